@@ -1,0 +1,62 @@
+# make            build the libraries and proctool     make install   PREFIX, DESTDIR, LIBDIR
+# make demo       look inside a real program           make test      run the suite
+# make lint       format and static checks             make bench     measure against the peers
+
+VERSION := 1.0.0
+SONAME := libproc.so.1
+
+PREFIX ?= /usr/local
+BUILD ?= build
+WITH_CTF ?= yes
+CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes -Wold-style-definition $(if $(WERROR),-Werror)
+STRICT := -Wconversion -Wcast-qual -Wwrite-strings -Wpointer-arith -Wimplicit-fallthrough
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude -pthread
+LIB_FLAGS := -Ilib -I$(BUILD)/generated -DLIBPROC_VERSION='"$(VERSION)"' \
+	$(if $(filter yes,$(WITH_CTF)),-DWITH_CTF)
+LIBS := -ldw -lelf -llzma -lz -liberty $(if $(filter yes,$(WITH_CTF)),-lctf-nobfd) -ldl -pthread
+SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS)
+
+LIB_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard lib/*/*.c)))
+TOOL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tools/*.c tools/*/*.c)))
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/libproc.so $(BUILD)/libproc.a $(BUILD)/proctool
+
+$(BUILD)/lib/%.o: lib/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(STRICT) $(LIB_FLAGS) -fPIC -fvisibility=hidden -c -o $@ $<
+
+$(BUILD)/tools/%.o: tools/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(STRICT) -Itools -c -o $@ $<
+
+$(BUILD)/$(SONAME): $(LIB_OBJECTS) lib/libproc.map
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=lib/libproc.map -o $@ \
+		$(LIB_OBJECTS) $(LIBS)
+
+$(BUILD)/libproc.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+# One member, with the internal names made local, so that none can clash with the host's.
+$(BUILD)/libproc.a: $(LIB_OBJECTS)
+	$(LD) -r -o $(BUILD)/libproc.o $^
+	$(OBJCOPY) --localize-hidden $(BUILD)/libproc.o
+	$(AR) rcs $@ $(BUILD)/libproc.o
+
+$(BUILD)/proctool: $(TOOL_OBJECTS) $(BUILD)/libproc.a
+	$(LINK) -o $@ $^ $(LIBS)
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard lib/*/*.mk) tests/tests.mk $(wildcard tests/*/*.mk)
+-include $(LIB_OBJECTS:.o=.d) $(TOOL_OBJECTS:.o=.d)

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the exported calls share: the handle, and the translation of errors at the edge. */
+#ifndef API_API_H
+#define API_API_H
+
+#include <libproc_ext.h>
+
+#include "api/prmaps.h"
+#include "base/error.h"
+#include "space/space.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+struct proc_handle {
+	pid_t pid; /* 0 without a process */
+	atomic_int flags;
+	struct space *space;
+	struct prmaps prmaps;
+};
+
+/* Takes `space`, also on failure. */
+int handle_create(struct space *space, int flags, struct proc_handle **handle);
+
+/* Copies the caller's options, which may be NULL, or from an older or newer header. */
+int api_copy_options(void *to, size_t size, const void *from);
+
+/* Turns a negative errno into errno and -1; other results pass. */
+static inline int api_result(int result)
+{
+	if (LIKELY(result >= 0))
+		return result;
+	errno = -result;
+	return -1;
+}
+
+static inline ssize_t api_count(ssize_t result)
+{
+	return result >= 0 ? result : api_result((int)result);
+}
+
+/* For calls that return the errno itself. */
+static inline int api_errno(int result)
+{
+	if (result < 0)
+		errno = -result;
+	return -result;
+}
+
+/* For calls that return a pointer. */
+static inline void *api_null(int error)
+{
+	errno = -error;
+	return NULL;
+}
+
+static inline int fail_null(void)
+{
+	error_set("a required argument is NULL");
+	return -EINVAL;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A reader for untrusted bytes. A read past the end gives zeroes and sets `failed`, which stays
+ * set, so a parser checks once after a run of reads.
+ */
+#ifndef BASE_CURSOR_H
+#define BASE_CURSOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct cursor {
+	const unsigned char *bytes;
+	size_t size;
+	size_t position;
+	bool big_endian;
+	bool failed;
+};
+
+static inline size_t cursor_left(const struct cursor *cursor)
+{
+	return cursor->failed ? 0 : cursor->size - cursor->position;
+}
+
+void cursor_seek(struct cursor *cursor, uint64_t position);
+
+/* Returns the next `size` bytes, or NULL. */
+const void *cursor_bytes(struct cursor *cursor, uint64_t size);
+
+/* Integers of 1 to 8 bytes. */
+uint64_t cursor_uint(struct cursor *cursor, size_t size);
+int64_t cursor_int(struct cursor *cursor, size_t size);
+
+/* Returns the next terminated string, or "". */
+const char *cursor_string(struct cursor *cursor);
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Reading files, and telling the time. */
+#ifndef BASE_IO_H
+#define BASE_IO_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Reads until `size` bytes, the end, or an error. Returns the count, or -errno if that is 0. */
+ssize_t io_read_at(int fd, void *buffer, size_t size, uint64_t offset);
+
+/* Reads all that is left, which may be `limit` bytes at most, into a terminated heap string. */
+int io_read_all(int fd, size_t limit, char **text, size_t *size);
+
+/* Nanoseconds on the monotonic clock. */
+uint64_t io_now(void);
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Growing arrays. All zeroes is an empty vector; free(items) ends one. */
+#ifndef BASE_VECTOR_H
+#define BASE_VECTOR_H
+
+#include <stddef.h>
+
+#define VECTOR(type)                                                                               \
+	struct {                                                                                   \
+		__typeof__(type) *items;                                                           \
+		size_t count;                                                                      \
+		size_t capacity;                                                                   \
+	}
+
+/* Makes room for `more` items. Gives 0 or -ENOMEM, as does VECTOR_PUSH. */
+#define VECTOR_RESERVE(vector, more)                                                               \
+	vector_reserve(&(vector)->items, &(vector)->capacity, (vector)->count + (more),            \
+		       sizeof(__typeof__(*(vector)->items)))
+
+#define VECTOR_PUSH(vector, ...)                                                                   \
+	({                                                                                         \
+		int push_error = VECTOR_RESERVE(vector, 1);                                        \
+		if (push_error == 0)                                                               \
+			(vector)->items[(vector)->count++] = (__VA_ARGS__);                        \
+		push_error;                                                                        \
+	})
+
+/* Runs a pointer named `item` over the vector. */
+#define VECTOR_FOR(item, vector)                                                                   \
+	for (__auto_type(item) = (vector)->items;                                                  \
+	     (item) != NULL && (item) < (vector)->items + (vector)->count; (item)++)
+
+#define VECTOR_SORT(vector, compare)                                                               \
+	vector_sort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), compare)
+
+int vector_reserve(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size);
+void vector_sort(void *items, size_t count, size_t item_size,
+		 int (*compare)(const void *, const void *));
+
+#endif

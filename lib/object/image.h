@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * One ELF file: its pinned bytes, and its headers, widened to 64 bits and the host's byte order.
+ * An image is immutable and counted, and every user of one file shares one image. Header fields are
+ * as the file gave them, so they are not to be trusted; the reads below check their bounds.
+ */
+#ifndef OBJECT_IMAGE_H
+#define OBJECT_IMAGE_H
+
+#include <gelf.h>
+
+#include "base/cursor.h"
+#include "base/vector.h"
+#include "object/pin.h"
+
+#define MAX_BUILD_ID 64
+
+/* What tells one content of one file from every other. */
+struct image_key {
+	uint64_t device;
+	uint64_t inode;
+	uint64_t size;
+	uint64_t stamp; /* the change time; for bytes from a process, their hash */
+};
+
+struct image {
+	struct image_key key;
+	unsigned refs; /* under the lock in image.c */
+	struct pin pin;
+
+	GElf_Ehdr header;
+	VECTOR(GElf_Phdr) segments;
+	VECTOR(GElf_Shdr) sections;
+	VECTOR(GElf_Dyn) dynamic;
+	char *section_names;
+	size_t section_names_size;
+
+	char *soname;	  /* or NULL */
+	char *debug_link; /* or NULL */
+	uint32_t debug_link_crc;
+	char build_id[2 * MAX_BUILD_ID + 1]; /* in hexadecimal, or "" */
+	uint64_t build_id_offset;
+};
+
+/* Gives the image of an open regular file. `fd` stays the caller's. -ENOEXEC if it is not ELF. */
+int image_open(int fd, const char *path, struct image **image);
+
+/* Returns the image of a file that is pinned already, or NULL. */
+struct image *image_find(const struct stat *status);
+
+/* Gives the image of bytes of our own. It takes `pin`, also on failure. */
+int image_adopt(struct pin *pin, const struct image_key *key, struct image **image);
+
+struct image *image_hold(struct image *image);
+void image_release(struct image *image);
+
+#define AUTO_IMAGE CLEANUP(cleanup_image)
+static inline void cleanup_image(struct image *const *image)
+{
+	image_release(*image);
+}
+
+static inline size_t image_word_size(const struct image *image)
+{
+	return image->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+}
+
+/* A cursor over bytes from this image, in its byte order. */
+static inline struct cursor image_cursor(const struct image *image, const void *bytes, size_t size)
+{
+	return (struct cursor){ .bytes = bytes,
+				.size = size,
+				.big_endian = image->header.e_ident[EI_DATA] == ELFDATA2MSB };
+}
+
+/* These return the first match, or NULL. A section without bytes in the file is no match. */
+const GElf_Shdr *image_section_named(const struct image *image, const char *name);
+const GElf_Shdr *image_section_of_type(const struct image *image, uint32_t type);
+const GElf_Phdr *image_segment_of_type(const struct image *image, uint32_t type);
+
+/* Returns "" for a damaged name. */
+const char *image_section_name(const struct image *image, const GElf_Shdr *section);
+
+/* Returns the value of the first dynamic entry with this tag, or 0. */
+uint64_t image_dynamic(const struct image *image, int64_t tag);
+
+/* Reads a string of DT_STRTAB, such as a DT_NEEDED name, into a new heap block. */
+int image_dynamic_string(const struct image *image, uint64_t offset, char **text);
+
+/* Returns the PT_LOAD whose bytes in the file hold `vaddr`, or NULL. */
+const GElf_Phdr *image_segment_at(const struct image *image, uint64_t vaddr);
+
+bool image_vaddr_to_offset(const struct image *image, uint64_t vaddr, uint64_t *file_offset);
+bool image_offset_to_vaddr(const struct image *image, uint64_t file_offset, uint64_t *vaddr);
+
+/* pin_read() by link-time address. */
+int image_read_vaddr(const struct image *image, uint64_t vaddr, void *buffer, size_t size);
+
+#endif

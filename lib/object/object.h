@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The names in one ELF file and its debug file. An object knows no process: it speaks of link-time
+ * addresses. It is counted, shared by every handle (see cache.h), and safe to use from any thread.
+ * Its parts are built on first need, under its lock, and never change once they are published, so
+ * warm lookups take no lock.
+ */
+#ifndef OBJECT_OBJECT_H
+#define OBJECT_OBJECT_H
+
+#include "object/image.h"
+#include "object/symbol.h"
+
+struct object;
+
+/* Gives the shared object of a file and its debug file, which may be NULL. Builds no index. */
+int object_get(struct image *image, struct image *debug, struct object **object);
+struct object *object_hold(struct object *object);
+void object_release(struct object *object);
+
+struct image *object_image(const struct object *object);
+struct image *object_debug_image(const struct object *object);
+
+/* Its sources of names with commas between, or NULL if it has no symbols. */
+const char *object_sources(const struct object *object);
+
+/* Why some or all of its names are missing, or NULL. */
+const char *object_problem(const struct object *object);
+
+/* Builds the address index now. Until then the first few lookups scan the tables in place. */
+int object_index(struct object *object);
+
+/* These give -ENOENT, with no sentence, if nothing matches. */
+int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbol);
+int object_symbol_named(struct object *object, const char *name, struct symbol *symbol);
+
+/* Visits every definition of a name (versions, static namesakes), in no order. */
+int object_each_named(struct object *object, const char *name, symbol_visitor *visit, void *arg);
+
+/* Visits each definition once, in order of vaddr + `bias`, the preferred alias first. */
+int object_each_by_addr(struct object *object, uint64_t bias, symbol_visitor *visit, void *arg);
+
+/* Visits each table's definitions in constant memory. A name lasts for its visit only. */
+int object_each_stored(struct object *object, symbol_visitor *visit, void *arg);
+
+/* Gives the demangled name, kept by the object; the raw one if it is not mangled. */
+int object_demangle(struct object *object, const struct symbol *symbol, const char **name);
+
+/* Returns the name of a symbol's version, or NULL. */
+const char *object_symbol_version(struct object *object, const struct symbol *symbol);
+
+/*
+ * Whether the object refers to `name` without defining it: 0 or -ENOENT. `*version` is the one that
+ * it needs, or NULL.
+ */
+int object_import(struct object *object, const char *name, const char **version);
+
+/* Gives the name in a row of .dynsym, defined or not, as a relocation refers to it. */
+int object_dynamic_name(struct object *object, uint32_t row, const char **name);
+
+/*
+ * A facet is further knowledge of an object (source lines, PLT stubs) that only its users pay for.
+ * A file defines one constant `struct facet`. The first object_facet() builds it, and the object
+ * keeps it for life. A failed build is not remembered, so a facet that finds nothing, or damage,
+ * should log that and succeed as empty. A build may use the object and its other facets.
+ */
+struct facet {
+	int (*create)(struct object *object, void **data);
+	void (*destroy)(void *data);
+	size_t (*memory)(const void *data); /* roughly, for the cache's budget */
+};
+
+int object_facet(struct object *object, const struct facet *facet, void **data);
+
+#endif

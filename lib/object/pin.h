@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Bytes that stay readable: a file held by a mapping, which needs no descriptor and outlives the
+ * file's name, or a block of our own. Any thread may read.
+ *
+ * A file can be cut short or rewritten at any time, and touching its mapping would then raise
+ * SIGBUS. So nothing dereferences it: the kernel copies from it, and each copy is followed by a
+ * check that the file is still the one that was pinned.
+ */
+#ifndef OBJECT_PIN_H
+#define OBJECT_PIN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/pages.h"
+
+struct pin {
+	size_t size;
+	struct pages own; /* the bytes, if they are ours */
+
+	void *mapping; /* or else the file */
+	char *path;    /* where we may find it again */
+	struct stat status;
+	uint64_t fingerprint;
+};
+
+/* `fd` stays the caller's. */
+int pin_init_file(struct pin *pin, int fd, const struct stat *status, const char *path);
+
+/* Pins `size` zeroes, for the caller to fill through `own.bytes`. */
+int pin_init_own(struct pin *pin, size_t size);
+void pin_deinit(struct pin *pin);
+
+/* Reads exactly `size` bytes. Fails with -ENOEXEC beyond the end, -ESTALE if the file changed. */
+int pin_read(const struct pin *pin, uint64_t offset, void *buffer, size_t size);
+
+/* The same into a new heap block, which has a zero byte after the `size` that were read. */
+int pin_read_new(const struct pin *pin, uint64_t offset, uint64_t size, void *block_pointer);
+
+bool pin_changed(const struct pin *pin);
+
+#endif

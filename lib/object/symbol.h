@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A symbol as an object hands it out: a value, whose strings are borrowed from the object. */
+#ifndef OBJECT_SYMBOL_H
+#define OBJECT_SYMBOL_H
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NO_SLOT UINT32_MAX
+
+struct symbol {
+	GElf_Sym elf;	  /* st_value is a vaddr, unless `fixed` */
+	const char *name; /* raw, and without a version */
+	uint32_t row;	  /* in its table, which is .dynsym wherever the symbol is there */
+	uint32_t slot;	  /* in the object's index, or NO_SLOT */
+	uint8_t table;
+	bool fixed;    /* TLS, absolute or not loaded: no bias applies */
+	bool obsolete; /* its version is not the default one */
+	bool dynamic;  /* .dynsym has it */
+	bool full;     /* another table has it */
+};
+
+/* A result other than 0 ends the walk, and becomes its result. Keep negative ones for errors. */
+typedef int symbol_visitor(void *arg, const struct symbol *symbol);
+
+static inline bool symbol_type_is_function(unsigned type)
+{
+	return type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
+/* Orders the names of one address; negative if `a` is the one that a person expects. */
+int symbol_compare_aliases(const struct symbol *a, const struct symbol *b);
+
+/* Orders the definitions of one name; negative if `a` is the one that the name means. */
+int symbol_compare_namesakes(const struct symbol *a, const struct symbol *b);
+
+#endif

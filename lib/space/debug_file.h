@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Finding separate debug files. The order is: by build ID, then by debug link, each in the target's
+ * root and then on the host; lastly debuginfod, if it is on. A mismatch is logged and passed over.
+ */
+#ifndef SPACE_DEBUG_FILE_H
+#define SPACE_DEBUG_FILE_H
+
+#include "object/object.h"
+#include "space/root.h"
+#include "space/settings.h"
+
+/* One round of searches, such as an attach. All its downloads share one time limit. */
+struct search {
+	const struct settings *settings;
+	const struct root *root;
+	uint64_t deadline; /* on io_now()'s clock; 0 until the first download */
+};
+
+enum build_part {
+	BUILD_DEBUG_FILE,
+	BUILD_EXECUTABLE
+};
+
+/* Finds one file of a build, by build ID alone. `pin.path` says where. -ENOENT if there is none. */
+int search_build_id(struct search *search, const char *build_id, enum build_part part,
+		    struct image **found);
+
+/*
+ * Gives the object of an image that lies at `path` in the root, with its debug file if one can be
+ * found, and indexed unless the settings are lazy.
+ */
+int search_object(struct search *search, struct image *image, const char *path,
+		  struct object **object);
+
+#endif

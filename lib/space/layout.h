@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What an address space held at one moment. A layout is immutable once a space publishes it. */
+#ifndef SPACE_LAYOUT_H
+#define SPACE_LAYOUT_H
+
+#include "space/module.h"
+
+struct layout {
+	VECTOR(struct mapping) mappings; /* in address order */
+	VECTOR(struct module *) modules; /* in the loader's order; holds each */
+	VECTOR(struct module *) placed;	 /* those that own addresses, in address order */
+	struct arena paths;		 /* of the mappings */
+
+	size_t word_size;      /* of the program: 4 or 8 */
+	uint64_t entry_addr;   /* where the program starts */
+	uint64_t loader_addr;  /* some address in the loader, or in a program that is its own */
+	uint64_t r_debug_addr; /* the loader's `struct r_debug`, or 0 */
+	bool unsettled;	       /* the loader was at work, so an object may have been half mapped */
+};
+
+int layout_create(struct layout **layout);
+void layout_destroy(struct layout *layout);
+
+/* These return NULL if there is none. */
+const struct mapping *layout_mapping_at(const struct layout *layout, uint64_t addr);
+struct module *layout_module_at(const struct layout *layout, uint64_t addr);
+struct module *layout_module_named(const struct layout *layout, const char *name);
+struct module *layout_program(const struct layout *layout);
+
+#endif

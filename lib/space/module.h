@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * One loaded copy of an object. A module is immutable once a layout holds it, and passes from one
+ * layout to the next for as long as it stays loaded. Its count changes under the space's lock.
+ */
+#ifndef SPACE_MODULE_H
+#define SPACE_MODULE_H
+
+#include <libproc_ext.h>
+#include <stdatomic.h>
+
+#include "base/arena.h"
+#include "object/object.h"
+#include "space/mapping.h"
+
+struct module {
+	struct proc_object info; /* path, extent, bias and namespace, as clients see them */
+	struct object *object;	 /* NULL if unreadable; info.problem says why */
+	const char *loaded_as;	 /* the loader's name for it, often a link to info.path; or NULL */
+	struct mapping lowest;	 /* its `path` is info.path */
+	struct arena strings;
+	unsigned refs;
+	atomic_bool lent; /* a client may point into it, so it lasts as long as the space */
+};
+
+/* What module_create() needs to know. It copies the strings. */
+struct module_facts {
+	const char *path;
+	const char *loaded_as;
+	const char *problem; /* why there is no object */
+	struct object *object;
+	struct mapping lowest;
+	uint64_t end; /* of the highest mapping */
+	uint64_t bias;
+	unsigned lmid;
+	unsigned flags; /* PROC_OBJECT_* */
+};
+
+/* Takes its own hold on the object. */
+int module_create(const struct module_facts *facts, struct module **module);
+struct module *module_hold(struct module *module);
+void module_release(struct module *module);
+
+/* Call this before handing a client anything that is borrowed from the module or its object. */
+static inline const struct proc_object *module_lend(struct module *module)
+{
+	if (!atomic_load_explicit(&module->lent, memory_order_relaxed))
+		atomic_store(&module->lent, true);
+	return &module->info;
+}
+
+/* The inverse of module_lend(). */
+static inline struct module *module_of(const struct proc_object *info)
+{
+	return (struct module *)(uintptr_t)info;
+}
+
+static inline uint64_t module_symbol_addr(const struct module *module, const struct symbol *symbol)
+{
+	return symbol->elf.st_value + (symbol->fixed ? 0 : module->info.bias);
+}
+
+/* How well a name fits a module; the lowest rank wins. */
+enum name_rank {
+	RANK_PATH,
+	RANK_BASE_NAME,
+	RANK_SONAME,
+	RANK_UP_TO_DOT,
+	RANK_A_OUT,
+	RANK_PREFIX,
+	RANK_NONE
+};
+
+enum name_rank module_name_rank(const struct module *module, const char *name);
+
+#endif

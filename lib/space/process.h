@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A process, through /proc. One descriptor on its folder stands for it, so a later owner of its pid
+ * is never read. Any thread may use it.
+ */
+#ifndef SPACE_PROCESS_H
+#define SPACE_PROCESS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct process {
+	pid_t pid;
+	int folder;
+};
+
+/* Fails, saying which, for a missing pid, a kernel thread, a zombie and one we may not read. */
+int process_init(struct process *process, pid_t pid);
+void process_deinit(struct process *process);
+
+/*
+ * Opens the /proc folder of a thread that still has the address space: the leader, unless that has
+ * exited. Returns the descriptor, or -ESRCH once the process is gone. `tid` may be NULL.
+ */
+int process_open_live(const struct process *process, pid_t *tid);
+
+/* Reads memory, as far as it is mapped. Returns the count, or a negative errno if that is 0. */
+ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size);
+
+/* Stores at most `max` ids of threads that have not exited, and returns how many there are. */
+ssize_t process_threads(const struct process *process, pid_t *tids, size_t max);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Opening files under a root that is not ours to trust: a container's, a jail's or a sysroot.
+ * Only regular files are opened, nothing blocks, and no symbolic link leads out of the root.
+ */
+#ifndef SPACE_ROOT_H
+#define SPACE_ROOT_H
+
+#include "object/image.h"
+
+struct root {
+	int fd;		    /* of the folder; -1 for the host's own root */
+	const char *prefix; /* by which the host reaches that folder; "" for its own */
+};
+
+#define HOST_ROOT (&(const struct root){ .fd = -1, .prefix = "" })
+
+/* Returns an O_PATH descriptor for `path`, which opens nothing, or a negative errno. */
+int root_find(const struct root *root, const char *path);
+
+/* Returns a descriptor for reading a regular file, or a negative errno. */
+int root_open(const struct root *root, const char *path, struct stat *status);
+
+/* Gives the image of an ELF file. One that is pinned already is not opened again. */
+int root_image(const struct root *root, const char *path, struct image **image);
+
+#endif

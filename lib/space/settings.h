@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A handle's choices on finding and indexing files: its own copy of the caller's options. */
+#ifndef SPACE_SETTINGS_H
+#define SPACE_SETTINGS_H
+
+#include <libproc_ext.h>
+
+#include "base/arena.h"
+#include "base/vector.h"
+
+struct settings {
+	bool lazy;
+	VECTOR(const char *) debug_dirs; /* the default one last */
+	unsigned debuginfod_seconds;
+	proc_progress_f *progress;
+	void *progress_arg;
+	struct arena strings;
+};
+
+int settings_init(struct settings *settings, const struct proc_options *options);
+void settings_deinit(struct settings *settings);
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * One address space, live or offline, as a series of layouts.
+ *
+ * A refresh, under the space's lock, builds a new layout and publishes it. Readers take no lock:
+ * they enter a view, which keeps the layout that they saw and all its modules alive until they
+ * leave. Views nest, may last through a client's callback, and never hold a refresh up.
+ */
+#ifndef SPACE_SPACE_H
+#define SPACE_SPACE_H
+
+#include "base/macros.h"
+#include "space/layout.h"
+#include "space/process.h"
+#include "space/settings.h"
+
+struct space;
+
+int space_create_live(pid_t pid, const struct proc_options *options, struct space **space);
+
+/* A space without a process. It takes `layout`, also on failure, and never has another. */
+int space_create_fixed(struct layout *layout, const struct proc_options *options,
+		       struct space **space);
+void space_destroy(struct space *space);
+
+/* NULL if there is no process. */
+const struct process *space_process(const struct space *space);
+const struct settings *space_settings(const struct space *space);
+
+/* Looks at the process again. On failure, and once it is gone (-ESRCH), the old layout stays. */
+int space_refresh(struct space *space);
+
+struct view {
+	struct space *space;
+	const struct layout *layout;
+	unsigned stripe;
+};
+
+#define SCOPED_VIEW(name, space) CLEANUP(view_leave) struct view name = view_enter(space)
+
+struct view view_enter(struct space *space);
+void view_leave(struct view *view);
+
+/*
+ * Lookups that look at the process again before they give up, and then move the view to the new
+ * layout; what the view gave earlier stays valid. They fail with -ENOENT, or for a shortage.
+ */
+int view_mapping_at(struct view *view, uint64_t addr, const struct mapping **mapping);
+int view_module_at(struct view *view, uint64_t addr, struct module **module);
+int view_module_named(struct view *view, const char *name, struct module **module);
+
+/* Writes a path by which the kernel can open a module's file now, for a uprobe; or -ENOENT. */
+int space_file_path(struct space *space, const struct module *module, char path[PATH_MAX]);
+
+#endif
