@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The relocations that a loader, or a static program's start-up code, applies: REL and RELA, of any
+ * class and byte order. They are read in pieces, and nothing is kept.
+ */
+#ifndef OBJECT_RELOCATIONS_H
+#define OBJECT_RELOCATIONS_H
+
+#include "object/image.h"
+
+/* What a relocation does, whatever number its processor gives it. */
+enum relocation_kind {
+	RELOCATION_OTHER,
+	RELOCATION_JUMP_SLOT,
+	RELOCATION_GLOB_DAT,
+	RELOCATION_IRELATIVE
+};
+
+struct relocation {
+	uint64_t vaddr;	 /* of the word that it fills */
+	uint64_t addend; /* for IRELATIVE, the resolver's vaddr, also where the word holds it (REL)
+			  */
+	uint32_t row;	 /* of its symbol in .dynsym, or 0 */
+	uint32_t type;	 /* R_* */
+	enum relocation_kind kind;
+	bool in_plt_table; /* DT_JMPREL lists it */
+	uint64_t position; /* in that table, in bytes */
+};
+
+/* A result other than 0 ends the walk, and becomes its result. Keep negative ones for errors. */
+typedef int relocation_visitor(void *arg, const struct relocation *relocation);
+
+/* Visits each once, but may skip the plain relative ones. A damaged table is passed over. */
+int relocations_each(const struct image *image, relocation_visitor *visit, void *arg);
+
+#endif
