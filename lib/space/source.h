@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A module's DWARF, with the files that it names looked for in the places that its space allows. */
+#ifndef SPACE_SOURCE_H
+#define SPACE_SOURCE_H
+
+#include "object/source_functions.h"
+#include "space/space.h"
+
+/* source_functions_each() for a module, which need not have an object. */
+int space_source_functions(struct space *space, const struct module *module,
+			   source_name_filter *wanted, source_function_visitor *visit, void *arg);
+
+/* source_chain_at() for a module, which need not have an object. */
+ssize_t space_source_chain(struct space *space, const struct module *module, uint64_t addr,
+			   struct proc_source *chain, size_t max);
+
+#endif
