@@ -5,11 +5,11 @@
 VERSION := 1.0.0
 SONAME := libproc.so.1
 
-PREFIX ?= /usr/local
 BUILD ?= build
 WITH_CTF ?= yes
 CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
+JOBS ?= $(shell nproc)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition $(if $(WERROR),-Werror)
@@ -25,38 +25,45 @@ LINK = $(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS)
 LIB_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard lib/*/*.c)))
 TOOL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tools/*.c tools/*/*.c)))
 
-.PHONY: all clean
+# For a make within a recipe: use every processor, unless the user has chosen a -j.
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+.PHONY: all clean demo FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/libproc.so $(BUILD)/libproc.a $(BUILD)/proctool
+all: $(BUILD)/libproc.so $(BUILD)/librtld_db.so $(BUILD)/libproc.a $(BUILD)/proctool
 
-$(BUILD)/lib/%.o: lib/%.c
+$(BUILD)/lib/%.o: lib/%.c $(BUILD)/compile.flags
 	@mkdir -p $(@D)
 	$(COMPILE) $(STRICT) $(LIB_FLAGS) -fPIC -fvisibility=hidden -c -o $@ $<
 
-$(BUILD)/tools/%.o: tools/%.c
+$(BUILD)/tools/%.o: tools/%.c $(BUILD)/compile.flags
 	@mkdir -p $(@D)
 	$(COMPILE) $(STRICT) -Itools -c -o $@ $<
 
-$(BUILD)/$(SONAME): $(LIB_OBJECTS) lib/libproc.map
+$(BUILD)/$(SONAME): $(LIB_OBJECTS) lib/libproc.map $(BUILD)/link.flags
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=lib/libproc.map -o $@ \
 		$(LIB_OBJECTS) $(LIBS)
 
-$(BUILD)/libproc.so: $(BUILD)/$(SONAME)
+$(BUILD)/libproc.so $(BUILD)/librtld_db.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 # One member, with the internal names made local, so that none can clash with the host's.
-$(BUILD)/libproc.a: $(LIB_OBJECTS)
-	$(LD) -r -o $(BUILD)/libproc.o $^
+$(BUILD)/libproc.a: $(LIB_OBJECTS) $(BUILD)/link.flags
+	$(LD) -r -o $(BUILD)/libproc.o $(LIB_OBJECTS)
 	$(OBJCOPY) --localize-hidden $(BUILD)/libproc.o
 	$(AR) rcs $@ $(BUILD)/libproc.o
 
 $(BUILD)/proctool: $(TOOL_OBJECTS) $(BUILD)/libproc.a
 	$(LINK) -o $@ $^ $(LIBS)
 
+demo: deps-demo
+	@$(MAKE) $(SUBMAKE_FLAGS) -s all
+	@PATH='$(abspath $(BUILD))':"$$PATH" scripts/demo
+
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard lib/*/*.mk) tests/tests.mk $(wildcard tests/*/*.mk)
+include $(wildcard mk/*.mk lib/*/*.mk) tests/tests.mk $(wildcard tests/*/*.mk)
 -include $(LIB_OBJECTS:.o=.d) $(TOOL_OBJECTS:.o=.d)

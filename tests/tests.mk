@@ -2,13 +2,19 @@
 # into each of its programs. `make check T=AREA/NAME_test[:CASE]` runs a part of the suite.
 
 TEST_SOURCES := $(sort $(wildcard tests/*/*_test.c tests/*/*_test.sh))
-TEST_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(TEST_SOURCES)))
+# The tests of installation run little of our code, and their clients have no sanitizer runtime.
+TEST_NAMES := $(filter-out $(if $(SANITIZE),install/%),$(basename $(TEST_SOURCES:tests/%=%)))
+ifneq ($(T),)
+CHOSEN := $(foreach filter,$(T),$(patsubst %/,%,$(firstword $(subst :, ,$(filter)))))
+TEST_NAMES := $(filter $(CHOSEN) $(CHOSEN:=/%),$(TEST_NAMES))
+endif
+TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,$(TEST_NAMES))
 TEST_FLAGS := -Itests -Icompat
 area_objects = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/$(1)/*.c)))
-KYUA := kyua --config=none --variable parallelism=$(or $(JOBS),2)
+KYUA = kyua --config=none --variable parallelism=$(JOBS)
 RESULTS := --results-file=$(BUILD)/results.db
 
-$(BUILD)/tests/%.o: tests/%.c
+$(BUILD)/tests/%.o: tests/%.c $(BUILD)/compile.flags
 	@mkdir -p $(@D)
 	$(COMPILE) $(TEST_FLAGS) -c -o $@ $<
 
@@ -21,15 +27,12 @@ $(BUILD)/tests/%_test: tests/%_test.sh
 	@mkdir -p $(@D)
 	install -m 755 $< $@
 
-.PHONY: check test-programs
+.PHONY: test check test-programs
+test: deps-test
+	@$(MAKE) $(SUBMAKE_FLAGS) check
+
 test-programs: all $(TEST_PROGRAMS)
-	@cd $(BUILD)/tests && for area in $(sort $(patsubst tests/%/,%,$(dir $(TEST_SOURCES)))); do \
-		{ echo 'syntax(2) test_suite("libproc")'; \
-		  for name in $(TEST_PROGRAMS:$(BUILD)/tests/%=%); do \
-			case $$name in $$area/*) echo "atf_test_program{name='$${name#*/}'}";; esac; \
-		  done; } > $$area/Kyuafile; \
-		echo "include('$$area/Kyuafile')"; \
-	done | sed '1i syntax(2)' > Kyuafile
+	@scripts/write-kyuafiles $(BUILD)/tests $(TEST_NAMES)
 
 # The tests see the distribution's toolchains only, whatever else the user's PATH holds.
 check: test-programs
