@@ -14,9 +14,10 @@ lint: deps-lint
 		test-programs lint-manual $(patsubst $(BUILD)/%,$(BUILD)/lint/%,\
 		$(FORMAT_STAMPS) $(TIDY_STAMPS))
 
-# Whether a page that ours refer to is installed here says nothing about ours.
+# -Wstyle leaves out only the rules for the BSDs' own pages. Which pages this machine has installed
+# says nothing about ours, whose references a test follows.
 lint-manual:
-	mandoc -Tlint $(PAGES) | { ! grep -v 'referenced manual not found'; }
+	! mandoc -Tlint -Wstyle $(PAGES) 2>&1 | grep -v -e 'manual not found' -e 'outdated mandoc.db'
 
 $(BUILD)/stamps/%.format: % .clang-format
 	@mkdir -p $(@D)
