@@ -1,0 +1,325 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/plt.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "arch/linkage.h"
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "object/demangle.h"
+#include "object/relocations.h"
+
+#define MAX_PLT_SIZE (64 * MIB)
+
+struct plt {
+	VECTOR(struct plt_stub) stubs;
+	struct arena names;
+};
+
+struct piece {
+	uint64_t vaddr;
+	struct plt_code code;
+};
+
+struct builder {
+	struct object *object;
+	const struct image *image;
+	VECTOR(struct piece) pieces;
+	VECTOR(struct relocation) slots; /* by vaddr */
+	VECTOR(struct relocation) lazy;	 /* by position in the PLT's table */
+	uint64_t got_pointer;		 /* 0 if it is not known */
+};
+
+static bool is_plt_section(const struct image *image, const GElf_Shdr *section)
+{
+	if (section->sh_type != SHT_PROGBITS || (section->sh_flags & SHF_EXECINSTR) == 0)
+		return false;
+	const char *name = image_section_name(image, section);
+	return strcmp(name, ".plt") == 0 || strcmp(name, ".iplt") == 0 ||
+	       text_starts_with(name, ".plt.");
+}
+
+static int decode_section(struct builder *builder, const GElf_Shdr *section)
+{
+	AUTO_FREE unsigned char *bytes = NULL;
+	int error =
+		pin_read_new(&builder->image->pin, section->sh_offset, section->sh_size, &bytes);
+
+	for (size_t done = 0; error == 0 && done < section->sh_size;) {
+		struct piece piece = { .vaddr = section->sh_addr + done };
+		piece.code = linkage_decode_plt(builder->image->header.e_machine, bytes + done,
+						section->sh_size - done, piece.vaddr);
+		if (piece.code.kind != PLT_NONE)
+			error = VECTOR_PUSH(&builder->pieces, piece);
+		done += piece.code.size;
+	}
+	return error;
+}
+
+static int decode_sections(struct builder *builder)
+{
+	uint64_t budget = MAX_PLT_SIZE;
+	VECTOR_FOR(section, &builder->image->sections) {
+		if (!is_plt_section(builder->image, section))
+			continue;
+		if (section->sh_size > budget)
+			return fail(ENOEXEC, "its PLT is too large");
+		budget -= section->sh_size;
+		int error = decode_section(builder, section);
+		if (error < 0)
+			return error;
+	}
+	return 0;
+}
+
+static int keep_relocation(void *arg, const struct relocation *relocation)
+{
+	struct builder *builder = arg;
+	if (relocation->kind == RELOCATION_OTHER)
+		return 0;
+	int error = VECTOR_PUSH(&builder->slots, *relocation);
+	if (error == 0 && relocation->in_plt_table)
+		error = VECTOR_PUSH(&builder->lazy, *relocation);
+	return error;
+}
+
+static int compare_vaddrs(const void *a, const void *b)
+{
+	return COMPARE(((const struct relocation *)a)->vaddr,
+		       ((const struct relocation *)b)->vaddr);
+}
+
+static int compare_positions(const void *a, const void *b)
+{
+	return COMPARE(((const struct relocation *)a)->position,
+		       ((const struct relocation *)b)->position);
+}
+
+static const struct relocation *slot_at(const struct builder *builder, uint64_t vaddr)
+{
+	const struct relocation key = { .vaddr = vaddr };
+	if (builder->slots.count == 0)
+		return NULL;
+	return bsearch(&key, builder->slots.items, builder->slots.count, sizeof(key),
+		       compare_vaddrs);
+}
+
+static const struct relocation *lazy_at(const struct builder *builder, uint64_t position)
+{
+	const struct relocation key = { .position = position };
+	if (builder->lazy.count == 0)
+		return NULL;
+	return bsearch(&key, builder->lazy.items, builder->lazy.count, sizeof(key),
+		       compare_positions);
+}
+
+/* How well a GOT pointer explains the stubs. Each slot in the PLT's table has one, so counts more.
+ */
+static size_t score_got_pointer(const struct builder *builder, uint64_t got_pointer)
+{
+	size_t score = 0;
+	VECTOR_FOR(piece, &builder->pieces) {
+		if (piece->code.kind != PLT_GOT_OFFSET)
+			continue;
+		const struct relocation *slot = slot_at(builder, got_pointer + piece->code.operand);
+		if (slot == NULL)
+			return 0;
+		score += slot->in_plt_table ? 2 : 1;
+	}
+	return score;
+}
+
+/* No header says where %ebx points on i386: most linkers choose .got.plt, but mold chooses .got. */
+static uint64_t choose_got_pointer(const struct builder *builder)
+{
+	const GElf_Shdr *got_plt = image_section_named(builder->image, ".got.plt");
+	const GElf_Shdr *got = image_section_named(builder->image, ".got");
+	size_t got_plt_score = got_plt != NULL ? score_got_pointer(builder, got_plt->sh_addr) : 0;
+	size_t got_score = got != NULL ? score_got_pointer(builder, got->sh_addr) : 0;
+	if (got_plt_score == got_score)
+		return 0;
+	return got_plt_score > got_score ? got_plt->sh_addr : got->sh_addr;
+}
+
+static const struct relocation *relocation_of(const struct builder *builder,
+					      const struct plt_code *code)
+{
+	switch (code->kind) {
+	case PLT_SLOT:
+		return slot_at(builder, code->operand);
+	case PLT_GOT_OFFSET:
+		if (builder->got_pointer == 0)
+			return NULL;
+		return slot_at(builder, builder->got_pointer + code->operand);
+	case PLT_LAZY_INDEX:
+		return lazy_at(builder, code->operand * 3 * image_word_size(builder->image));
+	case PLT_LAZY_OFFSET:
+		return lazy_at(builder, code->operand);
+	default:
+		return NULL;
+	}
+}
+
+/* An IRELATIVE relocation has no symbol, but the indirect function's value is its resolver. */
+static int target_name(struct object *object, const struct relocation *relocation,
+		       const char **name)
+{
+	if (relocation->kind != RELOCATION_IRELATIVE)
+		return object_dynamic_name(object, relocation->row, name);
+
+	struct symbol symbol;
+	int error = object_symbol_at(object, relocation->addend, &symbol);
+	if (error < 0)
+		return error;
+	if (symbol.elf.st_value != relocation->addend ||
+	    GELF_ST_TYPE(symbol.elf.st_info) != STT_GNU_IFUNC)
+		return -ENOENT;
+	*name = symbol.name;
+	return 0;
+}
+
+static const char *keep_name(struct plt *plt, const char *name)
+{
+	AUTO_FREE char *joined = NULL;
+	int length = asprintf(&joined, "%s@plt", name);
+	if (length >= 0)
+		return arena_copy(&plt->names, joined, (size_t)length);
+	joined = NULL;
+	return NULL;
+}
+
+static int add_stub(struct plt *plt, const struct builder *builder, const struct piece *piece)
+{
+	const struct relocation *relocation = relocation_of(builder, &piece->code);
+	const char *name = NULL;
+	int error = relocation != NULL ? target_name(builder->object, relocation, &name) : -ENOENT;
+	if (error < 0 || name[0] == '\0')
+		return error_is_shortage(error) ? error : 0;
+
+	AUTO_FREE char *demangled = NULL;
+	error = demangle_applies(name) ? demangle(name, DEMANGLE_FULL, &demangled) : 0;
+	if (error < 0)
+		return error;
+
+	struct plt_stub stub = {
+		.vaddr = piece->vaddr,
+		.size = piece->code.size,
+		.slot_vaddr = relocation->vaddr,
+		.name = keep_name(plt, name),
+		.lazy_half =
+			piece->code.kind == PLT_LAZY_INDEX || piece->code.kind == PLT_LAZY_OFFSET,
+	};
+	stub.demangled = demangled != NULL ? keep_name(plt, demangled) : stub.name;
+	if (stub.name == NULL || stub.demangled == NULL)
+		return fail_memory();
+	return VECTOR_PUSH(&plt->stubs, stub);
+}
+
+static int compare_stubs(const void *a, const void *b)
+{
+	return COMPARE(((const struct plt_stub *)a)->vaddr, ((const struct plt_stub *)b)->vaddr);
+}
+
+static void builder_deinit(struct builder *builder)
+{
+	free(builder->pieces.items);
+	free(builder->slots.items);
+	free(builder->lazy.items);
+}
+
+static int find_stubs(struct plt *plt, struct object *object)
+{
+	CLEANUP(builder_deinit)
+	struct builder builder = { .object = object, .image = object_image(object) };
+	int error = decode_sections(&builder);
+	if (error < 0 || builder.pieces.count == 0)
+		return error;
+	error = relocations_each(builder.image, keep_relocation, &builder);
+	if (error < 0)
+		return error;
+
+	VECTOR_SORT(&builder.slots, compare_vaddrs);
+	builder.got_pointer = choose_got_pointer(&builder);
+	for (size_t i = 0; error == 0 && i < builder.pieces.count; i++)
+		error = add_stub(plt, &builder, &builder.pieces.items[i]);
+	VECTOR_SORT(&plt->stubs, compare_stubs);
+	return error;
+}
+
+static void plt_destroy(void *data)
+{
+	struct plt *plt = data;
+	free(plt->stubs.items);
+	arena_deinit(&plt->names);
+	free(plt);
+}
+
+static int plt_create(struct object *object, void **data)
+{
+	struct plt *plt = calloc(1, sizeof(*plt));
+	if (plt == NULL)
+		return fail_memory();
+
+	int error = find_stubs(plt, object);
+	if (error_is_shortage(error)) {
+		plt_destroy(plt);
+		return error;
+	}
+	if (error < 0)
+		log_line("PLT stubs are left unnamed: %s", error_message());
+	*data = plt;
+	return 0;
+}
+
+static size_t plt_memory(const void *data)
+{
+	const struct plt *plt = data;
+	return plt->stubs.capacity * sizeof(struct plt_stub) + plt->names.size;
+}
+
+static const struct facet plt_facet = { plt_create, plt_destroy, plt_memory };
+
+int plt_stubs(struct object *object, const struct plt_stub **stubs, size_t *count)
+{
+	void *data;
+	int error = object_facet(object, &plt_facet, &data);
+	if (error < 0)
+		return error;
+	const struct plt *plt = data;
+	*stubs = plt->stubs.items;
+	*count = plt->stubs.count;
+	return 0;
+}
+
+static bool lies_in_plt(const struct image *image, uint64_t vaddr)
+{
+	VECTOR_FOR(section, &image->sections)
+		if (vaddr - section->sh_addr < section->sh_size && is_plt_section(image, section))
+			return true;
+	return false;
+}
+
+static int compare_with_stub(const void *key, const void *item)
+{
+	uint64_t vaddr = *(const uint64_t *)key;
+	const struct plt_stub *stub = item;
+	return vaddr < stub->vaddr ? -1 : vaddr - stub->vaddr >= stub->size;
+}
+
+int plt_stub_at(struct object *object, uint64_t vaddr, const struct plt_stub **stub)
+{
+	/* Most unnamed addresses are not stubs, and should not pay for reading relocations. */
+	if (!lies_in_plt(object_image(object), vaddr))
+		return -ENOENT;
+
+	const struct plt_stub *stubs;
+	size_t count;
+	int error = plt_stubs(object, &stubs, &count);
+	if (error < 0)
+		return error;
+	*stub = count > 0 ? bsearch(&vaddr, stubs, count, sizeof(*stubs), compare_with_stub) : NULL;
+	return *stub != NULL ? 0 : -ENOENT;
+}

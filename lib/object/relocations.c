@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/relocations.h"
+
+#include "arch/linkage.h"
+#include "base/error.h"
+#include "base/log.h"
+
+/* A multiple of every entry size: 8, 12, 16 and 24. */
+#define PIECE_SIZE (48 * 128)
+
+struct table {
+	uint64_t vaddr;
+	uint64_t size;
+	bool has_addends;
+	bool is_plt;
+};
+
+struct walk {
+	const struct image *image;
+	const struct relocation_types *types;
+	struct table plt;
+	relocation_visitor *visit;
+	void *arg;
+};
+
+static size_t entry_size(const struct image *image, const struct table *table)
+{
+	return image_word_size(image) * (table->has_addends ? 3 : 2);
+}
+
+static enum relocation_kind kind_of(const struct relocation_types *types, uint32_t type)
+{
+	if (types == NULL)
+		return RELOCATION_OTHER;
+	if (type == types->jump_slot)
+		return RELOCATION_JUMP_SLOT;
+	if (type == types->glob_dat)
+		return RELOCATION_GLOB_DAT;
+	return type == types->irelative ? RELOCATION_IRELATIVE : RELOCATION_OTHER;
+}
+
+static int read_stored_addend(const struct image *image, struct relocation *relocation)
+{
+	unsigned char word[8];
+	size_t size = image_word_size(image);
+	int error = image_read_vaddr(image, relocation->vaddr, word, size);
+	if (error < 0)
+		return error;
+	struct cursor cursor = image_cursor(image, word, size);
+	relocation->addend = cursor_uint(&cursor, size);
+	return 0;
+}
+
+static int visit_entry(const struct walk *walk, const struct table *table, uint64_t position,
+		       struct cursor *entry)
+{
+	size_t word = image_word_size(walk->image);
+	struct relocation relocation = { .in_plt_table = table->is_plt, .position = position };
+	relocation.vaddr = cursor_uint(entry, word);
+	uint64_t info = cursor_uint(entry, word);
+	relocation.addend = table->has_addends ? cursor_uint(entry, word) : 0;
+	relocation.row = (uint32_t)(word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
+	relocation.type = (uint32_t)(word == 8 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
+	relocation.kind = kind_of(walk->types, relocation.type);
+
+	/* Some linkers count the PLT's table as the tail of the other. */
+	if (!table->is_plt && table->vaddr + position - walk->plt.vaddr < walk->plt.size)
+		return 0;
+
+	if (relocation.kind == RELOCATION_IRELATIVE && !table->has_addends) {
+		int error = read_stored_addend(walk->image, &relocation);
+		if (error < 0)
+			return error_is_shortage(error) ? error : 0;
+	}
+	return walk->visit(walk->arg, &relocation);
+}
+
+static int walk_table(const struct walk *walk, const struct table *table)
+{
+	size_t step = entry_size(walk->image, table);
+	uint64_t size = table->size - table->size % step;
+
+	for (uint64_t done = 0; done < size; done += PIECE_SIZE) {
+		unsigned char piece[PIECE_SIZE];
+		size_t length = MIN(sizeof(piece), size - done);
+		int result = image_read_vaddr(walk->image, table->vaddr + done, piece, length);
+		if (error_is_shortage(result))
+			return result;
+		if (result < 0) {
+			log_line("passing over a table of relocations: %s", error_message());
+			return 0;
+		}
+
+		struct cursor entries = image_cursor(walk->image, piece, length);
+		while (result == 0 && cursor_left(&entries) > 0)
+			result = visit_entry(walk, table, done + entries.position, &entries);
+		if (result != 0)
+			return result;
+	}
+	return 0;
+}
+
+/* The relative relocations come first, are counted, and are most of a large table. */
+static struct table dynamic_table(const struct image *image, bool has_addends)
+{
+	struct table table = {
+		.vaddr = image_dynamic(image, has_addends ? DT_RELA : DT_REL),
+		.size = image_dynamic(image, has_addends ? DT_RELASZ : DT_RELSZ),
+		.has_addends = has_addends,
+	};
+	uint64_t relative = image_dynamic(image, has_addends ? DT_RELACOUNT : DT_RELCOUNT);
+	uint64_t skipped =
+		MIN(relative, table.size / entry_size(image, &table)) * entry_size(image, &table);
+	table.vaddr += skipped;
+	table.size -= skipped;
+	return table;
+}
+
+static int walk_dynamic(struct walk *walk)
+{
+	const struct image *image = walk->image;
+	walk->plt = (struct table){
+		.vaddr = image_dynamic(image, DT_JMPREL),
+		.size = image_dynamic(image, DT_PLTRELSZ),
+		.has_addends = image_dynamic(image, DT_PLTREL) == DT_RELA,
+		.is_plt = true,
+	};
+	const struct table tables[] = { dynamic_table(image, true), dynamic_table(image, false),
+					walk->plt };
+	int result = 0;
+	for (size_t i = 0; result == 0 && i < ARRAY_LEN(tables); i++)
+		result = walk_table(walk, &tables[i]);
+	return result;
+}
+
+/* A static program finds its one table by link-time symbols, which leaves us only the section. */
+static int walk_static(const struct walk *walk)
+{
+	VECTOR_FOR(section, &walk->image->sections) {
+		if ((section->sh_type != SHT_RELA && section->sh_type != SHT_REL) ||
+		    (section->sh_flags & SHF_ALLOC) == 0 || section->sh_size == 0)
+			continue;
+		const struct table table = { .vaddr = section->sh_addr,
+					     .size = section->sh_size,
+					     .has_addends = section->sh_type == SHT_RELA };
+		return walk_table(walk, &table);
+	}
+	return 0;
+}
+
+int relocations_each(const struct image *image, relocation_visitor *visit, void *arg)
+{
+	struct walk walk = { .image = image,
+			     .types = linkage_relocation_types(image->header.e_machine),
+			     .visit = visit,
+			     .arg = arg };
+	return image->dynamic.count > 0 ? walk_dynamic(&walk) : walk_static(&walk);
+}
