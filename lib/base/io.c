@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "base/io.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/error.h"
@@ -44,6 +46,13 @@ int io_read_all(int fd, size_t limit, char **text, size_t *size)
 	*text = TAKE(bytes);
 	*size = used;
 	return 0;
+}
+
+int io_reopen(int path_fd)
+{
+	char link[48];
+	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", path_fd);
+	return open(link, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
 uint64_t io_now(void)

@@ -13,6 +13,9 @@ ssize_t io_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 /* Reads all that is left, which may be `limit` bytes at most, into a terminated heap string. */
 int io_read_all(int fd, size_t limit, char **text, size_t *size);
 
+/* Opens for reading, without blocking, the file of an O_PATH descriptor. Returns as open(). */
+int io_reopen(int path_fd);
+
 /* Nanoseconds on the monotonic clock. */
 uint64_t io_now(void);
 

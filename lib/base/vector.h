@@ -3,7 +3,7 @@
 #ifndef BASE_VECTOR_H
 #define BASE_VECTOR_H
 
-#include <stddef.h>
+#include <stdlib.h>
 
 #define VECTOR(type)                                                                               \
 	struct {                                                                                   \
@@ -32,6 +32,12 @@
 
 #define VECTOR_SORT(vector, compare)                                                               \
 	vector_sort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), compare)
+
+/* bsearch(): gives a pointer to a matching item, or NULL. */
+#define VECTOR_SEARCH(vector, key, compare)                                                        \
+	((vector)->count == 0 ? NULL                                                               \
+			      : bsearch(key, (vector)->items, (vector)->count,                     \
+					sizeof(__typeof__(*(vector)->items)), compare))
 
 int vector_reserve(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size);
 void vector_sort(void *items, size_t count, size_t item_size,

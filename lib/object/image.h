@@ -10,6 +10,7 @@
 #include <gelf.h>
 
 #include "base/cursor.h"
+#include "base/macros.h"
 #include "base/vector.h"
 #include "object/pin.h"
 
@@ -25,8 +26,10 @@ struct image_key {
 
 struct image {
 	struct image_key key;
-	unsigned refs; /* under the lock in image.c */
+	unsigned refs; /* under the lock in image_store.c */
 	struct pin pin;
+	bool from_memory;     /* rebuilt from a process, so only the loader's parts are there */
+	_Atomic uint64_t crc; /* see image_crc() */
 
 	GElf_Ehdr header;
 	VECTOR(GElf_Phdr) segments;
@@ -40,6 +43,7 @@ struct image {
 	uint32_t debug_link_crc;
 	char build_id[2 * MAX_BUILD_ID + 1]; /* in hexadecimal, or "" */
 	uint64_t build_id_offset;
+	uint64_t prefix_hash; /* see image_has_prefix() */
 };
 
 /* Gives the image of an open regular file. `fd` stays the caller's. -ENOEXEC if it is not ELF. */
@@ -49,7 +53,8 @@ int image_open(int fd, const char *path, struct image **image);
 struct image *image_find(const struct stat *status);
 
 /* Gives the image of bytes of our own. It takes `pin`, also on failure. */
-int image_adopt(struct pin *pin, const struct image_key *key, struct image **image);
+int image_adopt(struct pin *pin, const struct image_key *key, bool from_memory,
+		struct image **image);
 
 struct image *image_hold(struct image *image);
 void image_release(struct image *image);
@@ -92,6 +97,13 @@ const GElf_Phdr *image_segment_at(const struct image *image, uint64_t vaddr);
 
 bool image_vaddr_to_offset(const struct image *image, uint64_t vaddr, uint64_t *file_offset);
 bool image_offset_to_vaddr(const struct image *image, uint64_t file_offset, uint64_t *vaddr);
+
+/* Whether these first bytes of a loaded copy have the image's headers and build ID. */
+#define IMAGE_PREFIX_SIZE 2048
+bool image_has_prefix(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE]);
+
+/* Gives the checksum that a debug link holds. It is computed once. */
+int image_crc(struct image *image, uint32_t *crc);
 
 /* pin_read() by link-time address. */
 int image_read_vaddr(const struct image *image, uint64_t vaddr, void *buffer, size_t size);

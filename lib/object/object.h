@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The names in one ELF file and its debug file. An object knows no process: it speaks of link-time
- * addresses. It is counted, shared by every handle (see cache.h), and safe to use from any thread.
+ * addresses. It is counted, shared by every handle (see cache.c), and safe to use from any thread.
  * Its parts are built on first need, under its lock, and never change once they are published, so
  * warm lookups take no lock.
  */
@@ -15,8 +15,21 @@ struct object;
 
 /* Gives the shared object of a file and its debug file, which may be NULL. Builds no index. */
 int object_get(struct image *image, struct image *debug, struct object **object);
+
+/* Makes an indexed object of whole lines of a perf map. It has no image, and is not shared. */
+int object_from_perf_map(const char *text, size_t size, struct object **object);
+
 struct object *object_hold(struct object *object);
 void object_release(struct object *object);
+
+#define AUTO_OBJECT CLEANUP(cleanup_object)
+static inline void cleanup_object(struct object *const *object)
+{
+	object_release(*object);
+}
+
+/* Limits the memory of objects that nothing holds. Returns the old limit. */
+size_t object_set_cache_limit(size_t bytes);
 
 struct image *object_image(const struct object *object);
 struct image *object_debug_image(const struct object *object);
@@ -34,6 +47,17 @@ int object_index(struct object *object);
 int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbol);
 int object_symbol_named(struct object *object, const char *name, struct symbol *symbol);
 
+/*
+ * object_symbol_at() for at most OBJECT_BATCH addresses, whose cache misses then overlap. A symbol
+ * that is not found gets a NULL name.
+ */
+#define OBJECT_BATCH 32
+int object_symbols_at(struct object *object, const uint64_t *vaddrs, size_t count,
+		      struct symbol *symbols);
+
+/* Whether any table but .dynsym, or .dynsym, is there. */
+bool object_has_table(const struct object *object, bool dynamic);
+
 /* Visits every definition of a name (versions, static namesakes), in no order. */
 int object_each_named(struct object *object, const char *name, symbol_visitor *visit, void *arg);
 
@@ -46,8 +70,8 @@ int object_each_stored(struct object *object, symbol_visitor *visit, void *arg);
 /* Gives the demangled name, kept by the object; the raw one if it is not mangled. */
 int object_demangle(struct object *object, const struct symbol *symbol, const char **name);
 
-/* Returns the name of a symbol's version, or NULL. */
-const char *object_symbol_version(struct object *object, const struct symbol *symbol);
+/* Gives the name of a symbol's version, or NULL. */
+int object_symbol_version(struct object *object, const struct symbol *symbol, const char **version);
 
 /*
  * Whether the object refers to `name` without defining it: 0 or -ENOENT. `*version` is the one that

@@ -41,4 +41,17 @@ int pin_read_new(const struct pin *pin, uint64_t offset, uint64_t size, void *bl
 
 bool pin_changed(const struct pin *pin);
 
+/* Whether a path leads to the pinned file now. */
+bool pin_is_at(const struct pin *pin, const char *path);
+
+/* For reading a lot. While the file still has its name, a descriptor is four times as quick. */
+struct pin_reader {
+	const struct pin *pin;
+	int fd; /* or -1 */
+};
+
+void pin_reader_init(struct pin_reader *reader, const struct pin *pin, uint64_t expected_bytes);
+void pin_reader_deinit(struct pin_reader *reader);
+int pin_reader_read(const struct pin_reader *reader, uint64_t offset, void *buffer, size_t size);
+
 #endif

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/addr_index.h"
+
+#include "base/error.h"
+
+/* The symbols that cover the sweep's position, the innermost on top. Some below may have ended. */
+typedef VECTOR(struct resumption) open_symbols;
+
+static uint64_t end_of(const struct sym_entry *entry, uint64_t size)
+{
+	return entry->vaddr + MIN(extent(size, entry->info), UINT64_MAX - entry->vaddr);
+}
+
+/* Gives [from, to), which the nearest entry does not cover, to the symbols that are open. */
+static int resume(struct addr_index *index, open_symbols *open, uint64_t from, uint64_t to)
+{
+	while (from < to && open->count > 0) {
+		const struct resumption *top = &open->items[open->count - 1];
+		if (top->end <= from) {
+			open->count--;
+			continue;
+		}
+		struct resumption stretch = { from, MIN(top->end, to), top->slot };
+		int error = VECTOR_PUSH(&index->resumptions, stretch);
+		if (error < 0)
+			return error;
+		from = stretch.end;
+	}
+	return 0;
+}
+
+static int sweep_entry(struct addr_index *index, const struct table *tables, open_symbols *open,
+		       uint32_t slot, uint64_t next_vaddr)
+{
+	const struct sym_entry *entry = &index->sorted.entries[slot];
+	uint64_t size;
+	int error = entry_size(tables, entry, &size);
+	if (error == 0)
+		error = VECTOR_PUSH(open,
+				    (struct resumption){ entry->vaddr, end_of(entry, size), slot });
+	return error < 0 ? error : resume(index, open, end_of(entry, entry->size), next_vaddr);
+}
+
+/* One pass fills the buckets and finds the resumptions. */
+static int sweep(struct addr_index *index, const struct table *tables, uint32_t *buckets)
+{
+	const struct sym_entry *entries = index->sorted.entries;
+	const uint32_t count = index->sorted.placed_count;
+	const uint64_t base = index->base;
+	const unsigned shift = index->shift;
+	open_symbols open = { 0 };
+	int error = 0;
+
+	for (uint32_t slot = 0; error == 0 && slot < count; slot++) {
+		const struct sym_entry *entry = &entries[slot];
+		buckets[((entry->vaddr - base) >> shift) + 1] = slot + 1;
+
+		uint64_t next = slot + 1 < count ? entry[1].vaddr : UINT64_MAX;
+		if (UNLIKELY(open.count > 0 || entry->size == HUGE_SIZE ||
+			     extent(entry->size, entry->info) > next - entry->vaddr))
+			error = sweep_entry(index, tables, &open, slot, next);
+	}
+	free(open.items);
+
+	/* An empty bucket ends where the one before it does. */
+	for (uint32_t i = 1, end = 0; i <= index->last_bucket + 1; i++)
+		buckets[i] = end = MAX(buckets[i], end);
+	return error;
+}
+
+/* Up to three buckets for four entries, which keeps the whole index within 27 bytes a symbol. */
+static void choose_buckets(struct addr_index *index)
+{
+	uint32_t count = index->sorted.placed_count;
+	if (count == 0)
+		return;
+
+	index->base = index->sorted.entries[0].vaddr;
+	uint64_t span = index->sorted.entries[count - 1].vaddr - index->base;
+	while (span >> index->shift > count - count / 4)
+		index->shift++;
+	index->last_bucket = (uint32_t)(span >> index->shift);
+}
+
+int addr_index_create(struct table *tables, size_t table_count, struct addr_index **result)
+{
+	struct addr_index *index = calloc(1, sizeof(*index));
+	if (index == NULL)
+		return fail_memory();
+
+	int error = sort_tables(tables, table_count, &index->sorted);
+	if (error == 0) {
+		choose_buckets(index);
+		error = pages_init(&index->bucket_pages,
+				   (index->last_bucket + 2) * sizeof(uint32_t), PAGES_DENSE);
+	}
+	if (error == 0)
+		error = sweep(index, tables, index->bucket_pages.bytes);
+	if (error < 0) {
+		addr_index_destroy(index);
+		return error;
+	}
+	index->buckets = index->bucket_pages.bytes;
+	*result = index;
+	return 0;
+}
+
+void addr_index_destroy(struct addr_index *index)
+{
+	if (index == NULL)
+		return;
+	pages_deinit(&index->sorted.pages);
+	pages_deinit(&index->bucket_pages);
+	free(index->resumptions.items);
+	free(index);
+}
+
+size_t addr_index_memory(const struct addr_index *index)
+{
+	if (index == NULL)
+		return 0;
+	return index->sorted.pages.size + index->bucket_pages.size +
+	       index->resumptions.capacity * sizeof(struct resumption);
+}
+
+static int compare_stretch(const void *key, const void *item)
+{
+	uint64_t vaddr = *(const uint64_t *)key;
+	const struct resumption *stretch = item;
+	return (vaddr >= stretch->end) - (vaddr < stretch->start);
+}
+
+uint32_t addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr)
+{
+	const struct resumption *stretch =
+		VECTOR_SEARCH(&index->resumptions, &vaddr, compare_stretch);
+	return stretch != NULL ? stretch->slot : NO_SLOT;
+}

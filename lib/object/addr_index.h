@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The index by address. It is immutable once built.
+ *
+ * A direct table on the high bits leads to a few entries, and the last that starts at or below the
+ * address is the innermost candidate. If it covers the address, it is the answer. If not, the
+ * address is in a gap, or in a symbol that encloses the candidate: those stretches were worked out
+ * in advance, so nesting costs one more binary search however deep it is.
+ */
+#ifndef OBJECT_ADDR_INDEX_H
+#define OBJECT_ADDR_INDEX_H
+
+#include "object/sort.h"
+
+/* Addresses that belong to a symbol which began before the nearest entry. */
+struct resumption {
+	uint64_t start;
+	uint64_t end;
+	uint32_t slot;
+};
+
+struct addr_index {
+	struct sorted sorted;
+	uint64_t base;
+	unsigned shift;
+	uint32_t last_bucket;
+	const uint32_t *buckets; /* the first slot of each, and the end of the last */
+	struct pages bucket_pages;
+	VECTOR(struct resumption) resumptions;
+};
+
+int addr_index_create(struct table *tables, size_t table_count, struct addr_index **index);
+void addr_index_destroy(struct addr_index *index);
+size_t addr_index_memory(const struct addr_index *index);
+
+uint32_t addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr);
+
+/* An address outside the entries' range gets the last bucket. */
+static inline const uint32_t *addr_index_bucket(const struct addr_index *index, uint64_t vaddr)
+{
+	uint64_t number = (vaddr - index->base) >> index->shift;
+	return &index->buckets[MIN(number, index->last_bucket)];
+}
+
+/* Starts to load the first and the last candidate, which is nearly always all of them. */
+static inline void addr_index_prefetch_entries(const struct addr_index *index,
+					       const uint32_t *bucket)
+{
+	uintptr_t entries = (uintptr_t)index->sorted.entries;
+	__builtin_prefetch((const void *)(entries + bucket[0] * sizeof(struct sym_entry) -
+					  sizeof(struct sym_entry)));
+	__builtin_prefetch((const void *)(entries + bucket[1] * sizeof(struct sym_entry) - 1));
+}
+
+/* Returns the slot of the symbol at `vaddr`, or NO_SLOT. */
+static inline uint32_t addr_index_find(const struct addr_index *index, uint64_t vaddr)
+{
+	if (UNLIKELY(vaddr < index->base || index->sorted.placed_count == 0))
+		return NO_SLOT;
+
+	/* The entry before the bucket starts below the address, as does the very first. */
+	const uint32_t *bucket = addr_index_bucket(index, vaddr);
+	addr_index_prefetch_entries(index, bucket);
+	const struct sym_entry *entries = index->sorted.entries;
+	uint32_t slot = bucket[0] - (bucket[0] > 0);
+	for (uint32_t count = bucket[1] - slot; count > 1; count -= count / 2)
+		slot += entries[slot + count / 2].vaddr <= vaddr ? count / 2 : 0;
+
+	const struct sym_entry *entry = &entries[slot];
+	if (LIKELY(vaddr - entry->vaddr < extent(entry->size, entry->info)))
+		return slot;
+	return addr_index_find_enclosing(index, vaddr);
+}
+
+#endif

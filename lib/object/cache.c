@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The objects of the whole host process, by their files. One that nothing holds stays for the next
+ * handle, until newer ones push it out of the budget. Nothing slow happens under the lock.
+ */
+#include <search.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "object/internal.h"
+
+#define DEFAULT_LIMIT (256 * MIB)
+
+/* Each also costs the host a few mappings, and keeps its files from being freed. */
+#define MAX_IDLE 256
+
+static struct {
+	pthread_mutex_t lock;
+	void *tree; /* of keys, each the first member of its object */
+	struct object *newest_idle;
+	struct object *oldest_idle;
+	size_t idle_count;
+	size_t idle_memory;
+	size_t limit;
+} cache = { .lock = PTHREAD_MUTEX_INITIALIZER, .limit = DEFAULT_LIMIT };
+
+static int compare_keys(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct object_key));
+}
+
+static void add_idle(struct object *object)
+{
+	object->idle_memory = object_memory(object);
+	object->newer = NULL;
+	object->older = cache.newest_idle;
+	*(object->older != NULL ? &object->older->newer : &cache.oldest_idle) = object;
+	cache.newest_idle = object;
+	cache.idle_count++;
+	cache.idle_memory += object->idle_memory;
+}
+
+static void remove_idle(struct object *object)
+{
+	*(object->newer != NULL ? &object->newer->older : &cache.newest_idle) = object->older;
+	*(object->older != NULL ? &object->older->newer : &cache.oldest_idle) = object->newer;
+	cache.idle_count--;
+	cache.idle_memory -= object->idle_memory;
+}
+
+static struct object *hold_node(struct object *const *node)
+{
+	if (node == NULL)
+		return NULL;
+	if ((*node)->refs++ == 0)
+		remove_idle(*node);
+	return *node;
+}
+
+static struct object *find(const struct object_key *key)
+{
+	SCOPED_LOCK(&cache.lock);
+	return hold_node(tfind(key, &cache.tree, compare_keys));
+}
+
+/* Returns `object`, or the one that another thread has made of the same files meanwhile. */
+static struct object *insert(struct object *object)
+{
+	SCOPED_LOCK(&cache.lock);
+	struct object **node = tsearch(object, &cache.tree, compare_keys);
+	if (node == NULL || *node != object)
+		return hold_node(node);
+	object->refs = 1;
+	return object;
+}
+
+static struct object *take_surplus(void)
+{
+	SCOPED_LOCK(&cache.lock);
+	if (cache.idle_memory <= cache.limit && cache.idle_count <= MAX_IDLE)
+		return NULL;
+
+	/* One that could never fit must not push all the others out first. */
+	struct object *object = cache.newest_idle;
+	if (object->idle_memory <= cache.limit)
+		object = cache.oldest_idle;
+	remove_idle(object);
+	tdelete(object, &cache.tree, compare_keys);
+	return object;
+}
+
+static void trim(void)
+{
+	for (struct object *object; (object = take_surplus()) != NULL;)
+		object_destroy(object);
+}
+
+int object_get(struct image *image, struct image *debug, struct object **result)
+{
+	*result = find(&(struct object_key){ image, debug });
+	if (*result != NULL)
+		return 0;
+
+	struct object *object;
+	int error = object_create(&(struct origin){ .image = image, .debug = debug }, &object);
+	if (error < 0)
+		return error;
+
+	*result = insert(object);
+	if (*result != object)
+		object_destroy(object);
+	return *result != NULL ? 0 : fail_memory();
+}
+
+int object_from_perf_map(const char *text, size_t size, struct object **result)
+{
+	AUTO_OBJECT struct object *object = NULL;
+	int error = object_create(&(struct origin){ .text = text, .text_size = size }, &object);
+	if (error < 0)
+		return error;
+
+	object->refs = 1;
+	error = object_index(object);
+	if (error == 0)
+		*result = TAKE(object);
+	return error;
+}
+
+struct object *object_hold(struct object *object)
+{
+	SCOPED_LOCK(&cache.lock);
+	return object != NULL ? hold_node(&object) : NULL;
+}
+
+/* Returns whether the object is now for the caller to destroy. */
+static bool drop(struct object *object)
+{
+	SCOPED_LOCK(&cache.lock);
+	if (--object->refs > 0)
+		return false;
+	if (object->key.image == NULL)
+		return true;
+	add_idle(object);
+	return false;
+}
+
+void object_release(struct object *object)
+{
+	if (object == NULL)
+		return;
+	if (drop(object))
+		object_destroy(object);
+	trim();
+}
+
+static size_t swap_limit(size_t bytes)
+{
+	SCOPED_LOCK(&cache.lock);
+	size_t old = cache.limit;
+	cache.limit = bytes;
+	return old;
+}
+
+size_t object_set_cache_limit(size_t bytes)
+{
+	size_t old = swap_limit(bytes);
+	trim();
+	return old;
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The demangled names that an object keeps, so that each is decoded once. */
+#include <string.h>
+
+#include "base/error.h"
+#include "object/demangle.h"
+#include "object/internal.h"
+
+/* In a slot, marks a name that looks mangled but is not. */
+static const char undecodable[] = "";
+
+static int make_slots(struct object *object)
+{
+	if (object->demangled != NULL)
+		return 0;
+
+	const struct addr_index *index = object->by_addr;
+	int error = pages_init(&object->demangled_pages, index->sorted.count * sizeof(const char *),
+			       PAGES_SPARSE);
+	if (error == 0)
+		object->demangled = object->demangled_pages.bytes;
+	return error;
+}
+
+/* Keeps `decoded`, or notes with NULL that the raw name is all there is. */
+static int keep(struct object *object, const struct symbol *symbol, const char *decoded,
+		const char **name)
+{
+	SCOPED_LOCK(&object->lock);
+	int error = symbol->slot != NO_SLOT ? make_slots(object) : 0;
+	if (error < 0)
+		return error;
+
+	*name = decoded != NULL ? arena_copy(&object->strings, decoded, strlen(decoded))
+				: symbol->name;
+	if (*name == NULL)
+		return fail_memory();
+	if (symbol->slot != NO_SLOT)
+		object->demangled[symbol->slot] = decoded != NULL ? *name : undecodable;
+	return 0;
+}
+
+static __attribute__((noinline)) int decode(struct object *object, const struct symbol *symbol,
+					    const char **name)
+{
+	AUTO_FREE char *decoded = NULL;
+	int error = demangle(symbol->name, DEMANGLE_FULL, &decoded);
+	return error < 0 ? error : keep(object, symbol, decoded, name);
+}
+
+int object_demangle(struct object *object, const struct symbol *symbol, const char **name)
+{
+	/* The slot comes first, so that a hit never waits for the raw name's bytes. */
+	_Atomic(const char *) *slots =
+		atomic_load_explicit(&object->demangled, memory_order_acquire);
+	if (slots != NULL && symbol->slot != NO_SLOT) {
+		const char *kept = atomic_load_explicit(&slots[symbol->slot], memory_order_acquire);
+		if (kept != NULL) {
+			*name = kept != undecodable ? kept : symbol->name;
+			return 0;
+		}
+	}
+	*name = symbol->name;
+	return demangle_applies(symbol->name) ? decode(object, symbol, name) : 0;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* An object's members, for the files that implement object.h. */
+#ifndef OBJECT_INTERNAL_H
+#define OBJECT_INTERNAL_H
+
+#include "base/arena.h"
+#include "object/addr_index.h"
+#include "object/name_index.h"
+#include "object/object.h"
+#include "object/source.h"
+
+/* What the cache knows an object by. It holds both. */
+struct object_key {
+	struct image *image;
+	struct image *debug;
+};
+
+struct object {
+	struct object_key key;
+
+	/* Published once, under `lock` */
+	_Atomic(struct addr_index *) by_addr;
+	_Atomic(struct name_index *) by_name;
+	_Atomic(_Atomic(const char *) *) demangled; /* by slot; NULL until asked for */
+
+	struct table *tables; /* .dynsym first */
+	size_t table_count;
+	const char *sources;
+	const char *problem;
+
+	pthread_mutex_t lock;
+	atomic_uint scans; /* lookups that went without an index */
+	struct pages demangled_pages;
+	struct arena strings;
+
+	pthread_mutex_t facet_lock; /* recursive */
+	_Atomic(struct built_facet *) facets;
+
+	/* The cache's, under its lock */
+	unsigned refs;
+	size_t idle_memory;
+	struct object *newer;
+	struct object *older;
+};
+
+int object_create(const struct origin *origin, struct object **object);
+void object_destroy(struct object *object);
+
+/* Only while nothing uses the object. */
+size_t object_memory(const struct object *object);
+
+#endif

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* An object's lookups: through an index where there is one, and by a scan while that is cheaper. */
+#include "base/error.h"
+#include "object/internal.h"
+#include "object/scan.h"
+
+/* Building an index costs about as much as this many scans. */
+#define FREE_SCANS 8
+
+static struct addr_index *addr_index_of(struct object *object)
+{
+	return atomic_load_explicit(&object->by_addr, memory_order_acquire);
+}
+
+static bool should_scan(struct object *object, size_t lookups)
+{
+	return addr_index_of(object) == NULL &&
+	       atomic_fetch_add(&object->scans, (unsigned)lookups) + lookups <= FREE_SCANS;
+}
+
+int object_index(struct object *object)
+{
+	if (addr_index_of(object) != NULL)
+		return 0;
+
+	SCOPED_LOCK(&object->lock);
+	struct addr_index *index = object->by_addr;
+	int error =
+		index == NULL ? addr_index_create(object->tables, object->table_count, &index) : 0;
+	if (error == 0)
+		object->by_addr = index;
+	return error;
+}
+
+static int index_names(struct object *object)
+{
+	if (LIKELY(atomic_load_explicit(&object->by_name, memory_order_acquire) != NULL))
+		return 0;
+	int error = object_index(object);
+	if (error < 0)
+		return error;
+
+	SCOPED_LOCK(&object->lock);
+	struct name_index *index = object->by_name;
+	if (index == NULL)
+		error = name_index_create(object->tables, object->table_count,
+					  &addr_index_of(object)->sorted, &index);
+	if (error == 0)
+		object->by_name = index;
+	return error;
+}
+
+static inline int symbol_in(struct object *object, const struct addr_index *index, uint32_t slot,
+			    struct symbol *symbol)
+{
+	int error = entry_symbol(object->tables, &index->sorted.entries[slot], symbol);
+	symbol->slot = slot;
+	return error;
+}
+
+static int versioned_symbol_in(struct object *object, uint32_t slot, struct symbol *symbol)
+{
+	const struct sym_entry *entry = &addr_index_of(object)->sorted.entries[slot];
+	int error = entry_versioned_symbol(object->tables, entry, symbol);
+	symbol->slot = slot;
+	return error;
+}
+
+static int visit_slot(struct object *object, uint32_t slot, symbol_visitor *visit, void *arg)
+{
+	struct symbol symbol;
+	int error = versioned_symbol_in(object, slot, &symbol);
+	return error < 0 ? error : visit(arg, &symbol);
+}
+
+int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbol)
+{
+	if (UNLIKELY(addr_index_of(object) == NULL)) {
+		if (should_scan(object, 1))
+			return scan_for_addr(object->tables, object->table_count, vaddr, symbol);
+		int error = object_index(object);
+		if (error < 0)
+			return error;
+	}
+	const struct addr_index *index = addr_index_of(object);
+	uint32_t slot = addr_index_find(index, vaddr);
+	return slot != NO_SLOT ? symbol_in(object, index, slot, symbol) : -ENOENT;
+}
+
+static int scan_for_addrs(struct object *object, const uint64_t *vaddrs, size_t count,
+			  struct symbol *symbols)
+{
+	for (size_t i = 0; i < count; i++) {
+		int error =
+			scan_for_addr(object->tables, object->table_count, vaddrs[i], &symbols[i]);
+		if (error == -ENOENT)
+			symbols[i].name = NULL;
+		else if (error < 0)
+			return error;
+	}
+	return 0;
+}
+
+/* Each lookup is a chain of three cache misses. Here each link is begun for all before the next. */
+int object_symbols_at(struct object *object, const uint64_t *vaddrs, size_t count,
+		      struct symbol *symbols)
+{
+	if (should_scan(object, count))
+		return scan_for_addrs(object, vaddrs, count, symbols);
+	int error = object_index(object);
+	if (error < 0)
+		return error;
+
+	const struct addr_index *index = addr_index_of(object);
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(addr_index_bucket(index, vaddrs[i]));
+	for (size_t i = 0; i < count; i++)
+		addr_index_prefetch_entries(index, addr_index_bucket(index, vaddrs[i]));
+
+	_Atomic(const char *) *demangled = object->demangled;
+	for (size_t i = 0; error == 0 && i < count; i++) {
+		uint32_t slot = addr_index_find(index, vaddrs[i]);
+		symbols[i].name = NULL;
+		if (slot == NO_SLOT)
+			continue;
+		error = symbol_in(object, index, slot, &symbols[i]);
+		__builtin_prefetch(demangled != NULL ? (const void *)(uintptr_t)&demangled[slot]
+						     : symbols[i].name);
+	}
+	return error;
+}
+
+static int keep_best(void *arg, const struct symbol *symbol)
+{
+	struct symbol *best = arg;
+	if (best->name == NULL || symbol_compare_namesakes(symbol, best) < 0)
+		*best = *symbol;
+	return 0;
+}
+
+int object_symbol_named(struct object *object, const char *name, struct symbol *symbol)
+{
+	if (should_scan(object, 1)) {
+		symbol->name = NULL;
+		int error =
+			scan_for_name(object->tables, object->table_count, name, keep_best, symbol);
+		return error == 0 && symbol->name == NULL ? -ENOENT : error;
+	}
+	int error = index_names(object);
+	if (error < 0)
+		return error;
+
+	uint32_t slot = name_index_find(object->by_name, name);
+	return slot != NO_SLOT ? versioned_symbol_in(object, slot, symbol) : -ENOENT;
+}
+
+int object_each_named(struct object *object, const char *name, symbol_visitor *visit, void *arg)
+{
+	if (should_scan(object, 1))
+		return scan_for_name(object->tables, object->table_count, name, visit, arg);
+	int result = index_names(object);
+	if (result < 0)
+		return result;
+
+	uint32_t slot = name_index_find(object->by_name, name);
+	for (size_t n = 0; result == 0 && slot != NO_SLOT; n++) {
+		result = visit_slot(object, slot, visit, arg);
+		slot = name_index_namesake(object->by_name, name, n);
+	}
+	return result;
+}
+
+/* Visits the entries at the address of `*next`, from the last, and moves `*next` past them. */
+static int visit_run(struct object *object, uint32_t *next, uint32_t limit, symbol_visitor *visit,
+		     void *arg)
+{
+	const struct sym_entry *entries = addr_index_of(object)->sorted.entries;
+	uint32_t start = *next;
+	while (*next < limit && entries[*next].vaddr == entries[start].vaddr)
+		++*next;
+
+	int result = 0;
+	for (uint32_t slot = *next; result == 0 && slot > start; slot--)
+		result = visit_slot(object, slot - 1, visit, arg);
+	return result;
+}
+
+int object_each_by_addr(struct object *object, uint64_t bias, symbol_visitor *visit, void *arg)
+{
+	int result = object_index(object);
+	if (result < 0)
+		return result;
+
+	const struct sorted *sorted = &addr_index_of(object)->sorted;
+	uint32_t placed = 0;
+	uint32_t fixed = sorted->placed_count;
+	while (result == 0 && (placed < sorted->placed_count || fixed < sorted->count)) {
+		bool placed_first =
+			fixed == sorted->count ||
+			(placed < sorted->placed_count &&
+			 sorted->entries[placed].vaddr + bias <= sorted->entries[fixed].vaddr);
+		result = placed_first ? visit_run(object, &placed, sorted->placed_count, visit, arg)
+				      : visit_run(object, &fixed, sorted->count, visit, arg);
+	}
+	return result;
+}
+
+int object_each_stored(struct object *object, symbol_visitor *visit, void *arg)
+{
+	int result = 0;
+	for (size_t i = 0; result == 0 && i < object->table_count; i++)
+		result = scan_table(&object->tables[i], visit, arg);
+	return result;
+}

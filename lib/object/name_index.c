@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/name_index.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* How many names are on their way from memory while one is inserted. */
+#define AHEAD 16U
+
+struct namesake {
+	uint32_t cell;
+	uint32_t slot;
+};
+
+struct name_index {
+	struct table *tables;
+	const struct sym_entry *entries;
+	uint32_t *cells; /* 0, or slot + 1 under `slot_mask` and bits of the hash above it */
+	uint32_t cell_count;
+	uint32_t slot_mask;
+	struct pages pages;
+	VECTOR(struct namesake) namesakes; /* by cell */
+};
+
+static const char *name_in(const struct name_index *index, uint32_t slot)
+{
+	const struct sym_entry *entry = &index->entries[slot];
+	return atomic_load_explicit(&index->tables[entry->table].strings.whole,
+				    memory_order_relaxed) +
+	       entry->name;
+}
+
+static uint64_t hash_name(const char *name)
+{
+	return text_hash(name, strlen(name));
+}
+
+static uint32_t *home(const struct name_index *index, uint64_t hash)
+{
+	return &index->cells[(hash >> 32) * index->cell_count >> 32];
+}
+
+static uint32_t tag(const struct name_index *index, uint64_t hash)
+{
+	return (uint32_t)hash & ~index->slot_mask;
+}
+
+/* An empty cell gives NO_SLOT. */
+static uint32_t slot_in(const struct name_index *index, const uint32_t *cell)
+{
+	return (*cell & index->slot_mask) - 1;
+}
+
+/* Returns the name's cell, or the empty one where it belongs. */
+static uint32_t *find_cell(const struct name_index *index, const char *name, uint64_t hash)
+{
+	uint32_t *cell = home(index, hash);
+	while (*cell != 0 && (tag(index, *cell) != tag(index, hash) ||
+			      strcmp(name_in(index, slot_in(index, cell)), name) != 0)) {
+		if (++cell == index->cells + index->cell_count)
+			cell = index->cells;
+	}
+	return cell;
+}
+
+static int insert(struct name_index *index, uint32_t slot, uint64_t hash)
+{
+	uint32_t *cell = find_cell(index, name_in(index, slot), hash);
+	if (*cell == 0) {
+		*cell = tag(index, hash) | (slot + 1);
+		return 0;
+	}
+	uint32_t other = slot_in(index, cell);
+	struct symbol newcomer;
+	struct symbol holder;
+	int error = entry_versioned_symbol(index->tables, &index->entries[slot], &newcomer);
+	if (error == 0)
+		error = entry_versioned_symbol(index->tables, &index->entries[other], &holder);
+	if (error < 0)
+		return error;
+
+	bool replaces = symbol_compare_namesakes(&newcomer, &holder) < 0;
+	if (replaces)
+		*cell = tag(index, hash) | (slot + 1);
+	return VECTOR_PUSH(&index->namesakes, (struct namesake){ (uint32_t)(cell - index->cells),
+								 replaces ? other : slot });
+}
+
+static int compare_namesakes(const void *left, const void *right)
+{
+	const struct namesake *a = left;
+	const struct namesake *b = right;
+	return a->cell != b->cell ? COMPARE(a->cell, b->cell) : COMPARE(a->slot, b->slot);
+}
+
+static int insert_all(struct name_index *index, uint32_t count)
+{
+	for (uint32_t first = 0; first < count; first += AHEAD) {
+		uint32_t group = MIN(AHEAD, count - first);
+		uint64_t hashes[AHEAD];
+		for (uint32_t i = 0; i < group; i++) {
+			const char *ahead = name_in(index, MIN(first + i + AHEAD, count - 1));
+			__builtin_prefetch(ahead);
+			__builtin_prefetch((const void *)((uintptr_t)ahead + 63));
+			hashes[i] = hash_name(name_in(index, first + i));
+			__builtin_prefetch(home(index, hashes[i]));
+		}
+		for (uint32_t i = 0; i < group; i++) {
+			if (!entry_has_symbol_name(&index->entries[first + i]))
+				continue;
+			int error = insert(index, first + i, hashes[i]);
+			if (error < 0)
+				return error;
+		}
+	}
+	VECTOR_SORT(&index->namesakes, compare_namesakes);
+	return 0;
+}
+
+int name_index_create(struct table *tables, size_t table_count, const struct sorted *sorted,
+		      struct name_index **result)
+{
+	for (size_t i = 0; i < table_count; i++) {
+		int error = strtab_copy_all(&tables[i].strings);
+		if (error < 0)
+			return error;
+	}
+	struct name_index *index = malloc(sizeof(*index));
+	if (index == NULL)
+		return fail_memory();
+
+	*index = (struct name_index){ .tables = tables,
+				      .entries = sorted->entries,
+				      .cell_count = sorted->count + sorted->count / 3 + 1,
+				      .slot_mask = UINT32_MAX >> __builtin_clz(sorted->count | 1) };
+	int error = pages_init(&index->pages, index->cell_count * sizeof(uint32_t), PAGES_DENSE);
+	index->cells = index->pages.bytes;
+	if (error == 0)
+		error = insert_all(index, sorted->count);
+	if (error < 0)
+		name_index_destroy(index);
+	else
+		*result = index;
+	return error;
+}
+
+void name_index_destroy(struct name_index *index)
+{
+	if (index == NULL)
+		return;
+	pages_deinit(&index->pages);
+	free(index->namesakes.items);
+	free(index);
+}
+
+size_t name_index_memory(const struct name_index *index)
+{
+	if (index == NULL)
+		return 0;
+	return index->pages.size + index->namesakes.capacity * sizeof(struct namesake);
+}
+
+uint32_t name_index_find(const struct name_index *index, const char *name)
+{
+	return slot_in(index, find_cell(index, name, hash_name(name)));
+}
+
+uint32_t name_index_namesake(const struct name_index *index, const char *name, size_t n)
+{
+	uint32_t cell = (uint32_t)(find_cell(index, name, hash_name(name)) - index->cells);
+	const struct namesake *namesakes = index->namesakes.items;
+	size_t low = 0;
+	for (size_t high = index->namesakes.count; low < high;) {
+		size_t middle = (low + high) / 2;
+		if (namesakes[middle].cell < cell)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	low += n;
+	return low < index->namesakes.count && namesakes[low].cell == cell ? namesakes[low].slot
+									   : NO_SLOT;
+}

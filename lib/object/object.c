@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Making an object from its sources, and keeping its facets. */
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "object/internal.h"
+
+static const struct source *const sources[] = {
+	&source_dynsym,	       &source_memory,	  &source_symtab,   &source_debug_file,
+	&source_minidebuginfo, &source_gopclntab, &source_perf_map,
+};
+
+_Static_assert(ARRAY_LEN(sources) <= MAX_TABLES, "an entry has too few bits for its table");
+
+struct built_facet {
+	const struct facet *facet;
+	void *data;
+	struct built_facet *next;
+};
+
+/* Adds to a list that lies in the object's arena. */
+static int append(struct object *object, const char **list, const char *separator, const char *item)
+{
+	AUTO_FREE char *longer = NULL;
+	if (*list != NULL && asprintf(&longer, "%s%s%s", *list, separator, item) < 0) {
+		longer = NULL;
+		return fail_memory();
+	}
+	const char *text = longer != NULL ? longer : item;
+	*list = arena_copy(&object->strings, text, strlen(text));
+	return *list != NULL ? 0 : fail_memory();
+}
+
+static int note_damage(struct object *object, const struct source *source)
+{
+	const struct image *image = object->key.image;
+	error_record(0, "%s is unusable: %s", source->name, error_message());
+	log_line("%s: %s", image != NULL && image->pin.path != NULL ? image->pin.path : "in memory",
+		 error_message());
+	return append(object, &object->problem, "; ", error_message());
+}
+
+/* A table points into itself, so the array is sized first and never moves. */
+static int open_sources(struct object *object, struct origin origin)
+{
+	object->tables = calloc(ARRAY_LEN(sources), sizeof(*object->tables));
+	if (object->tables == NULL)
+		return fail_memory();
+
+	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
+		struct table *table = &object->tables[object->table_count];
+		int error = sources[i]->open(&origin, table);
+		if (error == 0) {
+			table->number = (uint8_t)object->table_count++;
+			origin.has_full_table |= table->kind == TABLE_FULL;
+			error = append(object, &object->sources, ",", sources[i]->name);
+		} else {
+			table_deinit(table);
+			if (!error_is_shortage(error))
+				error = error == -ENOENT ? 0 : note_damage(object, sources[i]);
+		}
+		if (error < 0)
+			return error;
+	}
+	if (object->table_count == 0 && object->problem == NULL)
+		object->problem = "it has no symbol table, and no debug file was found";
+	return 0;
+}
+
+int object_create(const struct origin *origin, struct object **result)
+{
+	struct object *object = malloc(sizeof(*object));
+	if (object == NULL)
+		return fail_memory();
+
+	*object = (struct object){
+		.key = { image_hold(origin->image), image_hold(origin->debug) },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.facet_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+	};
+	int error = open_sources(object, *origin);
+	if (error < 0)
+		object_destroy(object);
+	else
+		*result = object;
+	return error;
+}
+
+void object_destroy(struct object *object)
+{
+	/* The newest first, since it may use the older ones. */
+	for (struct built_facet *built = object->facets, *next; built != NULL; built = next) {
+		next = built->next;
+		built->facet->destroy(built->data);
+		free(built);
+	}
+	name_index_destroy(object->by_name);
+	addr_index_destroy(object->by_addr);
+	for (size_t i = 0; i < object->table_count; i++)
+		table_deinit(&object->tables[i]);
+	free(object->tables);
+	pages_deinit(&object->demangled_pages);
+	arena_deinit(&object->strings);
+	image_release(object->key.image);
+	image_release(object->key.debug);
+	free(object);
+}
+
+static size_t image_memory(const struct image *image)
+{
+	if (image == NULL)
+		return 0;
+	return sizeof(*image) + image->pin.own.size + image->sections.count * sizeof(GElf_Shdr);
+}
+
+size_t object_memory(const struct object *object)
+{
+	size_t total = sizeof(*object) + ARRAY_LEN(sources) * sizeof(struct table) +
+		       image_memory(object->key.image) + image_memory(object->key.debug) +
+		       addr_index_memory(object->by_addr) + name_index_memory(object->by_name) +
+		       object->demangled_pages.size + object->strings.size;
+
+	for (const struct table *table = object->tables;
+	     table < object->tables + object->table_count; table++) {
+		total += strtab_memory(&table->strings) + table->own.size;
+		if (table->image != object->key.image && table->image != object->key.debug)
+			total += image_memory(table->image);
+	}
+	for (const struct built_facet *built = object->facets; built != NULL; built = built->next)
+		total += built->facet->memory(built->data);
+	return total;
+}
+
+struct image *object_image(const struct object *object)
+{
+	return object->key.image;
+}
+
+struct image *object_debug_image(const struct object *object)
+{
+	return object->key.debug;
+}
+
+const char *object_sources(const struct object *object)
+{
+	return object->sources;
+}
+
+const char *object_problem(const struct object *object)
+{
+	return object->problem;
+}
+
+bool object_has_table(const struct object *object, bool dynamic)
+{
+	for (size_t i = 0; i < object->table_count; i++) {
+		if ((object->tables[i].kind == TABLE_DYNAMIC) == dynamic)
+			return true;
+	}
+	return false;
+}
+
+static bool find_facet(const struct object *object, const struct facet *facet, void **data)
+{
+	for (const struct built_facet *built = object->facets; built != NULL; built = built->next) {
+		if (built->facet == facet) {
+			*data = built->data;
+			return true;
+		}
+	}
+	return false;
+}
+
+int object_facet(struct object *object, const struct facet *facet, void **data)
+{
+	if (find_facet(object, facet, data))
+		return 0;
+
+	SCOPED_LOCK(&object->facet_lock);
+	if (find_facet(object, facet, data))
+		return 0;
+
+	AUTO_FREE struct built_facet *built = malloc(sizeof(*built));
+	int error = built != NULL ? facet->create(object, data) : fail_memory();
+	if (error < 0)
+		return error;
+
+	*built = (struct built_facet){ facet, *data, object->facets };
+	object->facets = TAKE(built);
+	return 0;
+}

@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/pin.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/text.h"
+
+/* A file's ends hold its headers and its build ID, so any other build differs there. */
+#define END_SIZE KIB
+
+/* Less than this is read sooner through the mapping than a descriptor is opened. */
+#define WORTH_A_DESCRIPTOR (32 * KIB)
+
+/* process_vm_readv() moves less than 2 GiB a call. */
+#define MAX_COPY GIB
+
+static int fail_changed(const struct pin *pin)
+{
+	return fail(ESTALE, "%s has changed since it was opened", pin->path);
+}
+
+/* Where a seccomp filter refuses process_vm_readv(), our own memory file does the same job. */
+static int copy_through_proc(const struct iovec *to, const struct iovec *from, size_t count)
+{
+	AUTO_CLOSE int fd = open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return fail_errno("cannot open /proc/thread-self/mem");
+
+	for (size_t i = 0; i < count; i++) {
+		ssize_t got =
+			io_read_at(fd, to[i].iov_base, to[i].iov_len, (uintptr_t)from[i].iov_base);
+		if (got != (ssize_t)to[i].iov_len)
+			return -ESTALE;
+	}
+	return 0;
+}
+
+/* Copies a stretch of the mapping, and then takes the file's fingerprint, in one system call. */
+static int copy_out(const struct pin *pin, uint64_t offset, void *buffer, size_t size,
+		    uint64_t *fingerprint)
+{
+	char ends[2 * END_SIZE];
+	size_t end = MIN(END_SIZE, pin->size);
+	char *mapping = pin->mapping;
+	const struct iovec to[] = { { buffer, size }, { ends, end }, { ends + end, end } };
+	const struct iovec from[] = { { mapping + offset, size },
+				      { mapping, end },
+				      { mapping + pin->size - end, end } };
+
+	ssize_t got = process_vm_readv(gettid(), to, ARRAY_LEN(to), from, ARRAY_LEN(from), 0);
+	int error = got == (ssize_t)(size + 2 * end) ? 0 : -ESTALE;
+	if (got < 0 && errno != EFAULT)
+		error = copy_through_proc(to, from, ARRAY_LEN(to));
+	if (error < 0)
+		return error == -ESTALE ? fail_changed(pin) : error;
+
+	*fingerprint = text_hash(ends, 2 * end);
+	return 0;
+}
+
+static int take_fingerprint(struct pin *pin, int fd)
+{
+	char ends[2 * END_SIZE];
+	size_t end = MIN(END_SIZE, pin->size);
+	if (io_read_at(fd, ends, end, 0) != (ssize_t)end ||
+	    io_read_at(fd, ends + end, end, pin->size - end) != (ssize_t)end)
+		return fail(EIO, "%s cannot be read to its end", pin->path);
+
+	pin->fingerprint = text_hash(ends, 2 * end);
+	return 0;
+}
+
+int pin_init_file(struct pin *pin, int fd, const struct stat *status, const char *path)
+{
+	*pin = (struct pin){ .size = (size_t)status->st_size, .status = *status };
+	if (pin->size == 0)
+		return fail(ENOEXEC, "%s is empty, not an ELF file", path);
+
+	void *mapping = mmap(NULL, pin->size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (mapping == MAP_FAILED)
+		return fail_errno("cannot map %s", path);
+
+	pin->mapping = mapping;
+	pin->path = strdup(path);
+	int error = pin->path != NULL ? take_fingerprint(pin, fd) : fail_memory();
+	if (error < 0)
+		pin_deinit(pin);
+	return error;
+}
+
+int pin_init_own(struct pin *pin, size_t size)
+{
+	*pin = (struct pin){ .size = size };
+	return pages_init(&pin->own, size, PAGES_SPARSE);
+}
+
+void pin_deinit(struct pin *pin)
+{
+	if (pin->mapping != NULL)
+		munmap(pin->mapping, pin->size);
+	pages_deinit(&pin->own);
+	free(pin->path);
+	*pin = (struct pin){ 0 };
+}
+
+static bool is_same_file(const struct pin *pin, const struct stat *status)
+{
+	return status->st_dev == pin->status.st_dev && status->st_ino == pin->status.st_ino;
+}
+
+/* The change time would not do: it also moves when the file is renamed, linked or deleted. */
+static bool was_written(const struct pin *pin, const struct stat *status)
+{
+	return status->st_size != pin->status.st_size ||
+	       status->st_mtim.tv_sec != pin->status.st_mtim.tv_sec ||
+	       status->st_mtim.tv_nsec != pin->status.st_mtim.tv_nsec;
+}
+
+/* A file that has lost its name is left to its fingerprint, unless we may use map_files. */
+static bool known_to_be_written(const struct pin *pin)
+{
+	struct stat status;
+	if (stat(pin->path, &status) == 0 && is_same_file(pin, &status))
+		return was_written(pin, &status);
+
+	char link[64];
+	uint64_t start = (uintptr_t)pin->mapping;
+	snprintf(link, sizeof(link), "/proc/self/map_files/%" PRIx64 "-%" PRIx64, start,
+		 start + align_up(pin->size, (size_t)getpagesize()));
+	return stat(link, &status) == 0 && is_same_file(pin, &status) && was_written(pin, &status);
+}
+
+static int read_mapping(const struct pin *pin, uint64_t offset, char *buffer, size_t size)
+{
+	size_t done = 0;
+	do {
+		size_t part = MIN(size - done, MAX_COPY);
+		uint64_t fingerprint;
+		int error = copy_out(pin, offset + done, buffer + done, part, &fingerprint);
+		if (error < 0)
+			return error;
+		if (fingerprint != pin->fingerprint)
+			return fail_changed(pin);
+		done += part;
+	} while (done < size);
+	return known_to_be_written(pin) ? fail_changed(pin) : 0;
+}
+
+static int check_bounds(const struct pin *pin, uint64_t offset, uint64_t size)
+{
+	if (!fits(offset, size, pin->size))
+		return fail(ENOEXEC, "%" PRIu64 " bytes at %#" PRIx64 " lie beyond the file's end",
+			    size, offset);
+	return 0;
+}
+
+int pin_read(const struct pin *pin, uint64_t offset, void *buffer, size_t size)
+{
+	int error = check_bounds(pin, offset, size);
+	if (error < 0 || size == 0)
+		return error;
+	if (pin->mapping != NULL)
+		return read_mapping(pin, offset, buffer, size);
+
+	memcpy(buffer, (const char *)pin->own.bytes + offset, size);
+	return 0;
+}
+
+int pin_read_new(const struct pin *pin, uint64_t offset, uint64_t size, void *block_pointer)
+{
+	int error = check_bounds(pin, offset, size);
+	if (error < 0)
+		return error;
+
+	char *block = malloc(size + 1);
+	if (block == NULL)
+		return fail_memory();
+
+	CLEANUP(pin_reader_deinit) struct pin_reader reader;
+	pin_reader_init(&reader, pin, size);
+	error = pin_reader_read(&reader, offset, block, size);
+	if (error < 0) {
+		free(block);
+		return error;
+	}
+	block[size] = '\0';
+	memcpy(block_pointer, &block, sizeof(block));
+	return 0;
+}
+
+bool pin_changed(const struct pin *pin)
+{
+	char nothing;
+	return pin->mapping != NULL && read_mapping(pin, 0, &nothing, 0) == -ESTALE;
+}
+
+bool pin_is_at(const struct pin *pin, const char *path)
+{
+	struct stat status;
+	return pin->mapping != NULL && stat(path, &status) == 0 && is_same_file(pin, &status);
+}
+
+void pin_reader_init(struct pin_reader *reader, const struct pin *pin, uint64_t expected_bytes)
+{
+	*reader = (struct pin_reader){ .pin = pin, .fd = -1 };
+	if (pin->mapping == NULL || expected_bytes < WORTH_A_DESCRIPTOR)
+		return;
+
+	struct stat status;
+	AUTO_CLOSE int found = open(pin->path, O_PATH | O_CLOEXEC);
+	if (found < 0 || fstat(found, &status) < 0 || !is_same_file(pin, &status))
+		return;
+
+	/* Any change since the pinning, even one that kept the write time, gets the full check. */
+	if (status.st_ctim.tv_sec == pin->status.st_ctim.tv_sec &&
+	    status.st_ctim.tv_nsec == pin->status.st_ctim.tv_nsec)
+		reader->fd = io_reopen(found);
+}
+
+void pin_reader_deinit(struct pin_reader *reader)
+{
+	cleanup_close(&reader->fd);
+}
+
+int pin_reader_read(const struct pin_reader *reader, uint64_t offset, void *buffer, size_t size)
+{
+	struct stat status;
+	if (reader->fd >= 0 && io_read_at(reader->fd, buffer, size, offset) == (ssize_t)size &&
+	    fstat(reader->fd, &status) == 0 && !was_written(reader->pin, &status))
+		return 0;
+	return pin_read(reader->pin, offset, buffer, size);
+}

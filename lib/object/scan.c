@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/scan.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "object/aliases.h"
+
+#define STRINGS_CHUNK (64 * KIB)
+
+/* Entries that may be the answer. */
+struct matches {
+	VECTOR(struct sym_entry) entries;
+	VECTOR(uint32_t) name_offsets; /* ascending; where one table's strings have the name */
+};
+
+static void matches_deinit(struct matches *matches)
+{
+	free(matches->entries.items);
+	free(matches->name_offsets.items);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct sym_entry *a = left;
+	const struct sym_entry *b = right;
+	return COMPARE(a->vaddr, b->vaddr);
+}
+
+static int settle_matches(struct table *tables, struct matches *matches)
+{
+	CLEANUP(settler_deinit) struct settler settler = { .tables = tables };
+	VECTOR_SORT(&matches->entries, compare_entries);
+	return settle(&settler, matches->entries.items, matches->entries.items,
+		      &matches->entries.count);
+}
+
+/* Keeps the covering symbols that start last. */
+static int consider(struct matches *matches, struct sym_entry entry)
+{
+	if (matches->entries.count > 0) {
+		uint64_t innermost = matches->entries.items[0].vaddr;
+		if (entry.vaddr < innermost)
+			return 0;
+		if (entry.vaddr > innermost)
+			matches->entries.count = 0;
+	}
+	return VECTOR_PUSH(&matches->entries, entry);
+}
+
+static int match_addr(const struct table *table, uint64_t vaddr, struct matches *matches)
+{
+	AUTO_ROWS struct rows rows;
+	int status = rows_init(&rows, table, table->row_count);
+	while (status >= 0 && (status = rows_next(&rows)) > 0) {
+		const Elf64_Sym *syms = rows.syms;
+		for (uint32_t i = 0, count = rows.count; i < count; i++) {
+			uint64_t offset = vaddr - syms[i].st_value;
+			if (LIKELY(offset > syms[i].st_size))
+				continue;
+			if (vaddr >= syms[i].st_value &&
+			    offset < extent(syms[i].st_size, syms[i].st_info) &&
+			    rows_is_definition(&rows, &syms[i]) &&
+			    !rows_is_fixed(&rows, &syms[i]) &&
+			    consider(matches, rows_entry(&rows, i)) < 0)
+				return -ENOMEM;
+		}
+	}
+	return status;
+}
+
+int scan_for_addr(struct table *tables, size_t table_count, uint64_t vaddr, struct symbol *symbol)
+{
+	CLEANUP(matches_deinit) struct matches matches = { 0 };
+	int error = 0;
+	for (size_t i = 0; error == 0 && i < table_count; i++)
+		error = match_addr(&tables[i], vaddr, &matches);
+	if (error == 0)
+		error = settle_matches(tables, &matches);
+	if (error < 0 || matches.entries.count == 0)
+		return error < 0 ? error : -ENOENT;
+	return entry_symbol(tables, &matches.entries.items[matches.entries.count - 1], symbol);
+}
+
+/* Linkers let one name be the tail of another, so a match may start anywhere. */
+static int find_name_offsets(const struct strtab *strings, const char *name,
+			     struct matches *matches)
+{
+	size_t length = strlen(name);
+	AUTO_FREE char *chunk = malloc(STRINGS_CHUNK + length + 1);
+	if (chunk == NULL)
+		return fail_memory();
+
+	CLEANUP(pin_reader_deinit) struct pin_reader reader;
+	pin_reader_init(&reader, strings->pin, strings->size);
+	matches->name_offsets.count = 0;
+	for (size_t start = 0; start < strings->size; start += STRINGS_CHUNK) {
+		size_t size = MIN(STRINGS_CHUNK + length, strings->size - start);
+		int error = pin_reader_read(&reader, strings->offset + start, chunk, size);
+		if (error < 0)
+			return error;
+
+		chunk[size] = '\0';
+		for (const char *at = chunk;
+		     (at = memmem(at, (size_t)(chunk + size - at), name, length)) != NULL &&
+		     at < chunk + STRINGS_CHUNK;
+		     at++) {
+			bool ends =
+				at[length] == '\0' || (at[length] == '@' && strings->has_suffixes);
+			if (ends && VECTOR_PUSH(&matches->name_offsets,
+						(uint32_t)(start + (size_t)(at - chunk))) < 0)
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static int match_name(const struct table *table, const char *name, struct matches *matches)
+{
+	if (table->strings.has_suffixes && strchr(name, '@') != NULL)
+		return 0;
+	int status = find_name_offsets(&table->strings, name, matches);
+	if (status < 0 || matches->name_offsets.count == 0)
+		return status;
+
+	AUTO_ROWS struct rows rows;
+	status = rows_init(&rows, table, table->row_count);
+	while (status >= 0 && (status = rows_next(&rows)) > 0) {
+		for (uint32_t i = 0; i < rows.count; i++) {
+			if (!VECTOR_SEARCH(&matches->name_offsets, &rows.syms[i].st_name,
+					   compare_offsets) ||
+			    !rows_is_definition(&rows, &rows.syms[i]))
+				continue;
+
+			struct sym_entry entry = rows_entry(&rows, i);
+			if (entry_has_symbol_name(&entry) &&
+			    VECTOR_PUSH(&matches->entries, entry) < 0)
+				return -ENOMEM;
+		}
+	}
+	return status;
+}
+
+int scan_for_name(struct table *tables, size_t table_count, const char *name, symbol_visitor *visit,
+		  void *arg)
+{
+	CLEANUP(matches_deinit) struct matches matches = { 0 };
+	int result = 0;
+	for (size_t i = 0; result == 0 && name[0] != '\0' && i < table_count; i++)
+		result = match_name(&tables[i], name, &matches);
+	if (result == 0)
+		result = settle_matches(tables, &matches);
+
+	for (size_t i = 0; result == 0 && i < matches.entries.count; i++) {
+		struct symbol symbol;
+		result = entry_versioned_symbol(tables, &matches.entries.items[i], &symbol);
+		if (result == 0)
+			result = visit(arg, &symbol);
+	}
+	return result;
+}
+
+static int peek_symbol(struct table *table, struct strtab_window *window, const struct rows *rows,
+		       uint32_t i, struct symbol *symbol)
+{
+	struct sym_entry entry = rows_entry(rows, i);
+	entry_unpack(table, &entry, symbol);
+	symbol->elf.st_size = rows->syms[i].st_size;
+	symbol->versym = MAX(rows->versyms[i], VER_NDX_GLOBAL);
+
+	struct suffix suffix = { 0 };
+	int error = strtab_peek(&table->strings, window, entry.name, &symbol->name, &suffix);
+	symbol->suffix = suffix.version;
+	symbol->obsolete |= suffix.obsolete;
+	return error;
+}
+
+int scan_table(struct table *table, symbol_visitor *visit, void *arg)
+{
+	CLEANUP(strtab_window_deinit) struct strtab_window window = { 0 };
+	AUTO_ROWS struct rows rows;
+	int status = rows_init(&rows, table, table->row_count);
+	while (status >= 0 && (status = rows_next(&rows)) > 0) {
+		for (uint32_t i = 0; i < rows.count; i++) {
+			if (!rows_is_definition(&rows, &rows.syms[i]))
+				continue;
+
+			struct symbol symbol;
+			int result = peek_symbol(table, &window, &rows, i, &symbol);
+			if (result == 0)
+				result = visit(arg, &symbol);
+			if (result != 0)
+				return result;
+		}
+	}
+	return status;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Turning an object's tables into one sorted array of entries, in linear time. */
+#ifndef OBJECT_SORT_H
+#define OBJECT_SORT_H
+
+#include "object/table.h"
+
+struct sorted {
+	struct pages pages;
+	struct sym_entry
+		*entries; /* those that move with the bias by address, then the fixed by value */
+	uint32_t placed_count;
+	uint32_t count;
+};
+
+/* Entries that share an address end up as settle() leaves them. */
+int sort_tables(struct table *tables, size_t table_count, struct sorted *sorted);
+
+#endif

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/strtab.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/vector.h"
+
+#define PIECE (8 * KIB)
+
+/* One copy of it all costs less than this share of it in pieces, and can lie in huge pages. */
+#define PIECES_WORTH_ALL(total) (8 + (total) / 32)
+
+enum piece_state {
+	ABSENT,
+	COPIED,
+	READY /* every string that starts in it is copied to its end */
+};
+
+static size_t piece_count(const struct strtab *table)
+{
+	return table->size / PIECE + 1;
+}
+
+static atomic_uchar *states(const struct strtab *table)
+{
+	return table->notes.bytes;
+}
+
+static atomic_uchar *cuts(const struct strtab *table)
+{
+	return states(table) + piece_count(table);
+}
+
+static bool was_cut(const struct strtab *table, size_t offset)
+{
+	return atomic_load_explicit(&cuts(table)[offset / 8], memory_order_relaxed) >> offset % 8 &
+	       1;
+}
+
+int strtab_init(struct strtab *table, const struct pin *pin, uint64_t offset, uint64_t size,
+		bool has_suffixes)
+{
+	if (!fits(offset, size, pin->size))
+		return fail(ENOEXEC, "its string table lies beyond the file's end");
+	if (size >= UINT32_MAX)
+		return fail(EFBIG, "its string table is larger than 4 GiB");
+
+	*table = (struct strtab){ .pin = pin,
+				  .offset = offset,
+				  .size = (uint32_t)size,
+				  .has_suffixes = has_suffixes,
+				  .lock = PTHREAD_MUTEX_INITIALIZER };
+	return 0;
+}
+
+void strtab_deinit(struct strtab *table)
+{
+	pages_deinit(&table->pieces);
+	pages_deinit(&table->notes);
+	pages_deinit(&table->copy);
+}
+
+size_t strtab_memory(const struct strtab *table)
+{
+	return table->copy.size + table->pieces_copied * PIECE;
+}
+
+/* Copies [start, end) to the same place in `text`. */
+static int copy_range(struct strtab *table, char *text, size_t start, size_t end)
+{
+	CLEANUP(pin_reader_deinit) struct pin_reader reader;
+	pin_reader_init(&reader, table->pin, end - start);
+	int error = pin_reader_read(&reader, table->offset + start, text + start, end - start);
+	if (error < 0 || !table->has_suffixes)
+		return error;
+
+	for (char *at = text + start; (at = memchr(at, '@', (size_t)(text + end - at))) != NULL;) {
+		size_t offset = (size_t)(at - text);
+		atomic_fetch_or(&cuts(table)[offset / 8], (unsigned char)(1U << offset % 8));
+		*at = '\0';
+	}
+	return 0;
+}
+
+static int start_notes(struct strtab *table)
+{
+	if (table->notes.bytes != NULL)
+		return 0;
+	size_t bitmap = table->has_suffixes ? table->size / 8 + 1 : 0;
+	return pages_init(&table->notes, piece_count(table) + bitmap, PAGES_SPARSE);
+}
+
+static int copy_all(struct strtab *table)
+{
+	if (table->whole != NULL)
+		return 0;
+
+	/* The extra zero ends a last string that the file leaves open. */
+	int error = start_notes(table);
+	if (error == 0)
+		error = pages_init(&table->copy, (size_t)table->size + 1, PAGES_DENSE);
+	if (error == 0)
+		error = copy_range(table, table->copy.bytes, 0, table->size);
+	if (error < 0)
+		pages_deinit(&table->copy);
+	else
+		table->whole = table->copy.bytes;
+	return error;
+}
+
+int strtab_copy_all(struct strtab *table)
+{
+	SCOPED_LOCK(&table->lock);
+	return copy_all(table);
+}
+
+static bool has_terminator(const struct strtab *table, size_t start, size_t end)
+{
+	const char *text = table->pieces.bytes;
+	for (size_t at = start; at < end; at++) {
+		if (text[at] == '\0' && !(table->has_suffixes && was_cut(table, at)))
+			return true;
+	}
+	return false;
+}
+
+/* Copies a piece, and those after it as far as its last string runs. */
+static int make_ready(struct strtab *table, size_t first)
+{
+	for (size_t piece = first; piece < piece_count(table); piece++) {
+		size_t start = piece * PIECE;
+		size_t end = MIN(start + PIECE, table->size);
+		if (states(table)[piece] == ABSENT) {
+			int error = copy_range(table, table->pieces.bytes, start, end);
+			if (error < 0)
+				return error;
+			states(table)[piece] = COPIED;
+			table->pieces_copied++;
+		}
+		if (piece > first && has_terminator(table, start, end))
+			break;
+	}
+	states(table)[first] = READY;
+	return 0;
+}
+
+static int start_pieces(struct strtab *table)
+{
+	if (table->started)
+		return 0;
+
+	int error = start_notes(table);
+	if (error == 0)
+		error = pages_init(&table->pieces, (size_t)table->size + 1, PAGES_SPARSE);
+	table->started = error == 0;
+	return error;
+}
+
+static int copy_for(struct strtab *table, uint32_t offset)
+{
+	SCOPED_LOCK(&table->lock);
+	if (table->whole != NULL || piece_count(table) <= 2 ||
+	    table->pieces_copied >= PIECES_WORTH_ALL(piece_count(table)))
+		return copy_all(table);
+
+	int error = start_pieces(table);
+	return error < 0 ? error : make_ready(table, offset / PIECE);
+}
+
+int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text)
+{
+	if (!table->started || states(table)[offset / PIECE] != READY) {
+		int error = copy_for(table, offset);
+		if (error < 0)
+			return error;
+	}
+	const char *whole = table->whole;
+	*text = (whole != NULL ? whole : (const char *)table->pieces.bytes) + offset;
+	return 0;
+}
+
+struct suffix strtab_suffix(const struct strtab *table, uint32_t offset, const char *text)
+{
+	if (!table->has_suffixes)
+		return (struct suffix){ 0 };
+
+	size_t length = strlen(text);
+	if (!was_cut(table, offset + length))
+		return (struct suffix){ 0 };
+
+	bool is_default = was_cut(table, offset + length + 1);
+	return (struct suffix){ text + length + (is_default ? 2 : 1), !is_default };
+}
+
+/* Whether the window holds the string at `offset` to its end. */
+static bool shows(const struct strtab *table, const struct strtab_window *window, uint32_t offset)
+{
+	if (offset < window->start || offset >= window->end)
+		return false;
+	return window->end == table->size ||
+	       memchr(window->bytes + (offset - window->start), '\0', window->end - offset) != NULL;
+}
+
+static int move_window(const struct strtab *table, struct strtab_window *window, uint32_t offset)
+{
+	if (window->reader.pin == NULL)
+		pin_reader_init(&window->reader, table->pin, table->size);
+
+	/* .symtab's names mostly come in order; those of .dynsym leap about. */
+	bool in_order = offset >= window->start && offset <= (uint64_t)window->end + KIB;
+	for (size_t size = in_order ? 32 * KIB : 256; !shows(table, window, offset); size *= 2) {
+		size = MIN(size, table->size - offset);
+		window->start = window->end = offset;
+		int error = vector_reserve(&window->bytes, &window->capacity, size + 1, 1);
+		if (error == 0)
+			error = pin_reader_read(&window->reader, table->offset + offset,
+						window->bytes, size);
+		if (error < 0)
+			return error;
+		window->bytes[size] = '\0';
+		window->end = offset + (uint32_t)size;
+	}
+	return 0;
+}
+
+int strtab_peek(struct strtab *table, struct strtab_window *window, uint32_t offset,
+		const char **text, struct suffix *suffix)
+{
+	const char *whole = table->whole;
+	if (whole != NULL) {
+		*text = whole + offset;
+		*suffix = strtab_suffix(table, offset, *text);
+		return 0;
+	}
+	int error = shows(table, window, offset) ? 0 : move_window(table, window, offset);
+	if (error < 0)
+		return error;
+
+	*text = window->bytes + (offset - window->start);
+	*suffix = (struct suffix){ 0 };
+	const char *at = table->has_suffixes ? strchr(*text, '@') : NULL;
+	if (at == NULL)
+		return 0;
+
+	*suffix = (struct suffix){ at + (at[1] == '@' ? 2 : 1), at[1] != '@' };
+	free(window->name);
+	*text = window->name = strndup(*text, (size_t)(at - *text));
+	return *text != NULL ? 0 : fail_memory();
+}
+
+void strtab_window_deinit(struct strtab_window *window)
+{
+	if (window->reader.pin != NULL)
+		pin_reader_deinit(&window->reader);
+	free(window->bytes);
+	free(window->name);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A string table, copied out of its file in pieces as names are needed, and whole once many are.
+ * A string stays where it is for the table's life. Any thread may ask; only a copy takes the lock.
+ *
+ * GNU ld writes "name@VERSION" and "name@@VERSION" into .symtab. In such a table each '@' becomes a
+ * terminator as it is copied, so that names need no trimming later; a bitmap remembers where.
+ */
+#ifndef OBJECT_STRTAB_H
+#define OBJECT_STRTAB_H
+
+#include <stdatomic.h>
+
+#include "base/macros.h"
+#include "object/pin.h"
+
+struct strtab {
+	_Atomic(const char *) whole; /* all of it, once that is copied */
+	const struct pin *pin;
+	uint64_t offset;
+	uint32_t size;
+	bool has_suffixes;
+
+	pthread_mutex_t lock;
+	atomic_bool started; /* the next two are there */
+	struct pages pieces; /* the table's size, filled here and there */
+	struct pages notes;  /* a state for each piece, then the bitmap */
+	struct pages copy;   /* behind `whole` */
+	size_t pieces_copied;
+};
+
+/* A view of a few strings, for one pass over a table that keeps nothing. Starts as all zeroes. */
+struct strtab_window {
+	struct pin_reader reader;
+	char *bytes;
+	size_t capacity;
+	uint32_t start;
+	uint32_t end;
+	char *name; /* a copy, for one with a suffix */
+};
+
+/* The version that followed a name. */
+struct suffix {
+	const char *version; /* or NULL */
+	bool obsolete;
+};
+
+/* Fails if the table does not lie within the pin. */
+int strtab_init(struct strtab *table, const struct pin *pin, uint64_t offset, uint64_t size,
+		bool has_suffixes);
+void strtab_deinit(struct strtab *table);
+size_t strtab_memory(const struct strtab *table);
+
+int strtab_copy_all(struct strtab *table);
+int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text);
+
+/* `offset` lies below the table's size. */
+static inline int strtab_get(struct strtab *table, uint32_t offset, const char **text)
+{
+	const char *whole = atomic_load_explicit(&table->whole, memory_order_acquire);
+	if (UNLIKELY(whole == NULL))
+		return strtab_get_slowly(table, offset, text);
+	*text = whole + offset;
+	return 0;
+}
+
+/* `text` is what strtab_get() gave for `offset`. */
+struct suffix strtab_suffix(const struct strtab *table, uint32_t offset, const char *text);
+
+/* Like strtab_get() and strtab_suffix(), but the strings last until the next call only. */
+int strtab_peek(struct strtab *table, struct strtab_window *window, uint32_t offset,
+		const char **text, struct suffix *suffix);
+void strtab_window_deinit(struct strtab_window *window);
+
+#endif

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/table.h"
+
+#include <endian.h>
+#include <string.h>
+
+#include "base/error.h"
+
+/* Large enough to make the system calls cheap, small enough to stay in the cache. */
+#define CHUNK_ROWS 2048U
+
+static size_t row_size(const struct image *image)
+{
+	return image == NULL || image_word_size(image) == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+static const struct pin *rows_pin(const struct table *table)
+{
+	return table->image != NULL ? &table->image->pin : &table->own;
+}
+
+static int check_count(uint64_t count)
+{
+	if (count > MAX_ROWS)
+		return fail(EFBIG, "it has more than %u symbols", (unsigned)MAX_ROWS);
+	return 0;
+}
+
+int table_use_rows(struct table *table, struct image *image, uint64_t offset, uint64_t count)
+{
+	if (count > image->pin.size || !fits(offset, count * row_size(image), image->pin.size))
+		return fail(ENOEXEC, "its symbol table lies beyond the file's end");
+
+	int error = check_count(count);
+	if (error < 0)
+		return error;
+	table->image = image_hold(image);
+	table->rows_offset = offset;
+	table->row_count = (uint32_t)count;
+	return 0;
+}
+
+int table_use_section(struct table *table, struct image *image, const GElf_Shdr *section)
+{
+	if (section->sh_link >= image->sections.count || section->sh_entsize != row_size(image) ||
+	    image->sections.items[section->sh_link].sh_type != SHT_STRTAB)
+		return fail(ENOEXEC, "the header of its symbol table is damaged");
+
+	const GElf_Shdr *strings = &image->sections.items[section->sh_link];
+	if ((section->sh_flags | strings->sh_flags) & SHF_COMPRESSED)
+		return fail(ENOTSUP, "its symbol table is compressed");
+
+	int error = strtab_init(&table->strings, &image->pin, strings->sh_offset, strings->sh_size,
+				section->sh_type == SHT_SYMTAB);
+	if (error < 0)
+		return error;
+	return table_use_rows(table, image, section->sh_offset, section->sh_size / row_size(image));
+}
+
+int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym **rows)
+{
+	int error = check_count(count);
+	if (error == 0)
+		error = pin_init_own(&table->own, count * sizeof(Elf64_Sym) + extra);
+	if (error < 0)
+		return error;
+
+	table->row_count = (uint32_t)count;
+	*rows = table->own.own.bytes;
+	return 0;
+}
+
+void table_deinit(struct table *table)
+{
+	strtab_deinit(&table->strings);
+	pin_deinit(&table->own);
+	image_release(table->image);
+	memset(table, 0, sizeof(*table));
+}
+
+static void to_host_order(const struct image *image, void *items, size_t size, Elf_Type type)
+{
+	unsigned order = image->header.e_ident[EI_DATA];
+	if ((order == ELFDATA2LSB) == (BYTE_ORDER == LITTLE_ENDIAN))
+		return;
+
+	Elf_Data data = { .d_buf = items, .d_type = type, .d_version = EV_CURRENT, .d_size = size };
+	(image_word_size(image) == 8 ? elf64_xlatetom : elf32_xlatetom)(&data, &data, order);
+}
+
+/* Backwards, so that no narrow row is overwritten before it is read. */
+static void widen(Elf64_Sym *syms, size_t count)
+{
+	for (size_t i = count; i-- > 0;) {
+		Elf32_Sym narrow;
+		memcpy(&narrow, (const char *)syms + i * sizeof(narrow), sizeof(narrow));
+		syms[i] = (Elf64_Sym){ narrow.st_name,	narrow.st_info,	 narrow.st_other,
+				       narrow.st_shndx, narrow.st_value, narrow.st_size };
+	}
+}
+
+/* On 32-bit Arm, a function's lowest bit says that it is Thumb code, and is no part of its place.
+ */
+static void clear_thumb_bits(Elf64_Sym *syms, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (symbol_type_is_function(ELF64_ST_TYPE(syms[i].st_info)))
+			syms[i].st_value &= ~(uint64_t)1;
+	}
+}
+
+static int read_rows(const struct table *table, const struct pin_reader *reader, uint32_t first,
+		     uint32_t count, Elf64_Sym *syms)
+{
+	const struct image *image = table->image;
+	size_t size = row_size(image);
+	int error = pin_reader_read(reader, table->rows_offset + first * size, syms, count * size);
+	if (error < 0 || image == NULL)
+		return error;
+
+	to_host_order(image, syms, count * size, ELF_T_SYM);
+	if (size == sizeof(Elf32_Sym))
+		widen(syms, count);
+	if (image->header.e_machine == EM_ARM)
+		clear_thumb_bits(syms, count);
+	return 0;
+}
+
+int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym)
+{
+	if (row >= table->row_count)
+		return fail(ENOEXEC, "there is no symbol number %u", row);
+	return read_rows(table, &(struct pin_reader){ rows_pin(table), -1 }, row, 1, sym);
+}
+
+int rows_init(struct rows *rows, const struct table *table, uint32_t end)
+{
+	*rows = (struct rows){ .table = table, .end = end, .strings_size = table->strings.size };
+	if (table->image != NULL) {
+		rows->sections = table->image->sections.items;
+		rows->section_count = (uint32_t)MIN(table->image->sections.count, SHN_LORESERVE);
+	}
+	pin_reader_init(&rows->reader, rows_pin(table), end * row_size(table->image));
+
+	size_t capacity = MIN(end + 1, CHUNK_ROWS);
+	rows->syms = malloc(capacity * sizeof(*rows->syms));
+	rows->versyms = calloc(capacity, sizeof(*rows->versyms));
+	return rows->syms != NULL && rows->versyms != NULL ? 0 : fail_memory();
+}
+
+void rows_deinit(struct rows *rows)
+{
+	pin_reader_deinit(&rows->reader);
+	free(rows->syms);
+	free(rows->versyms);
+}
+
+int rows_next(struct rows *rows)
+{
+	const struct table *table = rows->table;
+	rows->first += rows->count;
+	rows->count = MIN(rows->end - rows->first, CHUNK_ROWS);
+	if (rows->count == 0)
+		return 0;
+
+	int error = read_rows(table, &rows->reader, rows->first, rows->count, rows->syms);
+	if (error == 0 && table->versym_offset != 0) {
+		size_t size = rows->count * sizeof(uint16_t);
+		error = pin_reader_read(&rows->reader,
+					table->versym_offset + rows->first * sizeof(uint16_t),
+					rows->versyms, size);
+		to_host_order(table->image, rows->versyms, size, ELF_T_HALF);
+	}
+	return error < 0 ? error : 1;
+}
+
+int entry_size(const struct table *tables, const struct sym_entry *entry, uint64_t *size)
+{
+	Elf64_Sym sym = { .st_size = entry->size };
+	int error = entry->size == HUGE_SIZE
+			    ? table_read_row(&tables[entry->table], entry->row, &sym)
+			    : 0;
+	*size = sym.st_size;
+	return error;
+}
+
+int entry_versioned_symbol(struct table *tables, const struct sym_entry *entry,
+			   struct symbol *symbol)
+{
+	int error = entry_symbol(tables, entry, symbol);
+	if (error < 0)
+		return error;
+
+	struct suffix suffix =
+		strtab_suffix(&tables[entry->table].strings, entry->name, symbol->name);
+	symbol->suffix = suffix.version;
+	symbol->obsolete |= suffix.obsolete;
+	return 0;
+}

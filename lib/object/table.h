@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A symbol table: ELF-shaped rows and their strings, wherever a source found or made them. Rows are
+ * never kept; they are read in chunks, and what matters of each is packed into an entry.
+ */
+#ifndef OBJECT_TABLE_H
+#define OBJECT_TABLE_H
+
+#include "object/image.h"
+#include "object/strtab.h"
+#include "object/symbol.h"
+
+#define ROW_BITS   26
+#define TABLE_BITS 3
+#define MAX_ROWS   ((uint32_t)1 << ROW_BITS)
+#define MAX_TABLES (1 << TABLE_BITS)
+
+#define VERSYM_HIDDEN 0x8000
+
+enum table_kind {
+	TABLE_DYNAMIC, /* .dynsym */
+	TABLE_FULL,    /* all that the linker wrote, so it repeats .dynsym */
+	TABLE_EXTRA
+};
+
+struct table {
+	struct strtab strings;
+	enum table_kind kind;
+	uint8_t number; /* in its object */
+
+	struct image *image; /* held; NULL if the rows are native Elf64_Sym in `own` */
+	struct pin own;
+	uint64_t rows_offset;
+	uint32_t row_count;
+	uint64_t versym_offset; /* in the image, or 0 */
+};
+
+/* A definition, as small as it can be while a warm lookup needs nothing else. */
+struct sym_entry {
+	uint64_t vaddr;
+	uint32_t size; /* HUGE_SIZE if it does not fit */
+	uint32_t name;
+	uint32_t row : ROW_BITS;
+	uint32_t table : TABLE_BITS;
+	uint32_t fixed : 1;
+	uint32_t obsolete : 1;
+	uint32_t twinned : 1; /* it is from .dynsym, and stands for its copy in a full table too */
+	uint16_t section;
+	uint8_t info;
+	uint8_t other;
+};
+
+#define HUGE_SIZE UINT32_MAX
+
+/* Points a table at rows in an image, once it has checked that they are there. */
+int table_use_rows(struct table *table, struct image *image, uint64_t offset, uint64_t count);
+
+/* The same for a SHT_SYMTAB or SHT_DYNSYM section, with its strings. */
+int table_use_section(struct table *table, struct image *image, const GElf_Shdr *section);
+
+/* Gives zeroed rows for a source to fill, and `extra` bytes after them in `own`. */
+int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym **rows);
+
+/* A table starts as all zeroes. */
+void table_deinit(struct table *table);
+
+int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym);
+
+/* One pass over a table's rows. */
+struct rows {
+	const struct table *table;
+	struct pin_reader reader;
+	uint32_t end;
+	uint32_t first; /* the row in syms[0] */
+	uint32_t count;
+	Elf64_Sym *syms;
+	uint16_t *versyms;
+
+	/* Copies from the table, which the loops over rows keep in registers */
+	const GElf_Shdr *sections;
+	uint32_t section_count;
+	uint32_t strings_size;
+};
+
+#define AUTO_ROWS CLEANUP(rows_deinit)
+
+/* The pass covers the rows below `end`. rows_deinit() is safe after a failure. */
+int rows_init(struct rows *rows, const struct table *table, uint32_t end);
+void rows_deinit(struct rows *rows);
+
+/* Reads the next chunk: 1, 0 at the end, or a negative errno. */
+int rows_next(struct rows *rows);
+
+static inline bool rows_is_definition(const struct rows *rows, const Elf64_Sym *sym)
+{
+	if (sym->st_shndx == SHN_UNDEF || sym->st_name >= rows->strings_size)
+		return false;
+	unsigned type = ELF64_ST_TYPE(sym->st_info);
+	return sym->st_name != 0 || type == STT_SECTION || type == STT_FILE;
+}
+
+static inline bool rows_is_fixed(const struct rows *rows, const Elf64_Sym *sym)
+{
+	if (ELF64_ST_TYPE(sym->st_info) == STT_TLS)
+		return true;
+	if (sym->st_shndx >= rows->section_count)
+		return sym->st_shndx == SHN_ABS || sym->st_shndx == SHN_COMMON;
+	return !(rows->sections[sym->st_shndx].sh_flags & SHF_ALLOC);
+}
+
+/* Packs the chunk's definition number `i`. */
+static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
+{
+	const Elf64_Sym *sym = &rows->syms[i];
+	return (struct sym_entry){
+		.vaddr = sym->st_value,
+		.size = (uint32_t)MIN(sym->st_size, HUGE_SIZE),
+		.name = sym->st_name,
+		.row = (rows->first + i) & (MAX_ROWS - 1),
+		.table = rows->table->number & (MAX_TABLES - 1U),
+		.fixed = rows_is_fixed(rows, sym),
+		.obsolete = (rows->versyms[i] & VERSYM_HIDDEN) != 0,
+		.section = sym->st_shndx,
+		.info = sym->st_info,
+		.other = sym->st_other,
+	};
+}
+
+/* How many addresses a symbol covers: a function without a size still has its first. */
+static inline uint64_t extent(uint64_t size, uint8_t info)
+{
+	return size != 0 ? size : symbol_type_is_function(ELF64_ST_TYPE(info));
+}
+
+/* The name of a file or a section defines nothing. */
+static inline bool entry_has_symbol_name(const struct sym_entry *entry)
+{
+	unsigned type = ELF64_ST_TYPE(entry->info);
+	return type != STT_FILE && type != STT_SECTION;
+}
+
+/* Gives the true size, which for HUGE_SIZE means reading the row again. */
+int entry_size(const struct table *tables, const struct sym_entry *entry, uint64_t *size);
+
+/* Unpacks all but the name. */
+static inline void entry_unpack(const struct table *table, const struct sym_entry *entry,
+				struct symbol *symbol)
+{
+	bool dynamic = table->kind == TABLE_DYNAMIC;
+	*symbol = (struct symbol){
+		.elf = { .st_name = entry->name,
+			 .st_info = entry->info,
+			 .st_other = entry->other,
+			 .st_shndx = entry->section,
+			 .st_value = entry->vaddr,
+			 .st_size = entry->size },
+		.row = entry->row,
+		.slot = NO_SLOT,
+		.table = table->number,
+		.fixed = entry->fixed,
+		.obsolete = entry->obsolete,
+		.dynamic = dynamic,
+		.full = !dynamic || entry->twinned,
+	};
+}
+
+/* Unpacks an entry without touching its name's bytes, and so without any version in them. */
+static inline int entry_symbol(struct table *tables, const struct sym_entry *entry,
+			       struct symbol *symbol)
+{
+	struct table *table = &tables[entry->table];
+	entry_unpack(table, entry, symbol);
+	int error = UNLIKELY(entry->size == HUGE_SIZE)
+			    ? entry_size(tables, entry, &symbol->elf.st_size)
+			    : 0;
+	return error < 0 ? error : strtab_get(&table->strings, entry->name, &symbol->name);
+}
+
+/* entry_symbol(), with the version. */
+int entry_versioned_symbol(struct table *tables, const struct sym_entry *entry,
+			   struct symbol *symbol);
+
+#endif
