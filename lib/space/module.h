@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * One loaded copy of an object. A module is immutable once a layout holds it, and passes from one
- * layout to the next for as long as it stays loaded. Its count changes under the space's lock.
+ * layout to the next for as long as it stays loaded.
  */
 #ifndef SPACE_MODULE_H
 #define SPACE_MODULE_H
@@ -13,14 +13,24 @@
 #include "object/object.h"
 #include "space/mapping.h"
 
+/* Addresses that a module's segments cover, in whole pages. Other things may lie between two. */
+struct span {
+	uint64_t start;
+	uint64_t end;
+};
+
 struct module {
 	struct proc_object info; /* path, extent, bias and namespace, as clients see them */
 	struct object *object;	 /* NULL if unreadable; info.problem says why */
-	const char *loaded_as;	 /* the loader's name for it, often a link to info.path; or NULL */
-	struct mapping lowest;	 /* its `path` is info.path */
+	VECTOR(struct span) spans;
+	struct mapping lowest; /* its `path` is info.path */
 	struct arena strings;
-	unsigned refs;
-	atomic_bool lent; /* a client may point into it, so it lasts as long as the space */
+	atomic_uint refs;
+	bool awaits_place; /* a survey's mark, under the space's lock */
+	atomic_bool lent;  /* a client may point into it, so it lasts as long as the space */
+
+	/* The loader's name for it, often a link to info.path. NULL until that is known. */
+	_Atomic(const char *) loaded_as;
 };
 
 /* What module_create() needs to know. It copies the strings. */
@@ -40,6 +50,18 @@ struct module_facts {
 int module_create(const struct module_facts *facts, struct module **module);
 struct module *module_hold(struct module *module);
 void module_release(struct module *module);
+
+/* Sets `loaded_as` if it is not yet known. Only under the space's lock. */
+int module_learn_name(struct module *module, const char *loaded_as);
+
+static inline bool module_covers(const struct module *module, uint64_t addr)
+{
+	VECTOR_FOR(span, &module->spans) {
+		if (addr - span->start < span->end - span->start)
+			return true;
+	}
+	return false;
+}
 
 /* Call this before handing a client anything that is borrowed from the module or its object. */
 static inline const struct proc_object *module_lend(struct module *module)

@@ -25,6 +25,21 @@ void process_deinit(struct process *process);
  */
 int process_open_live(const struct process *process, pid_t *tid);
 
+/* Reads a small file of a /proc folder into a terminated buffer. Returns its length, or -errno. */
+ssize_t process_read_file(int folder, const char *name, char *buffer, size_t size);
+
+struct process_identity {
+	pid_t inner_pid; /* as the process knows itself */
+	uid_t real_uid;
+	uid_t file_uid;
+	time_t started; /* on the real-time clock */
+};
+
+int process_identify(const struct process *process, struct process_identity *identity);
+
+/* Returns a descriptor for reading its memory, or a negative errno. */
+int process_open_memory(const struct process *process);
+
 /* Reads memory, as far as it is mapped. Returns the count, or a negative errno if that is 0. */
 ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size);
 

@@ -13,6 +13,16 @@ struct root {
 	const char *prefix; /* by which the host reaches that folder; "" for its own */
 };
 
+/* The root of a process, with room for its prefix. */
+struct process_root {
+	struct root root;
+	char prefix[32];
+};
+
+/* `folder` is what process_open_live() gave for `tid`. A root that is the host's has no `fd`. */
+int process_root_init(struct process_root *root, int folder, pid_t tid);
+void process_root_deinit(struct process_root *root);
+
 #define HOST_ROOT (&(const struct root){ .fd = -1, .prefix = "" })
 
 /* Returns an O_PATH descriptor for `path`, which opens nothing, or a negative errno. */
@@ -20,6 +30,9 @@ int root_find(const struct root *root, const char *path);
 
 /* Returns a descriptor for reading a regular file, or a negative errno. */
 int root_open(const struct root *root, const char *path, struct stat *status);
+
+/* Gives the image of the ELF file behind an O_PATH descriptor, which the host knows as `path`. */
+int root_image_of(int path_fd, const char *path, struct image **image);
 
 /* Gives the image of an ELF file. One that is pinned already is not opened again. */
 int root_image(const struct root *root, const char *path, struct image **image);

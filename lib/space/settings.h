@@ -14,6 +14,7 @@ struct settings {
 	unsigned debuginfod_seconds;
 	proc_progress_f *progress;
 	void *progress_arg;
+	const char *sysroot; /* or NULL */
 	struct arena strings;
 };
 

@@ -10,6 +10,7 @@
 #define SPACE_SPACE_H
 
 #include "base/macros.h"
+#include "space/jit.h"
 #include "space/layout.h"
 #include "space/process.h"
 #include "space/settings.h"
@@ -27,6 +28,12 @@ void space_destroy(struct space *space);
 const struct process *space_process(const struct space *space);
 const struct settings *space_settings(const struct space *space);
 
+/* Tells this space from every other that the host has had. Never 0. */
+uint64_t space_serial(const struct space *space);
+
+/* The process's generated code, or NULL if there is no process. */
+struct jit *space_jit(const struct space *space);
+
 /* Looks at the process again. On failure, and once it is gone (-ESRCH), the old layout stays. */
 int space_refresh(struct space *space);
 
@@ -34,6 +41,7 @@ struct view {
 	struct space *space;
 	const struct layout *layout;
 	unsigned stripe;
+	bool moved; /* it has caused a refresh */
 };
 
 #define SCOPED_VIEW(name, space) CLEANUP(view_leave) struct view name = view_enter(space)

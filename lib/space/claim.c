@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/claim.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "space/memory_image.h"
+#include "space/placement.h"
+
+static int compare_files(const struct mapping *a, const struct mapping *b)
+{
+	return a->inode != b->inode ? COMPARE(a->inode, b->inode) : COMPARE(a->device, b->device);
+}
+
+static int compare_known(const void *left, const void *right)
+{
+	const struct module *const *a = left;
+	const struct module *const *b = right;
+	return compare_files(&(*a)->lowest, &(*b)->lowest);
+}
+
+int claims_init(struct claims *claims, struct locator *locator, const struct settings *settings,
+		struct layout *layout, module_vector *known)
+{
+	VECTOR_SORT(known, compare_known);
+	*claims = (struct claims){
+		.locator = locator,
+		.search = { .settings = settings, .root = &locator->root.root },
+		.layout = layout,
+		.owners = calloc(layout->mappings.count + 1, sizeof(struct module *)),
+		.known = known,
+		.sorted_count = known->count,
+	};
+	return claims->owners != NULL ? 0 : fail_memory();
+}
+
+void claims_deinit(struct claims *claims)
+{
+	free(claims->owners);
+}
+
+/* The modules of earlier surveys that were made from a file with this number. */
+struct relatives {
+	struct module **first;
+	size_t count;
+};
+
+static struct relatives relatives_of(const struct claims *claims, const struct mapping *mapping)
+{
+	struct module **known = claims->known->items;
+	size_t low = 0;
+	for (size_t high = claims->sorted_count; low < high;) {
+		size_t middle = (low + high) / 2;
+		if (compare_files(&known[middle]->lowest, mapping) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	size_t end = low;
+	while (end < claims->sorted_count && mapping_same_file(&known[end]->lowest, mapping))
+		end++;
+	return (struct relatives){ end > low ? known + low : NULL, end - low };
+}
+
+/*
+ * A pinned file keeps its number, but can be rewritten. The number of one that we never pinned can
+ * pass to another file, so there only a build ID proves anything.
+ */
+static bool still_holds(const struct claims *claims, const struct mapped_file *file,
+			const struct object *object)
+{
+	const struct image *image = object_image(object);
+	const struct image *debug = object_debug_image(object);
+	if (image->from_memory ? image->build_id[0] == '\0' : pin_changed(&image->pin))
+		return false;
+	return (debug == NULL || !pin_changed(&debug->pin)) &&
+	       locate_agrees(claims->locator, file, image);
+}
+
+static struct object *known_object(const struct claims *claims, const struct mapped_file *file)
+{
+	struct relatives relatives = relatives_of(claims, file->mapping);
+	const struct object *refused = NULL;
+	for (size_t i = 0; i < relatives.count; i++) {
+		struct object *object = relatives.first[i]->object;
+		if (object == NULL || object == refused)
+			continue;
+		if (still_holds(claims, file, object))
+			return object_hold(object);
+		refused = object;
+	}
+	return NULL;
+}
+
+static bool find_bias(const struct claims *claims, const struct mapping *mapping,
+		      const struct claim *claim, const struct image *image, uint64_t *bias)
+{
+	switch (claim->kind) {
+	case BY_MAPS:
+		return placement_find(claims->layout, mapping, image, bias);
+	case BY_BIAS:
+		*bias = claim->value;
+		break;
+	case BY_ENTRY:
+		*bias = claim->value - image->header.e_entry;
+		break;
+	case BY_VDSO:
+		*bias = mapping->start - placement_extent(image, 0).start;
+		break;
+	}
+	return placement_allows(claims->layout, mapping, image, *bias);
+}
+
+/* Fills in the object and the bias. -EDOM means that the mappings are no loaded copy of the file.
+ */
+static int find_object(struct claims *claims, const struct mapped_file *file,
+		       const struct claim *claim, struct module_facts *facts)
+{
+	AUTO_IMAGE struct image *found = NULL;
+	facts->object = known_object(claims, file);
+	if (facts->object == NULL) {
+		int error = claim->kind == BY_VDSO ? memory_image_of_vdso(&claims->locator->memory,
+									  file->mapping, &found)
+						   : locate_image(claims->locator, file, &found);
+		if (error < 0)
+			return error;
+	}
+	const struct image *image = found != NULL ? found : object_image(facts->object);
+	if (!find_bias(claims, file->mapping, claim, image, &facts->bias))
+		return fail(EDOM, "it is not mapped as its program headers say");
+	return found != NULL
+		       ? search_object(&claims->search, found, file->inner_path, &facts->object)
+		       : 0;
+}
+
+static void set_extent(const struct claims *claims, const struct mapping *mapping,
+		       struct span extent, struct module_facts *facts)
+{
+	const struct mapping *lowest = layout_mapping_at(claims->layout, extent.start);
+	facts->lowest = lowest != NULL
+				? *lowest
+				: (struct mapping){ .end = extent.start + (uint64_t)getpagesize() };
+	facts->lowest.start = extent.start;
+	facts->lowest.end = MIN(facts->lowest.end, extent.end);
+	facts->lowest.device = mapping->device;
+	facts->lowest.inode = mapping->inode;
+	facts->end = extent.end;
+}
+
+/* Without the link map's word, a module keeps the namespace and the role that it had. */
+static struct module *known_module(const struct claims *claims, const struct claim *claim,
+				   const struct module_facts *facts)
+{
+	struct relatives relatives = relatives_of(claims, &facts->lowest);
+	for (size_t i = 0; i < relatives.count; i++) {
+		const struct proc_object *info = &relatives.first[i]->info;
+		bool same_role = info->lmid == facts->lmid &&
+				 !((info->flags ^ facts->flags) & PROC_OBJECT_PROGRAM);
+		if (relatives.first[i]->object == facts->object &&
+		    info->addr == facts->lowest.start && info->size == facts->end - info->addr &&
+		    (same_role || claim->kind == BY_MAPS))
+			return relatives.first[i];
+	}
+	return NULL;
+}
+
+static void mark_owner(struct claims *claims, struct module *module, const struct mapping *mapping)
+{
+	const struct mapping *all = claims->layout->mappings.items;
+	size_t at = (size_t)(mapping - all);
+	claims->owners[at] = module;
+	while (at > 0 && all[at - 1].start >= module->info.addr)
+		at--;
+	for (; at < claims->layout->mappings.count &&
+	       all[at].start < module->info.addr + module->info.size;
+	     at++) {
+		if (claims->owners[at] == NULL && module_covers(module, all[at].start))
+			claims->owners[at] = module;
+	}
+}
+
+static int add_module(struct claims *claims, const struct claim *claim,
+		      const struct module_facts *facts, struct module **module)
+{
+	if (VECTOR_RESERVE(&claims->layout->modules, 1) < 0 || VECTOR_RESERVE(claims->known, 1) < 0)
+		return -ENOMEM;
+
+	*module = known_module(claims, claim, facts);
+	if (*module == NULL) {
+		int error = module_create(facts, module);
+		if (error < 0)
+			return error;
+		claims->known->items[claims->known->count++] = *module;
+	}
+	claims->layout->modules.items[claims->layout->modules.count++] = module_hold(*module);
+	return 0;
+}
+
+/* A file that we cannot read may still be an object, and is then listed with the reason. */
+static bool counts_as_unreadable(const struct claim *claim, int error)
+{
+	if (claim->kind == BY_MAPS)
+		return error != -EDOM && error != -ENOEXEC;
+	return error != -EDOM || claim->kind == BY_ENTRY;
+}
+
+/* Linkers give every dynamic program a DT_DEBUG, and no library. */
+static bool is_loader(const struct image *image)
+{
+	VECTOR_FOR(entry, &image->dynamic) {
+		if (entry->d_tag == DT_DEBUG)
+			return false;
+	}
+	return image->dynamic.count > 0 && image_segment_of_type(image, PT_INTERP) == NULL;
+}
+
+static int claim_anew(struct claims *claims, const struct mapping *mapping,
+		      const struct claim *claim, struct module **module)
+{
+	struct mapped_file file;
+	locate_describe(claims->locator, mapping, placement_header(claims->layout, mapping), &file);
+	struct module_facts facts = { .path = file.path,
+				      .lmid = claim->lmid,
+				      .flags = claim->flags |
+					       (file.deleted ? PROC_OBJECT_DELETED : 0) };
+	int error = find_object(claims, &file, claim, &facts);
+	AUTO_OBJECT struct object *object = facts.object;
+	if (error_is_shortage(error))
+		return error;
+
+	if (error == 0) {
+		if (claim->kind == BY_ENTRY && is_loader(object_image(object)))
+			facts.flags &= ~(unsigned)PROC_OBJECT_PROGRAM;
+		set_extent(claims, mapping, placement_extent(object_image(object), facts.bias),
+			   &facts);
+	} else {
+		log_line("%s: no names: %s", file.path, error_message());
+		if (!counts_as_unreadable(claim, error))
+			return 0;
+		facts.object = NULL;
+		facts.problem = error_message();
+		set_extent(claims, mapping, placement_run(claims->layout, mapping), &facts);
+		facts.bias = claim->kind == BY_BIAS ? claim->value : 0;
+	}
+	error = add_module(claims, claim, &facts, module);
+	if (error == 0)
+		mark_owner(claims, *module, mapping);
+	return error;
+}
+
+int claim_mapping(struct claims *claims, const struct mapping *mapping, const struct claim *claim,
+		  struct module **module)
+{
+	*module = claims->owners[mapping - claims->layout->mappings.items];
+	int error = *module == NULL ? claim_anew(claims, mapping, claim, module) : 0;
+	if (error < 0 || *module == NULL || claim->name_addr == 0 || (*module)->loaded_as != NULL)
+		return error;
+
+	char name[PATH_MAX];
+	memory_read_string(&claims->locator->memory, claim->name_addr, name, sizeof(name));
+	return module_learn_name(*module, name);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Making a module of the mappings of one loaded file, or finding the one that it was before. */
+#ifndef SPACE_CLAIM_H
+#define SPACE_CLAIM_H
+
+#include "space/debug_file.h"
+#include "space/layout.h"
+#include "space/locate.h"
+
+typedef VECTOR(struct module *) module_vector;
+
+/* The state of one survey. */
+struct claims {
+	struct locator *locator;
+	struct search search;
+	struct layout *layout;
+	struct module **owners; /* for each mapping */
+	module_vector *known;	/* holds each */
+	size_t sorted_count;	/* of `known`, by file */
+};
+
+/* Who says that a mapping is part of an object, and what they say of it. */
+struct claim {
+	enum {
+		BY_MAPS,  /* nobody: the mappings have to prove it */
+		BY_BIAS,  /* `value` is the bias */
+		BY_ENTRY, /* `value` is the address of the entry point */
+		BY_VDSO
+	} kind;
+	uint64_t value;
+	uint64_t name_addr; /* of the loader's name for it, or 0 */
+	unsigned lmid;
+	unsigned flags; /* PROC_OBJECT_* */
+};
+
+/* claims_deinit() is safe after a failure. */
+int claims_init(struct claims *claims, struct locator *locator, const struct settings *settings,
+		struct layout *layout, module_vector *known);
+void claims_deinit(struct claims *claims);
+
+/*
+ * Gives the module that owns a mapping, adding it to the layout if it is new there. Gives NULL if
+ * the claim does not hold. Fails only for a shortage.
+ */
+int claim_mapping(struct claims *claims, const struct mapping *mapping, const struct claim *claim,
+		  struct module **module);
+
+#endif

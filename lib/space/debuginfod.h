@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Downloads through libdebuginfod, which is loaded only when a caller has turned it on. */
+#ifndef SPACE_DEBUGINFOD_H
+#define SPACE_DEBUGINFOD_H
+
+#include "space/debug_file.h"
+
+/* Gives the image of what the servers in $DEBUGINFOD_URLS have. `label` is for progress reports. */
+int debuginfod_fetch(struct search *search, const char *build_id, const char *label,
+		     enum build_part part, struct image **image);
+
+#endif

@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Objects are immutable and the map grows, so it is held as layers, each an object made of a
+ * stretch of the file. A new stretch swallows the layers before it until it is less than half the
+ * next one's size. So there are few layers, and each line is read again only a logarithmic number
+ * of times.
+ */
+#include "space/jit.h"
+
+#include <search.h>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "object/demangle.h"
+#include "space/perf_map_file.h"
+
+#define MAX_MAP_SIZE GIB
+#define SAMPLE_SIZE  (2 * KIB)
+
+struct layer {
+	struct object *object;
+	uint64_t start; /* in the file; it runs to the next layer's start */
+};
+
+struct kept_name {
+	const char *raw;
+	char *demangled; /* or NULL */
+};
+
+struct jit {
+	const struct process *process;
+	pthread_mutex_t lock;
+	int fd; /* or -1 */
+	struct module *module;
+	struct stat seen;
+	uint64_t consumed; /* the end of the last whole line */
+	uint64_t sample;   /* of the bytes up to there, to notice a rewrite */
+	VECTOR(struct layer) layers;
+	void *names; /* a tree of those that were handed out */
+};
+
+int jit_create(const struct process *process, struct jit **jit)
+{
+	*jit = malloc(sizeof(**jit));
+	if (*jit == NULL)
+		return fail_memory();
+	**jit = (struct jit){ .process = process, .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1 };
+	return 0;
+}
+
+static void keep_layers(struct jit *jit, size_t count)
+{
+	while (jit->layers.count > count)
+		object_release(jit->layers.items[--jit->layers.count].object);
+}
+
+static void free_name(void *name)
+{
+	free(((struct kept_name *)name)->demangled);
+	free(name);
+}
+
+void jit_destroy(struct jit *jit)
+{
+	if (jit == NULL)
+		return;
+	keep_layers(jit, 0);
+	free(jit->layers.items);
+	tdestroy(jit->names, free_name);
+	module_release(jit->module);
+	cleanup_close(&jit->fd);
+	free(jit);
+}
+
+static void start_over(struct jit *jit)
+{
+	keep_layers(jit, 0);
+	jit->consumed = 0;
+	jit->seen = (struct stat){ 0 };
+}
+
+static int open_map(struct jit *jit)
+{
+	char path[PERF_MAP_PATH_SIZE];
+	AUTO_CLOSE int fd = perf_map_open(jit->process, path);
+	if (fd < 0)
+		return fd;
+
+	if (jit->module == NULL) {
+		struct module_facts facts = { .path = path, .flags = PROC_OBJECT_JIT };
+		int error = module_create(&facts, &jit->module);
+		if (error < 0)
+			return error;
+		jit->module->info.symbols_from = "perf-map";
+	}
+	log_line("generated code: using %s", path);
+	start_over(jit);
+	cleanup_close(&jit->fd);
+	jit->fd = take_fd(&fd);
+	return 0;
+}
+
+static uint64_t sample_up_to(const struct jit *jit, uint64_t end)
+{
+	char bytes[2 * SAMPLE_SIZE] = "";
+	size_t size = MIN(end, SAMPLE_SIZE);
+	io_read_at(jit->fd, bytes, size, 0);
+	io_read_at(jit->fd, bytes + size, size, end - size);
+	return text_hash(bytes, 2 * size);
+}
+
+/* Replaces the layers from number `kept` on with one that runs to the last newline before `end`. */
+static int read_layer(struct jit *jit, size_t kept, uint64_t end)
+{
+	uint64_t start = kept < jit->layers.count ? jit->layers.items[kept].start : jit->consumed;
+	CLEANUP(pages_deinit) struct pages text;
+	int error = pages_init(&text, end - start, PAGES_DENSE);
+	if (error == 0)
+		error = VECTOR_RESERVE(&jit->layers, 1);
+	if (error < 0)
+		return error;
+
+	ssize_t size = io_read_at(jit->fd, text.bytes, end - start, start);
+	const char *newline = size > 0 ? memrchr(text.bytes, '\n', (size_t)size) : NULL;
+	if (newline == NULL)
+		return 0;
+
+	struct object *object;
+	size_t length = (size_t)(newline + 1 - (const char *)text.bytes);
+	error = object_from_perf_map(text.bytes, length, &object);
+	if (error < 0)
+		return error;
+
+	keep_layers(jit, kept);
+	jit->layers.items[jit->layers.count++] = (struct layer){ object, start };
+	jit->consumed = start + length;
+	jit->sample = sample_up_to(jit, jit->consumed);
+	return 0;
+}
+
+static int read_growth(struct jit *jit, uint64_t end)
+{
+	size_t kept = jit->layers.count;
+	for (uint64_t start = jit->consumed; kept > 0; start = jit->layers.items[--kept].start) {
+		if (2 * (end - start) < start - jit->layers.items[kept - 1].start)
+			break;
+	}
+	return end > jit->consumed ? read_layer(jit, kept, end) : 0;
+}
+
+/* Java writes its whole map again each time it is asked to. */
+static bool was_rewritten(const struct jit *jit, const struct stat *status)
+{
+	return jit->consumed > 0 && (status->st_size <= jit->seen.st_size ||
+				     sample_up_to(jit, jit->consumed) != jit->sample);
+}
+
+static int catch_up(struct jit *jit)
+{
+	struct stat status;
+	if (jit->fd < 0 || fstat(jit->fd, &status) < 0 || status.st_nlink == 0) {
+		/* A deleted map serves until there is a new one. */
+		int error = open_map(jit);
+		if (error_is_shortage(error))
+			return error;
+		if (jit->fd < 0 || fstat(jit->fd, &status) < 0)
+			return -ENOENT;
+	}
+	if (status.st_size == jit->seen.st_size &&
+	    status.st_mtim.tv_sec == jit->seen.st_mtim.tv_sec &&
+	    status.st_mtim.tv_nsec == jit->seen.st_mtim.tv_nsec)
+		return 0;
+
+	/* Without its later lines, none of a map's earlier ones can be believed. */
+	bool too_large = (uint64_t)status.st_size > MAX_MAP_SIZE;
+	if (too_large)
+		log_line("%s: no names: it is larger than the limit of 1 GiB",
+			 jit->module->info.path);
+	if (too_large || was_rewritten(jit, &status))
+		start_over(jit);
+
+	int error = too_large ? 0 : read_growth(jit, (uint64_t)status.st_size);
+	if (error == 0)
+		jit->seen = status;
+	return error;
+}
+
+static bool has_room_for_code(const struct layout *layout)
+{
+	VECTOR_FOR(mapping, &layout->mappings) {
+		if ((mapping->flags & MA_EXEC) && mapping->path[0] != '[' &&
+		    layout_module_at(layout, mapping->start) == NULL)
+			return true;
+	}
+	return false;
+}
+
+int jit_pin(struct jit *jit, const struct layout *layout)
+{
+	SCOPED_LOCK(&jit->lock);
+	int error = jit->fd < 0 && has_room_for_code(layout) ? open_map(jit) : 0;
+	return error == -ENOENT ? 0 : error;
+}
+
+void jit_forget(struct jit *jit)
+{
+	SCOPED_LOCK(&jit->lock);
+	keep_layers(jit, 0);
+}
+
+int jit_module(struct jit *jit, struct module **module)
+{
+	SCOPED_LOCK(&jit->lock);
+	int error = jit->fd < 0 ? open_map(jit) : 0;
+	*module = jit->module;
+	return error;
+}
+
+/* Finds the line at `addr` in the layers from `lowest` up, the newest first. */
+static int find_line(struct jit *jit, size_t lowest, uint64_t addr, struct symbol *symbol,
+		     size_t *layer)
+{
+	for (*layer = jit->layers.count; (*layer)-- > lowest;) {
+		int error = object_symbol_at(jit->layers.items[*layer].object, addr, symbol);
+		if (error != -ENOENT)
+			return error;
+	}
+	return -ENOENT;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(((const struct kept_name *)a)->raw, ((const struct kept_name *)b)->raw);
+}
+
+static int keep_name(struct jit *jit, const char *raw, struct jit_symbol *symbol)
+{
+	struct kept_name **node =
+		tfind(&(struct kept_name){ .raw = raw }, &jit->names, compare_names);
+	if (node == NULL) {
+		size_t size = strlen(raw) + 1;
+		struct kept_name *name = calloc(1, sizeof(*name) + size);
+		if (name == NULL)
+			return fail_memory();
+
+		name->raw = memcpy(name + 1, raw, size);
+		if (demangle(raw, DEMANGLE_FULL, &name->demangled) == 0)
+			node = tsearch(name, &jit->names, compare_names);
+		if (node == NULL) {
+			free_name(name);
+			return fail_memory();
+		}
+	}
+	symbol->name = (*node)->raw;
+	symbol->demangled = (*node)->demangled != NULL ? (*node)->demangled : (*node)->raw;
+	return 0;
+}
+
+int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
+{
+	SCOPED_LOCK(&jit->lock);
+	struct symbol line;
+	size_t layer = 0;
+	int error = catch_up(jit);
+	if (error == 0)
+		error = find_line(jit, 0, addr, &line, &layer);
+	if (error < 0)
+		return error;
+
+	/* As within a layer, a line is dead once a later one covers its first byte. */
+	struct symbol later;
+	error = find_line(jit, layer + 1, line.elf.st_value, &later, &layer);
+	if (error != -ENOENT)
+		return error < 0 ? error : -ENOENT;
+
+	*symbol = (struct jit_symbol){ .module = jit->module, .elf = line.elf };
+	return keep_name(jit, line.name, symbol);
+}
+
+int jit_snapshot(struct jit *jit, struct object **object)
+{
+	SCOPED_LOCK(&jit->lock);
+	int error = catch_up(jit);
+	if (error == 0 && jit->layers.count > 1)
+		error = read_layer(jit, 0, jit->consumed);
+	if (error < 0 || jit->layers.count == 0)
+		return error_is_shortage(error) ? error : object_from_perf_map("", 0, object);
+
+	*object = object_hold(jit->layers.items[0].object);
+	return 0;
+}

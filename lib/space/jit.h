@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The names of a process's generated code, from /tmp/perf-PID.map in its own root. A JIT reuses
+ * addresses, so no answer is kept: each call first reads what the map has gained. It locks itself.
+ */
+#ifndef SPACE_JIT_H
+#define SPACE_JIT_H
+
+#include "space/layout.h"
+#include "space/process.h"
+
+struct jit;
+
+/* `process` must outlast it. */
+int jit_create(const struct process *process, struct jit **jit);
+void jit_destroy(struct jit *jit);
+
+/* Opens the map if the layout has room for generated code. Fails only for a shortage. */
+int jit_pin(struct jit *jit, const struct layout *layout);
+
+/* Forgets all lines so far, after an exec. */
+void jit_forget(struct jit *jit);
+
+/* Gives the module that stands for the map, which has no object; -ENOENT if there is no map. */
+int jit_module(struct jit *jit, struct module **module);
+
+struct jit_symbol {
+	struct module *module;
+	GElf_Sym elf;
+	const char *name; /* both last as long as the jit */
+	const char *demangled;
+};
+
+/* Gives -ENOENT, with no sentence, if no line covers `addr`. */
+int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol);
+
+/* Gives all living lines as one object, which the caller releases. */
+int jit_snapshot(struct jit *jit, struct object **object);
+
+#endif

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/link_map.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+
+#define MAX_NAMESPACES 256 /* glibc has 16 */
+
+/* The words of `struct r_debug`. Version 2, from glibc 2.35, chains one for each namespace. */
+enum {
+	R_VERSION,
+	R_MAP,
+	R_BRK,
+	R_STATE,
+	R_LDBASE,
+	R_NEXT,
+};
+
+enum {
+	RT_CONSISTENT,
+	RT_ADD,
+	RT_DELETE
+};
+
+/* The words of `struct link_map` */
+enum {
+	L_ADDR,
+	L_NAME,
+	L_LD,
+	L_NEXT,
+	L_PREV,
+	LINK_WORDS
+};
+
+struct namespace
+{
+	uint64_t first_link;
+	uint64_t next;
+	rd_state_e state;
+};
+
+static bool read_namespace(const struct memory *memory, uint64_t addr, struct namespace *namespace)
+{
+	uint64_t words[R_NEXT];
+	if (addr == 0 || !memory_read_words(memory, addr, words, R_NEXT))
+		return false;
+
+	/* Both are ints, with padding after them on a 64-bit target. */
+	uint32_t version = (uint32_t)words[R_VERSION];
+	uint32_t state = (uint32_t)words[R_STATE];
+	*namespace = (struct namespace){ .first_link = words[R_MAP], .state = RD_CONSISTENT };
+	if (state != RT_CONSISTENT)
+	namespace->state = state == RT_DELETE ? RD_DELETE : RD_ADD;
+	if (version >= 2)
+		memory_read_words(memory, addr + R_NEXT * memory->word_size, &namespace->next, 1);
+	return version != 0;
+}
+
+rd_state_e link_map_state(const struct memory *memory, uint64_t r_debug_addr)
+{
+	struct namespace namespace = { .next = r_debug_addr, .state = RD_NOSTATE };
+	for (unsigned i = 0; i < MAX_NAMESPACES; i++) {
+		struct namespace next;
+		if (!read_namespace(memory, namespace.next, &next))
+			break;
+		namespace = next;
+		if (namespace.state != RD_CONSISTENT)
+			break;
+	}
+	return namespace.state;
+}
+
+/* An entry must point back at the one before it, which no cycle can do all the way round. */
+static int walk(const struct memory *memory, uint64_t addr, unsigned lmid, link_vector *links)
+{
+	for (uint64_t previous = 0; addr != 0;) {
+		uint64_t words[LINK_WORDS];
+		if (!memory_read_words(memory, addr, words, LINK_WORDS) ||
+		    words[L_PREV] != previous)
+			return fail(ENOEXEC, "the link map is damaged at %#" PRIx64, addr);
+		if (links->count == MAX_LINKS)
+			return fail(ENOEXEC, "the link map has more than %d entries", MAX_LINKS);
+
+		struct link link = { words[L_ADDR], words[L_NAME], words[L_LD], lmid };
+		int error = VECTOR_PUSH(links, link);
+		if (error < 0)
+			return error;
+		previous = addr;
+		addr = words[L_NEXT];
+	}
+	return 0;
+}
+
+int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vector *links)
+{
+	struct namespace namespace = { .next = r_debug_addr };
+	int error = 0;
+	for (unsigned lmid = 0; error == 0 && namespace.next != 0; lmid++) {
+		if (lmid == MAX_NAMESPACES || !read_namespace(memory, namespace.next, &namespace))
+			return fail(ENOEXEC, "the link map of namespace %u is damaged", lmid);
+		if (namespace.state != RD_CONSISTENT)
+			break;
+		error = walk(memory, namespace.first_link, lmid, links);
+	}
+	if (error != -ENOMEM && (namespace.state != RD_CONSISTENT ||
+				 link_map_state(memory, r_debug_addr) != RD_CONSISTENT))
+		return fail(EAGAIN, "the loader is changing the link map");
+	return error;
+}

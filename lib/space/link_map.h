@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The loader's own list of objects, through the public part of `struct r_debug`, which glibc and
+ * musl share. It lies in memory that the target can overwrite and is changing as we read, so it is
+ * a hint: it gives the order and the namespaces, and each entry is checked against the maps.
+ */
+#ifndef SPACE_LINK_MAP_H
+#define SPACE_LINK_MAP_H
+
+#include <rtld_db.h>
+
+#include "base/vector.h"
+#include "space/memory.h"
+
+#define MAX_LINKS 65536
+
+struct link {
+	uint64_t bias;
+	uint64_t name_addr;
+	uint64_t dynamic_addr;
+	unsigned lmid;
+};
+
+typedef VECTOR(struct link) link_vector;
+
+/* Returns the state over all namespaces; RD_NOSTATE if there is no `struct r_debug` there yet. */
+rd_state_e link_map_state(const struct memory *memory, uint64_t r_debug_addr);
+
+/* Fails with -EAGAIN while the loader is at work, and with -ENOEXEC if the list is damaged. */
+int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vector *links);
+
+#endif

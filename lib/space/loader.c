@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/loader.h"
+
+#include "base/error.h"
+#include "space/link_map.h"
+#include "space/survey.h"
+
+int loader_hook(struct space *space, uint64_t *addr)
+{
+	SCOPED_VIEW(view, space);
+	const struct module *loader = layout_module_at(view.layout, view.layout->loader_addr);
+	if (loader == NULL || loader->object == NULL)
+		return fail(ENOENT, "the loader's symbols cannot be read");
+
+	struct symbol symbol;
+	int error = object_symbol_named(loader->object, "_dl_debug_state", &symbol);
+	if (error == 0)
+		*addr = module_symbol_addr(loader, &symbol);
+	return error == -ENOENT ? fail(ENOENT, "%s has no _dl_debug_state", loader->info.path)
+				: error;
+}
+
+int loader_state(struct space *space, rd_state_e *state)
+{
+	*state = RD_NOSTATE;
+	if (space_process(space) == NULL)
+		return 0;
+
+	AUTO_CLOSE int fd = process_open_memory(space_process(space));
+	if (fd < 0)
+		return fd;
+
+	SCOPED_VIEW(view, space);
+	struct memory memory = { fd, view.layout->word_size };
+	*state = link_map_state(&memory, survey_r_debug(view.layout, &memory));
+	return 0;
+}

@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/locate.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "space/maps.h"
+#include "space/memory_image.h"
+#include "space/process.h"
+
+#define DELETED " (deleted)"
+
+int locator_init(struct locator *locator, const struct process *process)
+{
+	locator->memory = (struct memory){ .fd = -1 };
+	locator->root.root.fd = -1;
+	locator->jail[0] = '\0';
+	locator->map_files_refused = false;
+	locator->folder = process_open_live(process, &locator->tid);
+	if (locator->folder < 0)
+		return locator->folder;
+
+	locator->memory.fd = openat(locator->folder, "mem", O_RDONLY | O_CLOEXEC);
+	if (locator->memory.fd < 0) {
+		int error = fail_errno("cannot open the memory of process %d", process->pid);
+		if (error_is_shortage(error))
+			return error;
+		log_line("%s; going by its maps alone", error_message());
+	}
+	int error = process_root_init(&locator->root, locator->folder, locator->tid);
+	if (error == 0 && locator->root.root.fd >= 0) {
+		ssize_t length = readlinkat(locator->folder, "root", locator->jail, PATH_MAX - 1);
+		locator->jail[length > 1 ? length : 0] = '\0';
+	}
+	return error;
+}
+
+void locator_deinit(struct locator *locator)
+{
+	process_root_deinit(&locator->root);
+	cleanup_close(&locator->memory.fd);
+	cleanup_close(&locator->folder);
+}
+
+static void map_files_entry(const struct mapping *mapping, char name[64])
+{
+	snprintf(name, 64, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+}
+
+static bool is_named_so(const struct locator *locator, const struct mapped_file *file)
+{
+	struct stat status;
+	AUTO_CLOSE int fd = root_find(&locator->root.root, file->inner_path);
+	return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == file->mapping->inode;
+}
+
+void locate_describe(const struct locator *locator, const struct mapping *mapping,
+		     const struct mapping *header, struct mapped_file *file)
+{
+	file->mapping = mapping;
+	file->header = header;
+	text_copy(file->path, sizeof(file->path), mapping->path);
+
+	/* The maps write a newline so, and these four characters too. Anyone may read the link. */
+	if (strstr(mapping->path, "\\012") != NULL) {
+		char name[64];
+		map_files_entry(mapping, name);
+		ssize_t length = readlinkat(locator->folder, name, file->path, PATH_MAX - 1);
+		if (length > 0)
+			file->path[length] = '\0';
+	}
+	size_t jail = strlen(locator->jail);
+	bool jailed = text_starts_with(file->path, locator->jail) && file->path[jail] == '/';
+	file->inner_path = file->path + (jailed ? jail : 0);
+
+	file->deleted = text_ends_with(file->inner_path, DELETED) && !is_named_so(locator, file);
+	if (file->deleted)
+		file->path[strlen(file->path) - strlen(DELETED)] = '\0';
+}
+
+/* A file that may be the mapped one. Each way gives an O_PATH descriptor, or a negative errno. */
+typedef int way(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX]);
+
+/* This way cannot apply, which is not worth a line in the log. */
+#define NOT_TRIED (-ECANCELED)
+
+static int open_in_proc(const struct locator *locator, const char *name, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "/proc/%d/%s", locator->tid, name);
+	int fd = openat(locator->folder, name, O_PATH | O_CLOEXEC);
+	return fd >= 0 ? fd : fail_errno("cannot open %s", path);
+}
+
+static int by_map_files(struct locator *locator, const struct mapped_file *file,
+			char path[PATH_MAX])
+{
+	if (locator->map_files_refused)
+		return NOT_TRIED;
+
+	char name[64];
+	map_files_entry(file->mapping, name);
+	int fd = open_in_proc(locator, name, path);
+	locator->map_files_refused = fd == -EPERM || fd == -EACCES;
+	return fd;
+}
+
+static int by_inner_path(struct locator *locator, const struct mapped_file *file,
+			 char path[PATH_MAX])
+{
+	const struct root *root = &locator->root.root;
+	if (file->deleted ||
+	    snprintf(path, PATH_MAX, "%s%s", root->prefix, file->inner_path) >= PATH_MAX)
+		return NOT_TRIED;
+	return root_find(root, file->inner_path);
+}
+
+static int by_host_path(struct locator *locator, const struct mapped_file *file,
+			char path[PATH_MAX])
+{
+	if (file->deleted || locator->root.root.fd < 0)
+		return NOT_TRIED;
+	text_copy(path, PATH_MAX, file->path);
+	return root_find(HOST_ROOT, file->path);
+}
+
+static bool leads_to_inode(int folder, const char *name, const struct mapping *mapping)
+{
+	struct stat status;
+	return fstatat(folder, name, &status, 0) == 0 && status.st_ino == mapping->inode &&
+	       S_ISREG(status.st_mode);
+}
+
+static int by_exe(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX])
+{
+	if (!leads_to_inode(locator->folder, "exe", file->mapping))
+		return NOT_TRIED;
+	return open_in_proc(locator, "exe", path);
+}
+
+/* Links are compared as text first: a stat() of whatever the target has open could hang. */
+static int by_descriptor(struct locator *locator, const struct mapped_file *file,
+			 char path[PATH_MAX])
+{
+	int fd = openat(locator->folder, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *dir = fd >= 0 ? fdopendir(fd) : NULL;
+	if (dir == NULL) {
+		int error = fail_errno("cannot list its descriptors");
+		cleanup_close(&fd);
+		return error;
+	}
+	int found = NOT_TRIED;
+	for (const struct dirent *entry; found == NOT_TRIED && (entry = readdir(dir)) != NULL;) {
+		ssize_t length = readlinkat(fd, entry->d_name, path, PATH_MAX - 1);
+		path[MAX(length, 0)] = '\0';
+		if (text_starts_with(path, file->path) &&
+		    leads_to_inode(fd, entry->d_name, file->mapping)) {
+			char name[32];
+			snprintf(name, sizeof(name), "fd/%.16s", entry->d_name);
+			found = open_in_proc(locator, name, path);
+		}
+	}
+	closedir(dir);
+	return found;
+}
+
+static way *const ways[] = { by_map_files, by_inner_path, by_host_path, by_exe, by_descriptor };
+
+static int find_own_mapping(uint64_t addr, struct mapping *mapping)
+{
+	AUTO_CLOSE int maps = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+	if (maps < 0)
+		return fail_errno("cannot open our own maps");
+	if (maps_query(maps, addr, mapping) == 0)
+		return 0;
+
+	struct layout *layout;
+	int error = layout_create(&layout);
+	if (error == 0)
+		error = maps_read(maps, layout);
+	const struct mapping *found = error == 0 ? layout_mapping_at(layout, addr) : NULL;
+	*mapping = found != NULL ? *found : (struct mapping){ 0 };
+	layout_destroy(layout);
+	return error;
+}
+
+/* On overlayfs and btrfs, stat() and the maps number a file differently. So we map it, and look. */
+static int identify_as_mapped(int path_fd, const char *path, struct mapping *identity)
+{
+	AUTO_CLOSE int fd = io_reopen(path_fd);
+	void *page = fd >= 0 ? mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+	if (page == MAP_FAILED)
+		return fail_errno("cannot open %s", path);
+
+	int error = find_own_mapping((uintptr_t)page, identity);
+	munmap(page, 1);
+	return error;
+}
+
+static int check_identity(int path_fd, const char *path, const struct mapping *mapping)
+{
+	struct stat status;
+	if (fstat(path_fd, &status) < 0)
+		return fail_errno("cannot examine %s", path);
+	if (!S_ISREG(status.st_mode))
+		return fail(EINVAL, "%s is not a regular file", path);
+
+	struct mapping identity = { .device = status.st_dev, .inode = status.st_ino };
+	int error = mapping_same_file(&identity, mapping)
+			    ? 0
+			    : identify_as_mapped(path_fd, path, &identity);
+	if (error == 0 && !mapping_same_file(&identity, mapping))
+		return fail(ESTALE, "%s is not the mapped file", path);
+	return error;
+}
+
+/* Returns an O_PATH descriptor of the mapped inode. */
+static int follow(way *find, struct locator *locator, const struct mapped_file *file,
+		  char path[PATH_MAX])
+{
+	AUTO_CLOSE int fd = find(locator, file, path);
+	int error = fd >= 0 ? check_identity(fd, path, file->mapping) : fd;
+	return error < 0 ? error : take_fd(&fd);
+}
+
+bool locate_agrees(const struct locator *locator, const struct mapped_file *file,
+		   const struct image *image)
+{
+	unsigned char bytes[IMAGE_PREFIX_SIZE];
+	if (file->header == NULL ||
+	    !memory_read(&locator->memory, file->header->start, bytes, sizeof(bytes)))
+		return true;
+	return image_has_prefix(image, bytes);
+}
+
+static int try_way(way *find, struct locator *locator, const struct mapped_file *file,
+		   struct image **result)
+{
+	char path[PATH_MAX];
+	AUTO_CLOSE int fd = follow(find, locator, file, path);
+	if (fd < 0)
+		return fd;
+
+	/* The pin looks for the file again by this name, which should outlast the mapping. */
+	char lasting[PATH_MAX + 32];
+	snprintf(lasting, sizeof(lasting), "%s%s", locator->root.prefix, file->inner_path);
+	AUTO_IMAGE struct image *image = NULL;
+	int error =
+		root_image_of(fd, find == by_map_files && !file->deleted ? lasting : path, &image);
+	if (error < 0)
+		return error;
+	if (!locate_agrees(locator, file, image))
+		return fail(ESTALE, "%s differs from what the process has in memory", path);
+
+	log_line("%s: using %s", file->path, path);
+	*result = TAKE(image);
+	return 0;
+}
+
+int locate_image(struct locator *locator, const struct mapped_file *file, struct image **image)
+{
+	char refusal[256] = "its file is deleted";
+	for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
+		int error = try_way(ways[i], locator, file, image);
+		if (error == 0 || error_is_shortage(error))
+			return error;
+		if (error == NOT_TRIED)
+			continue;
+
+		log_line("%s: %s", file->path, error_message());
+		if (!locator->map_files_refused || ways[i] != by_map_files)
+			text_copy(refusal, sizeof(refusal), error_message());
+		if (error == -ENOEXEC && locator->memory.fd < 0)
+			return error;
+		if (error == -ENOEXEC)
+			break;
+	}
+	if (locator->memory.fd < 0 || file->header == NULL)
+		return fail(ENOENT, "%s, and its headers cannot be read from memory", refusal);
+
+	int error = memory_image_rebuild(&locator->memory, file->header, image);
+	if (error == 0)
+		log_line("%s: using the dynamic symbols in memory", file->path);
+	return error < 0 && error != -ENOMEM ? fail(-error, "%s, and %s", refusal, error_message())
+					     : error;
+}
+
+int locate_path(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX])
+{
+	/* The plainest first, since a person may read it, and it may outlast the process. */
+	static way *const plainest_first[] = { by_host_path, by_inner_path, by_exe, by_map_files,
+					       by_descriptor };
+	for (size_t i = 0; i < ARRAY_LEN(plainest_first); i++) {
+		AUTO_CLOSE int fd = follow(plainest_first[i], locator, file, path);
+		if (fd >= 0 || error_is_shortage(fd))
+			return MIN(fd, 0);
+	}
+	return fail(ENOENT, "no path leads to %s", file->path);
+}

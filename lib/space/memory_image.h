@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Images made from a process's memory, for objects whose file cannot be had. Equal ones are shared.
+ */
+#ifndef SPACE_MEMORY_IMAGE_H
+#define SPACE_MEMORY_IMAGE_H
+
+#include "object/image.h"
+#include "space/mapping.h"
+#include "space/memory.h"
+
+/* The vDSO is a whole file, mapped as it is. */
+int memory_image_of_vdso(const struct memory *memory, const struct mapping *mapping,
+			 struct image **image);
+
+/*
+ * Rebuilds the parts of a file that the loader and the unwinder use, from the object whose ELF
+ * header starts `header`. Fails with -ENOEXEC if there is none.
+ */
+int memory_image_rebuild(const struct memory *memory, const struct mapping *header,
+			 struct image **image);
+
+#endif

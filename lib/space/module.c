@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/module.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+static int copy_string(struct module *module, const char *text, const char **copy)
+{
+	*copy = text != NULL ? arena_copy(&module->strings, text, strlen(text)) : NULL;
+	return text != NULL && *copy == NULL ? fail_memory() : 0;
+}
+
+static int add_span(struct module *module, uint64_t start, uint64_t end)
+{
+	start = MAX(start, module->info.addr);
+	end = MIN(end, module->info.addr + module->info.size);
+	if (start >= end)
+		return 0;
+
+	struct span *last =
+		module->spans.count > 0 ? &module->spans.items[module->spans.count - 1] : NULL;
+	if (last == NULL || start < last->start || start > last->end)
+		return VECTOR_PUSH(&module->spans, (struct span){ start, end });
+	last->end = MAX(last->end, end);
+	return 0;
+}
+
+static int find_spans(struct module *module)
+{
+	if (module->object == NULL)
+		return add_span(module, 0, UINT64_MAX);
+
+	uint64_t page = (uint64_t)getpagesize();
+	VECTOR_FOR(segment, &object_image(module->object)->segments) {
+		uint64_t start = module->info.bias + segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && segment->p_memsz > 0 &&
+		    add_span(module, align_down(start, page),
+			     align_up(start + segment->p_memsz, page)) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void describe_object(struct proc_object *info, const struct object *object)
+{
+	const struct image *image = object_image(object);
+	const struct image *debug = object_debug_image(object);
+	info->soname = image->soname;
+	info->build_id = image->build_id[0] != '\0' ? image->build_id : NULL;
+	info->debug_path = debug != NULL ? debug->pin.path : NULL;
+	info->symbols_from = object_sources(object);
+	if (info->problem == NULL)
+		info->problem = object_problem(object);
+}
+
+static int fill(struct module *module, const struct module_facts *facts)
+{
+	int error = copy_string(module, facts->path, &module->info.path);
+	if (error == 0)
+		error = copy_string(module, facts->problem, &module->info.problem);
+	if (error == 0)
+		error = module_learn_name(module, facts->loaded_as);
+	if (error < 0)
+		return error;
+
+	module->info.name = text_base_name(module->info.path);
+	module->lowest.path = module->info.path;
+	if (module->object != NULL)
+		describe_object(&module->info, module->object);
+	return find_spans(module);
+}
+
+int module_create(const struct module_facts *facts, struct module **result)
+{
+	struct module *module = malloc(sizeof(*module));
+	if (module == NULL)
+		return fail_memory();
+
+	*module = (struct module){
+		.info = { .addr = facts->lowest.start,
+			  .size = facts->end - facts->lowest.start,
+			  .bias = facts->bias,
+			  .lmid = facts->lmid,
+			  .flags = facts->flags },
+		.object = object_hold(facts->object),
+		.lowest = facts->lowest,
+		.refs = 1,
+	};
+	int error = fill(module, facts);
+	if (error < 0)
+		module_release(module);
+	else
+		*result = module;
+	return error;
+}
+
+struct module *module_hold(struct module *module)
+{
+	module->refs++;
+	return module;
+}
+
+void module_release(struct module *module)
+{
+	if (module == NULL || --module->refs > 0)
+		return;
+	object_release(module->object);
+	free(module->spans.items);
+	arena_deinit(&module->strings);
+	free(module);
+}
+
+int module_learn_name(struct module *module, const char *loaded_as)
+{
+	if (module->loaded_as != NULL || loaded_as == NULL || loaded_as[0] == '\0')
+		return 0;
+
+	const char *copy;
+	int error = copy_string(module, loaded_as, &copy);
+	module->loaded_as = copy;
+	return error;
+}
+
+static enum name_rank rank_against(const char *own, const char *name, size_t length,
+				   enum name_rank whole, enum name_rank start)
+{
+	if (own == NULL || strncmp(own, name, length) != 0)
+		return RANK_NONE;
+	if (own[length] == '\0')
+		return whole;
+	return own[length] == '.' ? RANK_UP_TO_DOT : start;
+}
+
+enum name_rank module_name_rank(const struct module *module, const char *name)
+{
+	const struct proc_object *info = &module->info;
+	const char *loaded_as = module->loaded_as;
+	if (strchr(name, '/') != NULL) {
+		bool same = strcmp(name, info->path) == 0 ||
+			    (loaded_as != NULL && strcmp(name, loaded_as) == 0);
+		return same ? RANK_PATH : RANK_NONE;
+	}
+	size_t length = strlen(name);
+	if (length == 0)
+		return RANK_NONE;
+
+	/* The name of a link through which it was loaded counts as a soname does. */
+	const char *link_name = loaded_as != NULL ? text_base_name(loaded_as) : NULL;
+	const enum name_rank ranks[] = {
+		rank_against(info->name, name, length, RANK_BASE_NAME, RANK_PREFIX),
+		rank_against(info->soname, name, length, RANK_SONAME, RANK_NONE),
+		rank_against(link_name, name, length, RANK_SONAME, RANK_NONE),
+		(info->flags & PROC_OBJECT_PROGRAM) && strcmp(name, "a.out") == 0 ? RANK_A_OUT
+										  : RANK_NONE,
+	};
+	return MIN(MIN(ranks[0], ranks[1]), MIN(ranks[2], ranks[3]));
+}

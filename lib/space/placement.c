@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/placement.h"
+
+/* How far back to look for an object's first mapping. Most have five; mprotect() can add more. */
+#define MAX_LOOK_BACK 4096
+
+static uint64_t page_size(void)
+{
+	return (uint64_t)getpagesize();
+}
+
+/* lld packs a small file's segments into one page, so several mappings in a row have offset 0. */
+const struct mapping *placement_header(const struct layout *layout, const struct mapping *mapping)
+{
+	const struct mapping *header = NULL;
+	size_t before = MIN((size_t)(mapping - layout->mappings.items), MAX_LOOK_BACK);
+	for (size_t i = 0; i <= before; i++) {
+		const struct mapping *at = mapping - i;
+		bool has_header = mapping_same_file(at, mapping) && at->file_offset == 0;
+		if (header != NULL &&
+		    (!has_header || at->end != header->start || (at->flags & MA_WRITE)))
+			break;
+		if (has_header)
+			header = at;
+	}
+	return header;
+}
+
+static bool is_from_file(const GElf_Phdr *segment)
+{
+	return segment->p_type == PT_LOAD && segment->p_filesz > 0;
+}
+
+static bool offsets_agree(const struct mapping *mapping, const GElf_Phdr *segment, uint64_t bias)
+{
+	return mapping->file_offset + (bias + segment->p_vaddr - mapping->start) ==
+	       segment->p_offset;
+}
+
+bool placement_allows(const struct layout *layout, const struct mapping *mapping,
+		      const struct image *image, uint64_t bias)
+{
+	VECTOR_FOR(segment, &image->segments) {
+		const struct mapping *there = layout_mapping_at(layout, bias + segment->p_vaddr);
+		if (is_from_file(segment) && there != NULL && mapping_same_file(there, mapping) &&
+		    !offsets_agree(there, segment, bias))
+			return false;
+	}
+	struct span extent = placement_extent(image, bias);
+	return bias % page_size() == 0 && mapping->start >= extent.start &&
+	       mapping->start < extent.end;
+}
+
+static bool is_made_read_only(const struct image *image, uint64_t vaddr)
+{
+	const GElf_Phdr *relro = image_segment_of_type(image, PT_GNU_RELRO);
+	return relro != NULL && vaddr - relro->p_vaddr < relro->p_memsz;
+}
+
+static bool is_loaded(const struct layout *layout, const struct mapping *mapping,
+		      const struct image *image, const GElf_Phdr *segment, uint64_t bias)
+{
+	uint64_t last_vaddr = segment->p_vaddr + segment->p_memsz - 1;
+	const struct mapping *first = layout_mapping_at(layout, bias + segment->p_vaddr);
+	const struct mapping *last = layout_mapping_at(layout, bias + last_vaddr);
+	if (first == NULL || last == NULL)
+		return false;
+
+	/* Text may have been moved to huge pages. */
+	if ((segment->p_flags & PF_X) && !(first->flags & MA_EXEC))
+		return false;
+	if (!mapping_same_file(first, mapping))
+		return segment->p_flags & PF_X;
+	if (!offsets_agree(first, segment, bias))
+		return false;
+	return !(segment->p_flags & PF_W) || is_made_read_only(image, last_vaddr) ||
+	       (last->flags & MA_WRITE);
+}
+
+static bool all_are_loaded(const struct layout *layout, const struct mapping *mapping,
+			   const struct image *image, uint64_t bias)
+{
+	VECTOR_FOR(segment, &image->segments) {
+		if (is_from_file(segment) && !is_loaded(layout, mapping, image, segment, bias))
+			return false;
+	}
+	return image->header.e_type == ET_DYN || (image->header.e_type == ET_EXEC && bias == 0);
+}
+
+bool placement_find(const struct layout *layout, const struct mapping *mapping,
+		    const struct image *image, uint64_t *bias)
+{
+	VECTOR_FOR(segment, &image->segments) {
+		if (!is_from_file(segment) || !(segment->p_flags & PF_X) ||
+		    mapping->file_offset < align_down(segment->p_offset, page_size()) ||
+		    mapping->file_offset >= segment->p_offset + segment->p_filesz)
+			continue;
+
+		*bias = mapping->start - mapping->file_offset + segment->p_offset -
+			segment->p_vaddr;
+		if (placement_allows(layout, mapping, image, *bias) &&
+		    all_are_loaded(layout, mapping, image, *bias))
+			return true;
+	}
+	return false;
+}
+
+struct span placement_extent(const struct image *image, uint64_t bias)
+{
+	struct span extent = { UINT64_MAX, 0 };
+	VECTOR_FOR(segment, &image->segments) {
+		if (segment->p_type != PT_LOAD || segment->p_memsz == 0)
+			continue;
+		uint64_t start = bias + segment->p_vaddr;
+		extent.start = MIN(extent.start, align_down(start, page_size()));
+		extent.end = MAX(extent.end, align_up(start + segment->p_memsz, page_size()));
+	}
+	return extent;
+}
+
+struct span placement_run(const struct layout *layout, const struct mapping *mapping)
+{
+	if (mapping->inode == 0)
+		return (struct span){ mapping->start, mapping->end };
+
+	const struct mapping *first = mapping;
+	while (first > layout->mappings.items && mapping_same_file(first - 1, mapping))
+		first--;
+
+	const struct mapping *last = mapping;
+	const struct mapping *end = layout->mappings.items + layout->mappings.count;
+	while (last + 1 < end && mapping_same_file(last + 1, mapping))
+		last++;
+	return (struct span){ first->start, last->end };
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Whether, and with what bias, the mappings of a file are a loaded copy of it. */
+#ifndef SPACE_PLACEMENT_H
+#define SPACE_PLACEMENT_H
+
+#include "space/layout.h"
+
+/* Returns the mapping with the first bytes of the same loaded copy as `mapping`, or NULL. */
+const struct mapping *placement_header(const struct layout *layout, const struct mapping *mapping);
+
+/* Checks a bias that the kernel or the loader gave: no mapping of the file may contradict it. */
+bool placement_allows(const struct layout *layout, const struct mapping *mapping,
+		      const struct image *image, uint64_t bias);
+
+/* Finds the bias from an executable mapping alone: every segment must be there, as a loader puts
+ * it. */
+bool placement_find(const struct layout *layout, const struct mapping *mapping,
+		    const struct image *image, uint64_t *bias);
+
+/* Returns the pages from the lowest segment to the end of the highest. */
+struct span placement_extent(const struct image *image, uint64_t bias);
+
+/* For a file without an image: returns the run of its mappings around `mapping`. */
+struct span placement_run(const struct layout *layout, const struct mapping *mapping);
+
+#endif

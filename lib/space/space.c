@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/space.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/readers.h"
+#include "space/staleness.h"
+#include "space/survey.h"
+
+/* An exec pulls the address space from under a survey. The next finds the new one. */
+#define SURVEY_ATTEMPTS 8
+
+struct retired {
+	struct layout *layout;
+	uint32_t stripes; /* those where a reader of it may remain */
+};
+
+struct space {
+	_Atomic(struct layout *) layout;
+	struct process process; /* its pid is 0 if there is none */
+	struct settings settings;
+	struct jit *jit;
+	uint64_t serial;
+	atomic_bool gone;
+
+	pthread_mutex_t lock;
+	VECTOR(struct retired) retired;
+	module_vector known; /* all that a layout has or a client was lent; holds each */
+
+	struct readers readers;
+};
+
+static int create(const struct proc_options *options, struct space **result)
+{
+	static _Atomic uint64_t last_serial;
+
+	AUTO_FREE struct space *space = calloc(1, sizeof(*space));
+	int error = space != NULL ? settings_init(&space->settings, options) : fail_memory();
+	if (error < 0)
+		return error;
+
+	space->process.folder = -1;
+	space->serial = ++last_serial;
+	pthread_mutex_init(&space->lock, NULL);
+	*result = TAKE(space);
+	return 0;
+}
+
+int space_create_live(pid_t pid, const struct proc_options *options, struct space **result)
+{
+	struct space *space;
+	int error = create(options, &space);
+	if (error < 0)
+		return error;
+
+	error = process_init(&space->process, pid);
+	if (error == 0)
+		error = jit_create(&space->process, &space->jit);
+	if (error == 0)
+		error = space_refresh(space);
+	if (error < 0)
+		space_destroy(space);
+	else
+		*result = space;
+	return error;
+}
+
+int space_create_fixed(struct layout *layout, const struct proc_options *options,
+		       struct space **space)
+{
+	int error = create(options, space);
+	if (error < 0)
+		layout_destroy(layout);
+	else
+		(*space)->layout = layout;
+	return error;
+}
+
+void space_destroy(struct space *space)
+{
+	if (space == NULL)
+		return;
+	layout_destroy(space->layout);
+	VECTOR_FOR(retired, &space->retired)
+		layout_destroy(retired->layout);
+	VECTOR_FOR(module, &space->known)
+		module_release(*module);
+	free(space->retired.items);
+	free(space->known.items);
+	jit_destroy(space->jit);
+	process_deinit(&space->process);
+	settings_deinit(&space->settings);
+	pthread_mutex_destroy(&space->lock);
+	free(space);
+}
+
+const struct process *space_process(const struct space *space)
+{
+	return space->process.pid != 0 ? &space->process : NULL;
+}
+
+const struct settings *space_settings(const struct space *space)
+{
+	return &space->settings;
+}
+
+uint64_t space_serial(const struct space *space)
+{
+	return space->serial;
+}
+
+struct jit *space_jit(const struct space *space)
+{
+	return space->jit;
+}
+
+/* Frees the layouts that no reader can see, and the modules that only those had. */
+static void reclaim(struct space *space)
+{
+	uint32_t busy = readers_busy(&space->readers);
+	size_t kept = 0;
+	VECTOR_FOR(retired, &space->retired) {
+		retired->stripes &= busy;
+		if (retired->stripes != 0)
+			space->retired.items[kept++] = *retired;
+		else
+			layout_destroy(retired->layout);
+	}
+	space->retired.count = kept;
+
+	kept = 0;
+	VECTOR_FOR(module, &space->known) {
+		if ((*module)->refs > 1 || (*module)->lent)
+			space->known.items[kept++] = *module;
+		else
+			module_release(*module);
+	}
+	space->known.count = kept;
+}
+
+static int survey(struct space *space, struct layout **layout)
+{
+	uint64_t started = io_now();
+	int error = -ESRCH;
+	for (int i = 0; error == -ESRCH && i < SURVEY_ATTEMPTS; i++)
+		error = survey_process(&space->process, &space->settings, &space->known,
+				       space->layout, layout);
+	if (error == 0)
+		staleness_note(*layout, started);
+	return error;
+}
+
+static int replace_layout(struct space *space)
+{
+	struct layout *old = space->layout;
+	struct layout *layout;
+	int error = VECTOR_RESERVE(&space->retired, old != NULL);
+	if (error == 0)
+		error = survey(space, &layout);
+	if (error < 0)
+		return error;
+
+	space->layout = layout;
+	if (old != NULL)
+		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
+	if (old != NULL && old->auxv_hash != layout->auxv_hash)
+		jit_forget(space->jit);
+	return 0;
+}
+
+/* A process with a single thread in an exec is briefly without an address space, yet not gone. */
+static bool has_ended(const struct space *space)
+{
+	return process_threads(&space->process, NULL, 0) == -ESRCH;
+}
+
+static int refresh(struct space *space)
+{
+	if (space->gone)
+		return fail(ESRCH, "process %d has exited", space->process.pid);
+
+	int error = replace_layout(space);
+	reclaim(space);
+	if (error == -ESRCH && has_ended(space))
+		space->gone = true;
+	return error;
+}
+
+int space_refresh(struct space *space)
+{
+	if (space_process(space) == NULL)
+		return 0;
+
+	SCOPED_LOCK(&space->lock);
+	int error = refresh(space);
+
+	/* A container's /tmp goes with it, so the perf map is found while it can be. */
+	return error == 0 ? jit_pin(space->jit, space->layout) : error;
+}
+
+struct view view_enter(struct space *space)
+{
+	unsigned stripe = readers_enter(&space->readers);
+	return (struct view){ .space = space, .layout = space->layout, .stripe = stripe };
+}
+
+void view_leave(struct view *view)
+{
+	struct space *space = view->space;
+	readers_leave(&space->readers, view->stripe);
+
+	/* Its own refresh found this view in the way, and so would every later one like it. */
+	if (UNLIKELY(view->moved) && pthread_mutex_trylock(&space->lock) == 0) {
+		reclaim(space);
+		pthread_mutex_unlock(&space->lock);
+	}
+}
+
+static bool can_look_again(const struct view *view)
+{
+	return space_process(view->space) != NULL && !view->space->gone;
+}
+
+/* Moves to the newest layout, made now if `stale`. Only a shortage is a failure. */
+static int move_on(struct view *view, bool stale)
+{
+	int error = stale ? space_refresh(view->space) : 0;
+	view->moved |= stale;
+	view->layout = view->space->layout;
+	return error_is_shortage(error) ? error : 0;
+}
+
+static int look_again_at(struct view *view, uint64_t addr)
+{
+	struct space *space = view->space;
+	return move_on(view, can_look_again(view) &&
+				     may_be_stale_at(&space->process, space->layout, addr));
+}
+
+int view_mapping_at(struct view *view, uint64_t addr, const struct mapping **mapping)
+{
+	*mapping = layout_mapping_at(view->layout, addr);
+	if (*mapping != NULL)
+		return 0;
+
+	int error = look_again_at(view, addr);
+	*mapping = layout_mapping_at(view->layout, addr);
+	if (error == 0 && *mapping == NULL)
+		return fail(ENOENT, "nothing is mapped at %#" PRIx64, addr);
+	return error;
+}
+
+int view_module_at(struct view *view, uint64_t addr, struct module **module)
+{
+	*module = layout_module_at(view->layout, addr);
+	if (LIKELY(*module != NULL))
+		return 0;
+
+	int error = look_again_at(view, addr);
+	*module = layout_module_at(view->layout, addr);
+	if (error == 0 && *module == NULL)
+		return fail(ENOENT, "no object lies at %#" PRIx64, addr);
+	return error;
+}
+
+int view_module_named(struct view *view, const char *name, struct module **module)
+{
+	*module = layout_module_named(view->layout, name);
+	if (LIKELY(*module != NULL))
+		return 0;
+
+	struct space *space = view->space;
+	int error =
+		move_on(view, can_look_again(view) && may_be_stale(&space->process, space->layout));
+	*module = layout_module_named(view->layout, name);
+	if (error == 0 && *module == NULL)
+		return fail(ENOENT, "no object is named %s", name);
+	return error;
+}
