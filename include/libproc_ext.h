@@ -248,7 +248,10 @@ struct proc_regs {
 	uint64_t dwarf[PROC_MAX_REGS]; /* by the DWARF numbers of the target's processor */
 };
 
-/* A `tid` of 0 is the thread that caused the stop. In a write, `pc` and `sp` outrank `dwarf`. */
+/*
+ * A `tid` of 0 is the thread that caused the stop. At a breakpoint, `pc` is the breakpoint's own
+ * address, with no need for proc_bkptregadj(). In a write, `pc` and `sp` outrank `dwarf`.
+ */
 int proc_get_regs(struct proc_handle *handle, pid_t tid, struct proc_regs *regs);
 int proc_set_regs(struct proc_handle *handle, pid_t tid, const struct proc_regs *regs);
 

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The walks over an object's symbols. */
+#include "api/api.h"
+
+/* A client's result may be negative, so it travels apart from the walk's own errors. */
+struct walk {
+	const struct module *module;
+	struct object *object;
+	void *arg;
+	int result;
+
+	proc_sym_f *visit_masked;
+	bool dynamic;
+	int mask;
+
+	proc_symbol_f *visit;
+};
+
+static int finish(const struct walk *walk, int status)
+{
+	return status < 0 ? api_result(status) : walk->result;
+}
+
+static GElf_Sym placed_sym(const struct walk *walk, const struct symbol *symbol)
+{
+	GElf_Sym sym = symbol->elf;
+	sym.st_value = module_symbol_addr(walk->module, symbol);
+	return sym;
+}
+
+static int binding_bit(const GElf_Sym *sym)
+{
+	unsigned binding = GELF_ST_BIND(sym->st_info);
+	if (binding == STB_LOCAL)
+		return BIND_LOCAL;
+	return binding == STB_WEAK ? BIND_WEAK : BIND_GLOBAL;
+}
+
+static int type_bit(const GElf_Sym *sym)
+{
+	switch (GELF_ST_TYPE(sym->st_info)) {
+	case STT_FUNC:
+	case STT_GNU_IFUNC:
+		return TYPE_FUNC;
+	case STT_OBJECT:
+	case STT_COMMON:
+	case STT_TLS:
+		return TYPE_OBJECT;
+	case STT_SECTION:
+		return TYPE_SECTION;
+	case STT_FILE:
+		return TYPE_FILE;
+	default:
+		return TYPE_NOTYPE;
+	}
+}
+
+static int visit_if_masked(void *arg, const struct symbol *symbol)
+{
+	struct walk *walk = arg;
+	if (!(walk->dynamic ? symbol->dynamic : symbol->full) ||
+	    !(walk->mask & binding_bit(&symbol->elf)) || !(walk->mask & type_bit(&symbol->elf)))
+		return 0;
+
+	GElf_Sym sym = placed_sym(walk, symbol);
+	walk->result = walk->visit_masked(walk->arg, &sym, symbol->name);
+	return walk->result != 0;
+}
+
+EXPORT int proc_iter_symbyaddr(struct proc_handle *handle, const char *object, int table, int mask,
+			       proc_sym_f *visit, void *arg)
+{
+	if (handle == NULL || object == NULL || visit == NULL)
+		return api_result(fail_null());
+	if (table != PR_SYMTAB && table != PR_DYNSYM)
+		return api_result(
+			fail(EINVAL, "table %d is neither PR_SYMTAB nor PR_DYNSYM", table));
+
+	SCOPED_VIEW(view, handle->space);
+	struct module *module;
+	int error = view_module_named(&view, object, &module);
+	if (error < 0)
+		return api_result(error);
+
+	struct walk walk = { .module = module,
+			     .arg = arg,
+			     .visit_masked = visit,
+			     .dynamic = table == PR_DYNSYM,
+			     .mask = mask };
+	if (module->object == NULL || !object_has_table(module->object, walk.dynamic))
+		return api_result(fail(ENOENT, "%s has no %s", module->info.path,
+				       walk.dynamic ? ".dynsym" : ".symtab"));
+	return finish(&walk, object_each_by_addr(module->object, module->info.bias, visit_if_masked,
+						 &walk));
+}
+
+static int visit_described(void *arg, const struct symbol *symbol)
+{
+	struct walk *walk = arg;
+	struct proc_symbol described = { .name = symbol->name,
+					 .obsolete = symbol->obsolete,
+					 .sym = placed_sym(walk, symbol) };
+	int error = object_symbol_version(walk->object, symbol, &described.version);
+	if (error < 0)
+		return error;
+
+	walk->result = walk->visit(walk->arg, &described);
+	return walk->result != 0;
+}
+
+static int hold_object(struct proc_handle *handle, const struct module *module,
+		       struct object **object)
+{
+	if (module->info.flags & PROC_OBJECT_JIT)
+		return jit_snapshot(space_jit(handle->space), object);
+	*object = object_hold(module->object);
+	if (*object == NULL)
+		return fail(ENOENT, "%s has no names: %s", module->info.path, module->info.problem);
+	return 0;
+}
+
+EXPORT int proc_visit_symbols(struct proc_handle *handle, const struct proc_object *info,
+			      enum proc_order order, proc_symbol_f *visit, void *arg)
+{
+	if (handle == NULL || info == NULL || visit == NULL)
+		return api_result(fail_null());
+	if (order != PROC_AS_STORED && order != PROC_BY_ADDR)
+		return api_result(fail(EINVAL, "%d is no order of symbols", (int)order));
+
+	AUTO_OBJECT struct object *object = NULL;
+	int error = hold_object(handle, module_of(info), &object);
+	if (error < 0)
+		return api_result(error);
+
+	struct walk walk = {
+		.module = module_of(info), .object = object, .arg = arg, .visit = visit
+	};
+	if (order == PROC_AS_STORED)
+		return finish(&walk, object_each_stored(object, visit_described, &walk));
+	return finish(&walk, object_each_by_addr(object, info->bias, visit_described, &walk));
+}

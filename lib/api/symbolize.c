@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The batch call: addresses are taken in groups, and each object looks its share up at once. */
+#include <string.h>
+
+#include "api/api.h"
+#include "object/frames.h"
+#include "object/plt.h"
+
+/* The first release's struct proc_location ends here. */
+#define SMALLEST_LOCATION (offsetof(struct proc_location, type) + 1)
+
+struct group {
+	const struct proc_addr *addrs;
+	size_t count;
+	struct module *modules[OBJECT_BATCH]; /* NULL once an address is dealt with */
+	struct proc_location *locations;
+};
+
+static uint64_t inside(struct proc_addr addr)
+{
+	return addr.addr - (addr.is_return && addr.addr != 0);
+}
+
+static void set_range(struct proc_location *location, uint64_t addr, uint64_t start, uint64_t size)
+{
+	location->start = start;
+	location->size = size;
+	location->offset = addr - start;
+}
+
+static void set_name(struct proc_location *location, const char *name, const char *demangled,
+		     unsigned type)
+{
+	location->name = name;
+	location->demangled = demangled;
+	location->type = (unsigned char)type;
+	location->reason = PROC_NAMED;
+}
+
+static void start_location(struct module *module, enum proc_reason reason,
+			   struct proc_location *location)
+{
+	*location = (struct proc_location){ .object = module != NULL ? module_lend(module) : NULL,
+					    .start = PROC_UNKNOWN,
+					    .file_offset = PROC_UNKNOWN,
+					    .reason = reason };
+}
+
+static int locate_generated(const struct view *view, struct proc_addr addr,
+			    struct proc_location *location)
+{
+	struct jit *jit = space_jit(view->space);
+	struct jit_symbol symbol;
+	int error = jit != NULL && layout_mapping_at(view->layout, inside(addr)) != NULL
+			    ? jit_symbol_at(jit, inside(addr), &symbol)
+			    : -ENOENT;
+	start_location(error == 0 ? symbol.module : NULL, PROC_UNMAPPED, location);
+	if (error < 0)
+		return error;
+
+	set_name(location, symbol.name, symbol.demangled, STT_FUNC);
+	set_range(location, addr.addr, symbol.elf.st_value, symbol.elf.st_size);
+	return 0;
+}
+
+/* Without program headers, the mapping still knows where in its file an address lies. */
+static void locate_unreadable(const struct view *view, struct module *module, struct proc_addr addr,
+			      struct proc_location *location)
+{
+	start_location(module, PROC_UNREADABLE, location);
+	const struct mapping *mapping = layout_mapping_at(view->layout, inside(addr));
+	if (mapping != NULL && mapping->inode != 0)
+		location->file_offset = mapping->file_offset + (addr.addr - mapping->start);
+}
+
+static int find_modules(struct view *view, struct group *group)
+{
+	for (size_t i = 0; i < group->count; i++) {
+		struct module **module = &group->modules[i];
+		int error = view_module_at(view, inside(group->addrs[i]), module);
+		if (error == -ENOENT)
+			error = locate_generated(view, group->addrs[i], &group->locations[i]);
+		else if (error == 0 && (*module)->object == NULL)
+			locate_unreadable(view, TAKE(*module), group->addrs[i],
+					  &group->locations[i]);
+		if (error_is_shortage(error))
+			return error;
+	}
+	return 0;
+}
+
+/* No symbol covers it, but it may be in a PLT stub, or in a function that has unwind data. */
+static int locate_unnamed(const struct module *module, uint64_t vaddr, uint64_t addr,
+			  struct proc_location *location)
+{
+	const struct plt_stub *stub;
+	int error = plt_stub_at(module->object, vaddr, &stub);
+	if (error == 0) {
+		set_name(location, stub->name, stub->demangled, STT_FUNC);
+		set_range(location, addr, module->info.bias + stub->vaddr, stub->size);
+	}
+	if (error != -ENOENT)
+		return error;
+
+	uint64_t start;
+	uint64_t size;
+	error = frames_function_at(module->object, vaddr, &start, &size);
+	if (error == 0)
+		set_range(location, addr, module->info.bias + start, size);
+	return error;
+}
+
+static int locate(struct module *module, struct proc_addr addr, const struct symbol *symbol,
+		  struct proc_location *location)
+{
+	start_location(module,
+		       module->info.symbols_from != NULL ? PROC_NOT_COVERED : PROC_NO_SYMBOLS,
+		       location);
+	uint64_t vaddr = inside(addr) - module->info.bias;
+	if (image_vaddr_to_offset(object_image(module->object), vaddr, &location->file_offset))
+		location->file_offset += addr.addr - inside(addr);
+	if (UNLIKELY(symbol->name == NULL))
+		return locate_unnamed(module, vaddr, addr.addr, location);
+
+	const char *demangled;
+	int error = object_demangle(module->object, symbol, &demangled);
+	set_name(location, symbol->name, demangled, GELF_ST_TYPE(symbol->elf.st_info));
+	set_range(location, addr.addr, module_symbol_addr(module, symbol), symbol->elf.st_size);
+	return error;
+}
+
+/* Deals with address number `first`, and all later ones in the same module. */
+static int locate_share(struct group *group, size_t first)
+{
+	struct module *module = group->modules[first];
+	size_t members[OBJECT_BATCH];
+	uint64_t vaddrs[OBJECT_BATCH];
+	size_t count = 0;
+	for (size_t i = first; i < group->count; i++) {
+		if (group->modules[i] != module)
+			continue;
+		group->modules[i] = NULL;
+		members[count] = i;
+		vaddrs[count++] = inside(group->addrs[i]) - module->info.bias;
+	}
+
+	struct symbol symbols[OBJECT_BATCH];
+	int status = object_symbols_at(module->object, vaddrs, count, symbols);
+	for (size_t i = 0; i < count && !error_is_shortage(status); i++) {
+		struct proc_location *location = &group->locations[members[i]];
+		if (UNLIKELY(status < 0))
+			symbols[i].name = NULL;
+		int error = locate(module, group->addrs[members[i]], &symbols[i], location);
+		if (UNLIKELY(error_is_shortage(error)))
+			return error;
+		if (UNLIKELY(status < 0) && location->name == NULL)
+			location->reason = PROC_UNREADABLE;
+	}
+	return error_is_shortage(status) ? status : 0;
+}
+
+static int locate_group(struct view *view, struct group *group)
+{
+	int error = find_modules(view, group);
+	for (size_t i = 0; error == 0 && i < group->count; i++) {
+		if (group->modules[i] != NULL)
+			error = locate_share(group, i);
+	}
+	return error;
+}
+
+/* For a caller that was built with an older or a newer header. */
+static void resize(const struct group *group, char *to, size_t location_size)
+{
+	memset(to, 0, group->count * location_size);
+	for (size_t i = 0; i < group->count; i++)
+		memcpy(to + i * location_size, &group->locations[i],
+		       MIN(location_size, sizeof(struct proc_location)));
+}
+
+EXPORT int proc_symbolize(struct proc_handle *handle, const struct proc_addr *addrs, size_t count,
+			  struct proc_location *locations, size_t location_size)
+{
+	if (handle == NULL || (count > 0 && (addrs == NULL || locations == NULL)))
+		return api_result(fail_null());
+	if (location_size < SMALLEST_LOCATION)
+		return api_result(fail(EINVAL,
+				       "location_size is %zu, not sizeof(struct proc_location)",
+				       location_size));
+
+	SCOPED_VIEW(view, handle->space);
+	bool same_size = location_size == sizeof(*locations);
+	for (size_t done = 0; done < count; done += OBJECT_BATCH) {
+		struct proc_location ours[OBJECT_BATCH];
+		struct group group = { .addrs = addrs + done,
+				       .count = MIN(count - done, OBJECT_BATCH),
+				       .locations = same_size ? locations + done : ours };
+		int error = locate_group(&view, &group);
+		if (error < 0)
+			return api_result(error);
+		if (!same_size)
+			resize(&group, (char *)locations + done * location_size, location_size);
+	}
+	return 0;
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Single lookups of symbols, by address and by name. */
+#include "api/api.h"
+#include "base/text.h"
+
+/* Turns an object's failure into ENOENT, "no symbol", unless it was the host that ran short. */
+static int no_symbol(const struct module *module, int error, const char *sentence)
+{
+	if (error_is_shortage(error))
+		return api_result(error);
+	if (module->object == NULL)
+		error_record(0, "%s has no names: %s", module->info.path, module->info.problem);
+	else if (error == -ENOENT)
+		error_set(sentence);
+	return api_errno(-ENOENT);
+}
+
+static int generated_symbol(const struct view *view, uint64_t addr, char *name, size_t size,
+			    GElf_Sym *sym)
+{
+	struct jit *jit = space_jit(view->space);
+	struct jit_symbol symbol;
+	int error = jit != NULL && layout_mapping_at(view->layout, addr) != NULL
+			    ? jit_symbol_at(jit, addr, &symbol)
+			    : -ENOENT;
+	if (error == -ENOENT)
+		error_set("no object lies at that address");
+	if (error < 0)
+		return api_result(error);
+
+	text_copy(name, size, symbol.demangled);
+	if (sym != NULL)
+		*sym = symbol.elf;
+	return 0;
+}
+
+static void copy_sym(const struct module *module, const struct symbol *symbol, GElf_Sym *sym)
+{
+	if (sym == NULL)
+		return;
+	*sym = symbol->elf;
+	sym->st_value = module_symbol_addr(module, symbol);
+}
+
+EXPORT int proc_addr2sym(struct proc_handle *handle, uintptr_t addr, char *name, size_t size,
+			 GElf_Sym *sym)
+{
+	if (handle == NULL || (name == NULL && size != 0))
+		return api_result(fail_null());
+
+	SCOPED_VIEW(view, handle->space);
+	struct module *module;
+	int error = view_module_at(&view, addr, &module);
+	if (UNLIKELY(error < 0))
+		return error == -ENOENT ? generated_symbol(&view, addr, name, size, sym)
+					: api_result(error);
+
+	struct symbol symbol;
+	const char *demangled = "";
+	error = module->object != NULL
+			? object_symbol_at(module->object, addr - module->info.bias, &symbol)
+			: -ENOENT;
+	if (error == 0 && size != 0)
+		error = object_demangle(module->object, &symbol, &demangled);
+	if (UNLIKELY(error < 0))
+		return no_symbol(module, error, "no symbol covers that address");
+
+	text_copy(name, size, demangled);
+	copy_sym(module, &symbol, sym);
+	return 0;
+}
+
+EXPORT int proc_name2sym(struct proc_handle *handle, const char *object, const char *name,
+			 GElf_Sym *sym, prsyminfo_t *info)
+{
+	if (handle == NULL || object == NULL || name == NULL)
+		return api_result(fail_null());
+
+	SCOPED_VIEW(view, handle->space);
+	struct module *module;
+	int error = view_module_named(&view, object, &module);
+	if (error < 0)
+		return api_result(error);
+
+	struct symbol symbol;
+	error = module->object != NULL ? object_symbol_named(module->object, name, &symbol)
+				       : -ENOENT;
+	if (error < 0)
+		return no_symbol(module, error, "the object defines no symbol of that name");
+
+	copy_sym(module, &symbol, sym);
+	if (info != NULL)
+		*info = (prsyminfo_t){ .prs_lmid = module->info.lmid, .prs_id = symbol.row };
+	return 0;
+}
