@@ -1,0 +1,351 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/dependencies.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "space/debug_file.h"
+#include "space/library_path.h"
+#include "space/offline.h"
+
+enum {
+	MAX_NAMES = 8192
+};
+
+struct load {
+	struct layout *layout;
+	struct sysroot sysroot;
+	struct settings settings;
+	struct search debug_search;
+	struct library_path search;
+
+	VECTOR(struct loaded_file *) files; /* the program first */
+	size_t finished;		    /* files whose needs are loaded */
+	VECTOR(const char *) names;	    /* that have been asked for, or are sonames */
+	struct arena strings;
+
+	/* The interpreter is there from the start, but takes its place when it is first needed. */
+	char *interpreter;
+	struct found_library loader; /* its image is NULL once it is listed, or if it is missing */
+};
+
+static void load_deinit(struct load *load)
+{
+	VECTOR_FOR(file, &load->files) {
+		image_release((*file)->image);
+		free((*file)->path);
+		free((*file)->rpath);
+		free((*file)->runpath);
+		free(*file);
+	}
+	free(load->files.items);
+	free(load->names.items);
+	free(load->interpreter);
+	image_release(load->loader.image);
+	arena_deinit(&load->strings);
+	library_path_deinit(&load->search);
+	settings_deinit(&load->settings);
+	sysroot_deinit(&load->sysroot);
+}
+
+static bool knows_name(const struct load *load, const char *name)
+{
+	VECTOR_FOR(known, &load->names)
+		if (strcmp(*known, name) == 0)
+			return true;
+	return false;
+}
+
+static int note_name(struct load *load, const char *name)
+{
+	if (load->names.count == MAX_NAMES)
+		return fail(E2BIG, "%s needs too many libraries", load->files.items[0]->path);
+	const char *copy = arena_copy(&load->strings, name, strlen(name));
+	return copy != NULL ? VECTOR_PUSH(&load->names, copy) : fail_memory();
+}
+
+/* A damaged string is left NULL. */
+static int read_string(const struct image *image, uint64_t offset, char **text)
+{
+	int error = image_dynamic_string(image, offset, text);
+	if (error < 0 && !error_is_shortage(error))
+		log_line("passing over a dynamic entry: %s", error_message());
+	return error_is_shortage(error) ? error : 0;
+}
+
+static int read_search_path(struct loaded_file *file)
+{
+	const GElf_Dyn *chosen = NULL;
+	VECTOR_FOR(entry, &file->image->dynamic)
+		if (entry->d_tag == DT_RUNPATH || (entry->d_tag == DT_RPATH && chosen == NULL))
+			chosen = entry;
+	if (chosen == NULL)
+		return 0;
+	return read_string(file->image, chosen->d_un.d_val,
+			   chosen->d_tag == DT_RUNPATH ? &file->runpath : &file->rpath);
+}
+
+static int add_module(struct load *load, struct image *image, const char *path)
+{
+	char real[PATH_MAX];
+	int error = sysroot_real_path(&load->sysroot, path, real);
+	if (error < 0)
+		return error;
+
+	const char *inner = real;
+	AUTO_OBJECT struct object *object = NULL;
+	load->debug_search.root = sysroot_locate(&load->sysroot, &inner);
+	error = search_object(&load->debug_search, image, inner, &object);
+	if (error < 0)
+		return error;
+	if (load->layout->modules.count == 0)
+		return offline_add_file(load->layout, object, real);
+	return offline_add_library(load->layout, object, real, path);
+}
+
+static int add_file(struct load *load, struct image *image, const char *path,
+		    const struct loaded_file *parent)
+{
+	VECTOR_FOR(file, &load->files)
+		if ((*file)->image == image)
+			return 0;
+
+	int error = VECTOR_RESERVE(&load->files, 1);
+	struct loaded_file *file = error == 0 ? calloc(1, sizeof(*file)) : NULL;
+	if (file == NULL)
+		return fail_memory();
+	*file = (struct loaded_file){ .image = image_hold(image),
+				      .parent = parent,
+				      .path = strdup(path) };
+	load->files.items[load->files.count++] = file;
+
+	error = file->path != NULL ? read_search_path(file) : fail_memory();
+	if (error == 0 && image->soname != NULL)
+		error = note_name(load, image->soname);
+	return error < 0 ? error : add_module(load, image, path);
+}
+
+static int add_missing(struct load *load, const char *name)
+{
+	log_line("%s: %s", name, error_message());
+	return offline_add_missing(load->layout, name, error_message());
+}
+
+static int list_loader(struct load *load)
+{
+	AUTO_IMAGE struct image *image = TAKE(load->loader.image);
+	return image != NULL ? add_file(load, image, load->loader.path, load->files.items[0]) : 0;
+}
+
+/* musl's loader is its C library, and stands in for the libraries that glibc splits off. */
+static bool names_loader(const struct load *load, const char *name)
+{
+	static const char *const in_musl[] = { "libc.",	 "libpthread.", "librt.",  "libm.",
+					       "libdl.", "libutil.",	"libxnet." };
+	if (load->interpreter == NULL)
+		return false;
+	for (size_t i = 0; load->search.musl && i < ARRAY_LEN(in_musl); i++)
+		if (text_starts_with(name, in_musl[i]))
+			return true;
+
+	const char *soname = load->loader.image != NULL ? load->loader.image->soname : NULL;
+	return strcmp(name, soname != NULL ? soname : text_base_name(load->interpreter)) == 0;
+}
+
+static int load_library(struct load *load, const struct loaded_file *needer, const char *name)
+{
+	if (names_loader(load, name))
+		return list_loader(load);
+
+	/* A path may hold $ORIGIN, and so mean another file to each library that needs it. */
+	if (knows_name(load, name) && strchr(name, '$') == NULL)
+		return 0;
+
+	struct found_library found = { 0 };
+	int error = note_name(load, name);
+	if (error == 0)
+		error = library_path_find(&load->search, needer, name, &found);
+	if (error < 0)
+		return error == -ENOENT ? add_missing(load, name) : error;
+	error = add_file(load, found.image, found.path, needer);
+	image_release(found.image);
+	return error;
+}
+
+static int load_needs(struct load *load, const struct loaded_file *file)
+{
+	VECTOR_FOR(entry, &file->image->dynamic) {
+		AUTO_FREE char *name = NULL;
+		int error = entry->d_tag == DT_NEEDED
+				    ? read_string(file->image, entry->d_un.d_val, &name)
+				    : 0;
+		if (name != NULL && *name != '\0')
+			error = load_library(load, file, name);
+		if (error < 0)
+			return error;
+	}
+	return 0;
+}
+
+static int load_breadth_first(struct load *load)
+{
+	int error = 0;
+	while (error == 0 && load->finished < load->files.count)
+		error = load_needs(load, load->files.items[load->finished++]);
+	return error;
+}
+
+static int load_each(struct load *load, char *list)
+{
+	int error = 0;
+	for (const char *name; error == 0 && (name = strsep(&list, ": \t\n")) != NULL;)
+		if (*name != '\0')
+			error = load_library(load, load->files.items[0], name);
+	return error;
+}
+
+/* LD_PRELOAD names the host's files, and a caller who sets the path wants no environment. */
+static int load_preloads(struct load *load, const struct proc_options *options)
+{
+	bool inherits = options->library_path == NULL && load->sysroot.root.fd < 0;
+	const char *variable = inherits ? secure_getenv("LD_PRELOAD") : NULL;
+	AUTO_FREE char *from_user = strdup(variable != NULL ? variable : "");
+	int error = from_user != NULL ? load_each(load, from_user) : fail_memory();
+
+	AUTO_FREE char *from_system = NULL;
+	if (error == 0 && !load->search.musl)
+		error = ld_conf_text(&load->sysroot.root, "/etc/ld.so.preload", &from_system);
+	for (char *at = from_system; at != NULL && (at = strchr(at, '#')) != NULL;)
+		memset(at, ' ', strcspn(at, "\n"));
+	return error < 0 ? error : load_each(load, from_system);
+}
+
+static int read_interpreter(struct load *load, const struct image *image)
+{
+	const GElf_Phdr *segment = image_segment_of_type(image, PT_INTERP);
+	if (segment == NULL || segment->p_filesz < 2 || segment->p_filesz > PATH_MAX)
+		return 0;
+	int error =
+		pin_read_new(&image->pin, segment->p_offset, segment->p_filesz, &load->interpreter);
+	return error_is_shortage(error) ? error : 0;
+}
+
+/* A library names no interpreter, but does name its C library. */
+static int detect_musl(struct load *load, const struct image *image)
+{
+	if (load->interpreter != NULL) {
+		load->search.musl = text_starts_with(text_base_name(load->interpreter), "ld-musl-");
+		return 0;
+	}
+	VECTOR_FOR(entry, &image->dynamic) {
+		AUTO_FREE char *name = NULL;
+		int error = entry->d_tag == DT_NEEDED ? read_string(image, entry->d_un.d_val, &name)
+						      : 0;
+		if (error < 0)
+			return error;
+		if (name != NULL &&
+		    (strcmp(name, "libc.so") == 0 || text_starts_with(name, "libc.musl-")))
+			load->search.musl = true;
+	}
+	return 0;
+}
+
+static int prepare_search(struct load *load, const struct proc_options *options)
+{
+	const struct loaded_file *program = load->files.items[0];
+	load->search.sysroot = &load->sysroot;
+	load->search.program = program;
+	load->search.user_path = options->library_path != NULL ? options->library_path
+							       : secure_getenv("LD_LIBRARY_PATH");
+
+	int error = read_interpreter(load, program->image);
+	if (error == 0)
+		error = detect_musl(load, program->image);
+	return error < 0 ? error : library_path_init(&load->search, load->interpreter);
+}
+
+static int find_loader(struct load *load)
+{
+	if (load->interpreter == NULL)
+		return 0;
+	return library_path_find(&load->search, load->files.items[0], load->interpreter,
+				 &load->loader);
+}
+
+/* A static program has no loader to preload anything. */
+static bool is_dynamic(const struct load *load)
+{
+	VECTOR_FOR(entry, &load->files.items[0]->image->dynamic)
+		if (entry->d_tag == DT_NEEDED)
+			return true;
+	return load->interpreter != NULL;
+}
+
+static int load_at_start(struct load *load, const struct proc_options *options)
+{
+	int error = find_loader(load);
+	if (error == -ENOENT)
+		error = add_missing(load, load->interpreter);
+	if (error == 0 && is_dynamic(load))
+		error = load_preloads(load, options);
+	if (error == 0)
+		error = load_breadth_first(load);
+	return error < 0 ? error : list_loader(load);
+}
+
+static int load_extras(struct load *load, const char *const *names)
+{
+	int error = 0;
+	for (; error == 0 && names != NULL && *names != NULL; names++) {
+		error = **names != '\0' ? load_library(load, load->files.items[0], *names) : 0;
+		if (error == 0)
+			error = load_breadth_first(load);
+	}
+	return error;
+}
+
+/* Its folder is resolved on the host; the file itself may be a link within the sysroot. */
+static int locate_program(const struct load *load, const char *path, char real[PATH_MAX])
+{
+	if (strlen(path) >= PATH_MAX)
+		return fail(ENAMETOOLONG, "the path %.100s... is too long", path);
+	const char *inner = path;
+	if (load->sysroot.root.fd < 0 || sysroot_locate(&load->sysroot, &inner)->fd >= 0)
+		return sysroot_real_path(&load->sysroot, path, real);
+
+	const char *name = text_base_name(path);
+	char joined[2 * PATH_MAX];
+	snprintf(joined, sizeof(joined), "%.*s.", (int)(name - path), path);
+	if (realpath(joined, real) == NULL)
+		return fail_errno("cannot open %s", path);
+	snprintf(joined, sizeof(joined), "%s/%s", real, name);
+	return sysroot_real_path(&load->sysroot, joined, real);
+}
+
+static int load_program(struct load *load, const char *path)
+{
+	char real[PATH_MAX];
+	AUTO_IMAGE struct image *image = NULL;
+	int error = locate_program(load, path, real);
+	if (error == 0)
+		error = sysroot_image(&load->sysroot, real, &image);
+	return error != 0 ? error : add_file(load, image, real, NULL);
+}
+
+int dependencies_load(struct layout *layout, const char *path, const struct proc_options *options)
+{
+	CLEANUP(load_deinit) struct load load = { .layout = layout };
+	load.debug_search.settings = &load.settings;
+	int error = sysroot_init(&load.sysroot, options->sysroot);
+	if (error == 0)
+		error = settings_init(&load.settings, options);
+	if (error == 0)
+		error = load_program(&load, path);
+	if (error == 0)
+		error = prepare_search(&load, options);
+	if (error == 0)
+		error = load_at_start(&load, options);
+	return error < 0 ? error : load_extras(&load, options->extra_libraries);
+}
