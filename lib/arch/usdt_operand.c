@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "arch/usdt_operand.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define DIGITS	"0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyz"
+
+/* Each row is one register: its names by size, and its numbers in the two ABIs. */
+static const struct {
+	const char *names[5]; /* 8, 4, 2 and 1 bytes, and the second byte */
+	uint8_t number64;
+	uint8_t number32;
+} registers[] = {
+	{ { "rax", "eax", "ax", "al", "ah" }, 0, 0 }, { { "rdx", "edx", "dx", "dl", "dh" }, 1, 2 },
+	{ { "rcx", "ecx", "cx", "cl", "ch" }, 2, 1 }, { { "rbx", "ebx", "bx", "bl", "bh" }, 3, 3 },
+	{ { "rsi", "esi", "si", "sil" }, 4, 6 },      { { "rdi", "edi", "di", "dil" }, 5, 7 },
+	{ { "rbp", "ebp", "bp", "bpl" }, 6, 5 },      { { "rsp", "esp", "sp", "spl" }, 7, 4 },
+	{ { "r8", "r8d", "r8w", "r8b" }, 8, 0 },      { { "r9", "r9d", "r9w", "r9b" }, 9, 0 },
+	{ { "r10", "r10d", "r10w", "r10b" }, 10, 0 }, { { "r11", "r11d", "r11w", "r11b" }, 11, 0 },
+	{ { "r12", "r12d", "r12w", "r12b" }, 12, 0 }, { { "r13", "r13d", "r13w", "r13b" }, 13, 0 },
+	{ { "r14", "r14d", "r14w", "r14b" }, 14, 0 }, { { "r15", "r15d", "r15w", "r15b" }, 15, 0 },
+};
+
+struct parser {
+	const char *at;
+	size_t word_size;
+	struct usdt_operand *operand;
+};
+
+static bool accept(struct parser *parser, const char *text)
+{
+	bool found = text_starts_with(parser->at, text);
+	if (found)
+		parser->at += strlen(text);
+	return found;
+}
+
+static bool accept_comma(struct parser *parser)
+{
+	bool found = accept(parser, ",");
+	if (found)
+		parser->at += strspn(parser->at, " ");
+	return found;
+}
+
+static bool at_digit(const struct parser *parser)
+{
+	return *parser->at >= '0' && *parser->at <= '9';
+}
+
+static bool parse_number(struct parser *parser, uint64_t *value)
+{
+	if (!at_digit(parser))
+		return false;
+	char *end;
+	errno = 0;
+	*value = strtoull(parser->at, &end, 0);
+	parser->at = end;
+	return errno == 0;
+}
+
+static bool parse_register(struct parser *parser, struct operand_register *reg)
+{
+	static const uint8_t sizes[] = { 8, 4, 2, 1, 1 };
+	if (!accept(parser, "%"))
+		return false;
+
+	bool wide = parser->word_size == 8;
+	size_t length = strspn(parser->at, LETTERS DIGITS);
+	for (size_t row = 0; row < (wide ? ARRAY_LEN(registers) : 8); row++) {
+		for (size_t part = wide ? 0 : 1; part < ARRAY_LEN(sizes); part++) {
+			const char *name = registers[row].names[part];
+			if (name == NULL || strlen(name) != length || !accept(parser, name))
+				continue;
+			*reg = (struct operand_register){
+				.number = wide ? registers[row].number64 : registers[row].number32,
+				.size = sizes[part],
+				.shift = part == 4 ? 8 : 0,
+			};
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool parse_symbol(struct parser *parser)
+{
+	struct usdt_operand *operand = parser->operand;
+	size_t length = strspn(parser->at, LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_.$");
+	if (length == 0 || operand->symbol != NULL)
+		return false;
+	operand->symbol = parser->at;
+	operand->symbol_length = length;
+	parser->at += length;
+	operand->from_got = accept(parser, "@GOTOFF");
+	return true;
+}
+
+/* Numbers and at most one symbol, in any order: GCC writes 8+table, and clang table+8. */
+static bool parse_sum(struct parser *parser)
+{
+	bool negative = accept(parser, "-");
+	do {
+		uint64_t value = 0;
+		if (at_digit(parser) ? !parse_number(parser, &value)
+				     : negative || !parse_symbol(parser))
+			return false;
+		parser->operand->constant += negative ? -value : value;
+		negative = accept(parser, "-");
+	} while (negative || accept(parser, "+"));
+	return true;
+}
+
+/* What follows the parenthesis. With %rip, the assembler has made the symbol the whole address. */
+static bool parse_registers(struct parser *parser)
+{
+	struct usdt_operand *operand = parser->operand;
+	if (accept(parser, "%rip)"))
+		return operand->symbol != NULL;
+	if (*parser->at != ',' && !parse_register(parser, &operand->base))
+		return false;
+	if (accept_comma(parser) && !parse_register(parser, &operand->index))
+		return false;
+
+	uint64_t scale = 1;
+	if (accept_comma(parser) && !parse_number(parser, &scale))
+		return false;
+	operand->scale = (uint8_t)scale;
+	return (scale == 1 || scale == 2 || scale == 4 || scale == 8) && accept(parser, ")");
+}
+
+static bool parse_place(struct parser *parser)
+{
+	if (*parser->at == '%')
+		return parse_register(parser, &parser->operand->base);
+	if (accept(parser, "$"))
+		return parse_sum(parser);
+
+	parser->operand->in_memory = true;
+	if (*parser->at != '(' && !parse_sum(parser))
+		return false;
+	return !accept(parser, "(") || parse_registers(parser);
+}
+
+/* "-4@" is signed and "8f@" floating. The oldest notes have no size, which means a word. */
+static bool parse_size(struct parser *parser)
+{
+	struct usdt_operand *operand = parser->operand;
+	const char *end = parser->at + strspn(parser->at, "-f" DIGITS);
+	operand->size = (uint8_t)parser->word_size;
+	if (*end != '@')
+		return true;
+
+	uint64_t size;
+	operand->is_signed = accept(parser, "-");
+	if (!parse_number(parser, &size))
+		return false;
+	operand->size = (uint8_t)size;
+	if (accept(parser, "f"))
+		operand->is_signed = false;
+	return (size == 1 || size == 2 || size == 4 || size == 8) && accept(parser, "@");
+}
+
+int usdt_operand_parse(const char **text, size_t word_size, struct usdt_operand *operand)
+{
+	const char *start = *text + strspn(*text, " ");
+	if (*start == '\0')
+		return 0;
+
+	*operand = (struct usdt_operand){ 0 };
+	struct parser parser = { .at = start, .word_size = word_size, .operand = operand };
+	if (!parse_size(&parser) || !parse_place(&parser) ||
+	    (*parser.at != ' ' && *parser.at != '\0'))
+		return fail(EINVAL, "cannot evaluate the USDT argument '%.*s'",
+			    (int)MIN(strcspn(start, " "), 100), start);
+	*text = parser.at;
+	return 1;
+}

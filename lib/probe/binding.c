@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "probe/binding.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+enum {
+	VERSION_INDEX_MASK = 0x7fff,
+	OLDEST_VERSION_INDEX = 2
+};
+
+void binder_deinit(struct binder *binder)
+{
+	free(binder->scope.modules.items);
+}
+
+static uint64_t decode(const struct image *image, const void *bytes, size_t size)
+{
+	struct cursor cursor = image_cursor(image, bytes, size);
+	return cursor_uint(&cursor, size);
+}
+
+/* Until it is bound, a slot holds what the file does; a lazy one, that plus the bias. */
+struct module *binder_read_slot(const struct binder *binder, const struct relocation *relocation,
+				uint64_t *vaddr)
+{
+	const struct process *process = space_process(binder->view->space);
+	if (process == NULL || relocation->kind == RELOCATION_OTHER)
+		return NULL;
+
+	const struct image *image = object_image(binder->from->object);
+	uint64_t bias = binder->from->info.bias;
+	size_t size = image_word_size(image);
+	unsigned char now[8];
+	unsigned char in_file[8];
+	if (process_read(process, relocation->vaddr + bias, now, size) != (ssize_t)size ||
+	    image_read_vaddr(image, relocation->vaddr, in_file, size) < 0)
+		return NULL;
+
+	uint64_t addr = decode(image, now, size);
+	uint64_t unbound = decode(image, in_file, size);
+	if (addr == unbound || (unbound != 0 && addr == unbound + bias))
+		return NULL;
+	struct module *module = layout_module_at(binder->view->layout, addr);
+	if (module == NULL || module->object == NULL)
+		return NULL;
+	*vaddr = addr - module->info.bias;
+	return module;
+}
+
+enum fit {
+	FIT_NONE,
+	FIT_FALLBACK,
+	FIT_EXACT
+};
+
+/* The search of one module for one reference. */
+struct lookup {
+	const char *version; /* that the reference needs, or NULL */
+	bool musl;
+	struct definition best;
+	enum fit fit;
+};
+
+static bool has_oldest_version(const struct object *object, const struct symbol *symbol)
+{
+	const struct image *image = object_image(object);
+	uint64_t table_vaddr = image_dynamic(image, DT_VERSYM);
+	uint16_t index;
+	return table_vaddr != 0 &&
+	       image_read_vaddr(image, table_vaddr + symbol->row * sizeof(index), &index,
+				sizeof(index)) == 0 &&
+	       (decode(image, &index, sizeof(index)) & VERSION_INDEX_MASK) == OLDEST_VERSION_INDEX;
+}
+
+/*
+ * glibc lets a definition without a version meet any need, which is how preloads work. It takes a
+ * reference without one to be older than versions are. musl sees default versions only.
+ */
+static enum fit fit_of(const struct lookup *lookup, const struct symbol *symbol,
+		       const char *version)
+{
+	struct object *object = lookup->best.module->object;
+	if (!symbol->dynamic || GELF_ST_BIND(symbol->elf.st_info) == STB_LOCAL)
+		return FIT_NONE;
+	if (lookup->musl)
+		return symbol->obsolete ? FIT_NONE : FIT_EXACT;
+
+	if (version == NULL)
+		return FIT_FALLBACK;
+	if (lookup->version != NULL)
+		return strcmp(version, lookup->version) == 0 ? FIT_EXACT : FIT_NONE;
+	if (has_oldest_version(object, symbol))
+		return FIT_EXACT;
+	return symbol->obsolete ? FIT_NONE : FIT_FALLBACK;
+}
+
+static int keep_best(void *arg, const struct symbol *symbol)
+{
+	struct lookup *lookup = arg;
+	const char *version;
+	int error = object_symbol_version(lookup->best.module->object, symbol, &version);
+	if (error < 0)
+		return error;
+
+	enum fit fit = fit_of(lookup, symbol, version);
+	if (fit > lookup->fit) {
+		lookup->fit = fit;
+		lookup->best.symbol = *symbol;
+	}
+	return 0;
+}
+
+static int look_in(struct lookup lookup, struct module *module, const char *name,
+		   struct definition *definition)
+{
+	lookup.best.module = module;
+	int error = object_each_named(module->object, name, keep_best, &lookup);
+	if (error_is_shortage(error))
+		return error;
+	if (lookup.fit == FIT_NONE)
+		return -ENOENT;
+	*definition = lookup.best;
+	return 0;
+}
+
+struct own_search {
+	uint32_t row;
+	struct symbol symbol;
+};
+
+static int stop_at_row(void *arg, const struct symbol *symbol)
+{
+	struct own_search *search = arg;
+	search->symbol = *symbol;
+	return symbol->dynamic && symbol->row == search->row;
+}
+
+static bool uses_musl(const struct scope *scope)
+{
+	VECTOR_FOR(module, &scope->modules) {
+		const char *loaded_as = (*module)->loaded_as;
+		if (strstr(loaded_as != NULL ? loaded_as : (*module)->info.path, "/ld-musl-") !=
+		    NULL)
+			return true;
+	}
+	return false;
+}
+
+static int search_scope(struct binder *binder, const struct relocation *relocation,
+			const char *name, const char *version, struct definition *definition)
+{
+	int error = 0;
+	if (binder->scope.modules.count == 0)
+		error = scope_init(&binder->scope, binder->view->layout, binder->from);
+	if (error < 0)
+		return error;
+
+	/* A bound slot also shows RTLD_GLOBAL and RTLD_DEEPBIND at work. */
+	struct lookup lookup = { .version = version, .musl = uses_musl(&binder->scope) };
+	uint64_t vaddr;
+	struct module *bound = binder_read_slot(binder, relocation, &vaddr);
+	error = scope_has(&binder->scope, bound) ? look_in(lookup, bound, name, definition)
+						 : -ENOENT;
+	for (size_t i = 0; error == -ENOENT && i < binder->scope.modules.count; i++)
+		error = look_in(lookup, binder->scope.modules.items[i], name, definition);
+	return error;
+}
+
+int binder_follow(struct binder *binder, const struct relocation *relocation, const char *name,
+		  struct definition *definition)
+{
+	struct object *object = binder->from->object;
+	struct own_search own = { .row = relocation->row };
+	int result = object_each_named(object, name, stop_at_row, &own);
+	if (error_is_shortage(result))
+		return result;
+
+	bool defines = result > 0;
+	if (defines && GELF_ST_VISIBILITY(own.symbol.elf.st_other) != STV_DEFAULT) {
+		*definition = (struct definition){ binder->from, own.symbol };
+		return 0;
+	}
+
+	const char *version = NULL;
+	result = defines ? object_symbol_version(object, &own.symbol, &version)
+			 : object_import(object, name, &version);
+	if (error_is_shortage(result))
+		return result;
+	return search_scope(binder, relocation, name, version, definition);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What a module's references bind to. A slot that the loader has filled says so; for the others,
+ * and offline, the loader's rules do. A binder belongs to one call, and borrows from its view.
+ */
+#ifndef PROBE_BINDING_H
+#define PROBE_BINDING_H
+
+#include "object/relocations.h"
+#include "probe/scope.h"
+#include "space/space.h"
+
+struct binder {
+	const struct view *view;
+	struct module *from; /* it has an object */
+	struct scope scope;  /* built on first need */
+};
+
+void binder_deinit(struct binder *binder);
+
+struct definition {
+	struct module *module;
+	struct symbol symbol;
+};
+
+/* Follows a relocation of `from` that names a symbol. -ENOENT, with no sentence, if it is unmet. */
+int binder_follow(struct binder *binder, const struct relocation *relocation, const char *name,
+		  struct definition *definition);
+
+/* Returns the module that a slot of the GOT leads to, or NULL if it has not been bound. */
+struct module *binder_read_slot(const struct binder *binder, const struct relocation *relocation,
+				uint64_t *vaddr);
+
+#endif

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "probe/find.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "object/demangle.h"
+#include "object/plt.h"
+#include "probe/derived.h"
+#include "probe/names.h"
+#include "space/source.h"
+
+struct finder {
+	struct hits *hits;
+	const struct probe *probe;
+	struct module *module;
+	VECTOR(struct symbol) tails; /* of matching functions that the compiler split */
+	int filter_error;
+};
+
+/* For places that no symbol stands for. Any real symbol at the place is preferred to it. */
+static struct symbol label(const char *name, uint64_t vaddr)
+{
+	return (struct symbol){ .elf.st_value = vaddr, .name = name, .slot = NO_SLOT };
+}
+
+static bool version_matches(const struct probe *probe, const struct symbol *symbol,
+			    const char *version)
+{
+	if (probe->version.text == NULL)
+		return true;
+	return version != NULL && pattern_matches(&probe->version, version) &&
+	       !(probe->default_version && symbol->obsolete);
+}
+
+/* Assembly often leaves a function untyped. Such a label may be data too, so no glob takes it. */
+int find_definition(struct hits *hits, const struct probe *probe, struct module *module,
+		    const struct symbol *symbol)
+{
+	unsigned type = GELF_ST_TYPE(symbol->elf.st_info);
+	bool callable =
+		symbol_type_is_function(type) || (type == STT_NOTYPE && probe->name.glob == NULL);
+	if (!callable)
+		return 0;
+
+	const char *version;
+	int error = object_symbol_version(module->object, symbol, &version);
+	if (error < 0 || !version_matches(probe, symbol, version))
+		return error;
+	return hits_add_symbol(hits, module, symbol, version);
+}
+
+static int take_named(void *arg, const struct symbol *symbol)
+{
+	struct finder *finder = arg;
+	return find_definition(finder->hits, finder->probe, finder->module, symbol);
+}
+
+static int take_if_matching(void *arg, const struct symbol *symbol)
+{
+	struct finder *finder = arg;
+	if (!symbol_type_is_function(GELF_ST_TYPE(symbol->elf.st_info)))
+		return 0;
+	int match = name_match(&finder->probe->name, symbol->name);
+	if (match <= MATCH_NONE)
+		return match;
+	if (match == MATCH_STEM && name_role(symbol->name, NULL) == ROLE_TAIL)
+		return VECTOR_PUSH(&finder->tails, *symbol);
+	return take_named(finder, symbol);
+}
+
+static int find_symbols(struct finder *finder)
+{
+	struct object *object = finder->module->object;
+	const struct pattern *name = &finder->probe->name;
+	if (name->glob != NULL)
+		return object_each_by_addr(object, 0, take_if_matching, finder);
+
+	int error = object_each_named(object, name->text, take_named, finder);
+	if (error < 0 && error != -ENOENT)
+		return error;
+	return derived_each(object, name, take_if_matching, finder);
+}
+
+/* A call that reaches a tail has passed an entry already, so a tail serves only for want of one. */
+static int take_tails(struct finder *finder)
+{
+	VECTOR_FOR(tail, &finder->tails) {
+		int error = take_named(finder, tail);
+		if (error < 0)
+			return error;
+	}
+	return 0;
+}
+
+int find_functions(struct hits *hits, const struct probe *probe, struct module *module)
+{
+	struct finder finder = { .hits = hits, .probe = probe, .module = module };
+	size_t before = hits->all.count;
+	int error = find_symbols(&finder);
+	if (error == 0 && hits->all.count == before)
+		error = take_tails(&finder);
+	free(finder.tails.items);
+	return error;
+}
+
+static int stub_matches(const struct probe *probe, const struct plt_stub *stub)
+{
+	if (stub->lazy_half || strstr(stub->name, probe->name.anchor) == NULL)
+		return MATCH_NONE;
+	AUTO_FREE char *callee = strndup(stub->name, strlen(stub->name) - strlen("@plt"));
+	return callee != NULL ? name_match(&probe->name, callee) : fail_memory();
+}
+
+int find_plt_stubs(struct hits *hits, const struct probe *probe, struct module *module)
+{
+	const struct plt_stub *stubs;
+	size_t count;
+	int result = plt_stubs(module->object, &stubs, &count);
+	for (size_t i = 0; result >= 0 && i < count; i++) {
+		result = stub_matches(probe, &stubs[i]);
+		if (result > MATCH_NONE)
+			result = hits_add(hits,
+					  (struct hit){
+						  .module = module,
+						  .symbol = label(stubs[i].name, stubs[i].vaddr),
+						  .kind = PROC_SITE_PLT,
+					  });
+	}
+	return MIN(result, 0);
+}
+
+int find_usdt_notes(struct hits *hits, const struct probe *probe, struct module *module)
+{
+	const struct usdt_note *notes;
+	size_t count;
+	int error = usdt_notes(module->object, &notes, &count);
+	for (size_t i = 0; error == 0 && i < count; i++) {
+		const struct usdt_note *note = &notes[i];
+		if (pattern_matches(&probe->provider, note->provider) &&
+		    pattern_matches(&probe->name, note->name))
+			error = hits_add(hits, (struct hit){
+						       .module = module,
+						       .symbol = label(note->name, note->vaddr),
+						       .note = note,
+						       .kind = PROC_SITE_USDT,
+					       });
+	}
+	return error;
+}

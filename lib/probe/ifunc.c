@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "probe/ifunc.h"
+
+#include "base/error.h"
+#include "object/plt.h"
+#include "probe/binding.h"
+
+enum {
+	ALL_RESOLVED = 1
+};
+
+/* The search for the choices of one module's resolvers. */
+struct quest {
+	struct hits *hits;
+	struct module *owner;
+	VECTOR(struct hit *) open;
+	struct binder binder; /* of the module whose slots are being read */
+};
+
+static bool is_open(const struct quest *quest, uint64_t resolver_vaddr)
+{
+	VECTOR_FOR(hit, &quest->open)
+		if ((*hit)->symbol.elf.st_value == resolver_vaddr)
+			return true;
+	return false;
+}
+
+static int take_choice(struct quest *quest, const struct relocation *relocation,
+		       uint64_t resolver_vaddr)
+{
+	uint64_t vaddr;
+	struct module *module = is_open(quest, resolver_vaddr)
+					? binder_read_slot(&quest->binder, relocation, &vaddr)
+					: NULL;
+	if (module == NULL || (module == quest->owner && vaddr == resolver_vaddr))
+		return 0;
+
+	/* Once a program that is not PIE takes a function's address, its own stub stands for it. */
+	const struct plt_stub *stub;
+	int error = plt_stub_at(module->object, vaddr, &stub);
+	if (error != -ENOENT)
+		return error_is_shortage(error) ? error : 0;
+
+	for (size_t i = quest->open.count; i-- > 0;) {
+		struct hit *hit = quest->open.items[i];
+		if (hit->symbol.elf.st_value == resolver_vaddr &&
+		    hits_move(quest->hits, hit, module, vaddr)) {
+			hit->kind = PROC_SITE_IFUNC;
+			quest->open.items[i] = quest->open.items[--quest->open.count];
+		}
+	}
+	return quest->open.count == 0 ? ALL_RESOLVED : 0;
+}
+
+static int try_own_slot(void *arg, const struct relocation *relocation)
+{
+	if (relocation->kind != RELOCATION_IRELATIVE)
+		return 0;
+	return take_choice(arg, relocation, relocation->addend);
+}
+
+static int stop_at_open_resolver(void *arg, const struct symbol *symbol)
+{
+	return GELF_ST_TYPE(symbol->elf.st_info) == STT_GNU_IFUNC &&
+	       is_open(arg, symbol->elf.st_value);
+}
+
+/* A slot with the right name may still be bound to another version, or to an interposer. */
+static int try_named_slot(void *arg, const struct relocation *relocation)
+{
+	struct quest *quest = arg;
+	if (relocation->kind != RELOCATION_JUMP_SLOT && relocation->kind != RELOCATION_GLOB_DAT)
+		return 0;
+
+	const char *name;
+	int result = object_dynamic_name(quest->binder.from->object, relocation->row, &name);
+	if (result == 0)
+		result =
+			object_each_named(quest->owner->object, name, stop_at_open_resolver, quest);
+	if (result <= 0)
+		return error_is_shortage(result) ? result : 0;
+
+	struct definition definition;
+	result = binder_follow(&quest->binder, relocation, name, &definition);
+	if (result < 0 || definition.module != quest->owner)
+		return error_is_shortage(result) ? result : 0;
+	return take_choice(quest, relocation, definition.symbol.elf.st_value);
+}
+
+static int read_slots(struct quest *quest, struct module *module, relocation_visitor *try_slot)
+{
+	if (module->object == NULL)
+		return 0;
+	quest->binder = (struct binder){ .view = quest->binder.view, .from = module };
+	int result = relocations_each(object_image(module->object), try_slot, quest);
+	binder_deinit(&quest->binder);
+	return result >= 0 || error_is_shortage(result) ? result : 0;
+}
+
+static int pursue(struct quest *quest)
+{
+	int result = read_slots(quest, quest->owner, try_own_slot);
+	const struct layout *layout = quest->binder.view->layout;
+	for (size_t i = 0; result == 0 && i < layout->modules.count; i++)
+		result = read_slots(quest, layout->modules.items[i], try_named_slot);
+	return MIN(result, 0);
+}
+
+static int resolve_module(struct hits *hits, struct module *owner)
+{
+	struct quest quest = { .hits = hits, .owner = owner, .binder.view = hits->view };
+	int error = 0;
+	VECTOR_FOR(hit, &hits->all)
+		if (error == 0 && hit->kind == PROC_SITE_UNRESOLVED && hit->module == owner)
+			error = VECTOR_PUSH(&quest.open, hit);
+	if (error == 0)
+		error = pursue(&quest);
+	free(quest.open.items);
+	return error;
+}
+
+int ifunc_resolve(struct hits *hits)
+{
+	if (space_process(hits->view->space) == NULL)
+		return 0;
+
+	struct module *done = NULL;
+	VECTOR_FOR(hit, &hits->all) {
+		if (hit->kind != PROC_SITE_UNRESOLVED || hit->module == done)
+			continue;
+		done = hit->module;
+		int error = resolve_module(hits, done);
+		if (error < 0)
+			return error;
+	}
+	return 0;
+}

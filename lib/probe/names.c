@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "probe/names.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "object/demangle.h"
+
+static const struct suffix {
+	const char *word;
+	enum name_role role;
+} suffixes[] = {
+	{ ".isra", ROLE_CLONE },	{ ".constprop", ROLE_CLONE }, { ".clone", ROLE_CLONE },
+	{ ".specialized", ROLE_CLONE }, { ".argprom", ROLE_CLONE },   { ".argelim", ROLE_CLONE },
+	{ ".part", ROLE_TAIL },		{ ".cold", ROLE_COLD },	      { ".lto_priv", ROLE_WHOLE },
+	{ ".llvm", ROLE_WHOLE },	{ ".__uniq", ROLE_WHOLE },    { ".localalias", ROLE_WHOLE },
+};
+
+/* Moves past a suffix and its numbers. Returns NULL if none is there. */
+static const struct suffix *read_suffix(const char **at)
+{
+	for (const struct suffix *suffix = suffixes; suffix < suffixes + ARRAY_LEN(suffixes);
+	     suffix++) {
+		if (!text_starts_with(*at, suffix->word))
+			continue;
+		*at += strlen(suffix->word);
+		while (**at == '.' && (*at)[1] >= '0' && (*at)[1] <= '9')
+			*at += 1 + strspn(*at + 1, "0123456789");
+		return suffix;
+	}
+	return NULL;
+}
+
+enum name_role name_role(const char *name, size_t *stem_length)
+{
+	for (const char *dot = strchr(name, '.'); dot != NULL;) {
+		enum name_role role = ROLE_WHOLE;
+		const char *at = dot;
+		for (const struct suffix *suffix; (suffix = read_suffix(&at)) != NULL;)
+			role = MAX(role, suffix->role);
+		if (*at == '\0' && dot > name) {
+			if (stem_length != NULL)
+				*stem_length = (size_t)(dot - name);
+			return role;
+		}
+		dot = strchr(MAX(at, dot + 1), '.');
+	}
+	if (stem_length != NULL)
+		*stem_length = strlen(name);
+	return ROLE_WHOLE;
+}
+
+/* Removes each stretch from `start` through the next `end`. Returns whether there was one. */
+static bool drop_each(char *name, const char *start, const char *end)
+{
+	bool dropped = false;
+	for (char *from = name; (from = strstr(from, start)) != NULL; dropped = true) {
+		const char *rest = strstr(from, end);
+		if (rest == NULL)
+			break;
+		rest += strlen(end);
+		memmove(from, rest, strlen(rest) + 1);
+	}
+	return dropped;
+}
+
+/* Turns C++'s `f<int>` and Rust's `f::<i32>` into `f`. */
+static bool drop_template_arguments(char *name)
+{
+	if (!text_ends_with(name, ">") || text_ends_with(name, "operator<=>"))
+		return false;
+	size_t depth = 0;
+	for (char *at = name + strlen(name) - 1; at > name; at--) {
+		if (*at == '>' && at[-1] != '-')
+			depth++;
+		if (*at != '<' || --depth > 0)
+			continue;
+		while (at > name && (at[-1] == ':' || at[-1] == ' '))
+			at--;
+		*at = '\0';
+		return true;
+	}
+	return false;
+}
+
+/* Tries a name, then drops from it, one by one, the parts that nobody writes in a call. */
+static bool matches_shortened(const struct pattern *pattern, char *name)
+{
+	return pattern_matches(pattern, name) ||
+	       (drop_each(name, "[abi:", "]") && pattern_matches(pattern, name)) ||
+	       (drop_each(name, "(anonymous namespace)", "::") && pattern_matches(pattern, name)) ||
+	       (drop_template_arguments(name) && pattern_matches(pattern, name));
+}
+
+static int matches_demangled(const struct pattern *pattern, const char *name)
+{
+	AUTO_FREE char *bare = NULL;
+	int error = demangle(name, DEMANGLE_NAME_ONLY, &bare);
+	if (error < 0 || bare == NULL)
+		return error;
+	if (strchr(pattern->text, '(') == NULL)
+		return matches_shortened(pattern, bare);
+
+	AUTO_FREE char *full = NULL;
+	error = demangle(name, DEMANGLE_FULL, &full);
+	if (error < 0 || full == NULL)
+		return error;
+
+	/* A template's full name starts with its return type. */
+	char *after_type = strstr(full, bare);
+	if (after_type != NULL && after_type > full && pattern_matches(pattern, full))
+		return true;
+	return matches_shortened(pattern, after_type != NULL ? after_type : full) ||
+	       matches_shortened(pattern, bare);
+}
+
+static int matches(const struct pattern *pattern, const char *name)
+{
+	if (pattern_matches(pattern, name))
+		return true;
+	if (demangle_applies(name))
+		return matches_demangled(pattern, name);
+	if (strpbrk(name, "<(") == NULL)
+		return false;
+
+	AUTO_FREE char *source_name = strdup(name);
+	return source_name != NULL ? matches_shortened(pattern, source_name) : fail_memory();
+}
+
+int name_match(const struct pattern *pattern, const char *name)
+{
+	if (strstr(name, pattern->anchor) == NULL)
+		return MATCH_NONE;
+
+	size_t stem_length;
+	name_role(name, &stem_length);
+	if (name[stem_length] == '\0') {
+		int result = matches(pattern, name);
+		return result > 0 ? MATCH_WHOLE : result;
+	}
+	if (pattern_matches(pattern, name))
+		return MATCH_WHOLE;
+
+	AUTO_FREE char *stem = strndup(name, stem_length);
+	int result = stem != NULL ? matches(pattern, stem) : fail_memory();
+	return result > 0 ? MATCH_STEM : result;
+}

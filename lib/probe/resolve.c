@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "probe/resolve.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "probe/explain.h"
+#include "probe/find.h"
+#include "probe/ifunc.h"
+#include "probe/references.h"
+#include "probe/site.h"
+
+static int find_in(struct hits *hits, const struct probe *probe, struct module *module)
+{
+	if (probe->type == PROBE_USDT)
+		return find_usdt_notes(hits, probe, module);
+	if (probe->type == PROBE_PLT)
+		return find_plt_stubs(hits, probe, module);
+	return find_functions(hits, probe, module);
+}
+
+/* One damaged or rewritten file does not hide the sites in the others. */
+static int find_everywhere(struct hits *hits, const struct probe *probe,
+			   const struct selection *selection)
+{
+	VECTOR_FOR(at, &hits->view->layout->modules) {
+		struct module *module = *at;
+		if (module->object == NULL || !selection_has(selection, module))
+			continue;
+		int error = find_in(hits, probe, module);
+		if (error_is_shortage(error) || (error < 0 && module == selection->named))
+			return error;
+		if (error < 0)
+			log_line("%s: search cut short: %s", module->info.path, error_message());
+	}
+	return hits->all.count > 0 ? 0 : explain_no_site(hits->view->layout, probe, selection);
+}
+
+static int find_bound(struct hits *hits, const struct probe *probe,
+		      const struct selection *selection, struct module *from)
+{
+	const char *name = from->info.name;
+	if (from->object == NULL)
+		return fail(ENOENT, "the references of %s are not known: %s", name,
+			    from->info.problem != NULL ? from->info.problem : "it has no file");
+	int referred = find_references(hits, probe, from);
+	if (referred < 0)
+		return referred;
+	if (!referred)
+		return fail(ENOENT, "%s refers to no function that matches '%.200s'", name,
+			    probe->name.text);
+	if (hits->all.count == 0)
+		return fail(ENOENT, "the reference of %s to '%.200s' binds to no matching function",
+			    name, probe->name.text);
+
+	const struct module *definer = hits->all.items[0].module;
+	size_t kept = 0;
+	VECTOR_FOR(hit, &hits->all)
+		if (selection_has(selection, hit->module))
+			hits->all.items[kept++] = *hit;
+	hits->all.count = kept;
+	if (kept == 0)
+		return fail(ENOENT, "the reference of %s to '%.200s' binds to the function in %s",
+			    name, probe->name.text, definer->info.name);
+	return 0;
+}
+
+static int check_selection(const struct layout *layout, const struct selection *selection)
+{
+	VECTOR_FOR(module, &layout->modules)
+		if (selection_has(selection, *module))
+			return 0;
+	if (selection->pattern->text == NULL)
+		return fail(ENXIO, "the module is not loaded");
+	return explain_no_module(layout, selection->pattern->text, selection->only == NULL);
+}
+
+static int gather(struct hits *hits, struct view *view, const struct probe *probe,
+		  const struct request *request)
+{
+	struct module *from = NULL;
+	int error = request->from != NULL ? view_module_named(view, request->from, &from) : 0;
+	if (error == -ENOENT)
+		return explain_no_module(view->layout, request->from, request->only == NULL);
+
+	struct selection selection;
+	if (error == 0)
+		error = selection_init(&selection, view, &probe->module, request->only);
+	if (error == 0)
+		error = check_selection(view->layout, &selection);
+	if (error != 0)
+		return error;
+
+	error = from != NULL ? find_bound(hits, probe, &selection, from)
+			     : find_everywhere(hits, probe, &selection);
+	return error < 0 ? error : ifunc_resolve(hits);
+}
+
+int resolve(struct space *space, const struct request *request, int *verdict)
+{
+	CLEANUP(probe_deinit) struct probe probe;
+	int error = probe_parse(&probe, request->probe);
+	if (error < 0)
+		return error;
+	if (request->from != NULL && probe.type != PROBE_FUNCTION)
+		return fail(EINVAL, "only a function can be resolved from a module, not '%.300s'",
+			    request->probe);
+
+	/* A site in a library that has gone would do harm. A process that has gone keeps its last.
+	 */
+	if (request->may_be_stale && request->only == NULL)
+		error = space_refresh(space);
+	if (error_is_shortage(error))
+		return error;
+
+	SCOPED_VIEW(view, space);
+	CLEANUP(hits_deinit) struct hits hits = { .view = &view };
+	error = gather(&hits, &view, &probe, request);
+	if (error < 0)
+		return error;
+	hits_settle(&hits);
+
+	struct site_maker maker = { .space = space, .is_return = probe.is_return };
+	*verdict = 0;
+	for (size_t i = 0; error == 0 && *verdict == 0 && i < hits.all.count; i++) {
+		struct proc_site site;
+		error = site_make(&maker, &hits.all.items[i], &site);
+		if (error == 0)
+			*verdict = request->visit(request->arg, &site);
+	}
+	site_maker_deinit(&maker);
+	return error;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The order in which the loader searches modules for the symbols that one of them needs. */
+#ifndef PROBE_SCOPE_H
+#define PROBE_SCOPE_H
+
+#include "space/layout.h"
+
+/* It borrows modules of one layout, each with an object. free(modules.items) ends it. */
+struct scope {
+	VECTOR(struct module *) modules;
+};
+
+/* `scope` starts empty, and is to be ended also after a failure. */
+int scope_init(struct scope *scope, const struct layout *layout, struct module *from);
+
+bool scope_has(const struct scope *scope, const struct module *module);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "probe/selection.h"
+
+#include <limits.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+int selection_init(struct selection *selection, struct view *view, const struct pattern *pattern,
+		   const struct module *only)
+{
+	*selection = (struct selection){ .pattern = pattern, .only = only };
+	if (pattern->text == NULL)
+		return 0;
+
+	/* [vdso] looks like a glob, and so may any file's name. */
+	struct module *named = layout_module_named(view->layout, pattern->text);
+	if (pattern->glob != NULL) {
+		if (named != NULL && module_name_rank(named, pattern->text) <= RANK_SONAME)
+			selection->named = named;
+		return 0;
+	}
+
+	int error =
+		named == NULL && only == NULL ? view_module_named(view, pattern->text, &named) : 0;
+	if (error == 0)
+		selection->named = named;
+	return error == -ENOENT ? 0 : error;
+}
+
+/* As `libc` means libc.so.6, so does `lib[cm]`. */
+static bool name_matches(const struct pattern *pattern, const char *name)
+{
+	if (name == NULL)
+		return false;
+	char stem[NAME_MAX + 1];
+	text_copy(stem, MIN(sizeof(stem), strcspn(name, ".") + 1), name);
+	return pattern_matches(pattern, name) || pattern_matches(pattern, stem);
+}
+
+/* Only a glob with a slash is tried on paths, or `*lib*` would match everything under /usr/lib. */
+static bool glob_matches(const struct pattern *pattern, const struct module *module)
+{
+	const char *loaded_as = module->loaded_as != NULL ? module->loaded_as : module->info.path;
+	if (strchr(pattern->text, '/') != NULL)
+		return pattern_matches(pattern, module->info.path) ||
+		       pattern_matches(pattern, loaded_as);
+	return name_matches(pattern, module->info.name) ||
+	       name_matches(pattern, module->info.soname) ||
+	       name_matches(pattern, text_base_name(loaded_as));
+}
+
+bool selection_has(const struct selection *selection, const struct module *module)
+{
+	if (selection->only != NULL && module != selection->only)
+		return false;
+	if (selection->pattern->text == NULL)
+		return true;
+	if (selection->named != NULL || selection->pattern->glob == NULL)
+		return module == selection->named;
+	return glob_matches(selection->pattern, module);
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "probe/site.h"
+
+#include "base/error.h"
+#include "object/demangle.h"
+#include "object/plt.h"
+#include "probe/returns.h"
+
+void site_maker_deinit(struct site_maker *maker)
+{
+	free(maker->demangled);
+}
+
+static int enter_module(struct site_maker *maker, const struct module *module)
+{
+	int error = space_file_path(maker->space, module, maker->path);
+	if (error_is_shortage(error))
+		return error;
+	if (error < 0)
+		maker->path[0] = '\0';
+	maker->module = module;
+	maker->is_go = object_is_go(module->object);
+	return 0;
+}
+
+static int demangle_site(struct site_maker *maker, const struct hit *hit, struct proc_site *site)
+{
+	if (hit->kind == PROC_SITE_USDT || !demangle_applies(site->name))
+		return 0;
+	if (hit->kind == PROC_SITE_PLT) {
+		const struct plt_stub *stub;
+		int error = plt_stub_at(hit->module->object, hit->symbol.elf.st_value, &stub);
+		if (error == 0)
+			site->demangled = stub->demangled;
+		return error_is_shortage(error) ? error : 0;
+	}
+
+	free(TAKE(maker->demangled));
+	int error = demangle(site->name, DEMANGLE_FULL, &maker->demangled);
+	if (maker->demangled != NULL)
+		site->demangled = maker->demangled;
+	return error;
+}
+
+static uint64_t file_offset_of(const struct module *module, uint64_t vaddr, uint64_t otherwise)
+{
+	uint64_t file_offset;
+	return image_vaddr_to_offset(object_image(module->object), vaddr, &file_offset)
+		       ? file_offset
+		       : otherwise;
+}
+
+/* Clients write to a semaphore, so a note that puts it outside the object's data is not believed.
+ */
+static bool is_writable(const struct module *module, uint64_t vaddr)
+{
+	VECTOR_FOR(segment, &object_image(module->object)->segments)
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) != 0 &&
+		    fits(vaddr - segment->p_vaddr, sizeof(uint16_t), segment->p_memsz))
+			return true;
+	return false;
+}
+
+static void describe_note(const struct hit *hit, struct proc_site *site)
+{
+	uint64_t vaddr = hit->note->semaphore_vaddr;
+	site->provider = hit->note->provider;
+	site->args = hit->note->args;
+	if (vaddr != 0 && is_writable(hit->module, vaddr)) {
+		site->semaphore_addr = vaddr + hit->module->info.bias;
+		site->semaphore_file_offset = file_offset_of(hit->module, vaddr, 0);
+	}
+}
+
+int site_make(struct site_maker *maker, const struct hit *hit, struct proc_site *site)
+{
+	int error = hit->module != maker->module ? enter_module(maker, hit->module) : 0;
+	if (error < 0)
+		return error;
+
+	uint64_t vaddr = hit->symbol.elf.st_value;
+	bool placed = hit->kind != PROC_SITE_UNRESOLVED;
+	*site = (struct proc_site){
+		.object = module_lend(hit->module),
+		.path = maker->path[0] != '\0' ? maker->path : NULL,
+		.name = hit->symbol.name,
+		.demangled = hit->symbol.name,
+		.version = hit->version,
+		.addr = placed ? vaddr + hit->module->info.bias : PROC_UNKNOWN,
+		.file_offset =
+			placed ? file_offset_of(hit->module, vaddr, PROC_UNKNOWN) : PROC_UNKNOWN,
+		.kind = hit->kind,
+		.is_return = maker->is_return,
+	};
+	if (hit->note != NULL)
+		describe_note(hit, site);
+	error = demangle_site(maker, hit, site);
+	return error < 0 ? error : return_obstacle(hit, maker->is_go, &site->no_return);
+}
