@@ -32,7 +32,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/libproc.so $(BUILD)/librtld_db.so $(BUILD)/libproc.a $(if $(TOOL_OBJECTS),$(BUILD)/proctool)
+all: $(BUILD)/libproc.so $(BUILD)/librtld_db.so $(BUILD)/libproc.a $(BUILD)/proctool
 
 $(BUILD)/lib/%.o: lib/%.c $(BUILD)/compile.flags
 	@mkdir -p $(@D)

@@ -42,6 +42,6 @@ check: test-programs
 	unset MAKEFLAGS MAKELEVEL DEBUGINFOD_URLS LD_LIBRARY_PATH; \
 	$(KYUA) test $(RESULTS) --kyuafile=$(BUILD)/tests/Kyuafile $(T) || \
 	{ $(KYUA) report $(RESULTS) --verbose --results-filter=broken,failed | \
-		sed -n '/^===> .*:/,$$p'; false; }
+		sed -n -e '/^Start time:/,/^$$/d' -e '/^Metadata:/,/^$$/d' -e '/^===> .*:/,$$p'; false; }
 
 -include $(wildcard $(BUILD)/tests/*/*.d)

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Names come from the target, and may hold any bytes. These print them as harmless text. */
+#ifndef ESCAPE_H
+#define ESCAPE_H
+
+#include <stdio.h>
+
+/* Writes each byte of a control character or of invalid UTF-8 as \xNN, and a backslash as \\. */
+void escape_text(FILE *stream, const char *text);
+
+/* Writes a JSON string with its quotes. Each byte of invalid UTF-8 becomes U+FFFD. */
+void escape_json(FILE *stream, const char *text);
+
+#endif

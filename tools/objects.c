@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* proctool objects: the program and its libraries, and where their names come from. */
+#include "options.h"
+#include "output.h"
+#include "target.h"
+
+#include <string.h>
+
+struct listing {
+	struct output out;
+	int build_id_width;
+	int sources_width;
+};
+
+static const char build_id_title[] = "BUILD ID";
+static const char sources_title[] = "SYMBOLS FROM";
+
+static const char *or_dash(const char *text)
+{
+	return text != NULL ? text : "-";
+}
+
+static uint64_t addr_of(const struct proc_object *object)
+{
+	return object->flags & PROC_OBJECT_MISSING ? PROC_UNKNOWN : object->addr;
+}
+
+static void widen(int *width, const char *text)
+{
+	int length = (int)strlen(or_dash(text));
+	if (length > *width)
+		*width = length;
+}
+
+static int measure(void *arg, const struct proc_object *object)
+{
+	struct listing *listing = arg;
+	widen(&listing->build_id_width, object->build_id);
+	widen(&listing->sources_width, object->symbols_from);
+	return 0;
+}
+
+static void print_columns(struct listing *listing, const char *build_id, const char *sources)
+{
+	text_printf(&listing->out, "  %-*s  %-*s  ", listing->build_id_width, or_dash(build_id),
+		    listing->sources_width, or_dash(sources));
+}
+
+static void print_titles(struct listing *listing, struct proc_handle *handle)
+{
+	widen(&listing->build_id_width, build_id_title);
+	widen(&listing->sources_width, sources_title);
+	proc_visit_objects(handle, measure, listing);
+
+	text_printf(&listing->out, "%-*s", ADDR_WIDTH, "ADDRESS");
+	print_columns(listing, build_id_title, sources_title);
+	text_printf(&listing->out, "PATH");
+	output_end_line(&listing->out);
+}
+
+static void print_remark(struct output *out, const char *label, const char *remark)
+{
+	if (remark == NULL)
+		return;
+	output_end_line(out);
+	text_printf(out, "%*s  %s: ", ADDR_WIDTH, "", label);
+	text_name(out, remark);
+}
+
+static void print_text(struct listing *listing, const struct proc_object *object)
+{
+	struct output *out = &listing->out;
+	text_addr(out, addr_of(object));
+	print_columns(listing, object->build_id, object->symbols_from);
+	text_name(out, object->path);
+	if (object->flags & PROC_OBJECT_DELETED)
+		text_printf(out, " (deleted)");
+	if (object->flags & PROC_OBJECT_MISSING)
+		text_printf(out, " (not found)");
+	if (object->lmid != 0)
+		text_printf(out, " (namespace %u)", object->lmid);
+	print_remark(out, "debug file", object->debug_path);
+	print_remark(out, "problem", object->problem);
+}
+
+static void print_json(struct output *out, const struct proc_object *object)
+{
+	bool missing = object->flags & PROC_OBJECT_MISSING;
+
+	json_begin_object(out, NULL);
+	json_string(out, "path", object->path);
+	json_addr(out, "address", addr_of(object));
+	json_string(out, "build_id", object->build_id);
+	json_string(out, "symbols_from", object->symbols_from);
+	json_string(out, "problem", object->problem);
+	json_string(out, "object", object->name);
+	json_string(out, "soname", object->soname);
+	json_string(out, "debug_file", object->debug_path);
+	json_addr(out, "size", missing ? PROC_UNKNOWN : object->size);
+	json_addr(out, "bias", missing ? PROC_UNKNOWN : object->bias);
+	json_number(out, "namespace", object->lmid);
+	json_bool(out, "deleted", object->flags & PROC_OBJECT_DELETED);
+	json_bool(out, "missing", missing);
+	json_end_object(out);
+}
+
+static int print_object(void *arg, const struct proc_object *object)
+{
+	struct listing *listing = arg;
+	if (listing->out.json)
+		print_json(&listing->out, object);
+	else
+		print_text(listing, object);
+	return output_end_line(&listing->out) != 0;
+}
+
+int objects_command(int argc, char **argv)
+{
+	AUTO_TARGET struct target target = { 0 };
+	struct listing listing = { .out.stream = stdout };
+	const struct syntax syntax = {
+		"(-p PID | -f FILE)",
+		"List the program and its libraries in the loader's order, with the sources of "
+		"their names."
+		"\vLIBPROC_DEBUG=1 tells which files were tried for each, and why they were "
+		"refused.",
+		{ { &target_argp, &target }, { &output_argp, &listing.out } },
+	};
+	struct operands operands = parse_arguments(&syntax, argc, argv);
+	if (operands.count > 0)
+		usage_error("objects takes only options, not '%s'", operands.words[0]);
+
+	int status = target_open(&target);
+	if (status != EXIT_SUCCESS)
+		return status;
+	if (!listing.out.json)
+		print_titles(&listing, target.handle);
+	if (proc_visit_objects(target.handle, print_object, &listing) < 0)
+		status = complain_of_library();
+	return output_finish(&listing.out, status);
+}

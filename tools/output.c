@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "output.h"
+
+#include "escape.h"
+#include "options.h"
+#include "progress.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+static const struct argp_option output_options[] = {
+	{ "json", OPTION_JSON, NULL, 0, "Print one JSON object a line", 0 },
+	{ 0 },
+};
+
+static error_t parse_output_option(int key, char *arg, struct argp_state *state)
+{
+	struct output *out = state->input;
+	(void)arg;
+	if (key != OPTION_JSON)
+		return ARGP_ERR_UNKNOWN;
+	out->json = true;
+	return 0;
+}
+
+const struct argp output_argp = { .options = output_options, .parser = parse_output_option };
+
+static int check(struct output *out)
+{
+	if (out->error == 0 && ferror_unlocked(out->stream))
+		out->error = errno != 0 ? errno : EIO;
+	return out->error == 0 ? 0 : -1;
+}
+
+int output_end_line(struct output *out)
+{
+	progress_erase();
+	putc_unlocked('\n', out->stream);
+	out->needs_comma = false;
+	return check(out);
+}
+
+int output_flush(struct output *out)
+{
+	progress_erase();
+	fflush(out->stream);
+	return check(out);
+}
+
+int output_finish(struct output *out, int status)
+{
+	if (output_flush(out) == 0)
+		return status;
+	/* The failure is reported once, even if someone else finishes the same stream. */
+	clearerr(out->stream);
+	return complain("cannot write the output: %s", strerror(out->error));
+}
+
+void text_name(struct output *out, const char *name)
+{
+	escape_text(out->stream, name);
+}
+
+void text_printf(struct output *out, const char *pattern, ...)
+{
+	va_list args;
+	va_start(args, pattern);
+	vfprintf(out->stream, pattern, args);
+	va_end(args);
+}
+
+void text_addr(struct output *out, uint64_t addr)
+{
+	if (addr == PROC_UNKNOWN)
+		text_printf(out, "%-*s", ADDR_WIDTH, "-");
+	else
+		text_printf(out, "0x%0*" PRIx64, ADDR_WIDTH - 2, addr);
+}
+
+/* Starts a member. Keys are the tool's own, and need no escaping. */
+static void json_key(struct output *out, const char *key)
+{
+	if (out->needs_comma)
+		putc_unlocked(',', out->stream);
+	out->needs_comma = true;
+	if (key == NULL)
+		return;
+	putc_unlocked('"', out->stream);
+	fputs_unlocked(key, out->stream);
+	fputs_unlocked("\":", out->stream);
+}
+
+static void json_begin(struct output *out, const char *key, char bracket)
+{
+	json_key(out, key);
+	putc_unlocked(bracket, out->stream);
+	out->needs_comma = false;
+}
+
+static void json_end(struct output *out, char bracket)
+{
+	putc_unlocked(bracket, out->stream);
+	out->needs_comma = true;
+}
+
+void json_begin_object(struct output *out, const char *key)
+{
+	json_begin(out, key, '{');
+}
+
+void json_end_object(struct output *out)
+{
+	json_end(out, '}');
+}
+
+void json_begin_array(struct output *out, const char *key)
+{
+	json_begin(out, key, '[');
+}
+
+void json_end_array(struct output *out)
+{
+	json_end(out, ']');
+}
+
+void json_null(struct output *out, const char *key)
+{
+	json_key(out, key);
+	fputs_unlocked("null", out->stream);
+}
+
+void json_bool(struct output *out, const char *key, bool value)
+{
+	json_key(out, key);
+	fputs_unlocked(value ? "true" : "false", out->stream);
+}
+
+void json_number(struct output *out, const char *key, int64_t value)
+{
+	json_key(out, key);
+	text_printf(out, "%" PRId64, value);
+}
+
+void json_hex(struct output *out, const char *key, uint64_t value)
+{
+	json_key(out, key);
+	text_printf(out, "\"0x%" PRIx64 "\"", value);
+}
+
+void json_string(struct output *out, const char *key, const char *value)
+{
+	if (value == NULL) {
+		json_null(out, key);
+		return;
+	}
+	json_key(out, key);
+	escape_json(out->stream, value);
+}
+
+void json_addr(struct output *out, const char *key, uint64_t value)
+{
+	if (value == PROC_UNKNOWN)
+		json_null(out, key);
+	else
+		json_hex(out, key, value);
+}

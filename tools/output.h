@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A stream of records, as text or as one JSON object a line. Single writes are not checked: the
+ * end of a record tells whether the stream still works, and output_finish() reports why not.
+ */
+#ifndef OUTPUT_H
+#define OUTPUT_H
+
+#include "tool.h"
+
+#include <stdio.h>
+
+struct output {
+	FILE *stream;
+	bool json;
+	bool needs_comma; /* the open JSON object or array has a member */
+	int error;	  /* of the first write that failed */
+};
+
+/* The option --json. Its input is a struct output. */
+extern const struct argp output_argp;
+
+/* These two return 0, or -1 once a write has failed. */
+int output_end_line(struct output *out);
+int output_flush(struct output *out);
+
+/* Flushes, and returns `status`; or complains of a failed write, and returns EXIT_FAILURE. */
+int output_finish(struct output *out, int status);
+
+/* Text. Whatever comes from a target goes through text_name(). */
+void text_name(struct output *out, const char *name);
+void text_printf(struct output *out, const char *pattern, ...) PRINTF_LIKE(2, 3);
+
+/* An address in a column of fixed width, or a dash for PROC_UNKNOWN. */
+#define ADDR_WIDTH 18
+void text_addr(struct output *out, uint64_t addr);
+
+/* JSON. The key is NULL for a record itself, and for an element of an array. */
+void json_begin_object(struct output *out, const char *key);
+void json_end_object(struct output *out);
+void json_begin_array(struct output *out, const char *key);
+void json_end_array(struct output *out);
+void json_null(struct output *out, const char *key);
+void json_bool(struct output *out, const char *key, bool value);
+void json_number(struct output *out, const char *key, int64_t value);
+
+/* A "0x..." string, whatever the value. */
+void json_hex(struct output *out, const char *key, uint64_t value);
+
+/* These write null for NULL and for PROC_UNKNOWN. */
+void json_string(struct output *out, const char *key, const char *value);
+void json_addr(struct output *out, const char *key, uint64_t value);
+
+#endif

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: BSD-2-Clause
+# Completion for proctool(1). Commands and options come from its --help, so they cannot drift.
+
+# Prints the objects of the target that the command line names.
+_proctool_modules() {
+	local i target=()
+	for ((i = 2; i < cword - 1; i++)); do
+		case ${words[i]} in
+		-p | --pid | -f | --file) target=("${words[i]}" "${words[i + 1]}") ;;
+		esac
+	done
+	"${words[0]}" objects --json "${target[@]}" 2>/dev/null |
+		sed -n 's/.*"object":"\([A-Za-z0-9_.+-]*\)".*/\1/p'
+}
+
+_proctool() {
+	local cur prev words cword split choices
+	_init_completion -s || return
+
+	if ((cword == 1)); then
+		choices="--help --version $("$1" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p')"
+	else
+		case $prev in
+		-p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
+		-f | --file | -o | --output | --dlopen) _filedir && return ;;
+		--debug-dir | --sysroot | --library-path) _filedir -d && return ;;
+		--from) choices=$(_proctool_modules) ;;
+		--depth) return ;;
+		*)
+			[[ $split == true ]] && return
+			if [[ $cur == -* ]]; then
+				choices=$("$1" "${words[1]}" --help 2>/dev/null |
+					sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
+			elif [[ ${words[1]} == symbols ]]; then
+				choices=$(_proctool_modules)
+			fi
+			;;
+		esac
+	fi
+	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$cur")
+} && complete -F _proctool proctool

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "target.h"
+
+#include "options.h"
+#include "progress.h"
+
+#include <unistd.h>
+
+#define DEFAULT_DEBUGINFOD_SECONDS 60
+#define MAX_DEBUGINFOD_SECONDS	   (24 * 60 * 60)
+
+static void append(struct string_list *list, const char *item)
+{
+	list->items = must(reallocarray(list->items, list->count + 2, sizeof(*list->items)));
+	list->items[list->count++] = item;
+	list->items[list->count] = NULL;
+}
+
+static void require_no_target(const struct target *target)
+{
+	if (target->pid != 0 || target->file != NULL)
+		usage_error("name only one target");
+}
+
+static unsigned parse_debuginfod(const char *seconds)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+	if (servers == NULL || *servers == '\0')
+		usage_error("--debuginfod needs a server in DEBUGINFOD_URLS");
+	if (seconds == NULL)
+		return DEFAULT_DEBUGINFOD_SECONDS;
+	return parse_positive(seconds, MAX_DEBUGINFOD_SECONDS, "a number of seconds, up to a day");
+}
+
+static const struct argp_option process_options[] = {
+	{ "pid", 'p', "PID", 0, "Look at this process", 0 },
+	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0, "Look for debug files here too; may be repeated",
+	  0 },
+	{ "debuginfod", OPTION_DEBUGINFOD, "SECONDS", OPTION_ARG_OPTIONAL,
+	  "Download debug files from $DEBUGINFOD_URLS, for at most SECONDS (60)", 0 },
+	{ 0 },
+};
+
+static error_t parse_process_option(int key, char *arg, struct argp_state *state)
+{
+	struct target *target = state->input;
+
+	switch (key) {
+	case 'p':
+		require_no_target(target);
+		target->pid = (pid_t)parse_positive(arg, INT_MAX, "a process id");
+		return 0;
+	case OPTION_DEBUG_DIR:
+		append(&target->debug_dirs, arg);
+		return 0;
+	case OPTION_DEBUGINFOD:
+		target->debuginfod_seconds = parse_debuginfod(arg);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp process_argp = { .options = process_options, .parser = parse_process_option };
+
+static const struct argp_option file_options[] = {
+	{ "file", 'f', "FILE", 0, "Look at this ELF file and its libraries; nothing is run", 0 },
+	{ "sysroot", OPTION_SYSROOT, "DIR", 0, "With -f, find libraries under this root", 0 },
+	{ "library-path", OPTION_LIBRARY_PATH, "DIRS", 0,
+	  "With -f, use these folders in place of $LD_LIBRARY_PATH", 0 },
+	{ "dlopen", OPTION_DLOPEN, "LIBRARY", 0,
+	  "With -f, add a library that the program may load; may be repeated", 0 },
+	{ 0 },
+};
+
+static error_t parse_file_option(int key, char *arg, struct argp_state *state)
+{
+	struct target *target = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = target;
+		return 0;
+	case 'f':
+		require_no_target(target);
+		target->file = arg;
+		return 0;
+	case OPTION_SYSROOT:
+		target->sysroot = arg;
+		return 0;
+	case OPTION_LIBRARY_PATH:
+		target->library_path = arg;
+		return 0;
+	case OPTION_DLOPEN:
+		append(&target->extra_libraries, arg);
+		return 0;
+	case ARGP_KEY_END:
+		if (target->file == NULL &&
+		    (target->sysroot != NULL || target->library_path != NULL ||
+		     target->extra_libraries.count > 0))
+			usage_error("--sysroot, --library-path and --dlopen need -f FILE");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child target_children[] = { { .argp = &process_argp }, { 0 } };
+
+const struct argp target_argp = { .options = file_options,
+				  .parser = parse_file_option,
+				  .children = target_children };
+
+void target_deinit(struct target *target)
+{
+	if (target->handle != NULL)
+		proc_free(target->handle);
+	free(target->debug_dirs.items);
+	free(target->extra_libraries.items);
+}
+
+struct proc_options target_options(struct target *target, int flags)
+{
+	return (struct proc_options){
+		.size = sizeof(struct proc_options),
+		.flags = flags,
+		.debuginfod_seconds = target->debuginfod_seconds,
+		.debug_dirs = target->debug_dirs.items,
+		.progress = isatty(STDERR_FILENO) ? progress_show : NULL,
+		.sysroot = target->sysroot,
+		.library_path = target->library_path,
+		.extra_libraries = target->extra_libraries.items,
+	};
+}
+
+int target_open(struct target *target)
+{
+	if (target->pid == 0 && target->file == NULL)
+		usage_error("name a target: -p PID or -f FILE");
+
+	/* Few commands ask about every object, and a lazy handle indexes those that they do. */
+	struct proc_options options = target_options(target, PATTACH_RDONLY | PATTACH_LAZY);
+	if (target->file != NULL)
+		target->handle = proc_open_file(target->file, &options);
+	else
+		target->handle = proc_open_pid(target->pid, &options);
+	return target->handle != NULL ? EXIT_SUCCESS : complain_of_library();
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The process or file that a command looks at: the options that describe it, and opening it. */
+#ifndef TARGET_H
+#define TARGET_H
+
+#include "tool.h"
+
+struct string_list {
+	const char **items; /* NULL, or ends with NULL */
+	size_t count;
+};
+
+/* Zero is the state before any option. It must outlive the handles opened with its options. */
+struct target {
+	pid_t pid;	  /* or 0 */
+	const char *file; /* or NULL */
+	struct string_list debug_dirs;
+	unsigned debuginfod_seconds;
+	const char *sysroot;
+	const char *library_path;
+	struct string_list extra_libraries;
+	struct proc_handle *handle; /* from target_open() */
+};
+
+/* Their input is a struct target. */
+extern const struct argp process_argp; /* -p, --debug-dir and --debuginfod */
+extern const struct argp target_argp;  /* those, and -f with its options */
+
+void target_deinit(struct target *target);
+#define AUTO_TARGET CLEANUP(target_deinit)
+
+/* The library's options, for a command that opens handles of its own. `flags` are PATTACH_*. */
+struct proc_options target_options(struct target *target, int flags);
+
+/* Opens `target->handle`, which disturbs no process. Returns an exit status, having complained. */
+int target_open(struct target *target);
+
+#endif

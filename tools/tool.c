@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "tool.h"
+
+#include "escape.h"
+#include "progress.h"
+
+#include <stdarg.h>
+
+static PRINTF_LIKE(1, 0) void report(const char *pattern, va_list args)
+{
+	AUTO_FREE char *message = NULL;
+	if (vasprintf(&message, pattern, args) < 0)
+		message = NULL;
+
+	progress_erase();
+	fputs("proctool: ", stderr);
+	escape_text(stderr, message != NULL ? message : "out of memory");
+	fputc('\n', stderr);
+}
+
+int complain(const char *pattern, ...)
+{
+	va_list args;
+	va_start(args, pattern);
+	report(pattern, args);
+	va_end(args);
+	return EXIT_FAILURE;
+}
+
+int complain_of_library(void)
+{
+	return complain("%s", proc_errmsg());
+}
+
+void usage_error(const char *pattern, ...)
+{
+	va_list args;
+	va_start(args, pattern);
+	report(pattern, args);
+	va_end(args);
+	exit(EXIT_USAGE);
+}
+
+void *must(void *allocation)
+{
+	if (allocation == NULL)
+		exit(complain("out of memory"));
+	return allocation;
+}
