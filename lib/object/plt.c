@@ -101,19 +101,13 @@ static int compare_positions(const void *a, const void *b)
 static const struct relocation *slot_at(const struct builder *builder, uint64_t vaddr)
 {
 	const struct relocation key = { .vaddr = vaddr };
-	if (builder->slots.count == 0)
-		return NULL;
-	return bsearch(&key, builder->slots.items, builder->slots.count, sizeof(key),
-		       compare_vaddrs);
+	return VECTOR_SEARCH(&builder->slots, &key, compare_vaddrs);
 }
 
 static const struct relocation *lazy_at(const struct builder *builder, uint64_t position)
 {
 	const struct relocation key = { .position = position };
-	if (builder->lazy.count == 0)
-		return NULL;
-	return bsearch(&key, builder->lazy.items, builder->lazy.count, sizeof(key),
-		       compare_positions);
+	return VECTOR_SEARCH(&builder->lazy, &key, compare_positions);
 }
 
 /* How well a GOT pointer explains the stubs. Each slot in the PLT's table has one, so counts more.

@@ -17,6 +17,12 @@ int spans_add(struct spans *spans, uint64_t start, uint64_t end, uint32_t value)
 			   (struct span){ start, end, value, .outer = (uint32_t)spans->all.count });
 }
 
+void spans_reverse(struct spans *spans)
+{
+	VECTOR_FOR(span, &spans->all)
+		span->outer = ~span->outer;
+}
+
 static int compare_spans(const void *left, const void *right)
 {
 	const struct span *a = left;

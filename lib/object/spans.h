@@ -20,6 +20,9 @@ struct spans {
 
 /* An empty range is left out. */
 int spans_add(struct spans *spans, uint64_t start, uint64_t end, uint32_t value);
+
+/* Before the seal: takes the spans as if they had been added in the opposite order. */
+void spans_reverse(struct spans *spans);
 void spans_seal(struct spans *spans);
 void spans_deinit(struct spans *spans);
 

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Naming addresses later or elsewhere, from a build ID and a file offset. */
+#include <inttypes.h>
+
+#include "api/api.h"
+#include "object/offsets.h"
+#include "space/build_id.h"
+
+static int open_build_id(const char *hex, const struct proc_options *given,
+			 struct proc_handle **handle)
+{
+	struct proc_options options;
+	struct space *space;
+	int error = hex != NULL ? api_copy_options(&options, sizeof(options), given) : fail_null();
+	if (error == 0)
+		error = space_create_build_id(hex, &options, &space);
+	return error != 0 ? error : handle_create(space, options.flags | PATTACH_RDONLY, handle);
+}
+
+EXPORT struct proc_handle *proc_open_build_id(const char *hex, const struct proc_options *options)
+{
+	struct proc_handle *handle = NULL;
+	int error = open_build_id(hex, options, &handle);
+	return error < 0 ? api_null(error) : handle;
+}
+
+static int offset_to_addr(const struct module *module, uint64_t file_offset, uint64_t *addr)
+{
+	const char *path = module->info.path;
+	const struct image *image = module->object != NULL ? object_image(module->object) : NULL;
+	if (image == NULL)
+		return fail(ENOENT, "%s has no ELF file that could be read", path);
+
+	uint64_t vaddr;
+	if (offsets_to_vaddr(image, file_offset, &vaddr)) {
+		*addr = vaddr + module->info.bias;
+		return 0;
+	}
+	if (offsets_is_debug_only(image))
+		return fail(ENOENT,
+			    "%s is a debug file, and does not tell where offset %#" PRIx64
+			    " is loaded",
+			    path, file_offset);
+	return fail(ENOENT, "offset %#" PRIx64 " of %s is not loaded", file_offset, path);
+}
+
+EXPORT int proc_offset2addr(struct proc_handle *handle, const struct proc_object *object,
+			    uint64_t file_offset, uint64_t *addr)
+{
+	if (handle == NULL || object == NULL || addr == NULL)
+		return api_result(fail_null());
+	return api_result(offset_to_addr(module_of(object), file_offset, addr));
+}

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/offsets.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+
+/* A linker writes up to three segments before the writable ones; -z rosegment and the like add few.
+ */
+#define MAX_REBUILT 8
+
+struct rebuilt {
+	GElf_Phdr segments[MAX_REBUILT];
+	size_t count;
+};
+
+bool offsets_is_debug_only(const struct image *image)
+{
+	VECTOR_FOR(section, &image->sections)
+		if ((section->sh_flags & SHF_EXECINSTR) != 0 && section->sh_size > 0)
+			return section->sh_type == SHT_NOBITS;
+	return false;
+}
+
+/* eu-strip leaves the segments as they were. In a real file, only writable ones end in zeroes. */
+static bool has_rewritten_segments(const struct image *image)
+{
+	VECTOR_FOR(segment, &image->segments)
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) == 0 &&
+		    segment->p_filesz < segment->p_memsz)
+			return offsets_is_debug_only(image);
+	return false;
+}
+
+/* Every section of a debug file is NOBITS, so only a name tells which ones had bytes. */
+static bool is_known_data(const char *name)
+{
+	static const char *const names[] = { ".data", ".data.rel.ro", ".dynamic", ".got",
+					     ".got.plt" };
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Returns how much of a segment was surely in the file. */
+static uint64_t stored_size(const struct image *image, const GElf_Phdr *segment)
+{
+	if ((segment->p_flags & PF_W) == 0)
+		return segment->p_memsz;
+
+	uint64_t size = 0;
+	VECTOR_FOR(section, &image->sections) {
+		uint64_t start = section->sh_addr - segment->p_vaddr;
+		if (fits(start, section->sh_size, segment->p_memsz) &&
+		    is_known_data(image_section_name(image, section)))
+			size = MAX(size, start + section->sh_size);
+	}
+	return size;
+}
+
+/*
+ * An offset must equal its vaddr modulo the page size, and a linker takes the first one that is
+ * free. It skips less than two pages of addresses there; more means that it was given a layout.
+ */
+static bool place_after(const GElf_Phdr *previous, GElf_Phdr *segment)
+{
+	uint64_t page = segment->p_align;
+	uint64_t gap = segment->p_vaddr - (previous->p_vaddr + previous->p_memsz);
+	if (previous->p_filesz != previous->p_memsz || page != previous->p_align ||
+	    page < 4 * KIB || !powerof2(page) || gap / 2 >= page)
+		return false;
+	segment->p_offset = previous->p_offset + previous->p_filesz + gap % page;
+	return true;
+}
+
+/* The first segment starts the file if it has the headers, which then come before every section. */
+static bool place_first(const struct image *image, GElf_Phdr *segment)
+{
+	uint64_t headers_size =
+		image->header.e_ehsize + image->segments.count * image->header.e_phentsize;
+	VECTOR_FOR(section, &image->sections)
+		if ((section->sh_flags & SHF_ALLOC) != 0 &&
+		    section->sh_addr - segment->p_vaddr < headers_size)
+			return false;
+	return segment->p_offset == 0;
+}
+
+static void rebuild(const struct image *image, struct rebuilt *rebuilt)
+{
+	rebuilt->count = 0;
+	VECTOR_FOR(stored, &image->segments) {
+		if (stored->p_type != PT_LOAD)
+			continue;
+		GElf_Phdr segment = *stored;
+		bool placed =
+			rebuilt->count == 0
+				? place_first(image, &segment)
+				: place_after(&rebuilt->segments[rebuilt->count - 1], &segment);
+		if (!placed || rebuilt->count == MAX_REBUILT)
+			return;
+		segment.p_filesz = stored_size(image, &segment);
+		rebuilt->segments[rebuilt->count++] = segment;
+	}
+}
+
+bool offsets_to_vaddr(const struct image *image, uint64_t file_offset, uint64_t *vaddr)
+{
+	if (!has_rewritten_segments(image))
+		return image_offset_to_vaddr(image, file_offset, vaddr);
+
+	struct rebuilt rebuilt;
+	rebuild(image, &rebuilt);
+	for (const GElf_Phdr *at = rebuilt.segments; at < rebuilt.segments + rebuilt.count; at++) {
+		if (file_offset - at->p_offset < at->p_filesz) {
+			*vaddr = at->p_vaddr + (file_offset - at->p_offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool offsets_from_vaddr(const struct image *image, uint64_t vaddr, uint64_t *file_offset)
+{
+	if (!has_rewritten_segments(image))
+		return image_vaddr_to_offset(image, vaddr, file_offset);
+
+	struct rebuilt rebuilt;
+	rebuild(image, &rebuilt);
+	for (const GElf_Phdr *at = rebuilt.segments; at < rebuilt.segments + rebuilt.count; at++) {
+		if (vaddr - at->p_vaddr < at->p_filesz) {
+			*file_offset = at->p_offset + (vaddr - at->p_vaddr);
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/build_id.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "object/offsets.h"
+#include "space/debug_file.h"
+#include "space/offline.h"
+
+static int normalise(const char *hex, char build_id[2 * MAX_BUILD_ID + 1])
+{
+	size_t length = strspn(hex, "0123456789abcdefABCDEF");
+	if (hex[length] != '\0' || length % 2 != 0 || length < 4 || length / 2 > MAX_BUILD_ID)
+		return fail(EINVAL, "'%.140s' is not a build ID: 2 to %d bytes in hexadecimal", hex,
+			    MAX_BUILD_ID);
+
+	/* This bit makes a letter lower case in every locale, and digits have it already. */
+	for (size_t i = 0; i < length; i++)
+		build_id[i] = (char)(hex[i] | 0x20);
+	build_id[length] = '\0';
+	return 0;
+}
+
+static int find_part(struct search *search, const char *build_id, enum build_part part,
+		     struct image **image)
+{
+	int error = search_build_id(search, build_id, part, image);
+	if (error < 0)
+		*image = NULL;
+	return error_is_shortage(error) ? error : 0;
+}
+
+/* The real file has what a debug file lacks: true offsets, unwind data and the PLT. */
+static int find_object(const struct settings *settings, const char *build_id,
+		       struct object **object)
+{
+	struct search search = { .settings = settings, .root = HOST_ROOT };
+	AUTO_IMAGE struct image *debug = NULL;
+	AUTO_IMAGE struct image *real = NULL;
+	int error = find_part(&search, build_id, BUILD_DEBUG_FILE, &debug);
+	if (error == 0 && (debug == NULL || offsets_is_debug_only(debug)))
+		error = find_part(&search, build_id, BUILD_EXECUTABLE, &real);
+	if (error < 0)
+		return error;
+	if (real == NULL && debug == NULL)
+		return fail(ENOENT, "no file with the build ID %s is in the debug folders%s",
+			    build_id,
+			    settings->debuginfod_seconds > 0 ? " or on a debuginfod server" : "");
+	return real != NULL ? object_get(real, debug, object) : object_get(debug, NULL, object);
+}
+
+static int create_space(struct object *object, const struct proc_options *options,
+			struct space **space)
+{
+	struct layout *layout;
+	int error = layout_create(&layout);
+	if (error < 0)
+		return error;
+	error = offline_add_file(layout, object, object_image(object)->pin.path);
+	if (error == 0)
+		return space_create_fixed(layout, options, space);
+	layout_destroy(layout);
+	return error;
+}
+
+int space_create_build_id(const char *hex, const struct proc_options *options, struct space **space)
+{
+	char build_id[2 * MAX_BUILD_ID + 1];
+	struct settings settings;
+	int error = normalise(hex, build_id);
+	if (error == 0)
+		error = settings_init(&settings, options);
+	if (error != 0)
+		return error;
+
+	struct object *object = NULL;
+	error = find_object(&settings, build_id, &object);
+	if (error == 0 && !settings.lazy)
+		error = object_index(object);
+	if (error == 0)
+		error = create_space(object, options, space);
+	object_release(object);
+	settings_deinit(&settings);
+	return error;
+}

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/source.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "object/source_chain.h"
+#include "space/debug_file.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug/"
+
+struct module_finder {
+	struct dwarf_finder finder;
+	struct space *space;
+	const struct module *module;
+};
+
+/* One file that is being looked for. The functions that try places give 0, -ENOENT or a shortage.
+ */
+struct hunt {
+	const struct wanted_file *wanted;
+	const struct module *module;
+	struct search search;
+};
+
+/* Takes `image`, which an attempt with the result `error` gave. */
+static int judge(const struct hunt *hunt, int error, struct image *image)
+{
+	const char *label = hunt->module->info.path;
+	if (error < 0) {
+		log_line("%s: %s", label, error_message());
+		return error_is_shortage(error) ? error : -ENOENT;
+	}
+
+	error = hunt->wanted->consider(hunt->wanted->arg, image);
+	if (error == 0)
+		log_line("%s: using %s", label, image->pin.path);
+	else
+		log_line("%s: passing over %s: %s", label, image->pin.path, error_message());
+	image_release(image);
+	return error;
+}
+
+static int try_in(const struct hunt *hunt, const struct root *root, const char *path)
+{
+	struct image *image = NULL;
+	int error = root_image(root, path, &image);
+	return judge(hunt, error, image);
+}
+
+static PRINTF_LIKE(2, 3) int try_path(const struct hunt *hunt, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+	va_start(args, format);
+	int length = vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	if (length >= (int)sizeof(path))
+		return -ENOENT;
+
+	int error = try_in(hunt, hunt->search.root, path);
+	return error == -ENOENT && hunt->search.root->fd >= 0 ? try_in(hunt, HOST_ROOT, path)
+							      : error;
+}
+
+static int try_as_recorded(const struct hunt *hunt)
+{
+	const struct wanted_file *wanted = hunt->wanted;
+	if (wanted->name[0] == '/')
+		return try_path(hunt, "%s", wanted->name);
+	if (wanted->folder != NULL && wanted->folder[0] == '/')
+		return try_path(hunt, "%s/%s", wanted->folder, wanted->name);
+	return -ENOENT;
+}
+
+static int try_beside(const struct hunt *hunt, const char *path)
+{
+	if (path == NULL)
+		return -ENOENT;
+
+	const char *name = hunt->wanted->name;
+	int folder = (int)(text_base_name(path) - path); /* with its last slash */
+	int error = try_path(hunt, "%.*s%s", folder, path, text_base_name(name));
+	if (error == -ENOENT && name[0] != '/' && name != text_base_name(name))
+		error = try_path(hunt, "%.*s%s", folder, path, name);
+	return error;
+}
+
+/* A debug package that was unpacked elsewhere still names its files as if it were installed. */
+static int try_debug_dirs(const struct hunt *hunt)
+{
+	const char *name = hunt->wanted->name;
+	name = text_starts_with(name, SYSTEM_DEBUG_DIR) ? name + strlen(SYSTEM_DEBUG_DIR)
+							: text_base_name(name);
+	VECTOR_FOR(dir, &hunt->search.settings->debug_dirs) {
+		int error = try_path(hunt, "%s/%s", *dir, name);
+		if (error != -ENOENT)
+			return error;
+	}
+	return -ENOENT;
+}
+
+static int try_build_id(struct hunt *hunt)
+{
+	if (hunt->wanted->build_id == NULL)
+		return -ENOENT;
+	struct image *image = NULL;
+	int error =
+		search_build_id(&hunt->search, hunt->wanted->build_id, BUILD_DEBUG_FILE, &image);
+	return judge(hunt, error, image);
+}
+
+static int try_everywhere(struct hunt *hunt)
+{
+	int error = try_as_recorded(hunt);
+	if (error == -ENOENT)
+		error = try_beside(hunt, hunt->module->info.debug_path);
+	if (error == -ENOENT)
+		error = try_beside(hunt, hunt->module->info.path);
+	if (error == -ENOENT)
+		error = try_debug_dirs(hunt);
+	return error == -ENOENT ? try_build_id(hunt) : error;
+}
+
+/* Leaves `root` as it is if the space has no root of its own, or no longer has one. */
+static int open_root(const struct space *space, struct process_root *root)
+{
+	const struct process *process = space_process(space);
+	const char *sysroot = space_settings(space)->sysroot;
+	int error = 0;
+	if (process != NULL) {
+		pid_t tid;
+		AUTO_CLOSE int folder = process_open_live(process, &tid);
+		error = folder >= 0 ? process_root_init(root, folder, tid) : folder;
+	} else if (sysroot != NULL) {
+		int fd = open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (fd >= 0)
+			root->root = (struct root){ .fd = fd, .prefix = sysroot };
+		else
+			error = fail_errno("cannot open %s", sysroot);
+	}
+	return error_is_shortage(error) ? error : 0;
+}
+
+static int find(const struct dwarf_finder *finder, const struct wanted_file *wanted)
+{
+	const struct module_finder *self = (const struct module_finder *)finder;
+	CLEANUP(process_root_deinit) struct process_root root = { .root = *HOST_ROOT };
+	int error = open_root(self->space, &root);
+	if (error < 0)
+		return error;
+
+	struct hunt hunt = {
+		.wanted = wanted,
+		.module = self->module,
+		.search = { .settings = space_settings(self->space), .root = &root.root },
+	};
+	return try_everywhere(&hunt);
+}
+
+static struct module_finder finder_for(struct space *space, const struct module *module)
+{
+	return (struct module_finder){ { find, space_serial(space) }, space, module };
+}
+
+int space_source_functions(struct space *space, const struct module *module,
+			   source_name_filter *wanted, source_function_visitor *visit, void *arg)
+{
+	if (module->object == NULL)
+		return 0;
+	const struct module_finder self = finder_for(space, module);
+	return source_functions_each(module->object, &self.finder, wanted, visit, arg);
+}
+
+ssize_t space_source_chain(struct space *space, const struct module *module, uint64_t addr,
+			   struct proc_source *chain, size_t max)
+{
+	if (module->object == NULL)
+		return 0;
+	const struct module_finder self = finder_for(space, module);
+	return source_chain_at(module->object, &self.finder, addr - module->info.bias, chain, max);
+}
