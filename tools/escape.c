@@ -41,17 +41,17 @@ static bool is_control(uint32_t code)
 	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
+static bool needs_escape(uint32_t code, bool in_json)
+{
+	return code == INVALID || is_control(code) || (in_json && (code == '"' || code == '\\'));
+}
+
 /* Writes the text up to the first character that needs escaping, and returns where that is. */
-static const unsigned char *write_plain(FILE *stream, const unsigned char *text, uint32_t quote)
+static const unsigned char *write_plain(FILE *stream, const unsigned char *text, bool in_json)
 {
 	const unsigned char *end = text;
-	for (;;) {
-		struct character next = decode(end);
-		if (next.code == INVALID || next.code == '\\' || next.code == quote ||
-		    is_control(next.code))
-			break;
+	for (struct character next; next = decode(end), !needs_escape(next.code, in_json);)
 		end += next.length;
-	}
 	fwrite_unlocked(text, 1, (size_t)(end - text), stream);
 	return end;
 }
@@ -60,19 +60,15 @@ void escape_text(FILE *stream, const char *text)
 {
 	const unsigned char *at = (const unsigned char *)text;
 	/* Once its first byte is escaped, the rest of a character is invalid, and follows suit. */
-	for (; *(at = write_plain(stream, at, 0)) != '\0'; at++) {
-		if (*at == '\\')
-			fputs("\\\\", stream);
-		else
-			fprintf(stream, "\\x%02x", *at);
-	}
+	while (*(at = write_plain(stream, at, false)) != '\0')
+		fprintf(stream, "\\x%02x", *at++);
 }
 
 void escape_json(FILE *stream, const char *text)
 {
 	const unsigned char *at = (const unsigned char *)text;
 	putc_unlocked('"', stream);
-	while (*(at = write_plain(stream, at, '"')) != '\0') {
+	while (*(at = write_plain(stream, at, true)) != '\0') {
 		struct character next = decode(at);
 		if (next.code == '"' || next.code == '\\')
 			fprintf(stream, "\\%c", *at);

@@ -5,7 +5,10 @@
 
 #include <stdio.h>
 
-/* Writes each byte of a control character or of invalid UTF-8 as \xNN, and a backslash as \\. */
+/*
+ * Writes each byte of a control character or of invalid UTF-8 as \xNN. A backslash stays as it is,
+ * so that the library's sentences, which are escaped already, pass unchanged.
+ */
 void escape_text(FILE *stream, const char *text);
 
 /* Writes a JSON string with its quotes. Each byte of invalid UTF-8 becomes U+FFFD. */

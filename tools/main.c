@@ -12,6 +12,7 @@ static const struct command {
 } commands[] = {
 	{ "objects", objects_command, "list the program and its libraries" },
 	{ "symbols", symbols_command, "list symbols in address order" },
+	{ "addr", addr_command, "turn addresses into names and source lines" },
 	{ "resolve", resolve_command, "turn probes into addresses and file offsets" },
 };
 

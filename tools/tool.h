@@ -20,6 +20,7 @@
 /* A command parses its own arguments with parse_arguments(), and returns the exit status. */
 int objects_command(int argc, char **argv);
 int symbols_command(int argc, char **argv);
+int addr_command(int argc, char **argv);
 int resolve_command(int argc, char **argv);
 
 /* Prints one line on standard error, with control characters escaped. Returns EXIT_FAILURE. */

@@ -78,7 +78,7 @@ TEST(odd_bytes_in_names_stay_text_and_valid_json)
 {
 	puppet_build("gcc");
 	sh("objcopy --redefine-sym puppet_static=\"" ODD_NAME "\" puppet \"" ODD_NAME "\"");
-	const char *escaped = "a\\x1b[2J\\x0a\"\\\\\\xc2\\x9b\\xff\\xed\\xa0\\x80\u00e9";
+	const char *escaped = "a\\x1b[2J\\x0a\"\\\\xc2\\x9b\\xff\\xed\\xa0\\x80\u00e9";
 
 	REQUIRE_CONTAINS(sh("proctool symbols -f a* a.out"), format("%s`%s\n", escaped, escaped));
 	REQUIRE_CONTAINS(sh("proctool objects -f a*"), format("/%s\n", escaped));

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "frame.h"
+
+#include "options.h"
+
+#include <inttypes.h>
+
+#define MAX_INLINE_DEPTH 256
+#define STACK_INDENT	 2
+
+/* An address's position, then that of each call through which it was inlined. */
+struct chain {
+	struct proc_source links[MAX_INLINE_DEPTH];
+	size_t length;
+};
+
+static const struct argp_option frame_options[] = {
+	{ "source", OPTION_SOURCE, NULL, 0, "Add the source file, line and inlined calls", 0 },
+	{ 0 },
+};
+
+static error_t parse_frame_option(int key, char *arg, struct argp_state *state)
+{
+	struct frame_printer *printer = state->input;
+	(void)arg;
+	if (key != OPTION_SOURCE)
+		return ARGP_ERR_UNKNOWN;
+	printer->with_source = true;
+	return 0;
+}
+
+const struct argp frame_argp = { .options = frame_options, .parser = parse_frame_option };
+
+const char *frame_reason(enum proc_reason reason)
+{
+	static const char *const reasons[] = {
+		[PROC_UNMAPPED] = "unmapped",
+		[PROC_UNREADABLE] = "file unreadable",
+		[PROC_NO_SYMBOLS] = "no symbols",
+		[PROC_NOT_COVERED] = "not covered",
+	};
+	return reasons[reason];
+}
+
+static void find_chain(const struct frame_printer *printer, struct proc_addr addr,
+		       const struct proc_location *location, struct chain *chain)
+{
+	chain->length = 0;
+	if (!printer->with_source || location->object == NULL)
+		return;
+	ssize_t length = proc_addr2source(printer->handle, addr, chain->links, MAX_INLINE_DEPTH);
+	if (length > 0)
+		chain->length = length < MAX_INLINE_DEPTH ? (size_t)length : MAX_INLINE_DEPTH;
+}
+
+void frame_print_name(struct output *out, uint64_t addr, const struct proc_location *location)
+{
+	if (location->object != NULL) {
+		text_name(out, location->object->name);
+		text_printf(out, "`");
+	}
+	if (location->name == NULL) {
+		text_printf(out, "0x%" PRIx64, addr);
+		return;
+	}
+	text_name(out, location->demangled);
+	if (location->offset != 0)
+		text_printf(out, "+0x%" PRIx64, location->offset);
+}
+
+static void print_reason_text(struct output *out, const struct proc_location *location)
+{
+	text_printf(out, "  (%s", frame_reason(location->reason));
+	if (location->start != PROC_UNKNOWN)
+		text_printf(out, "; in the function at 0x%" PRIx64, location->start);
+	text_printf(out, ")");
+}
+
+static void print_position_text(struct output *out, const struct proc_source *position)
+{
+	if (position->file == NULL)
+		return;
+	text_printf(out, " at ");
+	text_name(out, position->file);
+	if (position->line != 0)
+		text_printf(out, ":%u", position->line);
+}
+
+static void print_text(struct output *out, uint64_t addr, const struct proc_location *location,
+		       const struct chain *chain, int indent)
+{
+	text_printf(out, "%*s", indent, "");
+	text_addr(out, addr);
+	text_printf(out, "  ");
+	frame_print_name(out, addr, location);
+	if (location->name == NULL)
+		print_reason_text(out, location);
+	if (chain->length > 0)
+		print_position_text(out, &chain->links[0]);
+
+	for (size_t i = 1; i < chain->length; i++) {
+		const char *function = chain->links[i - 1].function;
+		output_end_line(out);
+		text_printf(out, "%*s    in ", indent + ADDR_WIDTH, "");
+		text_name(out, function != NULL ? function : "a function");
+		text_printf(out, ", inlined");
+		print_position_text(out, &chain->links[i]);
+	}
+}
+
+static void print_line_json(struct output *out, const char *key, unsigned line)
+{
+	if (line != 0)
+		json_number(out, key, line);
+	else
+		json_null(out, key);
+}
+
+static void print_chain_json(struct output *out, const struct chain *chain)
+{
+	if (chain->length == 0) {
+		json_null(out, "file");
+		json_null(out, "line");
+		json_null(out, "inlined");
+		return;
+	}
+	json_string(out, "file", chain->links[0].file);
+	print_line_json(out, "line", chain->links[0].line);
+	json_begin_array(out, "inlined");
+	for (size_t i = 1; i < chain->length; i++) {
+		json_begin_object(out, NULL);
+		json_string(out, "function", chain->links[i - 1].function);
+		json_string(out, "file", chain->links[i - 1].file);
+		print_line_json(out, "line", chain->links[i - 1].line);
+		json_string(out, "call_file", chain->links[i].file);
+		print_line_json(out, "call_line", chain->links[i].line);
+		json_end_object(out);
+	}
+	json_end_array(out);
+}
+
+static void print_json(const struct frame_printer *printer, uint64_t addr,
+		       const struct proc_location *location, const char *reason,
+		       const struct chain *chain)
+{
+	static const struct proc_object nothing;
+	const struct proc_object *object = location->object != NULL ? location->object : &nothing;
+	bool has_range = location->start != PROC_UNKNOWN;
+	struct output *out = printer->out;
+
+	json_begin_object(out, NULL);
+	json_addr(out, "address", addr);
+	json_string(out, "object", object->name);
+	json_string(out, "symbol", location->name != NULL ? location->demangled : NULL);
+	json_addr(out, "offset", has_range ? location->offset : PROC_UNKNOWN);
+	json_addr(out, "start", location->start);
+	json_addr(out, "size", has_range ? location->size : PROC_UNKNOWN);
+	json_string(out, "build_id", object->build_id);
+	json_addr(out, "file_offset", location->file_offset);
+	json_string(out, "reason", reason);
+	json_string(out, "raw_symbol", location->name);
+	json_string(out, "path", object->path);
+	if (printer->with_source)
+		print_chain_json(out, chain);
+	json_end_object(out);
+}
+
+void frame_print(const struct frame_printer *printer, struct proc_addr addr,
+		 const struct proc_location *location, int indent)
+{
+	struct chain chain;
+	find_chain(printer, addr, location, &chain);
+	if (printer->out->json)
+		print_json(printer, addr.addr, location, frame_reason(location->reason), &chain);
+	else
+		print_text(printer->out, addr.addr, location, &chain, indent);
+}
+
+void frame_print_unplaced(const struct frame_printer *printer, const char *build_id,
+			  uint64_t file_offset, const char *reason)
+{
+	static const struct chain no_chain;
+	struct output *out = printer->out;
+
+	if (out->json) {
+		const struct proc_object object = { .build_id = build_id };
+		const struct proc_location location = { .object = &object,
+							.start = PROC_UNKNOWN,
+							.file_offset = file_offset };
+		print_json(printer, PROC_UNKNOWN, &location, reason, &no_chain);
+		return;
+	}
+	text_addr(out, PROC_UNKNOWN);
+	if (build_id != NULL)
+		text_printf(out, "  %s+0x%" PRIx64, build_id, file_offset);
+	text_printf(out, "  (%s)", reason);
+}
+
+int frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
+		      size_t count)
+{
+	struct output *out = printer->out;
+	AUTO_FREE struct proc_location *locations = must(calloc(count + 1, sizeof(*locations)));
+	int result = 0;
+	if (count > 0)
+		result = proc_symbolize(printer->handle, frames, count, locations,
+					sizeof(*locations));
+
+	if (out->json)
+		json_begin_array(out, "frames");
+	for (size_t i = 0; i < count && result == 0; i++) {
+		if (!out->json)
+			output_end_line(out);
+		frame_print(printer, frames[i], &locations[i], STACK_INDENT);
+	}
+	if (out->json)
+		json_end_array(out);
+	return result;
+}

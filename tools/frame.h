@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Prints named addresses, alone or as a stack, with their source positions if asked. */
+#ifndef FRAME_H
+#define FRAME_H
+
+#include "output.h"
+
+struct frame_printer {
+	struct output *out;
+	struct proc_handle *handle;
+	bool with_source;
+};
+
+/* The option --source. Its input is a struct frame_printer. */
+extern const struct argp frame_argp;
+
+/* Text only: libc.so.6`malloc+0x14, or as much of that as is known. */
+void frame_print_name(struct output *out, uint64_t addr, const struct proc_location *location);
+
+/*
+ * Prints a JSON object, or text that starts `indent` spaces in and has a further line for each
+ * inlined call. The caller ends the last line.
+ */
+void frame_print(const struct frame_printer *printer, struct proc_addr addr,
+		 const struct proc_location *location, int indent);
+
+/* The same for an address that belongs to no handle, of which only these things are known. */
+void frame_print_unplaced(const struct frame_printer *printer, const char *build_id,
+			  uint64_t file_offset, const char *reason);
+
+/*
+ * Names and prints a stack: as the member "frames" of the open JSON object, or as lines that
+ * follow the open line. The caller ends the last line. Returns 0, or -1 if the library failed.
+ */
+int frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
+		      size_t count);
+
+/* Why an address has no name, or NULL if it has one. */
+const char *frame_reason(enum proc_reason reason);
+
+#endif
