@@ -17,7 +17,6 @@ EXPORT int proc_resolve(struct proc_handle *handle, const char *probe,
 		.probe = probe,
 		.from = options.from,
 		.only = options.only != NULL ? module_of(options.only) : NULL,
-		.may_be_stale = space_process(handle->space) != NULL,
 		.visit = visit,
 		.arg = arg,
 	};

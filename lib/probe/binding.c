@@ -22,31 +22,32 @@ static uint64_t decode(const struct image *image, const void *bytes, size_t size
 }
 
 /* Until it is bound, a slot holds what the file does; a lazy one, that plus the bias. */
-struct module *binder_read_slot(const struct binder *binder, const struct relocation *relocation,
-				uint64_t *vaddr)
+int binder_read_slot(const struct binder *binder, const struct relocation *relocation,
+		     struct slot_target *target)
 {
 	const struct process *process = space_process(binder->view->space);
 	if (process == NULL || relocation->kind == RELOCATION_OTHER)
-		return NULL;
+		return -ENOENT;
 
 	const struct image *image = object_image(binder->from->object);
 	uint64_t bias = binder->from->info.bias;
 	size_t size = image_word_size(image);
 	unsigned char now[8];
 	unsigned char in_file[8];
-	if (process_read(process, relocation->vaddr + bias, now, size) != (ssize_t)size ||
-	    image_read_vaddr(image, relocation->vaddr, in_file, size) < 0)
-		return NULL;
+	ssize_t got = process_read(process, relocation->vaddr + bias, now, size);
+	int error = got < 0 ? (int)got : image_read_vaddr(image, relocation->vaddr, in_file, size);
+	if (error < 0 || got != (ssize_t)size)
+		return error_is_shortage(error) ? error : -ENOENT;
 
 	uint64_t addr = decode(image, now, size);
 	uint64_t unbound = decode(image, in_file, size);
 	if (addr == unbound || (unbound != 0 && addr == unbound + bias))
-		return NULL;
+		return -ENOENT;
 	struct module *module = layout_module_at(binder->view->layout, addr);
 	if (module == NULL || module->object == NULL)
-		return NULL;
-	*vaddr = addr - module->info.bias;
-	return module;
+		return -ENOENT;
+	*target = (struct slot_target){ module, addr - module->info.bias };
+	return 0;
 }
 
 enum fit {
@@ -159,10 +160,12 @@ static int search_scope(struct binder *binder, const struct relocation *relocati
 
 	/* A bound slot also shows RTLD_GLOBAL and RTLD_DEEPBIND at work. */
 	struct lookup lookup = { .version = version, .musl = uses_musl(&binder->scope) };
-	uint64_t vaddr;
-	struct module *bound = binder_read_slot(binder, relocation, &vaddr);
-	error = scope_has(&binder->scope, bound) ? look_in(lookup, bound, name, definition)
-						 : -ENOENT;
+	struct slot_target bound;
+	error = binder_read_slot(binder, relocation, &bound);
+	if (error == 0)
+		error = scope_has(&binder->scope, bound.module)
+				? look_in(lookup, bound.module, name, definition)
+				: -ENOENT;
 	for (size_t i = 0; error == -ENOENT && i < binder->scope.modules.count; i++)
 		error = look_in(lookup, binder->scope.modules.items[i], name, definition);
 	return error;

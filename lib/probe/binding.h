@@ -27,8 +27,13 @@ struct definition {
 int binder_follow(struct binder *binder, const struct relocation *relocation, const char *name,
 		  struct definition *definition);
 
-/* Returns the module that a slot of the GOT leads to, or NULL if it has not been bound. */
-struct module *binder_read_slot(const struct binder *binder, const struct relocation *relocation,
-				uint64_t *vaddr);
+struct slot_target {
+	struct module *module; /* it has an object */
+	uint64_t vaddr;
+};
+
+/* Gives where a slot of the GOT leads. -ENOENT, with no sentence, if it has not been bound. */
+int binder_read_slot(const struct binder *binder, const struct relocation *relocation,
+		     struct slot_target *target);
 
 #endif

@@ -81,6 +81,67 @@ static int find_symbols(struct finder *finder)
 	return derived_each(object, name, take_if_matching, finder);
 }
 
+static bool source_name_matches(void *arg, const char *name)
+{
+	struct finder *finder = arg;
+	int match = name != NULL ? name_match(&finder->probe->name, name) : MATCH_NONE;
+	if (match < 0)
+		finder->filter_error = match;
+	return match > MATCH_NONE;
+}
+
+/* DWARF gives a clone, a tail and even a resolver the name of the function that they serve. */
+static int take_body(struct finder *finder, struct hit hit)
+{
+	uint64_t vaddr = hit.symbol.elf.st_value;
+	struct symbol symbol;
+	int error = object_symbol_at(finder->module->object, vaddr, &symbol);
+	if (error < 0)
+		return error == -ENOENT ? hits_add(finder->hits, hit) : error;
+
+	enum name_role role = name_role(symbol.name, NULL);
+	if (symbol.elf.st_value != vaddr || role == ROLE_COLD || role == ROLE_TAIL ||
+	    GELF_ST_TYPE(symbol.elf.st_info) == STT_GNU_IFUNC)
+		return 0;
+	hit.kind = role == ROLE_CLONE ? PROC_SITE_CLONE : PROC_SITE_FUNCTION;
+	return hits_add(finder->hits, hit);
+}
+
+/* Inlined code that was optimized away can leave an entry just past its caller's end. */
+static int take_inlined(struct finder *finder, struct hit hit)
+{
+	struct symbol caller;
+	int error = object_symbol_at(finder->module->object, hit.symbol.elf.st_value, &caller);
+	if (error == -ENOENT && object_sources(finder->module->object) != NULL)
+		return 0;
+	hit.kind = PROC_SITE_INLINE;
+	return error < 0 && error != -ENOENT ? error : hits_add(finder->hits, hit);
+}
+
+/* A member's bare name is no match, or `open` would mean every class's. */
+static int take_source_function(void *arg, const struct source_function *function)
+{
+	struct finder *finder = arg;
+	bool by_source_name = source_name_matches(finder, function->qualified);
+	if (!by_source_name && !source_name_matches(finder, function->linkage))
+		return 0;
+
+	bool mangled = function->linkage != NULL && demangle_applies(function->linkage);
+	const char *name = by_source_name && !mangled ? function->qualified : function->linkage;
+	struct hit hit = { .module = finder->module, .symbol = label(name, function->entry_vaddr) };
+	return function->inlined ? take_inlined(finder, hit) : take_body(finder, hit);
+}
+
+/* A version is the ABI's view. And `*` asks for what can be called, not for every inlined line. */
+static int find_source_functions(struct finder *finder)
+{
+	if (finder->probe->version.text != NULL || pattern_matches_all(&finder->probe->name))
+		return 0;
+	int error = space_source_functions(finder->hits->view->space, finder->module,
+					   source_name_matches, take_source_function, finder);
+	return error < 0 ? error : finder->filter_error;
+}
+
 /* A call that reaches a tail has passed an entry already, so a tail serves only for want of one. */
 static int take_tails(struct finder *finder)
 {
@@ -97,6 +158,8 @@ int find_functions(struct hits *hits, const struct probe *probe, struct module *
 	struct finder finder = { .hits = hits, .probe = probe, .module = module };
 	size_t before = hits->all.count;
 	int error = find_symbols(&finder);
+	if (error == 0)
+		error = find_source_functions(&finder);
 	if (error == 0 && hits->all.count == before)
 		error = take_tails(&finder);
 	free(finder.tails.items);

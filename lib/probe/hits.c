@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "probe/hits.h"
 
+#include <string.h>
+
+#include "arch/abi.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "probe/names.h"
 #include "probe/returns.h"
 
@@ -71,28 +73,29 @@ int hits_add(struct hits *hits, struct hit hit)
 	return hit.symbol.name != NULL ? VECTOR_PUSH(&hits->all, hit) : fail_memory();
 }
 
-/* Go's main.cold is a name like any other. What cgo split off lies beside its stem. */
-static enum name_role role_in(const struct module *module, const struct symbol *symbol)
+/* Go's main.cold is a name like any other. What GCC split off for cgo has a stem. */
+static int role_in(struct object *object, const char *name, enum name_role *role)
 {
 	size_t stem_length;
-	enum name_role role = name_role(symbol->name, &stem_length);
-	if (role == ROLE_WHOLE || !object_is_go(module->object))
-		return role;
+	*role = name_role(name, &stem_length);
+	if (*role == ROLE_WHOLE || !object_is_go(object))
+		return 0;
 
-	char stem[256];
+	AUTO_FREE char *stem = strndup(name, stem_length);
 	struct symbol whole;
-	text_copy(stem, MIN(sizeof(stem), stem_length + 1), symbol->name);
-	bool has_stem = object_symbol_named(module->object, stem, &whole) == 0 &&
-			GELF_ST_TYPE(whole.elf.st_info) == STT_FUNC;
-	return has_stem ? role : ROLE_WHOLE;
+	int error = stem != NULL ? object_symbol_named(object, stem, &whole) : fail_memory();
+	if (error == -ENOENT)
+		*role = ROLE_WHOLE;
+	return error == -ENOENT ? 0 : error;
 }
 
 int hits_add_symbol(struct hits *hits, struct module *module, const struct symbol *symbol,
 		    const char *version)
 {
-	enum name_role role = role_in(module, symbol);
-	if (symbol->fixed || role == ROLE_COLD)
-		return 0;
+	enum name_role role;
+	int error = role_in(module->object, symbol->name, &role);
+	if (error < 0 || symbol->fixed || role == ROLE_COLD)
+		return error;
 
 	struct hit hit = {
 		.module = module,
@@ -100,6 +103,8 @@ int hits_add_symbol(struct hits *hits, struct module *module, const struct symbo
 		.version = version,
 		.kind = role == ROLE_WHOLE ? PROC_SITE_FUNCTION : PROC_SITE_CLONE,
 	};
+	hit.symbol.elf.st_value =
+		abi_entry_vaddr(&object_image(module->object)->header, symbol->elf.st_value);
 	if (GELF_ST_TYPE(symbol->elf.st_info) == STT_GNU_IFUNC)
 		hit.kind = PROC_SITE_UNRESOLVED;
 	return hits_add(hits, hit);

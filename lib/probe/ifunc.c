@@ -25,26 +25,21 @@ static bool is_open(const struct quest *quest, uint64_t resolver_vaddr)
 	return false;
 }
 
-static int take_choice(struct quest *quest, const struct relocation *relocation,
-		       uint64_t resolver_vaddr)
+static int take_choice(struct quest *quest, struct slot_target choice, uint64_t resolver_vaddr)
 {
-	uint64_t vaddr;
-	struct module *module = is_open(quest, resolver_vaddr)
-					? binder_read_slot(&quest->binder, relocation, &vaddr)
-					: NULL;
-	if (module == NULL || (module == quest->owner && vaddr == resolver_vaddr))
+	if (choice.module == quest->owner && choice.vaddr == resolver_vaddr)
 		return 0;
 
 	/* Once a program that is not PIE takes a function's address, its own stub stands for it. */
 	const struct plt_stub *stub;
-	int error = plt_stub_at(module->object, vaddr, &stub);
+	int error = plt_stub_at(choice.module->object, choice.vaddr, &stub);
 	if (error != -ENOENT)
 		return error_is_shortage(error) ? error : 0;
 
 	for (size_t i = quest->open.count; i-- > 0;) {
 		struct hit *hit = quest->open.items[i];
 		if (hit->symbol.elf.st_value == resolver_vaddr &&
-		    hits_move(quest->hits, hit, module, vaddr)) {
+		    hits_move(quest->hits, hit, choice.module, choice.vaddr)) {
 			hit->kind = PROC_SITE_IFUNC;
 			quest->open.items[i] = quest->open.items[--quest->open.count];
 		}
@@ -54,9 +49,15 @@ static int take_choice(struct quest *quest, const struct relocation *relocation,
 
 static int try_own_slot(void *arg, const struct relocation *relocation)
 {
-	if (relocation->kind != RELOCATION_IRELATIVE)
+	struct quest *quest = arg;
+	if (relocation->kind != RELOCATION_IRELATIVE || !is_open(quest, relocation->addend))
 		return 0;
-	return take_choice(arg, relocation, relocation->addend);
+
+	struct slot_target choice;
+	int error = binder_read_slot(&quest->binder, relocation, &choice);
+	if (error != 0)
+		return error == -ENOENT ? 0 : error;
+	return take_choice(quest, choice, relocation->addend);
 }
 
 static int stop_at_open_resolver(void *arg, const struct symbol *symbol)
@@ -80,11 +81,14 @@ static int try_named_slot(void *arg, const struct relocation *relocation)
 	if (result <= 0)
 		return error_is_shortage(result) ? result : 0;
 
+	struct slot_target choice;
 	struct definition definition;
-	result = binder_follow(&quest->binder, relocation, name, &definition);
-	if (result < 0 || definition.module != quest->owner)
+	result = binder_read_slot(&quest->binder, relocation, &choice);
+	if (result == 0)
+		result = binder_follow(&quest->binder, relocation, name, &definition);
+	if (result != 0 || definition.module != quest->owner)
 		return error_is_shortage(result) ? result : 0;
-	return take_choice(quest, relocation, definition.symbol.elf.st_value);
+	return take_choice(quest, choice, definition.symbol.elf.st_value);
 }
 
 static int read_slots(struct quest *quest, struct module *module, relocation_visitor *try_slot)

@@ -8,6 +8,7 @@
 #include "probe/ifunc.h"
 #include "probe/references.h"
 #include "probe/site.h"
+#include "space/staleness.h"
 
 static int find_in(struct hits *hits, const struct probe *probe, struct module *module)
 {
@@ -95,6 +96,17 @@ static int gather(struct hits *hits, struct view *view, const struct probe *prob
 	return error < 0 ? error : ifunc_resolve(hits);
 }
 
+/* A site in a library that has gone would do harm. A process that has gone keeps its last layout.
+ */
+static int catch_up(struct space *space)
+{
+	SCOPED_VIEW(view, space);
+	const struct process *process = space_process(space);
+	int error =
+		process != NULL && may_be_stale(process, view.layout) ? space_refresh(space) : 0;
+	return error_is_shortage(error) ? error : 0;
+}
+
 int resolve(struct space *space, const struct request *request, int *verdict)
 {
 	CLEANUP(probe_deinit) struct probe probe;
@@ -105,11 +117,8 @@ int resolve(struct space *space, const struct request *request, int *verdict)
 		return fail(EINVAL, "only a function can be resolved from a module, not '%.300s'",
 			    request->probe);
 
-	/* A site in a library that has gone would do harm. A process that has gone keeps its last.
-	 */
-	if (request->may_be_stale && request->only == NULL)
-		error = space_refresh(space);
-	if (error_is_shortage(error))
+	error = request->only == NULL ? catch_up(space) : 0;
+	if (error < 0)
 		return error;
 
 	SCOPED_VIEW(view, space);

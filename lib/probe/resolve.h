@@ -12,7 +12,6 @@ struct request {
 	const char *probe;
 	const char *from;	   /* or NULL */
 	const struct module *only; /* or NULL */
-	bool may_be_stale;	   /* nothing tells the space of the loader's work */
 	proc_site_f *visit;
 	void *arg;
 };

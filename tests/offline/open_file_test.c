@@ -240,22 +240,26 @@ static int keep_addr(void *arg, const struct proc_site *site)
 
 TEST(lookups_work_for_any_class_byte_order_and_processor)
 {
-	static const char *const targets[] = { "aarch64-linux-gnu",    "aarch64_be-linux-gnu",
-					       "powerpc-linux-gnu",    "riscv64-linux-gnu",
-					       "i386-linux-gnu",       "mips-linux-gnu",
-					       "armv7-linux-gnueabihf" };
+	static const char *const targets[] = { "aarch64-linux-gnu",
+					       "aarch64_be-linux-gnu",
+					       "powerpc-linux-gnu",
+					       "riscv64-linux-gnu",
+					       "i386-linux-gnu",
+					       "mips-linux-gnu",
+					       "armv7-linux-gnueabihf -mthumb" };
 	for (size_t i = 0; i < COUNT(targets); i++) {
 		compiler =
 			format("clang --target=%s -fuse-ld=lld -nostdlib -mno-relax", targets[i]);
-		const char *path = format("%s/libtop.so", targets[i]);
-		const char *below = format("%s/libbelow.so", targets[i]);
+		const char *path = format("%zu/libtop.so", i);
+		const char *below = format("%zu/libbelow.so", i);
 		library(below, "");
 		library(path, format("%s -Wl,-rpath,'$ORIGIN'", below));
 		ATF_REQUIRE_STREQ(here(below), libraries(path, NULL));
 
 		uint64_t vaddr = strtoull(sh("llvm-nm %s | grep ' piece$'", path), NULL, 16);
 		struct proc_handle *handle = open_file(path, NULL);
-		REQUIRE_HEX(vaddr, addr_of(handle, "libtop", "piece"));
+		REQUIRE_HEX(vaddr,
+			    addr_of(handle, "libtop", "piece") & ~UINT64_C(1)); /* Thumb's mark */
 		ATF_REQUIRE_STREQ("piece", name_at(handle, vaddr + 4));
 		uint64_t site = 0;
 		REQUIRE_OK(proc_resolve(handle, "a.out:pie*", NULL, keep_addr, &site));

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The source's view: clones, split functions, inlined places and DWARF's names. */
+#include "probe/sites.h"
+
+static struct proc_handle *open_clones(const char *flags)
+{
+	sh("rm -f clones.so; gcc -O2 -shared -fPIC -fno-semantic-interposition %s -o "
+	   "clones.so " FIXTURE("clones.c"),
+	   flags);
+	return open_file("clones.so");
+}
+
+TEST(clones_answer_to_their_source_name)
+{
+	static const char *const flags[] = { "-g0", "-g" };
+	for (size_t i = 0; i < COUNT(flags); i++) {
+		struct proc_handle *handle = open_clones(flags[i]);
+		struct proc_site site = site_of(handle, "clones:scaled");
+		REQUIRE_HEX(nm_value("clones.so", "scaled.constprop.*"), site.addr);
+		ATF_REQUIRE_EQ(PROC_SITE_CLONE, site.kind);
+		REQUIRE_CONTAINS(site.name, "scaled.constprop.");
+		REQUIRE_HEX(nm_value("clones.so", "first.*isra.*"),
+			    site_of(handle, "clones:first").addr);
+		proc_free(handle);
+	}
+}
+
+TEST(cold_part_is_no_entry)
+{
+	struct proc_handle *handle = open_clones("-g");
+	uint64_t cold = nm_value("clones.so", "hot.cold");
+	REQUIRE_HEX(nm_value("clones.so", "hot"), site_of(handle, "clones:hot").addr);
+	ATF_REQUIRE(site_at(sites_of(handle, "clones:hot*"), cold) == NULL);
+	ATF_REQUIRE(site_at(sites_of(handle, "clones:*"), cold) == NULL);
+	REQUIRE_CONTAINS(refusal(handle, NULL, "clones:hot.cold", ENOENT), "not an entry");
+	proc_free(handle);
+}
+
+TEST(tail_of_a_split_function_serves_only_for_want_of_an_entry)
+{
+	struct proc_handle *handle = open_clones("-g");
+	uint64_t tail = nm_value("clones.so", "split.part.0");
+	ATF_REQUIRE(site_at(sites_of(handle, "clones:split"), tail) == NULL);
+	REQUIRE_HEX(tail, site_of(handle, "clones:split.part.0").addr);
+	proc_free(handle);
+
+	sh("echo '{ global: run; local: *; };' > map");
+	proc_free(open_clones("-Wl,--version-script=map"));
+	sh("objcopy -N split clones.so headless.so");
+	handle = open_file("headless.so");
+	REQUIRE_HEX(nm_value("headless.so", "split.part.0"), site_of(handle, "a.out:split").addr);
+	proc_free(handle);
+}
+
+TEST(dwarf_name_finds_a_renamed_function)
+{
+	struct proc_handle *handle = open_clones("-g");
+	uint64_t vaddr = nm_value("clones.so", "elf_name");
+	REQUIRE_HEX(vaddr, site_of(handle, "clones:source_name").addr);
+	REQUIRE_HEX(vaddr, site_of(handle, "clones:source_n*").addr);
+	ATF_REQUIRE_STREQ("elf_name", site_of(handle, "clones:*_name").name);
+	proc_free(handle);
+}
+
+TEST(inlined_places_are_those_that_addr2line_knows)
+{
+	struct proc_handle *handle = open_clones("-g");
+	struct sites sites = sites_of(handle, "clones:folded");
+	ATF_REQUIRE_EQ(2, sites.count);
+	for (size_t i = 0; i < sites.count; i++) {
+		ATF_REQUIRE_EQ(PROC_SITE_INLINE, sites.at[i].kind);
+		REQUIRE_CONTAINS(sites.at[i].no_return, "inlined");
+		ATF_REQUIRE_STREQ("folded", sh("addr2line -fe clones.so %" PRIx64 " | head -1",
+					       sites.at[i].addr));
+		ATF_REQUIRE(site_at(sites_of(handle, "clones:*"), sites.at[i].addr) == NULL);
+	}
+	ATF_REQUIRE_EQ(2, sites_of(handle, "clones:fold*").count);
+	proc_free(handle);
+}
