@@ -38,6 +38,7 @@ test-programs: all $(TEST_PROGRAMS)
 check: test-programs
 	@rm -f $(BUILD)/results.db
 	@export SOURCE_DIR='$(CURDIR)' BUILD_DIR='$(abspath $(BUILD))' SANITIZE='$(SANITIZE)' \
+		LSAN_OPTIONS='suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0' \
 		PATH='$(abspath $(BUILD))':/usr/sbin:/usr/bin:/sbin:/bin; \
 	unset MAKEFLAGS MAKELEVEL DEBUGINFOD_URLS LD_LIBRARY_PATH; \
 	$(KYUA) test $(RESULTS) --kyuafile=$(BUILD)/tests/Kyuafile $(T) || \
