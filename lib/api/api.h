@@ -11,15 +11,26 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
+struct rd_agent {
+	struct proc_handle *handle;
+	bool on_heap; /* from rd_new(); the other kind is part of its handle */
+};
+
 struct proc_handle {
 	pid_t pid; /* 0 without a process */
 	atomic_int flags;
 	struct space *space;
+	struct control *control; /* NULL if it is read-only, or has no process */
 	struct prmaps prmaps;
+	struct rd_agent agent;
+	struct type_dict *type_dicts; /* under the lock in ctf.c */
 };
 
 /* Takes `space`, also on failure. */
 int handle_create(struct space *space, int flags, struct proc_handle **handle);
+
+/* Closes the dictionaries that proc_name2ctf() has opened. */
+void type_dicts_destroy(struct type_dict *dicts);
 
 /* Copies the caller's options, which may be NULL, or from an older or newer header. */
 int api_copy_options(void *to, size_t size, const void *from);
@@ -57,6 +68,21 @@ static inline int fail_null(void)
 {
 	error_set("a required argument is NULL");
 	return -EINVAL;
+}
+
+static inline int need_process(const struct proc_handle *handle)
+{
+	if (handle == NULL)
+		return fail_null();
+	return handle->pid != 0 ? 0 : fail(ESRCH, "this handle has no process");
+}
+
+static inline int need_control(const struct proc_handle *handle)
+{
+	int error = need_process(handle);
+	if (error == 0 && handle->control == NULL)
+		return fail(EPERM, "this handle is read-only; attach without PATTACH_RDONLY");
+	return error;
 }
 
 #endif

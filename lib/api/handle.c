@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Opening and closing a handle. */
+/* Opening and closing a handle, and its flags. */
 #include <string.h>
 
 #include "api/api.h"
+#include "control/control.h"
 
 int api_copy_options(void *to, size_t size, const void *from)
 {
@@ -21,6 +22,16 @@ int api_copy_options(void *to, size_t size, const void *from)
 	return 0;
 }
 
+static void handle_init(struct proc_handle *handle, struct space *space, int flags)
+{
+	const struct process *process = space_process(space);
+	handle->pid = process != NULL ? process->pid : 0;
+	handle->flags = flags;
+	handle->space = space;
+	handle->agent.handle = handle;
+	prmaps_init(&handle->prmaps);
+}
+
 int handle_create(struct space *space, int flags, struct proc_handle **handle)
 {
 	struct proc_handle *created = calloc(1, sizeof(*created));
@@ -28,14 +39,32 @@ int handle_create(struct space *space, int flags, struct proc_handle **handle)
 		space_destroy(space);
 		return fail_memory();
 	}
-
-	const struct process *process = space_process(space);
-	created->pid = process != NULL ? process->pid : 0;
-	created->flags = flags;
-	created->space = space;
-	prmaps_init(&created->prmaps);
+	handle_init(created, space, flags);
 	*handle = created;
 	return 0;
+}
+
+static int handle_destroy(struct proc_handle *handle, int reason)
+{
+	int error = handle->control != NULL ? control_release(handle->control, reason) : 0;
+	type_dicts_destroy(handle->type_dicts);
+	prmaps_deinit(&handle->prmaps);
+	space_destroy(handle->space);
+	free(handle);
+	return error;
+}
+
+/* A target that has ended meanwhile is news for proc_wstatus(), and no failure. */
+static int resume_unless_wanted_stopped(struct proc_handle *handle)
+{
+	int error = (handle->flags & PATTACH_NOSTOP) != 0 ? control_continue(handle->control) : 0;
+	return error == -ESRCH ? 0 : error;
+}
+
+static int take_control(struct proc_handle *handle)
+{
+	int error = control_attach(handle->space, &handle->control);
+	return error < 0 ? error : resume_unless_wanted_stopped(handle);
 }
 
 static int open_pid(pid_t pid, const struct proc_options *given, struct proc_handle **handle)
@@ -46,12 +75,50 @@ static int open_pid(pid_t pid, const struct proc_options *given, struct proc_han
 		return error;
 	if (pid <= 0)
 		return fail(EINVAL, "%d is not a process id", pid);
-	if ((options.flags & PATTACH_RDONLY) == 0)
-		return fail(ENOTSUP, "only read-only handles are supported");
 
 	struct space *space;
+	struct proc_handle *opened = NULL;
 	error = space_create_live(pid, &options, &space);
-	return error < 0 ? error : handle_create(space, options.flags, handle);
+	if (error == 0)
+		error = handle_create(space, options.flags, &opened);
+	if (error < 0)
+		return error;
+
+	error = (options.flags & PATTACH_RDONLY) == 0 ? take_control(opened) : 0;
+	if (error < 0) {
+		handle_destroy(opened, 0);
+		return error;
+	}
+	*handle = opened;
+	return 0;
+}
+
+static int open_command(const struct command *command, const struct proc_options *given,
+			struct proc_handle **handle)
+{
+	if (command->file == NULL || command->argv == NULL)
+		return fail_null();
+	struct proc_options options;
+	int error = api_copy_options(&options, sizeof(options), given);
+	if (error < 0)
+		return error;
+	if ((options.flags & PATTACH_RDONLY) != 0)
+		return fail(EINVAL, "a command cannot be run read-only");
+
+	AUTO_FREE struct proc_handle *opened = calloc(1, sizeof(*opened));
+	if (opened == NULL)
+		return fail_memory();
+	struct space *space;
+	error = control_launch(command, &options, &space, &opened->control);
+	if (error < 0)
+		return error;
+	handle_init(opened, space, options.flags);
+
+	error = resume_unless_wanted_stopped(opened);
+	if (error < 0)
+		handle_destroy(TAKE(opened), PRELEASE_KILL);
+	*handle = TAKE(opened);
+	return error;
 }
 
 EXPORT struct proc_handle *proc_open_pid(pid_t pid, const struct proc_options *options)
@@ -70,21 +137,44 @@ EXPORT int proc_attach(pid_t pid, int flags, struct proc_handle **handle)
 	return api_errno(open_pid(pid, &options, handle));
 }
 
-EXPORT int proc_detach(struct proc_handle *handle, int reason)
+EXPORT struct proc_handle *proc_open_command(const char *file, char *const *argv, char *const *envp,
+					     proc_child_func prepare, void *arg,
+					     const struct proc_options *options)
 {
-	(void)reason;
+	struct proc_handle *handle = NULL;
+	struct command command = { file, argv, envp, prepare, arg };
+	int error = open_command(&command, options, &handle);
+	return error < 0 ? api_null(error) : handle;
+}
+
+EXPORT int proc_create(const char *file, char *const *argv, char *const *envp,
+		       proc_child_func *prepare, void *arg, struct proc_handle **handle)
+{
 	if (handle == NULL)
 		return api_errno(fail_null());
-	prmaps_deinit(&handle->prmaps);
-	space_destroy(handle->space);
-	free(handle);
-	return 0;
+	*handle = NULL;
+	struct command command = { file, argv, envp, (proc_child_func)(uintptr_t)prepare, arg };
+	return api_errno(open_command(&command, NULL, handle));
+}
+
+EXPORT int proc_detach(struct proc_handle *handle, int reason)
+{
+	if (handle == NULL)
+		return api_errno(fail_null());
+	if (reason != 0 && reason != PRELEASE_HANG && reason != PRELEASE_KILL)
+		return api_errno(fail(EINVAL, "%d is not a reason to detach", reason));
+
+	int refusal = reason != 0 ? need_control(handle) : 0;
+	int error = handle_destroy(handle, reason);
+	return api_errno(refusal < 0 ? refusal : error);
 }
 
 EXPORT void proc_free(struct proc_handle *handle)
 {
+	int saved_errno = errno;
 	if (handle != NULL)
-		proc_detach(handle, 0);
+		handle_destroy(handle, 0);
+	errno = saved_errno;
 }
 
 EXPORT pid_t proc_getpid(struct proc_handle *handle)
@@ -119,23 +209,4 @@ EXPORT int proc_getmodel(struct proc_handle *handle)
 		return api_result(fail_null());
 	SCOPED_VIEW(view, handle->space);
 	return view.layout->word_size == 4 ? PR_MODEL_ILP32 : PR_MODEL_LP64;
-}
-
-EXPORT int proc_state(struct proc_handle *handle)
-{
-	if (handle == NULL)
-		return api_result(fail_null());
-	return space_process(handle->space) != NULL ? PS_RUN : PS_IDLE;
-}
-
-EXPORT int proc_read(struct proc_handle *handle, void *buffer, size_t size, size_t addr)
-{
-	if (handle == NULL || (buffer == NULL && size > 0))
-		return api_result(fail_null());
-	const struct process *process = space_process(handle->space);
-	if (process == NULL)
-		return api_result(fail(ESRCH, "this handle has no process"));
-	if (size == 0)
-		return 0;
-	return api_result((int)process_read(process, addr, buffer, MIN(size, INT_MAX)));
 }

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A target's memory, registers and breakpoints. */
+#include <inttypes.h>
+
+#include "api/api.h"
+#include "arch/trap.h"
+#include "control/control.h"
+
+EXPORT int proc_read(struct proc_handle *handle, void *buffer, size_t size, size_t addr)
+{
+	int error = buffer == NULL && size > 0 ? fail_null() : need_process(handle);
+	if (error < 0 || size == 0)
+		return api_result(error);
+
+	size = MIN(size, INT_MAX);
+	if (handle->control != NULL)
+		return api_result((int)control_read(handle->control, addr, buffer, size));
+	return api_result((int)process_read(space_process(handle->space), addr, buffer, size));
+}
+
+EXPORT ssize_t proc_write(struct proc_handle *handle, const void *buffer, size_t size,
+			  uint64_t addr)
+{
+	int error = buffer == NULL && size > 0 ? fail_null() : need_control(handle);
+	return api_count(error < 0 ? error : control_write(handle->control, addr, buffer, size));
+}
+
+static int need_register(const struct proc_handle *handle, proc_reg_t reg)
+{
+	if ((unsigned)reg > REG_RVAL2)
+		return fail(EINVAL, "%d is not a proc_reg_t", (int)reg);
+	return need_control(handle);
+}
+
+EXPORT int proc_regget(struct proc_handle *handle, proc_reg_t reg, unsigned long *value)
+{
+	int error = value == NULL ? fail_null() : need_register(handle, reg);
+	return api_result(error < 0 ? error : control_get_reg(handle->control, reg, value));
+}
+
+EXPORT int proc_regset(struct proc_handle *handle, proc_reg_t reg, unsigned long value)
+{
+	int error = need_register(handle, reg);
+	return api_result(error < 0 ? error : control_set_reg(handle->control, reg, value));
+}
+
+static int get_regs(struct proc_handle *handle, pid_t tid, struct regs *regs)
+{
+	int error = need_control(handle);
+	return error < 0 ? error : control_get_regs(handle->control, tid, regs);
+}
+
+EXPORT int proc_get_regs(struct proc_handle *handle, pid_t tid, struct proc_regs *regs)
+{
+	struct regs raw;
+	int error = regs == NULL ? fail_null() : get_regs(handle, tid, &raw);
+	if (error == 0)
+		regs_export(&raw, regs);
+	return api_result(error);
+}
+
+EXPORT int proc_set_regs(struct proc_handle *handle, pid_t tid, const struct proc_regs *regs)
+{
+	int error = regs == NULL ? fail_null() : need_control(handle);
+	return api_result(error < 0 ? error : control_set_regs(handle->control, tid, regs));
+}
+
+EXPORT int proc_get_call(struct proc_handle *handle, struct proc_call *call)
+{
+	struct regs regs;
+	int error = call == NULL ? fail_null() : get_regs(handle, 0, &regs);
+	if (error < 0)
+		return api_result(error);
+
+	/* A stack has no breakpoints to hide, and may end within a few words. */
+	unsigned char stack[CALL_STACK_SIZE] = { 0 };
+	uint64_t sp = regs_get(&regs, REG_SP);
+	ssize_t got = process_read(space_process(handle->space), sp, stack, sizeof(stack));
+	if (got < 0)
+		return api_result((int)got);
+	if ((size_t)got < regs_word_size(&regs))
+		return api_result(fail(EFAULT, "cannot read the stack at %#" PRIx64, sp));
+	regs_call(&regs, stack, call);
+	return 0;
+}
+
+EXPORT int proc_bkptset(struct proc_handle *handle, uintptr_t addr, unsigned long *saved)
+{
+	int error = saved == NULL ? fail_null() : need_control(handle);
+	int replaced = error < 0 ? error : control_set_breakpoint(handle->control, addr);
+	if (replaced < 0)
+		return api_result(replaced);
+	*saved = (unsigned long)replaced;
+	return 0;
+}
+
+/* The controller keeps what each breakpoint replaced, so no wrong `saved` can damage code. */
+EXPORT int proc_bkptdel(struct proc_handle *handle, uintptr_t addr, unsigned long saved)
+{
+	(void)saved;
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_delete_breakpoint(handle->control, addr));
+}
+
+EXPORT int proc_bkptexec(struct proc_handle *handle, unsigned long saved)
+{
+	(void)saved;
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_step(handle->control));
+}
+
+EXPORT void proc_bkptregadj(unsigned long *pc)
+{
+	if (pc != NULL)
+		*pc -= TRAP_ADVANCE;
+}

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Running and stopping a target, and what a stop was about. */
+#include <string.h>
+
+#include "api/api.h"
+#include "arch/syscalls.h"
+#include "base/text.h"
+#include "control/control.h"
+
+EXPORT int proc_state(struct proc_handle *handle)
+{
+	if (handle == NULL)
+		return api_result(fail_null());
+	if (handle->control != NULL)
+		return control_state(handle->control);
+	return handle->pid != 0 ? PS_RUN : PS_IDLE;
+}
+
+EXPORT int proc_continue(struct proc_handle *handle)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_continue(handle->control));
+}
+
+EXPORT int proc_stop(struct proc_handle *handle)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_stop(handle->control));
+}
+
+EXPORT int proc_wstatus(struct proc_handle *handle)
+{
+	int error = need_control(handle);
+	int state = error < 0 ? error : control_wait(handle->control);
+
+	/* libdtrace tests errno alone, and never clears it. */
+	if (state >= 0 && errno == EINTR)
+		errno = 0;
+	return api_result(state);
+}
+
+EXPORT int proc_event_fd(struct proc_handle *handle)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_event_fd(handle->control));
+}
+
+EXPORT int proc_getwstat(struct proc_handle *handle)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_wait_status(handle->control));
+}
+
+EXPORT const lwpstatus_t *proc_getlwpstatus(struct proc_handle *handle)
+{
+	const lwpstatus_t *status = NULL;
+	int error = need_control(handle);
+	if (error == 0)
+		error = control_status(handle->control, &status);
+	return error < 0 ? api_null(error) : status;
+}
+
+EXPORT pid_t proc_stopped_thread(struct proc_handle *handle)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_stopped_thread(handle->control));
+}
+
+EXPORT ssize_t proc_threads(struct proc_handle *handle, pid_t *tids, size_t max)
+{
+	int error = tids == NULL && max > 0 ? fail_null() : need_process(handle);
+	return api_count(error < 0 ? error
+				   : process_threads(space_process(handle->space), tids, max));
+}
+
+EXPORT char *proc_signame(int signal, char *name, size_t size)
+{
+	if (name == NULL)
+		return api_null(fail_null());
+	text_copy(name, size, strsignal(signal));
+	return name;
+}
+
+EXPORT int proc_set_stops(struct proc_handle *handle, unsigned stops)
+{
+	int error = need_control(handle);
+	if (error == 0 && (stops & ~(unsigned)(PROC_STOP_SYSENTRY | PROC_STOP_SYSEXIT)) != 0)
+		error = fail(EINVAL, "%#x is not a set of PROC_STOP_* flags", stops);
+	return api_result(error < 0 ? error : control_set_stops(handle->control, stops));
+}
+
+EXPORT int proc_get_syscall(struct proc_handle *handle, struct proc_syscall *call)
+{
+	int error = call == NULL ? fail_null() : need_control(handle);
+	return api_result(error < 0 ? error : control_syscall(handle->control, call));
+}
+
+EXPORT const char *proc_syscall_name(struct proc_handle *handle, long number)
+{
+	if (handle == NULL)
+		return api_null(fail_null());
+	SCOPED_VIEW(view, handle->space);
+	const char *name = syscall_name(view.layout->word_size, number);
+	if (name != NULL)
+		return name;
+	error_set("no system call is known by that number");
+	return api_null(-ENOENT);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "arch/bare.h"
+
+#include <signal.h>
+
+#define KERNEL_SA_RESTORER 0x04000000
+
+struct kernel_sigaction {
+	void (*handler)(int);
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+void *bare_copy(void *to, const void *from, size_t size)
+{
+	void *next = to;
+	__asm__ volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(size) : : "memory");
+	return to;
+}
+
+void *bare_fill(void *to, int byte, size_t size)
+{
+	void *next = to;
+	__asm__ volatile("rep stosb" : "+D"(next), "+c"(size) : "a"(byte) : "memory");
+	return to;
+}
+
+__attribute__((naked)) static void return_from_handler(void)
+{
+	_Static_assert(SYS_rt_sigreturn == 15, "the number below");
+	__asm__("mov $15, %eax\n"
+		"syscall");
+}
+
+void bare_set_handler(int signal, void (*handler)(int))
+{
+	struct kernel_sigaction action = { .handler = handler,
+					   .flags = SA_RESTART | KERNEL_SA_RESTORER,
+					   .restorer = return_from_handler,
+					   .mask = UINT64_MAX };
+	SYS(rt_sigaction, signal, &action, NULL, sizeof(action.mask));
+}
+
+uintptr_t bare_shadow_stack(void)
+{
+	/* rdsspq %rax, which does nothing where shadow stacks are off or unknown. */
+	uintptr_t top = 0;
+	__asm__ volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(top));
+	return top;
+}

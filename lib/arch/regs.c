@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "arch/regs.h"
+
+#include <sys/ptrace.h>
+
+#include "arch/bare.h"
+#include "base/macros.h"
+
+#define USER32_CS 0x23
+#define FLAG_TRAP 0x100
+
+#define AT(name) offsetof(struct user_regs_struct, name)
+
+/* Where each register lies, in the order of the ABI's DWARF numbers. The last is the pc. */
+static const uint8_t dwarf_64[] = { AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi),
+				    AT(rbp), AT(rsp), AT(r8),  AT(r9),	AT(r10), AT(r11),
+				    AT(r12), AT(r13), AT(r14), AT(r15), AT(rip) };
+static const uint8_t dwarf_32[] = { AT(rax), AT(rcx), AT(rdx), AT(rbx), AT(rsp),
+				    AT(rbp), AT(rsi), AT(rdi), AT(rip) };
+static const uint8_t named[] = {
+	[REG_PC] = AT(rip), [REG_SP] = AT(rsp), [REG_RVAL1] = AT(rax), [REG_RVAL2] = AT(rdx)
+};
+
+int regs_fetch(pid_t tid, struct regs *regs)
+{
+	return (int)SYS(ptrace, PTRACE_GETREGS, tid, 0, &regs->user);
+}
+
+int regs_store(pid_t tid, const struct regs *regs)
+{
+	return (int)SYS(ptrace, PTRACE_SETREGS, tid, 0, &regs->user);
+}
+
+size_t regs_word_size(const struct regs *regs)
+{
+	return regs->user.cs == USER32_CS ? 4 : 8;
+}
+
+static uint64_t narrow(const struct regs *regs, uint64_t value)
+{
+	return regs_word_size(regs) == 4 ? (uint32_t)value : value;
+}
+
+static uint64_t get_at(const struct regs *regs, size_t offset)
+{
+	return narrow(regs, *(const unsigned long long *)((const char *)&regs->user + offset));
+}
+
+static void set_at(struct regs *regs, size_t offset, uint64_t value)
+{
+	/* The kernel keeps a 32-bit thread's restart code in all 64 bits. */
+	if (get_at(regs, offset) == narrow(regs, value))
+		return;
+	*(unsigned long long *)((char *)&regs->user + offset) = narrow(regs, value);
+	if (offset == AT(rip))
+		regs->user.orig_rax = UINT64_MAX;
+}
+
+uint64_t regs_get(const struct regs *regs, proc_reg_t which)
+{
+	return get_at(regs, named[which]);
+}
+
+void regs_set(struct regs *regs, proc_reg_t which, uint64_t value)
+{
+	set_at(regs, named[which], value);
+}
+
+bool regs_self_stepping(const struct regs *regs)
+{
+	return (regs->user.eflags & FLAG_TRAP) != 0;
+}
+
+static const uint8_t *dwarf_order(const struct regs *regs, size_t *count)
+{
+	bool wide = regs_word_size(regs) == 8;
+	*count = wide ? ARRAY_LEN(dwarf_64) : ARRAY_LEN(dwarf_32);
+	return wide ? dwarf_64 : dwarf_32;
+}
+
+void regs_export(const struct regs *regs, struct proc_regs *to)
+{
+	size_t count;
+	const uint8_t *order = dwarf_order(regs, &count);
+	*to = (struct proc_regs){ .pc = regs_get(regs, REG_PC),
+				  .sp = regs_get(regs, REG_SP),
+				  .flags = regs->user.eflags,
+				  .known = ((uint64_t)1 << count) - 1 };
+	for (size_t i = 0; i < count; i++)
+		to->dwarf[i] = get_at(regs, order[i]);
+}
+
+void regs_import(struct regs *regs, const struct proc_regs *from)
+{
+	size_t count;
+	const uint8_t *order = dwarf_order(regs, &count);
+	for (size_t i = 0; i < count; i++)
+		if ((from->known >> i & 1) != 0 && order[i] != AT(rip))
+			set_at(regs, order[i], from->dwarf[i]);
+	regs_set(regs, REG_PC, from->pc);
+	regs_set(regs, REG_SP, from->sp);
+	regs->user.eflags = from->flags;
+}
+
+void regs_call(const struct regs *regs, const unsigned char stack[CALL_STACK_SIZE],
+	       struct proc_call *call)
+{
+	static const uint8_t arguments[] = { AT(rdi), AT(rsi), AT(rdx), AT(rcx), AT(r8), AT(r9) };
+	size_t word = regs_word_size(regs);
+	*call = (struct proc_call){ .return_sp = regs_get(regs, REG_SP) + word };
+	bare_copy(&call->return_addr, stack, word);
+	for (size_t i = 0; i < PROC_MAX_ARGS; i++) {
+		if (word == 8)
+			call->args[i] = get_at(regs, arguments[i]);
+		else
+			bare_copy(&call->args[i], stack + (i + 1) * word, word);
+	}
+}

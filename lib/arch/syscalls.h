@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The system calls of x86-64 and i386: their names, and what a tracer must know about some. */
+#ifndef ARCH_SYSCALLS_H
+#define ARCH_SYSCALLS_H
+
+#include "arch/regs.h"
+
+/* Returns NULL for a number that the kernel's headers did not have. */
+const char *syscall_name(size_t word_size, long number);
+
+/* Whether a result is one of the kernel's own codes for a call that it will start again. */
+bool syscall_will_restart(int64_t result);
+
+/* Whether the thread's call makes a task or replaces the program. */
+bool syscall_reshapes_process(const struct regs *regs);
+
+/* Gives the CLONE_* flags that made a new task, from the registers of its first stop. */
+uint64_t syscall_clone_flags(pid_t tid, const struct regs *regs);
+
+bool syscall_is_exec(const struct regs *regs);
+
+/* Describes the call that the thread is in, but for its result. */
+void syscall_describe(const struct regs *regs, struct proc_syscall *call);
+
+/* A few calls fail with EINTR when their thread is merely stopped; signal(7) lists them. */
+enum broken_wait {
+	WAIT_INTACT,
+	WAIT_ENDLESS, /* it has no time limit, so starting again loses nothing */
+	WAIT_TIMED    /* it may have one, which would start again too */
+};
+
+enum broken_wait syscall_broken_wait(const struct regs *regs);
+
+/* Makes the kernel start a broken wait again, unless a signal handler runs first. */
+void syscall_restart(struct regs *regs);
+
+/* Lets its result stand: later stops no longer find the thread in a call. */
+void syscall_conclude(struct regs *regs);
+
+#endif

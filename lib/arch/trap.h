@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The breakpoint instruction, and getting past the instruction that it replaced. */
+#ifndef ARCH_TRAP_H
+#define ARCH_TRAP_H
+
+#include <signal.h>
+
+#include "arch/regs.h"
+
+/* int3. Being one byte, it can be written while threads run. */
+#define TRAP_BYTE 0xcc
+
+/* How far past its trap the processor leaves a thread, and the si_code of that SIGTRAP. */
+#define TRAP_ADVANCE 1
+#define TRAP_SI_CODE SI_KERNEL
+
+#define MAX_INSTRUCTION_SIZE 15
+
+enum step_kind {
+	STEP_DONE,     /* it was carried out on the registers; the thread need not run */
+	STEP_SINGLE,   /* it takes one single step */
+	STEP_REPEATED, /* it takes single steps until the program counter moves */
+	STEP_SYSCALL   /* it enters the kernel, and may sleep there */
+};
+
+/*
+ * Carries out the instruction at a stopped thread's pc, if it is one of the few with which most
+ * functions and probes begin. Otherwise it changes nothing, and says how to step it.
+ */
+enum step_kind instruction_emulate(pid_t tid, struct regs *regs,
+				   const unsigned char code[MAX_INSTRUCTION_SIZE]);
+
+#endif

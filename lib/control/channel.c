@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "control/channel.h"
+
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+
+#define NO_SOCKETS ((struct sockets){ -1, -1, -1 })
+
+/* Beyond the objects' own: the thread's control block, and the loader's reserve. */
+#define TLS_MARGIN (64 * KIB)
+
+static void close_sockets(const struct sockets *sockets)
+{
+	cleanup_close(&sockets->requests);
+	cleanup_close(&sockets->bell);
+	cleanup_close(&sockets->loader);
+}
+
+static int connect_pair(int *ours, int *theirs)
+{
+	int pair[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return fail_errno("cannot make a socket for the controller");
+	*ours = pair[0];
+	*theirs = pair[1];
+	return 0;
+}
+
+static int connect_all(struct sockets *ours, struct sockets *theirs)
+{
+	int error = connect_pair(&ours->requests, &theirs->requests);
+	if (error == 0)
+		error = connect_pair(&ours->bell, &theirs->bell);
+	return error < 0 ? error : connect_pair(&ours->loader, &theirs->loader);
+}
+
+/* Finds the object that holds this code, and widens the TLS extent by each object's share. */
+static int measure_object(struct dl_phdr_info *object, size_t size, void *arg)
+{
+	(void)size;
+	struct inheritance *inheritance = arg;
+	struct extent loaded = { UINTPTR_MAX, 0 };
+	for (size_t i = 0; i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		uintptr_t addr = object->dlpi_addr + segment->p_vaddr;
+		if (segment->p_type == PT_LOAD) {
+			loaded.start = MIN(loaded.start, addr);
+			loaded.end = MAX(loaded.end, addr + segment->p_memsz);
+		} else if (segment->p_type == PT_TLS) {
+			uintptr_t share = segment->p_memsz + segment->p_align;
+			inheritance->tls.start -= MIN(inheritance->tls.start, share);
+		}
+	}
+	uintptr_t here = (uintptr_t)measure_object;
+	if (loaded.start <= here && here < loaded.end)
+		inheritance->code = loaded;
+	return 0;
+}
+
+static int start_controller(struct channel *channel, const struct sockets *theirs)
+{
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, channel->host, 0);
+	if (pidfd < 0)
+		return fail_errno("cannot open a pidfd, which controlling a process needs");
+
+	uintptr_t thread = (uintptr_t)__builtin_thread_pointer();
+	struct inheritance inheritance = { .sockets = *theirs,
+					   .mailbox = channel->mailbox,
+					   .host = channel->host,
+					   .host_pidfd = pidfd,
+					   .tls = { thread - TLS_MARGIN, thread + TLS_MARGIN } };
+	dl_iterate_phdr(measure_object, &inheritance);
+
+	pid_t pid = controller_start(&inheritance);
+	if (pid < 0) {
+		errno = -pid;
+		return fail_errno("cannot start the controller process");
+	}
+	channel->controller = pid;
+	return 0;
+}
+
+int channel_init(struct channel *channel)
+{
+	*channel = (struct channel){ .sockets = NO_SOCKETS, .host = getpid() };
+	void *shared = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared == MAP_FAILED)
+		return fail_memory();
+	channel->mailbox = shared;
+
+	CLEANUP(close_sockets) struct sockets theirs = NO_SOCKETS;
+	int error = connect_all(&channel->sockets, &theirs);
+	return error < 0 ? error : start_controller(channel, &theirs);
+}
+
+bool channel_is_inherited(const struct channel *channel)
+{
+	return getpid() != channel->host;
+}
+
+void channel_deinit(struct channel *channel)
+{
+	if (channel->controller != 0 && !channel_is_inherited(channel)) {
+		/* Unlike a close, this tells even if a child of the host has a copy. */
+		shutdown(channel->sockets.requests, SHUT_RDWR);
+		TEMP_FAILURE_RETRY(waitpid(channel->controller, NULL, (int)__WCLONE));
+	}
+	close_sockets(&channel->sockets);
+	if (channel->mailbox != NULL)
+		munmap(channel->mailbox, sizeof(struct mailbox));
+}
+
+int channel_send(const struct channel *channel, const struct request *request)
+{
+	ssize_t sent = TEMP_FAILURE_RETRY(
+		send(channel->sockets.requests, request, sizeof(*request), MSG_NOSIGNAL));
+	if (sent < 0)
+		return errno == ENOMEM || errno == ENOBUFS ? -ENOMEM : -EPIPE;
+	return 0;
+}
+
+int channel_call(const struct channel *channel, const struct request *request)
+{
+	int result = channel_send(channel, request);
+	if (result < 0)
+		return result;
+	ssize_t got =
+		TEMP_FAILURE_RETRY(recv(channel->sockets.requests, &result, sizeof(result), 0));
+	return got == sizeof(result) ? result : -EPIPE;
+}
+
+void channel_silence_bell(const struct channel *channel)
+{
+	char byte;
+	TEMP_FAILURE_RETRY(recv(channel->sockets.bell, &byte, 1, 0));
+}

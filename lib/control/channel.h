@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A controller process, and the host's ends of the connection to it. The owner locks. */
+#ifndef CONTROL_CHANNEL_H
+#define CONTROL_CHANNEL_H
+
+#include "control/protocol.h"
+
+struct channel {
+	struct sockets sockets;
+	struct mailbox *mailbox;
+	pid_t controller;
+	pid_t host;
+};
+
+/* Starts a controller. On failure too, channel_deinit() must follow. */
+int channel_init(struct channel *channel);
+
+/* Ends the controller, which lets its target go if it has not yet, and reaps it. */
+void channel_deinit(struct channel *channel);
+
+/* Whether this is a forked child of the host, in which the channel is a mere copy. */
+bool channel_is_inherited(const struct channel *channel);
+
+/* These two give -EPIPE, with no sentence, if the controller is gone. */
+int channel_send(const struct channel *channel, const struct request *request);
+int channel_call(const struct channel *channel, const struct request *request);
+
+/* Takes the byte of a stop from the bell. */
+void channel_silence_bell(const struct channel *channel);
+
+#endif

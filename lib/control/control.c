@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The state of a control: waiting, continuing, and what is known of a stop. */
+#include <poll.h>
+
+#include "control/control_private.h"
+
+int control_notice_end(struct control *control)
+{
+	if (control->state == PS_UNDEAD)
+		return PS_UNDEAD;
+
+	if (atomic_load(&control->channel.mailbox->ended)) {
+		control->state = PS_UNDEAD;
+		control->stop.wait_status = control->channel.mailbox->end_status;
+		if (control->child_pidfd >= 0)
+			launch_reap(control->child_pidfd);
+	} else if (control->watcher.controller_gone) {
+		control->state = PS_LOST;
+	}
+	return control->state;
+}
+
+int control_need_alive(struct control *control)
+{
+	switch (control_notice_end(control)) {
+	case PS_UNDEAD:
+		return fail(ESRCH, "the target has ended");
+	case PS_LOST:
+		return fail(ESRCH, "control of the target is lost: the controller process is gone");
+	default:
+		return 0;
+	}
+}
+
+int control_need_stop(struct control *control)
+{
+	int error = control_need_alive(control);
+	if (error == 0 && control->state != PS_STOP)
+		return fail(EBUSY, "the target is not stopped; wait for a stop first");
+	return error;
+}
+
+int control_request(struct control *control, struct request request)
+{
+	request.execs = control->stop.execs;
+	int result = request.kind == REQUEST_CONTINUE ? channel_send(&control->channel, &request)
+						      : channel_call(&control->channel, &request);
+	if (result == -EPIPE) {
+		control->state = PS_LOST;
+		return control_need_alive(control);
+	}
+	if (result == -ESRCH)
+		return fail(ESRCH, "the target is ending");
+	return result == -ENOMEM ? fail_memory() : result;
+}
+
+int control_state(struct control *control)
+{
+	SCOPED_LOCK(&control->lock);
+	return control_notice_end(control);
+}
+
+static void take_stop(struct control *control)
+{
+	const struct mailbox *mailbox = control->channel.mailbox;
+	if (atomic_load(&mailbox->stops) == control->stops_seen)
+		return;
+
+	control->stops_seen++;
+	control->stop = mailbox->stop;
+	control->state = PS_STOP;
+	bool trapped = control->stop.status.pr_why == PR_FAULTED;
+	control->breakpoint_addr = trapped ? regs_get(&control->stop.regs, REG_PC) : 0;
+	control->passage = trapped ? PASSAGE_TRAPPED : PASSAGE_NONE;
+}
+
+static void stop_waiting(void *arg)
+{
+	struct control *control = arg;
+	pthread_mutex_lock(&control->lock);
+	if (--control->waiters == 0)
+		pthread_cond_broadcast(&control->no_waiters);
+}
+
+static void abandon_wait(void *arg)
+{
+	stop_waiting(arg);
+	pthread_mutex_unlock(&((struct control *)arg)->lock);
+}
+
+/* Sleeps without the lock. Unlike a read, poll() is never restarted after a signal's handler. */
+static int await_bell(struct control *control)
+{
+	struct pollfd bell = { control->channel.sockets.bell, POLLIN, 0 };
+	int error;
+	control->waiters++;
+	pthread_mutex_unlock(&control->lock);
+	pthread_cleanup_push(abandon_wait, control);
+	error = poll(&bell, 1, -1) < 0 ? fail_errno("the wait was cut short") : 0;
+	pthread_cleanup_pop(0);
+	stop_waiting(control);
+
+	if ((bell.revents & (POLLHUP | POLLNVAL)) != 0 && control->state != PS_UNDEAD)
+		control->state = PS_LOST;
+	return error;
+}
+
+static int wait_locked(struct control *control)
+{
+	if (control_notice_end(control) == PS_STOP)
+		control_request(control, (struct request){ .kind = REQUEST_CONFIRM });
+
+	while (control_notice_end(control) == PS_RUN) {
+		take_stop(control);
+		int error = control->state == PS_RUN ? await_bell(control) : 0;
+		if (error < 0)
+			return error;
+	}
+	return control->state;
+}
+
+int control_wait(struct control *control)
+{
+	pthread_mutex_lock(&control->lock);
+	int result = wait_locked(control);
+	pthread_mutex_unlock(&control->lock);
+	return result;
+}
+
+int control_continue(struct control *control)
+{
+	SCOPED_LOCK(&control->lock);
+	int error = control_need_stop(control);
+	if (error < 0)
+		return error;
+
+	struct request request = { .kind = REQUEST_CONTINUE,
+				   .step = control->passage == PASSAGE_OWED };
+	error = control_request(control, request);
+	if (error < 0)
+		return error;
+	channel_silence_bell(&control->channel);
+	control->state = PS_RUN;
+	control->passage = PASSAGE_NONE;
+	return 0;
+}
+
+static int request_of_live(struct control *control, struct request request)
+{
+	SCOPED_LOCK(&control->lock);
+	int error = control_need_alive(control);
+	return error < 0 ? error : control_request(control, request);
+}
+
+int control_stop(struct control *control)
+{
+	return request_of_live(control, (struct request){ .kind = REQUEST_STOP });
+}
+
+int control_set_stops(struct control *control, unsigned stops)
+{
+	return request_of_live(control,
+			       (struct request){ .kind = REQUEST_SET_STOPS, .value = stops });
+}
+
+int control_event_fd(const struct control *control)
+{
+	return control->channel.sockets.bell;
+}
+
+int control_wait_status(struct control *control)
+{
+	SCOPED_LOCK(&control->lock);
+	control_notice_end(control);
+	return control->stop.wait_status;
+}
+
+/* The stop's record outlives a death that the client may not have heard of yet. */
+int control_status(struct control *control, const lwpstatus_t **status)
+{
+	SCOPED_LOCK(&control->lock);
+	*status = &control->stop.status;
+	return control->state == PS_STOP ? 0 : control_need_stop(control);
+}
+
+pid_t control_stopped_thread(struct control *control)
+{
+	SCOPED_LOCK(&control->lock);
+	return control->state == PS_STOP ? control->stop.tid : control_need_stop(control);
+}
+
+int control_syscall(struct control *control, struct proc_syscall *call)
+{
+	SCOPED_LOCK(&control->lock);
+	if (control->state != PS_STOP)
+		return control_need_stop(control);
+	int why = control->stop.status.pr_why;
+	if (why != PR_SYSENTRY && why != PR_SYSEXIT)
+		return fail(EINVAL, "the target did not stop at a system call");
+	*call = control->stop.call;
+	return 0;
+}
+
+int control_loader_event(struct control *control, rd_event_msg_t *event)
+{
+	SCOPED_LOCK(&control->lock);
+	if (control->state != PS_STOP)
+		return control_need_stop(control);
+
+	SCOPED_VIEW(view, control->space);
+	uint64_t addr = control->breakpoint_addr;
+	if (addr != 0 && addr == control->watcher.hook_addr)
+		*event = (rd_event_msg_t){ control->watcher.event, { control->watcher.state } };
+	else if (addr != 0 && addr == view.layout->entry_addr)
+		*event = (rd_event_msg_t){ RD_POSTINIT, { RD_CONSISTENT } };
+	else
+		*event = (rd_event_msg_t){ RD_NONE, { RD_NOSTATE } };
+	return 0;
+}

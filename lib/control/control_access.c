@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A controlled target's registers, memory and breakpoints. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "arch/trap.h"
+#include "control/control_private.h"
+
+/* Copies a thread's registers into the mailbox. */
+static int fetch_regs(struct control *control, pid_t tid)
+{
+	int error =
+		control_request(control, (struct request){ .kind = REQUEST_GET_REGS, .tid = tid });
+	if (error == -ESRCH && tid != control->stop.tid && control->state == PS_STOP)
+		return fail(ESRCH, "the target has no thread %d", tid);
+	return error;
+}
+
+static int renew_stop_regs(struct control *control)
+{
+	int error = fetch_regs(control, control->stop.tid);
+	if (error == 0)
+		control->stop.regs = control->channel.mailbox->regs;
+	return error;
+}
+
+/* Takes the step that the client has asked for, before it can see that it was put off. */
+static int pay_step(struct control *control)
+{
+	if (control->passage != PASSAGE_OWED || control->state != PS_STOP)
+		return 0;
+	int error =
+		control_request(control, (struct request){ .kind = REQUEST_STEP, .step = true });
+	if (error < 0)
+		return error;
+	control->passage = PASSAGE_NONE;
+	return renew_stop_regs(control);
+}
+
+int control_step(struct control *control)
+{
+	SCOPED_LOCK(&control->lock);
+	int error = control_need_stop(control);
+	if (error < 0)
+		return error;
+	if (control->passage != PASSAGE_TRAPPED && control->passage != PASSAGE_REWOUND)
+		return fail(EINVAL, "the stopped thread is not at a breakpoint");
+	control->passage = PASSAGE_OWED;
+	return 0;
+}
+
+static int get_regs(struct control *control, pid_t tid, struct regs *regs)
+{
+	int error = control_need_stop(control);
+	if (error == 0)
+		error = pay_step(control);
+	if (error < 0)
+		return error;
+
+	if (tid == 0 || tid == control->stop.tid) {
+		*regs = control->stop.regs;
+		return 0;
+	}
+	error = fetch_regs(control, tid);
+	if (error == 0)
+		*regs = control->channel.mailbox->regs;
+	return error;
+}
+
+static int put_regs(struct control *control, pid_t tid, const struct regs *regs, bool pc_chosen)
+{
+	tid = tid != 0 ? tid : control->stop.tid;
+	control->channel.mailbox->regs = *regs;
+	struct request request = { .kind = REQUEST_SET_REGS, .tid = tid, .value = pc_chosen };
+	int error = control_request(control, request);
+	if (error == -EBUSY)
+		return fail(EBUSY, "thread %d is asleep in a system call", tid);
+	if (error == -EIO)
+		return fail(EINVAL, "the kernel refused the registers of thread %d", tid);
+	if (error < 0 || tid != control->stop.tid)
+		return error;
+
+	uint64_t pc = regs_get(regs, REG_PC);
+	if (control->passage != PASSAGE_NONE && pc != control->breakpoint_addr)
+		control->passage = PASSAGE_NONE;
+	else if (control->passage != PASSAGE_NONE && pc_chosen)
+		control->passage = PASSAGE_REWOUND;
+	return renew_stop_regs(control);
+}
+
+int control_get_regs(struct control *control, pid_t tid, struct regs *regs)
+{
+	SCOPED_LOCK(&control->lock);
+	return get_regs(control, tid, regs);
+}
+
+int control_set_regs(struct control *control, pid_t tid, const struct proc_regs *regs)
+{
+	SCOPED_LOCK(&control->lock);
+	struct regs changed;
+	int error = get_regs(control, tid, &changed);
+	if (error < 0)
+		return error;
+	regs_import(&changed, regs);
+	return put_regs(control, tid, &changed, false);
+}
+
+static uint64_t visible_reg(const struct control *control, proc_reg_t which)
+{
+	bool past_trap = which == REG_PC && control->passage == PASSAGE_TRAPPED;
+	return regs_get(&control->stop.regs, which) + (past_trap ? TRAP_ADVANCE : 0);
+}
+
+int control_get_reg(struct control *control, proc_reg_t which, uint64_t *value)
+{
+	SCOPED_LOCK(&control->lock);
+	struct regs regs;
+	int error = get_regs(control, 0, &regs);
+	if (error == 0)
+		*value = visible_reg(control, which);
+	return error;
+}
+
+int control_set_reg(struct control *control, proc_reg_t which, uint64_t value)
+{
+	SCOPED_LOCK(&control->lock);
+	struct regs regs;
+	int error = get_regs(control, 0, &regs);
+
+	/* Writing back a pc as it was read must not send the thread into mid-instruction. */
+	if (error < 0 || value == visible_reg(control, which))
+		return error;
+	regs_set(&regs, which, value);
+	return put_regs(control, 0, &regs, which == REG_PC);
+}
+
+/* Has the controller read a piece again, since it alone knows which traps are breakpoints. */
+static int hide_traps(struct control *control, uint64_t addr, unsigned char *bytes, size_t size)
+{
+	if (memchr(bytes, TRAP_BYTE, size) == NULL)
+		return 0;
+	SCOPED_LOCK(&control->lock);
+	struct request request = { .kind = REQUEST_READ, .addr = addr, .value = (uint32_t)size };
+	int got = control_request(control, request);
+	if (got > 0)
+		memcpy(bytes, control->channel.mailbox->bytes, (size_t)got);
+	return got == -ENOMEM ? got : 0;
+}
+
+static int pay_step_first(struct control *control)
+{
+	SCOPED_LOCK(&control->lock);
+	return pay_step(control);
+}
+
+ssize_t control_read(struct control *control, uint64_t addr, void *buffer, size_t size)
+{
+	int error = pay_step_first(control);
+	ssize_t got =
+		error < 0 ? error : process_read(space_process(control->space), addr, buffer, size);
+	for (size_t done = 0; got > 0 && done < (size_t)got; done += MAILBOX_BYTES) {
+		error = hide_traps(control, addr + done, (unsigned char *)buffer + done,
+				   MIN((size_t)got - done, MAILBOX_BYTES));
+		if (error < 0)
+			return error;
+	}
+	return got;
+}
+
+/* Gives the sentence for a change of memory that the controller has refused. */
+static int explain_change(int error, const char *change, uint64_t addr)
+{
+	switch (error) {
+	case -ESRCH:
+	case -ENOMEM:
+		return error;
+	case -EEXIST:
+		return fail(EEXIST, "there is already a breakpoint at %#" PRIx64, addr);
+	case -EFAULT:
+		return fail(EFAULT,
+			    "cannot %s at %#" PRIx64 ": it is unmapped, or shared and read-only",
+			    change, addr);
+	case -ESTALE:
+		return fail(ESTALE, "cannot %s at %#" PRIx64 ": the target has run a new program",
+			    change, addr);
+	default:
+		errno = -error;
+		return fail_errno("cannot %s at %#" PRIx64, change, addr);
+	}
+}
+
+ssize_t control_write(struct control *control, uint64_t addr, const void *buffer, size_t size)
+{
+	SCOPED_LOCK(&control->lock);
+	int error = control_need_alive(control);
+	if (error == 0)
+		error = pay_step(control);
+	if (error < 0)
+		return error;
+
+	size_t done = 0;
+	while (done < size) {
+		struct request request = { .kind = REQUEST_WRITE,
+					   .addr = addr + done,
+					   .value = (uint32_t)MIN(size - done, MAILBOX_BYTES) };
+		memcpy(control->channel.mailbox->bytes, (const char *)buffer + done, request.value);
+		int written = control_request(control, request);
+		if (written < 0)
+			return done > 0 ? (ssize_t)done : explain_change(written, "write", addr);
+		done += (size_t)written;
+	}
+	return (ssize_t)done;
+}
+
+/* A trap in data would corrupt it, and one in shared memory would reach a file or a stranger. */
+static int check_site_once(struct space *space, uint64_t addr)
+{
+	SCOPED_VIEW(view, space);
+	const struct mapping *mapping = layout_mapping_at(view.layout, addr);
+	if (mapping == NULL)
+		return fail(EFAULT,
+			    "cannot set a breakpoint at %#" PRIx64 ": nothing is mapped there",
+			    addr);
+	if ((mapping->flags & MA_EXEC) == 0)
+		return fail(EFAULT, "cannot set a breakpoint at %#" PRIx64 ": it is not executable",
+			    addr);
+	if ((mapping->flags & MA_COW) == 0)
+		return fail(EACCES,
+			    "cannot set a breakpoint at %#" PRIx64 ": its mapping is shared", addr);
+	return 0;
+}
+
+static int check_site(struct space *space, uint64_t addr)
+{
+	if (check_site_once(space, addr) == 0)
+		return 0;
+	int error = space_refresh(space);
+	return error < 0 ? error : check_site_once(space, addr);
+}
+
+static int request_breakpoint(struct control *control, enum request_kind kind, uint64_t addr)
+{
+	SCOPED_LOCK(&control->lock);
+	int error = control_need_alive(control);
+	return error < 0 ? error
+			 : control_request(control, (struct request){ .kind = kind, .addr = addr });
+}
+
+int control_set_breakpoint(struct control *control, uint64_t addr)
+{
+	int error = check_site(control->space, addr);
+	if (error < 0)
+		return error;
+	int saved = request_breakpoint(control, REQUEST_SET_BREAKPOINT, addr);
+	return saved < 0 ? explain_change(saved, "set a breakpoint", addr) : saved;
+}
+
+int control_delete_breakpoint(struct control *control, uint64_t addr)
+{
+	int error = request_breakpoint(control, REQUEST_DELETE_BREAKPOINT, addr);
+	return error == -ENOENT ? fail(ENOENT, "there is no breakpoint at %#" PRIx64, addr) : error;
+}

@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The beginning and the end of a control. */
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/io.h"
+#include "base/log.h"
+#include "control/control_private.h"
+#include "control/refusal.h"
+
+#define STOP_PATIENCE_NS 1000000000
+
+/* The controller lets the target go as its channel closes. */
+static void control_destroy(struct control *control)
+{
+	if (control == NULL)
+		return;
+	if (!channel_is_inherited(&control->channel)) {
+		watcher_stop(&control->watcher);
+		pthread_cond_destroy(&control->no_waiters);
+		pthread_mutex_destroy(&control->lock);
+	}
+	channel_deinit(&control->channel);
+	cleanup_close(&control->child_pidfd);
+	free(control);
+}
+
+#define AUTO_CONTROL CLEANUP(cleanup_control)
+static void cleanup_control(struct control *const *control)
+{
+	control_destroy(*control);
+}
+
+static int control_create(struct control **control)
+{
+	AUTO_CONTROL struct control *created = calloc(1, sizeof(*created));
+	if (created == NULL)
+		return fail_memory();
+	created->child_pidfd = -1;
+	created->state = PS_RUN;
+	pthread_mutex_init(&created->lock, NULL);
+	pthread_cond_init(&created->no_waiters, NULL);
+
+	int error = channel_init(&created->channel);
+	if (error == 0)
+		*control = TAKE(created);
+	return error;
+}
+
+static int take_hold(struct control *control, enum request_kind kind, pid_t pid)
+{
+	int error = channel_call(&control->channel, &(struct request){ .kind = kind, .tid = pid });
+	if (error == -EPERM || error == -EACCES) {
+		/* Threads that we did get must not be taken for another tracer's. */
+		channel_call(&control->channel, &(struct request){ .kind = REQUEST_RELEASE });
+		return refusal_explain(pid);
+	}
+	if (error == -EPIPE)
+		return fail(EIO, "the controller process ended before it could trace process %d",
+			    pid);
+	errno = -error;
+	return error < 0 ? fail_errno("cannot trace process %d", pid) : 0;
+}
+
+/* Gives the state of the first stop, or of an end before it. No signal may cut this wait short. */
+static int await_first_stop(struct control *control)
+{
+	int state;
+	do
+		state = control_wait(control);
+	while (state == -EINTR);
+	return state == PS_LOST ? fail(EIO, "the controller process was killed") : state;
+}
+
+static int follow_loader(struct control *control, struct space *space)
+{
+	control->space = space;
+	int error = watcher_start(&control->watcher, space, control->channel.sockets.loader);
+	if (error < 0)
+		return error;
+
+	struct request request = { .kind = REQUEST_WATCH, .addr = control->watcher.hook_addr };
+	error = channel_call(&control->channel, &request);
+	if (error == -ENOMEM)
+		return fail_memory();
+	if (error < 0)
+		log_line("cannot set a breakpoint on the loader's hook: error %d", -error);
+	return 0;
+}
+
+/* /proc has a folder for each thread too, but only a process has a pidfd. */
+static int check_is_process(pid_t pid)
+{
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (pidfd < 0 && (errno == EINVAL || errno == ENOENT))
+		return fail(EINVAL, "%d is a thread; attach to its process", pid);
+	return 0;
+}
+
+int control_attach(struct space *space, struct control **control)
+{
+	pid_t pid = space_process(space)->pid;
+	if (pid == getpid())
+		return fail(EINVAL, "a process cannot control itself; use PATTACH_RDONLY");
+
+	AUTO_CONTROL struct control *created = NULL;
+	int error = check_is_process(pid);
+	if (error == 0)
+		error = control_create(&created);
+	if (error == 0)
+		error = take_hold(created, REQUEST_ATTACH, pid);
+	if (error == 0)
+		error = await_first_stop(created);
+	if (error < 0)
+		return error;
+
+	/* The objects were indexed while it ran; this finds only what has changed since. */
+	error = space_refresh(space);
+	if (error == 0)
+		error = follow_loader(created, space);
+	if (error == 0)
+		*control = TAKE(created);
+	return error;
+}
+
+static int run_to_exec(struct control *control, struct launch *launch,
+		       const struct command *command)
+{
+	int error = launch_init(launch, command, control->channel.controller);
+	if (error == 0)
+		error = take_hold(control, REQUEST_LAUNCH, launch->pid);
+	if (error < 0)
+		return error;
+
+	launch_proceed(launch);
+	int state = await_first_stop(control);
+	if (state == PS_UNDEAD)
+		return launch_failure(launch, command, control_wait_status(control));
+	return MIN(state, 0);
+}
+
+int control_launch(const struct command *command, const struct proc_options *options,
+		   struct space **space, struct control **control)
+{
+	struct control *created = NULL;
+	int error = control_create(&created);
+	if (error < 0)
+		return error;
+
+	struct launch launch;
+	struct space *new_space = NULL;
+	error = run_to_exec(created, &launch, command);
+	if (error == 0)
+		error = space_create_live(launch.pid, options, &new_space);
+	if (error == 0)
+		error = follow_loader(created, new_space);
+	if (error == 0)
+		created->child_pidfd = take_fd(&launch.pidfd);
+
+	/* After a failure this kills the child, which is still held and so has run nothing. */
+	launch_deinit(&launch);
+	if (error < 0) {
+		control_destroy(created);
+		space_destroy(new_space);
+		return error;
+	}
+	*space = new_space;
+	*control = created;
+	return 0;
+}
+
+static bool is_running(const struct process *process)
+{
+	AUTO_CLOSE int folder = process_open_live(process, NULL);
+	AUTO_CLOSE int fd = folder >= 0 ? openat(folder, "stat", O_RDONLY | O_CLOEXEC) : -1;
+	char line[128] = "";
+	if (fd < 0 || io_read_at(fd, line, sizeof(line) - 1, 0) <= 0)
+		return false;
+	const char *name_end = strrchr(line, ')');
+	return name_end != NULL && strncmp(name_end, ") T", 3) != 0;
+}
+
+/* A detached thread wakes before it stops again, and only its parent is told when it has. */
+static void await_job_stop(const struct process *process)
+{
+	uint64_t deadline = io_now() + STOP_PATIENCE_NS;
+	while (is_running(process) && io_now() < deadline)
+		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
+}
+
+/* Without a controller there is nothing to undo, but a signal can still be sent. */
+static int release_lost(struct control *control, int reason)
+{
+	if (reason == 0)
+		return 0;
+	const struct process *process = space_process(control->space);
+	int signal = reason == PRELEASE_KILL ? SIGKILL : SIGSTOP;
+	if (syscall(SYS_pidfd_send_signal, process->folder, signal, NULL, 0) < 0 && errno != ESRCH)
+		return fail_errno("cannot signal process %d", process->pid);
+	if (reason == PRELEASE_KILL && control->child_pidfd >= 0)
+		launch_reap(control->child_pidfd);
+	return 0;
+}
+
+static int release(struct control *control, int reason)
+{
+	SCOPED_LOCK(&control->lock);
+	struct request request = { .kind = REQUEST_RELEASE, .value = (uint32_t)reason };
+	int result = channel_call(&control->channel, &request);
+	control_notice_end(control);
+
+	/* The controller's exit wakes them. */
+	while (control->waiters > 0)
+		pthread_cond_wait(&control->no_waiters, &control->lock);
+
+	if (result == -EPIPE)
+		return release_lost(control, reason);
+	errno = -result;
+	return result < 0 ? fail_errno("cannot kill the target, which was let go") : result;
+}
+
+int control_release(struct control *control, int reason)
+{
+	const struct process *process = space_process(control->space);
+	int result = channel_is_inherited(&control->channel) ? 0 : release(control, reason);
+	control_destroy(control);
+	if (result > 0)
+		await_job_stop(process);
+	return MIN(result, 0);
+}

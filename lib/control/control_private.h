@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The inside of a control, for the files that implement control.h. */
+#ifndef CONTROL_CONTROL_PRIVATE_H
+#define CONTROL_CONTROL_PRIVATE_H
+
+#include "base/error.h"
+#include "control/channel.h"
+#include "control/control.h"
+#include "control/watcher.h"
+
+/* Where the stopped thread stands with respect to the breakpoint that stopped it. */
+enum passage {
+	PASSAGE_NONE,	 /* there is none, or the thread is past it */
+	PASSAGE_TRAPPED, /* its pc reads as one past the trap */
+	PASSAGE_REWOUND, /* the client has set its pc back to the trap */
+	PASSAGE_OWED	 /* the client has asked for a step, which rides on the next request */
+};
+
+struct control {
+	struct channel channel;
+	struct watcher watcher;
+	struct space *space;
+	int child_pidfd; /* of a target that is ours to reap, or -1 */
+
+	pthread_mutex_t lock;
+	pthread_cond_t no_waiters;
+	unsigned waiters;
+	int state;
+	unsigned stops_seen;
+	struct stop stop;
+	uint64_t breakpoint_addr; /* of the stop, or 0 */
+	enum passage passage;
+};
+
+/* For all of these the caller holds the lock. */
+
+/* Brings the state up to date with the end of the target or the controller, and returns it. */
+int control_notice_end(struct control *control);
+
+int control_need_alive(struct control *control);
+int control_need_stop(struct control *control);
+
+/* Makes a request. A failure that is not the request's own has its sentence, and is -ESRCH. */
+int control_request(struct control *control, struct request request);
+
+#endif

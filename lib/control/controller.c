@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The controller's main loop, and the host's requests. */
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+
+#include "control/controller.h"
+
+_Noreturn static void leave(void)
+{
+	for (;;)
+		SYS(exit_group, 0);
+}
+
+/* Returns a thread whose registers are known, or NULL. */
+static struct task *still_thread(struct controller *c, pid_t tid)
+{
+	struct task *task = task_find(c, tid);
+	bool still = task != NULL && (task->state == TASK_HELD || task->state == TASK_PARKED);
+	return still && !task->guest ? task : NULL;
+}
+
+static void owe_step(struct controller *c)
+{
+	struct task *task = still_thread(c, c->stopped_tid);
+	if (task != NULL)
+		task->on_trap = true;
+}
+
+static int step(struct controller *c)
+{
+	struct task *task = still_thread(c, c->stopped_tid);
+	if (task == NULL)
+		return -ESRCH;
+	if (!step_in_place(c, task))
+		step_for_real(c, task);
+	return 0;
+}
+
+/* A parked thread is stopped for real too, unless that would put its time limit off again. */
+static int want_stop(struct controller *c)
+{
+	if (c->phase != PHASE_RUNNING)
+		return 0;
+	c->stop_wanted = true;
+	FOR_EACH_TASK(task, c)
+		if (task->state == TASK_PARKED && task->vfork_child == 0 && !task->rewound)
+			task_summon(task);
+	return 0;
+}
+
+/* Only SIGKILL takes a thread out of its stop, and ptrace fails from the moment it is sent. */
+static int confirm_stop(struct controller *c)
+{
+	const struct task *task = still_thread(c, c->stopped_tid);
+	unsigned long message;
+	if (task == NULL ||
+	    (task->state == TASK_HELD && PTRACE(GETEVENTMSG, task->tid, 0, &message) < 0))
+		events_await_end(c);
+	return 0;
+}
+
+/* A running thread must be resumed anew to stop at its calls. */
+static int set_stops(struct controller *c, unsigned stops)
+{
+	if (c->stops == 0 && stops != 0)
+		tasks_summon(c);
+	c->stops = stops;
+	return 0;
+}
+
+static int get_regs(struct controller *c, pid_t tid)
+{
+	const struct task *task = still_thread(c, tid);
+	if (task == NULL)
+		return -ESRCH;
+	c->from.mailbox->regs = task->regs;
+	return 0;
+}
+
+static int set_regs(struct controller *c, pid_t tid, bool pc_chosen)
+{
+	struct task *task = still_thread(c, tid);
+	if (task == NULL)
+		return -ESRCH;
+	if (task->state != TASK_HELD)
+		return -EBUSY;
+
+	const struct regs *regs = &c->from.mailbox->regs;
+	int error = regs_store(tid, regs);
+	if (error < 0)
+		return error;
+	if (pc_chosen || regs_get(regs, REG_PC) != task_place(task).pc) {
+		task->on_trap = false;
+		task->step = STEP_DONE;
+		if (task->news == NEWS_BREAKPOINT)
+			task->news = NEWS_NONE;
+	}
+	task->regs_changed = false;
+	return regs_fetch(tid, &task->regs);
+}
+
+static int watch(struct controller *c, uint64_t hook_addr)
+{
+	c->notices.wanted = true;
+	return hook_addr != 0 ? breakpoint_set(&c->memory, hook_addr, OWNER_WATCHER) : 0;
+}
+
+static int change_memory(struct controller *c, const struct request *request)
+{
+	if (request->execs != c->execs)
+		return -ESTALE;
+	if (request->kind == REQUEST_SET_BREAKPOINT)
+		return breakpoint_set(&c->memory, request->addr, OWNER_CLIENT);
+	return (int)target_write(&c->memory, request->addr, c->from.mailbox->bytes, request->value);
+}
+
+static int carry_out(struct controller *c, const struct request *request)
+{
+	switch (request->kind) {
+	case REQUEST_ATTACH:
+		return controller_attach(c, request->tid);
+	case REQUEST_LAUNCH:
+		return controller_launch(c, request->tid);
+	case REQUEST_WATCH:
+		return watch(c, request->addr);
+	case REQUEST_CONTINUE:
+		if (c->phase == PHASE_STOPPED)
+			c->phase = PHASE_RUNNING;
+		return 0;
+	case REQUEST_STEP:
+		return step(c);
+	case REQUEST_STOP:
+		return want_stop(c);
+	case REQUEST_CONFIRM:
+		return confirm_stop(c);
+	case REQUEST_SET_STOPS:
+		return set_stops(c, request->value);
+	case REQUEST_GET_REGS:
+		return get_regs(c, request->tid);
+	case REQUEST_SET_REGS:
+		return set_regs(c, request->tid, request->value != 0);
+	case REQUEST_READ:
+		return (int)target_read(&c->memory, request->addr, c->from.mailbox->bytes,
+					request->value);
+	case REQUEST_WRITE:
+	case REQUEST_SET_BREAKPOINT:
+		return change_memory(c, request);
+	case REQUEST_DELETE_BREAKPOINT:
+		return breakpoint_delete(&c->memory, request->addr, OWNER_CLIENT);
+	case REQUEST_RELEASE:
+		return controller_release(c, request->value);
+	}
+	return -EINVAL;
+}
+
+/* Returns false if the host has closed its socket. */
+static bool serve_request(struct controller *c)
+{
+	struct request request = { 0 };
+	if (SYS(recvfrom, c->from.sockets.requests, &request, sizeof(request)) != sizeof(request))
+		return false;
+
+	if (request.step)
+		owe_step(c);
+	int result = carry_out(c, &request);
+	if (request.kind != REQUEST_CONTINUE)
+		send_message(c->from.sockets.requests, &result, sizeof(result));
+	if (request.kind == REQUEST_RELEASE)
+		leave();
+	return true;
+}
+
+/* Waits for something to happen, and deals with it. Returns false once the host is gone. */
+static bool serve(struct controller *c)
+{
+	/* The host's children may hold its sockets open, but not its pidfd unreadable. */
+	enum {
+		CHILDREN,
+		REQUESTS,
+		LOADER,
+		HOST
+	};
+	struct pollfd fds[] = { [CHILDREN] = { c->signal_fd, POLLIN, 0 },
+				[REQUESTS] = { c->from.sockets.requests, POLLIN, 0 },
+				[LOADER] = { c->from.sockets.loader, POLLIN, 0 },
+				[HOST] = { c->from.host_pidfd, POLLIN, 0 } };
+	bool reply_due = c->notices.sent != c->notices.answered && !c->notices.host_stopped;
+	if (SYS(poll, fds, ARRAY_LEN(fds), reply_due ? TICK_MS : -1) == 0)
+		notices_check_host(c);
+	if (fds[HOST].revents != 0 || (fds[LOADER].revents & POLLHUP) != 0)
+		return false;
+
+	if (fds[CHILDREN].revents != 0) {
+		struct signalfd_siginfo info;
+		SYS(read, c->signal_fd, &info, sizeof(info));
+		events_drain(c);
+	}
+	if (fds[LOADER].revents != 0)
+		notices_take_reply(c);
+	return fds[REQUESTS].revents == 0 || serve_request(c);
+}
+
+void controller_run(const struct inheritance *inheritance)
+{
+	/* If the host ignores SIGCHLD, the kernel would not send it. */
+	bare_set_handler(SIGCHLD, SIG_DFL);
+	uint64_t child = SIGNAL_BIT(SIGCHLD);
+	struct controller c = {
+		.from = *inheritance,
+		.signal_fd = (int)SYS(signalfd4, -1, &child, sizeof(child), SFD_NONBLOCK),
+		.memory.fd = -ESRCH,
+	};
+	if (c.signal_fd < 0)
+		leave();
+
+	while (!c.failed && serve(&c)) {
+		controller_advance(&c);
+		notices_send(&c);
+	}
+	controller_release(&c, 0);
+	leave();
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The birth of a controller. It is a copy of a threaded host, in which any lock may be held, and it
+ * cannot exec: that would give it an exit signal and show it to the host's wait(). So it uses
+ * nothing of the host but this library's own code, and gives the rest back at once.
+ */
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "control/controller.h"
+
+/* Kept on each side of a stack pointer; far more than the controller uses. */
+#define STACK_MARGIN (64 * KIB)
+
+static struct extent around(uintptr_t addr, size_t margin)
+{
+	return (struct extent){ addr - MIN(addr, margin), addr + margin };
+}
+
+/* Returns the first extent that ends above `addr`, or an empty one at the limit. */
+static struct extent next_kept(const struct extent *kept, size_t count, uintptr_t addr)
+{
+	struct extent next = { BARE_ADDR_LIMIT, BARE_ADDR_LIMIT };
+	for (size_t i = 0; i < count; i++)
+		if (kept[i].end > addr && kept[i].start < next.start)
+			next = kept[i];
+	return next;
+}
+
+/* Otherwise each page that the host changes would exist twice, and its files would stay mapped. */
+static void shed_memory(const struct inheritance *from)
+{
+	const struct extent kept[] = {
+		from->code,
+		from->tls, /* the kernel writes to the thread's rseq area, which lies there */
+		{ (uintptr_t)from->mailbox, (uintptr_t)(from->mailbox + 1) },
+		around((uintptr_t)__builtin_frame_address(0), STACK_MARGIN),
+		around(bare_shadow_stack(), STACK_MARGIN),
+	};
+	for (uintptr_t addr = 0; addr < BARE_ADDR_LIMIT;) {
+		struct extent next = next_kept(kept, ARRAY_LEN(kept), addr);
+		uintptr_t gap_end = align_down(next.start, BARE_PAGE_SIZE);
+		if (gap_end > addr)
+			SYS(munmap, addr, gap_end - addr);
+		addr = align_up(next.end, BARE_PAGE_SIZE);
+	}
+}
+
+static void close_between(uintptr_t first, uintptr_t end)
+{
+	if (first >= end || SYS(close_range, first, end - 1, 0) == 0)
+		return;
+
+	/* close_range() came with Linux 5.9. */
+	struct rlimit limit = { 0 };
+	SYS(getrlimit, RLIMIT_NOFILE, &limit);
+	for (uintptr_t fd = first; fd < MIN(end, limit.rlim_max); fd++)
+		SYS(close, fd);
+}
+
+static void shed_descriptors(const struct inheritance *from)
+{
+	const int fds[] = { from->sockets.requests, from->sockets.bell, from->sockets.loader,
+			    from->host_pidfd };
+	struct extent kept[ARRAY_LEN(fds)];
+	for (size_t i = 0; i < ARRAY_LEN(fds); i++)
+		kept[i] = (struct extent){ (uintptr_t)fds[i], (uintptr_t)fds[i] + 1 };
+
+	for (uintptr_t fd = 0; fd < INT_MAX;) {
+		struct extent next = next_kept(kept, ARRAY_LEN(kept), fd);
+		close_between(fd, MIN(next.start, INT_MAX));
+		fd = next.end;
+	}
+}
+
+/* Takes a copy, since the original may lie in memory that is about to go. */
+__attribute__((noinline)) _Noreturn static void become_controller(struct inheritance from)
+{
+	/* What ends the host's terminal, process group or name must leave us to clean up. */
+	SYS(setsid);
+	SYS(prctl, PR_SET_NAME, "libproc-control");
+	SYS(chdir, "/");
+	shed_descriptors(&from);
+	shed_memory(&from);
+	controller_run(&from);
+}
+
+pid_t controller_start(const struct inheritance *inheritance)
+{
+	/* The host's handlers are inherited, and must never run. */
+	uint64_t all = UINT64_MAX;
+	uint64_t before = 0;
+	SYS(rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof(all));
+
+	/* With no flags at all this is a fork that sends no signal when it ends. */
+	pid_t pid = (pid_t)SYS(clone, 0);
+	if (pid == 0)
+		become_controller(*inheritance);
+
+	SYS(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(before));
+	return pid;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Taking a task past the breakpoint on which it stands. */
+#include "control/controller.h"
+
+/* The kernel resets the handler of a fault that finds its signal blocked. */
+#define FAULT_SIGNALS                                                                              \
+	(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |     \
+	 SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS))
+
+static void finish(struct task *task)
+{
+	task->on_trap = false;
+	task->step = STEP_DONE;
+	task->landed = task_place(task);
+}
+
+/* The trap stays in, so other tasks may run meanwhile. */
+bool step_in_place(struct controller *c, struct task *task)
+{
+	if (task->step != STEP_DONE)
+		return false;
+
+	uint64_t addr = task_place(task).pc;
+	if (breakpoint_owners(&c->memory, addr) != 0) {
+		unsigned char code[MAX_INSTRUCTION_SIZE];
+		bool whole = target_read(&c->memory, addr, code, sizeof(code)) == sizeof(code);
+		task->step =
+			whole ? instruction_emulate(task->tid, &task->regs, code) : STEP_SINGLE;
+		if (task->step != STEP_DONE)
+			return false;
+		task->regs_changed = true;
+	}
+	finish(task);
+	return true;
+}
+
+/* Returns the task once it is held again, or NULL if it is gone. */
+static struct task *run_once(struct controller *c, struct task *task)
+{
+	pid_t tid = task->tid;
+	task->stepping = true;
+	task_run(task, task->step == STEP_SYSCALL ? PTRACE_SYSCALL : PTRACE_SINGLESTEP);
+	while (task != NULL && task->state == TASK_RUNNING && events_take(c, -1, 0))
+		task = task_find(c, tid);
+	return task != NULL && task->state == TASK_HELD ? task : NULL;
+}
+
+static bool must_repeat(const struct task *task, uint64_t addr)
+{
+	return task->stepping ||
+	       (task->step == STEP_REPEATED && task->signal == 0 && task_place(task).pc == addr);
+}
+
+static bool signal_was_sent(const struct task *task)
+{
+	siginfo_t info = { .si_code = SI_USER };
+	PTRACE(GETSIGINFO, task->tid, 0, &info);
+	return info.si_code <= 0 || task->signal == SIGSTOP;
+}
+
+/*
+ * Runs the real instruction, while no other task runs. A system call runs only up to its entry,
+ * as it may sleep until another thread wakes it.
+ */
+void step_for_real(struct controller *c, struct task *task)
+{
+	/* A handler that ran now would return to the trap. Its signal waits, with its siginfo. */
+	uint64_t mask = 0;
+	PTRACE(GETSIGMASK, task->tid, sizeof(mask), &mask);
+	uint64_t step_mask = mask | ~FAULT_SIGNALS;
+	PTRACE(SETSIGMASK, task->tid, sizeof(step_mask), &step_mask);
+
+	uint64_t addr = task_place(task).pc;
+	breakpoint_expose(&c->memory, addr, true);
+	do
+		task = run_once(c, task);
+	while (task != NULL && must_repeat(task, addr));
+	breakpoint_expose(&c->memory, addr, false);
+	if (task == NULL)
+		return;
+
+	PTRACE(SETSIGMASK, task->tid, sizeof(mask), &mask);
+	if (task->signal != 0 && task_place(task).pc == addr && signal_was_sent(task))
+		task->excused = task_place(task);
+	finish(task);
+}

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Deciding what happens next: run on, or stop the whole process and tell the host why. */
+#include <sys/wait.h>
+
+#include "control/controller.h"
+
+static bool is_ready(const struct task *task)
+{
+	return task->state == TASK_HELD && task->awaits == 0;
+}
+
+/* The client may have changed its mind since the task stopped. */
+static bool client_wants(const struct controller *c, const struct task *task)
+{
+	if (task->guest || c->launching)
+		return false;
+	switch (task->news) {
+	case NEWS_BREAKPOINT:
+		return (breakpoint_owners(&c->memory, task_place(task).pc) & OWNER_CLIENT) != 0;
+	case NEWS_SYSENTRY:
+		return (c->stops & PROC_STOP_SYSENTRY) != 0;
+	case NEWS_SYSEXIT:
+		return (c->stops & PROC_STOP_SYSEXIT) != 0;
+	default:
+		return task->news != NEWS_NONE;
+	}
+}
+
+static void drop_news(struct task *task)
+{
+	if (task->news == NEWS_BREAKPOINT)
+		task->on_trap = true;
+	task->news = NEWS_NONE;
+}
+
+/* Does what can be done while others run. Returns whether some task needs them all stopped. */
+static bool settle_tasks(struct controller *c)
+{
+	bool needs_quiet = false;
+	FOR_EACH_TASK(task, c) {
+		if (!is_ready(task))
+			continue;
+		if (!client_wants(c, task))
+			drop_news(task);
+		if ((task->on_trap && !step_in_place(c, task)) || task->news != NEWS_NONE ||
+		    task->leaving)
+			needs_quiet = true;
+	}
+	return needs_quiet;
+}
+
+static void report(struct controller *c, const struct task *task, int why, int what, int signal)
+{
+	struct mailbox *mailbox = c->from.mailbox;
+	mailbox->stop = (struct stop){ .status = { why, what },
+				       .wait_status = W_STOPCODE(signal),
+				       .tid = task->tid,
+				       .execs = c->execs,
+				       .regs = task->regs,
+				       .call = task->call };
+	c->phase = PHASE_STOPPED;
+	c->stopped_tid = task->tid;
+	c->stop_wanted = false;
+	atomic_fetch_add(&mailbox->stops, 1);
+	send_message(c->from.sockets.bell, "", 1);
+}
+
+static void report_news(struct controller *c, struct task *task)
+{
+	switch (task->news) {
+	case NEWS_BREAKPOINT:
+		report(c, task, PR_FAULTED, FLTBPT, SIGTRAP);
+		break;
+	case NEWS_SIGNAL:
+		report(c, task, PR_SIGNALLED, task->signal, task->signal);
+		break;
+	case NEWS_EXEC:
+		report(c, task, PR_SYSEXIT, SYS_execve, SIGTRAP);
+		break;
+	default:
+		report(c, task, task->news == NEWS_SYSENTRY ? PR_SYSENTRY : PR_SYSEXIT,
+		       (int)task->call.number, SIGTRAP);
+	}
+	drop_news(task);
+}
+
+/* Reports in the name of the leader, if it can. With no thread left, the end is near. */
+void controller_report_request(struct controller *c)
+{
+	const struct task *chosen = NULL;
+	FOR_EACH_TASK(task, c) {
+		if (task->awaits != 0)
+			return; /* the host's tables are about to change */
+		if (!task->guest && task->state != TASK_EXITING &&
+		    (chosen == NULL || task->tid == c->pid))
+			chosen = task;
+	}
+	if (chosen != NULL)
+		report(c, chosen, PR_REQUESTED, 0, SIGSTOP);
+}
+
+static struct task *first_on_trap(struct controller *c)
+{
+	FOR_EACH_TASK(task, c)
+		if (is_ready(task) && task->on_trap)
+			return task;
+	return NULL;
+}
+
+static struct task *first_with_news(struct controller *c)
+{
+	FOR_EACH_TASK(task, c)
+		if (is_ready(task) && task->news != NEWS_NONE)
+			return task;
+	return NULL;
+}
+
+/* Does one thing that needs every task stopped. Returns whether there may be more. */
+static bool use_quiet(struct controller *c)
+{
+	struct task *task = first_on_trap(c);
+	if (task != NULL) {
+		step_for_real(c, task);
+		return true;
+	}
+
+	family_lend_memory(c);
+	task = first_with_news(c);
+	if (task != NULL)
+		report_news(c, task);
+	else if (c->stop_wanted)
+		controller_report_request(c);
+	return false;
+}
+
+/* All news is told before any task runs again, so no thread can starve another. */
+void controller_advance(struct controller *c)
+{
+	do {
+		if (c->phase != PHASE_RUNNING)
+			return;
+		family_reclaim_memory(c);
+		if (!settle_tasks(c) && !c->stop_wanted)
+			break;
+		if (!tasks_summon(c))
+			return;
+	} while (use_quiet(c));
+
+	if (c->phase != PHASE_RUNNING || c->stop_wanted || c->memory.traps_out)
+		return;
+	FOR_EACH_TASK(task, c)
+		if (is_ready(task))
+			task_resume(c, task);
+}

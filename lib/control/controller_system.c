@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The little that the controller would otherwise ask of the C library. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include "control/controller.h"
+
+void *block_create(size_t size)
+{
+	long addr =
+		SYS(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return addr >= 0 ? (void *)addr : NULL;
+}
+
+void block_destroy(void *block, size_t size)
+{
+	if (block != NULL)
+		SYS(munmap, block, size);
+}
+
+static char *append_text(char *to, const char *text)
+{
+	while (*text != '\0')
+		*to++ = *text++;
+	return to;
+}
+
+static char *append_number(char *to, unsigned number)
+{
+	unsigned scale = 1;
+	while (number / scale >= 10)
+		scale *= 10;
+	for (; scale > 0; scale /= 10)
+		*to++ = (char)('0' + number / scale % 10);
+	return to;
+}
+
+int proc_file_open(pid_t tid, const char *name, int flags)
+{
+	char path[64];
+	char *end = append_number(append_text(path, "/proc/"), (unsigned)tid);
+	*append_text(append_text(end, "/"), name) = '\0';
+	return (int)SYS(openat, AT_FDCWD, path, flags);
+}
+
+char proc_state_letter(pid_t tid)
+{
+	int fd = proc_file_open(tid, "stat", O_RDONLY);
+	if (fd < 0)
+		return 'X';
+	char line[128] = "";
+	long size = SYS(read, fd, line, sizeof(line));
+	SYS(close, fd);
+
+	/* "PID (NAME) LETTER NUMBERS...", where the name may hold anything. */
+	for (long i = size - 3; i >= 0; i--)
+		if (line[i] == ')')
+			return line[i + 2];
+	return 'X';
+}
+
+/* No socket ever holds more than two messages, and the main loop notices a closed one. */
+void send_message(int socket, const void *message, size_t size)
+{
+	SYS(sendto, socket, message, size, MSG_NOSIGNAL, NULL, 0);
+}

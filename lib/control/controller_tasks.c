@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The table of tasks, and stopping and starting one. A ptrace request fails only if its task has
+ * been killed, which a wait status will tell, so failures are not checked here.
+ */
+#include "arch/syscalls.h"
+#include "control/controller.h"
+
+struct task *task_find(struct controller *c, pid_t tid)
+{
+	FOR_EACH_TASK(task, c)
+		if (task->tid == tid)
+			return task;
+	return NULL;
+}
+
+static bool grow(struct controller *c)
+{
+	size_t capacity = MAX(2 * c->task_capacity, 16);
+	struct task *tasks = block_create(capacity * sizeof(*tasks));
+	if (tasks == NULL)
+		return false;
+	bare_copy(tasks, c->tasks, c->task_count * sizeof(*tasks));
+	block_destroy(c->tasks, c->task_capacity * sizeof(*tasks));
+	c->tasks = tasks;
+	c->task_capacity = capacity;
+	return true;
+}
+
+struct task *task_add(struct controller *c, pid_t tid)
+{
+	if (c->task_count == c->task_capacity && !grow(c)) {
+		c->failed = true;
+		return NULL;
+	}
+	struct task *task = &c->tasks[c->task_count++];
+	*task = (struct task){ .tid = tid, .state = TASK_RUNNING };
+	return task;
+}
+
+void task_remove(struct controller *c, struct task *task)
+{
+	*task = c->tasks[--c->task_count];
+}
+
+struct place task_place(const struct task *task)
+{
+	return (struct place){ regs_get(&task->regs, REG_PC), regs_get(&task->regs, REG_SP) };
+}
+
+void task_move(struct task *task, uint64_t pc)
+{
+	regs_set(&task->regs, REG_PC, pc);
+	task->regs_changed = true;
+}
+
+void task_summon(struct task *task)
+{
+	if (!task->summoned)
+		PTRACE(INTERRUPT, task->tid, 0, 0);
+	task->state = TASK_RUNNING;
+	task->summoned = true;
+	task->disturbed = true;
+}
+
+bool tasks_summon(struct controller *c)
+{
+	bool quiet = true;
+	FOR_EACH_TASK(task, c) {
+		if (task->state == TASK_RUNNING) {
+			task_summon(task);
+			quiet = false;
+		}
+	}
+	return quiet;
+}
+
+void task_run(struct task *task, int ptrace_request)
+{
+	if (task->regs_changed)
+		regs_store(task->tid, &task->regs);
+	SYS(ptrace, ptrace_request, task->tid, 0, task->signal);
+	task->regs_changed = false;
+	task->signal = 0;
+	task->state = TASK_RUNNING;
+}
+
+static bool stops_at_calls(const struct controller *c, const struct task *task)
+{
+	return task->follow || task->in_call || task->borrows || (c->stops != 0 && !task->guest);
+}
+
+void task_resume(const struct controller *c, struct task *task)
+{
+	if (task->job_stopped && task->at_event_stop) {
+		task_run(task, PTRACE_LISTEN);
+		return;
+	}
+
+	/* One that was taken out of a job-control stop traps again before it runs any code. */
+	if (task->job_stopped)
+		task_summon(task);
+	task_run(task, stops_at_calls(c, task) ? PTRACE_SYSCALL : PTRACE_CONT);
+	if (task->in_call && !task->summoned && !syscall_reshapes_process(&task->regs))
+		task->state = TASK_PARKED;
+}
+
+/* One that is not held stays traced until the controller exits. */
+void task_detach(struct controller *c, struct task *task)
+{
+	if (task->state == TASK_HELD)
+		task_run(task, PTRACE_DETACH);
+	task_remove(c, task);
+}

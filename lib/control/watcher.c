@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "control/watcher.h"
+
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "control/protocol.h"
+#include "space/loader.h"
+
+static rd_state_e read_state(struct space *space)
+{
+	rd_state_e state;
+	return loader_state(space, &state) == 0 ? state : RD_NOSTATE;
+}
+
+/* A static program calls its hook only for dlopen(). A loader that is run by name has a soname. */
+static bool has_loader(struct space *space)
+{
+	SCOPED_VIEW(view, space);
+	const struct module *loader = layout_module_at(view.layout, view.layout->loader_addr);
+	return loader != NULL &&
+	       (loader != layout_program(view.layout) || loader->info.soname != NULL);
+}
+
+static void meet_program(struct watcher *watcher)
+{
+	uint64_t hook_addr;
+	if (loader_hook(watcher->space, &hook_addr) < 0) {
+		log_line("no loader hook: %s", error_message());
+		hook_addr = 0;
+	}
+	watcher->hook_addr = hook_addr;
+	watcher->state = read_state(watcher->space);
+	watcher->starting_up = watcher->state == RD_NOSTATE && has_loader(watcher->space);
+}
+
+/* After a failure the target goes on, and lookups that miss look again. */
+static bool refresh(struct watcher *watcher)
+{
+	int error = space_refresh(watcher->space);
+	if (error < 0 && error != -ESRCH)
+		log_line("cannot follow the loader: %s", error_message());
+	return error == 0;
+}
+
+/* The old program's hook must not be taken for the new one's. */
+static struct notice_reply on_exec(struct watcher *watcher)
+{
+	watcher->hook_addr = 0;
+	if (refresh(watcher))
+		meet_program(watcher);
+	return (struct notice_reply){ .hook_addr = watcher->hook_addr };
+}
+
+static struct notice_reply on_hook(struct watcher *watcher, bool missed_some)
+{
+	rd_state_e before = watcher->state;
+	rd_state_e state = read_state(watcher->space);
+	bool settled = state != RD_ADD && state != RD_DELETE;
+	if (settled || missed_some)
+		refresh(watcher);
+
+	watcher->event = settled && watcher->starting_up ? RD_PREINIT : RD_DLACTIVITY;
+	watcher->state = state;
+	watcher->starting_up = watcher->starting_up && !settled;
+	return (struct notice_reply){ .unloaded = missed_some || (settled && before != RD_ADD) };
+}
+
+static void *watch(void *arg)
+{
+	struct watcher *watcher = arg;
+	enum notice notice;
+	while (TEMP_FAILURE_RETRY(recv(watcher->socket, &notice, sizeof(notice), 0)) > 0) {
+		struct notice_reply reply = notice == NOTICE_EXEC
+						    ? on_exec(watcher)
+						    : on_hook(watcher, notice == NOTICE_MISSED);
+		TEMP_FAILURE_RETRY(send(watcher->socket, &reply, sizeof(reply), MSG_NOSIGNAL));
+	}
+	watcher->controller_gone = true;
+	return NULL;
+}
+
+int watcher_start(struct watcher *watcher, struct space *space, int socket)
+{
+	watcher->space = space;
+	watcher->socket = socket;
+	meet_program(watcher);
+	int error = thread_start(&watcher->thread, 0, watch, watcher);
+	watcher->started = error == 0;
+	return error;
+}
+
+void watcher_stop(struct watcher *watcher)
+{
+	if (!watcher->started)
+		return;
+	shutdown(watcher->socket, SHUT_RDWR);
+	pthread_join(watcher->thread, NULL);
+	watcher->started = false;
+}

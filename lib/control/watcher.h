@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The thread that follows the target's loader. It answers the controller's notices by refreshing
+ * the space. It takes no lock of the control's, so the target never waits for a busy client.
+ */
+#ifndef CONTROL_WATCHER_H
+#define CONTROL_WATCHER_H
+
+#include <stdatomic.h>
+
+#include "space/space.h"
+
+/* All zeroes is a watcher that has not been started. */
+struct watcher {
+	struct space *space;
+	int socket;
+	pthread_t thread;
+	bool started;
+	bool starting_up; /* the loader has yet to finish with the program's own libraries */
+
+	/* Any thread may read these. They hold still while a thread stands at the hook. */
+	_Atomic uint64_t hook_addr; /* or 0 */
+	_Atomic rd_event_e event;
+	_Atomic rd_state_e state;
+	atomic_bool controller_gone;
+};
+
+/* The target is stopped, and `space` is current. `socket` stays the caller's. */
+int watcher_start(struct watcher *watcher, struct space *space, int socket);
+
+/* Ends the thread, and with it the controller, which cannot do without. */
+void watcher_stop(struct watcher *watcher);
+
+#endif
