@@ -59,18 +59,31 @@ static uint64_t stored_size(const struct image *image, const GElf_Phdr *segment)
 	return size;
 }
 
-/*
- * An offset must equal its vaddr modulo the page size, and a linker takes the first one that is
- * free. It skips less than two pages of addresses there; more means that it was given a layout.
- */
-static bool place_after(const GElf_Phdr *previous, GElf_Phdr *segment)
+/* Some versions of GNU ld honour a section's alignment in the file, yet leave it out of p_align. */
+static uint64_t alignment_of(const struct image *image, const GElf_Phdr *segment)
 {
-	uint64_t page = segment->p_align;
+	uint64_t alignment = segment->p_align;
+	VECTOR_FOR(section, &image->sections)
+		if ((section->sh_flags & SHF_ALLOC) != 0 &&
+		    section->sh_addr - segment->p_vaddr < segment->p_memsz)
+			alignment = MAX(alignment, section->sh_addralign);
+	return alignment;
+}
+
+/*
+ * An offset must equal its vaddr modulo the alignment, and a linker takes the first that is free.
+ * It skips fewer addresses than twice the alignment; more means that it was given a layout.
+ */
+static bool place_after(const struct image *image, const GElf_Phdr *previous, GElf_Phdr *segment)
+{
+	uint64_t alignment = alignment_of(image, segment);
 	uint64_t gap = segment->p_vaddr - (previous->p_vaddr + previous->p_memsz);
-	if (previous->p_filesz != previous->p_memsz || page != previous->p_align ||
-	    page < 4 * KIB || !powerof2(page) || gap / 2 >= page)
+	if (previous->p_filesz != previous->p_memsz || alignment < 4 * KIB ||
+	    !powerof2(alignment) || gap / 2 >= alignment)
 		return false;
-	segment->p_offset = previous->p_offset + previous->p_filesz + gap % page;
+
+	uint64_t free_offset = previous->p_offset + previous->p_filesz;
+	segment->p_offset = free_offset + (segment->p_vaddr - free_offset) % alignment;
 	return true;
 }
 
@@ -93,10 +106,10 @@ static void rebuild(const struct image *image, struct rebuilt *rebuilt)
 		if (stored->p_type != PT_LOAD)
 			continue;
 		GElf_Phdr segment = *stored;
-		bool placed =
-			rebuilt->count == 0
-				? place_first(image, &segment)
-				: place_after(&rebuilt->segments[rebuilt->count - 1], &segment);
+		bool placed = rebuilt->count == 0
+				      ? place_first(image, &segment)
+				      : place_after(image, &rebuilt->segments[rebuilt->count - 1],
+						    &segment);
 		if (!placed || rebuilt->count == MAX_REBUILT)
 			return;
 		segment.p_filesz = stored_size(image, &segment);
