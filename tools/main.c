@@ -14,6 +14,7 @@ static const struct command {
 	{ "symbols", symbols_command, "list symbols in address order" },
 	{ "addr", addr_command, "turn addresses into names and source lines" },
 	{ "resolve", resolve_command, "turn probes into addresses and file offsets" },
+	{ "stack", stack_command, "print the stack of every thread" },
 };
 
 static int print_help(void)

@@ -22,6 +22,7 @@ int objects_command(int argc, char **argv);
 int symbols_command(int argc, char **argv);
 int addr_command(int argc, char **argv);
 int resolve_command(int argc, char **argv);
+int stack_command(int argc, char **argv);
 
 /* Prints one line on standard error, with control characters escaped. Returns EXIT_FAILURE. */
 int complain(const char *pattern, ...) PRINTF_LIKE(1, 2);

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * proctool stack: every thread's stack. A controlling handle stops the process, walks its stacks
+ * and lets it go. A read-only handle then names the frames, so that the process never waits for
+ * debug data, a download or a slow reader of the output.
+ */
+#include "frame.h"
+#include "options.h"
+#include "target.h"
+
+#include <string.h>
+
+#define DEFAULT_DEPTH 10000
+#define MAX_DEPTH     10000000
+
+struct stack {
+	pid_t tid;
+	struct proc_addr *frames;
+	size_t depth;
+	char *problem; /* why the frames stop short of the outermost, or NULL */
+};
+
+struct snapshot {
+	struct stack *stacks;
+	size_t count;
+};
+
+static void snapshot_deinit(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->count; i++) {
+		free(snapshot->stacks[i].frames);
+		free(snapshot->stacks[i].problem);
+	}
+	free(snapshot->stacks);
+}
+
+static const char *describe_end(enum proc_stack_end end)
+{
+	static const char *const ends[] = {
+		[PROC_STACK_TRUNCATED] = "there are more frames; see --depth",
+		[PROC_STACK_UNREADABLE] = "the stack leads into unreadable memory",
+		[PROC_STACK_NO_RULE] = "neither unwind data nor a frame pointer leads on",
+		[PROC_STACK_DAMAGED] = "the stack is damaged",
+	};
+	return ends[end];
+}
+
+static struct stack walk(struct proc_handle *handle, pid_t tid, struct proc_addr *scratch,
+			 size_t max_depth)
+{
+	struct stack stack = { .tid = tid };
+	enum proc_stack_end end;
+	ssize_t depth = proc_unwind(handle, tid, scratch, max_depth, &end);
+
+	const char *problem = depth < 0 ? proc_errmsg() : describe_end(end);
+	if (problem != NULL)
+		stack.problem = must(strdup(problem));
+	if (depth > 0) {
+		stack.depth = (size_t)depth;
+		stack.frames = must(calloc(stack.depth, sizeof(*scratch)));
+		memcpy(stack.frames, scratch, stack.depth * sizeof(*scratch));
+	}
+	return stack;
+}
+
+static int walk_all(struct proc_handle *handle, size_t max_depth, struct snapshot *snapshot)
+{
+	/* A stopped process gains no threads, but a SIGKILL takes them away. */
+	ssize_t capacity = proc_threads(handle, NULL, 0);
+	if (capacity < 0)
+		return complain_of_library();
+	AUTO_FREE pid_t *tids = must(calloc((size_t)capacity + 1, sizeof(*tids)));
+	ssize_t count = proc_threads(handle, tids, (size_t)capacity);
+	if (count < 0)
+		return complain_of_library();
+
+	AUTO_FREE struct proc_addr *scratch = must(calloc(max_depth, sizeof(*scratch)));
+	snapshot->stacks = must(calloc((size_t)capacity + 1, sizeof(*snapshot->stacks)));
+	for (ssize_t i = 0; i < count && i < capacity; i++)
+		snapshot->stacks[snapshot->count++] = walk(handle, tids[i], scratch, max_depth);
+	return EXIT_SUCCESS;
+}
+
+static int take_snapshot(struct target *target, size_t max_depth, struct snapshot *snapshot)
+{
+	struct proc_options options = target_options(target, PATTACH_LAZY);
+	options.debuginfod_seconds = 0;
+	struct proc_handle *stopped = proc_open_pid(target->pid, &options);
+	if (stopped == NULL)
+		return complain_of_library();
+
+	int status = walk_all(stopped, max_depth, snapshot);
+	/* The frames are to be named by the objects that are loaded now. */
+	proc_updatesyms(target->handle);
+	if (proc_detach(stopped, 0) != 0)
+		return complain_of_library();
+	return status;
+}
+
+/* Returns NULL if the thread has gone. */
+static const char *read_thread_name(pid_t pid, pid_t tid, char *name, size_t size)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", pid, tid);
+	FILE *file = fopen(path, "re");
+	if (file == NULL)
+		return NULL;
+	size_t length = fread(name, 1, size, file);
+	fclose(file);
+	if (length == 0)
+		return NULL;
+	name[length - 1] = '\0';
+	return name;
+}
+
+static int print_json(const struct frame_printer *printer, const struct stack *stack,
+		      const char *name)
+{
+	struct output *out = printer->out;
+	json_begin_object(out, NULL);
+	json_number(out, "tid", stack->tid);
+	json_string(out, "name", name);
+	int result = frame_print_stack(printer, stack->frames, stack->depth);
+	json_string(out, "incomplete", stack->problem);
+	json_end_object(out);
+	return result;
+}
+
+static int print_text(const struct frame_printer *printer, const struct stack *stack,
+		      const char *name)
+{
+	struct output *out = printer->out;
+	text_printf(out, "thread %d", stack->tid);
+	if (name != NULL) {
+		text_printf(out, " (");
+		text_name(out, name);
+		text_printf(out, ")");
+	}
+	int result = frame_print_stack(printer, stack->frames, stack->depth);
+	if (stack->problem != NULL) {
+		output_end_line(out);
+		text_printf(out, "  incomplete: ");
+		text_name(out, stack->problem);
+	}
+	return result;
+}
+
+static int print_snapshot(const struct frame_printer *printer, pid_t pid,
+			  const struct snapshot *snapshot)
+{
+	struct output *out = printer->out;
+	int status = EXIT_SUCCESS;
+
+	for (size_t i = 0; i < snapshot->count && out->error == 0; i++) {
+		const struct stack *stack = &snapshot->stacks[i];
+		char buffer[64];
+		const char *name = read_thread_name(pid, stack->tid, buffer, sizeof(buffer));
+
+		if (i > 0 && !out->json)
+			output_end_line(out);
+		int result = (out->json ? print_json : print_text)(printer, stack, name);
+		output_end_line(out);
+		if (result != 0)
+			return complain_of_library();
+		if (stack->depth == 0 && stack->problem != NULL)
+			status = complain("thread %d: %s", stack->tid, stack->problem);
+	}
+	return status;
+}
+
+#define OPTION_DEPTH OPTION_OF_COMMAND
+
+static const struct argp_option stack_options[] = {
+	{ "depth", OPTION_DEPTH, "FRAMES", 0, "Walk at most this far in each thread (10000)", 0 },
+	{ 0 },
+};
+
+static error_t parse_stack_option(int key, char *arg, struct argp_state *state)
+{
+	size_t *max_depth = state->input;
+	if (key != OPTION_DEPTH)
+		return ARGP_ERR_UNKNOWN;
+	*max_depth = parse_positive(arg, MAX_DEPTH, "a number of frames, up to ten million");
+	return 0;
+}
+
+static const struct argp stack_argp = { .options = stack_options, .parser = parse_stack_option };
+
+int stack_command(int argc, char **argv)
+{
+	AUTO_TARGET struct target target = { 0 };
+	struct output out = { .stream = stdout };
+	struct frame_printer printer = { .out = &out };
+	size_t max_depth = DEFAULT_DEPTH;
+	const struct syntax syntax = {
+		"-p PID",
+		"Print the stack of every thread, innermost frame first."
+		"\vThe process is stopped only while its stacks are read. One that was already "
+		"stopped stays so.",
+		{ { &process_argp, &target },
+		  { &output_argp, &out },
+		  { &frame_argp, &printer },
+		  { &stack_argp, &max_depth } },
+	};
+	struct operands operands = parse_arguments(&syntax, argc, argv);
+	if (operands.count > 0)
+		usage_error("stack takes only options, not '%s'", operands.words[0]);
+	if (target.pid == 0)
+		usage_error("name a process: -p PID");
+
+	CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
+	if (target_open(&target) != EXIT_SUCCESS ||
+	    take_snapshot(&target, max_depth, &snapshot) != EXIT_SUCCESS)
+		return EXIT_FAILURE;
+	printer.handle = target.handle;
+	return output_finish(&out, print_snapshot(&printer, target.pid, &snapshot));
+}
