@@ -64,32 +64,71 @@ enum frame_step frame_undo_call(const struct frame_abi *abi, struct frame_memory
 	return FRAME_CALLER;
 }
 
-/* mov $SYS_rt_sigreturn, %rax; syscall: nine bytes, as two words that overlap. */
-#define SIGRETURN_HEAD 0x0f0000000fc0c748
-#define SIGRETURN_TAIL 0x050f0000000fc0c7
+#define NOT_A_REGISTER 0xff
 
-/* The handler has returned, so the stack holds a ucontext, whose registers start here. */
-#define UCONTEXT_REGISTERS 40
+/* Code to which a signal handler returns, and where the kernel has then left the registers. */
+struct trampoline {
+	const struct frame_abi *abi;
+	const char *code;
+	size_t code_size;
+	uint64_t registers_offset; /* from the stack pointer */
+	const unsigned char *order;
+	size_t count;
+};
 
-/* On i386 the vDSO has this code, with unwind data. On x86-64 libc has it, and musl's has none. */
-enum frame_step frame_leave_signal(const struct frame_abi *abi, struct frame_memory *memory,
-				   struct proc_regs *regs)
+#define CODE(bytes)  bytes, sizeof(bytes) - 1
+#define ORDER(array) array, sizeof(array)
+
+/* The general registers of each struct sigcontext. */
+static const unsigned char x86_64_order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5,
+					      4, 6, 3,	1,  0,	2,  7,	16 };
+static const unsigned char i386_order[] = { 7, 6, 5, 4, 3, 2, 1, 0, NOT_A_REGISTER, NOT_A_REGISTER,
+					    8 };
+
+/* glibc describes its own in unwind data, but musl does not, and nor does every 32-bit vDSO. */
+static const struct trampoline trampolines[] = {
+	/* mov $SYS_rt_sigreturn, %rax; syscall */
+	{ &x86_64_abi, CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 40, ORDER(x86_64_order) },
+	/* pop %eax; mov $SYS_sigreturn, %eax; int $0x80 */
+	{ &i386_abi, CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 20, ORDER(i386_order) },
+	/* mov $SYS_rt_sigreturn, %eax; int $0x80 */
+	{ &i386_abi, CODE("\xb8\xad\0\0\0\xcd\x80"), 176, ORDER(i386_order) },
+};
+
+static bool lies_at(const struct trampoline *trampoline, struct frame_memory *memory, uint64_t pc)
 {
-	static const unsigned sigcontext_order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5,
-						     4, 6, 3,  1,  0,  2,  7,  16 };
-	uint64_t word;
-	if (abi != &x86_64_abi || !memory->read_word(memory, regs->pc, &word) ||
-	    word != SIGRETURN_HEAD || !memory->read_word(memory, regs->pc + 1, &word) ||
-	    word != SIGRETURN_TAIL)
-		return FRAME_NO_RULE;
+	for (size_t i = 0; i < trampoline->code_size; i++) {
+		uint64_t word;
+		if (!memory->read_word(memory, pc + i, &word) ||
+		    (uint8_t)word != (uint8_t)trampoline->code[i])
+			return false;
+	}
+	return true;
+}
 
+static enum frame_step restore_registers(const struct trampoline *trampoline,
+					 struct frame_memory *memory, struct proc_regs *regs)
+{
+	const struct frame_abi *abi = trampoline->abi;
+	uint64_t first = regs->sp + trampoline->registers_offset;
 	struct proc_regs saved = { 0 };
-	for (size_t i = 0; i < ARRAY_LEN(sigcontext_order); i++) {
-		if (!memory->read_word(memory, regs->sp + UCONTEXT_REGISTERS + 8 * i, &word))
+	for (size_t i = 0; i < trampoline->count; i++) {
+		uint64_t word;
+		if (!memory->read_word(memory, first + i * abi->word_size, &word))
 			return FRAME_UNREADABLE;
-		frame_set(&saved, sigcontext_order[i], word);
+		if (trampoline->order[i] != NOT_A_REGISTER)
+			frame_set(&saved, trampoline->order[i], word);
 	}
 	frame_move(abi, &saved, saved.dwarf[abi->pc], saved.dwarf[abi->sp]);
 	*regs = saved;
 	return FRAME_INTERRUPTED;
+}
+
+enum frame_step frame_leave_signal(const struct frame_abi *abi, struct frame_memory *memory,
+				   struct proc_regs *regs)
+{
+	for (size_t i = 0; i < ARRAY_LEN(trampolines); i++)
+		if (trampolines[i].abi == abi && lies_at(&trampolines[i], memory, regs->pc))
+			return restore_registers(&trampolines[i], memory, regs);
+	return FRAME_NO_RULE;
 }

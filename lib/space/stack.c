@@ -10,15 +10,23 @@
 /* Alternate signal stacks and coroutines add a few. */
 #define MAX_STACKS 32
 
-/* A walk reads upwards through the stack, so one window on it saves nearly every system call. */
 struct window {
+	uint64_t start;
+	size_t size;
+	unsigned char bytes[WINDOW_SIZE];
+};
+
+/*
+ * A walk reads upwards through the stack, and sometimes looks at code, so two windows on the target
+ * save nearly every system call.
+ */
+struct reader {
 	struct frame_memory memory;
 	const struct process *process;
 	size_t word_size;
 	int error; /* a failure that says nothing about the stack */
-	uint64_t start;
-	size_t size;
-	unsigned char bytes[WINDOW_SIZE];
+	struct window windows[2];
+	size_t last_used;
 };
 
 /* The part of one stack that a walk has passed through. */
@@ -30,7 +38,7 @@ struct stretch {
 struct walk {
 	struct view *view;
 	const struct frame_abi *abi;
-	struct window window;
+	struct reader reader;
 	bool refreshed;
 
 	struct proc_regs regs;
@@ -42,29 +50,38 @@ struct walk {
 	size_t stack_count;
 };
 
-static bool window_holds(const struct window *window, uint64_t addr)
+static bool window_holds(const struct reader *reader, const struct window *window, uint64_t addr)
 {
-	return fits(addr - window->start, window->word_size, window->size);
+	return fits(addr - window->start, reader->word_size, window->size);
+}
+
+static const struct window *window_on(struct reader *reader, uint64_t addr)
+{
+	if (!window_holds(reader, &reader->windows[reader->last_used], addr))
+		reader->last_used = 1 - reader->last_used;
+	struct window *window = &reader->windows[reader->last_used];
+	if (window_holds(reader, window, addr))
+		return window;
+
+	window->start = align_down(addr, WINDOW_ALIGNMENT);
+	ssize_t got = process_read(reader->process, window->start, window->bytes, WINDOW_SIZE);
+	window->size = got > 0 ? (size_t)got : 0;
+	if (got == -ESRCH || (got < 0 && error_is_shortage((int)got)))
+		reader->error = (int)got;
+	return window_holds(reader, window, addr) ? window : NULL;
 }
 
 static bool read_word(struct frame_memory *memory, uint64_t addr, uint64_t *word)
 {
-	struct window *window = (struct window *)memory;
-	if (!window_holds(window, addr)) {
-		window->start = align_down(addr, WINDOW_ALIGNMENT);
-		ssize_t got =
-			process_read(window->process, window->start, window->bytes, WINDOW_SIZE);
-		window->size = got > 0 ? (size_t)got : 0;
-		if (got == -ESRCH || (got < 0 && error_is_shortage((int)got)))
-			window->error = (int)got;
-		if (!window_holds(window, addr))
-			return false;
-	}
+	struct reader *reader = (struct reader *)memory;
+	const struct window *window = window_on(reader, addr);
+	if (window == NULL)
+		return false;
 
 	struct cursor cursor = { .bytes = window->bytes + (addr - window->start),
-				 .size = window->word_size,
+				 .size = reader->word_size,
 				 .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
-	*word = cursor_uint(&cursor, window->word_size);
+	*word = cursor_uint(&cursor, reader->word_size);
 	return true;
 }
 
@@ -105,12 +122,12 @@ static int step_by_unwind_data(struct walk *walk, enum frame_step *step)
 	if (module == NULL || module->object == NULL)
 		return -ENOENT;
 	return unwinder_step(module->object, addr - module->info.bias, walk->abi,
-			     &walk->window.memory, &walk->regs, step);
+			     &walk->reader.memory, &walk->regs, step);
 }
 
 static enum frame_step step_by_convention(struct walk *walk, bool came_by_pointer)
 {
-	struct frame_memory *memory = &walk->window.memory;
+	struct frame_memory *memory = &walk->reader.memory;
 	enum frame_step step = frame_leave_signal(walk->abi, memory, &walk->regs);
 	if (step != FRAME_NO_RULE)
 		return step;
@@ -129,7 +146,7 @@ static int take_step(struct walk *walk, enum frame_step *step)
 	/* Only a call through a bad pointer leaves a thread outside all code. */
 	int result = walk->is_return ? 1 : is_code(walk, walk->regs.pc);
 	if (result == 0)
-		*step = frame_undo_call(walk->abi, &walk->window.memory, &walk->regs);
+		*step = frame_undo_call(walk->abi, &walk->reader.memory, &walk->regs);
 	else if (result > 0)
 		result = step_by_unwind_data(walk, step);
 
@@ -137,7 +154,7 @@ static int take_step(struct walk *walk, enum frame_step *step)
 		*step = step_by_convention(walk, came_by_pointer);
 	else if (result < 0)
 		return result;
-	return walk->window.error;
+	return walk->reader.error;
 }
 
 /*
@@ -223,7 +240,7 @@ ssize_t stack_walk(struct space *space, const struct proc_regs *regs, struct pro
 	struct walk walk = {
 		.view = &view,
 		.abi = abi,
-		.window = { .memory = { read_word },
+		.reader = { .memory = { read_word },
 			    .process = space_process(space),
 			    .word_size = abi->word_size },
 		.regs = *regs,

@@ -84,6 +84,33 @@ TEST(offsets_are_rebuilt_for_each_linker)
 		require_names(flags[i], OBJCOPY);
 }
 
+/* As in node: GNU ld pads the file for the section, but need not say so in p_align. */
+TEST(offsets_allow_for_a_section_that_is_aligned_beyond_a_page)
+{
+	sh("echo '__attribute__((aligned(0x8000))) void wide(void) {}' > wide.c");
+	require_names("-no-pie wide.c", OBJCOPY);
+	require_names("-no-pie -fuse-ld=lld wide.c", OBJCOPY);
+	require_names("-no-pie -fuse-ld=mold wide.c", OBJCOPY);
+}
+
+TEST(debuginfod_gives_both_files_only_when_it_is_on)
+{
+	puppet_build("gcc -g -no-pie -Wl,--build-id,--section-start=.text=0x900000");
+	char *id = build_id_of("puppet");
+	sh("mv puppet program && " OBJCOPY " && mkdir -p server/buildid/%s", id);
+	sh("mv program.debug server/buildid/%s/debuginfo", id);
+	sh("strip -o server/buildid/%s/executable program", id);
+	setenv("DEBUGINFOD_URLS", sh("echo file://$PWD/server"), 1);
+	setenv("DEBUGINFOD_CACHE_PATH", sh("echo $PWD/cache"), 1);
+	ATF_REQUIRE_ERRNO(ENOENT, proc_open_build_id(id, NULL) == NULL);
+
+	const struct proc_options options = { .size = sizeof(options), .debuginfod_seconds = 30 };
+	struct proc_handle *handle = proc_open_build_id(id, &options);
+	ATF_REQUIRE_MSG(handle != NULL, "%s", proc_errmsg());
+	require_name(handle, "main", "through debuginfod");
+	proc_free(handle);
+}
+
 TEST(other_tools_debug_files_serve_too)
 {
 	require_names("-fuse-ld=lld", "llvm-" OBJCOPY);

@@ -121,7 +121,8 @@ TEST(a_mangled_stub_is_demangled)
 TEST(a_static_programs_stubs_are_named_after_indirect_functions)
 {
 	static const char *const compilers[] = { "gcc", "gcc -m32", "gcc -fuse-ld=lld" };
-	sh("echo 'long strnlen(char *, long); int main(int c, char **v) { return strnlen(*v, c); }' > main.c");
+	sh("echo 'long strnlen(char *, long); int main(int c, char **v) { return strnlen(*v, c); "
+	   "}' > main.c");
 	for (size_t i = 0; i < COUNT(compilers); i++) {
 		sh("%s -static -fno-pie -fno-builtin -o program main.c", compilers[i]);
 		char *target = sh("objdump --disassemble=main program | sed -n 's/.*\tcall *//p'");

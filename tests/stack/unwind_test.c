@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* proc_unwind() on real stacks, sound and damaged. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "support/support.h"
+
+#define MAX_FRAMES 256
+#define CALLERS	   " inner middle outer main "
+
+struct stack {
+	struct proc_addr frames[MAX_FRAMES];
+	size_t count;
+	enum proc_stack_end end;
+	char *names; /* with a space before and after each; "?" if there is none */
+};
+
+static void build(const char *compiler)
+{
+	sh("rm -f nest && %s -O1 -pthread -o nest $FIXTURES/stack/nest.c", compiler);
+}
+
+static struct stack walk(struct proc_handle *handle, pid_t tid)
+{
+	struct stack stack = { .names = format(" ") };
+	ssize_t count = proc_unwind(handle, tid, stack.frames, MAX_FRAMES, &stack.end);
+	ATF_REQUIRE_MSG(count > 0, "%s", proc_errmsg());
+	stack.count = (size_t)count;
+
+	for (const struct proc_addr *frame = stack.frames; frame < stack.frames + count; frame++) {
+		const char *name = name_at(handle, frame->addr - frame->is_return);
+		stack.names = format("%s%s ", stack.names, name[0] != '\0' ? name : "?");
+	}
+	return stack;
+}
+
+/* Waits until all threads sleep, so that two looks at them see the same. */
+static struct target start_asleep(const char *command)
+{
+	struct target target = target_start("%s", command);
+	ATF_REQUIRE_STREQ("ready", target_line(&target));
+	sh("while grep -q '^State:.[^S]' /proc/%d/task/*/status; do :; done", target.pid);
+	return target;
+}
+
+static struct stack stack_of(const char *command)
+{
+	struct target target = start_asleep(command);
+	struct proc_handle *handle = attach(target.pid, 0);
+	struct stack stack = walk(handle, target.pid);
+	proc_free(handle);
+	target_stop(&target);
+	return stack;
+}
+
+static void require_complete(const char *command, const char *pattern)
+{
+	struct stack stack = stack_of(command);
+	ATF_REQUIRE_MATCH(pattern, stack.names);
+	ATF_REQUIRE_EQ_MSG(PROC_STACK_COMPLETE, stack.end, "%d after%s", stack.end, stack.names);
+}
+
+TEST(stacks_need_no_frame_pointers)
+{
+	static const char *const compilers[] = {
+		"gcc",
+		"gcc -no-pie",
+		"gcc -static",
+		"gcc -m32",
+		"gcc -m32 -static",
+		"clang -fuse-ld=lld",
+		"gcc -fuse-ld=mold",
+		"gcc -g -gz -fno-asynchronous-unwind-tables",
+	};
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		build(format("%s -fomit-frame-pointer", compilers[i]));
+		require_complete("./nest plain", " rest" CALLERS ".*_start $");
+	}
+}
+
+TEST(section_headers_are_not_needed)
+{
+	build("gcc -rdynamic");
+	sh("llvm-objcopy --strip-sections nest");
+	require_complete("./nest plain", " rest" CALLERS);
+}
+
+TEST(signal_frames_are_crossed)
+{
+	static const char *const compilers[] = { "gcc", "gcc -m32", "gcc -static" };
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		build(compilers[i]);
+		require_complete("./nest signal", " rest handler .*" CALLERS);
+		require_complete("./nest altstack", " rest handler .*" CALLERS);
+	}
+}
+
+TEST(a_call_through_a_null_pointer_keeps_its_callers)
+{
+	build("gcc");
+	struct stack stack = stack_of("./nest null");
+	ATF_REQUIRE_MATCH(" rest handler [^ ]* [?]" CALLERS, stack.names);
+
+	/* Neither the trampoline nor the interrupted code is reached by a return from a call. */
+	size_t null = 0;
+	while (stack.frames[null].addr != 0)
+		null++;
+	ATF_REQUIRE(!stack.frames[0].is_return);
+	ATF_REQUIRE(stack.frames[null - 2].is_return);
+	ATF_REQUIRE(!stack.frames[null - 1].is_return);
+	ATF_REQUIRE(!stack.frames[null].is_return);
+	ATF_REQUIRE(stack.frames[null + 1].is_return);
+}
+
+/* Runs a new nest up to a function's first instruction. */
+static struct proc_handle *run_to(const char *what, const char *object, const char *function)
+{
+	char *const argv[] = { format("./nest"), format("%s", what), NULL };
+	struct proc_handle *handle;
+	unsigned long saved;
+	REQUIRE_OK(proc_create(argv[0], argv, NULL, NULL, NULL, &handle));
+	REQUIRE_OK(proc_bkptset(handle, addr_of(handle, object, function), &saved));
+	do {
+		REQUIRE_OK(proc_continue(handle));
+		ATF_REQUIRE_EQ(PS_STOP, proc_wstatus(handle));
+	} while (proc_getlwpstatus(handle)->pr_why != PR_FAULTED);
+	return handle;
+}
+
+TEST(a_breakpoint_at_an_entry_loses_no_caller)
+{
+	build("gcc -fno-omit-frame-pointer");
+	struct proc_handle *handle = run_to("plain", "a.out", "inner");
+	struct stack stack = walk(handle, 0);
+	REQUIRE_HEX(addr_of(handle, "a.out", "inner"), stack.frames[0].addr);
+	ATF_REQUIRE_MATCH("^" CALLERS, stack.names);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+TEST(the_vdso_is_crossed)
+{
+	build("gcc");
+	struct proc_handle *handle = run_to("clock", "linux-vdso", "__vdso_clock_gettime");
+	ATF_REQUIRE_MATCH("^ clock_gettime clock_gettime" CALLERS, walk(handle, 0).names);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+TEST(code_generated_since_the_attach_is_crossed_by_its_frame_pointer)
+{
+	build("gcc");
+	struct proc_handle *handle = run_to("jit", "a.out", "rest");
+	struct stack stack = walk(handle, 0);
+	ATF_REQUIRE_MATCH("^ rest [?] generate" CALLERS, stack.names);
+	ATF_REQUIRE_EQ(PROC_STACK_COMPLETE, stack.end);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+TEST(a_trampoline_without_unwind_data_is_crossed)
+{
+	build("musl-gcc -static");
+	sh("objcopy --strip-debug nest");
+	struct proc_handle *handle = run_to("null", "a.out", "rest");
+	ATF_REQUIRE_MATCH("^ rest handler [^ ]* [?]" CALLERS, walk(handle, 0).names);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+TEST(each_thread_has_its_own_stack)
+{
+	build("gcc");
+	struct target target = start_asleep("./nest thread");
+	struct proc_handle *handle = attach(target.pid, 0);
+	pid_t tids[2];
+	ATF_REQUIRE_EQ(2, proc_threads(handle, tids, 2));
+	struct stack worker = walk(handle, tids[tids[0] == target.pid]);
+	REQUIRE_CONTAINS(worker.names, " rest worker ");
+	ATF_REQUIRE_EQ(PROC_STACK_COMPLETE, worker.end);
+	REQUIRE_CONTAINS(walk(handle, target.pid).names, CALLERS);
+	proc_free(handle);
+	target_stop(&target);
+}
+
+TEST(a_deleted_program_still_unwinds)
+{
+	build("gcc");
+	struct target target = start_asleep("./nest plain");
+	build("gcc -m32");
+	struct proc_handle *handle = attach(target.pid, 0);
+	REQUIRE_CONTAINS(walk(handle, 0).names, " rest" CALLERS);
+	proc_free(handle);
+	target_stop(&target);
+}
+
+ROOT_TEST(a_program_in_a_container_unwinds)
+{
+	build("gcc");
+	sh("mkdir box && cp /bin/true box/nest");
+	require_complete(
+		"unshare -m sh -c 'mount -t tmpfs none box && cp nest box && exec box/nest'",
+		" rest" CALLERS);
+}
+
+static void require_end(const char *command, const char *last, enum proc_stack_end end)
+{
+	struct stack stack = stack_of(command);
+	ATF_REQUIRE_MATCH(last, stack.names);
+	ATF_REQUIRE_EQ_MSG(end, stack.end, "%d after%s", stack.end, stack.names);
+}
+
+TEST(a_damaged_stack_ends_with_a_reason)
+{
+	build("gcc -fno-omit-frame-pointer");
+	require_end("./nest bad-return", " rest smash $", PROC_STACK_DAMAGED);
+	require_end("./nest bad-frame", " rest smash inner $", PROC_STACK_UNREADABLE);
+	require_end("./nest loop", " rest smash inner $", PROC_STACK_DAMAGED);
+}
+
+TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
+{
+	build("gcc -fno-asynchronous-unwind-tables");
+	struct proc_handle *handle = run_to("plain", "a.out", "inner");
+	struct proc_regs regs;
+	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
+	regs.dwarf[6] = 0; /* %rbp */
+	REQUIRE_OK(proc_set_regs(handle, 0, &regs));
+	struct stack stack = walk(handle, 0);
+	ATF_REQUIRE_STREQ(" inner ", stack.names);
+	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+TEST(a_stack_is_truncated_only_if_there_is_more)
+{
+	static struct proc_addr frames[6000];
+	build("gcc");
+	struct target target = start_asleep("./nest deep");
+	struct proc_handle *handle = attach(target.pid, 0);
+	enum proc_stack_end end;
+	ssize_t count = proc_unwind(handle, 0, frames, COUNT(frames), &end);
+	ATF_REQUIRE(count > 5000 && end == PROC_STACK_COMPLETE);
+	ATF_REQUIRE_EQ(count, proc_unwind(handle, 0, frames, (size_t)count, &end));
+	ATF_REQUIRE_EQ(PROC_STACK_COMPLETE, end);
+	ATF_REQUIRE_EQ(count - 1, proc_unwind(handle, 0, frames, (size_t)count - 1, &end));
+	ATF_REQUIRE_EQ(PROC_STACK_TRUNCATED, end);
+	ATF_REQUIRE_EQ(0, proc_unwind(handle, 0, NULL, 0, NULL));
+	proc_free(handle);
+	target_stop(&target);
+}
+
+TEST(only_a_stopped_thread_can_be_walked)
+{
+	build("gcc");
+	struct target target = start_asleep("./nest plain");
+	struct proc_addr frame;
+	ATF_REQUIRE_ERRNO(EINVAL, proc_unwind(NULL, 0, &frame, 1, NULL) == -1);
+
+	struct proc_handle *handle = attach(target.pid, PATTACH_RDONLY);
+	ATF_REQUIRE_EQ(-1, proc_unwind(handle, 0, &frame, 1, NULL));
+	proc_free(handle);
+
+	handle = attach(target.pid, 0);
+	ATF_REQUIRE_ERRNO(ESRCH, proc_unwind(handle, getpid(), &frame, 1, NULL) == -1);
+	REQUIRE_OK(proc_continue(handle));
+	ATF_REQUIRE_EQ(-1, proc_unwind(handle, 0, &frame, 1, NULL));
+	proc_free(handle);
+	target_stop(&target);
+}
+
+/* The target stays in a group stop throughout, so both walkers see the same stacks. */
+static void require_addresses_of_eu_stack(const char *command, size_t least_frames)
+{
+	struct target target = start_asleep(command);
+	kill(target.pid, SIGSTOP);
+	ATF_REQUIRE_EQ(target.pid, waitpid(target.pid, NULL, WUNTRACED));
+	sh("eu-stack -q -n 0 -p %d > stacks", target.pid);
+
+	struct proc_handle *handle = attach(target.pid, 0);
+	pid_t tids[64];
+	ssize_t count = proc_threads(handle, tids, COUNT(tids));
+	ATF_REQUIRE(count > 1 && count <= (ssize_t)COUNT(tids));
+	ATF_REQUIRE(walk(handle, target.pid).count >= least_frames);
+
+	for (const pid_t *tid = tids; tid < tids + count; tid++) {
+		struct stack stack = walk(handle, *tid);
+		char *addrs = format("%s", "");
+		for (size_t i = 0; i < stack.count; i++)
+			addrs = format("%s0x%016" PRIx64 " ", addrs, stack.frames[i].addr);
+		ATF_REQUIRE_STREQ(sh("awk '/^TID/ { ours = $2 == \"%d:\"; next } "
+				     "ours { printf \"%%s \", $2 }' stacks",
+				     *tid),
+				  addrs);
+		ATF_REQUIRE_EQ(PROC_STACK_COMPLETE, stack.end);
+	}
+	proc_free(handle);
+	target_stop(&target);
+}
+
+TEST(python_agrees_with_eu_stack)
+{
+	require_addresses_of_eu_stack("/usr/bin/python3 $FIXTURES/stack/sleeper.py", 10);
+}
+
+TEST(node_agrees_with_eu_stack_through_generated_code)
+{
+	require_addresses_of_eu_stack("node $FIXTURES/stack/sleeper.js", 25);
+}
