@@ -15,8 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PRINTF(string, first) __attribute__((format(printf, string, first)))
-#define COUNT(array)	      (sizeof(array) / sizeof((array)[0]))
+#include "support/commands.h"
 
 /* TEST(name) { ... } defines and registers a case; a program needs nothing else. */
 #define TEST(name)	TEST_WITH(name, "timeout", "120")
@@ -49,43 +48,6 @@ void register_test(atf_error_t (*add)(atf_tp_t *));
 void require_hex(uint64_t expected, uint64_t actual, const char *what, const char *file, int line);
 void require_contains(const char *text, const char *part, const char *file, int line);
 
-/* Strings from these helpers last for the whole case, and are not to be freed. */
-char *format(const char *pattern, ...) PRINTF(1, 2);
-
-/*
- * Runs a shell command that must succeed, and returns its output less the last newline. Its
- * environment has $FIXTURES (tests/fixtures), $SOURCE_DIR and $BUILD_DIR, and proctool in $PATH.
- */
-char *sh(const char *pattern, ...) PRINTF(1, 2);
-
-/* A child process with pipes to its standard input and output. */
-struct target {
-	pid_t pid;
-	FILE *input;
-	FILE *output;
-};
-
-/* Runs "exec COMMAND" in a shell. Read a line before attaching, to know that it is running. */
-struct target target_start(const char *pattern, ...) PRINTF(1, 2);
-
-/* Returns its next line, less the newline. */
-char *target_line(struct target *target);
-
-/* Sends a line, and returns the line that answers it. */
-char *target_ask(struct target *target, const char *pattern, ...) PRINTF(2, 3);
-
-/* The same for an answer that is a hexadecimal number other than 0. */
-uint64_t target_ask_addr(struct target *target, const char *pattern, ...) PRINTF(2, 3);
-
-/* Kills and reaps it. */
-void target_stop(struct target *target);
-
-/* Builds tests/fixtures/puppet.c as ./puppet. `compiler` has the flags and any more sources. */
-void puppet_build(const char *compiler);
-
-/* Starts a command that runs a puppet, and waits until it is ready. */
-struct target puppet_start(const char *command);
-
 struct proc_handle *attach(pid_t pid, int flags);
 
 /* Returns proc_addr2sym()'s name, or "" if it has none. */
@@ -95,8 +57,5 @@ char *name_at(struct proc_handle *handle, uint64_t addr);
 uint64_t addr_of(struct proc_handle *handle, const char *object, const char *symbol);
 
 size_t open_descriptors(void);
-
-/* A seeded generator for property tests. */
-uint64_t next_random(uint64_t *state);
 
 #endif
