@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The benchmark. Every figure that is judged is a ratio between things measured in turn in one run,
+ * and every answer is checked. A missed target is reported; only a wrong answer fails the run.
+ */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <inttypes.h>
+#include <libproc_ext.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "support/commands.h"
+
+#define ROUNDS 5
+
+/* Seconds on the monotonic clock. */
+double now(void);
+
+/* This process's anonymous memory, in bytes. */
+double private_memory(void);
+
+/* Sorts the values. */
+double median(double *values, size_t count);
+
+/* Runs `measure` in a new process, so that no cache is warm, and brings its `figures` back. */
+void isolated(void (*measure)(const void *arg, double *figures), const void *arg, double *figures,
+	      size_t count);
+
+/* The same for each of several arguments in turn, ROUNDS times over; gives each figure's median. */
+void in_turn(void (*measure)(const void *arg, double *figures), const void *args, size_t arg_size,
+	     size_t arg_count, double *figures, size_t count);
+
+struct proc_handle *open_read_only(pid_t pid, int flags);
+
+/* Returns the seconds that a shell command takes. */
+double time_command(const char *command);
+
+char *show_time(double seconds);
+char *show_bytes(double bytes);
+
+void heading(const char *title);
+void show(const char *what, const char *value);
+void at_least(const char *what, double value, double target);
+void at_most(const char *what, double value, double target);
+
+/* Judges the growth of a cost from a tenth of the size. */
+void linear(const char *what, double full, double tenth);
+
+void bench_symbols(void);
+void bench_throughput(void);
+void bench_scale(void);
+
+#endif

@@ -1,0 +1,14 @@
+# `make bench` runs every section; `make bench B="symbols scale"` runs some. Its inputs are built
+# once, under $(BUILD)/bench.
+
+BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/bench/*.c) tests/support/commands.c)
+
+$(BUILD)/tests/bench/bench: $(BENCH_OBJECTS) | $(BUILD)/libproc.so
+	$(LINK) -o $@ $^ -L$(BUILD) -Wl,-rpath,'$$ORIGIN/../..' -lproc -ldw -lelf -ldl -pthread
+
+.PHONY: bench
+bench: deps-bench
+	@$(MAKE) $(SUBMAKE_FLAGS) -s all $(BUILD)/tests/bench/bench
+	@mkdir -p $(BUILD)/bench && cd $(BUILD)/bench && unset DEBUGINFOD_URLS && \
+		FIXTURES='$(CURDIR)/tests/fixtures' \
+		PATH='$(abspath $(BUILD))':/usr/sbin:/usr/bin:/sbin:/bin ../tests/bench/bench $(B)

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Clocks, memory, and running a measurement apart from the others. */
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "bench/bench.h"
+
+double now(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+/* smaps_rollup counts pages; the figure in `status` is an estimate. */
+double private_memory(void)
+{
+	char text[4096] = "";
+	int fd = open("/proc/self/smaps_rollup", O_RDONLY | O_CLOEXEC);
+	ENSURE(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0, "smaps_rollup: %m");
+	close(fd);
+	const char *line = strstr(text, "Anonymous:");
+	ENSURE(line != NULL, "smaps_rollup has no line for anonymous memory");
+	return strtod(line + strlen("Anonymous:"), NULL) * 1024;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+	double a = *(const double *)left;
+	double b = *(const double *)right;
+	return (a > b) - (a < b);
+}
+
+double median(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), compare_doubles);
+	return values[count / 2];
+}
+
+void isolated(void (*measure)(const void *arg, double *figures), const void *arg, double *figures,
+	      size_t count)
+{
+	int results[2];
+	ENSURE(pipe2(results, O_CLOEXEC) == 0, "pipe: %m");
+	ssize_t size = (ssize_t)(count * sizeof(*figures));
+	memset(figures, 0, (size_t)size);
+
+	pid_t child = fork();
+	ENSURE(child >= 0, "fork: %m");
+	if (child == 0) {
+		measure(arg, figures);
+		_exit(write(results[1], figures, (size_t)size) != size);
+	}
+	close(results[1]);
+	ENSURE(read(results[0], figures, (size_t)size) == size, "a measurement failed");
+	close(results[0]);
+	waitpid(child, NULL, 0);
+}
+
+void in_turn(void (*measure)(const void *arg, double *figures), const void *args, size_t arg_size,
+	     size_t arg_count, double *figures, size_t count)
+{
+	size_t total = arg_count * count;
+	double(*rounds)[ROUNDS] = calloc(total, sizeof(*rounds));
+	ENSURE(rounds != NULL, "out of memory");
+	for (size_t round = 0; round < ROUNDS; round++) {
+		for (size_t i = 0; i < arg_count; i++)
+			isolated(measure, (const char *)args + i * arg_size, figures + i * count,
+				 count);
+		for (size_t i = 0; i < total; i++)
+			rounds[i][round] = figures[i];
+	}
+	for (size_t i = 0; i < total; i++)
+		figures[i] = median(rounds[i], ROUNDS);
+	free(rounds);
+}
+
+struct proc_handle *open_read_only(pid_t pid, int flags)
+{
+	struct proc_handle *handle;
+	ENSURE(proc_attach(pid, PATTACH_RDONLY | flags, &handle) == 0, "%s", proc_errmsg());
+	return handle;
+}
+
+double time_command(const char *command)
+{
+	double start = now();
+	sh("%s", command);
+	return now() - start;
+}
