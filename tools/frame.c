@@ -196,24 +196,27 @@ void frame_print_unplaced(const struct frame_printer *printer, const char *build
 	text_printf(out, "  (%s)", reason);
 }
 
-int frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
-		      size_t count)
+struct proc_location *frame_locate(const struct frame_printer *printer,
+				   const struct proc_addr *frames, size_t count)
+{
+	struct proc_location *locations = must(calloc(count + 1, sizeof(*locations)));
+	if (proc_symbolize(printer->handle, frames, count, locations, sizeof(*locations)) == 0)
+		return locations;
+	free(locations);
+	return NULL;
+}
+
+void frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
+		       const struct proc_location *locations, size_t count)
 {
 	struct output *out = printer->out;
-	AUTO_FREE struct proc_location *locations = must(calloc(count + 1, sizeof(*locations)));
-	int result = 0;
-	if (count > 0)
-		result = proc_symbolize(printer->handle, frames, count, locations,
-					sizeof(*locations));
-
 	if (out->json)
 		json_begin_array(out, "frames");
-	for (size_t i = 0; i < count && result == 0; i++) {
+	for (size_t i = 0; i < count; i++) {
 		if (!out->json)
 			output_end_line(out);
 		frame_print(printer, frames[i], &locations[i], STACK_INDENT);
 	}
 	if (out->json)
 		json_end_array(out);
-	return result;
 }

@@ -28,12 +28,16 @@ void frame_print(const struct frame_printer *printer, struct proc_addr addr,
 void frame_print_unplaced(const struct frame_printer *printer, const char *build_id,
 			  uint64_t file_offset, const char *reason);
 
+/* Names frames in one batch. Returns an array to free, or NULL if the library failed. */
+struct proc_location *frame_locate(const struct frame_printer *printer,
+				   const struct proc_addr *frames, size_t count);
+
 /*
- * Names and prints a stack: as the member "frames" of the open JSON object, or as lines that
- * follow the open line. The caller ends the last line. Returns 0, or -1 if the library failed.
+ * Prints a stack: as the member "frames" of the open JSON object, or as lines that follow the open
+ * line. The caller ends the last line.
  */
-int frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
-		      size_t count);
+void frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
+		       const struct proc_location *locations, size_t count);
 
 /* Why an address has no name, or NULL if it has one. */
 const char *frame_reason(enum proc_reason reason);

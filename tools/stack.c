@@ -15,23 +15,28 @@
 
 struct stack {
 	pid_t tid;
-	struct proc_addr *frames;
+	size_t first; /* in the snapshot's frames */
 	size_t depth;
 	char *problem; /* why the frames stop short of the outermost, or NULL */
 };
 
+/* The frames of all threads lie together, because one batch costs a lazy handle least. */
 struct snapshot {
 	struct stack *stacks;
 	size_t count;
+	struct proc_addr *frames;
+	struct proc_location *locations;
+	size_t frame_count;
+	size_t frame_capacity;
 };
 
 static void snapshot_deinit(struct snapshot *snapshot)
 {
-	for (size_t i = 0; i < snapshot->count; i++) {
-		free(snapshot->stacks[i].frames);
+	for (size_t i = 0; i < snapshot->count; i++)
 		free(snapshot->stacks[i].problem);
-	}
 	free(snapshot->stacks);
+	free(snapshot->frames);
+	free(snapshot->locations);
 }
 
 static const char *describe_end(enum proc_stack_end end)
@@ -45,22 +50,22 @@ static const char *describe_end(enum proc_stack_end end)
 	return ends[end];
 }
 
-static struct stack walk(struct proc_handle *handle, pid_t tid, struct proc_addr *scratch,
-			 size_t max_depth)
+static void walk(struct proc_handle *handle, pid_t tid, size_t max_depth, struct snapshot *snapshot)
 {
-	struct stack stack = { .tid = tid };
-	enum proc_stack_end end;
-	ssize_t depth = proc_unwind(handle, tid, scratch, max_depth, &end);
-
-	const char *problem = depth < 0 ? proc_errmsg() : describe_end(end);
-	if (problem != NULL)
-		stack.problem = must(strdup(problem));
-	if (depth > 0) {
-		stack.depth = (size_t)depth;
-		stack.frames = must(calloc(stack.depth, sizeof(*scratch)));
-		memcpy(stack.frames, scratch, stack.depth * sizeof(*scratch));
+	size_t first = snapshot->frame_count;
+	if (first + max_depth > snapshot->frame_capacity) {
+		snapshot->frame_capacity = 2 * (first + max_depth);
+		snapshot->frames = must(reallocarray(snapshot->frames, snapshot->frame_capacity,
+						     sizeof(*snapshot->frames)));
 	}
-	return stack;
+
+	enum proc_stack_end end;
+	ssize_t depth = proc_unwind(handle, tid, snapshot->frames + first, max_depth, &end);
+	const char *problem = depth < 0 ? proc_errmsg() : describe_end(end);
+	struct stack stack = { tid, first, depth < 0 ? 0 : (size_t)depth,
+			       problem != NULL ? must(strdup(problem)) : NULL };
+	snapshot->stacks[snapshot->count++] = stack;
+	snapshot->frame_count += stack.depth;
 }
 
 static int walk_all(struct proc_handle *handle, size_t max_depth, struct snapshot *snapshot)
@@ -74,10 +79,9 @@ static int walk_all(struct proc_handle *handle, size_t max_depth, struct snapsho
 	if (count < 0)
 		return complain_of_library();
 
-	AUTO_FREE struct proc_addr *scratch = must(calloc(max_depth, sizeof(*scratch)));
 	snapshot->stacks = must(calloc((size_t)capacity + 1, sizeof(*snapshot->stacks)));
 	for (ssize_t i = 0; i < count && i < capacity; i++)
-		snapshot->stacks[snapshot->count++] = walk(handle, tids[i], scratch, max_depth);
+		walk(handle, tids[i], max_depth, snapshot);
 	return EXIT_SUCCESS;
 }
 
@@ -113,36 +117,33 @@ static const char *read_thread_name(pid_t pid, pid_t tid, char *name, size_t siz
 	return name;
 }
 
-static int print_json(const struct frame_printer *printer, const struct stack *stack,
-		      const char *name)
+static void begin_thread(struct output *out, pid_t tid, const char *name)
 {
-	struct output *out = printer->out;
-	json_begin_object(out, NULL);
-	json_number(out, "tid", stack->tid);
-	json_string(out, "name", name);
-	int result = frame_print_stack(printer, stack->frames, stack->depth);
-	json_string(out, "incomplete", stack->problem);
-	json_end_object(out);
-	return result;
-}
-
-static int print_text(const struct frame_printer *printer, const struct stack *stack,
-		      const char *name)
-{
-	struct output *out = printer->out;
-	text_printf(out, "thread %d", stack->tid);
+	if (out->json) {
+		json_begin_object(out, NULL);
+		json_number(out, "tid", tid);
+		json_string(out, "name", name);
+		return;
+	}
+	text_printf(out, "thread %d", tid);
 	if (name != NULL) {
 		text_printf(out, " (");
 		text_name(out, name);
 		text_printf(out, ")");
 	}
-	int result = frame_print_stack(printer, stack->frames, stack->depth);
-	if (stack->problem != NULL) {
+}
+
+static void end_thread(struct output *out, const char *problem)
+{
+	if (out->json) {
+		json_string(out, "incomplete", problem);
+		json_end_object(out);
+	} else if (problem != NULL) {
 		output_end_line(out);
 		text_printf(out, "  incomplete: ");
-		text_name(out, stack->problem);
+		text_name(out, problem);
 	}
-	return result;
+	output_end_line(out);
 }
 
 static int print_snapshot(const struct frame_printer *printer, pid_t pid,
@@ -153,15 +154,15 @@ static int print_snapshot(const struct frame_printer *printer, pid_t pid,
 
 	for (size_t i = 0; i < snapshot->count && out->error == 0; i++) {
 		const struct stack *stack = &snapshot->stacks[i];
-		char buffer[64];
-		const char *name = read_thread_name(pid, stack->tid, buffer, sizeof(buffer));
+		char name[64];
 
 		if (i > 0 && !out->json)
 			output_end_line(out);
-		int result = (out->json ? print_json : print_text)(printer, stack, name);
-		output_end_line(out);
-		if (result != 0)
-			return complain_of_library();
+		begin_thread(out, stack->tid,
+			     read_thread_name(pid, stack->tid, name, sizeof(name)));
+		frame_print_stack(printer, snapshot->frames + stack->first,
+				  snapshot->locations + stack->first, stack->depth);
+		end_thread(out, stack->problem);
 		if (stack->depth == 0 && stack->problem != NULL)
 			status = complain("thread %d: %s", stack->tid, stack->problem);
 	}
@@ -213,5 +214,8 @@ int stack_command(int argc, char **argv)
 	    take_snapshot(&target, max_depth, &snapshot) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 	printer.handle = target.handle;
+	snapshot.locations = frame_locate(&printer, snapshot.frames, snapshot.frame_count);
+	if (snapshot.locations == NULL)
+		return complain_of_library();
 	return output_finish(&out, print_snapshot(&printer, target.pid, &snapshot));
 }
