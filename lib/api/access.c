@@ -75,7 +75,7 @@ EXPORT int proc_get_call(struct proc_handle *handle, struct proc_call *call)
 	/* A stack has no breakpoints to hide, and may end within a few words. */
 	unsigned char stack[CALL_STACK_SIZE] = { 0 };
 	uint64_t sp = regs_get(&regs, REG_SP);
-	ssize_t got = process_read(space_process(handle->space), sp, stack, sizeof(stack));
+	ssize_t got = control_read_raw(handle->control, sp, stack, sizeof(stack));
 	if (got < 0)
 		return api_result((int)got);
 	if ((size_t)got < regs_word_size(&regs))

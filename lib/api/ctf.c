@@ -83,6 +83,32 @@ static int load_types(struct type_dict *types, const char *path)
 	return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf", path);
 }
 
+/* libctf checks a dictionary, but follows the offsets of an archive wherever they lead. */
+static bool is_in_bounds(const ctf_sect_t *section)
+{
+	struct cursor index = { .bytes = section->cts_data, .size = section->cts_size };
+	if (cursor_uint(&index, 8) != CTFA_MAGIC)
+		return !index.failed;
+
+	cursor_uint(&index, 8); /* the data model */
+	uint64_t count = cursor_uint(&index, 8);
+	uint64_t names = cursor_uint(&index, 8);
+	uint64_t dicts = cursor_uint(&index, 8);
+	for (uint64_t i = 0; i < count && !index.failed; i++) {
+		uint64_t name = cursor_uint(&index, 8);
+		uint64_t dict = cursor_uint(&index, 8);
+		if (!fits(names, name, index.size) || !fits(dicts, dict, index.size))
+			return false;
+
+		/* A member starts with its size, which counts that word too. */
+		struct cursor member = index;
+		cursor_seek(&member, dicts + dict);
+		if (!fits(dicts + dict, cursor_uint(&member, 8), index.size) || member.failed)
+			return false;
+	}
+	return !index.failed;
+}
+
 static int open_dict(struct type_dict *types, const char *path)
 {
 	const struct image *image = object_image(types->object);
@@ -92,10 +118,9 @@ static int open_dict(struct type_dict *types, const char *path)
 	if (error < 0)
 		return error;
 
-	/* libctf reads a magic number and an archive's header without a look at the size. */
 	const ctf_sect_t *sections = types->sections;
-	if (sections[TYPES].cts_size < sizeof(ctf_header_t))
-		return fail(ENOEXEC, "the CTF data of %s is cut short", path);
+	if (!is_in_bounds(&sections[TYPES]))
+		return fail(ENOEXEC, "the CTF data of %s is damaged", path);
 
 	bool has_symbols = types->bytes[SYMBOLS] != NULL;
 	types->archive = ctf_arc_bufopen(&sections[TYPES], has_symbols ? &sections[SYMBOLS] : NULL,

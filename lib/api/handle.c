@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Opening and closing a handle, and its flags. */
+#include <signal.h>
 #include <string.h>
+#include <time.h>
 
 #include "api/api.h"
 #include "control/control.h"
+#include "control/refusal.h"
+
+#define EXEC_RETRIES 100
 
 int api_copy_options(void *to, size_t size, const void *from)
 {
@@ -67,6 +72,21 @@ static int take_control(struct proc_handle *handle)
 	return error < 0 ? error : resume_unless_wanted_stopped(handle);
 }
 
+/* A process in the middle of an exec looks, for a moment, as if it had exited. */
+static int open_space(pid_t pid, const struct proc_options *options, struct space **space)
+{
+	int error = space_create_live(pid, options, space);
+	for (int retry = 0; retry < EXEC_RETRIES && (error == -ESRCH || error == -ENOENT);
+	     retry++) {
+		if (kill(pid, 0) < 0 && errno == ESRCH)
+			break;
+		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
+		error = space_create_live(pid, options, space);
+	}
+	return error == -EPERM && (options->flags & PATTACH_RDONLY) == 0 ? refusal_explain(pid)
+									 : error;
+}
+
 static int open_pid(pid_t pid, const struct proc_options *given, struct proc_handle **handle)
 {
 	struct proc_options options;
@@ -78,7 +98,7 @@ static int open_pid(pid_t pid, const struct proc_options *given, struct proc_han
 
 	struct space *space;
 	struct proc_handle *opened = NULL;
-	error = space_create_live(pid, &options, &space);
+	error = open_space(pid, &options, &space);
 	if (error == 0)
 		error = handle_create(space, options.flags, &opened);
 	if (error < 0)

@@ -52,6 +52,9 @@ int control_set_reg(struct control *control, proc_reg_t which, uint64_t value);
 ssize_t control_read(struct control *control, uint64_t addr, void *buffer, size_t size);
 ssize_t control_write(struct control *control, uint64_t addr, const void *buffer, size_t size);
 
+/* Leaves the traps in sight, and so never asks the controller. */
+ssize_t control_read_raw(struct control *control, uint64_t addr, void *buffer, size_t size);
+
 /* Gives the byte that the breakpoint replaced. */
 int control_set_breakpoint(struct control *control, uint64_t addr);
 int control_delete_breakpoint(struct control *control, uint64_t addr);

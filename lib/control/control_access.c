@@ -2,6 +2,7 @@
 /* A controlled target's registers, memory and breakpoints. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "arch/trap.h"
 #include "control/control_private.h"
@@ -147,6 +148,31 @@ static int hide_traps(struct control *control, uint64_t addr, unsigned char *byt
 	return got == -ENOMEM ? got : 0;
 }
 
+static bool is_live(const struct control *control)
+{
+	return !control->channel.mailbox->ended && !control->watcher.controller_gone;
+}
+
+/*
+ * Reads with one system call, where going through /proc takes six. The pid is the target's own
+ * for as long as the controller has not seen it end.
+ */
+static bool read_by_pid(struct control *control, uint64_t addr, void *buffer, size_t size)
+{
+	struct iovec ours = { buffer, size };
+	struct iovec theirs = { (void *)addr, size };
+	pid_t pid = space_process(control->space)->pid;
+	return is_live(control) &&
+	       process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size && is_live(control);
+}
+
+ssize_t control_read_raw(struct control *control, uint64_t addr, void *buffer, size_t size)
+{
+	if (read_by_pid(control, addr, buffer, size))
+		return (ssize_t)size;
+	return process_read(space_process(control->space), addr, buffer, size);
+}
+
 static int pay_step_first(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
@@ -156,8 +182,7 @@ static int pay_step_first(struct control *control)
 ssize_t control_read(struct control *control, uint64_t addr, void *buffer, size_t size)
 {
 	int error = pay_step_first(control);
-	ssize_t got =
-		error < 0 ? error : process_read(space_process(control->space), addr, buffer, size);
+	ssize_t got = error < 0 ? error : control_read_raw(control, addr, buffer, size);
 	for (size_t done = 0; got > 0 && done < (size_t)got; done += MAILBOX_BYTES) {
 		error = hide_traps(control, addr + done, (unsigned char *)buffer + done,
 				   MIN((size_t)got - done, MAILBOX_BYTES));

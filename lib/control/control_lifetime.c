@@ -198,7 +198,11 @@ static int release_lost(struct control *control, int reason)
 		return 0;
 	const struct process *process = space_process(control->space);
 	int signal = reason == PRELEASE_KILL ? SIGKILL : SIGSTOP;
-	if (syscall(SYS_pidfd_send_signal, process->folder, signal, NULL, 0) < 0 && errno != ESRCH)
+
+	/* An open /proc folder serves as a pidfd. */
+	AUTO_CLOSE int pidfd = openat(process->folder, ".", O_RDONLY | O_CLOEXEC);
+	if ((pidfd < 0 || syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0) < 0) &&
+	    errno != ESRCH && errno != ENOENT)
 		return fail_errno("cannot signal process %d", process->pid);
 	if (reason == PRELEASE_KILL && control->child_pidfd >= 0)
 		launch_reap(control->child_pidfd);

@@ -12,8 +12,8 @@
 	(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |  \
 	 PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
 
-/* An exec can swap the task behind an id between two looks at it. */
-#define SEIZE_ATTEMPTS 3
+/* An exec can swap the task behind an id between two looks, so that both find a dead one. */
+#define MAX_ATTEMPTS 20
 
 /* For the signal handler. Only the controller's copy is ever written. */
 static struct controller *seizing;
@@ -68,7 +68,7 @@ static int take_thread(struct controller *c, pid_t tid)
 			break;
 		if (is_dead(tid))
 			return 0;
-		if (attempt == SEIZE_ATTEMPTS)
+		if (attempt == MAX_ATTEMPTS)
 			return error < 0 ? (int)error : -EAGAIN;
 	}
 
@@ -154,22 +154,34 @@ static struct task *any_held(struct controller *c)
 }
 
 /* A thread that is not yet stopped may be making another, so the last look must find none. */
+static int take_process(struct controller *c)
+{
+	for (;;) {
+		int unsettled = take_threads(c);
+		if (unsettled < 0)
+			return unsettled;
+		if (!await_quiet(c, c->from.host_pidfd))
+			return -ECANCELED;
+		if (unsettled == 0)
+			return 0;
+	}
+}
+
 int controller_attach(struct controller *c, pid_t pid)
 {
 	c->pid = pid;
 	c->attaching = true;
 	c->phase = PHASE_RUNNING;
-	for (int unsettled; (unsettled = take_threads(c)) != 0;) {
-		if (unsettled < 0)
-			return unsettled;
-		if (!await_quiet(c, c->from.host_pidfd))
-			return -ECANCELED;
+	struct task *task = NULL;
+	for (int attempt = 0; task == NULL; attempt++) {
+		int error =
+			attempt < MAX_ATTEMPTS && c->phase != PHASE_IDLE ? take_process(c) : -ESRCH;
+		if (error < 0)
+			return error;
+		task = any_held(c);
 	}
 	c->attaching = false;
 
-	struct task *task = await_quiet(c, c->from.host_pidfd) ? any_held(c) : NULL;
-	if (task == NULL)
-		return -ESRCH;
 	if (task->news == NEWS_EXEC)
 		task->news = NEWS_NONE; /* the client never knew the old program */
 	target_open_memory(&c->memory, task->tid);

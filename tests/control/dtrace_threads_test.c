@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A client shaped like libdtrace's process layer, in its Solaris spellings. One thread creates and
+ * releases, one controls, and one resolves addresses all the while.
+ */
+#include <fnmatch.h>
+#include <libproc_compat.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "control/subjects.h"
+
+#define Lmid_t long
+
+struct probe {
+	uintptr_t addr;
+	unsigned long saved;
+	unsigned hits;
+};
+
+struct client {
+	struct ps_prochandle *P;
+	const char *object; /* that is being matched */
+	struct probe probes[16];
+	size_t probe_count;
+	uintptr_t main_addr;
+	atomic_bool probes_enabled;
+	atomic_bool quit;
+	atomic_bool done;
+	bool interrupted;
+};
+
+static void add_probe(struct client *client, uintptr_t addr)
+{
+	ATF_REQUIRE(client->probe_count < COUNT(client->probes));
+	struct probe *probe = &client->probes[client->probe_count++];
+	probe->addr = addr;
+	REQUIRE_OK(Psetbkpt(client->P, addr, &probe->saved));
+}
+
+static int match_symbol(void *arg, const GElf_Sym *sym, const char *name)
+{
+	struct client *client = arg;
+	if (fnmatch("[se][tm][eu][pl]*ed", name, 0) != 0 && strcmp(name, "pthread_join") != 0)
+		return 0;
+	if (client->probes[client->probe_count - 1].addr == sym->st_value)
+		return 0;
+
+	GElf_Sym again;
+	prsyminfo_t info;
+	REQUIRE_OK(Pxlookup_by_name(client->P, PR_LMID_EVERY, client->object, name, &again, &info));
+	REQUIRE_HEX(sym->st_value, again.st_value);
+	add_probe(client, sym->st_value);
+	return 0;
+}
+
+static int match_object(void *arg, const prmap_t *map, const char *name)
+{
+	struct client *client = arg;
+	Lmid_t lmid = -1;
+	REQUIRE_OK(Plmid(client->P, map->pr_vaddr, &lmid));
+	REQUIRE_HEX(LM_ID_BASE, lmid);
+	REQUIRE_HEX(map->pr_vaddr, Plmid_to_map(client->P, lmid, name)->pr_vaddr);
+
+	client->object = name;
+	int mask = BIND_ANY | TYPE_FUNC;
+	if (Psymbol_iter_by_addr(client->P, name, PR_SYMTAB, mask, match_symbol, client) == -1)
+		Psymbol_iter_by_addr(client->P, name, PR_DYNSYM, mask, match_symbol, client);
+	return 0;
+}
+
+static void on_loader_event(struct client *client)
+{
+	rd_event_msg_t message;
+	REQUIRE_OK(rd_event_getmsg(Prd_agent(client->P), &message));
+	if (message.type != RD_POSTINIT)
+		return;
+	Pupdate_syms(client->P);
+	REQUIRE_OK(Pobject_iter(client->P, match_object, client));
+	for (size_t i = 0; i < client->probe_count; i++)
+		REQUIRE_OK(Pdelbkpt(client->P, client->probes[i].addr, client->probes[i].saved));
+	for (size_t i = 0; i < client->probe_count; i++)
+		REQUIRE_OK(Psetbkpt(client->P, client->probes[i].addr, &client->probes[i].saved));
+	client->probes_enabled = true;
+}
+
+static struct probe *probe_at(struct client *client, uintptr_t addr)
+{
+	for (size_t i = 0; i < client->probe_count; i++)
+		if (client->probes[i].addr == addr)
+			return &client->probes[i];
+	atf_tc_fail("no probe at %#lx", addr);
+}
+
+static void on_breakpoint(struct client *client)
+{
+	unsigned long pc;
+	REQUIRE_OK(proc_regget(client->P, REG_PC, &pc));
+	proc_bkptregadj(&pc);
+	struct probe *probe = probe_at(client, pc);
+	probe->hits++;
+	on_loader_event(client);
+	REQUIRE_OK(Pxecbkpt(client->P, probe->saved));
+}
+
+static void watch_event(struct client *client, rd_event_e event)
+{
+	rd_notify_t notify;
+	REQUIRE_OK(rd_event_addr(Prd_agent(client->P), event, &notify));
+	add_probe(client, notify.u.bptaddr);
+}
+
+static void *control(void *arg)
+{
+	struct client *client = arg;
+	REQUIRE_OK(Punsetflags(client->P, PR_RLC));
+	REQUIRE_OK(Psetflags(client->P, PR_KLC));
+	REQUIRE_OK(rd_event_enable(Prd_agent(client->P), 1));
+	watch_event(client, RD_PREINIT);
+	watch_event(client, RD_POSTINIT);
+	REQUIRE_OK(Psetrun(client->P, 0, 0));
+
+	while (Pstate(client->P) != PS_UNDEAD && !(client->quit && client->interrupted)) {
+		proc_wstatus(client->P);
+		client->interrupted = errno == EINTR;
+		if (client->interrupted || Pstate(client->P) != PS_STOP)
+			continue;
+		const lwpstatus_t *status = proc_getlwpstatus(client->P);
+		if (status->pr_why == PR_FAULTED && status->pr_what == FLTBPT)
+			on_breakpoint(client);
+		REQUIRE_OK(Psetrun(client->P, 0, 0));
+	}
+	client->done = true;
+	return NULL;
+}
+
+static void *resolve(void *arg)
+{
+	struct client *client = arg;
+	do {
+		char name[PATH_MAX];
+		unsigned char code[4];
+		GElf_Sym sym;
+		REQUIRE_OK(Plookup_by_addr(client->P, client->main_addr, name, sizeof(name), &sym));
+		ATF_REQUIRE_STREQ("main", name);
+		REQUIRE_OK(Pxlookup_by_addr(client->P, client->main_addr, NULL, 0, &sym, NULL));
+		ATF_REQUIRE(Pobjname(client->P, client->main_addr, name, sizeof(name)) != NULL);
+		ATF_REQUIRE_STREQ(name, Paddr_to_map(client->P, client->main_addr)->pr_mapname);
+		if (client->probes_enabled &&
+		    Pread(client->P, code, sizeof(code), client->probes[1].addr) > 0)
+			ATF_REQUIRE(code[0] != 0xcc);
+		sched_yield();
+	} while (!client->done);
+	return NULL;
+}
+
+static void read_from(void *fd)
+{
+	dup2(*(int *)fd, STDIN_FILENO);
+}
+
+static void on_cancel(int signal)
+{
+	(void)signal;
+}
+
+/* The target waits for a line, and then makes 600 calls on three threads. */
+static void run_client(struct client *client, bool to_the_end)
+{
+	build(CC_64, "workers");
+	int input[2];
+	REQUIRE_OK(pipe(input));
+	char *argv[] = { "./workers", "3", "200", "plain", NULL };
+	int error = proc_create(argv[0], argv, NULL, (proc_child_func *)read_from, &input[0],
+				&client->P);
+	ATF_REQUIRE_MSG(error == 0, "%s", Pcreate_error(error));
+	client->main_addr = addr_of(client->P, "a.out", "main");
+
+	pthread_t controller;
+	pthread_t resolver;
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_cancel, .sa_flags = SA_RESTART },
+		  NULL);
+	REQUIRE_OK(pthread_create(&controller, NULL, control, client));
+	REQUIRE_OK(pthread_create(&resolver, NULL, resolve, client));
+	if (to_the_end)
+		REQUIRE_COUNT(1, write(input[1], "\n", 1));
+
+	/* A signal that comes between two waits interrupts neither, so it is sent until one does.
+	 */
+	while (!to_the_end && !client->done) {
+		client->quit = client->probes_enabled;
+		if (client->quit)
+			pthread_kill(controller, SIGUSR1);
+		usleep(1000);
+	}
+	pthread_join(controller, NULL);
+	pthread_join(resolver, NULL);
+}
+
+static unsigned hits_of(struct client *client, const char *object, const char *symbol)
+{
+	return probe_at(client, addr_of(client->P, object, symbol))->hits;
+}
+
+TEST(client_matches_probes_and_runs_to_the_end)
+{
+	struct client client = { 0 };
+	run_client(&client, true);
+	REQUIRE_HEX(W_EXITCODE(7, 0), proc_getwstat(client.P));
+	REQUIRE_COUNT(300, hits_of(&client, "a.out", "stepped"));
+	REQUIRE_COUNT(300, hits_of(&client, "a.out", "emulated"));
+	REQUIRE_COUNT(3, hits_of(&client, "libc", "pthread_join"));
+	REQUIRE_OK(Prelease(client.P, PRELEASE_KILL));
+	require_no_children();
+}
+
+TEST(signal_interrupts_the_wait_to_shut_down)
+{
+	struct client client = { 0 };
+	run_client(&client, false);
+	ATF_REQUIRE(client.interrupted);
+	REQUIRE_HEX(PS_RUN, Pstate(client.P));
+	REQUIRE_OK(Prelease(client.P, PRELEASE_KILL));
+	require_no_children();
+}
