@@ -77,9 +77,9 @@ int derived_each(struct object *object, const struct pattern *pattern, symbol_vi
 	const struct derived *derived = data;
 	const char *names = derived->names.items;
 	size_t size = derived->names.count;
+	const char *word = pattern_longest_word(pattern);
 	for (size_t next = 0; next < size;) {
-		const char *name =
-			memmem(names + next, size - next, pattern->anchor, strlen(pattern->anchor));
+		const char *name = memmem(names + next, size - next, word, strlen(word));
 		if (name == NULL)
 			break;
 		while (name > names + next && name[-1] != '\0')

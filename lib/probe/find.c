@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "object/demangle.h"
+#include "object/frames.h"
 #include "object/plt.h"
 #include "probe/derived.h"
 #include "probe/names.h"
@@ -107,15 +108,37 @@ static int take_body(struct finder *finder, struct hit hit)
 	return hits_add(finder->hits, hit);
 }
 
+/* glibc's loader inlines wrappers of these names, which go on to call the real functions. */
+static bool is_loader_wrapper(const struct module *module, const char *name)
+{
+	static const char *const wrappers[] = { "malloc", "calloc", "realloc", "free" };
+	const char *soname = module->info.soname;
+	if (soname == NULL ||
+	    !(text_starts_with(soname, "ld-linux") || text_starts_with(soname, "ld64.so")))
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(wrappers); i++)
+		if (strcmp(name, wrappers[i]) == 0)
+			return true;
+	return false;
+}
+
 /* Inlined code that was optimized away can leave an entry just past its caller's end. */
 static int take_inlined(struct finder *finder, struct hit hit)
 {
-	struct symbol caller;
-	int error = object_symbol_at(finder->module->object, hit.symbol.elf.st_value, &caller);
-	if (error == -ENOENT && object_sources(finder->module->object) != NULL)
+	if (is_loader_wrapper(finder->module, hit.symbol.name))
 		return 0;
+
+	struct object *object = finder->module->object;
+	uint64_t vaddr = hit.symbol.elf.st_value;
+	struct symbol caller;
+	int error = object_symbol_at(object, vaddr, &caller);
+	if (error == -ENOENT)
+		error = frames_function_at(object, vaddr, &caller.elf.st_value,
+					   &caller.elf.st_size);
+	if (error < 0)
+		return error == -ENOENT ? 0 : error;
 	hit.kind = PROC_SITE_INLINE;
-	return error < 0 && error != -ENOENT ? error : hits_add(finder->hits, hit);
+	return hits_add(finder->hits, hit);
 }
 
 /* A member's bare name is no match, or `open` would mean every class's. */
@@ -168,7 +191,7 @@ int find_functions(struct hits *hits, const struct probe *probe, struct module *
 
 static int stub_matches(const struct probe *probe, const struct plt_stub *stub)
 {
-	if (stub->lazy_half || strstr(stub->name, probe->name.anchor) == NULL)
+	if (stub->lazy_half || !pattern_may_match(&probe->name, stub->name))
 		return MATCH_NONE;
 	AUTO_FREE char *callee = strndup(stub->name, strlen(stub->name) - strlen("@plt"));
 	return callee != NULL ? name_match(&probe->name, callee) : fail_memory();

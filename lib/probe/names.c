@@ -128,7 +128,7 @@ static int matches(const struct pattern *pattern, const char *name)
 
 int name_match(const struct pattern *pattern, const char *name)
 {
-	if (strstr(name, pattern->anchor) == NULL)
+	if (!pattern_may_match(pattern, name))
 		return MATCH_NONE;
 
 	size_t stem_length;

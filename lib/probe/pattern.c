@@ -138,25 +138,25 @@ static void rewrite(struct draft *draft, const char *at)
 	}
 }
 
-/* Picks the longest word before any parameters, template arguments or brackets. */
-static const char *copy_anchor(const char *text, struct arena *arena)
+/* Lists the words before any parameters, template arguments or brackets, each terminated. */
+static size_t list_words(const char *text, char *words)
 {
-	const char *best = text;
-	size_t best_length = 0;
+	size_t used = 0;
 	for (const char *at = text; *at != '\0' && strchr("(<[", *at) == NULL;) {
 		if ((unsigned char)*at >= 0x80) /* Rust encodes such names */
-			return "";
+			return 0;
 		size_t length = 0;
 		while (is_word_char(at[length]))
 			length++;
-		if (length > best_length && *at > '9' &&
+		if (length > 0 && *at > '9' &&
 		    memmem(demangler_words, strlen(demangler_words), at, length) == NULL) {
-			best = at;
-			best_length = length;
+			memcpy(words + used, at, length);
+			used += length;
+			words[used++] = '\0';
 		}
 		at += MAX(length, 1);
 	}
-	return arena_copy(arena, best, best_length);
+	return used;
 }
 
 int pattern_init(struct pattern *pattern, const char *text, size_t length, struct arena *arena)
@@ -164,7 +164,8 @@ int pattern_init(struct pattern *pattern, const char *text, size_t length, struc
 	AUTO_FREE char *source = strndup(text, length);
 	AUTO_FREE char *plain = calloc(length + 1, 1);
 	AUTO_FREE char *glob = calloc(length + 1, 2);
-	if (source == NULL || plain == NULL || glob == NULL)
+	AUTO_FREE char *words = calloc(length + 1, 1);
+	if (words == NULL || source == NULL || plain == NULL || glob == NULL)
 		return fail_memory();
 
 	struct draft draft = { .text = plain, .glob = glob };
@@ -172,9 +173,9 @@ int pattern_init(struct pattern *pattern, const char *text, size_t length, struc
 	*pattern = (struct pattern){
 		.text = arena_copy(arena, plain, draft.text_length),
 		.glob = draft.wild ? arena_copy(arena, glob, draft.glob_length) : NULL,
-		.anchor = copy_anchor(plain, arena),
+		.words = arena_copy(arena, words, list_words(plain, words)),
 	};
-	if (pattern->text == NULL || pattern->anchor == NULL ||
+	if (pattern->text == NULL || pattern->words == NULL ||
 	    (draft.wild && pattern->glob == NULL))
 		return fail_memory();
 	return 0;
@@ -199,6 +200,23 @@ static bool same_but_for_spaces(const char *a, const char *b)
 	}
 }
 
+bool pattern_may_match(const struct pattern *pattern, const char *name)
+{
+	for (const char *word = pattern->words; *word != '\0'; word += strlen(word) + 1)
+		if (strstr(name, word) == NULL)
+			return false;
+	return true;
+}
+
+const char *pattern_longest_word(const struct pattern *pattern)
+{
+	const char *longest = pattern->words;
+	for (const char *word = longest; *word != '\0'; word += strlen(word) + 1)
+		if (strlen(word) > strlen(longest))
+			longest = word;
+	return longest;
+}
+
 bool pattern_matches_all(const struct pattern *pattern)
 {
 	return pattern->glob != NULL && pattern->glob[strspn(pattern->glob, "*")] == '\0';
@@ -210,6 +228,6 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
 		return same_but_for_spaces(pattern->text, name);
 	if (pattern_matches_all(pattern))
 		return true;
-	return strstr(name, pattern->anchor) != NULL &&
+	return pattern_may_match(pattern, name) &&
 	       (fnmatch(pattern->glob, name, 0) == 0 || strcmp(pattern->text, name) == 0);
 }

@@ -12,9 +12,9 @@
 #include "base/arena.h"
 
 struct pattern {
-	const char *text;   /* less its escapes; NULL for a part that was left out */
-	const char *glob;   /* for fnmatch(); NULL if there is no wildcard */
-	const char *anchor; /* a word that the mangled form of every match holds, or "" */
+	const char *text;  /* less its escapes; NULL for a part that was left out */
+	const char *glob;  /* for fnmatch(); NULL if there is no wildcard */
+	const char *words; /* that every match holds even when mangled; an empty one ends them */
 };
 
 /* The strings live in `arena`. */
@@ -24,6 +24,10 @@ int pattern_init(struct pattern *pattern, const char *text, size_t length, struc
 bool pattern_matches(const struct pattern *pattern, const char *name);
 
 bool pattern_matches_all(const struct pattern *pattern);
+
+/* A quick test, which spares the demangling of most names. */
+bool pattern_may_match(const struct pattern *pattern, const char *name);
+const char *pattern_longest_word(const struct pattern *pattern);
 
 /* Returns the bracket that closes the one at `open`, or NULL. */
 const char *pattern_bracket_end(const char *open);

@@ -160,9 +160,8 @@ static int include_entry(struct reader *reader, const char *folder, const char *
 /* glob() cannot be confined to a root, so this expands the part of a path that has `wildcard`. */
 static int expand(struct reader *reader, const char *glob, const char *wildcard)
 {
-	const char *part = wildcard;
-	while (part > glob && part[-1] != '/')
-		part--;
+	const char *slash = memrchr(glob, '/', (size_t)(wildcard - glob));
+	const char *part = slash != NULL ? slash + 1 : glob;
 	const char *rest = strchrnul(wildcard, '/');
 	AUTO_FREE char *folder = strndup(glob, (size_t)(part - glob));
 	AUTO_FREE char *pattern = strndup(part, (size_t)(rest - part));

@@ -50,6 +50,15 @@ ROOT_TEST(uprobe_counts_each_call_whatever_the_optimizer_did)
 	REQUIRE_CALLS(30, &puppet, "a.out:source_name");
 }
 
+ROOT_TEST(uprobe_counts_each_malloc_once)
+{
+	example_build("count");
+	puppet_build("gcc -rdynamic " FIXTURE("allocate.c"));
+	struct target puppet = puppet_start("./puppet");
+	REQUIRE_CALLS(300, &puppet, "malloc");
+	REQUIRE_CALLS(300, &puppet, "libc:*_malloc@*");
+}
+
 ROOT_TEST(uprobe_counts_calls_of_an_indirect_function)
 {
 	example_build("count");

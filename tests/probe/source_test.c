@@ -77,3 +77,23 @@ TEST(inlined_places_are_those_that_addr2line_knows)
 	ATF_REQUIRE_EQ(2, sites_of(handle, "clones:fold*").count);
 	proc_free(handle);
 }
+
+TEST(malloc_has_one_site_even_with_debug_files)
+{
+	struct proc_handle *handle = open_file("/bin/true");
+	ATF_REQUIRE(proc_find_object(handle, "ld-linux")->debug_path != NULL);
+	ATF_REQUIRE_STREQ("libc.so.6", site_of(handle, "malloc").object->name);
+	ATF_REQUIRE_STREQ("libc.so.6", site_of(handle, "free").object->name);
+	proc_free(handle);
+}
+
+TEST(dwarf_serves_without_a_symbol_table)
+{
+	sh("echo '{ local: *; };' > map");
+	proc_free(open_clones("-g -Wl,--version-script=map"));
+	sh("objcopy --strip-all --keep-section='.debug_*' clones.so bare.so");
+	struct proc_handle *handle = open_file("bare.so");
+	REQUIRE_HEX(nm_value("clones.so", "hot"), site_of(handle, "a.out:hot").addr);
+	ATF_REQUIRE_EQ(2, sites_of(handle, "a.out:folded").count);
+	proc_free(handle);
+}
