@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Downloads of debug files. Each case has a network of its own, with nothing but loopback. */
+#include <arpa/inet.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <time.h>
+
+#include "field.h"
+
+#define PORT 8002
+
+static void write_own(const char *name, const char *text)
+{
+	FILE *file = fopen(format("/proc/self/%s", name), "we");
+	ATF_REQUIRE(file != NULL && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+/* debuginfod listens on every interface, and cannot be told otherwise. */
+static void enter_private_network(void)
+{
+	const char *uid_map = format("%d %d 1", getuid(), getuid());
+	const char *gid_map = format("%d %d 1", getgid(), getgid());
+	bool ordinary = geteuid() != 0;
+	if (ordinary)
+		unshared("");
+	ATF_REQUIRE(unshare(CLONE_NEWNET | (ordinary ? CLONE_NEWUSER : 0)) == 0);
+	if (ordinary) {
+		write_own("setgroups", "deny");
+		write_own("uid_map", uid_map);
+		write_own("gid_map", gid_map);
+	}
+
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	ATF_REQUIRE(ioctl(fd, SIOCSIFFLAGS, &loopback) == 0);
+	close(fd);
+	setenv("no_proxy", "*", 1);
+	setenv("DEBUGINFOD_CACHE_PATH", path_here("cache"), 1);
+	setenv("DEBUGINFOD_URLS", format("http://127.0.0.1:%d", PORT), 1);
+}
+
+/* Returns a socket that takes connections and never answers. */
+static int start_silent_server(void)
+{
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_in addr = { .sin_family = AF_INET,
+				    .sin_port = htons(PORT),
+				    .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	ATF_REQUIRE(bind(fd, (struct sockaddr *)&addr, sizeof(addr)) == 0 && listen(fd, 64) == 0);
+	return fd;
+}
+
+static bool was_called(int server)
+{
+	return poll(&(struct pollfd){ .fd = server, .events = POLLIN }, 1, 0) == 1;
+}
+
+static struct target start_debuginfod(void)
+{
+	struct target server = target_start(
+		"env -u DEBUGINFOD_URLS debuginfod -p %d -d index -F served >server.log 2>&1",
+		PORT);
+	sh("until DEBUGINFOD_CACHE_PATH=$PWD/probe debuginfod-find debuginfo libalpha.so 2>&1; do "
+	   "kill -0 %d || exit; rm -rf probe; sleep 0.05; done",
+	   server.pid);
+	return server;
+}
+
+struct deployment {
+	struct target puppet;
+	struct sample alpha;
+};
+
+static struct deployment deploy(void)
+{
+	enter_private_network();
+	sample_build("alpha", "gcc -g -Wl,--build-id");
+	split_debug("libalpha.so", "served/alpha.debug");
+	struct deployment deployment = { .puppet = trickster_start() };
+	deployment.alpha = sample_load(&deployment.puppet, "alpha", NULL);
+	return deployment;
+}
+
+static struct proc_handle *attach_for(pid_t pid, unsigned seconds, proc_progress_f *progress,
+				      void *arg)
+{
+	const struct proc_options options = { .size = sizeof(options),
+					      .flags = PATTACH_RDONLY,
+					      .debuginfod_seconds = seconds,
+					      .progress = progress,
+					      .progress_arg = arg };
+	struct proc_handle *handle = proc_open_pid(pid, &options);
+	ATF_REQUIRE_MSG(handle != NULL, "%s", proc_errmsg());
+	return handle;
+}
+
+TEST(no_server_is_asked_unless_the_caller_turns_it_on)
+{
+	struct deployment site = deploy();
+	int server = start_silent_server();
+	struct proc_handle *handle = attach(site.puppet.pid, PATTACH_RDONLY);
+	REQUIRE_NAME(handle, site.alpha.hidden, "");
+	proc_free(handle);
+	handle = attach_for(site.puppet.pid, 0, NULL, NULL);
+	REQUIRE_NAME(handle, site.alpha.hidden, "");
+	ATF_REQUIRE(!was_called(server));
+	sh("! grep libdebuginfod /proc/%d/maps", getpid());
+	finish(handle, &site.puppet);
+}
+
+static int note_progress(void *arg, const char *path, uint64_t done, uint64_t total)
+{
+	ATF_REQUIRE(total == 0 || done <= total);
+	if (strstr(path, "libalpha.so") != NULL)
+		++*(int *)arg;
+	return 0;
+}
+
+TEST(debug_file_is_downloaded_with_progress_and_kept)
+{
+	struct deployment site = deploy();
+	struct target server = start_debuginfod();
+	int reports = 0;
+	struct proc_handle *handle = attach_for(site.puppet.pid, 60, note_progress, &reports);
+	sample_require_all(handle, site.alpha);
+	REQUIRE_SOURCE(handle, site.alpha.hidden, "debug-file");
+	REQUIRE_CONTAINS(owner_of(handle, site.alpha.hidden)->debug_path, path_here("cache"));
+	ATF_REQUIRE(reports > 0);
+	proc_free(handle);
+
+	target_stop(&server);
+	proc_set_cache_limit(0);
+	handle = attach_for(site.puppet.pid, 60, NULL, NULL);
+	sample_require_all(handle, site.alpha);
+	finish(handle, &site.puppet);
+}
+
+TEST(download_of_another_build_is_refused)
+{
+	struct deployment site = deploy();
+	sample_build("bravo", "gcc -g -Wl,--build-id");
+	split_debug("libbravo.so", format("cache/%s/debuginfo", readelf_build_id("libalpha.so")));
+	struct proc_handle *handle = attach_for(site.puppet.pid, 60, NULL, NULL);
+	REQUIRE_NAME(handle, site.alpha.hidden, "");
+	finish(handle, &site.puppet);
+}
+
+static int give_up(void *arg, const char *path, uint64_t done, uint64_t total)
+{
+	note_progress(arg, path, done, total);
+	return 1;
+}
+
+TEST(progress_callback_may_give_a_download_up)
+{
+	struct deployment site = deploy();
+	start_silent_server();
+	int reports = 0;
+	struct proc_handle *handle = attach_for(site.puppet.pid, 3600, give_up, &reports);
+	ATF_REQUIRE_EQ(1, reports);
+	sample_require_exported(handle, site.alpha);
+	finish(handle, &site.puppet);
+}
+
+TEST(silent_server_costs_one_time_limit_for_all_objects)
+{
+	struct deployment site = deploy();
+	for (int i = 0; i < 30; i++) {
+		sh("gcc -shared -nostdlib -s -Wl,--build-id=0x%016x -o lib%d.so -x assembler "
+		   "/dev/null",
+		   i + 1, i);
+		target_ask_addr(&site.puppet, "dlopen ./lib%d.so", i);
+	}
+	int server = start_silent_server();
+	host_collect_log();
+	time_t start = time(NULL);
+	struct proc_handle *handle = attach_for(site.puppet.pid, 1, NULL, NULL);
+	ATF_REQUIRE(time(NULL) - start < 20);
+	ATF_REQUIRE(was_called(server));
+	REQUIRE_CONTAINS(host_log(), "debuginfod");
+	sample_require_exported(handle, site.alpha);
+	proc_free(handle);
+
+	/* Running out of time says nothing about whether the file exists. */
+	close(server);
+	struct target debuginfod = start_debuginfod();
+	handle = attach_for(site.puppet.pid, 60, NULL, NULL);
+	sample_require_all(handle, site.alpha);
+	target_stop(&debuginfod);
+	finish(handle, &site.puppet);
+}
