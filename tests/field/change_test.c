@@ -111,6 +111,19 @@ TEST(dlopen_is_noticed_by_address_and_by_name)
 	finish(handle, &puppet);
 }
 
+TEST(library_loaded_where_anonymous_memory_was_is_noticed)
+{
+	sample_build("alpha", "gcc -Wl,-z,max-page-size=0x10000");
+	struct target puppet = trickster_start();
+	uint64_t block = trick(&puppet, "make_code", "");
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	trick(&puppet, "drop_code", format("%" PRIu64, block));
+	struct sample alpha = sample_load(&puppet, "alpha", NULL);
+	ATF_REQUIRE(alpha.hidden - block < 1 << 20);
+	sample_require_all(handle, alpha);
+	finish(handle, &puppet);
+}
+
 static void require_replacement_is_seen(const char *swap, const char *path)
 {
 	sample_build("alpha", "gcc -Wl,--build-id=none");
@@ -285,6 +298,35 @@ TEST(file_that_is_only_renamed_or_relinked_keeps_its_names)
 {
 	require_after_change("chmod 700 lib.so && ln lib.so other", sample_require_all);
 	require_after_change("mv lib.so other && cp libbravo.so lib.so", sample_require_all);
+}
+
+static void require_all_after_a_refresh(struct proc_handle *handle, struct sample sample)
+{
+	sample_require_nothing_wrong(handle, sample);
+	proc_updatesyms(handle);
+	sample_require_all(handle, sample);
+}
+
+FINDING_TEST(touched_file_has_its_names_again_after_a_refresh)
+{
+	require_after_change("touch lib.so", require_all_after_a_refresh);
+}
+
+TEST(overwritten_debug_file_gives_no_wrong_name)
+{
+	sample_build("alpha", "gcc");
+	sample_build("bravo", "gcc");
+	split_debug("libalpha.so", "alpha.debug");
+	split_debug("libbravo.so", "bravo.debug");
+	sh("objcopy --add-gnu-debuglink=alpha.debug libalpha.so");
+	struct target puppet = trickster_start();
+	struct sample alpha = sample_load(&puppet, "alpha", NULL);
+	struct proc_handle *handle = attach(puppet.pid, LAZY);
+	sh("cp bravo.debug alpha.debug");
+	sample_require_nothing_wrong(handle, alpha);
+	proc_updatesyms(handle);
+	sample_require_exported(handle, alpha);
+	finish(handle, &puppet);
 }
 
 FINDING_TEST(file_truncated_before_the_attach_spoils_no_other)

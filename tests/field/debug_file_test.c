@@ -156,6 +156,18 @@ TEST(debug_file_installed_later_serves_the_next_handle)
 	finish(handle, &puppet);
 }
 
+TEST(folders_are_copied_and_serve_libraries_loaded_later)
+{
+	sample_build("alpha", WITH_ID);
+	split_debug("libalpha.so", build_id_path("debug", "libalpha.so"));
+	struct target puppet = trickster_start();
+	char *folder = path_here("debug");
+	struct proc_handle *handle = attach_with_folder(puppet.pid, folder);
+	memset(folder, 'x', strlen(folder));
+	sample_require_all(handle, sample_load(&puppet, "alpha", NULL));
+	finish(handle, &puppet);
+}
+
 FINDING_TEST(containers_debug_files_are_found_in_its_root_and_on_the_host)
 {
 	build_linked("alpha", WITH_ID);

@@ -196,6 +196,31 @@ TEST(elf_file_mapped_as_data_is_no_object)
 	finish(handle, &puppet);
 }
 
+TEST(elf_file_mapped_whole_and_executable_is_no_object)
+{
+	static const char *const linkers[] = { "bfd", "gold", "lld", "mold" };
+	struct target puppet = trickster_start();
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	for (size_t i = 0; i < COUNT(linkers); i++) {
+		const char *path = format("lib%s.so", linkers[i]);
+		sample_build(linkers[i], format("gcc -fuse-ld=%s", linkers[i]));
+		uint64_t vaddr = nm_vaddr(path, format("%s_hidden", linkers[i]));
+		require_no_object(handle, trick(&puppet, "map_as_code", path) + vaddr);
+	}
+	finish(handle, &puppet);
+}
+
+TEST(text_that_is_being_patched_keeps_its_owner)
+{
+	sample_build("alpha", "gcc -fuse-ld=lld");
+	struct target puppet = trickster_start();
+	struct sample alpha = sample_load(&puppet, "alpha", NULL);
+	trick(&puppet, "make_page_writable", format("%" PRIu64, alpha.hidden));
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	sample_require_all(handle, alpha);
+	finish(handle, &puppet);
+}
+
 TEST(file_that_is_not_elf_mapped_as_code_spoils_nothing)
 {
 	sh("seq 10000 >numbers");

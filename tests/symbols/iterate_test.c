@@ -63,6 +63,21 @@ TEST(mask_chooses_by_binding_and_type)
 	scene_end(&scene);
 }
 
+TEST(unique_symbol_counts_as_global)
+{
+	struct target puppet = plain_puppet();
+	const struct stroke stroke = { "instance", ELF64_ST_INFO(STB_GNU_UNIQUE, STT_OBJECT), 0,
+				       8 };
+	canvas_load(&puppet, "unique.so", &stroke, 1);
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	char *names = " ";
+	REQUIRE_OK(proc_iter_symbyaddr(handle, "unique", PR_SYMTAB, BIND_GLOBAL | TYPE_OBJECT,
+				       append_name, &names));
+	ATF_REQUIRE_STREQ(" instance ", names);
+	proc_free(handle);
+	target_stop(&puppet);
+}
+
 TEST(each_table_gives_its_own_symbols_without_versions)
 {
 	struct scene scene = scene_with_kinds();

@@ -131,6 +131,28 @@ TEST(only_whole_names_of_definitions_are_found)
 	scene_end(&scene);
 }
 
+TEST(variable_copied_into_the_program_is_defined_there)
+{
+	struct scene scene = scene_start(NULL);
+	uint64_t addr = target_ask_addr(&scene.puppet, "dlsym stdout");
+	REQUIRE_HEX(addr, addr_of(scene.handle, "a.out", "stdout"));
+	REQUIRE_NAME(scene.handle, addr, "stdout");
+	scene_end(&scene);
+}
+
+TEST(import_with_a_fixed_plt_address_is_no_definition)
+{
+	puppet_build("gcc -fno-pic -no-pie");
+	struct target puppet = puppet_start("./puppet");
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	GElf_Sym sym;
+	REQUIRE_HEX(ENOENT, proc_name2sym(handle, "a.out", "getpid", &sym, NULL));
+	REQUIRE_HEX(ENOENT,
+		    proc_addr2sym(handle, target_ask_addr(&puppet, "own getpid"), NULL, 0, &sym));
+	proc_free(handle);
+	target_stop(&puppet);
+}
+
 TEST(indirect_function_keeps_its_type)
 {
 	struct scene scene = scene_with_kinds();
