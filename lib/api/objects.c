@@ -37,8 +37,7 @@ static int describe_addr(struct proc_handle *handle, uint64_t addr, prmap_t *map
 	prmap_describe_in(module != NULL ? module : layout_owner(view.layout, &part), &part, map);
 
 	struct jit_symbol generated;
-	if (module == NULL && space_jit(handle->space) != NULL &&
-	    jit_symbol_at(space_jit(handle->space), addr, &generated) == 0)
+	if (module == NULL && view_generated_at(&view, addr, &generated) == 0)
 		text_copy(map->pr_mapname, sizeof(map->pr_mapname), generated.module->info.path);
 	return 0;
 }
@@ -109,15 +108,6 @@ EXPORT void proc_updatesyms(struct proc_handle *handle)
 	api_result(handle != NULL ? space_refresh(handle->space) : fail_null());
 }
 
-/* Gives NULL if the process has no perf map. */
-static int find_jit_module(struct proc_handle *handle, struct module **module)
-{
-	struct jit *jit = space_jit(handle->space);
-	*module = NULL;
-	int error = jit != NULL ? jit_module(jit, module) : 0;
-	return error == -ENOENT ? 0 : error;
-}
-
 EXPORT int proc_visit_objects(struct proc_handle *handle, proc_object_f *visit, void *arg)
 {
 	if (handle == NULL || visit == NULL)
@@ -129,9 +119,12 @@ EXPORT int proc_visit_objects(struct proc_handle *handle, proc_object_f *visit, 
 		if (result != 0)
 			return result;
 	}
+	struct jit *jit = space_jit(handle->space);
 	struct module *generated;
-	int error = find_jit_module(handle, &generated);
-	return generated != NULL ? visit(arg, module_lend(generated)) : api_result(error);
+	int error = jit != NULL ? jit_module(jit, &generated) : -ENOENT;
+	if (error < 0)
+		return error == -ENOENT ? 0 : api_result(error);
+	return visit(arg, module_lend(generated));
 }
 
 EXPORT const struct proc_object *proc_find_object(struct proc_handle *handle, const char *name)
@@ -141,13 +134,6 @@ EXPORT const struct proc_object *proc_find_object(struct proc_handle *handle, co
 
 	SCOPED_VIEW(view, handle->space);
 	struct module *module;
-	int error = view_module_named(&view, name, &module);
-	if (error == 0)
-		return module_lend(module);
-
-	if (error == -ENOENT)
-		error = find_jit_module(handle, &module);
-	if (error == 0 && module != NULL && module_name_rank(module, name) <= RANK_UP_TO_DOT)
-		return module_lend(module);
-	return api_null(error < 0 ? error : fail(ENOENT, "no object is named %s", name));
+	int error = view_any_module_named(&view, name, &module);
+	return error < 0 ? api_null(error) : module_lend(module);
 }

@@ -28,6 +28,12 @@ static GElf_Sym placed_sym(const struct walk *walk, const struct symbol *symbol)
 	return sym;
 }
 
+/* A perf map has rows without a name, for code that was overwritten. */
+static bool is_placeholder(const struct symbol *symbol)
+{
+	return symbol->name[0] == '\0' && GELF_ST_TYPE(symbol->elf.st_info) == STT_FUNC;
+}
+
 static int binding_bit(const GElf_Sym *sym)
 {
 	unsigned binding = GELF_ST_BIND(sym->st_info);
@@ -58,7 +64,7 @@ static int type_bit(const GElf_Sym *sym)
 static int visit_if_masked(void *arg, const struct symbol *symbol)
 {
 	struct walk *walk = arg;
-	if (!(walk->dynamic ? symbol->dynamic : symbol->full) ||
+	if (is_placeholder(symbol) || !(walk->dynamic ? symbol->dynamic : symbol->full) ||
 	    !(walk->mask & binding_bit(&symbol->elf)) || !(walk->mask & type_bit(&symbol->elf)))
 		return 0;
 
@@ -78,7 +84,10 @@ EXPORT int proc_iter_symbyaddr(struct proc_handle *handle, const char *object, i
 
 	SCOPED_VIEW(view, handle->space);
 	struct module *module;
-	int error = view_module_named(&view, object, &module);
+	AUTO_OBJECT struct object *held = NULL;
+	int error = view_any_module_named(&view, object, &module);
+	if (error == 0)
+		error = space_hold_object(handle->space, module, &held);
 	if (error < 0)
 		return api_result(error);
 
@@ -87,16 +96,18 @@ EXPORT int proc_iter_symbyaddr(struct proc_handle *handle, const char *object, i
 			     .visit_masked = visit,
 			     .dynamic = table == PR_DYNSYM,
 			     .mask = mask };
-	if (module->object == NULL || !object_has_table(module->object, walk.dynamic))
+	if (!object_has_table(held, walk.dynamic))
 		return api_result(fail(ENOENT, "%s has no %s", module->info.path,
 				       walk.dynamic ? ".dynsym" : ".symtab"));
-	return finish(&walk, object_each_by_addr(module->object, module->info.bias, visit_if_masked,
-						 &walk));
+	return finish(&walk, object_each_by_addr(held, module->info.bias, visit_if_masked, &walk));
 }
 
 static int visit_described(void *arg, const struct symbol *symbol)
 {
 	struct walk *walk = arg;
+	if (is_placeholder(symbol))
+		return 0;
+
 	struct proc_symbol described = { .name = symbol->name,
 					 .obsolete = symbol->obsolete,
 					 .sym = placed_sym(walk, symbol) };
@@ -108,17 +119,6 @@ static int visit_described(void *arg, const struct symbol *symbol)
 	return walk->result != 0;
 }
 
-static int hold_object(struct proc_handle *handle, const struct module *module,
-		       struct object **object)
-{
-	if (module->info.flags & PROC_OBJECT_JIT)
-		return jit_snapshot(space_jit(handle->space), object);
-	*object = object_hold(module->object);
-	if (*object == NULL)
-		return fail(ENOENT, "%s has no names: %s", module->info.path, module->info.problem);
-	return 0;
-}
-
 EXPORT int proc_visit_symbols(struct proc_handle *handle, const struct proc_object *info,
 			      enum proc_order order, proc_symbol_f *visit, void *arg)
 {
@@ -128,7 +128,7 @@ EXPORT int proc_visit_symbols(struct proc_handle *handle, const struct proc_obje
 		return api_result(fail(EINVAL, "%d is no order of symbols", (int)order));
 
 	AUTO_OBJECT struct object *object = NULL;
-	int error = hold_object(handle, module_of(info), &object);
+	int error = space_hold_object(handle->space, module_of(info), &object);
 	if (error < 0)
 		return api_result(error);
 

@@ -4,6 +4,7 @@
 
 #include "api/api.h"
 #include "object/frames.h"
+#include "object/offsets.h"
 #include "object/plt.h"
 
 /* The first release's struct proc_location ends here. */
@@ -49,11 +50,8 @@ static void start_location(struct module *module, enum proc_reason reason,
 static int locate_generated(const struct view *view, struct proc_addr addr,
 			    struct proc_location *location)
 {
-	struct jit *jit = space_jit(view->space);
 	struct jit_symbol symbol;
-	int error = jit != NULL && layout_mapping_at(view->layout, inside(addr)) != NULL
-			    ? jit_symbol_at(jit, inside(addr), &symbol)
-			    : -ENOENT;
+	int error = view_generated_at(view, inside(addr), &symbol);
 	start_location(error == 0 ? symbol.module : NULL, PROC_UNMAPPED, location);
 	if (error < 0)
 		return error;
@@ -117,7 +115,7 @@ static int locate(struct module *module, struct proc_addr addr, const struct sym
 		       module->info.symbols_from != NULL ? PROC_NOT_COVERED : PROC_NO_SYMBOLS,
 		       location);
 	uint64_t vaddr = inside(addr) - module->info.bias;
-	if (image_vaddr_to_offset(object_image(module->object), vaddr, &location->file_offset))
+	if (offsets_from_vaddr(object_image(module->object), vaddr, &location->file_offset))
 		location->file_offset += addr.addr - inside(addr);
 	if (UNLIKELY(symbol->name == NULL))
 		return locate_unnamed(module, vaddr, addr.addr, location);

@@ -8,7 +8,7 @@ static int no_symbol(const struct module *module, int error, const char *sentenc
 {
 	if (error_is_shortage(error))
 		return api_result(error);
-	if (module->object == NULL)
+	if (module->object == NULL && module->info.problem != NULL)
 		error_record(0, "%s has no names: %s", module->info.path, module->info.problem);
 	else if (error == -ENOENT)
 		error_set(sentence);
@@ -18,11 +18,8 @@ static int no_symbol(const struct module *module, int error, const char *sentenc
 static int generated_symbol(const struct view *view, uint64_t addr, char *name, size_t size,
 			    GElf_Sym *sym)
 {
-	struct jit *jit = space_jit(view->space);
 	struct jit_symbol symbol;
-	int error = jit != NULL && layout_mapping_at(view->layout, addr) != NULL
-			    ? jit_symbol_at(jit, addr, &symbol)
-			    : -ENOENT;
+	int error = view_generated_at(view, addr, &symbol);
 	if (error == -ENOENT)
 		error_set("no object lies at that address");
 	if (error < 0)
@@ -70,6 +67,15 @@ EXPORT int proc_addr2sym(struct proc_handle *handle, uintptr_t addr, char *name,
 	return 0;
 }
 
+/* The symbol's name does not outlast the call. */
+static int find_in_snapshot(struct space *space, const struct module *module, const char *name,
+			    struct symbol *symbol)
+{
+	AUTO_OBJECT struct object *object = NULL;
+	int error = space_hold_object(space, module, &object);
+	return error < 0 ? error : object_symbol_named(object, name, symbol);
+}
+
 EXPORT int proc_name2sym(struct proc_handle *handle, const char *object, const char *name,
 			 GElf_Sym *sym, prsyminfo_t *info)
 {
@@ -78,13 +84,14 @@ EXPORT int proc_name2sym(struct proc_handle *handle, const char *object, const c
 
 	SCOPED_VIEW(view, handle->space);
 	struct module *module;
-	int error = view_module_named(&view, object, &module);
+	int error = view_any_module_named(&view, object, &module);
 	if (error < 0)
 		return api_result(error);
 
 	struct symbol symbol;
-	error = module->object != NULL ? object_symbol_named(module->object, name, &symbol)
-				       : -ENOENT;
+	error = LIKELY(module->object != NULL)
+			? object_symbol_named(module->object, name, &symbol)
+			: find_in_snapshot(handle->space, module, name, &symbol);
 	if (error < 0)
 		return no_symbol(module, error, "the object defines no symbol of that name");
 

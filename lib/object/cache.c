@@ -3,9 +3,6 @@
  * The objects of the whole host process, by their files. One that nothing holds stays for the next
  * handle, until newer ones push it out of the budget. Nothing slow happens under the lock.
  */
-#include <search.h>
-#include <string.h>
-
 #include "base/error.h"
 #include "object/internal.h"
 
@@ -16,18 +13,14 @@
 
 static struct {
 	pthread_mutex_t lock;
-	void *tree; /* of keys, each the first member of its object */
+	struct registry objects;
 	struct object *newest_idle;
 	struct object *oldest_idle;
 	size_t idle_count;
 	size_t idle_memory;
-	size_t limit;
-} cache = { .lock = PTHREAD_MUTEX_INITIALIZER, .limit = DEFAULT_LIMIT };
+} cache = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-static int compare_keys(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct object_key));
-}
+static size_t limit = DEFAULT_LIMIT; /* under the same lock */
 
 static void add_idle(struct object *object)
 {
@@ -48,28 +41,28 @@ static void remove_idle(struct object *object)
 	cache.idle_memory -= object->idle_memory;
 }
 
-static struct object *hold_node(struct object *const *node)
+static struct object *hold(struct object *object)
 {
-	if (node == NULL)
-		return NULL;
-	if ((*node)->refs++ == 0)
-		remove_idle(*node);
-	return *node;
+	if (object != NULL && object->refs++ == 0)
+		remove_idle(object);
+	return object;
 }
 
-static struct object *find(const struct object_key *key)
+static struct object *find(const struct registry_key *key)
 {
 	SCOPED_LOCK(&cache.lock);
-	return hold_node(tfind(key, &cache.tree, compare_keys));
+	return hold(registry_find(&cache.objects, key));
 }
 
 /* Returns `object`, or the one that another thread has made of the same files meanwhile. */
 static struct object *insert(struct object *object)
 {
 	SCOPED_LOCK(&cache.lock);
-	struct object **node = tsearch(object, &cache.tree, compare_keys);
-	if (node == NULL || *node != object)
-		return hold_node(node);
+	struct object *earlier = registry_find(&cache.objects, &object->link.key);
+	if (earlier != NULL)
+		return hold(earlier);
+
+	registry_add(&cache.objects, &object->link);
 	object->refs = 1;
 	return object;
 }
@@ -77,15 +70,15 @@ static struct object *insert(struct object *object)
 static struct object *take_surplus(void)
 {
 	SCOPED_LOCK(&cache.lock);
-	if (cache.idle_memory <= cache.limit && cache.idle_count <= MAX_IDLE)
+	if (cache.idle_memory <= limit && cache.idle_count <= MAX_IDLE)
 		return NULL;
 
 	/* One that could never fit must not push all the others out first. */
 	struct object *object = cache.newest_idle;
-	if (object->idle_memory <= cache.limit)
+	if (object->idle_memory <= limit)
 		object = cache.oldest_idle;
 	remove_idle(object);
-	tdelete(object, &cache.tree, compare_keys);
+	registry_remove(&cache.objects, &object->link);
 	return object;
 }
 
@@ -97,7 +90,8 @@ static void trim(void)
 
 int object_get(struct image *image, struct image *debug, struct object **result)
 {
-	*result = find(&(struct object_key){ image, debug });
+	struct registry_key key = { { (uintptr_t)image, (uintptr_t)debug } };
+	*result = find(&key);
 	if (*result != NULL)
 		return 0;
 
@@ -106,10 +100,11 @@ int object_get(struct image *image, struct image *debug, struct object **result)
 	if (error < 0)
 		return error;
 
+	object->link.key = key;
 	*result = insert(object);
 	if (*result != object)
 		object_destroy(object);
-	return *result != NULL ? 0 : fail_memory();
+	return 0;
 }
 
 int object_from_perf_map(const char *text, size_t size, struct object **result)
@@ -129,7 +124,7 @@ int object_from_perf_map(const char *text, size_t size, struct object **result)
 struct object *object_hold(struct object *object)
 {
 	SCOPED_LOCK(&cache.lock);
-	return object != NULL ? hold_node(&object) : NULL;
+	return hold(object);
 }
 
 /* Returns whether the object is now for the caller to destroy. */
@@ -138,7 +133,7 @@ static bool drop(struct object *object)
 	SCOPED_LOCK(&cache.lock);
 	if (--object->refs > 0)
 		return false;
-	if (object->key.image == NULL)
+	if (object->image == NULL)
 		return true;
 	add_idle(object);
 	return false;
@@ -156,8 +151,8 @@ void object_release(struct object *object)
 static size_t swap_limit(size_t bytes)
 {
 	SCOPED_LOCK(&cache.lock);
-	size_t old = cache.limit;
-	cache.limit = bytes;
+	size_t old = limit;
+	limit = bytes;
 	return old;
 }
 

@@ -32,7 +32,9 @@ static void pass_over(struct reading *reading, const char *part)
 {
 	if (errno == ENOMEM)
 		reading->shortage = fail_memory();
-	log_line("%s: damaged %s", label(reading->image), part);
+	/* An image from memory has only some of its parts. */
+	if (!reading->image->from_memory)
+		log_line("%s: damaged %s", label(reading->image), part);
 }
 
 static Elf_Data *read_part(struct reading *reading, uint64_t offset, uint64_t size, Elf_Type type,
@@ -96,9 +98,10 @@ static int read_section_names(struct reading *reading)
 static int read_sections(struct reading *reading)
 {
 	struct image *image = reading->image;
+	image->sections_damaged = image->header.e_shoff != 0;
 	size_t count;
 	if (elf_getshdrnum(reading->elf, &count) < 0 || count == 0) {
-		if (image->header.e_shoff != 0)
+		if (image->sections_damaged)
 			pass_over(reading, "section headers");
 		return 0;
 	}
@@ -113,6 +116,7 @@ static int read_sections(struct reading *reading)
 		}
 	}
 	image->sections.count = count;
+	image->sections_damaged = false;
 	return read_section_names(reading);
 }
 

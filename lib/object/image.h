@@ -11,22 +11,15 @@
 
 #include "base/cursor.h"
 #include "base/macros.h"
+#include "base/registry.h"
 #include "base/vector.h"
 #include "object/pin.h"
 
 #define MAX_BUILD_ID 64
 
-/* What tells one content of one file from every other. */
-struct image_key {
-	uint64_t device;
-	uint64_t inode;
-	uint64_t size;
-	uint64_t stamp; /* the change time; for bytes from a process, their hash */
-};
-
 struct image {
-	struct image_key key;
-	unsigned refs; /* under the lock in image_store.c */
+	struct registered link; /* by the file's identity, or by a hash of bytes of our own */
+	unsigned refs;		/* under the lock in image_store.c */
 	struct pin pin;
 	bool from_memory;     /* rebuilt from a process, so only the loader's parts are there */
 	_Atomic uint64_t crc; /* see image_crc() */
@@ -37,6 +30,7 @@ struct image {
 	VECTOR(GElf_Dyn) dynamic;
 	char *section_names;
 	size_t section_names_size;
+	bool sections_damaged; /* it has section headers, and they cannot be read */
 
 	char *soname;	  /* or NULL */
 	char *debug_link; /* or NULL */
@@ -52,9 +46,8 @@ int image_open(int fd, const char *path, struct image **image);
 /* Returns the image of a file that is pinned already, or NULL. */
 struct image *image_find(const struct stat *status);
 
-/* Gives the image of bytes of our own. It takes `pin`, also on failure. */
-int image_adopt(struct pin *pin, const struct image_key *key, bool from_memory,
-		struct image **image);
+/* Gives the image of bytes of our own, which `hash` tells apart. Takes `pin`, also on failure. */
+int image_adopt(struct pin *pin, uint64_t hash, bool from_memory, struct image **image);
 
 struct image *image_hold(struct image *image);
 void image_release(struct image *image);

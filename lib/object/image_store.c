@@ -1,28 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The life of images: one for each file, for as long as anything holds it. */
-#include <search.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "object/headers.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *images; /* a tree of keys, each the first member of its image */
+static struct registry images;
 
-static int compare_keys(const void *a, const void *b)
+static struct registry_key key_of(const struct stat *status)
 {
-	return memcmp(a, b, sizeof(struct image_key));
-}
-
-static struct image_key key_of(const struct stat *status)
-{
-	return (struct image_key){
-		.device = status->st_dev,
-		.inode = status->st_ino,
-		.size = (uint64_t)status->st_size,
-		.stamp = (uint64_t)status->st_ctim.tv_sec * 1000000000 +
-			 (uint64_t)status->st_ctim.tv_nsec,
-	};
+	uint64_t changed =
+		(uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
+	return (struct registry_key){ { status->st_dev, status->st_ino, (uint64_t)status->st_size,
+					changed } };
 }
 
 static void destroy(struct image *image)
@@ -32,25 +23,27 @@ static void destroy(struct image *image)
 	free(image);
 }
 
-static struct image *hold_node(struct image *const *node)
+static struct image *hold(struct image *image)
 {
-	if (node == NULL)
-		return NULL;
-	(*node)->refs++;
-	return *node;
+	if (image != NULL)
+		image->refs++;
+	return image;
 }
 
-static struct image *find(const struct image_key *key)
+static struct image *find(const struct registry_key *key)
 {
 	SCOPED_LOCK(&lock);
-	return hold_node(tfind(key, &images, compare_keys));
+	return hold(registry_find(&images, key));
 }
 
 /* Returns `image`, or the one that another thread has made of the same file meanwhile. */
 static struct image *insert(struct image *image)
 {
 	SCOPED_LOCK(&lock);
-	return hold_node(tsearch(image, &images, compare_keys));
+	struct image *earlier = registry_find(&images, &image->link.key);
+	if (earlier == NULL)
+		registry_add(&images, &image->link);
+	return hold(earlier != NULL ? earlier : image);
 }
 
 static int create(const struct image *draft, int fd, struct image **result)
@@ -67,12 +60,12 @@ static int create(const struct image *draft, int fd, struct image **result)
 	*result = error == 0 ? insert(image) : NULL;
 	if (*result != image)
 		destroy(image);
-	return error == 0 && *result == NULL ? fail_memory() : error;
+	return error;
 }
 
 struct image *image_find(const struct stat *status)
 {
-	struct image_key key = key_of(status);
+	struct registry_key key = key_of(status);
 	return find(&key);
 }
 
@@ -86,18 +79,19 @@ int image_open(int fd, const char *path, struct image **image)
 	if (*image != NULL)
 		return 0;
 
-	struct image draft = { .key = key_of(&status) };
+	struct image draft = { .link.key = key_of(&status) };
 	int error = pin_init_file(&draft.pin, fd, &status, path);
 	return error < 0 ? error : create(&draft, fd, image);
 }
 
-int image_adopt(struct pin *pin, const struct image_key *key, bool from_memory,
-		struct image **image)
+int image_adopt(struct pin *pin, uint64_t hash, bool from_memory, struct image **image)
 {
-	struct image draft = { .key = *key, .pin = *pin, .from_memory = from_memory };
+	struct image draft = { .link.key = { { 0, 0, pin->size, hash } },
+			       .pin = *pin,
+			       .from_memory = from_memory };
 	*pin = (struct pin){ 0 };
 
-	*image = find(key);
+	*image = find(&draft.link.key);
 	if (*image == NULL)
 		return create(&draft, -1, image);
 	pin_deinit(&draft.pin);
@@ -107,7 +101,7 @@ int image_adopt(struct pin *pin, const struct image_key *key, bool from_memory,
 struct image *image_hold(struct image *image)
 {
 	SCOPED_LOCK(&lock);
-	return image != NULL ? hold_node(&image) : NULL;
+	return hold(image);
 }
 
 static bool drop(struct image *image)
@@ -115,7 +109,7 @@ static bool drop(struct image *image)
 	SCOPED_LOCK(&lock);
 	if (--image->refs > 0)
 		return false;
-	tdelete(image, &images, compare_keys);
+	registry_remove(&images, &image->link);
 	return true;
 }
 

@@ -9,14 +9,10 @@
 #include "object/object.h"
 #include "object/source.h"
 
-/* What the cache knows an object by. It holds both. */
-struct object_key {
+struct object {
+	struct registered link; /* in the cache, by these two, which it holds */
 	struct image *image;
 	struct image *debug;
-};
-
-struct object {
-	struct object_key key;
 
 	/* Published once, under `lock` */
 	_Atomic(struct addr_index *) by_addr;

@@ -35,7 +35,7 @@ static int append(struct object *object, const char **list, const char *separato
 
 static int note_damage(struct object *object, const struct source *source)
 {
-	const struct image *image = object->key.image;
+	const struct image *image = object->image;
 	error_record(0, "%s is unusable: %s", source->name, error_message());
 	log_line("%s: %s", image != NULL && image->pin.path != NULL ? image->pin.path : "in memory",
 		 error_message());
@@ -76,7 +76,8 @@ int object_create(const struct origin *origin, struct object **result)
 		return fail_memory();
 
 	*object = (struct object){
-		.key = { image_hold(origin->image), image_hold(origin->debug) },
+		.image = image_hold(origin->image),
+		.debug = image_hold(origin->debug),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.facet_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
 	};
@@ -103,8 +104,8 @@ void object_destroy(struct object *object)
 	free(object->tables);
 	pages_deinit(&object->demangled_pages);
 	arena_deinit(&object->strings);
-	image_release(object->key.image);
-	image_release(object->key.debug);
+	image_release(object->image);
+	image_release(object->debug);
 	free(object);
 }
 
@@ -118,14 +119,14 @@ static size_t image_memory(const struct image *image)
 size_t object_memory(const struct object *object)
 {
 	size_t total = sizeof(*object) + ARRAY_LEN(sources) * sizeof(struct table) +
-		       image_memory(object->key.image) + image_memory(object->key.debug) +
+		       image_memory(object->image) + image_memory(object->debug) +
 		       addr_index_memory(object->by_addr) + name_index_memory(object->by_name) +
 		       object->demangled_pages.size + object->strings.size;
 
 	for (const struct table *table = object->tables;
 	     table < object->tables + object->table_count; table++) {
 		total += strtab_memory(&table->strings) + table->own.size;
-		if (table->image != object->key.image && table->image != object->key.debug)
+		if (table->image != object->image && table->image != object->debug)
 			total += image_memory(table->image);
 	}
 	for (const struct built_facet *built = object->facets; built != NULL; built = built->next)
@@ -135,12 +136,12 @@ size_t object_memory(const struct object *object)
 
 struct image *object_image(const struct object *object)
 {
-	return object->key.image;
+	return object->image;
 }
 
 struct image *object_debug_image(const struct object *object)
 {
-	return object->key.debug;
+	return object->debug;
 }
 
 const char *object_sources(const struct object *object)

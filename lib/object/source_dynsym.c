@@ -135,6 +135,9 @@ static int open_table(struct image *image, struct table *table)
 		if (error < 0)
 			return error;
 	}
+	/* A static PIE has the table, with its null row alone. */
+	if (table->row_count <= 1)
+		return -ENOENT;
 	table->kind = TABLE_DYNAMIC;
 
 	uint64_t versym = image_dynamic(image, DT_VERSYM);

@@ -189,6 +189,8 @@ static uint64_t code_size(const struct go_table *go, uint64_t sp_table, uint64_t
 
 static uint16_t section_number_at(const struct image *image, uint64_t vaddr)
 {
+	if (image->sections.count == 0)
+		return 1;
 	VECTOR_FOR(section, &image->sections) {
 		size_t number = (size_t)(section - image->sections.items);
 		if ((section->sh_flags & SHF_EXECINSTR) && number < SHN_LORESERVE &&
@@ -238,13 +240,8 @@ static const GElf_Shdr *find_section(const struct image *image)
 	return section;
 }
 
-static int open_table(const struct origin *origin, struct table *table)
+static int use_stretch(const struct image *image, const GElf_Shdr *section, struct table *table)
 {
-	const struct image *image = origin->image;
-	const GElf_Shdr *section = image != NULL ? find_section(image) : NULL;
-	if (section == NULL || origin->has_full_table)
-		return -ENOENT;
-
 	AUTO_FREE char *bytes = NULL;
 	int error = read_section(image, section, &bytes);
 	if (error < 0)
@@ -252,7 +249,7 @@ static int open_table(const struct origin *origin, struct table *table)
 
 	struct go_table go = { .image = image };
 	if (!find_header(&go, section, bytes))
-		return fail(ENOEXEC, "its header is damaged, or older than Go 1.18");
+		return -ENOENT;
 
 	uint64_t text;
 	Elf64_Sym *rows;
@@ -268,6 +265,48 @@ static int open_table(const struct origin *origin, struct table *table)
 	return strtab_init(&table->strings, &image->pin,
 			   go.file_offset + go.header[NAMES_OFFSET] - 1,
 			   go.header[UNITS_OFFSET] - go.header[NAMES_OFFSET] + 1, false);
+}
+
+static bool has_go_note(const struct image *image)
+{
+	VECTOR_FOR(segment, &image->segments) {
+		char notes[512];
+		size_t size = MIN(segment->p_filesz, sizeof(notes));
+		if (segment->p_type == PT_NOTE &&
+		    pin_read(&image->pin, segment->p_offset, notes, size) == 0 &&
+		    memmem(notes, size, "Go\0", 4) != NULL)
+			return true;
+	}
+	return false;
+}
+
+static int search_segments(const struct image *image, struct table *table)
+{
+	int error = -ENOENT;
+	VECTOR_FOR(segment, &image->segments) {
+		GElf_Shdr stretch = { .sh_addr = segment->p_vaddr,
+				      .sh_offset = segment->p_offset,
+				      .sh_size = segment->p_filesz };
+		if (error == -ENOENT && segment->p_type == PT_LOAD && !(segment->p_flags & PF_X))
+			error = use_stretch(image, &stretch, table);
+	}
+	return error;
+}
+
+static int open_table(const struct origin *origin, struct table *table)
+{
+	const struct image *image = origin->image;
+	if (image == NULL || image->from_memory || origin->has_full_table)
+		return -ENOENT;
+
+	const GElf_Shdr *section = find_section(image);
+	if (section == NULL && (image->sections.count > 0 || !has_go_note(image)))
+		return -ENOENT;
+
+	int error = section != NULL ? use_stretch(image, section, table)
+				    : search_segments(image, table);
+	return error == -ENOENT ? fail(ENOEXEC, "its header is damaged, or older than Go 1.18")
+				: error;
 }
 
 const struct source source_gopclntab = { "gopclntab", open_table };

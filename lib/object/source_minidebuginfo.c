@@ -65,9 +65,7 @@ static int unpack(const struct image *outer, const GElf_Shdr *section, struct im
 	if (error < 0)
 		return error;
 
-	struct image_key key = outer->key;
-	key.stamp ^= text_hash(packed, section->sh_size);
-	return image_adopt(&pin, &key, false, inner);
+	return image_adopt(&pin, text_hash(packed, section->sh_size), false, inner);
 }
 
 static int open_table(const struct origin *origin, struct table *table)

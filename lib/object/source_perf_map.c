@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * A JIT's perf map: lines of "START SIZE name", in hexadecimal. Code is freed and its place reused,
- * so later lines win. A line whose first byte a later one covers is dead, and is dropped. Wherever
- * two of the rest overlap, the later starts later, so the index's innermost rule picks it.
+ * so later lines win. Each line enters the table from the first byte where it is the latest.
+ * Wherever two rows then overlap, the later line starts later, so the index's innermost rule picks
+ * it.
+ *
+ * A line whose first byte a later one covers is dead code. What is left of it gets a row without a
+ * name, so that no still older line shows through.
  */
 #include "base/error.h"
 #include "base/log.h"
@@ -16,9 +20,10 @@
 
 struct line {
 	uint64_t start;
-	uint64_t size;
+	uint64_t end;
 	const char *name; /* in the text, so a later line has a higher pointer */
-	size_t length;
+	uint32_t length;
+	bool entered;
 };
 
 typedef VECTOR(struct line) line_vector;
@@ -46,13 +51,17 @@ static bool parse_line(const char *text, const char *end, struct line *line)
 		return false;
 	while (is_blank(*text))
 		text++;
-	if (!parse_field(&text, &line->start) || !parse_field(&text, &line->size))
+	uint64_t start;
+	uint64_t size;
+	if (!parse_field(&text, &start) || !parse_field(&text, &size) || size == 0 ||
+	    !fits(start, size, UINT64_MAX))
 		return false;
 
-	line->name = text;
-	line->length = (size_t)(end - text) - (end[-1] == '\r');
-	return line->length > 0 && memchr(text, '\0', line->length) == NULL && line->size > 0 &&
-	       fits(line->start, line->size, UINT64_MAX);
+	uint32_t length = (uint32_t)(end - text) - (end[-1] == '\r');
+	*line = (struct line){
+		.start = start, .end = start + size, .name = text, .length = length
+	};
+	return length > 0 && memchr(text, '\0', length) == NULL;
 }
 
 static int parse_lines(const char *text, const char *end, line_vector *lines)
@@ -72,12 +81,11 @@ static int parse_lines(const char *text, const char *end, line_vector *lines)
 	return 0;
 }
 
-/* By address, and at one address the latest first. */
 static int compare_lines(const void *left, const void *right)
 {
 	const struct line *a = left;
 	const struct line *b = right;
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->name, a->name);
+	return COMPARE(a->start, b->start);
 }
 
 /* A heap of lines, with the latest on top. */
@@ -104,26 +112,42 @@ static void heap_pop(line_vector *heap)
 	heap->items[at] = last;
 }
 
-static int drop_dead_lines(line_vector *lines)
+/* Replaces the lines, which are in address order, with their rows. `covering` has room for all. */
+static void sweep(line_vector *lines, line_vector *covering)
+{
+	size_t rows = 0;
+	for (size_t next = 0; next < lines->count || covering->count > 0;) {
+		uint64_t at = next < lines->count ? lines->items[next].start : UINT64_MAX;
+		if (covering->count > 0)
+			at = MIN(at, covering->items[0].end);
+		while (next < lines->count && lines->items[next].start == at)
+			heap_push(covering, lines->items[next++]);
+		while (covering->count > 0 && covering->items[0].end <= at)
+			heap_pop(covering);
+
+		struct line *latest = &covering->items[0];
+		if (covering->count > 0 && !latest->entered) {
+			latest->entered = true;
+			lines->items[rows++] =
+				(struct line){ .start = at,
+					       .end = latest->end,
+					       .name = latest->name,
+					       .length = latest->start == at ? latest->length : 0 };
+		}
+	}
+	lines->count = rows;
+}
+
+static int resolve_overlaps(line_vector *lines)
 {
 	line_vector covering = { 0 };
 	int error = VECTOR_RESERVE(&covering, lines->count);
-	if (error < 0)
-		return error;
-
-	VECTOR_SORT(lines, compare_lines);
-	size_t kept = 0;
-	VECTOR_FOR(line, lines) {
-		while (covering.count > 0 &&
-		       line->start - covering.items[0].start >= covering.items[0].size)
-			heap_pop(&covering);
-		heap_push(&covering, *line);
-		if (covering.items[0].name == line->name)
-			lines->items[kept++] = *line;
+	if (error == 0) {
+		VECTOR_SORT(lines, compare_lines);
+		sweep(lines, &covering);
 	}
-	lines->count = kept;
 	free(covering.items);
-	return 0;
+	return error;
 }
 
 static int make_table(const line_vector *lines, struct table *table)
@@ -147,7 +171,7 @@ static int make_table(const line_vector *lines, struct table *table)
 				      .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
 				      .st_shndx = JIT_SECTION,
 				      .st_value = line->start,
-				      .st_size = line->size };
+				      .st_size = line->end - line->start };
 		memcpy(strings + used, line->name, line->length);
 		used += line->length + 1;
 	}
@@ -163,7 +187,7 @@ static int open_table(const struct origin *origin, struct table *table)
 	line_vector lines = { 0 };
 	int error = parse_lines(origin->text, origin->text + origin->text_size, &lines);
 	if (error == 0)
-		error = drop_dead_lines(&lines);
+		error = resolve_overlaps(&lines);
 	if (error == 0)
 		error = make_table(&lines, table);
 	free(lines.items);

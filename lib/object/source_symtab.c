@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The linker's full table, in the file itself or in its debug file. */
-#include <errno.h>
-
+#include "base/error.h"
 #include "object/source.h"
 
 static const GElf_Shdr *symtab_of(const struct image *image)
@@ -13,6 +12,8 @@ static int open_table(struct image *image, struct table *table)
 {
 	const GElf_Shdr *section = symtab_of(image);
 	table->kind = TABLE_FULL;
+	if (image != NULL && image->sections_damaged)
+		return fail(ENOEXEC, "its section headers are damaged");
 	return section != NULL ? table_use_section(table, image, section) : -ENOENT;
 }
 

@@ -46,6 +46,12 @@ int strtab_init(struct strtab *table, const struct pin *pin, uint64_t offset, ui
 	if (size >= UINT32_MAX)
 		return fail(EFBIG, "its string table is larger than 4 GiB");
 
+	/* The last name of a table that is cut short would be a wrong one. */
+	char last = '\0';
+	int error = size > 0 ? pin_read(pin, offset + size - 1, &last, 1) : 0;
+	if (error < 0 || last != '\0')
+		return error < 0 ? error : fail(ENOEXEC, "its string table ends inside a name");
+
 	*table = (struct strtab){ .pin = pin,
 				  .offset = offset,
 				  .size = (uint32_t)size,
@@ -96,7 +102,7 @@ static int copy_all(struct strtab *table)
 	if (table->whole != NULL)
 		return 0;
 
-	/* The extra zero ends a last string that the file leaves open. */
+	/* The extra zero bounds the last string, whatever has become of the file. */
 	int error = start_notes(table);
 	if (error == 0)
 		error = pages_init(&table->copy, (size_t)table->size + 1, PAGES_DENSE);

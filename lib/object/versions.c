@@ -99,9 +99,9 @@ static int create_names(struct object *object, void **data)
 	if (names == NULL)
 		return fail_memory();
 
-	int error = read_records(object->key.image, DT_VERDEF, parse_definitions, names);
+	int error = read_records(object->image, DT_VERDEF, parse_definitions, names);
 	if (error == 0)
-		error = read_records(object->key.image, DT_VERNEED, parse_needs, names);
+		error = read_records(object->image, DT_VERNEED, parse_needs, names);
 	if (error < 0)
 		destroy_names(names);
 	else
@@ -177,7 +177,7 @@ int object_symbol_version(struct object *object, const struct symbol *symbol, co
 		return error;
 
 	const struct versyms *versyms = data;
-	struct cursor cursor = image_cursor(object->key.image, versyms->bytes, versyms->size);
+	struct cursor cursor = image_cursor(object->image, versyms->bytes, versyms->size);
 	cursor_seek(&cursor, symbol->row * sizeof(uint16_t));
 	return version_named_by(object, cursor_uint(&cursor, sizeof(uint16_t)), version);
 }

@@ -113,8 +113,8 @@ static bool find_bias(const struct claims *claims, const struct mapping *mapping
 
 /* Fills in the object and the bias. -EDOM means that the mappings are no loaded copy of the file.
  */
-static int find_object(struct claims *claims, const struct mapped_file *file,
-		       const struct claim *claim, struct module_facts *facts)
+static int find_object(struct claims *claims, struct mapped_file *file, const struct claim *claim,
+		       struct module_facts *facts)
 {
 	AUTO_IMAGE struct image *found = NULL;
 	facts->object = known_object(claims, file);
@@ -229,6 +229,8 @@ static int claim_anew(struct claims *claims, const struct mapping *mapping,
 		return error;
 
 	if (error == 0) {
+		if (file.shortfall[0] != '\0' && object_debug_image(object) == NULL)
+			facts.problem = file.shortfall;
 		if (claim->kind == BY_ENTRY && is_loader(object_image(object)))
 			facts.flags &= ~(unsigned)PROC_OBJECT_PROGRAM;
 		set_extent(claims, mapping, placement_extent(object_image(object), facts.bias),

@@ -272,7 +272,7 @@ int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 	/* As within a layer, a line is dead once a later one covers its first byte. */
 	struct symbol later;
 	error = find_line(jit, layer + 1, line.elf.st_value, &later, &layer);
-	if (error != -ENOENT)
+	if (error != -ENOENT || line.name[0] == '\0')
 		return error < 0 ? error : -ENOENT;
 
 	*symbol = (struct jit_symbol){ .module = jit->module, .elf = line.elf };

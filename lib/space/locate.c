@@ -66,6 +66,7 @@ void locate_describe(const struct locator *locator, const struct mapping *mappin
 {
 	file->mapping = mapping;
 	file->header = header;
+	file->shortfall[0] = '\0';
 	text_copy(file->path, sizeof(file->path), mapping->path);
 
 	/* The maps write a newline so, and these four characters too. Anyone may read the link. */
@@ -263,7 +264,7 @@ static int try_way(way *find, struct locator *locator, const struct mapped_file 
 	return 0;
 }
 
-int locate_image(struct locator *locator, const struct mapped_file *file, struct image **image)
+int locate_image(struct locator *locator, struct mapped_file *file, struct image **image)
 {
 	char refusal[256] = "its file is deleted";
 	for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
@@ -285,10 +286,14 @@ int locate_image(struct locator *locator, const struct mapped_file *file, struct
 		return fail(ENOENT, "%s, and its headers cannot be read from memory", refusal);
 
 	int error = memory_image_rebuild(&locator->memory, file->header, image);
-	if (error == 0)
-		log_line("%s: using the dynamic symbols in memory", file->path);
-	return error < 0 && error != -ENOMEM ? fail(-error, "%s, and %s", refusal, error_message())
-					     : error;
+	if (error < 0)
+		return error == -ENOMEM ? error
+					: fail(-error, "%s, and %s", refusal, error_message());
+
+	snprintf(file->shortfall, sizeof(file->shortfall),
+		 "%s, so only the dynamic symbols in memory are known", refusal);
+	log_line("%s: %s", file->path, file->shortfall);
+	return 0;
 }
 
 int locate_path(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX])

@@ -44,13 +44,14 @@ struct mapped_file {
 	char path[PATH_MAX];	      /* as the host would write it, with no " (deleted)" */
 	const char *inner_path;	      /* the part of it below the target's root */
 	bool deleted;
+	char shortfall[320]; /* why the image had to come from memory, or "" */
 };
 
 void locate_describe(const struct locator *locator, const struct mapping *mapping,
 		     const struct mapping *header, struct mapped_file *file);
 
 /* Gives the file's image. Fails with -ENOEXEC if what is mapped is not ELF. */
-int locate_image(struct locator *locator, const struct mapped_file *file, struct image **image);
+int locate_image(struct locator *locator, struct mapped_file *file, struct image **image);
 
 /* Writes a path that leads the host to the file now. */
 int locate_path(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX]);

@@ -47,18 +47,13 @@ static int copy_start(const struct memory *memory, const struct mapping *mapping
 	return error;
 }
 
-static int adopt(struct pin *pin, uint64_t hash, struct image **image)
-{
-	return image_adopt(pin, &(struct image_key){ .size = pin->size, .stamp = hash }, true,
-			   image);
-}
-
 int memory_image_of_vdso(const struct memory *memory, const struct mapping *mapping,
 			 struct image **image)
 {
 	CLEANUP(pin_deinit) struct pin pin = { 0 };
 	int error = copy_start(memory, mapping, MAX_VDSO, &pin);
-	return error < 0 ? error : adopt(&pin, text_hash(pin.own.bytes, pin.size), image);
+	return error < 0 ? error
+			 : image_adopt(&pin, text_hash(pin.own.bytes, pin.size), true, image);
 }
 
 /* Section headers are not loaded. Zero reads the same in either byte order. */
@@ -83,7 +78,7 @@ static int read_headers(struct rebuild *rebuild, const struct mapping *header)
 		return fail(ENOEXEC, "its memory holds no ELF header");
 
 	drop_sections(pin.own.bytes);
-	return adopt(&pin, text_hash(pin.own.bytes, pin.size), &rebuild->headers);
+	return image_adopt(&pin, text_hash(pin.own.bytes, pin.size), true, &rebuild->headers);
 }
 
 static int start_file(struct rebuild *rebuild, const struct mapping *header)
@@ -246,5 +241,5 @@ int memory_image_rebuild(const struct memory *memory, const struct mapping *head
 		error = start_file(&rebuild, header);
 	if (error == 0)
 		error = copy_parts(&rebuild);
-	return error < 0 ? error : adopt(&rebuild.file, rebuild.hash, image);
+	return error < 0 ? error : image_adopt(&rebuild.file, rebuild.hash, true, image);
 }

@@ -18,8 +18,8 @@ static struct mapping mapping_of(const struct image *image, const GElf_Phdr *seg
 		.start = segment->p_vaddr,
 		.end = segment->p_vaddr + segment->p_memsz,
 		.file_offset = segment->p_offset,
-		.device = image->key.device,
-		.inode = image->key.inode,
+		.device = image->pin.status.st_dev,
+		.inode = image->pin.status.st_ino,
 		.path = path,
 		.flags = (uint8_t)(MA_COW | ((segment->p_flags & PF_R) != 0 ? MA_READ : 0) |
 				   ((segment->p_flags & PF_W) != 0 ? MA_WRITE : 0) |

@@ -3,9 +3,11 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include "base/error.h"
@@ -164,8 +166,19 @@ static int check_regular(int path_fd, const char *path, struct stat *status)
 	return 0;
 }
 
+/* The kernel's own files pass for regular ones, yet opening or reading one can have effects. */
+static bool is_kernel_file(int path_fd)
+{
+	struct statfs system;
+	return fstatfs(path_fd, &system) == 0 &&
+	       (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+		system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
+}
+
 static int reopen(int path_fd, const char *path)
 {
+	if (is_kernel_file(path_fd))
+		return fail(EINVAL, "%s is not a regular file", path);
 	int fd = io_reopen(path_fd);
 	return fd >= 0 ? fd : fail_errno("cannot open %s", path);
 }

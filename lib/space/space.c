@@ -279,3 +279,33 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 		return fail(ENOENT, "no object is named %s", name);
 	return error;
 }
+
+int view_any_module_named(struct view *view, const char *name, struct module **module)
+{
+	int error = view_module_named(view, name, module);
+	if (LIKELY(error != -ENOENT) || view->space->jit == NULL)
+		return error;
+
+	error = jit_module(view->space->jit, module);
+	if (error == -ENOENT || (error == 0 && module_name_rank(*module, name) > RANK_UP_TO_DOT))
+		return fail(ENOENT, "no object is named %s", name);
+	return error;
+}
+
+int space_hold_object(struct space *space, const struct module *module, struct object **object)
+{
+	if (module->info.flags & PROC_OBJECT_JIT)
+		return jit_snapshot(space->jit, object);
+
+	*object = object_hold(module->object);
+	if (*object == NULL)
+		return fail(ENOENT, "%s has no names: %s", module->info.path, module->info.problem);
+	return 0;
+}
+
+int view_generated_at(const struct view *view, uint64_t addr, struct jit_symbol *symbol)
+{
+	if (view->space->jit == NULL || layout_mapping_at(view->layout, addr) == NULL)
+		return -ENOENT;
+	return jit_symbol_at(view->space->jit, addr, symbol);
+}

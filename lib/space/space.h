@@ -57,6 +57,15 @@ int view_mapping_at(struct view *view, uint64_t addr, const struct mapping **map
 int view_module_at(struct view *view, uint64_t addr, struct module **module);
 int view_module_named(struct view *view, const char *name, struct module **module);
 
+/* view_module_named(), or else the module of the perf map, if it answers to the name. */
+int view_any_module_named(struct view *view, const char *name, struct module **module);
+
+/* Gives a module's object, or a snapshot of the perf map, for the caller to release. */
+int space_hold_object(struct space *space, const struct module *module, struct object **object);
+
+/* jit_symbol_at(), for an address that is mapped and lies in no module. */
+int view_generated_at(const struct view *view, uint64_t addr, struct jit_symbol *symbol);
+
 /* Writes a path by which the kernel can open a module's file now, for a uprobe; or -ENOENT. */
 int space_file_path(struct space *space, const struct module *module, char path[PATH_MAX]);
 
