@@ -147,7 +147,7 @@ TEST(download_of_another_build_is_refused)
 	finish(handle, &site.puppet);
 }
 
-static int give_up(void *arg, const char *path, uint64_t done, uint64_t total)
+static int cancel(void *arg, const char *path, uint64_t done, uint64_t total)
 {
 	note_progress(arg, path, done, total);
 	return 1;
@@ -158,7 +158,7 @@ TEST(progress_callback_may_give_a_download_up)
 	struct deployment site = deploy();
 	start_silent_server();
 	int reports = 0;
-	struct proc_handle *handle = attach_for(site.puppet.pid, 3600, give_up, &reports);
+	struct proc_handle *handle = attach_for(site.puppet.pid, 3600, cancel, &reports);
 	ATF_REQUIRE_EQ(1, reports);
 	sample_require_exported(handle, site.alpha);
 	finish(handle, &site.puppet);
