@@ -87,26 +87,12 @@ int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbo
 	return slot != NO_SLOT ? symbol_in(object, index, slot, symbol) : -ENOENT;
 }
 
-static int scan_for_addrs(struct object *object, const uint64_t *vaddrs, size_t count,
-			  struct symbol *symbols)
-{
-	for (size_t i = 0; i < count; i++) {
-		int error =
-			scan_for_addr(object->tables, object->table_count, vaddrs[i], &symbols[i]);
-		if (error == -ENOENT)
-			symbols[i].name = NULL;
-		else if (error < 0)
-			return error;
-	}
-	return 0;
-}
-
 /* Each lookup is a chain of three cache misses. Here each link is begun for all before the next. */
 int object_symbols_at(struct object *object, const uint64_t *vaddrs, size_t count,
 		      struct symbol *symbols)
 {
-	if (should_scan(object, count))
-		return scan_for_addrs(object, vaddrs, count, symbols);
+	if (should_scan(object, count > 1 ? 2 : 1)) /* a pass for several costs about double */
+		return scan_for_addrs(object->tables, object->table_count, vaddrs, count, symbols);
 	int error = object_index(object);
 	if (error < 0)
 		return error;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "object/aliases.h"
+#include "object/object.h"
 
 #define STRINGS_CHUNK (64 * KIB)
 
@@ -48,38 +49,99 @@ static int consider(struct matches *matches, struct sym_entry entry)
 	return VECTOR_PUSH(&matches->entries, entry);
 }
 
-static int match_addr(const struct table *table, uint64_t vaddr, struct matches *matches)
+/* A batch of addresses in ascending order, each with the entries that may be its answer. */
+struct questions {
+	struct question {
+		uint64_t vaddr;
+		struct symbol *answer;
+		struct matches matches;
+	} items[OBJECT_BATCH];
+	size_t count;
+};
+
+static void questions_deinit(struct questions *questions)
 {
+	for (size_t i = 0; i < questions->count; i++)
+		matches_deinit(&questions->items[i].matches);
+}
+
+static int compare_questions(const void *a, const void *b)
+{
+	return COMPARE(((const struct question *)a)->vaddr, ((const struct question *)b)->vaddr);
+}
+
+/* Gives row `i` to each question whose address it covers. */
+static int match_row(struct rows *rows, uint32_t i, struct questions *questions)
+{
+	const Elf64_Sym *sym = &rows->syms[i];
+	struct question *question = questions->items;
+	const struct question *end = question + questions->count;
+
+	/* Symbols come in no order, so this search for the first one not below it has no branch. */
+	for (size_t left = questions->count; left > 1; left -= left / 2)
+		question += question[left / 2 - 1].vaddr < sym->st_value ? left / 2 : 0;
+
+	uint64_t size = extent(sym->st_size, sym->st_info);
+	for (; question < end && question->vaddr - sym->st_value < size; question++) {
+		if (question->vaddr >= sym->st_value && rows_is_definition(rows, sym) &&
+		    !rows_is_fixed(rows, sym) &&
+		    consider(&question->matches, rows_entry(rows, i)) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int match_addrs(const struct table *table, struct questions *questions)
+{
+	uint64_t last = questions->items[questions->count - 1].vaddr;
+	uint64_t span = last - questions->items[0].vaddr;
+
 	AUTO_ROWS struct rows rows;
 	int status = rows_init(&rows, table, table->row_count);
 	while (status >= 0 && (status = rows_next(&rows)) > 0) {
 		const Elf64_Sym *syms = rows.syms;
 		for (uint32_t i = 0, count = rows.count; i < count; i++) {
-			uint64_t offset = vaddr - syms[i].st_value;
-			if (LIKELY(offset > syms[i].st_size))
+			uint64_t offset = last - syms[i].st_value;
+			if (LIKELY(offset > span && offset - span > syms[i].st_size))
 				continue;
-			if (vaddr >= syms[i].st_value &&
-			    offset < extent(syms[i].st_size, syms[i].st_info) &&
-			    rows_is_definition(&rows, &syms[i]) &&
-			    !rows_is_fixed(&rows, &syms[i]) &&
-			    consider(matches, rows_entry(&rows, i)) < 0)
+			if (match_row(&rows, i, questions) < 0)
 				return -ENOMEM;
 		}
 	}
 	return status;
 }
 
+static int answer(struct table *tables, struct question *question)
+{
+	struct matches *matches = &question->matches;
+	question->answer->name = NULL;
+	int error = settle_matches(tables, matches);
+	if (error < 0 || matches->entries.count == 0)
+		return error;
+	return entry_symbol(tables, &matches->entries.items[matches->entries.count - 1],
+			    question->answer);
+}
+
+int scan_for_addrs(struct table *tables, size_t table_count, const uint64_t *vaddrs, size_t count,
+		   struct symbol *symbols)
+{
+	CLEANUP(questions_deinit) struct questions questions = { .count = count };
+	for (size_t i = 0; i < count; i++)
+		questions.items[i] = (struct question){ .vaddr = vaddrs[i], .answer = &symbols[i] };
+	qsort(questions.items, count, sizeof(questions.items[0]), compare_questions);
+
+	int error = 0;
+	for (size_t i = 0; error == 0 && count > 0 && i < table_count; i++)
+		error = match_addrs(&tables[i], &questions);
+	for (size_t i = 0; error == 0 && i < count; i++)
+		error = answer(tables, &questions.items[i]);
+	return error;
+}
+
 int scan_for_addr(struct table *tables, size_t table_count, uint64_t vaddr, struct symbol *symbol)
 {
-	CLEANUP(matches_deinit) struct matches matches = { 0 };
-	int error = 0;
-	for (size_t i = 0; error == 0 && i < table_count; i++)
-		error = match_addr(&tables[i], vaddr, &matches);
-	if (error == 0)
-		error = settle_matches(tables, &matches);
-	if (error < 0 || matches.entries.count == 0)
-		return error < 0 ? error : -ENOENT;
-	return entry_symbol(tables, &matches.entries.items[matches.entries.count - 1], symbol);
+	int error = scan_for_addrs(tables, table_count, &vaddr, 1, symbol);
+	return error == 0 && symbol->name == NULL ? -ENOENT : error;
 }
 
 /* Linkers let one name be the tail of another, so a match may start anywhere. */

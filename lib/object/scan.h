@@ -8,6 +8,10 @@
 /* Gives what the address index would; -ENOENT if no symbol covers `vaddr`. */
 int scan_for_addr(struct table *tables, size_t table_count, uint64_t vaddr, struct symbol *symbol);
 
+/* The same in one pass for up to OBJECT_BATCH addresses. One that is not covered gets no name. */
+int scan_for_addrs(struct table *tables, size_t table_count, const uint64_t *vaddrs, size_t count,
+		   struct symbol *symbols);
+
 /* Visits the definitions that the name index would. */
 int scan_for_name(struct table *tables, size_t table_count, const char *name, symbol_visitor *visit,
 		  void *arg);
