@@ -12,7 +12,8 @@
 #include "object/demangle.h"
 #include "object/relocations.h"
 
-#define MAX_PLT_SIZE (64 * MIB)
+#define MAX_PLT_SIZE   (64 * MIB)
+#define MAX_NAMES_SIZE (256 * MIB)
 
 struct plt {
 	VECTOR(struct plt_stub) stubs;
@@ -187,6 +188,9 @@ static const char *keep_name(struct plt *plt, const char *name)
 
 static int add_stub(struct plt *plt, const struct builder *builder, const struct piece *piece)
 {
+	if (plt->names.size > MAX_NAMES_SIZE)
+		return fail(ENOEXEC, "their names are too long");
+
 	const struct relocation *relocation = relocation_of(builder, &piece->code);
 	const char *name = NULL;
 	int error = relocation != NULL ? target_name(builder->object, relocation, &name) : -ENOENT;
@@ -263,7 +267,7 @@ static int plt_create(struct object *object, void **data)
 		return error;
 	}
 	if (error < 0)
-		log_line("PLT stubs are left unnamed: %s", error_message());
+		log_line("some PLT stubs are left unnamed: %s", error_message());
 	*data = plt;
 	return 0;
 }

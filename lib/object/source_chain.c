@@ -66,6 +66,9 @@ static int keep_string(struct arena *strings, const char **text)
 static int add_scope(void *arg, const struct body *body)
 {
 	struct builder *builder = arg;
+	if (builder->strings->size > MAX_COPIED_NAMES)
+		return fail(ENOEXEC, "its names are too long");
+
 	struct die_names names = die_names(body->die);
 	struct scope scope = {
 		/* A linkage name that is not mangled is a label, such as glibc's __GI_memcpy. */

@@ -136,6 +136,9 @@ static bool is_own_tail(const struct builder *builder, const struct body *body,
 static int add_body(void *arg, const struct body *body)
 {
 	struct builder *builder = arg;
+	if (builder->listing.strings.size > MAX_COPIED_NAMES)
+		return fail(ENOEXEC, "its names are too long");
+
 	struct die_names found = die_names(body->die);
 	int error = VECTOR_PUSH(&builder->declarations, found.declaration.addr);
 	if (error < 0 || (found.name == NULL && found.linkage == NULL) ||

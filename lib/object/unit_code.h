@@ -7,6 +7,9 @@
 
 #define NO_CALLER SIZE_MAX
 
+/* Many bodies can share one long name, so a visitor that copies names stops at this many bytes. */
+#define MAX_COPIED_NAMES (2 * GIB)
+
 /* The body of a function, or one inlined instance. Bodies are numbered from 0, as they come. */
 struct body {
 	Dwarf_Die *die;

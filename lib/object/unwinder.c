@@ -30,9 +30,9 @@ struct request {
 
 struct unwinder {
 	struct excerpt excerpt;
-	bool has_debug_frame;
 
 	pthread_mutex_t lock;
+	Elf *elf; /* until libdwfl takes it */
 	Dwfl *dwfl;
 	Dwfl_Module *module;
 	Dwarf_CFI *tables[2]; /* .eh_frame and .debug_frame; either may be NULL */
@@ -43,7 +43,7 @@ static int find_elf(Dwfl_Module *module, void **unwinder, const char *name, Dwar
 		    char **path, Elf **elf)
 {
 	(void)module, (void)name, (void)base, (void)path;
-	*elf = excerpt_open(&((struct unwinder *)*unwinder)->excerpt);
+	*elf = TAKE(((struct unwinder *)*unwinder)->elf);
 	return -1;
 }
 
@@ -105,36 +105,51 @@ static int open_debug_frame(void *arg)
 		libdw_guard(dwarf);
 		unwinder->tables[1] = dwfl_module_dwarf_cfi(unwinder->module, &bias);
 	}
-	return unwinder->tables[1] == NULL && errno == ENOMEM ? fail_memory() : 0;
+	return 0;
 }
 
 static void end_session(struct unwinder *unwinder)
 {
 	dwfl_end(TAKE(unwinder->dwfl));
+	elf_end(TAKE(unwinder->elf));
 	unwinder->tables[0] = unwinder->tables[1] = NULL;
+}
+
+static int report_module(struct unwinder *unwinder)
+{
+	Dwfl_Module *module = dwfl_report_module(unwinder->dwfl, "", 0, INT64_MAX);
+	if (module == NULL || dwfl_report_end(unwinder->dwfl, NULL, NULL) != 0)
+		return fail_memory();
+
+	/* The first search builds a table, and libdwfl's unwinder does not check that it could. */
+	unwinder->module = NULL;
+	dwfl_addrsegment(unwinder->dwfl, 0, &unwinder->module);
+	if (unwinder->module == NULL)
+		return fail_memory();
+
+	void **user_data;
+	dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
+	*user_data = unwinder;
+	return 0;
 }
 
 /* Short of memory, this fails. If libdwfl refuses the object, the session just has no tables. */
 static int begin_session(struct unwinder *unwinder)
 {
-	unwinder->dwfl = dwfl_begin(&file_callbacks);
-	if (unwinder->dwfl == NULL)
-		return fail_memory();
-	unwinder->module = dwfl_report_module(unwinder->dwfl, "", 0, INT64_MAX);
-	if (unwinder->module == NULL || dwfl_report_end(unwinder->dwfl, NULL, NULL) != 0)
-		return fail_memory();
-
-	void **user_data;
-	dwfl_module_info(unwinder->module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
-	*user_data = unwinder;
-	if (!dwfl_attach_state(unwinder->dwfl, NULL, SOME_ID, &thread_callbacks, unwinder))
-		return 0;
+	unwinder->elf = excerpt_open(&unwinder->excerpt);
+	unwinder->dwfl = unwinder->elf != NULL ? dwfl_begin(&file_callbacks) : NULL;
+	int error = unwinder->dwfl != NULL ? report_module(unwinder) : fail_memory();
+	if (error < 0 ||
+	    !dwfl_attach_state(unwinder->dwfl, NULL, SOME_ID, &thread_callbacks, unwinder))
+		return error;
 
 	Dwarf_Addr bias;
 	unwinder->tables[0] = dwfl_module_eh_cfi(unwinder->module, &bias);
 	if (errno == ENOMEM)
 		return fail_memory();
-	return unwinder->has_debug_frame ? libdw_guarded(open_debug_frame, unwinder) : 0;
+
+	/* Even if there is none: libdwfl would look for it during a step, and clear errno. */
+	return libdw_guarded(open_debug_frame, unwinder);
 }
 
 static uint64_t undisguise(uint64_t value)
@@ -234,7 +249,6 @@ static int copy_unwind_data(struct unwinder *unwinder, const struct object *obje
 		error = contents_of_debug_frame(object, &parts[2].contents);
 	if (error < 0)
 		return error;
-	unwinder->has_debug_frame = parts[2].contents.size > 0;
 	return excerpt_init(&unwinder->excerpt, image, parts, ARRAY_LEN(parts));
 }
 
