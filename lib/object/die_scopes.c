@@ -83,6 +83,7 @@ static const struct node *scope_around(const struct scope_tree *tree, const stru
 static char *put_before(char *start, const char *text)
 {
 	size_t length = strlen(text);
+	/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): the text after it is terminated */
 	return memcpy(start - length, text, length);
 }
 

@@ -74,7 +74,7 @@ static int open_eh_frame(struct frames *frames, const struct image *image)
 		error = mirror_init(&frames->table, &table);
 	if (error == 0)
 		error = mirror_read(&frames->table, 0, CFI_HEADER_SIZE, &bytes);
-	if (error < 0)
+	if (error != 0)
 		return error;
 
 	struct cfi_header header;
@@ -183,7 +183,7 @@ static int find_listed(struct frames *frames, uint64_t vaddr, struct span *funct
 		error = read_entry(section, fde_vaddr - section->contents.vaddr, &fde);
 	if (error == 0)
 		error = read_extent(section, &fde, &function->start, &size);
-	if (error < 0)
+	if (error != 0)
 		return error;
 	function->end = function->start + size;
 	return vaddr - function->start < size ? 0 : -ENOENT;
