@@ -25,9 +25,10 @@ enum step_kind {
 
 /*
  * Carries out the instruction at a stopped thread's pc, if it is one of the few with which most
- * functions and probes begin. Otherwise it changes nothing, and says how to step it.
+ * functions and probes begin. Otherwise it changes nothing, and says how to step it. `alone` says
+ * that no other thread is running.
  */
 enum step_kind instruction_emulate(pid_t tid, struct regs *regs,
-				   const unsigned char code[MAX_INSTRUCTION_SIZE]);
+				   const unsigned char code[MAX_INSTRUCTION_SIZE], bool alone);
 
 #endif

@@ -162,7 +162,8 @@ void task_summon(struct task *task);
 void task_run(struct task *task, int ptrace_request);
 void task_resume(const struct controller *c, struct task *task);
 void task_detach(struct controller *c, struct task *task);
-bool tasks_summon(struct controller *c); /* returns whether none is running */
+bool tasks_are_quiet(const struct controller *c); /* none is running */
+bool tasks_summon(struct controller *c);	  /* returns whether they are quiet already */
 
 /* controller_events.c */
 bool events_take(struct controller *c, pid_t tid, int wait_flags); /* one, if there is one */

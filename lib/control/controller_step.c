@@ -24,8 +24,9 @@ bool step_in_place(struct controller *c, struct task *task)
 	if (breakpoint_owners(&c->memory, addr) != 0) {
 		unsigned char code[MAX_INSTRUCTION_SIZE];
 		bool whole = target_read(&c->memory, addr, code, sizeof(code)) == sizeof(code);
-		task->step =
-			whole ? instruction_emulate(task->tid, &task->regs, code) : STEP_SINGLE;
+		task->step = whole ? instruction_emulate(task->tid, &task->regs, code,
+							 tasks_are_quiet(c))
+				   : STEP_SINGLE;
 		if (task->step != STEP_DONE)
 			return false;
 		task->regs_changed = true;

@@ -63,6 +63,14 @@ void task_summon(struct task *task)
 	task->disturbed = true;
 }
 
+bool tasks_are_quiet(const struct controller *c)
+{
+	FOR_EACH_TASK(task, c)
+		if (task->state == TASK_RUNNING)
+			return false;
+	return true;
+}
+
 bool tasks_summon(struct controller *c)
 {
 	bool quiet = true;
