@@ -101,7 +101,7 @@ static int open_pid(pid_t pid, const struct proc_options *given, struct proc_han
 	error = open_space(pid, &options, &space);
 	if (error == 0)
 		error = handle_create(space, options.flags, &opened);
-	if (error < 0)
+	if (error != 0)
 		return error;
 
 	error = (options.flags & PATTACH_RDONLY) == 0 ? take_control(opened) : 0;

@@ -193,7 +193,7 @@ static int resolve_stub(struct space *space, uint64_t pc, rd_plt_info_t *info)
 		error = module->object != NULL
 				? plt_stub_at(module->object, pc - module->info.bias, &stub)
 				: -ENOENT;
-	if (error < 0)
+	if (error != 0)
 		return error != -ENOENT ? error
 					: fail(ENOENT, "%#" PRIx64 " is not in a PLT stub", pc);
 

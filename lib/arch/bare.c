@@ -26,9 +26,10 @@ void *bare_fill(void *to, int byte, size_t size)
 	return to;
 }
 
+_Static_assert(SYS_rt_sigreturn == 15, "the number below");
+
 __attribute__((naked)) static void return_from_handler(void)
 {
-	_Static_assert(SYS_rt_sigreturn == 15, "the number below");
 	__asm__("mov $15, %eax\n"
 		"syscall");
 }

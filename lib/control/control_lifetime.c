@@ -110,8 +110,10 @@ int control_attach(struct space *space, struct control **control)
 	int error = check_is_process(pid);
 	if (error == 0)
 		error = control_create(&created);
-	if (error == 0)
-		error = take_hold(created, REQUEST_ATTACH, pid);
+	if (error != 0)
+		return error;
+
+	error = take_hold(created, REQUEST_ATTACH, pid);
 	if (error == 0)
 		error = await_first_stop(created);
 	if (error < 0)
@@ -147,7 +149,7 @@ int control_launch(const struct command *command, const struct proc_options *opt
 {
 	struct control *created = NULL;
 	int error = control_create(&created);
-	if (error < 0)
+	if (error != 0)
 		return error;
 
 	struct launch launch;

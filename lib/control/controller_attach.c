@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "arch/syscalls.h"
 #include "control/controller.h"
 
 #define OPTIONS                                                                                    \
@@ -202,6 +203,25 @@ int controller_launch(struct controller *c, pid_t pid)
 	return task_add(c, pid) != NULL ? 0 : -ENOMEM;
 }
 
+/*
+ * A detach, or an interrupt that came too late for its stop, would break a wait that is just about
+ * to begin, with nobody left to mend it. So such calls are seen through first.
+ */
+static void flush_calls(struct controller *c)
+{
+	FOR_EACH_TASK(task, c) {
+		if (!task->in_call || syscall_reshapes_process(&task->regs))
+			continue;
+		if (task->state == TASK_HELD) {
+			task_summon(task);
+			task_run(task, PTRACE_SYSCALL);
+		} else if (task->state == TASK_PARKED && task->disturbed) {
+			task_summon(task);
+		}
+	}
+	await_quiet(c, -1);
+}
+
 /* A parked task needs no stop: it has no trap queued, and our exit sets it free. */
 int controller_release(struct controller *c, unsigned reason)
 {
@@ -215,6 +235,7 @@ int controller_release(struct controller *c, unsigned reason)
 	/* With the traps out first, a thread that is slow to stop can do no harm. */
 	breakpoints_take_out(&c->memory);
 	await_quiet(c, -1);
+	flush_calls(c);
 
 	bool stays_stopped = false;
 	FOR_EACH_TASK(task, c) {

@@ -210,6 +210,26 @@ TEST_BOTH(sleeping_calls_never_see_eintr)
 	target_stop(&target);
 }
 
+TEST(detach_at_the_entry_of_a_wait_does_not_break_it)
+{
+	build(CC_64, "waits");
+	struct target target = start("./waits timer");
+	struct proc_handle *handle = attach(target.pid, 0);
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_SYSENTRY));
+	nudge(&target);
+	do {
+		REQUIRE_OK(proc_continue(handle));
+		REQUIRE_HEX(PS_STOP, proc_wstatus(handle));
+	} while (proc_getlwpstatus(handle)->pr_what != SYS_epoll_wait);
+	REQUIRE_OK(proc_detach(handle, 0));
+
+	int status;
+	REQUIRE_HEX(target.pid, waitpid(target.pid, &status, 0));
+	REQUIRE_HEX(0, status);
+	fclose(target.input);
+	fclose(target.output);
+}
+
 TEST_BOTH(time_limit_expires_beside_a_hot_breakpoint)
 {
 	build(cc, "waits");
