@@ -43,7 +43,8 @@ $(BUILD)/tools/%.o: tools/%.c $(BUILD)/compile.flags
 	$(COMPILE) $(STRICT) -Itools -c -o $@ $<
 
 $(BUILD)/$(SONAME): $(LIB_OBJECTS) lib/libproc.map $(BUILD)/link.flags
-	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=lib/libproc.map -o $@ \
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=lib/libproc.map \
+		-Wl,-z,relro,-z,now,-z,nodelete -o $@ \
 		$(LIB_OBJECTS) $(LIBS)
 
 $(BUILD)/libproc.so $(BUILD)/librtld_db.so: $(BUILD)/$(SONAME)

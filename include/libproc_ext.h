@@ -190,12 +190,12 @@ enum proc_site_kind {
 
 /* The strings of a site last for the visit only. */
 struct proc_site {
-	const struct proc_object *object;
+	const struct proc_object *object; /* for PROC_SITE_IFUNC, wherever the choice lies */
 	const char *path;      /* by which the kernel can open the object's file, or NULL */
 	const char *name;      /* raw; the preferred one among those that matched */
 	const char *demangled; /* `name` itself if that is not mangled */
 	const char *version;   /* or NULL */
-	uint64_t addr;
+	uint64_t addr;	       /* these two are PROC_UNKNOWN for PROC_SITE_UNRESOLVED */
 	uint64_t file_offset;
 	enum proc_site_kind kind;
 	bool is_return;	       /* the probe ended in ":return"; `addr` is still the entry */

@@ -51,7 +51,7 @@ static void merge_copies(struct settler *settler)
 			first = kept;
 		} else if (alias->symbol.table != aliases[kept - 1].symbol.table) {
 			for (; first < kept; first++)
-				aliases[first].entry.twinned = true;
+				aliases[first].entry.origin |= ENTRY_TWINNED;
 			continue;
 		}
 		aliases[kept++] = *alias;
@@ -68,7 +68,7 @@ static int settle_run(struct settler *settler, const struct sym_entry *run, size
 		struct alias *alias = &settler->aliases.items[settler->aliases.count++];
 		alias->entry = run[i];
 		error = entry_versioned_symbol(settler->tables, &run[i], &alias->symbol);
-		one_table &= run[i].table == run[0].table;
+		one_table &= entry_table(&run[i]) == entry_table(run);
 	}
 	if (error < 0)
 		return error;

@@ -49,6 +49,15 @@ static Elf_Data *read_part(struct reading *reading, uint64_t offset, uint64_t si
 	return data;
 }
 
+/* Bytes that cannot be read stay as they were. */
+static void read_bytes(const struct reading *reading, uint64_t offset, void *buffer, size_t size)
+{
+	if (reading->fd >= 0)
+		io_read_at(reading->fd, buffer, size, offset);
+	else
+		pin_read(&reading->image->pin, offset, buffer, size);
+}
+
 static int fail_libelf(const struct image *image, const char *problem)
 {
 	return errno == ENOMEM ? fail_memory() : fail(ENOEXEC, "%s %s", label(image), problem);
@@ -88,10 +97,7 @@ static int read_section_names(struct reading *reading)
 		return fail_memory();
 
 	image->section_names_size = section->sh_size;
-	if (reading->fd < 0)
-		return pin_read(&image->pin, section->sh_offset, image->section_names,
-				section->sh_size);
-	io_read_at(reading->fd, image->section_names, section->sh_size, section->sh_offset);
+	read_bytes(reading, section->sh_offset, image->section_names, section->sh_size);
 	return 0;
 }
 
@@ -118,6 +124,24 @@ static int read_sections(struct reading *reading)
 	image->sections.count = count;
 	image->sections_damaged = false;
 	return read_section_names(reading);
+}
+
+/* The last name in a string table that is cut short would be a wrong one, so it is disowned. */
+static int check_string_tables(struct reading *reading)
+{
+	struct image *image = reading->image;
+	VECTOR_FOR(section, &image->sections) {
+		if ((section->sh_type != SHT_SYMTAB && section->sh_type != SHT_DYNSYM) ||
+		    section->sh_link >= image->sections.count)
+			continue;
+
+		const GElf_Shdr *strings = &image->sections.items[section->sh_link];
+		char last = '\0';
+		read_bytes(reading, strings->sh_offset + strings->sh_size - 1, &last, 1);
+		if (last != '\0')
+			section->sh_link = SHN_UNDEF;
+	}
+	return 0;
 }
 
 static int read_dynamic(struct reading *reading)
@@ -242,28 +266,15 @@ uint64_t headers_hash(const struct image *image, const unsigned char bytes[IMAGE
 	       hash_part(bytes, image->build_id_offset, strlen(image->build_id) / 2);
 }
 
-static int hash_prefix(struct reading *reading)
-{
-	struct image *image = reading->image;
-	unsigned char bytes[IMAGE_PREFIX_SIZE] = { 0 };
-	size_t size = MIN(sizeof(bytes), image->pin.size);
-	if (reading->fd >= 0)
-		io_read_at(reading->fd, bytes, size, 0);
-	else
-		memcpy(bytes, image->pin.own.bytes, size);
-	image->prefix_hash = headers_hash(image, bytes);
-	return 0;
-}
-
 /*
  * libelf allocates by the section count before we can see it. A count that does not fit the ELF
  * header is in the first section header, where a sparse file could make it any size.
  */
-static int check_section_count(const struct image *image, int fd)
+static int check_section_count(const struct reading *reading, const unsigned char *prefix)
 {
-	unsigned char bytes[sizeof(Elf64_Ehdr)] = { 0 };
-	if (fd < 0 || io_read_at(fd, bytes, sizeof(bytes), 0) < 0)
-		return 0;
+	const struct image *image = reading->image;
+	unsigned char bytes[sizeof(Elf64_Ehdr)];
+	memcpy(bytes, prefix, sizeof(bytes));
 
 	bool wide = bytes[EI_CLASS] == ELFCLASS64;
 	size_t word = wide ? 8 : 4;
@@ -273,10 +284,10 @@ static int check_section_count(const struct image *image, int fd)
 	cursor_seek(&cursor, wide ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff));
 	uint64_t table = cursor_uint(&cursor, word);
 	cursor_seek(&cursor, wide ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum));
-	if (memcmp(bytes, ELFMAG, SELFMAG) != 0 || table == 0 || cursor_uint(&cursor, 2) != 0 ||
-	    io_read_at(fd, bytes, sizeof(bytes), table) != sizeof(bytes))
+	if (memcmp(bytes, ELFMAG, SELFMAG) != 0 || table == 0 || cursor_uint(&cursor, 2) != 0)
 		return 0;
 
+	read_bytes(reading, table, bytes, sizeof(bytes));
 	cursor_seek(&cursor, wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size));
 	uint64_t count = cursor_uint(&cursor, word);
 	if (count > MAX_SECTIONS && count <= image->pin.size / sizeof(Elf32_Shdr))
@@ -287,8 +298,8 @@ static int check_section_count(const struct image *image, int fd)
 static int read_parts(struct reading *reading)
 {
 	static int (*const steps[])(struct reading *) = {
-		read_segments, read_sections,	read_dynamic, read_soname,
-		read_build_id, read_debug_link, hash_prefix,
+		read_segments, read_sections, check_string_tables, read_dynamic,
+		read_soname,   read_build_id, read_debug_link,
 	};
 	if (elf_kind(reading->elf) != ELF_K_ELF ||
 	    gelf_getehdr(reading->elf, &reading->image->header) == NULL)
@@ -313,17 +324,20 @@ int headers_read(struct image *image, int fd)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, start_libelf);
 
-	int error = check_section_count(image, fd);
+	struct reading reading = { .image = image, .fd = fd };
+	unsigned char prefix[IMAGE_PREFIX_SIZE] = { 0 };
+	read_bytes(&reading, 0, prefix, MIN(sizeof(prefix), image->pin.size));
+	int error = check_section_count(&reading, prefix);
 	if (error < 0)
 		return error;
 
 	/* ELF_C_READ uses pread(), which a shrinking file cannot turn into SIGBUS. */
 	errno = 0;
-	struct reading reading = { .image = image, .fd = fd };
 	reading.elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL)
 			      : elf_memory(image->pin.own.bytes, image->pin.size);
 	error = read_parts(&reading);
 	elf_end(reading.elf);
+	image->prefix_hash = headers_hash(image, prefix);
 	return error;
 }
 

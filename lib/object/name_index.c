@@ -25,7 +25,7 @@ struct name_index {
 static const char *name_in(const struct name_index *index, uint32_t slot)
 {
 	const struct sym_entry *entry = &index->entries[slot];
-	return atomic_load_explicit(&index->tables[entry->table].strings.whole,
+	return atomic_load_explicit(&index->tables[entry_table(entry)].strings.whole,
 				    memory_order_relaxed) +
 	       entry->name;
 }

@@ -48,7 +48,7 @@ static unsigned bit_width(uint64_t value)
 	return value != 0 ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }
 
-static void insertion_sort(struct sym_entry *to, const struct sym_entry *from, size_t count)
+static inline void insertion_sort(struct sym_entry *to, const struct sym_entry *from, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		struct sym_entry entry = from[i];
@@ -130,7 +130,8 @@ static void choose_repeater(struct plan *plan)
 		plan->repeater = &tables[1];
 }
 
-static struct part *part_of(const struct plan *plan, const struct rows *rows, const Elf64_Sym *sym)
+static inline struct part *part_of(const struct plan *plan, const struct rows *rows,
+				   const Elf64_Sym *sym)
 {
 	uint64_t number = (MAX(sym->st_value, plan->base) - plan->base) >> plan->shift;
 	number = MIN(number, plan->last_placed);
@@ -226,10 +227,10 @@ static int place_rows(const struct plan *shared_plan, const struct table *table,
 			if (part->next == part->end)
 				return fail_changed();
 
-			struct sym_entry entry = rows_entry(&rows, i);
-			entry.twinned = repeated && has_twin;
-			entries[part->next++] = entry;
-			__builtin_prefetch(&entries[part->next] + 2, 1);
+			struct sym_entry *entry = &entries[part->next++];
+			*entry = rows_entry(&rows, i);
+			entry->origin |= repeated && has_twin ? ENTRY_TWINNED : 0;
+			__builtin_prefetch((const void *)((uintptr_t)entry + 64), 1);
 		}
 	}
 	return status;

@@ -104,6 +104,8 @@ static int use_dynamic_segment(struct table *table, struct image *image)
 	if (error == 0)
 		error = strtab_init(&table->strings, &image->pin, strings,
 				    image_dynamic(image, DT_STRSZ), false);
+	if (error == 0)
+		error = strtab_check_end(&table->strings);
 	return error < 0 ? error : table_use_rows(table, image, rows, count);
 }
 

@@ -262,9 +262,10 @@ static int use_stretch(const struct image *image, const GElf_Shdr *section, stru
 		return error;
 
 	table->kind = TABLE_EXTRA;
-	return strtab_init(&table->strings, &image->pin,
-			   go.file_offset + go.header[NAMES_OFFSET] - 1,
-			   go.header[UNITS_OFFSET] - go.header[NAMES_OFFSET] + 1, false);
+	error = strtab_init(&table->strings, &image->pin,
+			    go.file_offset + go.header[NAMES_OFFSET] - 1,
+			    go.header[UNITS_OFFSET] - go.header[NAMES_OFFSET] + 1, false);
+	return error < 0 ? error : strtab_check_end(&table->strings);
 }
 
 static bool has_go_note(const struct image *image)

@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-#define PIECE (8 * KIB)
+#define PIECE (2 * KIB)
 
 /* One copy of it all costs less than this share of it in pieces, and can lie in huge pages. */
-#define PIECES_WORTH_ALL(total) (8 + (total) / 32)
+#define PIECES_WORTH_ALL(total) (32 + (total) / 32)
 
 enum piece_state {
 	ABSENT,
@@ -46,18 +46,22 @@ int strtab_init(struct strtab *table, const struct pin *pin, uint64_t offset, ui
 	if (size >= UINT32_MAX)
 		return fail(EFBIG, "its string table is larger than 4 GiB");
 
-	/* The last name of a table that is cut short would be a wrong one. */
-	char last = '\0';
-	int error = size > 0 ? pin_read(pin, offset + size - 1, &last, 1) : 0;
-	if (error < 0 || last != '\0')
-		return error < 0 ? error : fail(ENOEXEC, "its string table ends inside a name");
-
 	*table = (struct strtab){ .pin = pin,
 				  .offset = offset,
 				  .size = (uint32_t)size,
 				  .has_suffixes = has_suffixes,
 				  .lock = PTHREAD_MUTEX_INITIALIZER };
 	return 0;
+}
+
+int strtab_check_end(const struct strtab *table)
+{
+	char last = '\0';
+	int error = table->size > 0
+			    ? pin_read(table->pin, table->offset + table->size - 1, &last, 1)
+			    : 0;
+	return error == 0 && last != '\0' ? fail(ENOEXEC, "its string table ends inside a name")
+					  : error;
 }
 
 void strtab_deinit(struct strtab *table)
@@ -131,20 +135,29 @@ static bool has_terminator(const struct strtab *table, size_t start, size_t end)
 	return false;
 }
 
+/* The next piece will be wanted too, and comes cheapest in the same read. */
+static int copy_pieces(struct strtab *table, size_t first)
+{
+	size_t end = first + 1;
+	end += end < piece_count(table) && states(table)[end] == ABSENT;
+	int error = copy_range(table, table->pieces.bytes, first * PIECE,
+			       MIN(end * PIECE, table->size));
+	for (size_t piece = first; error == 0 && piece < end; piece++) {
+		states(table)[piece] = COPIED;
+		table->pieces_copied++;
+	}
+	return error;
+}
+
 /* Copies a piece, and those after it as far as its last string runs. */
 static int make_ready(struct strtab *table, size_t first)
 {
 	for (size_t piece = first; piece < piece_count(table); piece++) {
 		size_t start = piece * PIECE;
-		size_t end = MIN(start + PIECE, table->size);
-		if (states(table)[piece] == ABSENT) {
-			int error = copy_range(table, table->pieces.bytes, start, end);
-			if (error < 0)
-				return error;
-			states(table)[piece] = COPIED;
-			table->pieces_copied++;
-		}
-		if (piece > first && has_terminator(table, start, end))
+		int error = states(table)[piece] == ABSENT ? copy_pieces(table, piece) : 0;
+		if (error < 0)
+			return error;
+		if (piece > first && has_terminator(table, start, MIN(start + PIECE, table->size)))
 			break;
 	}
 	states(table)[first] = READY;

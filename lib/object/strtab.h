@@ -49,6 +49,9 @@ struct suffix {
 int strtab_init(struct strtab *table, const struct pin *pin, uint64_t offset, uint64_t size,
 		bool has_suffixes);
 void strtab_deinit(struct strtab *table);
+
+/* The last name of a table that is cut short would be wrong. Sections are checked by headers.c. */
+int strtab_check_end(const struct strtab *table);
 size_t strtab_memory(const struct strtab *table);
 
 int strtab_copy_all(struct strtab *table);

@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 /* Large enough to make the system calls cheap, small enough to stay in the cache. */
-#define CHUNK_ROWS 2048U
+#define CHUNK_ROWS 1024U
 
 static size_t row_size(const struct image *image)
 {
@@ -44,7 +44,8 @@ int table_use_section(struct table *table, struct image *image, const GElf_Shdr 
 {
 	if (section->sh_link >= image->sections.count || section->sh_entsize != row_size(image) ||
 	    image->sections.items[section->sh_link].sh_type != SHT_STRTAB)
-		return fail(ENOEXEC, "the header of its symbol table is damaged");
+		return fail(ENOEXEC,
+			    "its symbol table's header, or the end of its strings, is damaged");
 
 	const GElf_Shdr *strings = &image->sections.items[section->sh_link];
 	if ((section->sh_flags | strings->sh_flags) & SHF_COMPRESSED)
@@ -135,7 +136,10 @@ int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym)
 
 int rows_init(struct rows *rows, const struct table *table, uint32_t end)
 {
-	*rows = (struct rows){ .table = table, .end = end, .strings_size = table->strings.size };
+	*rows = (struct rows){ .table = table,
+			       .end = end,
+			       .strings_size = table->strings.size,
+			       .table_bits = table->number * MAX_ROWS };
 	if (table->image != NULL) {
 		rows->sections = table->image->sections.items;
 		rows->section_count = (uint32_t)MIN(table->image->sections.count, SHN_LORESERVE);
@@ -178,7 +182,7 @@ int entry_size(const struct table *tables, const struct sym_entry *entry, uint64
 {
 	Elf64_Sym sym = { .st_size = entry->size };
 	int error = entry->size == HUGE_SIZE
-			    ? table_read_row(&tables[entry->table], entry->row, &sym)
+			    ? table_read_row(&tables[entry_table(entry)], entry_row(entry), &sym)
 			    : 0;
 	*size = sym.st_size;
 	return error;
@@ -192,7 +196,7 @@ int entry_versioned_symbol(struct table *tables, const struct sym_entry *entry,
 		return error;
 
 	struct suffix suffix =
-		strtab_suffix(&tables[entry->table].strings, entry->name, symbol->name);
+		strtab_suffix(&tables[entry_table(entry)].strings, entry->name, symbol->name);
 	symbol->suffix = suffix.version;
 	symbol->obsolete |= suffix.obsolete;
 	return 0;

@@ -40,17 +40,29 @@ struct sym_entry {
 	uint64_t vaddr;
 	uint32_t size; /* HUGE_SIZE if it does not fit */
 	uint32_t name;
-	uint32_t row : ROW_BITS;
-	uint32_t table : TABLE_BITS;
-	uint32_t fixed : 1;
-	uint32_t obsolete : 1;
-	uint32_t twinned : 1; /* it is from .dynsym, and stands for its copy in a full table too */
+	uint32_t origin; /* its row, its table above that, and then ENTRY_* */
 	uint16_t section;
 	uint8_t info;
 	uint8_t other;
 };
 
 #define HUGE_SIZE UINT32_MAX
+
+/* Not bit-fields, which compilers assemble in memory, at a third of the cost of an index. */
+#define ENTRY_FIXED    (1U << (ROW_BITS + TABLE_BITS))
+#define ENTRY_OBSOLETE (ENTRY_FIXED << 1)
+#define ENTRY_TWINNED                                                                              \
+	(ENTRY_FIXED << 2) /* from .dynsym, and stands for its copy in a full table too */
+
+static inline uint32_t entry_row(const struct sym_entry *entry)
+{
+	return entry->origin % MAX_ROWS;
+}
+
+static inline unsigned entry_table(const struct sym_entry *entry)
+{
+	return entry->origin / MAX_ROWS % MAX_TABLES;
+}
 
 /* Points a table at rows in an image, once it has checked that they are there. */
 int table_use_rows(struct table *table, struct image *image, uint64_t offset, uint64_t count);
@@ -80,6 +92,7 @@ struct rows {
 	const GElf_Shdr *sections;
 	uint32_t section_count;
 	uint32_t strings_size;
+	uint32_t table_bits;
 };
 
 #define AUTO_ROWS CLEANUP(rows_deinit)
@@ -116,10 +129,9 @@ static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
 		.vaddr = sym->st_value,
 		.size = (uint32_t)MIN(sym->st_size, HUGE_SIZE),
 		.name = sym->st_name,
-		.row = (rows->first + i) & (MAX_ROWS - 1),
-		.table = rows->table->number & (MAX_TABLES - 1U),
-		.fixed = rows_is_fixed(rows, sym),
-		.obsolete = (rows->versyms[i] & VERSYM_HIDDEN) != 0,
+		.origin = (rows->first + i) | rows->table_bits |
+			  (rows_is_fixed(rows, sym) ? ENTRY_FIXED : 0) |
+			  (rows->versyms[i] & VERSYM_HIDDEN ? ENTRY_OBSOLETE : 0),
 		.section = sym->st_shndx,
 		.info = sym->st_info,
 		.other = sym->st_other,
@@ -154,13 +166,13 @@ static inline void entry_unpack(const struct table *table, const struct sym_entr
 			 .st_shndx = entry->section,
 			 .st_value = entry->vaddr,
 			 .st_size = entry->size },
-		.row = entry->row,
+		.row = entry_row(entry),
 		.slot = NO_SLOT,
 		.table = table->number,
-		.fixed = entry->fixed,
-		.obsolete = entry->obsolete,
+		.fixed = entry->origin & ENTRY_FIXED,
+		.obsolete = entry->origin & ENTRY_OBSOLETE,
 		.dynamic = dynamic,
-		.full = !dynamic || entry->twinned,
+		.full = !dynamic || (entry->origin & ENTRY_TWINNED),
 	};
 }
 
@@ -168,7 +180,7 @@ static inline void entry_unpack(const struct table *table, const struct sym_entr
 static inline int entry_symbol(struct table *tables, const struct sym_entry *entry,
 			       struct symbol *symbol)
 {
-	struct table *table = &tables[entry->table];
+	struct table *table = &tables[entry_table(entry)];
 	entry_unpack(table, entry, symbol);
 	int error = UNLIKELY(entry->size == HUGE_SIZE)
 			    ? entry_size(tables, entry, &symbol->elf.st_size)
