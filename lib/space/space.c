@@ -234,9 +234,14 @@ static int move_on(struct view *view, bool stale)
 
 static int look_again_at(struct view *view, uint64_t addr)
 {
+	if (view->checked != NULL && view->checked == layout_mapping_at(view->layout, addr))
+		return 0;
+
 	struct space *space = view->space;
-	return move_on(view, can_look_again(view) &&
-				     may_be_stale_at(&space->process, space->layout, addr));
+	int error = move_on(view, can_look_again(view) &&
+					  may_be_stale_at(&space->process, space->layout, addr));
+	view->checked = layout_mapping_at(view->layout, addr);
+	return error;
 }
 
 int view_mapping_at(struct view *view, uint64_t addr, const struct mapping **mapping)

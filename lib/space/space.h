@@ -41,7 +41,8 @@ struct view {
 	struct space *space;
 	const struct layout *layout;
 	unsigned stripe;
-	bool moved; /* it has caused a refresh */
+	const struct mapping *checked; /* the kernel has confirmed it during this view */
+	bool moved;		       /* it has caused a refresh */
 };
 
 #define SCOPED_VIEW(name, space) CLEANUP(view_leave) struct view name = view_enter(space)
