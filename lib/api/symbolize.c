@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/api.h"
-#include "object/frames.h"
+#include "object/dwarf/frames.h"
 #include "object/offsets.h"
 #include "object/plt.h"
 

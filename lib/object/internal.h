@@ -7,7 +7,7 @@
 #include "object/addr_index.h"
 #include "object/name_index.h"
 #include "object/object.h"
-#include "object/source.h"
+#include "object/sources/source.h"
 
 struct object {
 	struct registered link; /* in the cache, by these two, which it holds */

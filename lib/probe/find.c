@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "object/demangle.h"
-#include "object/frames.h"
+#include "object/dwarf/frames.h"
 #include "object/plt.h"
 #include "probe/derived.h"
 #include "probe/names.h"

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "object/source_chain.h"
+#include "object/dwarf/source_chain.h"
 #include "space/debug_file.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug/"

@@ -2,7 +2,7 @@
 #include "space/stack.h"
 
 #include "base/error.h"
-#include "object/unwinder.h"
+#include "object/dwarf/unwinder.h"
 
 #define WINDOW_ALIGNMENT (4 * KIB)
 #define WINDOW_SIZE	 (8 * KIB)

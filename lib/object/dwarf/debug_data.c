@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/dwarf/debug_data.h"
+
+#include "base/error.h"
+#include "object/dwarf/libdw_guard.h"
+
+static const char *const section_names[][DEBUG_SECTIONS] = {
+	[DEBUG_WHOLE] = { ".debug_info", ".debug_abbrev", ".debug_str", ".debug_str_offsets",
+			  ".debug_rnglists", ".debug_ranges", ".debug_addr", ".debug_line",
+			  ".debug_line_str" },
+	[DEBUG_SPLIT] = { ".debug_info.dwo", ".debug_abbrev.dwo", ".debug_str.dwo",
+			  ".debug_str_offsets.dwo", ".debug_rnglists.dwo" },
+};
+
+int debug_data_init(struct debug_data *data, const struct image *image, enum debug_kind kind)
+{
+	*data = (struct debug_data){ 0 };
+	struct excerpt_part parts[DEBUG_SECTIONS] = { 0 };
+	size_t count = 0;
+	for (; count < DEBUG_SECTIONS && section_names[kind][count] != NULL; count++) {
+		parts[count].name = section_names[kind][count];
+		int error = contents_of_section(image, parts[count].name, &parts[count].contents);
+		if (error < 0)
+			return error;
+	}
+	if (parts[DEBUG_INFO].contents.size == 0)
+		return -ENOENT;
+
+	int error = excerpt_init(&data->excerpt, image, parts, count);
+	for (size_t i = 0; error == 0 && i < count; i++)
+		data->sections[i] = parts[i].copy;
+	return error;
+}
+
+static void end_session(struct debug_data *data)
+{
+	dwarf_end(TAKE(data->dwarf));
+	elf_end(TAKE(data->elf));
+	data->shared = false;
+}
+
+void debug_data_deinit(struct debug_data *data)
+{
+	end_session(data);
+	excerpt_deinit(&data->excerpt);
+	*data = (struct debug_data){ 0 };
+}
+
+int debug_data_begin(struct debug_data *data)
+{
+	if (data->dwarf != NULL) {
+		data->shared |= !pthread_equal(data->first_thread, pthread_self());
+		return 0;
+	}
+
+	errno = 0;
+	data->elf = excerpt_open(&data->excerpt);
+	if (data->elf != NULL)
+		data->dwarf = dwarf_begin_elf(data->elf, DWARF_C_READ, NULL);
+	if (data->dwarf == NULL) {
+		int error = errno == ENOMEM ? fail_memory()
+					    : fail(ENOEXEC, "libdw says: %s", dwarf_errmsg(-1));
+		end_session(data);
+		return error;
+	}
+	libdw_guard(data->dwarf);
+	data->first_thread = pthread_self();
+	return 0;
+}
+
+void debug_data_abandon(struct debug_data *data)
+{
+	/*
+	 * libdw keeps a table of pools, one for each thread. If it fails to grow that table it
+	 * loses it, and dwarf_end() would follow a null pointer. A leak is the lesser harm.
+	 */
+	if (data->shared)
+		data->dwarf = NULL;
+	end_session(data);
+}

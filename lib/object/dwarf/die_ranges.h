@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The addresses of a DIE. Those of a split unit rest on tables in the main file. libdw joins the
+ * two only if it has opened the .dwo file itself, which we do not let it, so they are joined here.
+ */
+#ifndef OBJECT_DIE_RANGES_H
+#define OBJECT_DIE_RANGES_H
+
+#include "object/dwarf/debug_data.h"
+#include "object/dwarf/die.h"
+
+/* What a skeleton unit, in the main file, says of its split unit. */
+struct skeleton {
+	const char *file; /* NULL if the unit is not split */
+	uint64_t id;
+	uint64_t base_vaddr;
+	uint64_t addr_base;   /* in .debug_addr */
+	uint64_t ranges_base; /* in .debug_ranges, before DWARF 5 */
+	Dwarf_Half version;
+	uint8_t address_size;
+	uint8_t offset_size;
+};
+
+struct range {
+	uint64_t start;
+	uint64_t end;
+};
+
+struct range_reader {
+	const struct debug_data *main;
+	const struct debug_data *split; /* NULL unless the DIEs are a split unit's */
+	const struct skeleton *skeleton;
+	uint64_t ranges_read;
+	VECTOR(struct range) ranges; /* of the last DIE, in its order, and none empty */
+};
+
+int die_read_ranges(struct range_reader *reader, Dwarf_Die *die);
+
+/* Gives the first instruction of the DIE whose ranges were read last. */
+bool die_entry(const struct range_reader *reader, Dwarf_Die *die, uint64_t *vaddr);
+
+#endif

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The file is laid out as: ELF header, section headers, section names, sections. */
+#include "object/dwarf/excerpt.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+/* Section 0 is empty by rule, and section 1 has the names. */
+#define NAMES_SECTION 1
+#define FIRST_PART    2
+
+/* libdw reads a little past the end of damaged data, such as a string with no terminator. */
+#define GAP 16
+
+struct writer {
+	unsigned char *bytes;
+	size_t position;
+	size_t word;
+	bool big_endian;
+};
+
+static size_t header_size(size_t word)
+{
+	return word == 8 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+}
+
+static size_t section_header_size(size_t word)
+{
+	return word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+}
+
+static void put(struct writer *writer, uint64_t value, size_t size)
+{
+	for (size_t i = 0; i < size; i++, value >>= 8)
+		writer->bytes[writer->position + (writer->big_endian ? size - 1 - i : i)] =
+			(unsigned char)value;
+	writer->position += size;
+}
+
+static void put_header(struct writer *writer, const GElf_Ehdr *model, size_t sections)
+{
+	size_t word = writer->word;
+	memcpy(writer->bytes, model->e_ident, EI_NIDENT);
+	writer->bytes[EI_VERSION] = EV_CURRENT;
+	writer->position = EI_NIDENT;
+	put(writer, ET_EXEC, 2);
+	put(writer, model->e_machine, 2);
+	put(writer, EV_CURRENT, 4);
+	writer->position += 2 * word; /* no entry point, no segments */
+	put(writer, header_size(word), word);
+	put(writer, model->e_flags, 4);
+	put(writer, header_size(word), 2);
+	writer->position += 4; /* no segments */
+	put(writer, section_header_size(word), 2);
+	put(writer, sections, 2);
+	put(writer, NAMES_SECTION, 2);
+}
+
+static void put_section(struct writer *writer, size_t index, GElf_Shdr section)
+{
+	size_t word = writer->word;
+	writer->position = header_size(word) + index * section_header_size(word);
+	put(writer, section.sh_name, 4);
+	put(writer, section.sh_type, 4);
+	put(writer, section.sh_flags, word);
+	put(writer, section.sh_addr, word);
+	put(writer, section.sh_offset, word);
+	put(writer, section.sh_size, word);
+}
+
+static uint64_t room_for(uint64_t size)
+{
+	return align_up(size, GAP) + GAP;
+}
+
+static int put_parts(struct writer *writer, const GElf_Shdr *names, struct excerpt_part *parts,
+		     size_t count)
+{
+	GElf_Shdr section = { .sh_name = 1,
+			      .sh_type = SHT_PROGBITS,
+			      .sh_offset = room_for(names->sh_offset + names->sh_size) };
+	for (size_t i = 0; i < count; i++) {
+		const struct contents *contents = &parts[i].contents;
+		unsigned char *copy = writer->bytes + section.sh_offset;
+		parts[i].copy = (struct cursor){ .bytes = copy,
+						 .size = contents->size,
+						 .big_endian = writer->big_endian };
+		if (contents->size == 0)
+			continue;
+		int error = contents_read(contents, copy);
+		if (error < 0)
+			return error;
+
+		size_t name_size = strlen(parts[i].name) + 1;
+		memcpy(writer->bytes + names->sh_offset + section.sh_name, parts[i].name,
+		       name_size);
+		section.sh_addr = contents->vaddr;
+		section.sh_size = contents->size;
+		put_section(writer, FIRST_PART + i, section);
+		section.sh_name += (uint32_t)name_size;
+		section.sh_offset += room_for(contents->size);
+	}
+	return 0;
+}
+
+int excerpt_init(struct excerpt *excerpt, const struct image *image, struct excerpt_part *parts,
+		 size_t count)
+{
+	*excerpt = (struct excerpt){ 0 };
+	size_t word = image_word_size(image);
+	GElf_Shdr names = {
+		.sh_type = SHT_STRTAB,
+		.sh_offset = header_size(word) + (FIRST_PART + count) * section_header_size(word),
+		.sh_size = 1,
+	};
+	uint64_t size = 0;
+	for (size_t i = 0; i < count; i++) {
+		names.sh_size += strlen(parts[i].name) + 1;
+		size += room_for(parts[i].contents.size);
+	}
+	size += room_for(names.sh_offset + names.sh_size);
+	if (word == 4 && size > UINT32_MAX)
+		return fail(ENOEXEC, "its sections are too large for its class");
+
+	/* Not dense, since a size is only a claim until its section has been unpacked. */
+	int error = pages_init(&excerpt->file, size, PAGES_SPARSE);
+	if (error < 0)
+		return error;
+
+	struct writer writer = { .bytes = excerpt->file.bytes,
+				 .word = word,
+				 .big_endian = image->header.e_ident[EI_DATA] == ELFDATA2MSB };
+	put_header(&writer, &image->header, FIRST_PART + count);
+	put_section(&writer, NAMES_SECTION, names);
+	error = put_parts(&writer, &names, parts, count);
+	if (error < 0)
+		excerpt_deinit(excerpt);
+	return error;
+}
+
+void excerpt_deinit(struct excerpt *excerpt)
+{
+	pages_deinit(&excerpt->file);
+}
+
+Elf *excerpt_open(const struct excerpt *excerpt)
+{
+	elf_version(EV_CURRENT);
+	return elf_memory(excerpt->file.bytes, excerpt->file.size);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * One unit's part of .debug_line, versions 2 to 5.
+ *
+ * libdw can read these too, but it sorts the rows of all sequences into one list. The rows of code
+ * that the linker discarded start at 0, so they then mingle with real ones and give wrong lines.
+ */
+#ifndef OBJECT_LINE_PROGRAM_H
+#define OBJECT_LINE_PROGRAM_H
+
+#include "object/dwarf/debug_data.h"
+
+struct line_file {
+	const char *name; /* or NULL */
+	uint64_t folder;
+	const char *path; /* the two joined, once someone has asked */
+};
+
+struct line_files {
+	VECTOR(struct line_file) all;
+};
+
+/* Its strings are borrowed from the debug data. */
+struct line_names {
+	struct line_files folders; /* the first is where the compiler ran */
+	struct line_files files;
+};
+
+struct line_row {
+	uint64_t vaddr;
+	uint32_t file;
+	uint32_t line;
+	uint32_t column;
+};
+
+/* The last row of a sequence gives only its end. A result other than 0 ends the run. */
+typedef int line_row_visitor(void *arg, const struct line_row *row, bool ends_sequence);
+
+/* Fills `names`, which starts empty and is the caller's to free, then visits the rows. */
+int line_program_run(const struct debug_data *data, uint64_t offset, const char *unit_folder,
+		     struct line_names *names, line_row_visitor *visit, void *arg);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A private copy of a section that fills in as it is read, so that a few questions cost a few
+ * pages. Any thread may read it, and bytes that are there already need no lock and no system call.
+ */
+#ifndef OBJECT_MIRROR_H
+#define OBJECT_MIRROR_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "object/dwarf/contents.h"
+
+struct mirror {
+	struct contents contents;
+	struct pages copy;
+	atomic_bool *present; /* for each chunk */
+	pthread_mutex_t lock; /* held to fill a chunk */
+};
+
+/* Whatever this gives, the mirror can be ended, as can one of all zeroes. */
+int mirror_init(struct mirror *mirror, const struct contents *contents);
+void mirror_deinit(struct mirror *mirror);
+
+/* Gives `size` bytes from `position`, or as many as there are, which may be none. */
+int mirror_read(struct mirror *mirror, uint64_t position, size_t size, struct cursor *bytes);
+
+#endif

@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/dwarf/source_chain.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "object/demangle.h"
+#include "object/dwarf/line_table.h"
+#include "object/dwarf/unit_code.h"
+
+#define NO_FILE UINT32_MAX
+
+/* What is kept of a `struct body`. */
+struct scope {
+	const char *name;
+	const char *mangled; /* until it has been demangled into `name` */
+	size_t caller;
+	uint32_t call_file;
+	uint32_t call_line;
+	uint32_t call_column;
+};
+
+struct scopes {
+	VECTOR(struct scope) all;
+	struct spans by_vaddr;
+};
+
+struct unit_tables {
+	struct line_table lines;
+	struct scopes scopes;
+	bool whole;	  /* no .dwo file is missing */
+	uint64_t read_by; /* the serial of the finder that was last tried for it */
+};
+
+/* It is under the lock of the units. */
+struct chains {
+	unsigned edition;
+	size_t count;
+	struct unit_tables **tables; /* for each unit; NULL until it is asked about */
+	struct arena strings;	     /* callers keep these, so they outlast the tables */
+	atomic_size_t memory;
+};
+
+struct builder {
+	struct scopes scopes;
+	struct arena *strings;
+};
+
+static void scopes_deinit(struct scopes *scopes)
+{
+	free(scopes->all.items);
+	spans_deinit(&scopes->by_vaddr);
+}
+
+static int keep_string(struct arena *strings, const char **text)
+{
+	if (*text == NULL)
+		return 0;
+	const char *kept = arena_copy(strings, *text, strlen(*text));
+	if (kept == NULL)
+		return fail_memory();
+	*text = kept;
+	return 0;
+}
+
+static int add_scope(void *arg, const struct body *body)
+{
+	struct builder *builder = arg;
+	if (builder->strings->size > MAX_COPIED_NAMES)
+		return fail(ENOEXEC, "its names are too long");
+
+	struct die_names names = die_names(body->die);
+	struct scope scope = {
+		/* A linkage name that is not mangled is a label, such as glibc's __GI_memcpy. */
+		.name = names.name != NULL ? names.name : names.linkage,
+		.mangled = names.linkage != NULL && demangle_applies(names.linkage) ? names.linkage
+										    : NULL,
+		.caller = body->caller,
+		.call_file = (uint32_t)die_number(body->die, DW_AT_call_file, 0, NO_FILE),
+		.call_line = (uint32_t)die_number(body->die, DW_AT_call_line, 0, 0),
+		.call_column = (uint32_t)die_number(body->die, DW_AT_call_column, 0, 0),
+	};
+	int error = body->transient ? keep_string(builder->strings, &scope.name) : 0;
+	if (error == 0 && body->transient)
+		error = keep_string(builder->strings, &scope.mangled);
+
+	struct scopes *scopes = &builder->scopes;
+	uint32_t index = (uint32_t)scopes->all.count;
+	if (error == 0)
+		error = VECTOR_PUSH(&scopes->all, scope);
+	for (size_t i = 0; error == 0 && i < body->range_count; i++)
+		error = spans_add(&scopes->by_vaddr, body->ranges[i].start, body->ranges[i].end,
+				  index);
+	return error;
+}
+
+static int read_scopes(struct chains *chains, struct units *units, const struct unit *unit,
+		       const struct dwarf_finder *finder, struct unit_tables *tables)
+{
+	struct builder builder = { .strings = &chains->strings };
+	bool whole;
+	int error = unit_each_body(units, unit, finder, add_scope, &builder, &whole);
+	if (error < 0) {
+		scopes_deinit(&builder.scopes);
+		return error;
+	}
+
+	spans_seal(&builder.scopes.by_vaddr);
+	scopes_deinit(&tables->scopes);
+	tables->scopes = builder.scopes;
+	tables->whole = whole;
+	tables->read_by = finder->serial;
+	if (whole)
+		chains->memory += tables->scopes.all.capacity * sizeof(struct scope) +
+				  spans_memory(&tables->scopes.by_vaddr);
+	return 0;
+}
+
+static int read_lines(struct chains *chains, const struct units *units, size_t index)
+{
+	AUTO_FREE struct unit_tables *tables = calloc(1, sizeof(*tables));
+	if (tables == NULL)
+		return fail_memory();
+	int error = line_table_init(&tables->lines, units, &units->all.items[index]);
+	if (error < 0)
+		return error;
+	chains->memory += line_table_memory(&tables->lines);
+	chains->tables[index] = TAKE(tables);
+	return 0;
+}
+
+static void drop_tables(struct chains *chains)
+{
+	for (size_t i = 0; i < chains->count; i++) {
+		if (chains->tables[i] == NULL)
+			continue;
+		line_table_deinit(&chains->tables[i]->lines);
+		scopes_deinit(&chains->tables[i]->scopes);
+		free(chains->tables[i]);
+	}
+	free(TAKE(chains->tables));
+	chains->count = 0;
+	chains->memory = 0;
+}
+
+static int follow_edition(struct chains *chains, const struct units *units)
+{
+	if (chains->edition == units->edition)
+		return 0;
+	drop_tables(chains);
+	chains->tables = calloc(units->all.count, sizeof(struct unit_tables *));
+	if (chains->tables == NULL)
+		return fail_memory();
+	chains->count = units->all.count;
+	chains->edition = units->edition;
+	return 0;
+}
+
+static int get_tables(struct chains *chains, struct units *units, size_t index,
+		      const struct dwarf_finder *finder, struct unit_tables **tables)
+{
+	int error = follow_edition(chains, units);
+	if (error == 0 && chains->tables[index] == NULL)
+		error = read_lines(chains, units, index);
+	if (error < 0)
+		return error;
+
+	*tables = chains->tables[index];
+	if ((*tables)->whole || (*tables)->read_by == finder->serial)
+		return 0;
+	return read_scopes(chains, units, &units->all.items[index], finder, *tables);
+}
+
+static int demangle_scope(struct scope *scope, struct arena *strings)
+{
+	if (scope->mangled == NULL)
+		return 0;
+
+	AUTO_FREE char *demangled = NULL;
+	int error = demangle(scope->mangled, DEMANGLE_FULL, &demangled);
+	const char *name = demangled;
+	if (error == 0)
+		error = keep_string(strings, &name);
+	if (error < 0)
+		return error;
+	scope->name = name != NULL ? name : scope->name;
+	scope->mangled = NULL;
+	return 0;
+}
+
+static int describe(struct unit_tables *tables, struct arena *strings, struct scope *scope,
+		    const struct line_row *position, struct proc_source *source)
+{
+	int error = scope != NULL ? demangle_scope(scope, strings) : 0;
+	if (error < 0)
+		return error;
+	*source = (struct proc_source){ .function = scope != NULL ? scope->name : NULL,
+					.line = position->line,
+					.column = position->column };
+	return line_table_path(&tables->lines, position->file, strings, &source->file);
+}
+
+static ssize_t fill_chain(struct unit_tables *tables, struct arena *strings, uint64_t vaddr,
+			  struct proc_source *chain, size_t max)
+{
+	const struct line_row *row = line_table_row_at(&tables->lines, vaddr);
+	const struct span *innermost = spans_find(&tables->scopes.by_vaddr, vaddr);
+	if (row == NULL && innermost == NULL)
+		return 0;
+
+	struct line_row position = row != NULL ? *row : (struct line_row){ .file = NO_FILE };
+	struct scope *scope =
+		innermost != NULL ? &tables->scopes.all.items[innermost->value] : NULL;
+	for (size_t count = 0;; count++) {
+		int error = count < max ? describe(tables, strings, scope, &position, &chain[count])
+					: 0;
+		if (error < 0)
+			return error;
+		if (scope == NULL || scope->caller == NO_CALLER)
+			return (ssize_t)count + 1;
+		position = (struct line_row){ .file = scope->call_file,
+					      .line = scope->call_line,
+					      .column = scope->call_column };
+		scope = &tables->scopes.all.items[scope->caller];
+	}
+}
+
+static int chains_create(struct object *object, void **data)
+{
+	(void)object;
+	*data = calloc(1, sizeof(struct chains));
+	return *data != NULL ? 0 : fail_memory();
+}
+
+static void chains_destroy(void *data)
+{
+	struct chains *chains = data;
+	drop_tables(chains);
+	arena_deinit(&chains->strings);
+	free(chains);
+}
+
+static size_t chains_memory(const void *data)
+{
+	return ((const struct chains *)data)->memory;
+}
+
+static const struct facet chains_facet = { chains_create, chains_destroy, chains_memory };
+
+ssize_t source_chain_at(struct object *object, const struct dwarf_finder *finder, uint64_t vaddr,
+			struct proc_source *chain, size_t max)
+{
+	struct units *units;
+	void *data;
+	int error = units_get(object, &units);
+	if (error == 0)
+		error = object_facet(object, &chains_facet, &data);
+	if (error != 0)
+		return error == -ENOENT ? 0 : error;
+
+	SCOPED_LOCK(&units->lock);
+	error = units_update(units, finder);
+	const struct span *unit = error == 0 ? spans_find(&units->by_vaddr, vaddr) : NULL;
+	if (unit == NULL)
+		return error;
+
+	struct chains *chains = data;
+	struct unit_tables *tables;
+	error = get_tables(chains, units, unit->value, finder, &tables);
+	return error < 0 ? error : fill_chain(tables, &chains->strings, vaddr, chain, max);
+}

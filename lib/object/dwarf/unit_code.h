@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A walk over the code of one unit, whether its DIEs lie in the main file or in a .dwo file. */
+#ifndef OBJECT_UNIT_CODE_H
+#define OBJECT_UNIT_CODE_H
+
+#include "object/dwarf/units.h"
+
+#define NO_CALLER SIZE_MAX
+
+/* Many bodies can share one long name, so a visitor that copies names stops at this many bytes. */
+#define MAX_COPIED_NAMES (2 * GIB)
+
+/* The body of a function, or one inlined instance. Bodies are numbered from 0, as they come. */
+struct body {
+	Dwarf_Die *die;
+	size_t caller; /* the body into which it was inlined, or NO_CALLER */
+	uint64_t entry_vaddr;
+	const struct range *ranges;
+	size_t range_count;
+	bool transient; /* the DIE and its strings go when the walk ends */
+};
+
+/* It runs under libdw_guarded(). A result other than 0 ends the walk. */
+typedef int body_visitor(void *arg, const struct body *body);
+
+/*
+ * Visits the bodies that the linker kept. It fails only for a shortage: damage is logged and ends
+ * the walk. `*whole` tells whether the unit's .dwo file, if it has one, was found.
+ */
+int unit_each_body(struct units *units, const struct unit *unit, const struct dwarf_finder *finder,
+		   body_visitor *visit, void *arg, bool *whole);
+
+#endif

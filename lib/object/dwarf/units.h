@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * An object's DWARF as a list of the compilation units that have code. It is a facet, so only those
+ * who ask about source pay for it. libdw is not thread-safe: `lock` covers everything here, and is
+ * held around every call but the first.
+ */
+#ifndef OBJECT_UNITS_H
+#define OBJECT_UNITS_H
+
+#include <stdatomic.h>
+
+#include "object/dwarf/die_ranges.h"
+#include "object/dwarf/dwarf_finder.h"
+#include "object/dwarf/spans.h"
+
+#define NO_LINES UINT64_MAX
+
+/* Its strings last as long as the object. */
+struct unit {
+	uint64_t die_offset;
+	uint64_t line_offset; /* in .debug_line, or NO_LINES */
+	const char *folder;   /* where the compiler ran, or NULL */
+	struct skeleton skeleton;
+};
+
+struct units {
+	pthread_mutex_t lock;
+	const struct image *image; /* the one that has the DWARF */
+	struct debug_data main;
+	struct debug_data common;  /* what dwz has moved to a file of its own */
+	uint64_t common_missed_by; /* a finder's serial */
+	bool common_settled;	   /* it was found, or there is none to find */
+
+	/* Finding the common file lists the units anew, which outdates all that was read before. */
+	unsigned edition; /* 0 until they are listed */
+	VECTOR(struct unit) all;
+	struct spans by_vaddr; /* indexes into `all` */
+	atomic_size_t memory;
+};
+
+/* Gives -ENOENT, with no sentence, if the object has no DWARF that can be read. */
+int units_get(struct object *object, struct units **units);
+
+/* Makes the list as good as this finder allows. Call it first, each time that the lock is taken. */
+int units_update(struct units *units, const struct dwarf_finder *finder);
+
+/* Runs `read` under the guard, with sessions on the main and the common file. */
+int units_guarded(struct units *units, int (*read)(void *arg), void *arg);
+
+#endif

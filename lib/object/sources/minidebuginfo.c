@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* MiniDebugInfo: an xz-compressed ELF file in .gnu_debugdata, with the functions .dynsym lacks. */
+#include <lzma.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "object/sources/source.h"
+
+#define MAX_DECOMPRESSED (256 * MIB)
+#define MAX_DECODER	 (128 * MIB) /* xz -9 needs 65 MiB */
+#define STEP		 (64 * KIB)
+
+static int fail_xz(lzma_ret status)
+{
+	if (status == LZMA_MEM_ERROR)
+		return fail_memory();
+	if (status == LZMA_MEMLIMIT_ERROR)
+		return fail(EFBIG, "its xz data needs more than %zu MiB to decode",
+			    MAX_DECODER / MIB);
+	return fail(ENOEXEC, "its xz data is damaged");
+}
+
+/*
+ * Decodes into `to`, which has room for `*size` bytes. With `to` NULL it only measures, so that no
+ * field in the data sizes an allocation, and a bomb costs no memory.
+ */
+static int decode(const uint8_t *from, size_t from_size, uint8_t *to, size_t *size)
+{
+	AUTO_FREE uint8_t *scratch = malloc(STEP);
+	if (scratch == NULL)
+		return fail_memory();
+
+	CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = lzma_stream_decoder(&stream, MAX_DECODER, 0);
+	stream.next_in = from;
+	stream.avail_in = from_size;
+	while (status == LZMA_OK && stream.total_out <= MAX_DECOMPRESSED) {
+		stream.next_out = to != NULL ? to + stream.total_out : scratch;
+		stream.avail_out = to != NULL ? *size - stream.total_out : STEP;
+		status = lzma_code(&stream, LZMA_FINISH);
+	}
+	if (stream.total_out > MAX_DECOMPRESSED)
+		return fail(EFBIG, "its xz data expands beyond the limit of %zu MiB",
+			    MAX_DECOMPRESSED / MIB);
+
+	*size = stream.total_out;
+	return status == LZMA_STREAM_END ? 0 : fail_xz(status);
+}
+
+static int unpack(const struct image *outer, const GElf_Shdr *section, struct image **inner)
+{
+	if (section->sh_size > MAX_DECOMPRESSED)
+		return fail(EFBIG, "its xz data is larger than %zu MiB", MAX_DECOMPRESSED / MIB);
+
+	AUTO_FREE uint8_t *packed = NULL;
+	CLEANUP(pin_deinit) struct pin pin = { 0 };
+	size_t size = 0;
+	int error = pin_read_new(&outer->pin, section->sh_offset, section->sh_size, &packed);
+	if (error == 0)
+		error = decode(packed, section->sh_size, NULL, &size);
+	if (error == 0)
+		error = pin_init_own(&pin, size);
+	if (error == 0)
+		error = decode(packed, section->sh_size, pin.own.bytes, &size);
+	if (error < 0)
+		return error;
+
+	return image_adopt(&pin, text_hash(packed, section->sh_size), false, inner);
+}
+
+static int open_table(const struct origin *origin, struct table *table)
+{
+	if (origin->image == NULL || origin->has_full_table)
+		return -ENOENT;
+	const GElf_Shdr *section = image_section_named(origin->image, ".gnu_debugdata");
+	if (section == NULL)
+		return -ENOENT;
+
+	AUTO_IMAGE struct image *inner = NULL;
+	int error = unpack(origin->image, section, &inner);
+	if (error < 0)
+		return error;
+	if (inner->build_id[0] != '\0' && origin->image->build_id[0] != '\0' &&
+	    strcmp(inner->build_id, origin->image->build_id) != 0)
+		return fail(ENOEXEC, "it is from another build");
+
+	const GElf_Shdr *symtab = image_section_of_type(inner, SHT_SYMTAB);
+	table->kind = TABLE_EXTRA;
+	return symtab != NULL ? table_use_section(table, inner, symtab) : -ENOENT;
+}
+
+const struct source source_minidebuginfo = { "minidebuginfo", open_table };

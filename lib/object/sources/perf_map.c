@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A JIT's perf map: lines of "START SIZE name", in hexadecimal. Code is freed and its place reused,
+ * so later lines win. Each line enters the table from the first byte where it is the latest.
+ * Wherever two rows then overlap, the later line starts later, so the index's innermost rule picks
+ * it.
+ *
+ * A line whose first byte a later one covers is dead code. What is left of it gets a row without a
+ * name, so that no still older line shows through.
+ */
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "object/sources/source.h"
+
+#define MAX_LINE (64 * KIB)
+
+/* Any section but the special ones: the rows have no image to look it up in. */
+#define JIT_SECTION 1
+
+struct line {
+	uint64_t start;
+	uint64_t end;
+	const char *name; /* in the text, so a later line has a higher pointer */
+	uint32_t length;
+	bool entered;
+};
+
+typedef VECTOR(struct line) line_vector;
+
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
+static bool parse_field(const char **text, uint64_t *value)
+{
+	if ((*text)[0] == '0' && ((*text)[1] == 'x' || (*text)[1] == 'X'))
+		*text += 2;
+	if (!text_parse_hex(text, value) || !is_blank(**text))
+		return false;
+	while (is_blank(**text))
+		++*text;
+	return true;
+}
+
+/* `end` points at the line's newline, which stops every loop here. */
+static bool parse_line(const char *text, const char *end, struct line *line)
+{
+	if ((size_t)(end - text) > MAX_LINE)
+		return false;
+	while (is_blank(*text))
+		text++;
+	uint64_t start;
+	uint64_t size;
+	if (!parse_field(&text, &start) || !parse_field(&text, &size) || size == 0 ||
+	    !fits(start, size, UINT64_MAX))
+		return false;
+
+	uint32_t length = (uint32_t)(end - text) - (end[-1] == '\r');
+	*line = (struct line){
+		.start = start, .end = start + size, .name = text, .length = length
+	};
+	return length > 0 && memchr(text, '\0', length) == NULL;
+}
+
+static int parse_lines(const char *text, const char *end, line_vector *lines)
+{
+	size_t skipped = 0;
+	for (const char *newline; (newline = memchr(text, '\n', (size_t)(end - text))) != NULL;
+	     text = newline + 1) {
+		struct line line;
+		if (!parse_line(text, newline, &line))
+			skipped++;
+		else if (VECTOR_PUSH(lines, line) < 0)
+			return -ENOMEM;
+	}
+	if (skipped > 0)
+		log_line("perf map: skipped %zu lines that are malformed, or longer than %zu bytes",
+			 skipped, MAX_LINE);
+	return 0;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct line *a = left;
+	const struct line *b = right;
+	return COMPARE(a->start, b->start);
+}
+
+/* A heap of lines, with the latest on top. */
+static void heap_push(line_vector *heap, struct line line)
+{
+	size_t at = heap->count++;
+	for (; at > 0 && heap->items[(at - 1) / 2].name < line.name; at = (at - 1) / 2)
+		heap->items[at] = heap->items[(at - 1) / 2];
+	heap->items[at] = line;
+}
+
+static void heap_pop(line_vector *heap)
+{
+	struct line last = heap->items[--heap->count];
+	size_t at = 0;
+	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+		if (child + 1 < heap->count &&
+		    heap->items[child + 1].name > heap->items[child].name)
+			child++;
+		if (heap->items[child].name < last.name)
+			break;
+		heap->items[at] = heap->items[child];
+	}
+	heap->items[at] = last;
+}
+
+/* Replaces the lines, which are in address order, with their rows. `covering` has room for all. */
+static void sweep(line_vector *lines, line_vector *covering)
+{
+	size_t rows = 0;
+	for (size_t next = 0; next < lines->count || covering->count > 0;) {
+		uint64_t at = next < lines->count ? lines->items[next].start : UINT64_MAX;
+		if (covering->count > 0)
+			at = MIN(at, covering->items[0].end);
+		while (next < lines->count && lines->items[next].start == at)
+			heap_push(covering, lines->items[next++]);
+		while (covering->count > 0 && covering->items[0].end <= at)
+			heap_pop(covering);
+
+		struct line *latest = &covering->items[0];
+		if (covering->count > 0 && !latest->entered) {
+			latest->entered = true;
+			lines->items[rows++] =
+				(struct line){ .start = at,
+					       .end = latest->end,
+					       .name = latest->name,
+					       .length = latest->start == at ? latest->length : 0 };
+		}
+	}
+	lines->count = rows;
+}
+
+static int resolve_overlaps(line_vector *lines)
+{
+	line_vector covering = { 0 };
+	int error = VECTOR_RESERVE(&covering, lines->count);
+	if (error == 0) {
+		VECTOR_SORT(lines, compare_lines);
+		sweep(lines, &covering);
+	}
+	free(covering.items);
+	return error;
+}
+
+static int make_table(const line_vector *lines, struct table *table)
+{
+	size_t strings_size = 1;
+	VECTOR_FOR(line, lines)
+		strings_size += line->length + 1;
+
+	Elf64_Sym *row;
+	int error = table_make_rows(table, lines->count, strings_size, &row);
+	if (error == 0)
+		error = strtab_init(&table->strings, &table->own, lines->count * sizeof(*row),
+				    strings_size, false);
+	if (error < 0)
+		return error;
+
+	char *strings = (char *)(row + lines->count);
+	size_t used = 1;
+	VECTOR_FOR(line, lines) {
+		*row++ = (Elf64_Sym){ .st_name = (uint32_t)used,
+				      .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
+				      .st_shndx = JIT_SECTION,
+				      .st_value = line->start,
+				      .st_size = line->end - line->start };
+		memcpy(strings + used, line->name, line->length);
+		used += line->length + 1;
+	}
+	table->kind = TABLE_EXTRA;
+	return 0;
+}
+
+static int open_table(const struct origin *origin, struct table *table)
+{
+	if (origin->text == NULL)
+		return -ENOENT;
+
+	line_vector lines = { 0 };
+	int error = parse_lines(origin->text, origin->text + origin->text_size, &lines);
+	if (error == 0)
+		error = resolve_overlaps(&lines);
+	if (error == 0)
+		error = make_table(&lines, table);
+	free(lines.items);
+	return error;
+}
+
+const struct source source_perf_map = { "perf-map", open_table };
