@@ -2,6 +2,7 @@
 /* However control ends, and whoever dies, the survivor is whole. */
 #include <poll.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 
 #include "control/subjects.h"
 
@@ -180,4 +181,49 @@ TEST(death_of_the_controller_gives_lost)
 	REQUIRE_OK(proc_detach(handle, 0));
 	target_stop(&target);
 	require_no_children();
+}
+
+struct waiter {
+	struct proc_handle *handle;
+	_Atomic pid_t tid;
+	int state;
+};
+
+static void *wait_for_target(void *arg)
+{
+	struct waiter *waiter = arg;
+	waiter->tid = gettid();
+	waiter->state = proc_wstatus(waiter->handle);
+	return NULL;
+}
+
+TEST(detach_wakes_a_thread_that_waits)
+{
+	build(CC_64, "callee");
+	struct target target = start("./callee");
+	struct waiter waiter = { .handle = attach(target.pid, PATTACH_NOSTOP) };
+	pthread_t thread;
+	REQUIRE_OK(pthread_create(&thread, NULL, wait_for_target, &waiter));
+	while (waiter.tid == 0 ||
+	       strtol(sh("cat /proc/%d/syscall", waiter.tid), NULL, 10) != SYS_poll)
+		sched_yield();
+
+	REQUIRE_OK(proc_detach(waiter.handle, 0));
+	pthread_join(thread, NULL);
+	REQUIRE_HEX(PS_LOST, waiter.state);
+	target_stop(&target);
+}
+
+TEST(vfork_in_progress_does_not_hold_a_detach_up)
+{
+	build(CC_64, "family");
+	struct target target = start("./family slow");
+	struct proc_handle *handle = attach(target.pid, PATTACH_NOSTOP);
+	break_on_calls(handle);
+	ATF_REQUIRE_STREQ("borrowing", target_ask(&target, "go"));
+	REQUIRE_OK(proc_stop(handle));
+	REQUIRE_HEX(PS_STOP, proc_wstatus(handle));
+	REQUIRE_OK(proc_detach(handle, 0));
+	ATF_REQUIRE_STREQ("2", target_ask(&target, "go"));
+	target_stop(&target);
 }
