@@ -87,9 +87,8 @@ static int find_modules(struct view *view, struct group *group)
 	return 0;
 }
 
-/* No symbol covers it, but it may be in a PLT stub, or in a function that has unwind data. */
-static int locate_unnamed(const struct module *module, uint64_t vaddr, uint64_t addr,
-			  struct proc_location *location)
+static int locate_stub(const struct module *module, uint64_t vaddr, uint64_t addr,
+		       struct proc_location *location)
 {
 	const struct plt_stub *stub;
 	int error = plt_stub_at(module->object, vaddr, &stub);
@@ -97,12 +96,15 @@ static int locate_unnamed(const struct module *module, uint64_t vaddr, uint64_t 
 		set_name(location, stub->name, stub->demangled, STT_FUNC);
 		set_range(location, addr, module->info.bias + stub->vaddr, stub->size);
 	}
-	if (error != -ENOENT)
-		return error;
+	return error;
+}
 
+static int locate_function(const struct module *module, uint64_t vaddr, uint64_t addr,
+			   struct proc_location *location)
+{
 	uint64_t start;
 	uint64_t size;
-	error = frames_function_at(module->object, vaddr, &start, &size);
+	int error = frames_function_at(module->object, vaddr, &start, &size);
 	if (error == 0)
 		set_range(location, addr, module->info.bias + start, size);
 	return error;
@@ -117,8 +119,14 @@ static int locate(struct module *module, struct proc_addr addr, const struct sym
 	uint64_t vaddr = inside(addr) - module->info.bias;
 	if (offsets_from_vaddr(object_image(module->object), vaddr, &location->file_offset))
 		location->file_offset += addr.addr - inside(addr);
-	if (UNLIKELY(symbol->name == NULL))
-		return locate_unnamed(module, vaddr, addr.addr, location);
+	/* mold marks a stub's first byte with a symbol of its own, which has no size. */
+	if (UNLIKELY(symbol->name == NULL || symbol->elf.st_size == 0)) {
+		int error = locate_stub(module, vaddr, addr.addr, location);
+		if (error != -ENOENT)
+			return error;
+		if (symbol->name == NULL)
+			return locate_function(module, vaddr, addr.addr, location);
+	}
 
 	const char *demangled;
 	int error = object_demangle(module->object, symbol, &demangled);

@@ -72,6 +72,19 @@ TEST(freebsd_link_line_works_with_each_linker)
 	REQUIRE_CONTAINS(sh("readelf -d client"), "[libproc.so.1]");
 }
 
+TEST(program_in_the_readme_names_an_address)
+{
+	install();
+	sh("sed -n '/^```c$/,/^```$/{/```/!p}' \"$SOURCE_DIR/README.md\" >name.c");
+	sh("cc " STRICT " name.c $(pkg-config --cflags --libs libproc)");
+
+	puppet_build("cc");
+	struct target puppet = puppet_start("./puppet");
+	uint64_t addr = target_ask_addr(&puppet, "dlsym malloc");
+	const char *name = sh("./a.out %d %" PRIx64, puppet.pid, addr + 4);
+	ATF_REQUIRE_STREQ("malloc", name);
+}
+
 TEST(cxx_client_links)
 {
 	install();
