@@ -98,7 +98,9 @@ int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vecto
 	int error = 0;
 	for (unsigned lmid = 0; error == 0 && namespace.next != 0; lmid++) {
 		if (lmid == MAX_NAMESPACES || !read_namespace(memory, namespace.next, &namespace))
-			return fail(ENOEXEC, "the link map of namespace %u is damaged", lmid);
+			return lmid == 0 ? -ENOENT
+					 : fail(ENOEXEC, "the link map of namespace %u is damaged",
+						lmid);
 		if (namespace.state != RD_CONSISTENT)
 			break;
 		error = walk(memory, namespace.first_link, lmid, links);

@@ -26,7 +26,7 @@ typedef VECTOR(struct link) link_vector;
 /* Returns the state over all namespaces; RD_NOSTATE if there is no `struct r_debug` there yet. */
 rd_state_e link_map_state(const struct memory *memory, uint64_t r_debug_addr);
 
-/* Fails with -EAGAIN while the loader is at work, and with -ENOEXEC if the list is damaged. */
+/* Fails with -ENOENT if there is none yet, -EAGAIN while it changes, -ENOEXEC if it is damaged. */
 int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vector *links);
 
 #endif

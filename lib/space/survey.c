@@ -173,11 +173,11 @@ static int claim_what_the_loader_lists(struct survey *survey, const struct modul
 	struct layout *layout = survey->layout;
 	const struct memory *memory = &survey->locator.memory;
 	layout->r_debug_addr = r_debug_of(started, memory);
-	if (link_map_state(memory, layout->r_debug_addr) == RD_NOSTATE) {
+	int error = link_map_read(memory, layout->r_debug_addr, &survey->links);
+	if (error == -ENOENT) {
 		layout->unsettled = started == NULL || segment_addr(started, PT_DYNAMIC) != 0;
 		return 0;
 	}
-	int error = link_map_read(memory, layout->r_debug_addr, &survey->links);
 	if (error == -EAGAIN || error == -ENOEXEC) {
 		log_line("process %d: %s; going by its maps", survey->locator.tid, error_message());
 		layout->unsettled = true;

@@ -49,7 +49,8 @@ void at_most(const char *what, double value, double target);
 /* Judges the growth of a cost from a tenth of the size. */
 void linear(const char *what, double full, double tenth);
 
-void bench_symbols(void);
+void bench_programs(void);
+void bench_generated(void);
 void bench_throughput(void);
 void bench_scale(void);
 

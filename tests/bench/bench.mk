@@ -1,4 +1,4 @@
-# `make bench` runs every section; `make bench B="symbols scale"` runs some. Its inputs are built
+# `make bench` runs every section; `make bench B="programs scale"` runs some. Its inputs are built
 # once, under $(BUILD)/bench.
 
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/bench/*.c) tests/support/commands.c)

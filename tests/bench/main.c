@@ -5,7 +5,8 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } sections[] = {
-	{ "symbols", bench_symbols },
+	{ "programs", bench_programs },
+	{ "generated", bench_generated },
 	{ "throughput", bench_throughput },
 	{ "scale", bench_scale },
 };

@@ -167,11 +167,15 @@ static void on_generated(size_t count, const double targets[WRONG])
 		(figures[OURS][MEMORY] - figures[LAZY][MEMORY]) / (double)count, 28);
 }
 
-void bench_symbols(void)
+void bench_programs(void)
 {
 	on_real_program(subject_libc());
 	on_real_program(subject_node());
 	on_real_program(subject_llvm());
+}
+
+void bench_generated(void)
+{
 	on_generated(200000, (double[WRONG]){ [FIRST_ANSWER] = 3,
 					      [WARM_ADDR] = 2,
 					      [WARM_NAME] = 1000,
