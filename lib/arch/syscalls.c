@@ -90,6 +90,18 @@ uint64_t syscall_clone_flags(pid_t tid, const struct regs *regs)
 	return flags;
 }
 
+static bool counts_milliseconds(const struct regs *regs)
+{
+	return is_in(regs, "epoll_wait") || is_in(regs, "epoll_pwait");
+}
+
+int syscall_time_limit(const struct regs *regs)
+{
+	struct proc_syscall call;
+	syscall_describe(regs, &call);
+	return counts_milliseconds(regs) ? MAX((int)call.args[3], -1) : -1;
+}
+
 enum broken_wait syscall_broken_wait(const struct regs *regs)
 {
 	/* Not every EINTR may be retried: close() has closed its descriptor all the same. */
@@ -103,7 +115,7 @@ enum broken_wait syscall_broken_wait(const struct regs *regs)
 
 	struct proc_syscall call;
 	syscall_describe(regs, &call);
-	if (((is_in(regs, "epoll_wait") || is_in(regs, "epoll_pwait")) && (int)call.args[3] < 0) ||
+	if ((counts_milliseconds(regs) && (int)call.args[3] < 0) ||
 	    (is_in(regs, "epoll_pwait2") && call.args[3] == 0) ||
 	    (is_in(regs, "rt_sigtimedwait*") && call.args[2] == 0) || is_in(regs, "semop"))
 		return WAIT_ENDLESS;

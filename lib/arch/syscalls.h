@@ -31,6 +31,9 @@ enum broken_wait {
 
 enum broken_wait syscall_broken_wait(const struct regs *regs);
 
+/* Gives the time limit of a wait whose result on expiry is 0, in milliseconds; otherwise -1. */
+int syscall_time_limit(const struct regs *regs);
+
 /* Makes the kernel start a broken wait again, unless a signal handler runs first. */
 void syscall_restart(struct regs *regs);
 

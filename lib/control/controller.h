@@ -94,6 +94,7 @@ struct task {
 	bool rewound;	 /* the time limit of its call has already started again once */
 	bool reentering; /* its next entry only restarts `call` */
 	bool execed;
+	uint64_t rewound_at; /* by clock_ms() */
 
 	/* vfork */
 	pid_t vfork_child; /* for which it sleeps */
@@ -150,6 +151,7 @@ void *block_create(size_t size); /* zeroed, or NULL */
 void block_destroy(void *block, size_t size);
 int proc_file_open(pid_t tid, const char *name, int flags);
 char proc_state_letter(pid_t tid); /* 'X' if it is gone */
+uint64_t clock_ms(void);
 void send_message(int socket, const void *message, size_t size);
 
 /* controller_tasks.c */

@@ -14,10 +14,12 @@ void call_mend(struct task *task)
 		return;
 	syscall_restart(&task->regs);
 	task->regs_changed = true;
-	if (wait == WAIT_TIMED) {
-		task->rewound = true;
-		task->follow = true;
-	}
+	if (wait != WAIT_TIMED)
+		return;
+	if (!task->rewound)
+		task->rewound_at = clock_ms();
+	task->rewound = true;
+	task->follow = true;
 }
 
 static void on_entry(struct task *task, const struct __ptrace_syscall_info *info)
@@ -53,35 +55,50 @@ static void on_exec_done(struct controller *c, struct task *task)
 	c->notices.last_exec = task->awaits;
 }
 
-/* Returns whether the call goes on, as far as the client is concerned. */
-static bool restart_unseen(struct task *task, int64_t result)
+/*
+ * A stream of ignored signals must not put a time limit off either. A wait whose limit we know ends
+ * as expired once that has passed; any other is restarted for only one signal.
+ */
+static bool end_overdue_wait(struct task *task, int64_t *result)
 {
-	enum broken_wait wait = syscall_broken_wait(&task->regs);
-	if (wait == WAIT_INTACT)
-		return task->disturbed && syscall_will_restart(result);
-
-	/* A stream of ignored signals must not put a time limit off either. */
-	if (wait == WAIT_TIMED && task->rewound && !task->disturbed) {
-		syscall_conclude(&task->regs);
-		task->regs_changed = true;
+	if (!task->rewound || syscall_broken_wait(&task->regs) != WAIT_TIMED)
 		return false;
+	int limit = syscall_time_limit(&task->regs);
+	if (limit >= 0 ? clock_ms() - task->rewound_at <= (uint64_t)limit : task->disturbed)
+		return false;
+
+	if (limit >= 0) {
+		*result = 0;
+		regs_set(&task->regs, REG_RVAL1, 0);
 	}
+	syscall_conclude(&task->regs);
+	task->regs_changed = true;
+	return true;
+}
+
+/* Returns whether the call will start again. */
+static bool see_to_restart(struct task *task, int64_t result)
+{
+	if (syscall_broken_wait(&task->regs) == WAIT_INTACT)
+		return syscall_will_restart(result);
 
 	/* The kernel acts on a restart code only on its way through signal delivery. */
-	bool ours = task->disturbed;
 	call_mend(task);
 	PTRACE(INTERRUPT, task->tid, 0, 0);
-	return ours;
+	return true;
 }
 
 static void on_exit_from_call(struct task *task, int64_t result)
 {
-	if (restart_unseen(task, result)) {
+	bool restarts = !end_overdue_wait(task, &result) && see_to_restart(task, result);
+	task->rewound = task->rewound && task->follow;
+
+	/* For the client, a call that only we have interrupted goes on. */
+	if (restarts && task->disturbed) {
 		task->reentering = true;
 		task->follow = true;
 		return;
 	}
-	task->rewound = task->rewound && task->follow;
 	task->call.result = result;
 	task->news = NEWS_SYSEXIT;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <time.h>
 
 #include "control/controller.h"
 
@@ -58,6 +59,13 @@ char proc_state_letter(pid_t tid)
 		if (line[i] == ')')
 			return line[i + 2];
 	return 'X';
+}
+
+uint64_t clock_ms(void)
+{
+	struct timespec now = { 0 };
+	SYS(clock_gettime, CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
 /* No socket ever holds more than two messages, and the main loop notices a closed one. */

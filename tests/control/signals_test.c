@@ -230,6 +230,22 @@ TEST(detach_at_the_entry_of_a_wait_does_not_break_it)
 	fclose(target.output);
 }
 
+TEST_BOTH(time_limit_expires_under_a_stream_of_ignored_signals)
+{
+	build(cc, "waits");
+	struct target target;
+	struct proc_handle *handle = set_going(&target, "./waits idle");
+	while (proc_continue(handle) == 0) {
+		usleep(2000); /* to find it asleep more often than not */
+		kill(target.pid, SIGWINCH);
+		proc_wstatus(handle);
+	}
+	REQUIRE_HEX(PS_UNDEAD, proc_wstatus(handle));
+	REQUIRE_HEX(0, proc_getwstat(handle));
+	proc_free(handle);
+	target_stop(&target);
+}
+
 TEST_BOTH(time_limit_expires_beside_a_hot_breakpoint)
 {
 	build(cc, "waits");
