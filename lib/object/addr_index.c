@@ -68,7 +68,7 @@ static int sweep(struct addr_index *index, const struct table *tables, uint32_t 
 	return error;
 }
 
-/* Up to three buckets for four entries, which keeps the whole index within 27 bytes a symbol. */
+/* Two to four entries a bucket: more would cost cache lines, and fewer a table too big to cache. */
 static void choose_buckets(struct addr_index *index)
 {
 	uint32_t count = index->sorted.placed_count;
@@ -77,7 +77,7 @@ static void choose_buckets(struct addr_index *index)
 
 	index->base = index->sorted.entries[0].vaddr;
 	uint64_t span = index->sorted.entries[count - 1].vaddr - index->base;
-	while (span >> index->shift > count - count / 4)
+	while (span >> index->shift > count / 2 + 1)
 		index->shift++;
 	index->last_bucket = (uint32_t)(span >> index->shift);
 }

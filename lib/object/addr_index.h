@@ -12,6 +12,8 @@
 
 #include "object/sort.h"
 
+#define PREFETCHED_LINES 4
+
 /* Addresses that belong to a symbol which began before the nearest entry. */
 struct resumption {
 	uint64_t start;
@@ -42,14 +44,15 @@ static inline const uint32_t *addr_index_bucket(const struct addr_index *index, 
 	return &index->buckets[MIN(number, index->last_bucket)];
 }
 
-/* Starts to load the first and the last candidate, which is nearly always all of them. */
+/* Starts to load all the candidates at once, so that the search waits for memory only once. */
 static inline void addr_index_prefetch_entries(const struct addr_index *index,
 					       const uint32_t *bucket)
 {
 	uintptr_t entries = (uintptr_t)index->sorted.entries;
-	__builtin_prefetch((const void *)(entries + bucket[0] * sizeof(struct sym_entry) -
-					  sizeof(struct sym_entry)));
-	__builtin_prefetch((const void *)(entries + bucket[1] * sizeof(struct sym_entry) - 1));
+	uintptr_t first = entries + bucket[0] * sizeof(struct sym_entry) - sizeof(struct sym_entry);
+	uintptr_t last = entries + bucket[1] * sizeof(struct sym_entry) - 1;
+	for (size_t i = 0; i < PREFETCHED_LINES; i++)
+		__builtin_prefetch((const void *)MIN(first + i * 64, last));
 }
 
 /* Returns the slot of the symbol at `vaddr`, or NO_SLOT. */
