@@ -17,7 +17,8 @@ lint: deps-lint
 # -Wstyle leaves out only the rules for the BSDs' own pages. Which pages this machine has installed
 # says nothing about ours, whose references a test follows.
 lint-manual:
-	! mandoc -Tlint -Wstyle $(PAGES) 2>&1 | grep -v -e 'manual not found' -e 'outdated mandoc.db'
+	! for page in $(PAGES); do mandoc -Tlint -Wstyle $$page 2>&1; done | \
+		grep -v -e 'manual not found' -e 'outdated mandoc.db'
 
 $(BUILD)/stamps/%.format: % .clang-format
 	@mkdir -p $(@D)
