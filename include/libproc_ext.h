@@ -258,6 +258,13 @@ int proc_set_regs(struct proc_handle *handle, pid_t tid, const struct proc_regs 
 /* Writes even to read-only pages. Breakpoints stay set. Returns the number of bytes written. */
 ssize_t proc_write(struct proc_handle *handle, const void *buffer, size_t size, uint64_t addr);
 
+/*
+ * Add one to a USDT semaphore, and take it back. What is still raised is lowered in a forked child,
+ * at the detach and at the caller's death, and forgotten at an exec or a dlclose().
+ */
+int proc_raise_semaphore(struct proc_handle *handle, uint64_t addr);
+int proc_lower_semaphore(struct proc_handle *handle, uint64_t addr);
+
 #define PROC_MAX_ARGS 6
 
 struct proc_call {

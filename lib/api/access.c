@@ -114,3 +114,15 @@ EXPORT void proc_bkptregadj(unsigned long *pc)
 	if (pc != NULL)
 		*pc -= TRAP_ADVANCE;
 }
+
+EXPORT int proc_raise_semaphore(struct proc_handle *handle, uint64_t addr)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_raise_semaphore(handle->control, addr));
+}
+
+EXPORT int proc_lower_semaphore(struct proc_handle *handle, uint64_t addr)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_lower_semaphore(handle->control, addr));
+}

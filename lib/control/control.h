@@ -60,4 +60,7 @@ int control_set_breakpoint(struct control *control, uint64_t addr);
 int control_delete_breakpoint(struct control *control, uint64_t addr);
 int control_step(struct control *control);
 
+int control_raise_semaphore(struct control *control, uint64_t addr);
+int control_lower_semaphore(struct control *control, uint64_t addr);
+
 #endif

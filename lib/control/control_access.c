@@ -145,7 +145,11 @@ static int hide_traps(struct control *control, uint64_t addr, unsigned char *byt
 	int got = control_request(control, request);
 	if (got > 0)
 		memcpy(bytes, control->channel.mailbox->bytes, (size_t)got);
-	return got == -ENOMEM ? got : 0;
+
+	/* If the memory has gone since the first read, its traps can no longer be told apart. */
+	if (got == -EFAULT)
+		return fail(EFAULT, "nothing can be read at %#" PRIx64, addr);
+	return got == -ENOMEM || (got == -ESRCH && control->state != PS_LOST) ? got : 0;
 }
 
 static bool is_live(const struct control *control)
@@ -237,33 +241,39 @@ ssize_t control_write(struct control *control, uint64_t addr, const void *buffer
 	return (ssize_t)done;
 }
 
-/* A trap in data would corrupt it, and one in shared memory would reach a file or a stranger. */
-static int check_site_once(struct space *space, uint64_t addr)
+/* A kind of mark that we leave in the target, and the protection of the memory where it belongs. */
+struct mark {
+	const char *change;
+	unsigned needs;
+	const char *lacking;
+};
+
+static const struct mark breakpoint = { "set a breakpoint", MA_EXEC, "it is not executable" };
+static const struct mark semaphore = { "raise a semaphore", MA_WRITE, "it is not writable" };
+
+/* A mark in the wrong place would corrupt it, and one in shared memory would reach a stranger. */
+static int check_site_once(struct space *space, uint64_t addr, const struct mark *mark)
 {
 	SCOPED_VIEW(view, space);
 	const struct mapping *mapping = layout_mapping_at(view.layout, addr);
-	if (mapping == NULL)
-		return fail(EFAULT,
-			    "cannot set a breakpoint at %#" PRIx64 ": nothing is mapped there",
-			    addr);
-	if ((mapping->flags & MA_EXEC) == 0)
-		return fail(EFAULT, "cannot set a breakpoint at %#" PRIx64 ": it is not executable",
-			    addr);
+	if (mapping == NULL || (mapping->flags & mark->needs) == 0)
+		return fail(EFAULT, "cannot %s at %#" PRIx64 ": %s", mark->change, addr,
+			    mapping == NULL ? "nothing is mapped there" : mark->lacking);
 	if ((mapping->flags & MA_COW) == 0)
-		return fail(EACCES,
-			    "cannot set a breakpoint at %#" PRIx64 ": its mapping is shared", addr);
+		return fail(EACCES, "cannot %s at %#" PRIx64 ": its mapping is shared",
+			    mark->change, addr);
 	return 0;
 }
 
-static int check_site(struct space *space, uint64_t addr)
+static int check_site(struct space *space, uint64_t addr, const struct mark *mark)
 {
-	if (check_site_once(space, addr) == 0)
+	if (check_site_once(space, addr, mark) == 0)
 		return 0;
 	int error = space_refresh(space);
-	return error < 0 ? error : check_site_once(space, addr);
+	return error < 0 ? error : check_site_once(space, addr, mark);
 }
 
-static int request_breakpoint(struct control *control, enum request_kind kind, uint64_t addr)
+static int request_at(struct control *control, enum request_kind kind, uint64_t addr)
 {
 	SCOPED_LOCK(&control->lock);
 	int error = control_need_alive(control);
@@ -273,15 +283,32 @@ static int request_breakpoint(struct control *control, enum request_kind kind, u
 
 int control_set_breakpoint(struct control *control, uint64_t addr)
 {
-	int error = check_site(control->space, addr);
+	int error = check_site(control->space, addr, &breakpoint);
 	if (error < 0)
 		return error;
-	int saved = request_breakpoint(control, REQUEST_SET_BREAKPOINT, addr);
-	return saved < 0 ? explain_change(saved, "set a breakpoint", addr) : saved;
+	int saved = request_at(control, REQUEST_SET_BREAKPOINT, addr);
+	return saved < 0 ? explain_change(saved, breakpoint.change, addr) : saved;
 }
 
 int control_delete_breakpoint(struct control *control, uint64_t addr)
 {
-	int error = request_breakpoint(control, REQUEST_DELETE_BREAKPOINT, addr);
+	int error = request_at(control, REQUEST_DELETE_BREAKPOINT, addr);
 	return error == -ENOENT ? fail(ENOENT, "there is no breakpoint at %#" PRIx64, addr) : error;
+}
+
+int control_raise_semaphore(struct control *control, uint64_t addr)
+{
+	int error = check_site(control->space, addr, &semaphore);
+	if (error < 0)
+		return error;
+	error = request_at(control, REQUEST_RAISE_SEMAPHORE, addr);
+	return error < 0 ? explain_change(error, semaphore.change, addr) : 0;
+}
+
+int control_lower_semaphore(struct control *control, uint64_t addr)
+{
+	int error = request_at(control, REQUEST_LOWER_SEMAPHORE, addr);
+	if (error == -ENOENT)
+		return fail(ENOENT, "this handle has raised no semaphore at %#" PRIx64, addr);
+	return error;
 }

@@ -49,13 +49,18 @@ static int want_stop(struct controller *c)
 	return 0;
 }
 
-/* Only SIGKILL takes a thread out of its stop, and ptrace fails from the moment it is sent. */
+/*
+ * Only SIGKILL takes a thread out of its stop. ptrace fails from the moment it is sent, until the
+ * thread stops on its way out; and then there is a status to take.
+ */
 static int confirm_stop(struct controller *c)
 {
-	const struct task *task = still_thread(c, c->stopped_tid);
 	unsigned long message;
-	if (task == NULL ||
-	    (task->state == TASK_HELD && PTRACE(GETEVENTMSG, task->tid, 0, &message) < 0))
+	bool answers = PTRACE(GETEVENTMSG, c->stopped_tid, 0, &message) == 0;
+	const struct task *task = still_thread(c, c->stopped_tid);
+	bool killed = task != NULL && task->state == TASK_HELD && !answers;
+	events_drain(c);
+	if (killed || still_thread(c, c->stopped_tid) == NULL)
 		events_await_end(c);
 	return 0;
 }
@@ -112,6 +117,8 @@ static int change_memory(struct controller *c, const struct request *request)
 		return -ESTALE;
 	if (request->kind == REQUEST_SET_BREAKPOINT)
 		return breakpoint_set(&c->memory, request->addr, OWNER_CLIENT);
+	if (request->kind == REQUEST_RAISE_SEMAPHORE)
+		return semaphore_raise(c, request->addr);
 	return (int)target_write(&c->memory, request->addr, c->from.mailbox->bytes, request->value);
 }
 
@@ -145,7 +152,10 @@ static int carry_out(struct controller *c, const struct request *request)
 					request->value);
 	case REQUEST_WRITE:
 	case REQUEST_SET_BREAKPOINT:
+	case REQUEST_RAISE_SEMAPHORE:
 		return change_memory(c, request);
+	case REQUEST_LOWER_SEMAPHORE:
+		return semaphore_lower(c, request->addr);
 	case REQUEST_DELETE_BREAKPOINT:
 		return breakpoint_delete(&c->memory, request->addr, OWNER_CLIENT);
 	case REQUEST_RELEASE:

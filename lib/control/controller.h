@@ -43,6 +43,18 @@ struct target_memory {
 	bool traps_out; /* the breakpoints are on record only */
 };
 
+/* One that has been lowered again is kept, for the sake of a child that was forked meanwhile. */
+struct semaphore {
+	uint64_t addr;
+	int raised;
+};
+
+struct semaphores {
+	struct semaphore *items;
+	size_t count;
+	size_t capacity;
+};
+
 enum task_state {
 	TASK_RUNNING,
 	TASK_PARKED, /* in the kernel, and sure to stop before it runs another instruction */
@@ -137,6 +149,7 @@ struct controller {
 	size_t task_count;
 	size_t task_capacity;
 	struct target_memory memory;
+	struct semaphores semaphores;
 	struct notices notices;
 };
 
@@ -147,7 +160,8 @@ struct controller {
 _Noreturn void controller_run(const struct inheritance *inheritance);
 
 /* controller_system.c */
-void *block_create(size_t size); /* zeroed, or NULL */
+void *block_create(size_t size);				   /* zeroed, or NULL */
+void *block_grow(void *block, size_t *capacity, size_t item_size); /* NULL keeps the old one */
 void block_destroy(void *block, size_t size);
 int proc_file_open(pid_t tid, const char *name, int flags);
 char proc_state_letter(pid_t tid); /* 'X' if it is gone */
@@ -219,6 +233,13 @@ void breakpoint_expose(const struct target_memory *memory, uint64_t addr, bool e
 void breakpoints_take_out(struct target_memory *memory);
 void breakpoints_put_back(struct target_memory *memory);
 void breakpoints_drop_unmapped(struct target_memory *memory);
-void breakpoints_clean_child(const struct target_memory *memory, pid_t child);
+void breakpoints_clean_child(const struct target_memory *memory, int child_fd);
+
+/* controller_semaphores.c */
+int semaphore_raise(struct controller *c, uint64_t addr);
+int semaphore_lower(struct controller *c, uint64_t addr);
+void semaphores_lower_all(struct controller *c);
+void semaphores_drop_unmapped(struct controller *c);
+void semaphores_clean_child(const struct controller *c, int child_fd);
 
 #endif

@@ -234,6 +234,7 @@ int controller_release(struct controller *c, unsigned reason)
 
 	/* With the traps out first, a thread that is slow to stop can do no harm. */
 	breakpoints_take_out(&c->memory);
+	semaphores_lower_all(c);
 	await_quiet(c, -1);
 	flush_calls(c);
 

@@ -1,9 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Tasks that come and go: threads, children, execs and the end. */
+#include <fcntl.h>
 #include <sched.h>
 
 #include "arch/syscalls.h"
 #include "control/controller.h"
+
+static void set_child_free(const struct controller *c, pid_t tid)
+{
+	int fd = proc_file_open(tid, "mem", O_RDWR);
+	if (fd >= 0) {
+		breakpoints_clean_child(&c->memory, fd);
+		semaphores_clean_child(c, fd);
+		SYS(close, fd);
+	}
+	PTRACE(DETACH, tid, 0, 0);
+}
 
 /*
  * Takes on a new task at its first stop, or sets it free and returns NULL. Its parent is still in
@@ -17,8 +29,7 @@ struct task *family_adopt(struct controller *c, pid_t tid)
 	struct regs regs;
 	uint64_t flags = regs_fetch(tid, &regs) == 0 ? syscall_clone_flags(tid, &regs) : 0;
 	if ((flags & CLONE_VM) == 0 || c->phase == PHASE_IDLE) {
-		breakpoints_clean_child(&c->memory, tid);
-		PTRACE(DETACH, tid, 0, 0);
+		set_child_free(c, tid);
 		return NULL;
 	}
 
@@ -61,8 +72,10 @@ static struct task *find_guest(struct controller *c)
 /* The target has left its memory, and whoever shared it keeps it. */
 static void release_guests(struct controller *c)
 {
-	if (find_guest(c) != NULL)
+	if (find_guest(c) != NULL) {
 		breakpoints_take_out(&c->memory);
+		semaphores_lower_all(c);
+	}
 	c->memory.traps_out = true;
 
 	for (struct task *guest; (guest = find_guest(c)) != NULL;) {
@@ -103,6 +116,7 @@ void family_on_exec(struct controller *c, pid_t tid)
 
 	release_guests(c);
 	target_open_memory(&c->memory, tid);
+	c->semaphores.count = 0;
 	c->execs++;
 	c->launching = false;
 	c->task_count = 0;

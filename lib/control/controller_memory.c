@@ -176,17 +176,12 @@ void breakpoints_drop_unmapped(struct target_memory *memory)
 			slot->owners = 0;
 }
 
-void breakpoints_clean_child(const struct target_memory *memory, pid_t child)
+void breakpoints_clean_child(const struct target_memory *memory, int child_fd)
 {
-	int fd = proc_file_open(child, "mem", O_RDWR);
-	if (fd < 0)
-		return;
-
 	/* A breakpoint may have been deleted since the fork; a trap that both have is not ours. */
 	FOR_EACH_SLOT(slot, memory)
 		if (slot->owners != 0 || (slot->addr != 0 && !target_has_trap(memory, slot->addr)))
-			restore(fd, slot);
-	SYS(close, fd);
+			restore(child_fd, slot);
 }
 
 long target_read(const struct target_memory *memory, uint64_t addr, unsigned char *bytes,

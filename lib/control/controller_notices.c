@@ -4,6 +4,12 @@
 
 #include "control/controller.h"
 
+static void drop_unmapped(struct controller *c)
+{
+	breakpoints_drop_unmapped(&c->memory);
+	semaphores_drop_unmapped(c);
+}
+
 /* A hit that the client will see waits for the host in any case. */
 static void pass_unwatched_hits(struct controller *c)
 {
@@ -13,7 +19,7 @@ static void pass_unwatched_hits(struct controller *c)
 			continue;
 		task->awaits = 0;
 		c->notices.missed = true;
-		breakpoints_drop_unmapped(&c->memory);
+		drop_unmapped(c);
 	}
 }
 
@@ -51,7 +57,7 @@ void notices_take_reply(struct controller *c)
 	notices->answered = notices->sent;
 	notices->host_stopped = false;
 	if (reply.unloaded != 0)
-		breakpoints_drop_unmapped(&c->memory);
+		drop_unmapped(c);
 	if (reply.hook_addr != 0 && notices->last_exec == notices->answered)
 		breakpoint_set(&c->memory, reply.hook_addr, OWNER_WATCHER);
 	FOR_EACH_TASK(task, c)

@@ -20,6 +20,18 @@ void block_destroy(void *block, size_t size)
 		SYS(munmap, block, size);
 }
 
+void *block_grow(void *block, size_t *capacity, size_t item_size)
+{
+	size_t doubled = MAX(2 * *capacity, 16);
+	void *grown = block_create(doubled * item_size);
+	if (grown == NULL)
+		return NULL;
+	bare_copy(grown, block, *capacity * item_size);
+	block_destroy(block, *capacity * item_size);
+	*capacity = doubled;
+	return grown;
+}
+
 static char *append_text(char *to, const char *text)
 {
 	while (*text != '\0')

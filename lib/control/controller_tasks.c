@@ -14,24 +14,15 @@ struct task *task_find(struct controller *c, pid_t tid)
 	return NULL;
 }
 
-static bool grow(struct controller *c)
-{
-	size_t capacity = MAX(2 * c->task_capacity, 16);
-	struct task *tasks = block_create(capacity * sizeof(*tasks));
-	if (tasks == NULL)
-		return false;
-	bare_copy(tasks, c->tasks, c->task_count * sizeof(*tasks));
-	block_destroy(c->tasks, c->task_capacity * sizeof(*tasks));
-	c->tasks = tasks;
-	c->task_capacity = capacity;
-	return true;
-}
-
 struct task *task_add(struct controller *c, pid_t tid)
 {
-	if (c->task_count == c->task_capacity && !grow(c)) {
-		c->failed = true;
-		return NULL;
+	if (c->task_count == c->task_capacity) {
+		struct task *tasks = block_grow(c->tasks, &c->task_capacity, sizeof(*tasks));
+		if (tasks == NULL) {
+			c->failed = true;
+			return NULL;
+		}
+		c->tasks = tasks;
 	}
 	struct task *task = &c->tasks[c->task_count++];
 	*task = (struct task){ .tid = tid, .state = TASK_RUNNING };

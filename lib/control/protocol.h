@@ -33,6 +33,8 @@ enum request_kind {
 	REQUEST_WRITE,
 	REQUEST_SET_BREAKPOINT, /* answers with the byte that it replaced */
 	REQUEST_DELETE_BREAKPOINT,
+	REQUEST_RAISE_SEMAPHORE,
+	REQUEST_LOWER_SEMAPHORE,
 	REQUEST_RELEASE /* `value` is 0 or PRELEASE_*; answers 1 if the target stays stopped */
 };
 
