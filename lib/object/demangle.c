@@ -33,6 +33,8 @@ struct job {
 static void append(const char *piece, size_t length, void *arg)
 {
 	struct job *job = arg;
+	if (length == 0) /* an empty Rust identifier comes as NULL */
+		return;
 	if (job->text.count + length > MAX_DEMANGLED)
 		longjmp(job->abandon, 1);
 
