@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* DWARF: packed sections, units, DIEs, ranges and line programs. An answer must never change. */
+#include "fuzz/fuzz.h"
+#include "object/dwarf/source_chain.h"
+#include "object/dwarf/source_functions.h"
+
+#define MAX_CHAIN 8
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	return fuzz_mutate_elf(data, size, max_size, seed, "debug");
+}
+
+static int find_nothing(const struct dwarf_finder *finder, const struct wanted_file *wanted)
+{
+	(void)finder;
+	fuzz_touch(wanted->name);
+	fuzz_touch(wanted->folder);
+	fuzz_touch(wanted->build_id);
+	return -ENOENT;
+}
+
+static const struct dwarf_finder finder = { find_nothing, 1 };
+
+static void look_at(struct object *object, uint64_t vaddr)
+{
+	struct proc_source chain[MAX_CHAIN];
+	ssize_t count = source_chain_at(object, &finder, vaddr, chain, MAX_CHAIN);
+	REQUIRE(count >= 0);
+	for (ssize_t i = 0; i < MIN(count, MAX_CHAIN); i++) {
+		fuzz_touch(chain[i].function);
+		fuzz_touch(chain[i].file);
+	}
+
+	struct proc_source again;
+	REQUIRE(source_chain_at(object, &finder, vaddr, &again, 1) == count);
+	REQUIRE(count == 0 || (again.line == chain[0].line && again.file == chain[0].file));
+}
+
+static bool want_all(void *arg, const char *name)
+{
+	(void)arg;
+	fuzz_touch(name);
+	return true;
+}
+
+static int read_function(void *arg, const struct source_function *function)
+{
+	(void)arg;
+	fuzz_touch(function->name);
+	fuzz_touch(function->qualified);
+	fuzz_touch(function->linkage);
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_OBJECT struct object *object = fuzz_object(data, size);
+	if (object == NULL)
+		return 0;
+
+	uint64_t vaddrs[12];
+	size_t count = fuzz_code_vaddrs(object_image(object), vaddrs, ARRAY_LEN(vaddrs));
+	for (size_t i = 0; i < count; i++)
+		look_at(object, vaddrs[i]);
+	SOUND(source_functions_each(object, &finder, want_all, read_function, NULL));
+	return 0;
+}

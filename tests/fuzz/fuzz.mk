@@ -1,0 +1,24 @@
+# `make fuzz` gives each libFuzzer target the same few thousand inputs every time, in a few seconds.
+# `make fuzz FUZZ_SECONDS=300` explores at random for that long each, and keeps what it learns.
+# F="elf dwarf" chooses targets. An input that fails is saved; give it to the target to see why.
+
+FUZZ_TARGETS := $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
+FUZZ_CHOSEN = $(or $(F),$(FUZZ_TARGETS))
+
+$(BUILD)/tests/fuzz/%.o: TEST_FLAGS += -Ilib -Itools
+
+$(BUILD)/tests/fuzz/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz/fuzz.o \
+		$(LIB_OBJECTS) $(addprefix $(BUILD)/tools/,address.o escape.o words.o)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+$(BUILD)/seeds.stamp: tests/fuzz/make-seeds $(wildcard tests/fixtures/*/*.*)
+	PATH=/usr/sbin:/usr/bin:/sbin:/bin $< '$(CURDIR)/tests/fixtures' $(BUILD)/seeds
+	@touch $@
+
+.PHONY: fuzz fuzzers
+fuzzers: $(FUZZ_CHOSEN:%=$(BUILD)/tests/fuzz/%_fuzzer) $(BUILD)/seeds.stamp
+
+fuzz: deps-lint
+	@$(MAKE) $(SUBMAKE_FLAGS) -s BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
+		SANITIZE=fuzzer-no-link,address,undefined fuzzers
+	@tests/fuzz/run $(BUILD)/fuzz '$(FUZZ_SECONDS)' $(FUZZ_CHOSEN)

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The system's text: /proc/PID/maps, which must parse alike however it is cut, and ld.so.conf. */
+#include "fuzz/fuzz.h"
+#include "space/ld_conf.h"
+#include "space/maps.h"
+
+/* Parses in two reads, of which the first ends at `cut`. */
+static struct layout *parse_maps(const char *text, size_t size, size_t cut)
+{
+	struct layout *layout;
+	size_t used;
+	REQUIRE(layout_create(&layout) == 0);
+	REQUIRE(maps_parse(text, cut, layout, &used) == 0 && used <= cut);
+	REQUIRE(maps_parse(text + used, size - used, layout, &used) == 0);
+	return layout;
+}
+
+static void check_maps(const char *text, size_t size)
+{
+	struct layout *whole = parse_maps(text, size, size);
+	struct layout *halves = parse_maps(text, size, size / 2);
+	REQUIRE(whole->mappings.count == halves->mappings.count);
+
+	uint64_t end = 0;
+	VECTOR_FOR(mapping, &whole->mappings) {
+		REQUIRE(end <= mapping->start && mapping->start < mapping->end);
+		end = mapping->end;
+		REQUIRE(layout_mapping_at(whole, mapping->start) == mapping);
+
+		const struct mapping *twin = layout_mapping_at(halves, end - 1);
+		REQUIRE(twin != NULL && twin->start == mapping->start);
+		REQUIRE(mapping_same_file(twin, mapping) && strcmp(twin->path, mapping->path) == 0);
+	}
+	layout_destroy(whole);
+	layout_destroy(halves);
+}
+
+static int check_item(void *folders, enum ld_conf_item item, const char *path)
+{
+	REQUIRE(path[0] != '\0' && strpbrk(path, "#\n") == NULL);
+	return item == LD_CONF_FOLDER ? folders_add(folders, path) : 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	check_maps((const char *)data, size);
+
+	AUTO_FREE char *text = fuzz_text(data, size);
+	CLEANUP(folders_deinit) struct folders folders = { 0 };
+	REQUIRE(ld_conf_parse(text, check_item, &folders) == 0);
+	return 0;
+}
