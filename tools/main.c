@@ -15,6 +15,7 @@ static const struct command {
 	{ "addr", addr_command, "turn addresses into names and source lines" },
 	{ "resolve", resolve_command, "turn probes into addresses and file offsets" },
 	{ "stack", stack_command, "print the stack of every thread" },
+	{ "trace", trace_command, "report or count calls, returns and system calls" },
 };
 
 static int print_help(void)

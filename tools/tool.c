@@ -47,3 +47,13 @@ void *must(void *allocation)
 		exit(complain("out of memory"));
 	return allocation;
 }
+
+char *must_format(const char *pattern, ...)
+{
+	char *text;
+	va_list args;
+	va_start(args, pattern);
+	int length = vasprintf(&text, pattern, args);
+	va_end(args);
+	return must(length >= 0 ? text : NULL);
+}

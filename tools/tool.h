@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #define ARRAY_LEN(array)	   (sizeof(array) / sizeof((array)[0]))
+#define COMPARE(a, b)		   (((a) > (b)) - ((a) < (b)))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 #define CLEANUP(function)	   __attribute__((cleanup(function)))
 #define AUTO_FREE		   CLEANUP(cleanup_free)
@@ -23,6 +24,7 @@ int symbols_command(int argc, char **argv);
 int addr_command(int argc, char **argv);
 int resolve_command(int argc, char **argv);
 int stack_command(int argc, char **argv);
+int trace_command(int argc, char **argv);
 
 /* Prints one line on standard error, with control characters escaped. Returns EXIT_FAILURE. */
 int complain(const char *pattern, ...) PRINTF_LIKE(1, 2);
@@ -35,6 +37,9 @@ _Noreturn void usage_error(const char *pattern, ...) PRINTF_LIKE(1, 2);
 
 /* Returns an allocation's result, or exits if it failed. The library then lets any target go. */
 void *must(void *allocation) __attribute__((returns_nonnull));
+
+/* Returns a string to free, or exits. */
+char *must_format(const char *pattern, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 
 static inline void cleanup_free(void *pointer)
 {

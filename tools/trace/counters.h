@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A group of kernel uprobes in one file, each of which counts the hits of one process's threads.
+ *
+ * This is a BPF link and no perf event. An event counts one thread, costs a descriptor and a slow
+ * teardown for each site, and cannot be inherited: the kernel would look for the file's name in the
+ * memory of the target, and fail its clone().
+ */
+#ifndef TRACE_COUNTERS_H
+#define TRACE_COUNTERS_H
+
+#include "tool.h"
+
+struct counter_sites {
+	const char *path;
+	const uint64_t *file_offsets;
+	const uint64_t *semaphore_file_offsets; /* 0 for none; the kernel raises the others */
+	size_t count;
+};
+
+struct counters {
+	uint64_t *values; /* one for each site; the kernel adds to them atomically */
+	size_t count;
+	int link;
+	struct counters *next;
+};
+
+/* Whether this kernel counts rightly. It may still refuse this user. */
+bool counters_supported(void);
+
+/* Returns NULL with errno on failure: COUNTERS_REFUSED if the fault lies with an instruction. */
+struct counters *counters_create(pid_t pid, const struct counter_sites *sites);
+void counters_destroy(struct counters *counters);
+
+#define COUNTERS_REFUSED 524 /* the kernel's own ENOTSUPP */
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The signals that end a trace, read from a descriptor. A command that we started must get such a
+ * signal exactly once, whether it was sent to us alone or to our whole process group.
+ */
+#ifndef TRACE_INTERRUPTS_H
+#define TRACE_INTERRUPTS_H
+
+#include "tool.h"
+
+#include <signal.h>
+
+struct interrupts {
+	int fd;
+	sigset_t old_mask;
+	int64_t seen_at[NSIG]; /* when the command last got each signal, in milliseconds */
+	int owed;	       /* a signal of ours that the command has not been seen to get */
+	int64_t owed_since;
+};
+
+/* Blocks the signals, and SIGPIPE. Returns -1 with errno on failure. */
+int interrupts_init(struct interrupts *interrupts);
+
+/* A proc_child_func: gives the command the signal mask that we were given. */
+void interrupts_restore(void *interrupts);
+
+/* Reads the signal that `fd` has ready. */
+void interrupts_take(struct interrupts *interrupts);
+
+/* Notes that the command has got a signal. */
+void interrupts_witness(struct interrupts *interrupts, int signal);
+
+/* How many more milliseconds to watch whether the command gets the last signal too. */
+int interrupts_patience(const struct interrupts *interrupts);
+
+/* Sends the last signal to the command, unless it has got it. */
+void interrupts_forward(struct interrupts *interrupts, pid_t command);
+
+#endif

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "trace/points.h"
+
+#include "trace/uprobes.h"
+
+#include <errno.h>
+#include <search.h>
+#include <string.h>
+
+static int compare_points(const void *a, const void *b)
+{
+	return COMPARE(((const struct point *)a)->addr, ((const struct point *)b)->addr);
+}
+
+static int compare_modules(const void *a, const void *b)
+{
+	return COMPARE((uintptr_t)((const struct module *)a)->object,
+		       (uintptr_t)((const struct module *)b)->object);
+}
+
+static void point_destroy(struct points *points, struct point *point)
+{
+	tdelete(point, &points->point_tree, compare_points);
+	for (struct action *action; (action = point->actions) != NULL; free(action)) {
+		point->actions = action->next;
+		free(action->usdt_args);
+	}
+	free(point);
+}
+
+static void module_destroy(struct points *points, struct module *module)
+{
+	uprobes_remove(module);
+	tdelete(module, &points->module_tree, compare_modules);
+	for (struct point *point; (point = module->points) != NULL; point_destroy(points, point))
+		module->points = point->next;
+	free(module->path);
+	free(module);
+}
+
+void points_sweep(struct points *points)
+{
+	for (struct module **link = &points->modules, *module; (module = *link) != NULL;) {
+		if (module->listed) {
+			module->listed = false;
+			link = &module->next;
+		} else {
+			*link = module->next;
+			module_destroy(points, module);
+		}
+	}
+}
+
+void points_clear(struct points *points)
+{
+	points_sweep(points); /* none is listed between two walks */
+}
+
+struct module *points_module(struct points *points, const struct proc_object *object)
+{
+	const struct module key = { .object = object, .next = points->modules };
+	struct module **known = tfind(&key, &points->module_tree, compare_modules);
+	if (known != NULL)
+		return *known;
+
+	struct module *module = must(malloc(sizeof(*module)));
+	*module = key;
+	must(tsearch(module, &points->module_tree, compare_modules));
+	points->modules = module;
+	return module;
+}
+
+struct point *points_find(const struct points *points, uint64_t addr)
+{
+	const struct point key = { .addr = addr };
+	struct point **known = tfind(&key, &points->point_tree, compare_points);
+	return known != NULL ? *known : NULL;
+}
+
+static struct point *add_point(struct points *points, struct module *module, uint64_t addr,
+			       uint64_t file_offset)
+{
+	struct point *point = must(malloc(sizeof(*point)));
+	*point = (struct point){ addr, file_offset, module, .next = module->points };
+	must(tsearch(point, &points->point_tree, compare_points));
+	module->points = point;
+	return point;
+}
+
+struct point *points_at(struct points *points, uint64_t addr)
+{
+	struct point *point = points_find(points, addr);
+	if (point != NULL)
+		return point;
+
+	/* Generated code may be moved, copied or freed at any time, and a trap with it. */
+	struct proc_location location;
+	if (proc_symbolize(points->handle, &(struct proc_addr){ .addr = addr }, 1, &location,
+			   sizeof(location)) != 0 ||
+	    location.object == NULL || (location.object->flags & PROC_OBJECT_JIT) != 0)
+		return NULL;
+	return add_point(points, points_module(points, location.object), addr,
+			 location.file_offset);
+}
+
+struct point *points_at_site(struct points *points, const struct proc_site *site)
+{
+	struct point *point = points_find(points, site->addr);
+	return point != NULL ? point
+			     : add_point(points, points_module(points, site->object), site->addr,
+					 site->file_offset);
+}
+
+struct action *point_action(struct point *point, struct probe *probe, bool at_resolver)
+{
+	struct action **link = &point->actions;
+	for (; *link != NULL; link = &(*link)->next)
+		if ((*link)->probe == probe && (*link)->at_resolver == at_resolver)
+			return *link;
+
+	uprobes_collect(point); /* earlier hits are not the newcomer's */
+	*link = must(malloc(sizeof(**link)));
+	**link = (struct action){ .probe = probe, .at_resolver = at_resolver };
+	point->module->unarmed = true;
+	return *link;
+}
+
+/* One cause is apt to fail thousands of sites, so only the first is told. */
+static void complain_once(struct points *points, const struct point *point)
+{
+	if (points->complained || errno == ESRCH)
+		return;
+	points->complained = true;
+	complain("events in %s will be missing: %s", point->module->object->name, proc_errmsg());
+}
+
+/* The library lowers them again: at the end, if we are killed, and in forked children. */
+static void raise_semaphores(struct points *points, struct point *point)
+{
+	for (struct action *action = point->actions; action != NULL; action = action->next) {
+		if (action->semaphore_addr == 0 || action->raised)
+			continue;
+		action->raised = true;
+		if (proc_raise_semaphore(points->handle, action->semaphore_addr) != 0)
+			complain_once(points, point);
+	}
+}
+
+static void set_breakpoint(struct points *points, struct point *point)
+{
+	unsigned long saved;
+	point->trapped = point->trapped || proc_bkptset(points->handle, point->addr, &saved) == 0;
+	if (point->trapped)
+		raise_semaphores(points, point);
+	else
+		complain_once(points, point);
+}
+
+static void trap_the_rest(struct points *points, struct module *module)
+{
+	for (struct point *point = module->points; point != NULL; point = point->next)
+		if (point->actions != NULL && point->counter == NULL)
+			set_breakpoint(points, point);
+}
+
+void points_give_up_uprobes(struct points *points)
+{
+	points->use_uprobes = false;
+	for (struct module *module = points->modules; module != NULL; module = module->next)
+		uprobes_remove(module);
+	for (struct module *module = points->modules; module != NULL; module = module->next)
+		trap_the_rest(points, module);
+}
+
+void points_arm(struct points *points)
+{
+	for (struct module *module = points->modules; module != NULL; module = module->next) {
+		if (!module->unarmed)
+			continue;
+		module->unarmed = false;
+		if (points->use_uprobes)
+			uprobes_add(points, module);
+		trap_the_rest(points, module);
+	}
+}
+
+bool points_trap(struct points *points, struct point *point)
+{
+	if (point->counter != NULL)
+		points_give_up_uprobes(points);
+	set_breakpoint(points, point);
+	return point->trapped;
+}
+
+void points_add_role(struct points *points, uint64_t addr, enum role role)
+{
+	struct point *point = points_at(points, addr);
+	if (point != NULL && points_trap(points, point))
+		point->roles |= role;
+}
+
+void points_relax(struct points *points, struct point *point)
+{
+	if (point->actions == NULL && point->roles == 0 && point->awaited == 0 && point->trapped)
+		point->trapped = proc_bkptdel(points->handle, point->addr, 0) != 0;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The addresses that the tracer watches, and what it wants at each. A point has a breakpoint or a
+ * uprobe, never both: the kernel would keep the trap to itself. Points belong to the module in
+ * which they lie, and go with it.
+ */
+#ifndef TRACE_POINTS_H
+#define TRACE_POINTS_H
+
+#include "trace/probes.h"
+
+struct action {
+	struct probe *probe;
+	bool at_resolver; /* the probe belongs at the address that this function returns */
+	char *usdt_args;
+	uint64_t semaphore_addr; /* or 0 */
+	uint64_t semaphore_file_offset;
+	bool raised;
+	struct action *next;
+};
+
+/* The tracer's own reasons to stop. */
+enum role {
+	ROLE_LOADER = 0x01,
+	ROLE_PROGRAM_ENTRY = 0x02,
+	ROLE_SETJMP = 0x04,
+	ROLE_AFTER_SETJMP = 0x08,
+	ROLE_LONGJMP = 0x10,
+	ROLE_UNWINDER = 0x20, /* is told the landing pad of an exception */
+	ROLE_LANDING_PAD = 0x40
+};
+
+struct point {
+	uint64_t addr;
+	uint64_t file_offset;
+	struct module *module;
+	struct action *actions;
+	unsigned roles;
+	size_t awaited; /* by how many calls, as their return address */
+	bool trapped;
+	uint64_t *counter; /* of its uprobe, in memory that the kernel writes; or NULL */
+	struct point *next;
+};
+
+struct module {
+	const struct proc_object *object;
+	char *path; /* by which the kernel can open the file, or NULL */
+	struct point *points;
+	struct counters *counters;
+	bool unarmed;  /* some point of it has neither breakpoint nor uprobe yet */
+	bool listed;   /* in the latest walk of the objects */
+	bool searched; /* for the sites of the requests */
+	bool watched;  /* for longjmp() and its kin */
+	struct module *next;
+};
+
+struct points {
+	struct proc_handle *handle;
+	bool use_uprobes;
+	unsigned uprobe_groups; /* how many have been made */
+	void *point_tree;
+	void *module_tree;
+	struct module *modules;
+	bool complained;
+};
+
+/* Forgets everything, once an exec or a detach has removed the breakpoints. */
+void points_clear(struct points *points);
+
+/* Finds an object's module, or adds one. */
+struct module *points_module(struct points *points, const struct proc_object *object);
+
+/* Forgets the modules that are not `listed`, and resets that mark in the others. */
+void points_sweep(struct points *points);
+
+struct point *points_find(const struct points *points, uint64_t addr);
+
+/* These find a point, or add one. The second gives NULL for code that comes from no file. */
+struct point *points_at_site(struct points *points, const struct proc_site *site);
+struct point *points_at(struct points *points, uint64_t addr);
+
+/* Finds a point's action for a probe, or adds one. It takes effect at the next points_arm(). */
+struct action *point_action(struct point *point, struct probe *probe, bool at_resolver);
+void points_arm(struct points *points);
+
+/* Replaces all uprobes by breakpoints, for good. The counts are kept. */
+void points_give_up_uprobes(struct points *points);
+
+/* Sets a breakpoint now, and returns whether there is one. */
+bool points_trap(struct points *points, struct point *point);
+void points_add_role(struct points *points, uint64_t addr, enum role role);
+
+/* Deletes a point's breakpoint if nothing needs it. */
+void points_relax(struct points *points, struct point *point);
+
+#endif

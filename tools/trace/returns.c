@@ -1,0 +1,292 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "trace/returns.h"
+
+#include <search.h>
+#include <string.h>
+
+/* A 32-bit function may pop its own arguments, up to this many bytes for all that we know. */
+#define MAX_POPPED 256
+
+/* Stack pointers that lie closer than this are taken to be of one stack. */
+#define NEARBY ((uint64_t)64 * 1024)
+
+struct call {
+	uint64_t return_addr;
+	uint64_t return_sp;
+	uint64_t serial; /* orders the calls of a thread */
+	struct probe *probe;
+	bool at_resolver;
+};
+
+struct calls {
+	struct call *items;
+	size_t count;
+	size_t capacity;
+};
+
+struct thread {
+	pid_t tid;
+	uint64_t serial;
+	struct calls open;    /* oldest first; with coroutines, they lie on several stacks */
+	struct calls setjmps; /* the latest at each place */
+
+	/* A longjmp() that has not been seen to land, if `jump_sp` is not 0 */
+	uint64_t jump_sp;
+	uint64_t jump_serial;
+
+	/* An exception on its way, if `landing_pad` is not 0 */
+	uint64_t landing_pad;
+	uint64_t throw_sp;
+};
+
+static void thread_destroy(void *node)
+{
+	struct thread *thread = node;
+	free(thread->open.items);
+	free(thread->setjmps.items);
+	free(thread);
+}
+
+void returns_clear(struct returns *returns)
+{
+	tdestroy(returns->threads, thread_destroy);
+	returns->threads = NULL;
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+	return COMPARE(((const struct thread *)a)->tid, ((const struct thread *)b)->tid);
+}
+
+static struct thread *find_thread(const struct returns *returns, pid_t tid)
+{
+	const struct thread key = { .tid = tid };
+	struct thread **known = tfind(&key, &returns->threads, compare_threads);
+	return known != NULL ? *known : NULL;
+}
+
+static struct thread *need_thread(struct returns *returns, pid_t tid)
+{
+	struct thread *thread = find_thread(returns, tid);
+	if (thread == NULL) {
+		thread = must(calloc(1, sizeof(*thread)));
+		thread->tid = tid;
+		must(tsearch(thread, &returns->threads, compare_threads));
+	}
+	return thread;
+}
+
+static void append(struct calls *calls, struct call call)
+{
+	if (calls->count == calls->capacity) {
+		calls->capacity = 2 * calls->capacity + 2;
+		calls->items = must(reallocarray(calls->items, calls->capacity, sizeof(call)));
+	}
+	calls->items[calls->count++] = call;
+}
+
+static struct call close_call(struct returns *returns, struct thread *thread, size_t i)
+{
+	struct call *items = thread->open.items;
+	struct call call = items[i];
+	memmove(&items[i], &items[i + 1], (--thread->open.count - i) * sizeof(call));
+
+	struct point *point = points_find(returns->points, call.return_addr);
+	if (point != NULL && point->awaited > 0)
+		point->awaited--;
+	return call;
+}
+
+void returns_watch(struct returns *returns, const struct proc_object *object)
+{
+	static const struct {
+		const char *name;
+		enum role role;
+	} functions[] = {
+		{ "setjmp", ROLE_SETJMP },	   { "_setjmp", ROLE_SETJMP },
+		{ "sigsetjmp", ROLE_SETJMP },	   { "__sigsetjmp", ROLE_SETJMP },
+		{ "getcontext", ROLE_SETJMP },	   { "longjmp", ROLE_LONGJMP },
+		{ "_longjmp", ROLE_LONGJMP },	   { "siglongjmp", ROLE_LONGJMP },
+		{ "__longjmp_chk", ROLE_LONGJMP }, { "_Unwind_SetIP", ROLE_UNWINDER },
+	};
+	for (size_t i = 0; i < ARRAY_LEN(functions); i++) {
+		GElf_Sym sym;
+		if (proc_name2sym(returns->points->handle, object->path, functions[i].name, &sym,
+				  NULL) == 0 &&
+		    GELF_ST_TYPE(sym.st_info) == STT_FUNC)
+			points_add_role(returns->points, sym.st_value, functions[i].role);
+	}
+}
+
+void returns_expect(struct returns *returns, const struct hit *hit, const struct action *action)
+{
+	struct proc_call call;
+	if (proc_get_call(returns->points->handle, &call) != 0)
+		return;
+	struct point *point = points_at(returns->points, call.return_addr);
+	if (point == NULL && !returns->complained) {
+		returns->complained = true;
+		complain("%s: returns into generated code are left out, as that code may move",
+			 action->probe->label);
+	}
+	if (point == NULL || !points_trap(returns->points, point))
+		return;
+
+	/* Only tail calls share a place on the stack, and they share the return address too. */
+	struct thread *thread = need_thread(returns, hit->tid);
+	for (size_t i = thread->open.count; i-- > 0;) {
+		const struct call *last = &thread->open.items[i];
+		if (last->return_sp != call.return_sp || last->return_addr == call.return_addr)
+			break;
+		close_call(returns, thread, i);
+	}
+	point->awaited++;
+	append(&thread->open, (struct call){ call.return_addr, call.return_sp, ++thread->serial,
+					     action->probe, action->at_resolver });
+}
+
+static struct call *find_setjmp(const struct thread *thread, uint64_t addr, uint64_t sp)
+{
+	for (size_t i = thread->setjmps.count; i-- > 0;) {
+		struct call *call = &thread->setjmps.items[i];
+		if (call->return_addr == addr && call->return_sp == sp)
+			return call;
+	}
+	return NULL;
+}
+
+static void note_setjmp(struct returns *returns, struct thread *thread,
+			const struct proc_call *call)
+{
+	struct call *known = find_setjmp(thread, call->return_addr, call->return_sp);
+	if (known != NULL)
+		known->serial = thread->serial;
+	else
+		append(&thread->setjmps, (struct call){ call->return_addr, call->return_sp,
+							.serial = thread->serial });
+	points_add_role(returns->points, call->return_addr, ROLE_AFTER_SETJMP);
+}
+
+void returns_depart(struct returns *returns, const struct hit *hit)
+{
+	unsigned roles = hit->point->roles;
+	struct proc_call call;
+	if ((roles & (ROLE_SETJMP | ROLE_LONGJMP | ROLE_UNWINDER)) == 0 ||
+	    proc_get_call(returns->points->handle, &call) != 0)
+		return;
+
+	struct thread *thread = need_thread(returns, hit->tid);
+	if ((roles & ROLE_SETJMP) != 0) {
+		note_setjmp(returns, thread, &call);
+	} else if ((roles & ROLE_LONGJMP) != 0) {
+		thread->jump_sp = hit->sp;
+		thread->jump_serial = thread->serial;
+	} else if (thread->open.count > 0) {
+		thread->throw_sp = hit->sp;
+		thread->landing_pad = call.args[1];
+		points_add_role(returns->points, call.args[1], ROLE_LANDING_PAD);
+	}
+}
+
+/* Forgets the calls whose serial is above `after`, up to `last`. */
+static void abandon(struct returns *returns, struct thread *thread, uint64_t after, uint64_t last)
+{
+	for (size_t i = thread->open.count; i-- > 0 && thread->open.items[i].serial > after;)
+		if (thread->open.items[i].serial <= last)
+			close_call(returns, thread, i);
+}
+
+/* An exception that was thrown on a signal stack may land at a lower address. */
+static void land_exception(struct returns *returns, struct thread *thread, uint64_t sp)
+{
+	uint64_t from = thread->throw_sp;
+	for (size_t i = thread->open.count; i-- > 0;) {
+		uint64_t return_sp = thread->open.items[i].return_sp;
+		if (return_sp - from <= sp - from)
+			close_call(returns, thread, i);
+	}
+	thread->landing_pad = 0;
+}
+
+/* A jump that lands unseen goes to a setjmp() from before the trace, and so before every call. */
+static void notice_unseen_landing(struct returns *returns, struct thread *thread, uint64_t sp)
+{
+	if (thread->jump_sp == 0 || thread->jump_sp - sp < NEARBY)
+		return;
+	abandon(returns, thread, 0, thread->jump_serial);
+	thread->jump_sp = 0;
+}
+
+/*
+ * A return leaves its address just under the stack pointer, where the red zone keeps it from
+ * signals. This unmasks most arrivals by ways that are not watched.
+ */
+static bool came_by_return(struct proc_handle *handle, const struct hit *hit)
+{
+	uint64_t word;
+	return proc_read(handle, &word, sizeof(word), hit->sp - sizeof(word)) != 0 ||
+	       word == hit->point->addr;
+}
+
+/* Gives the `return_sp` of the calls that a hit ends, or 0. */
+static uint64_t match_return(const struct thread *thread, const struct hit *hit, uint64_t popped)
+{
+	uint64_t best = 0;
+	for (size_t i = thread->open.count; i-- > 0 && best != hit->sp;) {
+		const struct call *call = &thread->open.items[i];
+		if (call->return_addr != hit->point->addr)
+			continue;
+		if (best != 0 && call->return_sp > hit->sp)
+			break;
+		if (hit->sp - call->return_sp <= popped && call->return_sp > best)
+			best = call->return_sp;
+	}
+	return best;
+}
+
+static void take_returns(struct returns *returns, struct thread *thread, const struct hit *hit,
+			 return_f *visit, void *arg)
+{
+	struct proc_handle *handle = returns->points->handle;
+	bool is_64 = proc_getmodel(handle) == PR_MODEL_LP64;
+	uint64_t return_sp = match_return(thread, hit, is_64 ? 0 : MAX_POPPED);
+	if (return_sp == 0)
+		return;
+
+	/* Tail calls lie side by side, unless the thread went to another stack in between. */
+	bool returned = !is_64 || came_by_return(handle, hit);
+	bool found = false;
+	for (size_t i = thread->open.count; i-- > 0;) {
+		const struct call *open = &thread->open.items[i];
+		if (open->return_sp == return_sp && open->return_addr == hit->point->addr) {
+			struct call call = close_call(returns, thread, i);
+			if (returned)
+				visit(arg, call.probe, call.at_resolver);
+			found = true;
+		} else if (found && open->return_sp - return_sp < NEARBY) {
+			break;
+		}
+	}
+}
+
+void returns_arrive(struct returns *returns, const struct hit *hit, return_f *visit, void *arg)
+{
+	struct thread *thread = find_thread(returns, hit->tid);
+	if (thread == NULL)
+		return;
+
+	const struct point *point = hit->point;
+	const struct call *setjmp_call = (point->roles & ROLE_AFTER_SETJMP) != 0
+						 ? find_setjmp(thread, point->addr, hit->sp)
+						 : NULL;
+	if (setjmp_call == NULL)
+		notice_unseen_landing(returns, thread, hit->sp);
+	if (point->addr == thread->landing_pad)
+		land_exception(returns, thread, hit->sp);
+	if (point->awaited > 0)
+		take_returns(returns, thread, hit, visit, arg);
+	if (setjmp_call != NULL) {
+		abandon(returns, thread, setjmp_call->serial, thread->serial);
+		thread->jump_sp = 0;
+	}
+}

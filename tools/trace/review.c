@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Judging the requests that match nothing: a mistake, or something that is yet to be loaded? */
+#include "trace/tracer.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct inquiry {
+	struct proc_handle *handle;
+	const char *const *functions; /* ends with NULL */
+};
+
+static int stop_at_site(void *arg, const struct proc_site *site)
+{
+	(void)arg;
+	(void)site;
+	return 1;
+}
+
+static int calls_any(void *arg, const struct proc_object *object)
+{
+	const struct inquiry *inquiry = arg;
+	const struct proc_resolve_options options = { .size = sizeof(options),
+						      .from = object->path };
+	for (const char *const *name = inquiry->functions; *name != NULL; name++) {
+		/* The C library has them all; a static program has those that it uses. */
+		GElf_Sym sym;
+		if (proc_name2sym(inquiry->handle, object->path, *name, &sym, NULL) == 0)
+			return (object->flags & PROC_OBJECT_PROGRAM) != 0;
+		if (proc_resolve(inquiry->handle, *name, &options, stop_at_site, NULL) == 1)
+			return 1;
+	}
+	return 0;
+}
+
+static bool may_exec(struct proc_handle *handle)
+{
+	static const char *const functions[] = { "execve", "execv",  "execvp",	"execvpe",  "execl",
+						 "execlp", "execle", "fexecve", "execveat", NULL };
+	return proc_visit_objects(handle, calls_any, &(struct inquiry){ handle, functions }) != 0;
+}
+
+static bool may_load(struct proc_handle *handle)
+{
+	static const char *const functions[] = { "dlopen", "dlmopen", NULL };
+	return proc_visit_objects(handle, calls_any, &(struct inquiry){ handle, functions }) != 0;
+}
+
+/* `error` is that of proc_resolve(). */
+static bool may_match_later(struct proc_handle *handle, const struct request *request, int error)
+{
+	const char *module = request->text;
+	if (is_syscall_probe(module))
+		return may_exec(handle); /* a program of another ABI */
+	if (error == ENXIO)
+		return true;
+	if (!request->excluded_some)
+		return may_load(handle) || may_exec(handle);
+
+	module += strncmp(module, "usdt:", strlen("usdt:")) == 0 ? strlen("usdt:") : 0;
+	if (strncmp(module, "a.out:", strlen("a.out:")) == 0)
+		return may_exec(handle);
+	return strcspn(module, "*?[") < strcspn(module, ":");
+}
+
+static int review_unmatched(const struct tracer *tracer, const struct request *request)
+{
+	if (request->skipped > 0)
+		return complain("cannot probe the return of %s", request->first_skipped);
+
+	AUTO_FREE char *why = NULL;
+	int error = 0;
+	if (is_syscall_probe(request->text)) {
+		why = must_format("no system call matches '%s'", request->text);
+	} else if (proc_resolve(tracer->handle, request->text, NULL, stop_at_site, NULL) < 0) {
+		error = errno;
+		why = must(strdup(proc_errmsg()));
+	} else {
+		why = must_format("'%s' has no site whose address is known", request->text);
+	}
+
+	if (!may_match_later(tracer->handle, request, error))
+		return complain("%s", why);
+	/* This may well come right, and is not worth a line that is no JSON among the records. */
+	if (!tracer->report.out.json || tracer->report.out.stream != stderr)
+		complain("waiting for '%s' to be loaded: so far, %s", request->text, why);
+	return EXIT_SUCCESS;
+}
+
+int review_requests(struct tracer *tracer)
+{
+	if (tracer->approved)
+		return EXIT_SUCCESS;
+	for (size_t i = 0; i < tracer->request_count; i++)
+		if (!tracer->requests[i].matched &&
+		    review_unmatched(tracer, &tracer->requests[i]) != EXIT_SUCCESS)
+			return EXIT_FAILURE;
+	tracer->approved = true;
+	review_skipped(tracer);
+	return EXIT_SUCCESS;
+}
+
+void review_skipped(struct tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->request_count; i++) {
+		struct request *request = &tracer->requests[i];
+		if (request->skipped == 1)
+			complain("skipping the return of %s", request->first_skipped);
+		else if (request->skipped > 1)
+			complain("skipping %zu returns of '%s', such as that of %s",
+				 request->skipped, request->text, request->first_skipped);
+		free(request->first_skipped);
+		request->first_skipped = NULL;
+		request->skipped = 0;
+	}
+}
+
+int review_outcome(const struct tracer *tracer)
+{
+	int status = EXIT_SUCCESS;
+	for (size_t i = 0; i < tracer->request_count; i++)
+		if (!tracer->requests[i].matched)
+			status = complain("'%s' never matched", tracer->requests[i].text);
+	return status;
+}

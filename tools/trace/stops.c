@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What each stop of the target means. A failed read means that it was killed, which is told next.
+ */
+#include "trace/tracer.h"
+
+#define MAX_USDT_ARGS 12
+
+static void fire(struct tracer *tracer, struct probe *probe, const uint64_t *values, size_t count)
+{
+	const struct event event = { probe, proc_stopped_thread(tracer->handle), values, count };
+	report_event(&tracer->report, &event);
+}
+
+static void on_return(void *arg, struct probe *probe, bool at_resolver)
+{
+	struct tracer *tracer = arg;
+	unsigned long value;
+	if (proc_regget(tracer->handle, REG_RVAL1, &value) != 0)
+		return;
+	if (!at_resolver) {
+		fire(tracer, probe, &(uint64_t){ value }, 1);
+		return;
+	}
+
+	struct point *choice = points_at(&tracer->points, value);
+	if (choice != NULL) {
+		point_action(choice, probe, false);
+		points_arm(&tracer->points);
+	}
+}
+
+static void fire_entry(struct tracer *tracer, struct probe *probe)
+{
+	struct proc_call call;
+	bool known = probe->kind == PROBE_ENTRY && proc_get_call(tracer->handle, &call) == 0;
+	fire(tracer, probe, call.args, known ? PROC_MAX_ARGS : 0);
+}
+
+static void fire_usdt(struct tracer *tracer, const struct action *action)
+{
+	int64_t values[MAX_USDT_ARGS];
+	ssize_t count =
+		proc_get_usdt_args(tracer->handle, action->usdt_args, values, MAX_USDT_ARGS);
+	if (count > MAX_USDT_ARGS)
+		count = MAX_USDT_ARGS;
+	fire(tracer, action->probe, (const uint64_t *)values, count < 0 ? 0 : (size_t)count);
+}
+
+static void act(struct tracer *tracer, const struct hit *hit, const struct action *action)
+{
+	if (action->at_resolver || action->probe->kind == PROBE_RETURN)
+		returns_expect(&tracer->returns, hit, action);
+	else if (report_only_counts(&tracer->report))
+		action->probe->count++;
+	else if (action->probe->kind == PROBE_USDT)
+		fire_usdt(tracer, action);
+	else
+		fire_entry(tracer, action->probe);
+}
+
+static int on_loader_event(struct tracer *tracer)
+{
+	rd_event_msg_t message;
+	if (rd_event_getmsg(proc_rdagent(tracer->handle), &message) != RD_OK ||
+	    message.u.state == RD_ADD || message.u.state == RD_DELETE)
+		return EXIT_SUCCESS;
+	int status = placement_update(tracer);
+	return status != EXIT_SUCCESS ? status : review_requests(tracer);
+}
+
+static int on_breakpoint(struct tracer *tracer)
+{
+	struct proc_regs regs;
+	if (proc_get_regs(tracer->handle, 0, &regs) != 0)
+		return EXIT_SUCCESS;
+	struct point *point = points_find(&tracer->points, regs.pc);
+	if (point == NULL)
+		return EXIT_SUCCESS;
+
+	/* A return address is likely to be needed again, so its trap stays until it is in the way.
+	 */
+	points_relax(&tracer->points, point);
+
+	const struct hit hit = { proc_stopped_thread(tracer->handle), regs.sp, point };
+	returns_arrive(&tracer->returns, &hit, on_return, tracer);
+	for (const struct action *action = point->actions; action != NULL; action = action->next)
+		act(tracer, &hit, action);
+	returns_depart(&tracer->returns, &hit);
+
+	if ((point->roles & (ROLE_LOADER | ROLE_PROGRAM_ENTRY)) != 0)
+		return on_loader_event(tracer);
+	return EXIT_SUCCESS;
+}
+
+static int on_syscall(struct tracer *tracer, bool is_exit)
+{
+	struct proc_syscall call;
+	if (proc_get_syscall(tracer->handle, &call) != 0)
+		return EXIT_SUCCESS;
+	int status = call.new_image ? placement_start(tracer) : EXIT_SUCCESS;
+
+	struct probe *probe = syscalls_find(&tracer->syscalls, call.number, is_exit);
+	if (probe != NULL && is_exit)
+		fire(tracer, probe, &(uint64_t){ (uint64_t)call.result }, 1);
+	else if (probe != NULL)
+		fire(tracer, probe, call.args, PROC_MAX_ARGS);
+	return status;
+}
+
+int stops_handle(struct tracer *tracer)
+{
+	const lwpstatus_t *status = proc_getlwpstatus(tracer->handle);
+	switch (status != NULL ? status->pr_why : 0) {
+	case PR_FAULTED:
+		return on_breakpoint(tracer);
+	case PR_SYSENTRY:
+	case PR_SYSEXIT:
+		return on_syscall(tracer, status->pr_why == PR_SYSEXIT);
+	default:
+		return EXIT_SUCCESS; /* continuing passes a signal on */
+	}
+}

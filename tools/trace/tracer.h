@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * proctool trace. command.c reads the command line, and session.c runs the target. At each stop,
+ * stops.c hands events to the report, and has placement.c follow the loader.
+ */
+#ifndef TRACE_TRACER_H
+#define TRACE_TRACER_H
+
+#include "target.h"
+#include "trace/report.h"
+#include "trace/returns.h"
+#include "trace/syscalls.h"
+
+/* A PROBE of the command line. */
+struct request {
+	const char *text;
+	bool matched;
+	bool excluded_some; /* it names a module, and so passed over an object */
+	size_t skipped;	    /* unsafe returns that have not been told yet */
+	char *first_skipped;
+};
+
+struct tracer {
+	struct proc_handle *handle;
+	struct request *requests;
+	size_t request_count;
+	bool wants_returns;
+	bool approved; /* the requests have passed review_requests() */
+
+	struct probes probes;
+	struct points points;
+	struct returns returns;
+	struct syscalls syscalls;
+	struct report report;
+};
+
+/* Those that return an int give an exit status, having complained. */
+
+/* Traces `command`, or if that is NULL the target's pid. It may end as the command did. */
+int session_run(struct tracer *tracer, struct target *target, char *const *command);
+
+int stops_handle(struct tracer *tracer);
+
+/* Places the probes in a program that is new to us. */
+int placement_start(struct tracer *tracer);
+
+/* Places them in the objects that have come since, and forgets those that have gone. */
+int placement_update(struct tracer *tracer);
+
+/* Once the libraries are loaded: refuses what can never match, and warns of what has not yet. */
+int review_requests(struct tracer *tracer);
+
+/* Tells of the sites that were skipped since the last call. */
+void review_skipped(struct tracer *tracer);
+
+/* At the end: fails if some request has never matched. */
+int review_outcome(const struct tracer *tracer);
+
+#endif
