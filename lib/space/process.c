@@ -196,8 +196,10 @@ int process_identify(const struct process *process, struct process_identity *ide
 
 	char line[1024];
 	ssize_t length = process_read_file(process->folder, "stat", line, sizeof(line));
-	if (length < 0)
-		return fail((int)-length, "cannot read the state of process %d", process->pid);
+	if (length < 0) {
+		errno = (int)-length;
+		return fail_errno("cannot read the state of process %d", process->pid);
+	}
 
 	long inner = status_number(status, "\nNStgid:", INT_MAX);
 	*identity = (struct process_identity){
@@ -253,8 +255,10 @@ ssize_t process_threads(const struct process *process, pid_t *tids, size_t max)
 		char line[1024];
 		snprintf(name, sizeof(name), "%d/stat", tid);
 		ssize_t length = process_read_file(dirfd(threads), name, line, sizeof(line));
-		if (error_is_shortage((int)length))
-			return fail((int)-length, "cannot read the state of thread %d", tid);
+		if (error_is_shortage((int)length)) {
+			errno = (int)-length;
+			return fail_errno("cannot read the state of thread %d", tid);
+		}
 		if (length <= 0 || strchr("ZX", *stat_field(line, STAT_STATE)) != NULL)
 			continue;
 		if (count < max)
