@@ -19,7 +19,7 @@ struct link_request {
 	uint32_t link_flags;
 	uint64_t path;
 	uint64_t file_offsets;
-	uint64_t semaphore_file_offsets;
+	uint64_t semaphore_file_offsets; /* unused: the kernel leaves them raised in children */
 	uint64_t cookies;
 	uint32_t count;
 	uint32_t flags;
@@ -68,7 +68,7 @@ static int load_program(int array)
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_attach_cookie },
 		{ BPF_STX | BPF_MEM | BPF_W, BPF_REG_10, BPF_REG_0, .off = -4 },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_2, .src_reg = BPF_REG_10 },
-		{ BPF_ALU64 | BPF_SUB, BPF_REG_2, .imm = 4 },
+		{ BPF_ALU64 | BPF_ADD, BPF_REG_2, .imm = -4 },
 		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, .imm = array },
 		{ 0 }, /* the upper half of that operand */
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_map_lookup_elem },
@@ -88,39 +88,41 @@ static int load_program(int array)
 	return bpf(BPF_PROG_LOAD, &request, sizeof(request));
 }
 
-static int create_link(int program, pid_t pid, const struct counter_sites *sites)
+static int create_link(int program, pid_t pid, const char *path, const uint64_t *file_offsets,
+		       size_t count)
 {
-	AUTO_FREE uint64_t *cookies = must(calloc(sites->count, sizeof(*cookies)));
-	for (size_t i = 0; i < sites->count; i++)
+	AUTO_FREE uint64_t *cookies = must(calloc(count, sizeof(*cookies)));
+	for (size_t i = 0; i < count; i++)
 		cookies[i] = i;
 
 	const struct link_request request = {
 		.program = (uint32_t)program,
 		.attach_type = ATTACH_UPROBES,
-		.path = (uintptr_t)sites->path,
-		.file_offsets = (uintptr_t)sites->file_offsets,
-		.semaphore_file_offsets = (uintptr_t)sites->semaphore_file_offsets,
+		.path = (uintptr_t)path,
+		.file_offsets = (uintptr_t)file_offsets,
 		.cookies = (uintptr_t)cookies,
-		.count = (uint32_t)sites->count,
+		.count = (uint32_t)count,
 		.pid = (uint32_t)pid,
 	};
 	return bpf(BPF_LINK_CREATE, &request, sizeof(request));
 }
 
-struct counters *counters_create(pid_t pid, const struct counter_sites *sites)
+struct counters *counters_create(pid_t pid, const char *path, const uint64_t *file_offsets,
+				 size_t count)
 {
-	AUTO_CLOSE int array = create_array(sites->count);
+	AUTO_CLOSE int array = create_array(count);
 	AUTO_CLOSE int program = array >= 0 ? load_program(array) : -1;
-	AUTO_CLOSE int link = program >= 0 ? create_link(program, pid, sites) : -1;
+	AUTO_CLOSE int link =
+		program >= 0 ? create_link(program, pid, path, file_offsets, count) : -1;
 	if (link < 0)
 		return NULL;
 
-	uint64_t *values = mmap(NULL, sites->count * sizeof(*values), PROT_READ | PROT_WRITE,
-				MAP_SHARED, array, 0);
+	uint64_t *values =
+		mmap(NULL, count * sizeof(*values), PROT_READ | PROT_WRITE, MAP_SHARED, array, 0);
 	if (values == MAP_FAILED)
 		return NULL;
 	struct counters *counters = must(malloc(sizeof(*counters)));
-	*counters = (struct counters){ values, sites->count, link, NULL };
+	*counters = (struct counters){ values, count, link, NULL };
 	link = -1;
 	return counters;
 }

@@ -11,13 +11,6 @@
 
 #include "tool.h"
 
-struct counter_sites {
-	const char *path;
-	const uint64_t *file_offsets;
-	const uint64_t *semaphore_file_offsets; /* 0 for none; the kernel raises the others */
-	size_t count;
-};
-
 struct counters {
 	uint64_t *values; /* one for each site; the kernel adds to them atomically */
 	size_t count;
@@ -29,7 +22,8 @@ struct counters {
 bool counters_supported(void);
 
 /* Returns NULL with errno on failure: COUNTERS_REFUSED if the fault lies with an instruction. */
-struct counters *counters_create(pid_t pid, const struct counter_sites *sites);
+struct counters *counters_create(pid_t pid, const char *path, const uint64_t *file_offsets,
+				 size_t count);
 void counters_destroy(struct counters *counters);
 
 #define COUNTERS_REFUSED 524 /* the kernel's own ENOTSUPP */

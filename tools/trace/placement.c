@@ -50,7 +50,6 @@ static int place_site(void *arg, const struct proc_site *site)
 	if (site->kind == PROC_SITE_USDT && action->usdt_args == NULL) {
 		action->usdt_args = must(strdup(site->args));
 		action->semaphore_addr = site->semaphore_addr;
-		action->semaphore_file_offset = site->semaphore_file_offset;
 	}
 	search->request->matched = true;
 	tracer->wants_returns |= site->is_return;

@@ -7,6 +7,9 @@
 #include <search.h>
 #include <string.h>
 
+/* So many stops take about as long as the kernel does over a group of uprobes. */
+#define HITS_A_ROUND 4096
+
 static int compare_points(const void *a, const void *b)
 {
 	return COMPARE(((const struct point *)a)->addr, ((const struct point *)b)->addr);
@@ -150,17 +153,17 @@ static void set_breakpoint(struct points *points, struct point *point)
 {
 	unsigned long saved;
 	point->trapped = point->trapped || proc_bkptset(points->handle, point->addr, &saved) == 0;
-	if (point->trapped)
-		raise_semaphores(points, point);
-	else
+	if (!point->trapped)
 		complain_once(points, point);
 }
 
 static void trap_the_rest(struct points *points, struct module *module)
 {
-	for (struct point *point = module->points; point != NULL; point = point->next)
+	for (struct point *point = module->points; point != NULL; point = point->next) {
 		if (point->actions != NULL && point->counter == NULL)
 			set_breakpoint(points, point);
+		raise_semaphores(points, point);
+	}
 }
 
 void points_give_up_uprobes(struct points *points)
@@ -178,10 +181,34 @@ void points_arm(struct points *points)
 		if (!module->unarmed)
 			continue;
 		module->unarmed = false;
-		if (points->use_uprobes)
-			uprobes_add(points, module);
+		uprobes_add(points, module);
 		trap_the_rest(points, module);
 	}
+}
+
+static void untrap_if_busy(struct points *points, struct point *point)
+{
+	if (point->recent_hits >= HITS_A_ROUND / MAX_UPROBES_AT_ONCE &&
+	    uprobes_suit(points, point) && proc_bkptdel(points->handle, point->addr, 0) == 0) {
+		point->trapped = false;
+		point->module->unarmed = true;
+	}
+	point->recent_hits = 0;
+}
+
+void points_note_hit(struct points *points, struct point *point)
+{
+	if (!points->use_uprobes)
+		return;
+	point->recent_hits++;
+	if (++points->recent_hits < HITS_A_ROUND)
+		return;
+
+	points->recent_hits = 0;
+	for (struct module *module = points->modules; module != NULL; module = module->next)
+		for (struct point *other = module->points; other != NULL; other = other->next)
+			untrap_if_busy(points, other);
+	points_arm(points);
 }
 
 bool points_trap(struct points *points, struct point *point)

@@ -14,7 +14,6 @@ struct action {
 	bool at_resolver; /* the probe belongs at the address that this function returns */
 	char *usdt_args;
 	uint64_t semaphore_addr; /* or 0 */
-	uint64_t semaphore_file_offset;
 	bool raised;
 	struct action *next;
 };
@@ -36,8 +35,10 @@ struct point {
 	struct module *module;
 	struct action *actions;
 	unsigned roles;
-	size_t awaited; /* by how many calls, as their return address */
+	size_t awaited;	      /* by how many calls, as their return address */
+	unsigned recent_hits; /* of its breakpoint */
 	bool trapped;
+	bool refused;	   /* a uprobe */
 	uint64_t *counter; /* of its uprobe, in memory that the kernel writes; or NULL */
 	struct point *next;
 };
@@ -58,6 +59,7 @@ struct points {
 	struct proc_handle *handle;
 	bool use_uprobes;
 	unsigned uprobe_groups; /* how many have been made */
+	unsigned recent_hits;
 	void *point_tree;
 	void *module_tree;
 	struct module *modules;
@@ -82,6 +84,12 @@ struct point *points_at(struct points *points, uint64_t addr);
 /* Finds a point's action for a probe, or adds one. It takes effect at the next points_arm(). */
 struct action *point_action(struct point *point, struct probe *probe, bool at_resolver);
 void points_arm(struct points *points);
+
+/*
+ * Notes a hit, and now and then turns the busiest breakpoints into uprobes. If this point is one of
+ * them, the stopped thread has yet to pass the uprobe, and will be counted then.
+ */
+void points_note_hit(struct points *points, struct point *point);
 
 /* Replaces all uprobes by breakpoints, for good. The counts are kept. */
 void points_give_up_uprobes(struct points *points);

@@ -224,7 +224,7 @@ static void notice_unseen_landing(struct returns *returns, struct thread *thread
 static bool came_by_return(struct proc_handle *handle, const struct hit *hit)
 {
 	uint64_t word;
-	return proc_read(handle, &word, sizeof(word), hit->sp - sizeof(word)) != 0 ||
+	return proc_read(handle, &word, sizeof(word), hit->sp - sizeof(word)) != sizeof(word) ||
 	       word == hit->point->addr;
 }
 

@@ -76,6 +76,9 @@ static int on_breakpoint(struct tracer *tracer)
 	struct point *point = points_find(&tracer->points, regs.pc);
 	if (point == NULL)
 		return EXIT_SUCCESS;
+	points_note_hit(&tracer->points, point);
+	if (point->counter != NULL)
+		return EXIT_SUCCESS;
 
 	/* A return address is likely to be needed again, so its trap stays until it is in the way.
 	 */

@@ -27,40 +27,36 @@ static bool suits_kernel(const unsigned char code[2])
 
 static bool only_counts(const struct point *point)
 {
-	const struct action *first = point->actions;
-	for (const struct action *action = first; action != NULL; action = action->next)
-		if (action->at_resolver || action->probe->kind == PROBE_RETURN ||
-		    action->semaphore_addr != first->semaphore_addr ||
-		    (action->semaphore_addr != 0 && action->semaphore_file_offset == 0))
+	for (const struct action *action = point->actions; action != NULL; action = action->next)
+		if (action->at_resolver || action->probe->kind == PROBE_RETURN)
 			return false;
-	return first != NULL;
+	return point->actions != NULL && point->roles == 0 && point->awaited == 0;
 }
 
-static bool can_count(struct proc_handle *handle, const struct point *point)
+/* A uprobe runs the file's copy of its instruction, which a 32-bit loader may have relocated. */
+bool uprobes_suit(const struct points *points, const struct point *point)
 {
 	unsigned char code[2];
-	return !point->trapped && point->counter == NULL && point->file_offset != PROC_UNKNOWN &&
-	       only_counts(point) && proc_read(handle, code, sizeof(code), point->addr) == 0 &&
+	return points->use_uprobes && points->uprobe_groups < MAX_GROUPS &&
+	       proc_getmodel(points->handle) == PR_MODEL_LP64 && point->module->path != NULL &&
+	       point->file_offset != PROC_UNKNOWN && !point->refused && only_counts(point) &&
+	       proc_read(points->handle, code, sizeof(code), point->addr) == sizeof(code) &&
 	       suits_kernel(code);
 }
 
 static struct counters *create_group(pid_t pid, struct point *const *group, size_t count)
 {
-	AUTO_FREE uint64_t *offsets = must(calloc(2 * count, sizeof(*offsets)));
-	for (size_t i = 0; i < count; i++) {
-		offsets[i] = group[i]->file_offset;
-		offsets[count + i] = group[i]->actions->semaphore_file_offset;
-	}
-	const struct counter_sites sites = { group[0]->module->path, offsets, offsets + count,
-					     count };
-	return counters_create(pid, &sites);
+	uint64_t file_offsets[MAX_UPROBES_AT_ONCE];
+	for (size_t i = 0; i < count; i++)
+		file_offsets[i] = group[i]->file_offset;
+	return counters_create(pid, group[0]->module->path, file_offsets, count);
 }
 
 /* The kernel plants nothing, and says nothing, in a process whose first thread has exited. */
 static bool is_planted(struct proc_handle *handle, const struct point *point)
 {
 	unsigned char byte;
-	return proc_read(handle, &byte, 1, point->addr) == 0 && byte == 0xcc;
+	return proc_read(handle, &byte, 1, point->addr) == 1 && byte == 0xcc;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the group. */
@@ -74,30 +70,33 @@ static void add_group(struct points *points, struct point *const *group, size_t 
 	if (counters == NULL && errno == COUNTERS_REFUSED && count > 1) {
 		add_group(points, group, count / 2);
 		add_group(points, group + count / 2, count - count / 2);
-	} else if (counters != NULL && !is_planted(points->handle, group[0])) {
-		counters_destroy(counters);
-	} else if (counters != NULL) {
+		return;
+	}
+	if (counters != NULL && is_planted(points->handle, group[0])) {
 		counters->next = group[0]->module->counters;
 		group[0]->module->counters = counters;
 		for (size_t i = 0; i < count; i++)
 			group[i]->counter = &counters->values[i];
+		return;
 	}
+
+	if (counters != NULL)
+		counters_destroy(counters);
+	for (size_t i = 0; i < count; i++)
+		group[i]->refused = true;
 }
 
 void uprobes_add(struct points *points, struct module *module)
 {
-	/* A uprobe runs the file's copy of its instruction, which 32-bit loaders may relocate. */
-	if (module->path == NULL || proc_getmodel(points->handle) != PR_MODEL_LP64)
-		return;
-
+	struct point *group[MAX_UPROBES_AT_ONCE];
 	size_t count = 0;
-	for (struct point *point = module->points; point != NULL; point = point->next)
-		count++;
-	AUTO_FREE struct point **group = must(calloc(count + 1, sizeof(struct point *)));
-	count = 0;
-	for (struct point *point = module->points; point != NULL; point = point->next)
-		if (can_count(points->handle, point))
-			group[count++] = point;
+	for (struct point *point = module->points; point != NULL; point = point->next) {
+		if (point->trapped || point->counter != NULL || !uprobes_suit(points, point))
+			continue;
+		if (count == ARRAY_LEN(group))
+			return;
+		group[count++] = point;
+	}
 	add_group(points, group, count);
 }
 

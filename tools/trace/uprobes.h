@@ -5,7 +5,12 @@
 
 #include "trace/points.h"
 
-/* Gives a counter to those unarmed points of a module that can have one. */
+/* To add or remove one, the kernel visits every process that maps the file. */
+#define MAX_UPROBES_AT_ONCE 256
+
+bool uprobes_suit(const struct points *points, const struct point *point);
+
+/* Gives a uprobe to each unarmed point of a module that it suits, unless they are too many. */
 void uprobes_add(struct points *points, struct module *module);
 
 /* Moves what a point's uprobe has counted, if it has one, to its probes. */
