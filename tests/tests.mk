@@ -29,7 +29,8 @@ $(BUILD)/tests/%_test: tests/%_test.sh
 
 .PHONY: test check test-programs
 test: deps-test
-	@$(MAKE) $(SUBMAKE_FLAGS) check
+	@echo "Building the library and its tests..."
+	@$(MAKE) $(SUBMAKE_FLAGS) -s check
 
 test-programs: all $(TEST_PROGRAMS)
 	@scripts/write-kyuafiles $(BUILD)/tests $(TEST_NAMES)

@@ -105,7 +105,10 @@ EXPORT int proc_iter_objs(struct proc_handle *handle, proc_map_f *visit, void *a
 
 EXPORT void proc_updatesyms(struct proc_handle *handle)
 {
-	api_result(handle != NULL ? space_refresh(handle->space) : fail_null());
+	/* errno is its only result. */
+	int before = errno;
+	int error = handle != NULL ? space_refresh(handle->space) : fail_null();
+	errno = error < 0 ? -error : before;
 }
 
 EXPORT int proc_visit_objects(struct proc_handle *handle, proc_object_f *visit, void *arg)

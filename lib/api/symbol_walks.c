@@ -10,7 +10,8 @@ struct walk {
 	int result;
 
 	proc_sym_f *visit_masked;
-	bool dynamic;
+	bool dynamic; /* take the symbols of .dynsym */
+	bool others;  /* take those of the other tables */
 	int mask;
 
 	proc_symbol_f *visit;
@@ -19,13 +20,6 @@ struct walk {
 static int finish(const struct walk *walk, int status)
 {
 	return status < 0 ? api_result(status) : walk->result;
-}
-
-static GElf_Sym placed_sym(const struct walk *walk, const struct symbol *symbol)
-{
-	GElf_Sym sym = symbol->elf;
-	sym.st_value = module_symbol_addr(walk->module, symbol);
-	return sym;
 }
 
 /* A perf map has rows without a name, for code that was overwritten. */
@@ -64,13 +58,24 @@ static int type_bit(const GElf_Sym *sym)
 static int visit_if_masked(void *arg, const struct symbol *symbol)
 {
 	struct walk *walk = arg;
-	if (is_placeholder(symbol) || !(walk->dynamic ? symbol->dynamic : symbol->full) ||
+	if (is_placeholder(symbol) ||
+	    !((walk->dynamic && symbol->dynamic) || (walk->others && symbol->full)) ||
 	    !(walk->mask & binding_bit(&symbol->elf)) || !(walk->mask & type_bit(&symbol->elf)))
 		return 0;
 
-	GElf_Sym sym = placed_sym(walk, symbol);
+	GElf_Sym sym = module_sym(walk->module, symbol);
 	walk->result = walk->visit_masked(walk->arg, &sym, symbol->name);
 	return walk->result != 0;
+}
+
+/* PR_SYMTAB means every name, and MiniDebugInfo has only those that .dynsym lacks. */
+static bool choose_tables(const struct object *object, int table, struct walk *walk)
+{
+	bool has_full = object_has_table(object, TABLE_FULL);
+	walk->others = table == PR_SYMTAB;
+	walk->dynamic = !walk->others || !has_full;
+	return walk->others ? has_full || object_has_table(object, TABLE_EXTRA)
+			    : object_has_table(object, TABLE_DYNAMIC);
 }
 
 EXPORT int proc_iter_symbyaddr(struct proc_handle *handle, const char *object, int table, int mask,
@@ -91,14 +96,10 @@ EXPORT int proc_iter_symbyaddr(struct proc_handle *handle, const char *object, i
 	if (error < 0)
 		return api_result(error);
 
-	struct walk walk = { .module = module,
-			     .arg = arg,
-			     .visit_masked = visit,
-			     .dynamic = table == PR_DYNSYM,
-			     .mask = mask };
-	if (!object_has_table(held, walk.dynamic))
+	struct walk walk = { .module = module, .arg = arg, .visit_masked = visit, .mask = mask };
+	if (!choose_tables(held, table, &walk))
 		return api_result(fail(ENOENT, "%s has no %s", module->info.path,
-				       walk.dynamic ? ".dynsym" : ".symtab"));
+				       table == PR_DYNSYM ? ".dynsym" : ".symtab"));
 	return finish(&walk, object_each_by_addr(held, module->info.bias, visit_if_masked, &walk));
 }
 
@@ -110,7 +111,7 @@ static int visit_described(void *arg, const struct symbol *symbol)
 
 	struct proc_symbol described = { .name = symbol->name,
 					 .obsolete = symbol->obsolete,
-					 .sym = placed_sym(walk, symbol) };
+					 .sym = module_sym(walk->module, symbol) };
 	int error = object_symbol_version(walk->object, symbol, &described.version);
 	if (error < 0)
 		return error;

@@ -31,14 +31,6 @@ static int generated_symbol(const struct view *view, uint64_t addr, char *name, 
 	return 0;
 }
 
-static void copy_sym(const struct module *module, const struct symbol *symbol, GElf_Sym *sym)
-{
-	if (sym == NULL)
-		return;
-	*sym = symbol->elf;
-	sym->st_value = module_symbol_addr(module, symbol);
-}
-
 EXPORT int proc_addr2sym(struct proc_handle *handle, uintptr_t addr, char *name, size_t size,
 			 GElf_Sym *sym)
 {
@@ -63,7 +55,8 @@ EXPORT int proc_addr2sym(struct proc_handle *handle, uintptr_t addr, char *name,
 		return no_symbol(module, error, "no symbol covers that address");
 
 	text_copy(name, size, demangled);
-	copy_sym(module, &symbol, sym);
+	if (sym != NULL)
+		*sym = module_sym(module, &symbol);
 	return 0;
 }
 
@@ -95,7 +88,8 @@ EXPORT int proc_name2sym(struct proc_handle *handle, const char *object, const c
 	if (error < 0)
 		return no_symbol(module, error, "the object defines no symbol of that name");
 
-	copy_sym(module, &symbol, sym);
+	if (sym != NULL)
+		*sym = module_sym(module, &symbol);
 	if (info != NULL)
 		*info = (prsyminfo_t){ .prs_lmid = module->info.lmid, .prs_id = symbol.row };
 	return 0;

@@ -18,6 +18,14 @@ struct cursor {
 	bool failed;
 };
 
+/* A cursor over bytes in the host's order. */
+static inline struct cursor cursor_native(const void *bytes, size_t size)
+{
+	return (struct cursor){ .bytes = bytes,
+				.size = size,
+				.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+}
+
 static inline size_t cursor_left(const struct cursor *cursor)
 {
 	return cursor->failed ? 0 : cursor->size - cursor->position;

@@ -39,6 +39,24 @@
 			      : bsearch(key, (vector)->items, (vector)->count,                     \
 					sizeof(__typeof__(*(vector)->items)), compare))
 
+/*
+ * Gives the position of the first item for which `is_before` is false. That is an expression in the
+ * pointer `item`, and is true up to some place in the vector and false from there on.
+ */
+#define VECTOR_BOUNDARY(vector, item, is_before)                                                   \
+	({                                                                                         \
+		size_t low = 0;                                                                    \
+		for (size_t high = (vector)->count; low < high;) {                                 \
+			size_t middle = (low + high) / 2;                                          \
+			__auto_type(item) = &(vector)->items[middle];                              \
+			if (is_before)                                                             \
+				low = middle + 1;                                                  \
+			else                                                                       \
+				high = middle;                                                     \
+		}                                                                                  \
+		low;                                                                               \
+	})
+
 int vector_reserve(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size);
 void vector_sort(void *items, size_t count, size_t item_size,
 		 int (*compare)(const void *, const void *));

@@ -17,6 +17,7 @@
  * libiberty keeps its whole parse on the stack, and by default refuses names over 1,024 bytes for
  * that reason. We lift that limit, and give all but short names a stack of their own.
  */
+#define LIBIBERTY_LIMIT	  1024
 #define SHORT_NAME	  256
 #define OWN_STACK(length) (4 * MIB + (length)*KIB)
 
@@ -62,33 +63,68 @@ static void *run(void *arg)
 	return NULL;
 }
 
-static int run_on_own_stack(struct job *job, size_t length)
+/* Where the host may not start a thread, libiberty's own limit is the one that applies. */
+static void run_with_enough_stack(struct job *job, size_t length)
 {
 	pthread_t thread;
-	int error = thread_start(&thread, OWN_STACK(length), run, job);
-	if (error == 0)
+	if (length > SHORT_NAME && thread_start(&thread, OWN_STACK(length), run, job) == 0)
 		pthread_join(thread, NULL);
+	else if (length <= LIBIBERTY_LIMIT)
+		run(job);
+}
+
+static int decode(const char *name, enum demangle_form form, char **demangled)
+{
+	struct job job = { .name = name,
+			   .options = DMGL_ANSI | (form == DEMANGLE_FULL ? DMGL_PARAMS : 0) };
+	run_with_enough_stack(&job, strlen(name));
+	if (job.decoded && job.text.count > 0)
+		*demangled = job.text.items;
+	else
+		free(job.text.items);
+	return job.error < 0 ? fail_memory() : 0;
+}
+
+/* Returns the next "G" that may start a count of thousands of Rust lifetimes, or NULL. */
+static char *find_large_binder(const char *from)
+{
+	for (char *at = strchr(from + 1, 'G'); at != NULL; at = strchr(at + 1, 'G')) {
+		if ((at[-1] == 'F' || at[-1] == 'D') && strcspn(at + 1, "_") > 2)
+			return at;
+	}
+	return NULL;
+}
+
+/*
+ * libiberty counts through a binder's lifetimes even where it prints nothing, for years if the
+ * count is large. Those letters also occur in identifiers, where another letter would do as well;
+ * in a binder it is an error. So a name is safe if it still decodes with each such "G" changed.
+ */
+static int check_binders(const char *name, bool *safe)
+{
+	*safe = name[1] != 'R' || find_large_binder(name) == NULL;
+	if (*safe)
+		return 0;
+
+	AUTO_FREE char *changed = strdup(name);
+	if (changed == NULL)
+		return fail_memory();
+	for (char *at = changed; (at = find_large_binder(at)) != NULL;)
+		*at = 'H';
+
+	AUTO_FREE char *decoded = NULL;
+	int error = decode(changed, DEMANGLE_FULL, &decoded);
+	*safe = decoded != NULL;
 	return error;
 }
 
 int demangle(const char *name, enum demangle_form form, char **demangled)
 {
 	*demangled = NULL;
-	size_t length = strnlen(name, MAX_MANGLED + 1);
-	if (!demangle_applies(name) || length > MAX_MANGLED)
+	if (!demangle_applies(name) || strnlen(name, MAX_MANGLED + 1) > MAX_MANGLED)
 		return 0;
 
-	struct job job = { .name = name,
-			   .options = DMGL_ANSI | (form == DEMANGLE_FULL ? DMGL_PARAMS : 0) };
-	int error = 0;
-	if (length <= SHORT_NAME)
-		run(&job);
-	else
-		error = run_on_own_stack(&job, length);
-
-	if (job.decoded && job.text.count > 0)
-		*demangled = job.text.items;
-	else
-		free(job.text.items);
-	return job.error < 0 ? fail_memory() : error;
+	bool safe;
+	int error = check_binders(name, &safe);
+	return error == 0 && safe ? decode(name, form, demangled) : error;
 }

@@ -22,11 +22,6 @@ struct reading {
 	int shortage; /* libelf reports a failed allocation just as it does damage */
 };
 
-static const char *label(const struct image *image)
-{
-	return image->pin.path != NULL ? image->pin.path : "an image in memory";
-}
-
 /* Notes a failure of libelf, on a part that we can do without. */
 static void pass_over(struct reading *reading, const char *part)
 {
@@ -34,7 +29,7 @@ static void pass_over(struct reading *reading, const char *part)
 		reading->shortage = fail_memory();
 	/* An image from memory has only some of its parts. */
 	if (!reading->image->from_memory)
-		log_line("%s: damaged %s", label(reading->image), part);
+		log_line("%s: damaged %s", image_label(reading->image), part);
 }
 
 static Elf_Data *read_part(struct reading *reading, uint64_t offset, uint64_t size, Elf_Type type,
@@ -60,7 +55,8 @@ static void read_bytes(const struct reading *reading, uint64_t offset, void *buf
 
 static int fail_libelf(const struct image *image, const char *problem)
 {
-	return errno == ENOMEM ? fail_memory() : fail(ENOEXEC, "%s %s", label(image), problem);
+	return errno == ENOMEM ? fail_memory()
+			       : fail(ENOEXEC, "%s %s", image_label(image), problem);
 }
 
 static int read_segments(struct reading *reading)
@@ -89,7 +85,7 @@ static int read_section_names(struct reading *reading)
 	const GElf_Shdr *section = &image->sections.items[index];
 	if (section->sh_size > MAX_NAMES ||
 	    !fits(section->sh_offset, section->sh_size, image->pin.size)) {
-		log_line("%s: damaged section names", label(image));
+		log_line("%s: damaged section names", image_label(image));
 		return 0;
 	}
 	image->section_names = calloc(1, section->sh_size + 1);
@@ -245,7 +241,7 @@ static int read_debug_link(struct reading *reading)
 	cursor_seek(&cursor, align_up(cursor.position, sizeof(uint32_t)));
 	image->debug_link_crc = (uint32_t)cursor_uint(&cursor, sizeof(uint32_t));
 	if (cursor.failed || name[0] == '\0' || strchr(name, '/') != NULL) {
-		log_line("%s: damaged debug link", label(image));
+		log_line("%s: damaged debug link", image_label(image));
 		return 0;
 	}
 	image->debug_link = strdup(name);
@@ -291,7 +287,8 @@ static int check_section_count(const struct reading *reading, const unsigned cha
 	cursor_seek(&cursor, wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size));
 	uint64_t count = cursor_uint(&cursor, word);
 	if (count > MAX_SECTIONS && count <= image->pin.size / sizeof(Elf32_Shdr))
-		return fail(ENOEXEC, "%s has more than %zu sections", label(image), MAX_SECTIONS);
+		return fail(ENOEXEC, "%s has more than %zu sections", image_label(image),
+			    MAX_SECTIONS);
 	return 0;
 }
 

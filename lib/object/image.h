@@ -58,6 +58,12 @@ static inline void cleanup_image(struct image *const *image)
 	image_release(*image);
 }
 
+/* For messages. */
+static inline const char *image_label(const struct image *image)
+{
+	return image != NULL && image->pin.path != NULL ? image->pin.path : "an image in memory";
+}
+
 static inline size_t image_word_size(const struct image *image)
 {
 	return image->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;

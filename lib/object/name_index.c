@@ -169,15 +169,7 @@ uint32_t name_index_namesake(const struct name_index *index, const char *name, s
 {
 	uint32_t cell = (uint32_t)(find_cell(index, name, hash_name(name)) - index->cells);
 	const struct namesake *namesakes = index->namesakes.items;
-	size_t low = 0;
-	for (size_t high = index->namesakes.count; low < high;) {
-		size_t middle = (low + high) / 2;
-		if (namesakes[middle].cell < cell)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	low += n;
-	return low < index->namesakes.count && namesakes[low].cell == cell ? namesakes[low].slot
-									   : NO_SLOT;
+	size_t at = n + VECTOR_BOUNDARY(&index->namesakes, item, item->cell < cell);
+	return at < index->namesakes.count && namesakes[at].cell == cell ? namesakes[at].slot
+									 : NO_SLOT;
 }

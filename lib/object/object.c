@@ -35,10 +35,8 @@ static int append(struct object *object, const char **list, const char *separato
 
 static int note_damage(struct object *object, const struct source *source)
 {
-	const struct image *image = object->image;
 	error_record(0, "%s is unusable: %s", source->name, error_message());
-	log_line("%s: %s", image != NULL && image->pin.path != NULL ? image->pin.path : "in memory",
-		 error_message());
+	log_line("%s: %s", image_label(object->image), error_message());
 	return append(object, &object->problem, "; ", error_message());
 }
 
@@ -154,10 +152,10 @@ const char *object_problem(const struct object *object)
 	return object->problem;
 }
 
-bool object_has_table(const struct object *object, bool dynamic)
+bool object_has_table(const struct object *object, enum table_kind kind)
 {
 	for (size_t i = 0; i < object->table_count; i++) {
-		if ((object->tables[i].kind == TABLE_DYNAMIC) == dynamic)
+		if (object->tables[i].kind == kind)
 			return true;
 	}
 	return false;

@@ -55,8 +55,7 @@ int object_symbol_named(struct object *object, const char *name, struct symbol *
 int object_symbols_at(struct object *object, const uint64_t *vaddrs, size_t count,
 		      struct symbol *symbols);
 
-/* Whether any table but .dynsym, or .dynsym, is there. */
-bool object_has_table(const struct object *object, bool dynamic);
+bool object_has_table(const struct object *object, enum table_kind kind);
 
 /* Visits every definition of a name (versions, static namesakes), in no order. */
 int object_each_named(struct object *object, const char *name, symbol_visitor *visit, void *arg);

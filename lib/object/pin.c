@@ -118,8 +118,7 @@ static bool is_same_file(const struct pin *pin, const struct stat *status)
 static bool was_written(const struct pin *pin, const struct stat *status)
 {
 	return status->st_size != pin->status.st_size ||
-	       status->st_mtim.tv_sec != pin->status.st_mtim.tv_sec ||
-	       status->st_mtim.tv_nsec != pin->status.st_mtim.tv_nsec;
+	       !io_same_time(status->st_mtim, pin->status.st_mtim);
 }
 
 /* A file that has lost its name is left to its fingerprint, unless we may use map_files. */
@@ -218,8 +217,7 @@ void pin_reader_init(struct pin_reader *reader, const struct pin *pin, uint64_t 
 		return;
 
 	/* Any change since the pinning, even one that kept the write time, gets the full check. */
-	if (status.st_ctim.tv_sec == pin->status.st_ctim.tv_sec &&
-	    status.st_ctim.tv_nsec == pin->status.st_ctim.tv_nsec)
+	if (io_same_time(status.st_ctim, pin->status.st_ctim))
 		reader->fd = io_reopen(found);
 }
 

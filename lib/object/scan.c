@@ -149,7 +149,7 @@ static int find_name_offsets(const struct strtab *strings, const char *name,
 			     struct matches *matches)
 {
 	size_t length = strlen(name);
-	AUTO_FREE char *chunk = malloc(STRINGS_CHUNK + length + 1);
+	AUTO_FREE char *chunk = malloc(STRINGS_CHUNK + length + MAX_SUFFIX + 1);
 	if (chunk == NULL)
 		return fail_memory();
 
@@ -157,7 +157,7 @@ static int find_name_offsets(const struct strtab *strings, const char *name,
 	pin_reader_init(&reader, strings->pin, strings->size);
 	matches->name_offsets.count = 0;
 	for (size_t start = 0; start < strings->size; start += STRINGS_CHUNK) {
-		size_t size = MIN(STRINGS_CHUNK + length, strings->size - start);
+		size_t size = MIN(STRINGS_CHUNK + length + MAX_SUFFIX, strings->size - start);
 		int error = pin_reader_read(&reader, strings->offset + start, chunk, size);
 		if (error < 0)
 			return error;
@@ -167,8 +167,8 @@ static int find_name_offsets(const struct strtab *strings, const char *name,
 		     (at = memmem(at, (size_t)(chunk + size - at), name, length)) != NULL &&
 		     at < chunk + STRINGS_CHUNK;
 		     at++) {
-			bool ends =
-				at[length] == '\0' || (at[length] == '@' && strings->has_suffixes);
+			bool ends = at[length] == '\0' || (strings->has_suffixes &&
+							   strtab_suffix_length(at + length) > 0);
 			if (ends && VECTOR_PUSH(&matches->name_offsets,
 						(uint32_t)(start + (size_t)(at - chunk))) < 0)
 				return -ENOMEM;
@@ -184,7 +184,9 @@ static int compare_offsets(const void *a, const void *b)
 
 static int match_name(const struct table *table, const char *name, struct matches *matches)
 {
-	if (table->strings.has_suffixes && strchr(name, '@') != NULL)
+	const char *last_mark = strrchr(name, '@');
+	if (table->strings.has_suffixes && last_mark != NULL &&
+	    (last_mark[1] == '\0' || strtab_suffix_length(last_mark) > 0))
 		return 0;
 	int status = find_name_offsets(&table->strings, name, matches);
 	if (status < 0 || matches->name_offsets.count == 0)

@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+#define VERSION_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.+-"
+
 #define PIECE (2 * KIB)
 
 /* One copy of it all costs less than this share of it in pieces, and can lie in huge pages. */
@@ -76,6 +78,30 @@ size_t strtab_memory(const struct strtab *table)
 	return table->copy.size + table->pieces_copied * PIECE;
 }
 
+/* Go and Zig have '@' inside names, and then what follows is no version. */
+size_t strtab_suffix_length(const char *at)
+{
+	if (at[0] != '@')
+		return 0;
+	size_t marks = at[1] == '@' ? 2 : 1;
+	size_t length = marks + strspn(at + marks, VERSION_CHARACTERS);
+	return length > marks && length < MAX_SUFFIX && at[length] == '\0' ? length : 0;
+}
+
+/* Near the end of a copied range, the rest of the string has to come from the file. */
+static int starts_suffix(const struct strtab *table, const char *text, size_t offset, size_t end)
+{
+	if (end - offset > MAX_SUFFIX && memchr(text + offset, '\0', MAX_SUFFIX) == NULL)
+		return false;
+	if (memchr(text + offset, '\0', end - offset) != NULL)
+		return strtab_suffix_length(text + offset) > 0;
+
+	char rest[MAX_SUFFIX + 1] = "";
+	int error = pin_read(table->pin, table->offset + offset, rest,
+			     MIN(MAX_SUFFIX, table->size - offset));
+	return error < 0 ? error : strtab_suffix_length(rest) > 0;
+}
+
 /* Copies [start, end) to the same place in `text`. */
 static int copy_range(struct strtab *table, char *text, size_t start, size_t end)
 {
@@ -85,8 +111,14 @@ static int copy_range(struct strtab *table, char *text, size_t start, size_t end
 	if (error < 0 || !table->has_suffixes)
 		return error;
 
-	for (char *at = text + start; (at = memchr(at, '@', (size_t)(text + end - at))) != NULL;) {
+	for (char *at = text + start; (at = memchr(at, '@', (size_t)(text + end - at))) != NULL;
+	     at++) {
 		size_t offset = (size_t)(at - text);
+		int cut = starts_suffix(table, text, offset, end);
+		if (cut < 0)
+			return cut;
+		if (!cut)
+			continue;
 		atomic_fetch_or(&cuts(table)[offset / 8], (unsigned char)(1U << offset % 8));
 		*at = '\0';
 	}
@@ -259,6 +291,8 @@ int strtab_peek(struct strtab *table, struct strtab_window *window, uint32_t off
 	*text = window->bytes + (offset - window->start);
 	*suffix = (struct suffix){ 0 };
 	const char *at = table->has_suffixes ? strchr(*text, '@') : NULL;
+	while (at != NULL && strtab_suffix_length(at) == 0)
+		at = strchr(at + 1, '@');
 	if (at == NULL)
 		return 0;
 

@@ -3,8 +3,9 @@
  * A string table, copied out of its file in pieces as names are needed, and whole once many are.
  * A string stays where it is for the table's life. Any thread may ask; only a copy takes the lock.
  *
- * GNU ld writes "name@VERSION" and "name@@VERSION" into .symtab. In such a table each '@' becomes a
- * terminator as it is copied, so that names need no trimming later; a bitmap remembers where.
+ * GNU ld writes "name@VERSION" and "name@@VERSION" into .symtab. In such a table such an '@'
+ * becomes a terminator as it is copied, so that names need no trimming later; a bitmap remembers
+ * where.
  */
 #ifndef OBJECT_STRTAB_H
 #define OBJECT_STRTAB_H
@@ -66,6 +67,10 @@ static inline int strtab_get(struct strtab *table, uint32_t offset, const char *
 	*text = whole + offset;
 	return 0;
 }
+
+/* Returns the length of `at` if all of it is "@VERSION" or "@@VERSION", and otherwise 0. */
+#define MAX_SUFFIX 256U
+size_t strtab_suffix_length(const char *at);
 
 /* `text` is what strtab_get() gave for `offset`. */
 struct suffix strtab_suffix(const struct strtab *table, uint32_t offset, const char *text);

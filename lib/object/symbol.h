@@ -9,6 +9,12 @@
 
 #define NO_SLOT UINT32_MAX
 
+enum table_kind {
+	TABLE_DYNAMIC, /* .dynsym */
+	TABLE_FULL,    /* all that the linker wrote, so it repeats .dynsym */
+	TABLE_EXTRA    /* some names, which .dynsym may lack */
+};
+
 struct symbol {
 	GElf_Sym elf;	    /* st_value is a vaddr, unless `fixed` */
 	const char *name;   /* raw, and without a version */

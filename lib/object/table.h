@@ -17,12 +17,6 @@
 
 #define VERSYM_HIDDEN 0x8000
 
-enum table_kind {
-	TABLE_DYNAMIC, /* .dynsym */
-	TABLE_FULL,    /* all that the linker wrote, so it repeats .dynsym */
-	TABLE_EXTRA
-};
-
 struct table {
 	struct strtab strings;
 	enum table_kind kind;

@@ -14,7 +14,7 @@ typedef VECTOR(uint32_t) version_names;
 
 static struct table *dynamic_table(struct object *object)
 {
-	return object_has_table(object, true) ? &object->tables[0] : NULL;
+	return object_has_table(object, TABLE_DYNAMIC) ? &object->tables[0] : NULL;
 }
 
 static int set_name(version_names *names, uint64_t versym, uint64_t name)
@@ -81,8 +81,7 @@ static int read_records(const struct image *image, int64_t tag,
 	struct cursor cursor = image_cursor(image, bytes, size);
 	error = parse(&cursor, names);
 	if (cursor.failed)
-		log_line("%s: damaged symbol versions",
-			 image->pin.path != NULL ? image->pin.path : "in memory");
+		log_line("%s: damaged symbol versions", image_label(image));
 	return error;
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/claim.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -48,18 +50,13 @@ struct relatives {
 static struct relatives relatives_of(const struct claims *claims, const struct mapping *mapping)
 {
 	struct module **known = claims->known->items;
-	size_t low = 0;
-	for (size_t high = claims->sorted_count; low < high;) {
-		size_t middle = (low + high) / 2;
-		if (compare_files(&known[middle]->lowest, mapping) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	size_t end = low;
+	module_vector sorted = { .items = known, .count = claims->sorted_count };
+	size_t first =
+		VECTOR_BOUNDARY(&sorted, module, compare_files(&(*module)->lowest, mapping) < 0);
+	size_t end = first;
 	while (end < claims->sorted_count && mapping_same_file(&known[end]->lowest, mapping))
 		end++;
-	return (struct relatives){ end > low ? known + low : NULL, end - low };
+	return (struct relatives){ end > first ? known + first : NULL, end - first };
 }
 
 /*
@@ -157,8 +154,8 @@ static struct module *known_module(const struct claims *claims, const struct cla
 		bool same_role = info->lmid == facts->lmid &&
 				 !((info->flags ^ facts->flags) & PROC_OBJECT_PROGRAM);
 		if (relatives.first[i]->object == facts->object &&
-		    info->addr == facts->lowest.start && info->size == facts->end - info->addr &&
-		    (same_role || claim->kind == BY_MAPS))
+		    info->addr == facts->lowest.start && info->bias == facts->bias &&
+		    info->size == facts->end - info->addr && (same_role || claim->kind == BY_MAPS))
 			return relatives.first[i];
 	}
 	return NULL;
@@ -179,20 +176,45 @@ static void mark_owner(struct claims *claims, struct module *module, const struc
 	}
 }
 
-static int add_module(struct claims *claims, const struct claim *claim,
+/* Gives the module of an earlier survey that fits the facts, or else a new one. `known` holds it.
+ */
+static int module_for(struct claims *claims, const struct claim *claim,
 		      const struct module_facts *facts, struct module **module)
 {
-	if (VECTOR_RESERVE(&claims->layout->modules, 1) < 0 || VECTOR_RESERVE(claims->known, 1) < 0)
-		return -ENOMEM;
-
 	*module = known_module(claims, claim, facts);
-	if (*module == NULL) {
-		int error = module_create(facts, module);
-		if (error < 0)
-			return error;
+	if (*module != NULL)
+		return 0;
+
+	int error = VECTOR_RESERVE(claims->known, 1);
+	if (error == 0)
+		error = module_create(facts, module);
+	if (error == 0)
 		claims->known->items[claims->known->count++] = *module;
+	return error;
+}
+
+/* V8 maps a part of its own text again, near its generated code, and runs its builtins there. */
+static int claim_as_remap(struct claims *claims, const struct mapping *mapping,
+			  const struct claim *claim)
+{
+	VECTOR_FOR(loaded, &claims->layout->modules) {
+		struct module_facts facts = { .path = (*loaded)->info.path,
+					      .object = (*loaded)->object,
+					      .lowest = *mapping,
+					      .end = mapping->end,
+					      .lmid = (*loaded)->info.lmid };
+		if (facts.object == NULL || !mapping_same_file(mapping, &(*loaded)->lowest) ||
+		    !placement_of_code(mapping, object_image(facts.object), &facts.bias))
+			continue;
+
+		struct module *module;
+		int error = module_for(claims, claim, &facts, &module);
+		if (error == 0)
+			error = VECTOR_PUSH(&claims->layout->remaps, module);
+		if (error == 0)
+			module_hold(module);
+		return error;
 	}
-	claims->layout->modules.items[claims->layout->modules.count++] = module_hold(*module);
 	return 0;
 }
 
@@ -236,17 +258,24 @@ static int claim_anew(struct claims *claims, const struct mapping *mapping,
 		set_extent(claims, mapping, placement_extent(object_image(object), facts.bias),
 			   &facts);
 	} else {
-		log_line("%s: no names: %s", file.path, error_message());
+		log_line("%s: no object at %#" PRIx64 ": %s", file.path, mapping->start,
+			 error_message());
+		/* glibc maps a library's segments before it says that it is adding one. */
+		claims->layout->unsettled |= error == -EDOM;
 		if (!counts_as_unreadable(claim, error))
-			return 0;
+			return error == -EDOM && claim->kind == BY_MAPS
+				       ? claim_as_remap(claims, mapping, claim)
+				       : 0;
 		facts.object = NULL;
 		facts.problem = error_message();
 		set_extent(claims, mapping, placement_run(claims->layout, mapping), &facts);
 		facts.bias = claim->kind == BY_BIAS ? claim->value : 0;
 	}
-	error = add_module(claims, claim, &facts, module);
+	error = module_for(claims, claim, &facts, module);
 	if (error == 0)
-		mark_owner(claims, *module, mapping);
+		error = VECTOR_PUSH(&claims->layout->modules, *module);
+	if (error == 0)
+		mark_owner(claims, module_hold(*module), mapping);
 	return error;
 }
 

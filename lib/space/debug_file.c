@@ -16,12 +16,23 @@ struct quest {
 	const struct image *of; /* the file whose debug file this is, or NULL */
 	const char *label;	/* for the log */
 	struct image **found;
+	enum build_part part;
 };
+
+static bool has_debug_data(const struct image *image)
+{
+	return image_section_of_type(image, SHT_SYMTAB) != NULL ||
+	       image_section_named(image, ".debug_info") != NULL ||
+	       image_section_named(image, ".zdebug_info") != NULL ||
+	       image_section_named(image, ".debug_str") != NULL;
+}
 
 static int verify(const struct quest *quest, struct image *candidate)
 {
 	if (candidate == quest->of)
 		return fail(ENOENT, "%s is the file itself", candidate->pin.path);
+	if (quest->part == BUILD_DEBUG_FILE && !has_debug_data(candidate))
+		return fail(ENOENT, "%s has neither symbols nor debug data", candidate->pin.path);
 	if (quest->of == NULL || quest->of->debug_link == NULL ||
 	    (quest->build_id[0] != '\0' && candidate->build_id[0] != '\0')) {
 		if (strcmp(quest->build_id, candidate->build_id) == 0)
@@ -74,14 +85,15 @@ static PRINTF_LIKE(2, 3) int try_path(const struct quest *quest, const char *for
 	return error == -ENOENT && root->fd >= 0 ? try_in(quest, HOST_ROOT, path) : error;
 }
 
-static int try_build_id(const struct quest *quest, enum build_part part)
+static int try_build_id(const struct quest *quest)
 {
 	if (strlen(quest->build_id) <= 2)
 		return -ENOENT;
 
 	VECTOR_FOR(dir, &quest->search->settings->debug_dirs) {
 		int error = try_path(quest, "%s/.build-id/%.2s/%s%s", *dir, quest->build_id,
-				     quest->build_id + 2, part == BUILD_DEBUG_FILE ? ".debug" : "");
+				     quest->build_id + 2,
+				     quest->part == BUILD_DEBUG_FILE ? ".debug" : "");
 		if (error != -ENOENT)
 			return error;
 	}
@@ -108,24 +120,24 @@ static int try_debug_link(const struct quest *quest, const char *path)
 	return error;
 }
 
-static int try_debuginfod(const struct quest *quest, enum build_part part)
+static int try_debuginfod(const struct quest *quest)
 {
 	if (quest->search->settings->debuginfod_seconds == 0 || quest->build_id[0] == '\0')
 		return -ENOENT;
 
 	struct image *candidate = NULL;
-	int error =
-		debuginfod_fetch(quest->search, quest->build_id, quest->label, part, &candidate);
+	int error = debuginfod_fetch(quest->search, quest->build_id, quest->label, quest->part,
+				     &candidate);
 	return judge(quest, error, candidate);
 }
 
 int search_build_id(struct search *search, const char *build_id, enum build_part part,
 		    struct image **found)
 {
-	struct quest quest = { search, build_id, NULL, build_id, found };
-	int error = try_build_id(&quest, part);
+	struct quest quest = { search, build_id, NULL, build_id, found, part };
+	int error = try_build_id(&quest);
 	if (error == -ENOENT)
-		error = try_debuginfod(&quest, part);
+		error = try_debuginfod(&quest);
 	return error == -ENOENT ? fail(ENOENT, "no file has the build ID %s", build_id) : error;
 }
 
@@ -136,12 +148,12 @@ static int find_debug_file(struct search *search, const struct image *image, con
 	    image_section_named(image, ".debug_info") != NULL)
 		return 0;
 
-	struct quest quest = { search, image->build_id, image, path, found };
-	int error = try_build_id(&quest, BUILD_DEBUG_FILE);
+	struct quest quest = { search, image->build_id, image, path, found, BUILD_DEBUG_FILE };
+	int error = try_build_id(&quest);
 	if (error == -ENOENT)
 		error = try_debug_link(&quest, path);
 	if (error == -ENOENT)
-		error = try_debuginfod(&quest, BUILD_DEBUG_FILE);
+		error = try_debuginfod(&quest);
 	return error == -ENOENT ? 0 : error;
 }
 

@@ -35,6 +35,7 @@ struct jit {
 	int fd; /* or -1 */
 	struct module *module;
 	struct stat seen;
+	bool nameless;	   /* its path no longer leads to it, so a new map may come */
 	uint64_t consumed; /* the end of the last whole line */
 	uint64_t sample;   /* of the bytes up to there, to notice a rewrite */
 	VECTOR(struct layer) layers;
@@ -78,15 +79,21 @@ static void start_over(struct jit *jit)
 {
 	keep_layers(jit, 0);
 	jit->consumed = 0;
-	jit->seen = (struct stat){ 0 };
+	jit->seen = (struct stat){ .st_dev = jit->seen.st_dev, .st_ino = jit->seen.st_ino };
 }
 
 static int open_map(struct jit *jit)
 {
 	char path[PERF_MAP_PATH_SIZE];
 	AUTO_CLOSE int fd = perf_map_open(jit->process, path);
+	struct stat status;
+	jit->nameless = fd < 0;
 	if (fd < 0)
 		return fd;
+	if (fstat(fd, &status) < 0)
+		return -ENOENT;
+	if (jit->fd >= 0 && status.st_ino == jit->seen.st_ino && status.st_dev == jit->seen.st_dev)
+		return 0;
 
 	if (jit->module == NULL) {
 		struct module_facts facts = { .path = path, .flags = PROC_OBJECT_JIT };
@@ -96,6 +103,7 @@ static int open_map(struct jit *jit)
 		jit->module->info.symbols_from = "perf-map";
 	}
 	log_line("generated code: using %s", path);
+	jit->seen = status;
 	start_over(jit);
 	cleanup_close(&jit->fd);
 	jit->fd = take_fd(&fd);
@@ -160,8 +168,9 @@ static bool was_rewritten(const struct jit *jit, const struct stat *status)
 static int catch_up(struct jit *jit)
 {
 	struct stat status;
-	if (jit->fd < 0 || fstat(jit->fd, &status) < 0 || status.st_nlink == 0) {
-		/* A deleted map serves until there is a new one. */
+	if (jit->fd < 0 || fstat(jit->fd, &status) < 0 || jit->nameless ||
+	    !io_same_time(status.st_ctim, jit->seen.st_ctim)) {
+		/* It may have been deleted or renamed, and then serves until there is a new one. */
 		int error = open_map(jit);
 		if (error_is_shortage(error))
 			return error;
@@ -169,9 +178,10 @@ static int catch_up(struct jit *jit)
 			return -ENOENT;
 	}
 	if (status.st_size == jit->seen.st_size &&
-	    status.st_mtim.tv_sec == jit->seen.st_mtim.tv_sec &&
-	    status.st_mtim.tv_nsec == jit->seen.st_mtim.tv_nsec)
+	    io_same_time(status.st_mtim, jit->seen.st_mtim)) {
+		jit->seen = status;
 		return 0;
+	}
 
 	/* Without its later lines, none of a map's earlier ones can be believed. */
 	bool too_large = (uint64_t)status.st_size > MAX_MAP_SIZE;
@@ -204,10 +214,22 @@ int jit_pin(struct jit *jit, const struct layout *layout)
 	return error == -ENOENT ? 0 : error;
 }
 
+/* Lines that we have not read may be either program's, unless the new one has begun the map anew.
+ */
 void jit_forget(struct jit *jit)
 {
 	SCOPED_LOCK(&jit->lock);
 	keep_layers(jit, 0);
+	struct stat status;
+	if (jit->fd < 0 || fstat(jit->fd, &status) < 0)
+		return;
+	if (jit->consumed > 0 && sample_up_to(jit, jit->consumed) != jit->sample) {
+		start_over(jit);
+		return;
+	}
+	jit->consumed = (uint64_t)status.st_size;
+	jit->sample = sample_up_to(jit, jit->consumed);
+	jit->seen = status;
 }
 
 int jit_module(struct jit *jit, struct module **module)

@@ -16,6 +16,9 @@ void layout_destroy(struct layout *layout)
 		return;
 	VECTOR_FOR(module, &layout->modules)
 		module_release(*module);
+	VECTOR_FOR(module, &layout->remaps)
+		module_release(*module);
+	free(layout->remaps.items);
 	free(layout->mappings.items);
 	free(layout->modules.items);
 	free(layout->placed.items);
@@ -42,7 +45,7 @@ static int compare_names(const void *left, const void *right)
 int layout_index(struct layout *layout)
 {
 	size_t count = layout->modules.count;
-	if (VECTOR_RESERVE(&layout->placed, count) < 0 ||
+	if (VECTOR_RESERVE(&layout->placed, count + layout->remaps.count) < 0 ||
 	    VECTOR_RESERVE(&layout->by_name, count) < 0)
 		return -ENOMEM;
 
@@ -52,10 +55,12 @@ int layout_index(struct layout *layout)
 			(struct named_module){ layout->modules.items[i]->info.name, i };
 	}
 	layout->placed.count = layout->by_name.count = count;
+	VECTOR_FOR(module, &layout->remaps)
+		layout->placed.items[layout->placed.count++] = *module;
 	VECTOR_SORT(&layout->placed, compare_places);
 	VECTOR_SORT(&layout->by_name, compare_names);
 
-	for (size_t i = 1; i < count; i++) {
+	for (size_t i = 1; i < layout->placed.count; i++) {
 		const struct proc_object *below = &layout->placed.items[i - 1]->info;
 		layout->interleaved |=
 			layout->placed.items[i]->info.addr < below->addr + below->size;
@@ -78,15 +83,7 @@ const struct mapping *layout_mapping_at(const struct layout *layout, uint64_t ad
 /* Returns how many modules start at or below `addr`. */
 static size_t count_below(const struct layout *layout, uint64_t addr)
 {
-	size_t low = 0;
-	for (size_t high = layout->placed.count; low < high;) {
-		size_t middle = (low + high) / 2;
-		if (layout->placed.items[middle]->info.addr <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return VECTOR_BOUNDARY(&layout->placed, module, (*module)->info.addr <= addr);
 }
 
 struct module *layout_module_at(const struct layout *layout, uint64_t addr)
@@ -118,16 +115,9 @@ static struct module *find_exact(const struct layout *layout, const char *name)
 {
 	const char *base = text_base_name(name);
 	const struct named_module *named = layout->by_name.items;
-	size_t low = 0;
-	for (size_t high = layout->by_name.count; low < high;) {
-		size_t middle = (low + high) / 2;
-		if (strcmp(named[middle].name, base) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < layout->by_name.count && strcmp(named[low].name, base) == 0; low++) {
-		struct module *module = layout->modules.items[named[low].position];
+	size_t at = VECTOR_BOUNDARY(&layout->by_name, item, strcmp(item->name, base) < 0);
+	for (; at < layout->by_name.count && strcmp(named[at].name, base) == 0; at++) {
+		struct module *module = layout->modules.items[named[at].position];
 		if (base == name || strcmp(module->info.path, name) == 0)
 			return module;
 	}

@@ -11,8 +11,10 @@ struct named_module {
 };
 
 struct layout {
-	VECTOR(struct mapping) mappings;     /* in address order */
-	VECTOR(struct module *) modules;     /* in the loader's order; holds each */
+	VECTOR(struct mapping) mappings; /* in address order */
+	VECTOR(struct module *) modules; /* in the loader's order; holds each */
+	VECTOR(struct module *)
+	remaps; /* further mappings of their code, which are not listed; holds each */
 	VECTOR(struct module *) placed;	     /* those that own addresses, in address order */
 	VECTOR(struct named_module) by_name; /* sorted; may be empty */
 	struct arena paths;		     /* of the mappings */
@@ -31,7 +33,7 @@ struct layout {
 int layout_create(struct layout **layout);
 void layout_destroy(struct layout *layout);
 
-/* Fills `placed` and `by_name` from `modules`, all of which then own their addresses. */
+/* Fills `placed` and `by_name` from `modules` and `remaps`, which then own their addresses. */
 int layout_index(struct layout *layout);
 
 /* These return NULL if there is none. */

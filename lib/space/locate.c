@@ -207,15 +207,13 @@ static int identify_as_mapped(int path_fd, const char *path, struct mapping *ide
 static int check_identity(int path_fd, const char *path, const struct mapping *mapping)
 {
 	struct stat status;
-	if (fstat(path_fd, &status) < 0)
-		return fail_errno("cannot examine %s", path);
-	if (!S_ISREG(status.st_mode))
-		return fail(EINVAL, "%s is not a regular file", path);
+	int error = root_check_regular(path_fd, path, &status);
+	if (error < 0)
+		return error;
 
 	struct mapping identity = { .device = status.st_dev, .inode = status.st_ino };
-	int error = mapping_same_file(&identity, mapping)
-			    ? 0
-			    : identify_as_mapped(path_fd, path, &identity);
+	if (!mapping_same_file(&identity, mapping))
+		error = identify_as_mapped(path_fd, path, &identity);
 	if (error == 0 && !mapping_same_file(&identity, mapping))
 		return fail(ESTALE, "%s is not the mapped file", path);
 	return error;

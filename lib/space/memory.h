@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A process's memory for the length of one look at it, and what the kernel told it at its start. */
+/* A process's memory for the length of one look at it. */
 #ifndef SPACE_MEMORY_H
 #define SPACE_MEMORY_H
 
@@ -24,16 +24,5 @@ bool memory_read_words(const struct memory *memory, uint64_t addr, uint64_t *wor
 
 /* Gives "" for a string that cannot be read or does not fit. */
 void memory_read_string(const struct memory *memory, uint64_t addr, char *buffer, size_t size);
-
-/* The auxiliary vector. What it lacks is 0. */
-struct auxv {
-	size_t word_size;
-	uint64_t headers_addr; /* the program's program headers */
-	uint64_t entry_addr;
-	uint64_t loader_bias;
-	uint64_t hash; /* of all of it */
-};
-
-void auxv_parse(const void *bytes, size_t size, struct auxv *auxv);
 
 #endif

@@ -135,6 +135,8 @@ enum name_rank module_name_rank(const struct module *module, const char *name)
 {
 	const struct proc_object *info = &module->info;
 	const char *loaded_as = module->loaded_as;
+	if (strcmp(name, info->name) == 0)
+		return RANK_BASE_NAME;
 	if (strchr(name, '/') != NULL) {
 		bool same = strcmp(name, info->path) == 0 ||
 			    (loaded_as != NULL && strcmp(name, loaded_as) == 0);

@@ -82,6 +82,14 @@ static inline uint64_t module_symbol_addr(const struct module *module, const str
 	return symbol->elf.st_value + (symbol->fixed ? 0 : module->info.bias);
 }
 
+/* Returns the symbol as a client sees it. */
+static inline GElf_Sym module_sym(const struct module *module, const struct symbol *symbol)
+{
+	GElf_Sym sym = symbol->elf;
+	sym.st_value = module_symbol_addr(module, symbol);
+	return sym;
+}
+
 /* How well a name fits a module; the lowest rank wins. */
 enum name_rank {
 	RANK_PATH,

@@ -87,18 +87,32 @@ static bool all_are_loaded(const struct layout *layout, const struct mapping *ma
 	return image->header.e_type == ET_DYN || (image->header.e_type == ET_EXEC && bias == 0);
 }
 
+/* Gives the bias if the first `size` bytes of a mapping lie in an executable segment's pages. */
+static bool shows_code(const struct mapping *mapping, uint64_t size, const GElf_Phdr *segment,
+		       uint64_t *bias)
+{
+	*bias = mapping->start - mapping->file_offset + segment->p_offset - segment->p_vaddr;
+	return is_from_file(segment) && (segment->p_flags & PF_X) &&
+	       mapping->file_offset >= align_down(segment->p_offset, page_size()) &&
+	       fits(mapping->file_offset, size,
+		    align_up(segment->p_offset + segment->p_filesz, page_size()));
+}
+
+bool placement_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias)
+{
+	VECTOR_FOR(segment, &image->segments) {
+		if (shows_code(mapping, mapping->end - mapping->start, segment, bias))
+			return true;
+	}
+	return false;
+}
+
 bool placement_find(const struct layout *layout, const struct mapping *mapping,
 		    const struct image *image, uint64_t *bias)
 {
 	VECTOR_FOR(segment, &image->segments) {
-		if (!is_from_file(segment) || !(segment->p_flags & PF_X) ||
-		    mapping->file_offset < align_down(segment->p_offset, page_size()) ||
-		    mapping->file_offset >= segment->p_offset + segment->p_filesz)
-			continue;
-
-		*bias = mapping->start - mapping->file_offset + segment->p_offset -
-			segment->p_vaddr;
-		if (placement_allows(layout, mapping, image, *bias) &&
+		if (shows_code(mapping, 1, segment, bias) &&
+		    placement_allows(layout, mapping, image, *bias) &&
 		    all_are_loaded(layout, mapping, image, *bias))
 			return true;
 	}

@@ -17,6 +17,9 @@ bool placement_allows(const struct layout *layout, const struct mapping *mapping
 bool placement_find(const struct layout *layout, const struct mapping *mapping,
 		    const struct image *image, uint64_t *bias);
 
+/* Finds the bias of a mapping that lies wholly within the pages of one executable segment. */
+bool placement_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias);
+
 /* Returns the pages from the lowest segment to the end of the highest. */
 struct span placement_extent(const struct image *image, uint64_t bias);
 

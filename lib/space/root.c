@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "base/io.h"
 
-#define MAX_LINKS 40 /* as in the kernel */
+#define MAX_SYMLINKS 40 /* as in the kernel */
 
 /* The same folder in another mount namespace has other mounts below it, and another mount id. */
 static bool is_host_root(int fd)
@@ -129,7 +129,7 @@ static int find_by_walking(int root, const char *path)
 		if (result < 0)
 			return result;
 		links += result;
-		if (links > MAX_LINKS)
+		if (links > MAX_SYMLINKS)
 			return -ELOOP;
 	}
 	return open_done(&walk);
@@ -156,7 +156,7 @@ int root_find(const struct root *root, const char *path)
 }
 
 /* Opening a FIFO would block, and opening a device may do anything. */
-static int check_regular(int path_fd, const char *path, struct stat *status)
+int root_check_regular(int path_fd, const char *path, struct stat *status)
 {
 	if (fstat(path_fd, status) < 0)
 		return fail_errno("cannot examine %s", path);
@@ -186,14 +186,14 @@ static int reopen(int path_fd, const char *path)
 int root_open(const struct root *root, const char *path, struct stat *status)
 {
 	AUTO_CLOSE int found = root_find(root, path);
-	int error = found >= 0 ? check_regular(found, path, status) : found;
+	int error = found >= 0 ? root_check_regular(found, path, status) : found;
 	return error < 0 ? error : reopen(found, path);
 }
 
 int root_image_of(int path_fd, const char *path, struct image **image)
 {
 	struct stat status;
-	int error = check_regular(path_fd, path, &status);
+	int error = root_check_regular(path_fd, path, &status);
 	if (error < 0)
 		return error;
 

@@ -28,6 +28,9 @@ void process_root_deinit(struct process_root *root);
 /* Returns an O_PATH descriptor for `path`, which opens nothing, or a negative errno. */
 int root_find(const struct root *root, const char *path);
 
+/* Fails unless an O_PATH descriptor leads to a regular file. */
+int root_check_regular(int path_fd, const char *path, struct stat *status);
+
 /* Returns a descriptor for reading a regular file, or a negative errno. */
 int root_open(const struct root *root, const char *path, struct stat *status);
 

@@ -6,11 +6,14 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/readers.h"
+#include "base/text.h"
 #include "space/staleness.h"
 #include "space/survey.h"
 
 /* An exec pulls the address space from under a survey. The next finds the new one. */
 #define SURVEY_ATTEMPTS 8
+
+#define REMEMBERED_PREFIXES 16
 
 struct retired {
 	struct layout *layout;
@@ -24,6 +27,7 @@ struct space {
 	struct jit *jit;
 	uint64_t serial;
 	atomic_bool gone;
+	_Atomic uint64_t prefixes[REMEMBERED_PREFIXES]; /* see is_new_prefix() */
 
 	pthread_mutex_t lock;
 	VECTOR(struct retired) retired;
@@ -270,10 +274,22 @@ int view_module_at(struct view *view, uint64_t addr, struct module **module)
 	return error;
 }
 
+/* "libz" matches libzstd, but may mean a library loaded since. That is worth one look for each
+ * name. */
+static bool is_new_prefix(struct space *space, const struct module *module, const char *name)
+{
+	if (module_name_rank(module, name) != RANK_PREFIX)
+		return false;
+
+	uint64_t hash = text_hash(name, strlen(name));
+	_Atomic uint64_t *seen = &space->prefixes[hash % REMEMBERED_PREFIXES];
+	return *seen != hash && atomic_exchange(seen, hash) != hash;
+}
+
 int view_module_named(struct view *view, const char *name, struct module **module)
 {
 	*module = layout_module_named(view->layout, name);
-	if (LIKELY(*module != NULL))
+	if (LIKELY(*module != NULL && !is_new_prefix(view->space, *module, name)))
 		return 0;
 
 	struct space *space = view->space;

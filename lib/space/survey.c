@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "space/auxv.h"
 #include "space/link_map.h"
 #include "space/maps.h"
 
@@ -90,7 +91,8 @@ static int claim_what_the_kernel_loaded(struct survey *survey, struct module **s
 	if (program == NULL)
 		program = file_mapping_from(layout, auxv->entry_addr);
 
-	struct claim claim = { BY_ENTRY, auxv->entry_addr, .flags = PROC_OBJECT_PROGRAM };
+	struct claim claim = { BY_ENTRY, auxv->entry_addr, auxv->name_addr,
+			       .flags = PROC_OBJECT_PROGRAM };
 	int error = claim_at(survey, program, &claim, started);
 	if (error == 0 && is_program(*started))
 		error = VECTOR_PUSH(&survey->order, *started);

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Processes and files that change, or end, under a handle. */
 #include <linux/sched.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -340,5 +342,56 @@ FINDING_TEST(file_truncated_before_the_attach_spoils_no_other)
 	require_puppet_names(handle, &puppet);
 	REQUIRE_HEX(PROC_UNREADABLE, location_of(handle, alpha.hidden).reason);
 	require_explained(owner_of(handle, alpha.hidden));
+	finish(handle, &puppet);
+}
+
+static void await_stop(pid_t pid)
+{
+	int status;
+	ATF_REQUIRE(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
+}
+
+TEST(handle_opened_at_any_system_call_of_a_dlopen_finds_the_library)
+{
+	sample_build("alpha", "gcc");
+	struct target puppet = trickster_start();
+	ATF_REQUIRE(ptrace(PTRACE_SEIZE, puppet.pid, 0, 0) == 0);
+	ATF_REQUIRE(ptrace(PTRACE_INTERRUPT, puppet.pid, 0, 0) == 0);
+	await_stop(puppet.pid);
+	fputs("dlopen ./libalpha.so\n", puppet.input);
+	fflush(puppet.input);
+
+	struct proc_handle *handles[200];
+	size_t count = 0;
+	while (poll(&(struct pollfd){ fileno(puppet.output), POLLIN, 0 }, 1, 0) == 0) {
+		ATF_REQUIRE(count < COUNT(handles));
+		handles[count++] = attach(puppet.pid, LAZY);
+		ATF_REQUIRE(ptrace(PTRACE_SYSCALL, puppet.pid, 0, 0) == 0);
+		await_stop(puppet.pid);
+	}
+	ATF_REQUIRE(count > 10 && ptrace(PTRACE_DETACH, puppet.pid, 0, 0) == 0);
+	target_line(&puppet);
+
+	struct sample alpha = sample_find(&puppet, "alpha");
+	while (count > 0) {
+		REQUIRE_NAME(handles[--count], alpha.hidden, "alpha_hidden");
+		proc_free(handles[count]);
+	}
+	target_stop(&puppet);
+}
+
+TEST(library_loaded_since_beats_a_longer_name_that_starts_alike)
+{
+	sample_build("alphabet", "gcc");
+	sample_build("alpha", "gcc");
+	struct target puppet = trickster_start();
+	sample_load(&puppet, "alphabet", NULL);
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	struct sample alpha = sample_load(&puppet, "alpha", NULL);
+	REQUIRE_HEX(alpha.exported, addr_of(handle, "libalpha", "alpha_exported"));
+
+	errno = 0;
+	proc_updatesyms(handle);
+	ATF_REQUIRE_EQ(0, errno);
 	finish(handle, &puppet);
 }

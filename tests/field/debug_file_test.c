@@ -100,6 +100,13 @@ TEST(file_of_another_build_is_passed_over)
 	REQUIRE_CONTAINS(host_log(), "build ID");
 }
 
+TEST(file_with_the_build_id_and_nothing_more_is_passed_over)
+{
+	build_linked("alpha", WITH_ID);
+	sh("install -D libalpha.so %s", build_id_path("debug", "libalpha.so"));
+	require_here("/alpha.debug");
+}
+
 TEST(wrong_checksum_is_refused_without_build_ids)
 {
 	build_linked("alpha", WITHOUT_ID);

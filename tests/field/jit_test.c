@@ -362,3 +362,38 @@ TEST(function_that_node_compiled_resolves)
 	REQUIRE_NAME(handle, addr + size - 1, rest + 1);
 	finish(handle, &node);
 }
+
+TEST(map_that_is_rotated_gives_way_to_the_new_one)
+{
+	struct jit jit = jit_from(trickster_start());
+	announce(&jit, 0, 0x20, "old");
+	struct proc_handle *handle = attach(jit.puppet.pid, PATTACH_RDONLY);
+	REQUIRE_NAME(handle, jit.code, "old");
+
+	const char *rotated = format("%s.1", jit.map);
+	ATF_REQUIRE(rename(jit.map, rotated) == 0);
+	const char *between = name_at(handle, jit.code);
+	announce(&jit, 0, 0x20, "new");
+	const char *after = name_at(handle, jit.code);
+	unlink(rotated);
+	ATF_REQUIRE_STREQ("old", between);
+	ATF_REQUIRE_STREQ("new", after);
+	finish(handle, &jit.puppet);
+}
+
+TEST(lines_that_were_never_read_do_not_outlive_an_exec)
+{
+	trickster_build();
+	struct jit jit = jit_from(puppet_start("setarch -R ./puppet"));
+	announce(&jit, 0, 0x20, "before_exec");
+	struct proc_handle *handle = attach(jit.puppet.pid, PATTACH_RDONLY);
+
+	sh("cp puppet successor-with-a-longer-name");
+	target_ask(&jit.puppet, "exec ./successor-with-a-longer-name");
+	REQUIRE_HEX(jit.code, trick(&jit.puppet, "make_code", ""));
+	proc_updatesyms(handle);
+	REQUIRE_NAME(handle, jit.code, "");
+	announce(&jit, 0, 0x20, "after_exec");
+	REQUIRE_NAME(handle, jit.code, "after_exec");
+	finish(handle, &jit.puppet);
+}

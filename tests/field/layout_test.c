@@ -278,3 +278,30 @@ TEST(vdso_is_the_targets_not_ours)
 {
 	require_vdso("gcc -m32", "linux-gate.so.1", "__kernel_vsyscall");
 }
+
+TEST(code_that_is_mapped_a_second_time_has_its_names_there_too)
+{
+	sample_build("alpha", "gcc");
+	struct target puppet = trickster_start();
+	sample_load(&puppet, "alpha", NULL);
+
+	/* GNU ld lays a small library's code out at its file offset. */
+	uint64_t offset = nm_vaddr("libalpha.so", "alpha_hidden");
+	uint64_t page = trick(&puppet, "map_code_again",
+			      format("%" PRIu64 " libalpha.so", offset / 4096 * 4096));
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	REQUIRE_NAME(handle, page + offset % 4096, "alpha_hidden");
+	REQUIRE_HEX(offset, location_of(handle, page + offset % 4096).file_offset);
+	REQUIRE_HEX(1, count_objects(handle, "libalpha.so"));
+	finish(handle, &puppet);
+}
+
+TEST(program_answers_to_the_link_by_which_it_was_started)
+{
+	puppet_build("gcc");
+	sh("ln -s puppet nickname");
+	struct target puppet = puppet_start("./nickname");
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	REQUIRE_HEX(target_ask_addr(&puppet, "own main"), addr_of(handle, "nickname", "main"));
+	finish(handle, &puppet);
+}

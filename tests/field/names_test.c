@@ -2,6 +2,14 @@
 /* Names in stripped files, and the names of other languages. */
 #include "field.h"
 
+static int count_samples(void *count, const GElf_Sym *sym, const char *name)
+{
+	(void)sym;
+	*(size_t *)count +=
+		strcmp(name, "alpha_hidden") == 0 || strcmp(name, "alpha_exported") == 0;
+	return 0;
+}
+
 TEST(mini_debug_info_is_merged_with_dynsym)
 {
 	sample_build("alpha", "gcc");
@@ -14,6 +22,10 @@ TEST(mini_debug_info_is_merged_with_dynsym)
 		sample_require_all(handle, alpha);
 		ATF_REQUIRE_STREQ("dynsym,minidebuginfo",
 				  owner_of(handle, alpha.hidden)->symbols_from);
+		size_t count = 0;
+		REQUIRE_OK(proc_iter_symbyaddr(handle, "libalpha", PR_SYMTAB, BIND_ANY | TYPE_FUNC,
+					       count_samples, &count));
+		REQUIRE_HEX(2, count);
 		proc_free(handle);
 	}
 	target_stop(&puppet);

@@ -3,6 +3,7 @@
 #include "fuzz/fuzz.h"
 #include "object/dwarf/frames.h"
 #include "object/plt.h"
+#include "space/auxv.h"
 #include "space/link_map.h"
 #include "space/memory_image.h"
 

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Names of any length, and the limits of demangling. */
+#include <sys/syscall.h>
+
 #include "canvas.h"
+#include "support/host.h"
 
 static char *repeat(const char *part, size_t times)
 {
@@ -91,4 +94,33 @@ TEST(deeply_nested_name_does_not_exhaust_the_stack)
 		    strcmp(shown, format("f(int%s)", repeat("*", 60000))) == 0);
 	proc_free(handle);
 	target_stop(&puppet);
+}
+
+TEST(rust_name_that_would_take_years_stays_raw)
+{
+	require_shown_as("_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE", "_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE");
+}
+
+TEST(rust_identifier_that_looks_like_a_binder_is_demangled)
+{
+	require_shown_as("_RNvC4llvm11CFGuard_run", "llvm::CFGuard_run");
+}
+
+TEST(long_name_is_demangled_where_no_thread_can_start)
+{
+	const char *word = repeat("x", 500);
+	struct target puppet = plain_puppet();
+	const struct stroke stroke = { format("_Z500%sv", word), LOCAL(FUNC), 0, 8 };
+	uint64_t addr = canvas_load(&puppet, "long.so", &stroke, 1);
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+
+	host_refuse_syscall(SYS_clone3, EAGAIN);
+	REQUIRE_NAME(handle, addr, format("%s()", word));
+	proc_free(handle);
+	target_stop(&puppet);
+}
+
+TEST(at_sign_that_starts_no_version_is_part_of_the_name)
+{
+	require_shown_as("main.F[json:@type]", "main.F[json:@type]");
 }

@@ -55,6 +55,13 @@ static uint64_t uint_at(struct cursor *cursor, uint64_t position, size_t size)
 	return cursor_uint(cursor, size);
 }
 
+static GElf_Shdr as_section(const GElf_Phdr *segment)
+{
+	return (GElf_Shdr){ .sh_addr = segment->p_vaddr,
+			    .sh_offset = segment->p_offset,
+			    .sh_size = segment->p_filesz };
+}
+
 static int read_section(const struct image *image, const GElf_Shdr *section, void *bytes)
 {
 	if (section->sh_size > MAX_SECTION)
@@ -121,10 +128,9 @@ static int relocate(const struct image *image, uint64_t vaddr, unsigned char *by
 }
 
 /* The runtime's record of the module begins with pointers to the header and to the names. */
-static int find_text_in(const struct go_table *go, const char *section_name, uint64_t *text)
+static int find_text_in(const struct go_table *go, const GElf_Shdr *section, uint64_t *text)
 {
-	const GElf_Shdr *section = image_section_named(go->image, section_name);
-	if (section == NULL)
+	if (section == NULL || *text != 0)
 		return 0;
 
 	AUTO_FREE unsigned char *bytes = NULL;
@@ -149,9 +155,14 @@ static int find_text_in(const struct go_table *go, const char *section_name, uin
 static int find_text(const struct go_table *go, uint64_t *text)
 {
 	*text = go->header[TEXT_START];
-	int error = *text == 0 ? find_text_in(go, ".go.module", text) : 0;
-	if (error == 0 && *text == 0)
-		error = find_text_in(go, ".noptrdata", text);
+	int error = find_text_in(go, image_section_named(go->image, ".go.module"), text);
+	if (error == 0)
+		error = find_text_in(go, image_section_named(go->image, ".noptrdata"), text);
+	VECTOR_FOR(segment, &go->image->segments) {
+		GElf_Shdr stretch = as_section(segment);
+		if (error == 0 && segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
+			error = find_text_in(go, &stretch, text);
+	}
 	if (error == 0 && *text == 0)
 		return fail(ENOEXEC, "runtime.text cannot be found");
 	return error;
@@ -179,7 +190,7 @@ static uint64_t code_size(const struct go_table *go, uint64_t sp_table, uint64_t
 	struct cursor cursor = go->bytes;
 	cursor_seek(&cursor, go->header[PC_TABLES_OFFSET] + sp_table);
 	uint64_t size = 0;
-	for (; sp_table != 0 && size<room && * budget> 0 && !cursor.failed; --*budget) {
+	for (; sp_table != 0 && size < room && *budget != 0 && !cursor.failed; --*budget) {
 		if (varint(&cursor) == 0 && size > 0)
 			return size;
 		size += varint(&cursor) * go->quantum;
@@ -285,9 +296,7 @@ static int search_segments(const struct image *image, struct table *table)
 {
 	int error = -ENOENT;
 	VECTOR_FOR(segment, &image->segments) {
-		GElf_Shdr stretch = { .sh_addr = segment->p_vaddr,
-				      .sh_offset = segment->p_offset,
-				      .sh_size = segment->p_filesz };
+		GElf_Shdr stretch = as_section(segment);
 		if (error == -ENOENT && segment->p_type == PT_LOAD && !(segment->p_flags & PF_X))
 			error = use_stretch(image, &stretch, table);
 	}
