@@ -5,8 +5,7 @@
 
 #include "base/macros.h"
 
-/* A linker writes up to three segments before the writable ones; -z rosegment and the like add few.
- */
+/* A linker writes up to three segments before the writable ones, and its options add few. */
 #define MAX_REBUILT 8
 
 struct rebuilt {

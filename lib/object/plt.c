@@ -8,9 +8,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "object/demangle.h"
-#include "object/relocations.h"
+#include "object/plt_area.h"
 
 #define MAX_PLT_SIZE   (64 * MIB)
 #define MAX_NAMES_SIZE (256 * MIB)
@@ -32,48 +31,29 @@ struct builder {
 	VECTOR(struct relocation) slots; /* by vaddr */
 	VECTOR(struct relocation) lazy;	 /* by position in the PLT's table */
 	uint64_t got_pointer;		 /* 0 if it is not known */
+	uint64_t decoded_size;
+	bool among_other_code;
 };
 
-static bool is_plt_section(const struct image *image, const GElf_Shdr *section)
+static int decode_area(void *arg, struct plt_area area)
 {
-	if (section->sh_type != SHT_PROGBITS || (section->sh_flags & SHF_EXECINSTR) == 0)
-		return false;
-	const char *name = image_section_name(image, section);
-	return strcmp(name, ".plt") == 0 || strcmp(name, ".iplt") == 0 ||
-	       text_starts_with(name, ".plt.");
-}
+	struct builder *builder = arg;
+	if (area.size > MAX_PLT_SIZE - builder->decoded_size)
+		return fail(ENOEXEC, "its PLT is too large");
+	builder->decoded_size += area.size;
+	builder->among_other_code |= !area.exact;
 
-static int decode_section(struct builder *builder, const GElf_Shdr *section)
-{
 	AUTO_FREE unsigned char *bytes = NULL;
-	int error =
-		pin_read_new(&builder->image->pin, section->sh_offset, section->sh_size, &bytes);
-
-	for (size_t done = 0; error == 0 && done < section->sh_size;) {
-		struct piece piece = { .vaddr = section->sh_addr + done };
+	int error = pin_read_new(&builder->image->pin, area.file_offset, area.size, &bytes);
+	for (size_t done = 0; error == 0 && done < area.size;) {
+		struct piece piece = { .vaddr = area.vaddr + done };
 		piece.code = linkage_decode_plt(builder->image->header.e_machine, bytes + done,
-						section->sh_size - done, piece.vaddr);
+						area.size - done, piece.vaddr);
 		if (piece.code.kind != PLT_NONE)
 			error = VECTOR_PUSH(&builder->pieces, piece);
 		done += piece.code.size;
 	}
 	return error;
-}
-
-static int decode_sections(struct builder *builder)
-{
-	uint64_t budget = MAX_PLT_SIZE;
-	VECTOR_FOR(section, &builder->image->sections) {
-		if (!is_plt_section(builder->image, section))
-			continue;
-		if (section->sh_size > budget)
-			return fail(ENOEXEC, "its PLT is too large");
-		budget -= section->sh_size;
-		int error = decode_section(builder, section);
-		if (error < 0)
-			return error;
-	}
-	return 0;
 }
 
 static int keep_relocation(void *arg, const struct relocation *relocation)
@@ -111,8 +91,7 @@ static const struct relocation *lazy_at(const struct builder *builder, uint64_t 
 	return VECTOR_SEARCH(&builder->lazy, &key, compare_positions);
 }
 
-/* How well a GOT pointer explains the stubs. Each slot in the PLT's table has one, so counts more.
- */
+/* How well a GOT pointer explains the stubs. A slot in the PLT's table must have one. */
 static size_t score_got_pointer(const struct builder *builder, uint64_t got_pointer)
 {
 	size_t score = 0;
@@ -130,6 +109,12 @@ static size_t score_got_pointer(const struct builder *builder, uint64_t got_poin
 /* No header says where %ebx points on i386: most linkers choose .got.plt, but mold chooses .got. */
 static uint64_t choose_got_pointer(const struct builder *builder)
 {
+	/* Counted from .got.plt, mold's offsets would lead beyond the last slot. */
+	if (builder->among_other_code) {
+		uint64_t got_plt_vaddr = image_dynamic(builder->image, DT_PLTGOT);
+		return score_got_pointer(builder, got_plt_vaddr) > 0 ? got_plt_vaddr : 0;
+	}
+
 	const GElf_Shdr *got_plt = image_section_named(builder->image, ".got.plt");
 	const GElf_Shdr *got = image_section_named(builder->image, ".got");
 	size_t got_plt_score = got_plt != NULL ? score_got_pointer(builder, got_plt->sh_addr) : 0;
@@ -156,6 +141,19 @@ static const struct relocation *relocation_of(const struct builder *builder,
 	default:
 		return NULL;
 	}
+}
+
+static bool is_lazy_half(const struct piece *piece)
+{
+	return piece->code.kind == PLT_LAZY_INDEX || piece->code.kind == PLT_LAZY_OFFSET;
+}
+
+/* Any function may be a jump through the GOT, or a push and a jump. Only stubs use the PLT's slots.
+ */
+static bool is_surely_stub(const struct builder *builder, const struct piece *piece,
+			   const struct relocation *relocation)
+{
+	return !builder->among_other_code || (relocation->in_plt_table && !is_lazy_half(piece));
 }
 
 /* An IRELATIVE relocation has no symbol, but the indirect function's value is its resolver. */
@@ -192,8 +190,10 @@ static int add_stub(struct plt *plt, const struct builder *builder, const struct
 		return fail(ENOEXEC, "their names are too long");
 
 	const struct relocation *relocation = relocation_of(builder, &piece->code);
+	if (relocation == NULL || !is_surely_stub(builder, piece, relocation))
+		return 0;
 	const char *name = NULL;
-	int error = relocation != NULL ? target_name(builder->object, relocation, &name) : -ENOENT;
+	int error = target_name(builder->object, relocation, &name);
 	if (error < 0 || name[0] == '\0')
 		return error_is_shortage(error) ? error : 0;
 
@@ -207,8 +207,7 @@ static int add_stub(struct plt *plt, const struct builder *builder, const struct
 		.size = piece->code.size,
 		.slot_vaddr = relocation->vaddr,
 		.name = keep_name(plt, name),
-		.lazy_half =
-			piece->code.kind == PLT_LAZY_INDEX || piece->code.kind == PLT_LAZY_OFFSET,
+		.lazy_half = is_lazy_half(piece),
 	};
 	stub.demangled = demangled != NULL ? keep_name(plt, demangled) : stub.name;
 	if (stub.name == NULL || stub.demangled == NULL)
@@ -232,7 +231,7 @@ static int find_stubs(struct plt *plt, struct object *object)
 {
 	CLEANUP(builder_deinit)
 	struct builder builder = { .object = object, .image = object_image(object) };
-	int error = decode_sections(&builder);
+	int error = plt_area_each(builder.image, decode_area, &builder);
 	if (error < 0 || builder.pieces.count == 0)
 		return error;
 	error = relocations_each(builder.image, keep_relocation, &builder);
@@ -292,14 +291,6 @@ int plt_stubs(struct object *object, const struct plt_stub **stubs, size_t *coun
 	return 0;
 }
 
-static bool lies_in_plt(const struct image *image, uint64_t vaddr)
-{
-	VECTOR_FOR(section, &image->sections)
-		if (vaddr - section->sh_addr < section->sh_size && is_plt_section(image, section))
-			return true;
-	return false;
-}
-
 static int compare_with_stub(const void *key, const void *item)
 {
 	uint64_t vaddr = *(const uint64_t *)key;
@@ -310,7 +301,7 @@ static int compare_with_stub(const void *key, const void *item)
 int plt_stub_at(struct object *object, uint64_t vaddr, const struct plt_stub **stub)
 {
 	/* Most unnamed addresses are not stubs, and should not pay for reading relocations. */
-	if (!lies_in_plt(object_image(object), vaddr))
+	if (!plt_area_may_hold(object_image(object), vaddr))
 		return -ENOENT;
 
 	const struct plt_stub *stubs;

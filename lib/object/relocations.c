@@ -28,7 +28,7 @@ static size_t entry_size(const struct image *image, const struct table *table)
 	return image_word_size(image) * (table->has_addends ? 3 : 2);
 }
 
-static enum relocation_kind kind_of(const struct relocation_types *types, uint32_t type)
+static enum relocation_kind kind_of(const struct relocation_types *types, uint64_t type)
 {
 	if (types == NULL)
 		return RELOCATION_OTHER;
@@ -39,7 +39,8 @@ static enum relocation_kind kind_of(const struct relocation_types *types, uint32
 	return type == types->irelative ? RELOCATION_IRELATIVE : RELOCATION_OTHER;
 }
 
-static int read_stored_addend(const struct image *image, struct relocation *relocation)
+int relocation_stored_word(const struct image *image, const struct relocation *relocation,
+			   uint64_t *value)
 {
 	unsigned char word[8];
 	size_t size = image_word_size(image);
@@ -47,7 +48,7 @@ static int read_stored_addend(const struct image *image, struct relocation *relo
 	if (error < 0)
 		return error;
 	struct cursor cursor = image_cursor(image, word, size);
-	relocation->addend = cursor_uint(&cursor, size);
+	*value = cursor_uint(&cursor, size);
 	return 0;
 }
 
@@ -60,15 +61,14 @@ static int visit_entry(const struct walk *walk, const struct table *table, uint6
 	uint64_t info = cursor_uint(entry, word);
 	relocation.addend = table->has_addends ? cursor_uint(entry, word) : 0;
 	relocation.row = (uint32_t)(word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
-	relocation.type = (uint32_t)(word == 8 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
-	relocation.kind = kind_of(walk->types, relocation.type);
+	relocation.kind = kind_of(walk->types, word == 8 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
 
 	/* Some linkers count the PLT's table as the tail of the other. */
 	if (!table->is_plt && table->vaddr + position - walk->plt.vaddr < walk->plt.size)
 		return 0;
 
 	if (relocation.kind == RELOCATION_IRELATIVE && !table->has_addends) {
-		int error = read_stored_addend(walk->image, &relocation);
+		int error = relocation_stored_word(walk->image, &relocation, &relocation.addend);
 		if (error < 0)
 			return error_is_shortage(error) ? error : 0;
 	}

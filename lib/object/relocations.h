@@ -18,10 +18,8 @@ enum relocation_kind {
 
 struct relocation {
 	uint64_t vaddr;	 /* of the word that it fills */
-	uint64_t addend; /* for IRELATIVE, the resolver's vaddr, also where the word holds it (REL)
-			  */
+	uint64_t addend; /* for IRELATIVE, the resolver's vaddr, even in a REL table */
 	uint32_t row;	 /* of its symbol in .dynsym, or 0 */
-	uint32_t type;	 /* R_* */
 	enum relocation_kind kind;
 	bool in_plt_table; /* DT_JMPREL lists it */
 	uint64_t position; /* in that table, in bytes */
@@ -32,5 +30,9 @@ typedef int relocation_visitor(void *arg, const struct relocation *relocation);
 
 /* Visits each once, but may skip the plain relative ones. A damaged table is passed over. */
 int relocations_each(const struct image *image, relocation_visitor *visit, void *arg);
+
+/* Gives what the file holds in the word that a relocation fills. */
+int relocation_stored_word(const struct image *image, const struct relocation *relocation,
+			   uint64_t *value);
 
 #endif

@@ -76,6 +76,53 @@ TEST(aarch64_stubs_are_named)
 	require_calls_named(AARCH64 "--ld-path=/usr/bin/aarch64-linux-gnu-ld");
 }
 
+/* The cases above vouch for the names in the whole file. */
+TEST(stubs_are_named_without_section_headers)
+{
+	static const char *const compilers[] = { "gcc",
+						 "gcc -Wl,-z,now,-z,ibtplt",
+						 "gcc -m32",
+						 "gcc -m32 -no-pie -fno-pie",
+						 "gcc -fuse-ld=gold",
+						 "gcc -fuse-ld=lld -Wl,-z,force-ibt",
+						 "gcc -fuse-ld=mold",
+						 "gcc -m32 -fuse-ld=mold",
+						 AARCH64 "-fuse-ld=lld" };
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		sh("rm -f program bare; %s -o program " IMPORTS
+		   " 2>/dev/null && llvm-objcopy --strip-sections program bare",
+		   compilers[i]);
+		struct proc_handle *whole = open_file("program", NULL);
+		struct proc_handle *bare = open_file("bare", NULL);
+		const struct proc_object *object = proc_find_object(whole, "a.out");
+		bool has_puts = false;
+		for (uint64_t addr = object->addr; addr < object->addr + object->size; addr += 4) {
+			const char *name = locate(bare, addr).name;
+			if (name == NULL || strstr(name, "@plt") == NULL)
+				continue;
+			ATF_REQUIRE_STREQ(locate(whole, addr).name, name);
+			has_puts |= strcmp(name, "puts@plt") == 0;
+		}
+		ATF_REQUIRE_MSG(has_puts || strstr(compilers[i], "-m32 -fuse-ld=mold") != NULL,
+				"%s", compilers[i]);
+		proc_free(whole);
+		proc_free(bare);
+	}
+}
+
+TEST(a_function_that_only_jumps_through_the_got_is_no_stub)
+{
+	sh("echo 'int getppid(void); __attribute__((used, aligned(16))) static int parent(void) { "
+	   "return getppid(); }' > parent.c && "
+	   "gcc -O2 -fno-plt -fPIC -c parent.c && gcc -shared -fPIC -nostartfiles -o program "
+	   "parent.o " IMPORTS " && llvm-objcopy --strip-sections program bare");
+	struct proc_handle *handle = open_file("bare", NULL);
+	ATF_REQUIRE(locate(handle, nm_value("program", "parent")).name == NULL);
+	require_stub(handle, strtoull(sh("objdump -d program | grep '<puts@plt>:'"), NULL, 16),
+		     "puts@plt", "bare");
+	proc_free(handle);
+}
+
 TEST(every_stub_of_python_agrees_with_objdump)
 {
 	char *stubs = sh("objdump -d -j .plt -j .plt.got -j .plt.sec /usr/bin/python3 | "
