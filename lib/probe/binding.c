@@ -33,14 +33,13 @@ int binder_read_slot(const struct binder *binder, const struct relocation *reloc
 	uint64_t bias = binder->from->info.bias;
 	size_t size = image_word_size(image);
 	unsigned char now[8];
-	unsigned char in_file[8];
+	uint64_t unbound = 0;
 	ssize_t got = process_read(process, relocation->vaddr + bias, now, size);
-	int error = got < 0 ? (int)got : image_read_vaddr(image, relocation->vaddr, in_file, size);
+	int error = got < 0 ? (int)got : relocation_stored_word(image, relocation, &unbound);
 	if (error < 0 || got != (ssize_t)size)
 		return error_is_shortage(error) ? error : -ENOENT;
 
 	uint64_t addr = decode(image, now, size);
-	uint64_t unbound = decode(image, in_file, size);
 	if (addr == unbound || (unbound != 0 && addr == unbound + bias))
 		return -ENOENT;
 	struct module *module = layout_module_at(binder->view->layout, addr);
@@ -180,15 +179,15 @@ int binder_follow(struct binder *binder, const struct relocation *relocation, co
 	if (error_is_shortage(result))
 		return result;
 
-	bool defines = result > 0;
-	if (defines && GELF_ST_VISIBILITY(own.symbol.elf.st_other) != STV_DEFAULT) {
+	if (result > 0 && GELF_ST_VISIBILITY(own.symbol.elf.st_other) != STV_DEFAULT) {
 		*definition = (struct definition){ binder->from, own.symbol };
 		return 0;
 	}
 
-	const char *version = NULL;
-	result = defines ? object_symbol_version(object, &own.symbol, &version)
-			 : object_import(object, name, &version);
+	/* The row tells the version, not the name: a module may need several versions of one. */
+	const struct symbol reference = { .row = relocation->row, .dynamic = true };
+	const char *version;
+	result = object_symbol_version(object, &reference, &version);
 	if (error_is_shortage(result))
 		return result;
 	return search_scope(binder, relocation, name, version, definition);

@@ -82,6 +82,25 @@ TEST(reference_binds_to_the_version_that_it_needs)
 	proc_free(handles[1]);
 }
 
+TEST(one_module_may_need_two_versions_of_a_name)
+{
+	build_versions();
+	sh("gcc -fPIC -c -DASK=ask_old -DVERSION='\"V2\"' -o old.o " FIXTURE("answer.c"));
+	build("both", "-DASK=ask_new old.o -lv");
+	puppet_build(LINK "-lboth");
+	struct target puppet = puppet_start("./puppet");
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	struct sites sites = sites_from(handle, "libboth", "answer");
+	ATF_REQUIRE_EQ(2, sites.count);
+	static const char *const askers[] = { "ask_new", "ask_old" };
+	for (size_t i = 0; i < COUNT(askers); i++)
+		REQUIRE_HEX(target_ask_addr(&puppet, "dlsym answer@V%" PRIu64,
+					    call(&puppet, askers[i])),
+			    sites.at[i].addr);
+	REQUIRE_HEX(sites.at[1].addr, site_from(handle, "libboth", "answer@V2").addr);
+	proc_free(handle);
+}
+
 TEST(first_definition_in_load_order_wins)
 {
 	build("first", "-DDEFINE");
