@@ -14,6 +14,11 @@ enum {
 	MAX_NAMES = 8192
 };
 
+struct name {
+	const char *text;
+	bool missing; /* so far: each file has search paths of its own */
+};
+
 struct load {
 	struct layout *layout;
 	struct sysroot sysroot;
@@ -23,7 +28,7 @@ struct load {
 
 	VECTOR(struct loaded_file *) files; /* the program first */
 	size_t finished;		    /* files whose needs are loaded */
-	VECTOR(const char *) names;	    /* that have been asked for, or are sonames */
+	VECTOR(struct name) names;	    /* that have been asked for, or are sonames */
 	struct arena strings;
 
 	/* The interpreter is there from the start, but takes its place when it is first needed. */
@@ -50,20 +55,25 @@ static void load_deinit(struct load *load)
 	sysroot_deinit(&load->sysroot);
 }
 
-static bool knows_name(const struct load *load, const char *name)
+static struct name *known_name(const struct load *load, const char *text)
 {
-	VECTOR_FOR(known, &load->names)
-		if (strcmp(*known, name) == 0)
-			return true;
-	return false;
+	VECTOR_FOR(name, &load->names)
+		if (strcmp(name->text, text) == 0)
+			return name;
+	return NULL;
 }
 
-static int note_name(struct load *load, const char *name)
+static int note_name(struct load *load, const char *text, bool missing)
 {
+	struct name *known = known_name(load, text);
+	if (known != NULL) {
+		known->missing = missing;
+		return 0;
+	}
 	if (load->names.count == MAX_NAMES)
 		return fail(E2BIG, "%s needs too many libraries", load->files.items[0]->path);
-	const char *copy = arena_copy(&load->strings, name, strlen(name));
-	return copy != NULL ? VECTOR_PUSH(&load->names, copy) : fail_memory();
+	struct name name = { arena_copy(&load->strings, text, strlen(text)), missing };
+	return name.text != NULL ? VECTOR_PUSH(&load->names, name) : fail_memory();
 }
 
 /* A damaged string is left NULL. */
@@ -123,14 +133,15 @@ static int add_file(struct load *load, struct image *image, const char *path,
 
 	error = file->path != NULL ? read_search_path(file) : fail_memory();
 	if (error == 0 && image->soname != NULL)
-		error = note_name(load, image->soname);
+		error = note_name(load, image->soname, false);
 	return error < 0 ? error : add_module(load, image, path);
 }
 
 static int add_missing(struct load *load, const char *name)
 {
 	log_line("%s: %s", name, error_message());
-	return offline_add_missing(load->layout, name, error_message());
+	int error = offline_add_missing(load->layout, name, error_message());
+	return error < 0 ? error : note_name(load, name, true);
 }
 
 static int list_loader(struct load *load)
@@ -160,16 +171,18 @@ static int load_library(struct load *load, const struct loaded_file *needer, con
 		return list_loader(load);
 
 	/* A path may hold $ORIGIN, and so mean another file to each library that needs it. */
-	if (knows_name(load, name) && strchr(name, '$') == NULL)
+	const struct name *known = known_name(load, name);
+	if (known != NULL && !known->missing && strchr(name, '$') == NULL)
 		return 0;
 
 	struct found_library found = { 0 };
-	int error = note_name(load, name);
+	int error = library_path_find(&load->search, needer, name, &found);
+	if (error == -ENOENT)
+		return known != NULL && known->missing ? 0 : add_missing(load, name);
 	if (error == 0)
-		error = library_path_find(&load->search, needer, name, &found);
-	if (error < 0)
-		return error == -ENOENT ? add_missing(load, name) : error;
-	error = add_file(load, found.image, found.path, needer);
+		error = note_name(load, name, false);
+	if (error == 0)
+		error = add_file(load, found.image, found.path, needer);
 	image_release(found.image);
 	return error;
 }

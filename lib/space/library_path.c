@@ -220,7 +220,11 @@ int library_path_find(struct library_path *search, const struct loaded_file *nee
 		      const char *name, struct found_library *found)
 {
 	struct hunt hunt = { .search = search, .name = name, .found = found };
-	int error = -ENOENT;
+	int error = count_attempt(search);
+	if (error < 0)
+		return error;
+
+	error = -ENOENT;
 	if (strchr(name, '/') == NULL)
 		error = search->musl ? hunt_as_musl(&hunt, needer) : hunt_as_glibc(&hunt, needer);
 	else if (expand(search, needer, (struct piece){ name, strlen(name) }, found->path))

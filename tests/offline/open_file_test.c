@@ -104,6 +104,19 @@ TEST(rpath_is_inherited_and_runpath_is_not)
 	REQUIRE_CONTAINS(libraries("old", NULL), "missing libdeep.so");
 }
 
+TEST(library_that_one_file_misses_may_be_found_by_another)
+{
+	library("lib/libdeep.so", "");
+	library("liba.so", "-Llib -ldeep");
+	library("libb.so", "-Llib -ldeep -Wl,-rpath,'$ORIGIN/lib'");
+	build("prog", "-L. -Llib -ldeep -lb -Wl,-rpath,'$ORIGIN'");
+	require_as_ldd("./prog", "/lib/libdeep.so");
+
+	build("prog", "-L. -Llib -ldeep -la -Wl,-rpath,'$ORIGIN'");
+	const char *first = strstr(libraries("prog", NULL), "missing libdeep.so");
+	ATF_REQUIRE(first != NULL && strstr(first + 1, "missing") == NULL);
+}
+
 TEST(library_path_comes_between_rpath_and_runpath)
 {
 	library("built/liba.so", "");
