@@ -10,8 +10,10 @@
 #include "object/usdt.h"
 #include "probe/names.h"
 #include "probe/nearest.h"
+#include "space/source.h"
 
 struct inquiry {
+	const struct view *view;
 	const struct probe *probe;
 	const struct module *module; /* that is being searched */
 	struct nearest nearest;
@@ -31,6 +33,14 @@ int explain_no_module(const struct layout *layout, const char *name, bool sugges
 	return fail(ENXIO, "no module matches '%.200s'%s", name, nearest_hint(&nearest, hint));
 }
 
+/* One who gives no scope is compared with the name's last part. */
+static void offer_qualified(struct nearest *nearest, const char *name)
+{
+	const char *colon = strrchr(name, ':');
+	bool unqualified = colon != NULL && strchr(nearest->wanted, ':') == NULL;
+	nearest_offer(nearest, unqualified ? colon + 1 : name, name);
+}
+
 static int offer_demangled(struct nearest *nearest, const char *raw)
 {
 	AUTO_FREE char *bare = NULL;
@@ -48,9 +58,7 @@ static int offer_demangled(struct nearest *nearest, const char *raw)
 		return error;
 	}
 
-	const char *colon = strrchr(bare, ':');
-	bool unqualified = colon != NULL && strchr(nearest->wanted, ':') == NULL;
-	nearest_offer(nearest, unqualified ? colon + 1 : bare, bare);
+	offer_qualified(nearest, bare);
 	return 0;
 }
 
@@ -96,6 +104,29 @@ static int offer_symbol(void *arg, const struct symbol *symbol)
 	return 0;
 }
 
+static bool is_near(void *nearest, const char *name)
+{
+	return nearest_distance(nearest, name) != NOT_NEAR;
+}
+
+static int offer_source_function(void *arg, const struct source_function *function)
+{
+	struct nearest *nearest = arg;
+	if (strcmp(function->qualified, nearest->wanted) != 0)
+		offer_qualified(nearest, function->qualified);
+	return 0;
+}
+
+/* A function that was inlined everywhere has no symbol. The search has read the DWARF already. */
+static int offer_functions(struct inquiry *inquiry)
+{
+	int error = object_each_stored(inquiry->module->object, offer_symbol, inquiry);
+	if (error < 0 || inquiry->probe->version.text != NULL)
+		return error;
+	return space_source_functions(inquiry->view->space, inquiry->module, is_near,
+				      offer_source_function, &inquiry->nearest);
+}
+
 static int offer_stubs(struct inquiry *inquiry)
 {
 	const struct plt_stub *stubs;
@@ -134,7 +165,7 @@ static int offer_module(struct inquiry *inquiry)
 		return 0;
 	if (inquiry->probe->type == PROBE_PLT)
 		return offer_stubs(inquiry);
-	return object_each_stored(inquiry->module->object, offer_symbol, inquiry);
+	return offer_functions(inquiry);
 }
 
 /* The function may be there, but in another module. */
@@ -153,10 +184,9 @@ static int offer_elsewhere(struct inquiry *inquiry)
 	return error;
 }
 
-static int inquire(struct inquiry *inquiry, const struct layout *layout,
-		   const struct selection *selection)
+static int inquire(struct inquiry *inquiry, const struct selection *selection)
 {
-	VECTOR_FOR(module, &layout->modules) {
+	VECTOR_FOR(module, &inquiry->view->layout->modules) {
 		inquiry->module = *module;
 		if ((*module)->object == NULL)
 			continue;
@@ -183,11 +213,13 @@ static void describe_wanted(const struct probe *probe, char *text, size_t size)
 		snprintf(text, size, "function matches '%.200s'", name);
 }
 
-int explain_no_site(const struct layout *layout, const struct probe *probe,
+int explain_no_site(const struct view *view, const struct probe *probe,
 		    const struct selection *selection)
 {
-	struct inquiry inquiry = { .probe = probe, .nearest.wanted = probe->name.text };
-	int error = selection->only == NULL ? inquire(&inquiry, layout, selection) : 0;
+	struct inquiry inquiry = { .view = view,
+				   .probe = probe,
+				   .nearest.wanted = probe->name.text };
+	int error = selection->only == NULL ? inquire(&inquiry, selection) : 0;
 	if (error < 0)
 		return error;
 

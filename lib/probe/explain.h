@@ -13,7 +13,7 @@
 int explain_no_module(const struct layout *layout, const char *name, bool suggest);
 
 /* -ENOENT, or a shortage. */
-int explain_no_site(const struct layout *layout, const struct probe *probe,
+int explain_no_site(const struct view *view, const struct probe *probe,
 		    const struct selection *selection);
 
 #endif

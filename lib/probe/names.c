@@ -49,6 +49,11 @@ enum name_role name_role(const char *name, size_t *stem_length)
 	return ROLE_WHOLE;
 }
 
+static void cut(char *from, const char *rest)
+{
+	memmove(from, rest, strlen(rest) + 1);
+}
+
 /* Removes each stretch from `start` through the next `end`. Returns whether there was one. */
 static bool drop_each(char *name, const char *start, const char *end)
 {
@@ -57,14 +62,13 @@ static bool drop_each(char *name, const char *start, const char *end)
 		const char *rest = strstr(from, end);
 		if (rest == NULL)
 			break;
-		rest += strlen(end);
-		memmove(from, rest, strlen(rest) + 1);
+		cut(from, rest + strlen(end));
 	}
 	return dropped;
 }
 
 /* Turns C++'s `f<int>` and Rust's `f::<i32>` into `f`. */
-static bool drop_template_arguments(char *name)
+static bool drop_last_template_arguments(char *name)
 {
 	if (!text_ends_with(name, ">") || text_ends_with(name, "operator<=>"))
 		return false;
@@ -82,13 +86,58 @@ static bool drop_template_arguments(char *name)
 	return false;
 }
 
+/* Returns the '>' that closes the '<' at `open`, or NULL. */
+static char *angle_end(char *open)
+{
+	size_t depth = 0;
+	for (char *at = open; *at != '\0'; at++) {
+		if (*at == '<')
+			depth++;
+		else if (*at == '>' && at[-1] != '-' && --depth == 0)
+			return at;
+	}
+	return NULL;
+}
+
+/* Turns `<ns::Type>::f`, as Rust's v0 mangling has it, into the source's `ns::Type::f`. */
+static bool drop_type_brackets(char *name)
+{
+	char *end = *name == '<' ? angle_end(name) : NULL;
+	if (end == NULL || memmem(name, (size_t)(end - name), " as ", strlen(" as ")) != NULL)
+		return false;
+	cut(end, end + 1);
+	cut(name, name + 1);
+	return true;
+}
+
+/* Turns `Box<int>::get(List<int>)` into `Box::get(List<int>)`. */
+static bool drop_all_template_arguments(char *name)
+{
+	const char *operator_name = strstr(name, "::operator");
+	char *from = name + (*name == '<');
+	char *to = from;
+	while (*from != '\0' && *from != '(' && from != operator_name) {
+		char *end = *from == '<' ? angle_end(from) : NULL;
+		if (end != NULL)
+			from = end + 1;
+		else if (*from != '<')
+			*to++ = *from++;
+		else
+			break;
+	}
+	cut(to, from);
+	return to != from;
+}
+
 /* Tries a name, then drops from it, one by one, the parts that nobody writes in a call. */
 static bool matches_shortened(const struct pattern *pattern, char *name)
 {
 	return pattern_matches(pattern, name) ||
 	       (drop_each(name, "[abi:", "]") && pattern_matches(pattern, name)) ||
 	       (drop_each(name, "(anonymous namespace)", "::") && pattern_matches(pattern, name)) ||
-	       (drop_template_arguments(name) && pattern_matches(pattern, name));
+	       (drop_type_brackets(name) && pattern_matches(pattern, name)) ||
+	       (drop_last_template_arguments(name) && pattern_matches(pattern, name)) ||
+	       (drop_all_template_arguments(name) && pattern_matches(pattern, name));
 }
 
 static int matches_demangled(const struct pattern *pattern, const char *name)
@@ -133,7 +182,8 @@ int name_match(const struct pattern *pattern, const char *name)
 
 	size_t stem_length;
 	name_role(name, &stem_length);
-	if (name[stem_length] == '\0') {
+	bool spells_suffix = strstr(pattern->text, "[clone .") != NULL; /* as a demangler does */
+	if (name[stem_length] == '\0' || spells_suffix) {
 		int result = matches(pattern, name);
 		return result > 0 ? MATCH_WHOLE : result;
 	}

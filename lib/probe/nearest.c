@@ -60,20 +60,27 @@ void nearest_keep(struct nearest *nearest, size_t distance, const char *shown)
 	text_copy(name->text, sizeof(name->text), shown);
 }
 
-void nearest_offer(struct nearest *nearest, const char *name, const char *shown)
+size_t nearest_distance(const struct nearest *nearest, const char *name)
 {
 	size_t wanted_length = strnlen(nearest->wanted, NEAREST_NAME_SIZE);
 	size_t length = strnlen(name, NEAREST_NAME_SIZE);
 	if (wanted_length == NEAREST_NAME_SIZE || length == NEAREST_NAME_SIZE)
-		return;
+		return NOT_NEAR;
 
 	size_t limit = MIN(MAX(wanted_length / 3, 1), MAX_EDITS);
 	size_t gap = MAX(length, wanted_length) - MIN(length, wanted_length);
 	size_t edits = gap <= limit ? count_edits(nearest->wanted, name, limit) : gap;
 	if (edits <= limit)
-		nearest_keep(nearest, edits, shown);
-	else if (wanted_length >= MIN_PART && strstr(name, nearest->wanted) != NULL)
-		nearest_keep(nearest, MAX_EDITS + gap, shown);
+		return edits;
+	bool holds_it = wanted_length >= MIN_PART && strstr(name, nearest->wanted) != NULL;
+	return holds_it ? MAX_EDITS + gap : NOT_NEAR;
+}
+
+void nearest_offer(struct nearest *nearest, const char *name, const char *shown)
+{
+	size_t distance = nearest_distance(nearest, name);
+	if (distance != NOT_NEAR)
+		nearest_keep(nearest, distance, shown);
 }
 
 const char *nearest_hint(const struct nearest *nearest, char hint[NEAREST_HINT_SIZE])

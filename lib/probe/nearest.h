@@ -4,6 +4,7 @@
 #define PROBE_NEAREST_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
 	NEAREST_COUNT = 3,
@@ -20,6 +21,10 @@ struct nearest {
 		char text[NEAREST_NAME_SIZE];
 	} names[NEAREST_COUNT];
 };
+
+/* Roughly, the edits that make `name` the wanted one. */
+#define NOT_NEAR SIZE_MAX
+size_t nearest_distance(const struct nearest *nearest, const char *name);
 
 /* Considers `name`; if it is near, the suggestion is `shown`. */
 void nearest_offer(struct nearest *nearest, const char *name, const char *shown);

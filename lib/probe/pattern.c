@@ -142,6 +142,7 @@ static void rewrite(struct draft *draft, const char *at)
 static size_t list_words(const char *text, char *words)
 {
 	size_t used = 0;
+	text += *text == '<'; /* Rust's <Type as Trait>::f */
 	for (const char *at = text; *at != '\0' && strchr("(<[", *at) == NULL;) {
 		if ((unsigned char)*at >= 0x80) /* Rust encodes such names */
 			return 0;

@@ -33,7 +33,7 @@ static int find_everywhere(struct hits *hits, const struct probe *probe,
 		if (error < 0)
 			log_line("%s: search cut short: %s", module->info.path, error_message());
 	}
-	return hits->all.count > 0 ? 0 : explain_no_site(hits->view->layout, probe, selection);
+	return hits->all.count > 0 ? 0 : explain_no_site(hits->view, probe, selection);
 }
 
 static int find_bound(struct hits *hits, const struct probe *probe,
@@ -96,8 +96,7 @@ static int gather(struct hits *hits, struct view *view, const struct probe *prob
 	return error < 0 ? error : ifunc_resolve(hits);
 }
 
-/* A site in a library that has gone would do harm. A process that has gone keeps its last layout.
- */
+/* A site in an unloaded library would do harm. A process that has gone keeps its last layout. */
 static int catch_up(struct space *space)
 {
 	SCOPED_VIEW(view, space);

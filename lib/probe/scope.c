@@ -78,8 +78,7 @@ static int skip_run(const struct scope *loaded, size_t *end)
 	return 0;
 }
 
-/* Adds the library whose dlopen() brought in the one at `position`, and its needs, breadth first.
- */
+/* Adds the library whose dlopen() brought in the one at `position`, then all that it needs. */
 static int add_group(struct scope *scope, const struct scope *loaded, size_t start, size_t position)
 {
 	int error = 0;

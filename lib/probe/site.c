@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "object/demangle.h"
+#include "object/offsets.h"
 #include "object/plt.h"
 #include "probe/returns.h"
 
@@ -11,9 +12,12 @@ void site_maker_deinit(struct site_maker *maker)
 	free(maker->demangled);
 }
 
+/* A debug file has no code for the kernel to probe, and its offsets are the real file's. */
 static int enter_module(struct site_maker *maker, const struct module *module)
 {
-	int error = space_file_path(maker->space, module, maker->path);
+	int error = offsets_is_debug_only(object_image(module->object))
+			    ? -ENOENT
+			    : space_file_path(maker->space, module, maker->path);
 	if (error_is_shortage(error))
 		return error;
 	if (error < 0)
@@ -45,13 +49,11 @@ static int demangle_site(struct site_maker *maker, const struct hit *hit, struct
 static uint64_t file_offset_of(const struct module *module, uint64_t vaddr, uint64_t otherwise)
 {
 	uint64_t file_offset;
-	return image_vaddr_to_offset(object_image(module->object), vaddr, &file_offset)
-		       ? file_offset
-		       : otherwise;
+	return offsets_from_vaddr(object_image(module->object), vaddr, &file_offset) ? file_offset
+										     : otherwise;
 }
 
-/* Clients write to a semaphore, so a note that puts it outside the object's data is not believed.
- */
+/* Clients write to a semaphore, so one outside the object's data is not believed. */
 static bool is_writable(const struct module *module, uint64_t vaddr)
 {
 	VECTOR_FOR(segment, &object_image(module->object)->segments)

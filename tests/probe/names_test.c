@@ -79,6 +79,11 @@ TEST(cxx_names_match_with_and_without_parameters)
 		{ "geo::same<int*>", "int* geo::same<int*>(int*)" },
 		{ "geo::same<int>(int)", "int geo::same<int>(int)" },
 		{ "int geo::same<int>(int)", "int geo::same<int>(int)" },
+		{ "geo::same(int)", "int geo::same<int>(int)" },
+		{ "geo::Box::put", "geo::Box<geo::Box<int> >::put(geo::Box<geo::Box<int> >)" },
+		{ "geo::Box::put(geo::Box<geo::Box<int>>)",
+		  "geo::Box<geo::Box<int> >::put(geo::Box<geo::Box<int> >)" },
+		{ "geo::Box::operator<<", "geo::Box<geo::Box<int> >::operator<<(geo::Box<int>)" },
 		{ "geo::secret", "geo::(anonymous namespace)::secret()" },
 	};
 	for (int debug = 0; debug <= 2; debug += 2) {
@@ -105,13 +110,10 @@ TEST(cxx_names_match_with_and_without_parameters)
 
 TEST(rust_paths_match_in_both_manglings)
 {
-	sh("echo '#![no_std] pub mod tools { #[inline(never)] pub fn grind(n: u32) -> u32 { n ^ 1 "
-	   "} }' "
-	   "> mill.rs");
 	static const char *const flags[] = { "", "-C symbol-mangling-version=v0" };
 	for (size_t i = 0; i < COUNT(flags); i++) {
-		sh("rustc --crate-type lib --emit obj %s mill.rs && gcc -shared -o mill%zu.so "
-		   "mill.o",
+		sh("rustc --crate-type lib --emit obj %s " FIXTURE(
+			   "mill.rs") " && gcc -shared -o mill%zu.so mill.o",
 		   flags[i], i);
 		const char *file = format("mill%zu.so", i);
 		struct proc_handle *handle = open_file(file);
@@ -119,6 +121,14 @@ TEST(rust_paths_match_in_both_manglings)
 			    site_of(handle, "a.out:mill::tools::grind").addr);
 		REQUIRE_HEX(nm_value(file, ".*grind.*"),
 			    site_of(handle, "a.out:mill::*::grind").addr);
+		REQUIRE_HEX(nm_value(file, ".*turn.*"),
+			    site_of(handle, "a.out:mill::tools::Wheel::turn").addr);
+		REQUIRE_HEX(
+			nm_value(file, ".*Drop.*"),
+			site_of(handle, "a.out:<mill::tools::Wheel as core::ops::drop::Drop>::drop")
+				.addr);
+		REQUIRE_HEX(nm_value(file, ".*weigh.*"),
+			    site_of(handle, "a.out:mill::tools::Sack::weigh").addr);
 		proc_free(handle);
 	}
 }

@@ -25,6 +25,15 @@ TEST(clones_answer_to_their_source_name)
 	}
 }
 
+TEST(clone_answers_to_the_name_that_is_printed_for_it)
+{
+	struct proc_handle *handle = open_clones("-xc++ -w");
+	const char *printed = sh("nm -C clones.so | grep -o 'scaled(.*clone .*'");
+	REQUIRE_HEX(nm_value("clones.so", ".*scaled.*constprop.*"),
+		    site_of(handle, format("clones:%s", printed)).addr);
+	proc_free(handle);
+}
+
 TEST(cold_part_is_no_entry)
 {
 	struct proc_handle *handle = open_clones("-g");
@@ -75,6 +84,33 @@ TEST(inlined_places_are_those_that_addr2line_knows)
 		ATF_REQUIRE(site_at(sites_of(handle, "clones:*"), sites.at[i].addr) == NULL);
 	}
 	ATF_REQUIRE_EQ(2, sites_of(handle, "clones:fold*").count);
+	proc_free(handle);
+}
+
+TEST(function_without_a_symbol_is_suggested_too)
+{
+	struct proc_handle *handle = open_clones("-g");
+	REQUIRE_CONTAINS(refusal(handle, NULL, "clones:foldde", ENOENT), "did you mean folded");
+	proc_free(handle);
+
+	sh("echo 'struct Door { void knock() { __builtin_puts(\"?\"); } }; int main() { "
+	   "Door().knock(); }' | g++ -g -O2 -xc++ -o door -");
+	handle = open_file("door");
+	REQUIRE_CONTAINS(refusal(handle, NULL, "a.out:knock", ENOENT), "did you mean Door::knock?");
+	ATF_REQUIRE_EQ(PROC_SITE_INLINE, site_of(handle, "a.out:Door::knock").kind);
+	proc_free(handle);
+}
+
+TEST(debug_file_gives_the_real_offset_and_no_path)
+{
+	proc_free(open_clones("-g"));
+	sh("objcopy --only-keep-debug clones.so clones.debug");
+	struct proc_handle *handle = open_file("clones.debug");
+	struct proc_site site = site_of(handle, "a.out:hot");
+	REQUIRE_HEX(hex_from("objdump -dF clones.so | sed -n 's/.*<hot> (File Offset: "
+			     "\\(.*\\)):$/\\1/p'"),
+		    site.file_offset);
+	ATF_REQUIRE(site.path == NULL);
 	proc_free(handle);
 }
 
