@@ -17,6 +17,15 @@ _proctool() {
 	local cur prev words cword split choices
 	_init_completion -s || return
 
+	# What follows "--" is a command of its own. Its place is counted in bash's words, not ours.
+	local i
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		if [[ ${words[1]} == trace && ${COMP_WORDS[i]} == -- ]]; then
+			_command_offset $((i + 1))
+			return
+		fi
+	done
+
 	if ((cword == 1)); then
 		choices="--help --version $("$1" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p')"
 	else
@@ -25,13 +34,13 @@ _proctool() {
 		-f | --file | -o | --output | --dlopen) _filedir && return ;;
 		--debug-dir | --sysroot | --library-path) _filedir -d && return ;;
 		--from) choices=$(_proctool_modules) ;;
-		--depth) return ;;
+		--depth | -a | --args) return ;;
 		*)
 			[[ $split == true ]] && return
 			if [[ $cur == -* ]]; then
 				choices=$("$1" "${words[1]}" --help 2>/dev/null |
 					sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
-			elif [[ ${words[1]} == symbols ]]; then
+			elif [[ ${words[1]} == symbols || ${words[1]} == trace ]]; then
 				choices=$(_proctool_modules)
 			fi
 			;;

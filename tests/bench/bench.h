@@ -53,5 +53,8 @@ void bench_programs(void);
 void bench_generated(void);
 void bench_throughput(void);
 void bench_scale(void);
+void bench_source(void);
+void bench_control(void);
+void bench_tracing(void);
 
 #endif

@@ -9,6 +9,9 @@ static const struct {
 	{ "generated", bench_generated },
 	{ "throughput", bench_throughput },
 	{ "scale", bench_scale },
+	{ "source", bench_source },
+	{ "control", bench_control },
+	{ "tracing", bench_tracing },
 };
 
 static unsigned missed;

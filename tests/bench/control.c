@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Breakpoint hits through FreeBSD's calls, against gdb and ltrace; and the cost of an attach. */
+#include <signal.h>
+
+#include "bench/caller.h"
+
+#define ATTACHES 21
+
+static void redirect_output(void *path)
+{
+	if (freopen(path, "w", stdout) == NULL)
+		_exit(1);
+}
+
+/* The loop of a client that was written for FreeBSD. */
+static long count_hits(struct proc_handle *handle)
+{
+	GElf_Sym sym;
+	unsigned long saved;
+	ENSURE(proc_name2sym(handle, "a.out", "work", &sym, NULL) == 0 &&
+		       proc_bkptset(handle, sym.st_value, &saved) == 0,
+	       "%s", proc_errmsg());
+
+	long hits = 0;
+	while (proc_continue(handle) == 0 && proc_wstatus(handle) == PS_STOP) {
+		unsigned long pc;
+		ENSURE(proc_regget(handle, REG_PC, &pc) == 0, "%s", proc_errmsg());
+		proc_bkptregadj(&pc);
+		hits += pc == sym.st_value;
+		ENSURE(proc_bkptexec(handle, saved) == 0, "%s", proc_errmsg());
+	}
+	return hits;
+}
+
+static void measure_hits(const void *arg, double *figures)
+{
+	const struct counter *counter = arg;
+	if (counter->command != NULL) {
+		measure_counter(counter, figures);
+		return;
+	}
+
+	char *argv[] = { "./caller", format("%ld", counter->calls), NULL };
+	struct proc_handle *handle =
+		proc_open_command(argv[0], argv, NULL, redirect_output, "log", NULL);
+	ENSURE(handle != NULL, "%s", proc_errmsg());
+	long hits = count_hits(handle);
+	proc_free(handle);
+	figures[0] = caller_rate(sh("cat log"), counter->calls, hits);
+}
+
+static void compare_hits(void)
+{
+	/* An ignore count is gdb's fastest way past a breakpoint. */
+	const struct counter counters[] = {
+		{ "libproc", NULL, 10000 },
+		{ "gdb",
+		  "gdb -nx -batch -ex 'break *work' -ex 'ignore 1 1000000' -ex run "
+		  "-ex 'info breakpoints' --args ./caller $CALLS 2>&1 | tee log && "
+		  "sed -n 's/.*already hit \\([0-9]*\\).*/\\1/p' log >count",
+		  1500 },
+		ltrace_counter,
+	};
+	double rates[COUNT(counters)];
+	in_turn(measure_hits, counters, sizeof(*counters), COUNT(counters), rates, 1);
+
+	heading("Breakpoint hits a second");
+	for (size_t i = 0; i < COUNT(counters); i++)
+		show(counters[i].name, format("%.0f", rates[i]));
+	for (size_t i = 1; i < COUNT(counters); i++)
+		at_least(format("libproc over %s", counters[i].name), rates[0] / rates[i], 1);
+}
+
+static double stopped_by_attach(struct target *target)
+{
+	struct proc_handle *handle;
+	ENSURE(proc_attach(target->pid, 0, &handle) == 0 && proc_detach(handle, 0) == 0, "%s",
+	       proc_errmsg());
+	kill(target->pid, SIGUSR1);
+	double seconds = strtod(target_line(target), NULL);
+	ENSURE(seconds > 0, "the target did not notice its stop");
+	return seconds;
+}
+
+static void measure_attach(const void *arg, double *figures)
+{
+	struct target target = *(const struct target *)arg;
+	figures[0] = stopped_by_attach(&target);
+}
+
+static void show_attach(void)
+{
+	struct target target = target_start("./caller");
+	target_line(&target);
+	double seconds[ATTACHES];
+	for (size_t i = 0; i < ATTACHES; i++)
+		isolated(measure_attach, &target, &seconds[i], 1);
+	target_stop(&target);
+
+	heading("An attach with nothing cached, and a detach, by the target's own clock");
+	show("time stopped, median", show_time(median(seconds, ATTACHES)));
+	show("time stopped, longest", show_time(seconds[ATTACHES - 1]));
+}
+
+void bench_control(void)
+{
+	caller_build();
+	compare_hits();
+	show_attach();
+}
