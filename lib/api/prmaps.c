@@ -60,7 +60,7 @@ int prmaps_intern(struct prmaps *prmaps, const prmap_t *wanted, prmap_t **kept)
 	prmap_t *map = calloc(1, sizeof(*map));
 	if (map == NULL)
 		return fail_memory();
-	memcpy(map, wanted, offsetof(prmap_t, pr_mapname) + strlen(wanted->pr_mapname));
+	memcpy(map, wanted, offsetof(prmap_t, pr_mapname) + strlen(wanted->pr_mapname) + 1);
 	map->pr_mflags = wanted->pr_mflags;
 
 	*kept = insert(prmaps, map);

@@ -19,9 +19,9 @@ struct symbol {
 	GElf_Sym elf;	    /* st_value is a vaddr, unless `fixed` */
 	const char *name;   /* raw, and without a version */
 	const char *suffix; /* private: ask object_symbol_version() */
-	uint16_t versym;    /* private too */
 	uint32_t row;	    /* in its table, which is .dynsym wherever the symbol is there */
 	uint32_t slot;	    /* in the object's index, or NO_SLOT */
+	uint16_t versym;    /* private too */
 	uint8_t table;
 	bool fixed;    /* TLS, absolute or not loaded: no bias applies */
 	bool obsolete; /* its version is not the default one */

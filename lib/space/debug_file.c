@@ -1,22 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/debug_file.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/error.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "space/debuginfod.h"
+#include "space/quest.h"
 
-/* One file that is being looked for. The functions below give 0, -ENOENT or a shortage. */
-struct quest {
+/* One file of a build, and the quest for it. */
+struct wanted {
+	struct quest quest;
 	struct search *search;
-	const char *build_id;	/* or "" */
-	const struct image *of; /* the file whose debug file this is, or NULL */
-	const char *label;	/* for the log */
-	struct image **found;
+	const char *build_id; /* or "" */
 	enum build_part part;
+	const struct image *of; /* the file whose debug file this is, or NULL */
+	struct image **found;
 };
 
 static bool has_debug_data(const struct image *image)
@@ -27,117 +24,89 @@ static bool has_debug_data(const struct image *image)
 	       image_section_named(image, ".debug_str") != NULL;
 }
 
-static int verify(const struct quest *quest, struct image *candidate)
+static int verify(const struct wanted *wanted, struct image *candidate)
 {
-	if (candidate == quest->of)
-		return fail(ENOENT, "%s is the file itself", candidate->pin.path);
-	if (quest->part == BUILD_DEBUG_FILE && !has_debug_data(candidate))
-		return fail(ENOENT, "%s has neither symbols nor debug data", candidate->pin.path);
-	if (quest->of == NULL || quest->of->debug_link == NULL ||
-	    (quest->build_id[0] != '\0' && candidate->build_id[0] != '\0')) {
-		if (strcmp(quest->build_id, candidate->build_id) == 0)
-			return 0;
-		return fail(ESTALE, "%s does not match: its build ID differs", candidate->pin.path);
+	if (candidate == wanted->of)
+		return fail(ENOENT, "it is the file itself");
+	if (wanted->part == BUILD_DEBUG_FILE && !has_debug_data(candidate))
+		return fail(ENOENT, "it has neither symbols nor debug data");
+
+	bool has_crc = wanted->of != NULL && wanted->of->debug_link != NULL;
+	if (!has_crc || (wanted->build_id[0] != '\0' && candidate->build_id[0] != '\0')) {
+		bool same = strcmp(wanted->build_id, candidate->build_id) == 0;
+		return same ? 0 : fail(ESTALE, "its build ID does not match");
 	}
 	uint32_t crc;
 	int error = image_crc(candidate, &crc);
-	if (error == 0 && crc != quest->of->debug_link_crc)
-		return fail(ESTALE, "%s does not match: its CRC differs", candidate->pin.path);
+	if (error == 0 && crc != wanted->of->debug_link_crc)
+		return fail(ESTALE, "its CRC does not match");
 	return error;
 }
 
-/* Takes `candidate`, which an attempt with the result `error` gave. */
-static int judge(const struct quest *quest, int error, struct image *candidate)
+static int consider(void *arg, struct image *candidate)
 {
+	const struct wanted *wanted = arg;
+	int error = verify(wanted, candidate);
 	if (error == 0)
-		error = verify(quest, candidate);
-	if (error == 0) {
-		log_line("%s: using %s", quest->label, candidate->pin.path);
-		*quest->found = candidate;
-		return 0;
-	}
-	image_release(candidate);
-	if (error_is_shortage(error))
-		return error;
-	log_line("%s: %s", quest->label, error_message());
-	return -ENOENT;
+		*wanted->found = image_hold(candidate);
+	return error;
 }
 
-static int try_in(const struct quest *quest, const struct root *root, const char *path)
+static int try_build_id(const struct wanted *wanted)
 {
-	struct image *candidate = NULL;
-	int error = root_image(root, path, &candidate);
-	return judge(quest, error, candidate);
-}
-
-static PRINTF_LIKE(2, 3) int try_path(const struct quest *quest, const char *format, ...)
-{
-	char path[PATH_MAX];
-	va_list args;
-	va_start(args, format);
-	int length = vsnprintf(path, sizeof(path), format, args);
-	va_end(args);
-	if (length >= (int)sizeof(path))
+	if (strlen(wanted->build_id) <= 2)
 		return -ENOENT;
 
-	const struct root *root = quest->search->root;
-	int error = try_in(quest, root, path);
-	return error == -ENOENT && root->fd >= 0 ? try_in(quest, HOST_ROOT, path) : error;
-}
-
-static int try_build_id(const struct quest *quest)
-{
-	if (strlen(quest->build_id) <= 2)
-		return -ENOENT;
-
-	VECTOR_FOR(dir, &quest->search->settings->debug_dirs) {
-		int error = try_path(quest, "%s/.build-id/%.2s/%s%s", *dir, quest->build_id,
-				     quest->build_id + 2,
-				     quest->part == BUILD_DEBUG_FILE ? ".debug" : "");
+	VECTOR_FOR(dir, &wanted->search->settings->debug_dirs) {
+		int error = quest_try(&wanted->quest, "%s/.build-id/%.2s/%s%s", *dir,
+				      wanted->build_id, wanted->build_id + 2,
+				      wanted->part == BUILD_DEBUG_FILE ? ".debug" : "");
 		if (error != -ENOENT)
 			return error;
 	}
 	return -ENOENT;
 }
 
-static int try_debug_link(const struct quest *quest, const char *path)
+static int try_debug_link(const struct wanted *wanted, const char *path)
 {
-	const char *link = quest->of->debug_link;
+	const char *link = wanted->of->debug_link;
 	if (link == NULL)
 		return -ENOENT;
 
 	int folder = (int)(text_base_name(path) - path); /* with its last slash */
-	int error = try_path(quest, "%.*s%s", folder, path, link);
+	int error = quest_try(&wanted->quest, "%.*s%s", folder, path, link);
 	if (error == -ENOENT)
-		error = try_path(quest, "%.*s.debug/%s", folder, path, link);
+		error = quest_try(&wanted->quest, "%.*s.debug/%s", folder, path, link);
 
-	VECTOR_FOR(dir, &quest->search->settings->debug_dirs) {
+	VECTOR_FOR(dir, &wanted->search->settings->debug_dirs) {
 		if (error == -ENOENT && path[0] == '/')
-			error = try_path(quest, "%s%.*s%s", *dir, folder, path, link);
+			error = quest_try(&wanted->quest, "%s%.*s%s", *dir, folder, path, link);
 		if (error == -ENOENT)
-			error = try_path(quest, "%s/%s", *dir, link);
+			error = quest_try(&wanted->quest, "%s/%s", *dir, link);
 	}
 	return error;
 }
 
-static int try_debuginfod(const struct quest *quest)
+static int try_debuginfod(const struct wanted *wanted)
 {
-	if (quest->search->settings->debuginfod_seconds == 0 || quest->build_id[0] == '\0')
+	if (wanted->search->settings->debuginfod_seconds == 0 || wanted->build_id[0] == '\0')
 		return -ENOENT;
 
 	struct image *candidate = NULL;
-	int error = debuginfod_fetch(quest->search, quest->build_id, quest->label, quest->part,
-				     &candidate);
-	return judge(quest, error, candidate);
+	int error = debuginfod_fetch(wanted->search, wanted->build_id, wanted->quest.label,
+				     wanted->part, &candidate);
+	return quest_judge(&wanted->quest, error, candidate);
 }
 
 int search_build_id(struct search *search, const char *build_id, enum build_part part,
 		    struct image **found)
 {
-	struct quest quest = { search, build_id, NULL, build_id, found, part };
-	int error = try_build_id(&quest);
+	struct wanted wanted = {
+		{ search->root, build_id, consider, &wanted }, search, build_id, part, NULL, found
+	};
+	int error = try_build_id(&wanted);
 	if (error == -ENOENT)
-		error = try_debuginfod(&quest);
+		error = try_debuginfod(&wanted);
 	return error == -ENOENT ? fail(ENOENT, "no file has the build ID %s", build_id) : error;
 }
 
@@ -148,12 +117,17 @@ static int find_debug_file(struct search *search, const struct image *image, con
 	    image_section_named(image, ".debug_info") != NULL)
 		return 0;
 
-	struct quest quest = { search, image->build_id, image, path, found, BUILD_DEBUG_FILE };
-	int error = try_build_id(&quest);
+	struct wanted wanted = { { search->root, path, consider, &wanted },
+				 search,
+				 image->build_id,
+				 BUILD_DEBUG_FILE,
+				 image,
+				 found };
+	int error = try_build_id(&wanted);
 	if (error == -ENOENT)
-		error = try_debug_link(&quest, path);
+		error = try_debug_link(&wanted, path);
 	if (error == -ENOENT)
-		error = try_debuginfod(&quest);
+		error = try_debuginfod(&wanted);
 	return error == -ENOENT ? 0 : error;
 }
 

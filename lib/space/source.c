@@ -2,14 +2,12 @@
 #include "space/source.h"
 
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "object/dwarf/source_chain.h"
 #include "space/debug_file.h"
+#include "space/quest.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug/"
 
@@ -19,61 +17,21 @@ struct module_finder {
 	const struct module *module;
 };
 
-/* One file that is being looked for. The functions that try places give 0, -ENOENT or a shortage.
- */
+/* One file that DWARF names. */
 struct hunt {
+	struct quest quest;
 	const struct wanted_file *wanted;
 	const struct module *module;
 	struct search search;
 };
 
-/* Takes `image`, which an attempt with the result `error` gave. */
-static int judge(const struct hunt *hunt, int error, struct image *image)
-{
-	const char *label = hunt->module->info.path;
-	if (error < 0) {
-		log_line("%s: %s", label, error_message());
-		return error_is_shortage(error) ? error : -ENOENT;
-	}
-
-	error = hunt->wanted->consider(hunt->wanted->arg, image);
-	if (error == 0)
-		log_line("%s: using %s", label, image->pin.path);
-	else
-		log_line("%s: passing over %s: %s", label, image->pin.path, error_message());
-	image_release(image);
-	return error;
-}
-
-static int try_in(const struct hunt *hunt, const struct root *root, const char *path)
-{
-	struct image *image = NULL;
-	int error = root_image(root, path, &image);
-	return judge(hunt, error, image);
-}
-
-static PRINTF_LIKE(2, 3) int try_path(const struct hunt *hunt, const char *format, ...)
-{
-	char path[PATH_MAX];
-	va_list args;
-	va_start(args, format);
-	int length = vsnprintf(path, sizeof(path), format, args);
-	va_end(args);
-	if (length >= (int)sizeof(path))
-		return -ENOENT;
-
-	int error = try_in(hunt, hunt->search.root, path);
-	return error == -ENOENT && hunt->search.root->fd >= 0 ? try_in(hunt, HOST_ROOT, path)
-							      : error;
-}
-
 static int try_as_recorded(const struct hunt *hunt)
 {
 	const struct wanted_file *wanted = hunt->wanted;
 	if (wanted->name[0] == '/')
-		return try_path(hunt, "%s", wanted->name);
+		return quest_try(&hunt->quest, "%s", wanted->name);
 	if (wanted->folder != NULL && wanted->folder[0] == '/')
-		return try_path(hunt, "%s/%s", wanted->folder, wanted->name);
+		return quest_try(&hunt->quest, "%s/%s", wanted->folder, wanted->name);
 	return -ENOENT;
 }
 
@@ -84,9 +42,9 @@ static int try_beside(const struct hunt *hunt, const char *path)
 
 	const char *name = hunt->wanted->name;
 	int folder = (int)(text_base_name(path) - path); /* with its last slash */
-	int error = try_path(hunt, "%.*s%s", folder, path, text_base_name(name));
+	int error = quest_try(&hunt->quest, "%.*s%s", folder, path, text_base_name(name));
 	if (error == -ENOENT && name[0] != '/' && name != text_base_name(name))
-		error = try_path(hunt, "%.*s%s", folder, path, name);
+		error = quest_try(&hunt->quest, "%.*s%s", folder, path, name);
 	return error;
 }
 
@@ -97,7 +55,7 @@ static int try_debug_dirs(const struct hunt *hunt)
 	name = text_starts_with(name, SYSTEM_DEBUG_DIR) ? name + strlen(SYSTEM_DEBUG_DIR)
 							: text_base_name(name);
 	VECTOR_FOR(dir, &hunt->search.settings->debug_dirs) {
-		int error = try_path(hunt, "%s/%s", *dir, name);
+		int error = quest_try(&hunt->quest, "%s/%s", *dir, name);
 		if (error != -ENOENT)
 			return error;
 	}
@@ -111,7 +69,7 @@ static int try_build_id(struct hunt *hunt)
 	struct image *image = NULL;
 	int error =
 		search_build_id(&hunt->search, hunt->wanted->build_id, BUILD_DEBUG_FILE, &image);
-	return judge(hunt, error, image);
+	return quest_judge(&hunt->quest, error, image);
 }
 
 static int try_everywhere(struct hunt *hunt)
@@ -155,6 +113,7 @@ static int find(const struct dwarf_finder *finder, const struct wanted_file *wan
 		return error;
 
 	struct hunt hunt = {
+		.quest = { &root.root, self->module->info.path, wanted->consider, wanted->arg },
 		.wanted = wanted,
 		.module = self->module,
 		.search = { .settings = space_settings(self->space), .root = &root.root },

@@ -39,7 +39,6 @@ struct walk {
 	struct view *view;
 	const struct frame_abi *abi;
 	struct reader reader;
-	bool refreshed;
 
 	struct proc_regs regs;
 	bool is_return;	    /* the pc is a return address */
@@ -78,9 +77,8 @@ static bool read_word(struct frame_memory *memory, uint64_t addr, uint64_t *word
 	if (window == NULL)
 		return false;
 
-	struct cursor cursor = { .bytes = window->bytes + (addr - window->start),
-				 .size = reader->word_size,
-				 .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+	struct cursor cursor =
+		cursor_native(window->bytes + (addr - window->start), reader->word_size);
 	*word = cursor_uint(&cursor, reader->word_size);
 	return true;
 }
@@ -96,17 +94,10 @@ static int is_code(struct walk *walk, uint64_t addr)
 {
 	if (layout_has_code_at(walk->view->layout, addr))
 		return 1;
-	if (walk->refreshed)
-		return 0;
 
-	struct space *space = walk->view->space;
-	int error = space_refresh(space);
-	if (error_is_shortage(error))
-		return error;
-	walk->refreshed = true;
-	view_leave(walk->view);
-	*walk->view = view_enter(space);
-	return layout_has_code_at(walk->view->layout, addr);
+	struct module *module;
+	int error = view_module_at(walk->view, addr, &module);
+	return error_is_shortage(error) ? error : layout_has_code_at(walk->view->layout, addr);
 }
 
 /* A call can be a function's last instruction, so a return address belongs to the byte before. */

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Trying places for one file that belongs with an object, and logging what became of each. These
+ * give 0 once a candidate is accepted, -ENOENT to go on looking, or a shortage.
+ */
+#ifndef SPACE_QUEST_H
+#define SPACE_QUEST_H
+
+#include "space/root.h"
+
+struct quest {
+	const struct root *root;
+	const char *label; /* for the log */
+
+	/* Takes its own hold on the right file, and fails with a sentence for any other. */
+	int (*consider)(void *arg, struct image *candidate);
+	void *arg;
+};
+
+/* Tries a path in the target's root, and then on the host. */
+int quest_try(const struct quest *quest, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Considers and releases `candidate`, which an attempt with the result `error` gave. */
+int quest_judge(const struct quest *quest, int error, struct image *candidate);
+
+#endif
