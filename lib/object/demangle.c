@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "base/vector.h"
+#include "object/demangle_packs.h"
 
 /* Back references let a short name expand exponentially. */
 #define MAX_MANGLED   (64 * KIB)
@@ -30,7 +31,10 @@ struct job {
 	jmp_buf abandon;
 };
 
-/* The callback interface allocates nothing, so it is safe to jump out of. */
+/*
+ * Jumping out is the only way to stop libiberty. That loses the piece itself if it is a Rust
+ * identifier beyond ASCII, so after a mere shortage we let it finish.
+ */
 static void append(const char *piece, size_t length, void *arg)
 {
 	struct job *job = arg;
@@ -39,12 +43,33 @@ static void append(const char *piece, size_t length, void *arg)
 	if (job->text.count + length > MAX_DEMANGLED)
 		longjmp(job->abandon, 1);
 
-	job->error = VECTOR_RESERVE(&job->text, length + 1);
-	if (job->error < 0)
-		longjmp(job->abandon, 1);
-	memcpy(job->text.items + job->text.count, piece, length);
+	if (job->error == 0)
+		job->error = VECTOR_RESERVE(&job->text, length + 1);
+	if (job->error == 0) {
+		memcpy(job->text.items + job->text.count, piece, length);
+		job->text.items[job->text.count + length] = '\0';
+	}
 	job->text.count += length;
-	job->text.items[job->text.count] = '\0';
+}
+
+/* These two give 1 if the name decodes, 0 if not, or -ENOMEM. */
+static int decode_rust(struct job *job)
+{
+	errno = 0;
+	if (rust_demangle_callback(job->name, job->options, append, job))
+		return 1;
+	return errno == ENOMEM ? -ENOMEM : 0;
+}
+
+static int decode_cxx(struct job *job)
+{
+	int options = job->options | DMGL_NO_RECURSE_LIMIT;
+	int too_large = demangle_packs_too_large(job->name, options);
+	if (too_large != 0)
+		return MIN(too_large, 0);
+
+	job->text.count = 0;
+	return cplus_demangle_v3_callback(job->name, options, append, job) != 0;
 }
 
 static void *run(void *arg)
@@ -54,12 +79,12 @@ static void *run(void *arg)
 		return NULL;
 
 	/* Rust goes first: its legacy names are valid C++ too, with a hash and escapes left in. */
-	job->decoded = rust_demangle_callback(job->name, job->options, append, job);
-	if (!job->decoded) {
-		job->text.count = 0;
-		job->decoded = cplus_demangle_v3_callback(
-			job->name, job->options | DMGL_NO_RECURSE_LIMIT, append, job);
-	}
+	int result = decode_rust(job);
+	if (result == 0)
+		result = decode_cxx(job);
+	if (result < 0)
+		job->error = result;
+	job->decoded = result > 0 && job->error == 0;
 	return NULL;
 }
 

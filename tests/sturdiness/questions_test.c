@@ -36,14 +36,15 @@ static int look_up(void)
 		if (say_name_at(sell + 1) != 0 || say_symbol("libshop", "serve") != 0)
 			return -1;
 	}
-	return say_symbol("libshop", SELL) != 0 ? -1 : say_name_at(lengthy);
+	return say_symbol("libshop", "_RNvC5DGramu7caf_dma") != 0 ? -1 : say_name_at(lengthy);
 }
 
 TEST(lookups_by_address_and_name)
 {
 	start_shop("");
 	lengthy = scene_find(sh("nm -j libshop.so | grep Z300"));
-	sweep_handle(look_up, TRUTHS("shop::sell(int)+1", "serve+0", "abcabc()+0"));
+	sweep_handle(look_up,
+		     TRUTHS("shop::sell(int)+1", "serve+0", "abcabc()+0", "DGram::caf\u00e9+0"));
 }
 
 static struct proc_addr batch[5];

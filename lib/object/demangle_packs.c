@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/demangle_packs.h"
+
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/macros.h"
+
+/* Each substitution can at most double a name, so this few are harmless. */
+#define FEW_SUBSTITUTIONS 12
+
+/* Well above the parts of a name whose demangled form we would keep. */
+#define MAX_STEPS (4 * MIB)
+
+/* A parsed name. Substitutions share its parts, so it can be far larger as a tree. */
+struct parse {
+	void *parts;
+	size_t size;
+	size_t steps;
+};
+
+static bool is_part(const struct parse *parse, const void *pointer)
+{
+	return pointer != NULL && (uintptr_t)pointer - (uintptr_t)parse->parts < parse->size;
+}
+
+/* Stores the first child, or NULL, and returns the second. */
+static const struct demangle_component *children_of(const struct parse *parse,
+						    const struct demangle_component *part,
+						    const struct demangle_component **first)
+{
+	*first = NULL;
+	switch (part->type) {
+	case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+	case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+	case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+	case DEMANGLE_COMPONENT_FIXED_TYPE:
+	case DEMANGLE_COMPONENT_CHARACTER:
+	case DEMANGLE_COMPONENT_NUMBER:
+		return NULL;
+	case DEMANGLE_COMPONENT_CTOR:
+		return part->u.s_ctor.name;
+	case DEMANGLE_COMPONENT_DTOR:
+		return part->u.s_dtor.name;
+	case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
+		return part->u.s_extended_operator.name;
+	case DEMANGLE_COMPONENT_LAMBDA:
+	case DEMANGLE_COMPONENT_DEFAULT_ARG:
+		return part->u.s_unary_num.sub;
+	default:
+		/* The other leaves start with a pointer into the name, or into a table. */
+		if (part->u.s_binary.left != NULL && !is_part(parse, part->u.s_binary.left))
+			return NULL;
+		*first = part->u.s_binary.left;
+		return part->u.s_binary.right;
+	}
+}
+
+static void count_parts(struct parse *parse, const struct demangle_component *part)
+{
+	while (is_part(parse, part) && ++parse->steps <= MAX_STEPS) {
+		const struct demangle_component *first;
+		part = children_of(parse, part, &first);
+		count_parts(parse, first);
+	}
+}
+
+static bool may_search_far(const char *name)
+{
+	size_t substitutions = 0;
+	bool expands = false;
+	for (const char *at = name; *at != '\0'; at++) {
+		substitutions += at[0] == 'S';
+		expands |= (at[0] == 'D' && at[1] == 'p') ||
+			   (at[0] == 's' && (at[1] == 'p' || at[1] == 'P' || at[1] == 'Z'));
+	}
+	return expands && substitutions > FEW_SUBSTITUTIONS;
+}
+
+int demangle_packs_too_large(const char *name, int options)
+{
+	if (name[1] != 'Z' || !may_search_far(name))
+		return 0;
+
+	errno = 0;
+	/* libiberty allocates two parts for each byte of the name. */
+	struct parse parse = { .size = 2 * strlen(name) * sizeof(struct demangle_component) };
+	const struct demangle_component *root =
+		cplus_demangle_v3_components(name, options, &parse.parts);
+	if (root == NULL)
+		return errno == ENOMEM ? fail_memory() : 0;
+
+	count_parts(&parse, root);
+	free(parse.parts);
+	return parse.steps > MAX_STEPS;
+}
