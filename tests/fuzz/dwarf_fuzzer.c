@@ -11,16 +11,19 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	return fuzz_mutate_elf(data, size, max_size, seed, "debug");
 }
 
-static int find_nothing(const struct dwarf_finder *finder, const struct wanted_file *wanted)
+static struct image *input;
+
+/* Whichever further file is wanted, the input stands for it too. */
+static int offer_input(const struct dwarf_finder *finder, const struct wanted_file *wanted)
 {
 	(void)finder;
 	fuzz_touch(wanted->name);
 	fuzz_touch(wanted->folder);
 	fuzz_touch(wanted->build_id);
-	return -ENOENT;
+	return wanted->consider(wanted->arg, input);
 }
 
-static const struct dwarf_finder finder = { find_nothing, 1 };
+static const struct dwarf_finder finder = { offer_input, 1 };
 
 static void look_at(struct object *object, uint64_t vaddr)
 {
@@ -59,8 +62,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (object == NULL)
 		return 0;
 
+	input = object_image(object);
 	uint64_t vaddrs[12];
-	size_t count = fuzz_code_vaddrs(object_image(object), vaddrs, ARRAY_LEN(vaddrs));
+	size_t count = fuzz_code_vaddrs(input, vaddrs, ARRAY_LEN(vaddrs));
 	for (size_t i = 0; i < count; i++)
 		look_at(object, vaddrs[i]);
 	SOUND(source_functions_each(object, &finder, want_all, read_function, NULL));
