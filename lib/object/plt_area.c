@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 enum {
-	PLT_ALIGNMENT = 16,
+	STUB_SIZE = 16,
 	MAX_HEADER_SIZE = 64,
 	MAX_SIZE_PER_SLOT = 32 /* with IBT, a stub and its lazy half */
 };
@@ -30,12 +30,14 @@ struct estimate {
 	const struct image *image;
 	uint64_t first_vaddr; /* to which a slot leads until it is bound */
 	uint64_t slots;
+	uint64_t indirect_slots; /* their stubs may come first, and they lead elsewhere */
 };
 
 static int count_slot(void *arg, const struct relocation *relocation)
 {
 	struct estimate *estimate = arg;
 	estimate->slots += relocation->kind != RELOCATION_OTHER;
+	estimate->indirect_slots += relocation->kind == RELOCATION_IRELATIVE;
 	if (relocation->kind != RELOCATION_JUMP_SLOT)
 		return 0;
 
@@ -55,7 +57,8 @@ static int visit_estimate(const struct image *image, plt_area_visitor *visit, vo
 	if (error < 0 || segment == NULL || (segment->p_flags & PF_X) == 0)
 		return error;
 
-	uint64_t vaddr = align_down(estimate.first_vaddr, PLT_ALIGNMENT);
+	uint64_t vaddr = align_down(estimate.first_vaddr, STUB_SIZE);
+	vaddr -= MIN(estimate.indirect_slots, (vaddr - segment->p_vaddr) / STUB_SIZE) * STUB_SIZE;
 	uint64_t skipped = vaddr - segment->p_vaddr;
 	if (skipped >= segment->p_filesz)
 		return 0;

@@ -110,6 +110,18 @@ TEST(stubs_are_named_without_section_headers)
 	}
 }
 
+TEST(stubs_of_indirect_functions_need_no_section_headers)
+{
+	sh("cp $(gcc -print-file-name=libc.so.6) program && llvm-objcopy --strip-sections program "
+	   "bare");
+	char *stubs = sh("objdump -d -j .plt program | sed -n 's/ <.ABS.+.*@plt>:$//p' | grep .");
+	struct proc_handle *handle = open_file("bare", NULL);
+	uint64_t first = strtoull(stubs, NULL, 16);
+	REQUIRE_CONTAINS(locate(handle, first).name, "@plt");
+	REQUIRE_HEX(first, locate(handle, first).start);
+	proc_free(handle);
+}
+
 TEST(a_function_that_only_jumps_through_the_got_is_no_stub)
 {
 	sh("echo 'int getppid(void); __attribute__((used, aligned(16))) static int parent(void) { "
