@@ -87,7 +87,7 @@ TEST(stubs_are_named_without_section_headers)
 						 "gcc -fuse-ld=lld -Wl,-z,force-ibt",
 						 "gcc -fuse-ld=mold",
 						 "gcc -m32 -fuse-ld=mold",
-						 AARCH64 "-fuse-ld=lld" };
+						 (AARCH64 "-fuse-ld=lld") };
 	for (size_t i = 0; i < COUNT(compilers); i++) {
 		sh("rm -f program bare; %s -o program " IMPORTS
 		   " 2>/dev/null && llvm-objcopy --strip-sections program bare",
