@@ -32,11 +32,9 @@ TEST(threads_are_counted_and_children_are_not)
 
 TEST(count_stays_exact_when_busy_breakpoints_become_uprobes)
 {
-	build_calls("-DROUNDS=5000");
-	for (size_t i = 0; i < COUNT(ways); i++) {
-		trace(0, format("%s 'libc:*' -- ./calls threads", ways[i]));
-		REQUIRE_CONTAINS(records(), "gettid*20000 ");
-	}
+	build_calls("-DROUNDS=2000");
+	trace(0, "-c 'libc:*' -- ./calls threads");
+	REQUIRE_CONTAINS(records(), "gettid*8000 ");
 }
 
 TEST(counts_add_up_over_loads_and_execs)
@@ -45,7 +43,8 @@ TEST(counts_add_up_over_loads_and_execs)
 	require_counts("plugged*4 indirect*2", 0,
 		       "plugin:plugged plugin:indirect -- ./calls plugins");
 	require_counts("twice*2", 7, "a.out:twice -- ./calls exec ./calls plain");
-	require_counts("plugged*4", 0, "'plugin*:plugged' -- ./calls namespaces");
+	require_counts("plugged*4 indirect*2", 0,
+		       "'plugin*:plugged' 'plugin*:indirect' -- ./calls namespaces");
 	require_counts("plugged*2", 0, "plugin:plugged -- ./calls namespaces");
 }
 

@@ -17,7 +17,8 @@ static int64_t now_ms(void)
 
 int interrupts_init(struct interrupts *interrupts)
 {
-	*interrupts = (struct interrupts){ 0 };
+	/* While SIGCHLD is ignored, a child leaves no status to wait for. */
+	*interrupts = (struct interrupts){ .old_child_handler = signal(SIGCHLD, SIG_DFL) };
 	sigset_t signals;
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
@@ -36,9 +37,11 @@ int interrupts_init(struct interrupts *interrupts)
 	return sigprocmask(SIG_BLOCK, &signals, &interrupts->old_mask);
 }
 
-void interrupts_restore(void *interrupts)
+void interrupts_restore(void *arg)
 {
-	sigprocmask(SIG_SETMASK, &((struct interrupts *)interrupts)->old_mask, NULL);
+	const struct interrupts *interrupts = arg;
+	signal(SIGCHLD, interrupts->old_child_handler);
+	sigprocmask(SIG_SETMASK, &interrupts->old_mask, NULL);
 }
 
 void interrupts_take(struct interrupts *interrupts)

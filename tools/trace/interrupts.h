@@ -13,6 +13,7 @@
 struct interrupts {
 	int fd;
 	sigset_t old_mask;
+	sighandler_t old_child_handler;
 	int64_t seen_at[NSIG]; /* when the command last got each signal, in milliseconds */
 	int owed;	       /* a signal of ours that the command has not been seen to get */
 	int64_t owed_since;
@@ -21,8 +22,8 @@ struct interrupts {
 /* Blocks the signals, and SIGPIPE. Returns -1 with errno on failure. */
 int interrupts_init(struct interrupts *interrupts);
 
-/* A proc_child_func: gives the command the signal mask that we were given. */
-void interrupts_restore(void *interrupts);
+/* A proc_child_func: gives the command the signal state that we were given. */
+void interrupts_restore(void *arg);
 
 /* Reads the signal that `fd` has ready. */
 void interrupts_take(struct interrupts *interrupts);

@@ -20,11 +20,8 @@ static void skip_site(struct request *request, const struct proc_site *site)
 /* The choice of an indirect function is learnt as the loader learns it: from the resolver. */
 static struct point *find_resolver(struct tracer *tracer, const struct proc_site *site)
 {
-	GElf_Sym sym;
-	if (proc_name2sym(tracer->handle, site->object->path, site->name, &sym, NULL) != 0 ||
-	    GELF_ST_TYPE(sym.st_info) != STT_GNU_IFUNC)
-		return NULL;
-	return points_at(&tracer->points, sym.st_value);
+	uint64_t addr = points_symbol(&tracer->points, site->object, site->name, STT_GNU_IFUNC);
+	return addr != 0 ? points_at(&tracer->points, addr) : NULL;
 }
 
 static int place_site(void *arg, const struct proc_site *site)

@@ -114,6 +114,25 @@ struct point *points_at_site(struct points *points, const struct proc_site *site
 					 site->file_offset);
 }
 
+static bool same_build(const struct proc_object *a, const struct proc_object *b)
+{
+	return a == b || (a->build_id != NULL && b->build_id != NULL &&
+			  strcmp(a->build_id, b->build_id) == 0);
+}
+
+uint64_t points_symbol(const struct points *points, const struct proc_object *object,
+		       const char *name, unsigned type)
+{
+	/* A path leads to the first copy of a file, and another namespace has a second. */
+	const struct proc_object *first = proc_find_object(points->handle, object->path);
+	GElf_Sym sym;
+	if (first == NULL || !same_build(first, object) ||
+	    proc_name2sym(points->handle, object->path, name, &sym, NULL) != 0 ||
+	    GELF_ST_TYPE(sym.st_info) != type)
+		return 0;
+	return sym.st_value - first->bias + object->bias;
+}
+
 struct action *point_action(struct point *point, struct probe *probe, bool at_resolver)
 {
 	struct action **link = &point->actions;

@@ -81,6 +81,10 @@ struct point *points_find(const struct points *points, uint64_t addr);
 struct point *points_at_site(struct points *points, const struct proc_site *site);
 struct point *points_at(struct points *points, uint64_t addr);
 
+/* Gives the address of an object's symbol of a type, STT_*, or 0. It reads no DWARF. */
+uint64_t points_symbol(const struct points *points, const struct proc_object *object,
+		       const char *name, unsigned type);
+
 /* Finds a point's action for a probe, or adds one. It takes effect at the next points_arm(). */
 struct action *point_action(struct point *point, struct probe *probe, bool at_resolver);
 void points_arm(struct points *points);

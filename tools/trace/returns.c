@@ -110,11 +110,9 @@ void returns_watch(struct returns *returns, const struct proc_object *object)
 		{ "__longjmp_chk", ROLE_LONGJMP }, { "_Unwind_SetIP", ROLE_UNWINDER },
 	};
 	for (size_t i = 0; i < ARRAY_LEN(functions); i++) {
-		GElf_Sym sym;
-		if (proc_name2sym(returns->points->handle, object->path, functions[i].name, &sym,
-				  NULL) == 0 &&
-		    GELF_ST_TYPE(sym.st_info) == STT_FUNC)
-			points_add_role(returns->points, sym.st_value, functions[i].role);
+		uint64_t addr = points_symbol(returns->points, object, functions[i].name, STT_FUNC);
+		if (addr != 0)
+			points_add_role(returns->points, addr, functions[i].role);
 	}
 }
 

@@ -129,8 +129,13 @@ static int follow(struct session *session)
 static void release(struct session *session, bool failed)
 {
 	struct tracer *tracer = session->tracer;
-	if (!session->ended && proc_state(tracer->handle) == PS_UNDEAD)
+
+	/* If a command ended during the detach, the library would reap it, and its status be lost.
+	 */
+	if (!session->ended && !failed && session->command != 0) {
+		proc_stop(tracer->handle);
 		take_news(session);
+	}
 	bool stillborn = failed && session->command != 0 && !tracer->approved;
 	proc_detach(tracer->handle, stillborn ? PRELEASE_KILL : 0);
 	returns_clear(&tracer->returns);
@@ -149,7 +154,9 @@ static void await_command(struct session *session)
 	}
 	if (pidfd >= 0)
 		close(pidfd);
-	waitpid(session->command, &session->wait_status, 0);
+	/* Only SIGKILL can have ended it while it was stopped for the detach. */
+	if (waitpid(session->command, &session->wait_status, 0) < 0)
+		session->wait_status = W_EXITCODE(0, SIGKILL);
 }
 
 /* A shell tells a death by signal from any exit status. The core dump is the command's alone. */

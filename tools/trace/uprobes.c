@@ -21,8 +21,11 @@ static bool suits_kernel(const unsigned char code[2])
 		0xcc, 0xcd, 0xcf, 0xf1, 0xf4, 0xfa, 0xfb, /* traps, and what is privileged */
 		0x9c, 0x9d,				  /* pushf and popf see the step */
 	};
-	bool is_system_call = code[0] == 0x0f && code[1] == 0x05;
-	return !is_system_call && memchr(doubtful, code[0], sizeof(doubtful)) == NULL;
+
+	/* A long nop may be turned into a system call, which a probe of those would then count. */
+	if (code[0] == 0x0f)
+		return code[1] != 0x05 && code[1] != 0x1f; /* syscall, nop */
+	return memchr(doubtful, code[0], sizeof(doubtful)) == NULL;
 }
 
 static bool only_counts(const struct point *point)
