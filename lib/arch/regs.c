@@ -8,6 +8,10 @@
 
 #define USER32_CS 0x23
 #define FLAG_TRAP 0x100
+#define RED_ZONE  128
+
+#define GET_RSEQ_CONFIGURATION 0x420f /* a ptrace request of Linux 5.13 */
+#define RSEQ_CS_OFFSET	       8
 
 #define AT(name) offsetof(struct user_regs_struct, name)
 
@@ -69,6 +73,21 @@ void regs_set(struct regs *regs, proc_reg_t which, uint64_t value)
 bool regs_self_stepping(const struct regs *regs)
 {
 	return (regs->user.eflags & FLAG_TRAP) != 0;
+}
+
+uint64_t regs_scratch_addr(const struct regs *regs, size_t size)
+{
+	return align_down(regs_get(regs, REG_SP) - RED_ZONE - size, sizeof(uint64_t));
+}
+
+bool regs_may_detour(pid_t tid)
+{
+	uint64_t area = 0;
+	uint64_t sequence = 0;
+	SYS(ptrace, GET_RSEQ_CONFIGURATION, tid, sizeof(area), &area);
+	if (area != 0)
+		SYS(ptrace, PTRACE_PEEKDATA, tid, area + RSEQ_CS_OFFSET, &sequence);
+	return sequence == 0;
 }
 
 static const uint8_t *dwarf_order(const struct regs *regs, size_t *count)

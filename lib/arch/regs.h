@@ -27,6 +27,12 @@ void regs_set(struct regs *regs, proc_reg_t which, uint64_t value);
 /* Whether the thread has itself asked for a trap after each instruction. */
 bool regs_self_stepping(const struct regs *regs);
 
+/* Gives room on the stack that the thread's code is not using. */
+uint64_t regs_scratch_addr(const struct regs *regs, size_t size);
+
+/* False in a restartable sequence, which the kernel would not abort if the pc were elsewhere. */
+bool regs_may_detour(pid_t tid);
+
 void regs_export(const struct regs *regs, struct proc_regs *to);
 void regs_import(struct regs *regs, const struct proc_regs *from);
 

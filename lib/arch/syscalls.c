@@ -32,10 +32,9 @@ const char *syscall_name(size_t word_size, long number)
 	return (size_t)number < count && names[number][0] != '\0' ? names[number] : NULL;
 }
 
-/* Calls are told by name, which is the same in both ABIs. A last '*' matches any ending. */
-static bool is_in(const struct regs *regs, const char *pattern)
+/* A last '*' matches any ending. */
+static bool matches(const char *name, const char *pattern)
 {
-	const char *name = syscall_name(regs_word_size(regs), (int)regs->user.orig_rax);
 	if (name == NULL)
 		return false;
 	while (*name != '\0' && *name == *pattern) {
@@ -43,6 +42,46 @@ static bool is_in(const struct regs *regs, const char *pattern)
 		pattern++;
 	}
 	return *name == *pattern || *pattern == '*';
+}
+
+/* Calls are told by name, which is the same in both ABIs. */
+static bool is_in(const struct regs *regs, const char *pattern)
+{
+	return matches(syscall_name(regs_word_size(regs), (int)regs->user.orig_rax), pattern);
+}
+
+long syscall_number(size_t word_size, const char *name)
+{
+	for (size_t number = 0; number < MAX(ARRAY_LEN(names_64), ARRAY_LEN(names_32)); number++)
+		if (matches(syscall_name(word_size, (long)number), name))
+			return (long)number;
+	return -1;
+}
+
+bool syscall_instruction_at(const unsigned char code[SYSCALL_INSTRUCTION_SIZE], size_t word_size)
+{
+	return word_size == 8 ? code[0] == 0x0f && code[1] == 0x05
+			      : code[0] == 0xcd && code[1] == 0x80;
+}
+
+void syscall_prepare(struct regs *regs, uint64_t addr, const struct proc_syscall *call)
+{
+	struct user_regs_struct *r = &regs->user;
+	unsigned long long *wide[] = { &r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9 };
+	unsigned long long *narrow[] = { &r->rbx, &r->rcx, &r->rdx, &r->rsi, &r->rdi, &r->rbp };
+	for (size_t i = 0; i < PROC_MAX_ARGS; i++)
+		*(regs_word_size(regs) == 8 ? wide : narrow)[i] = call->args[i];
+	r->rax = (uint64_t)call->number;
+	r->rip = addr;
+	syscall_conclude(regs);
+}
+
+uint64_t syscall_new_action(const struct regs *regs, int signal)
+{
+	struct proc_syscall call;
+	syscall_describe(regs, &call);
+	bool sets = is_in(regs, "rt_sigaction") || is_in(regs, "sigaction");
+	return sets && (int)call.args[0] == signal ? call.args[1] : 0;
 }
 
 bool syscall_will_restart(int64_t result)
@@ -106,9 +145,10 @@ enum broken_wait syscall_broken_wait(const struct regs *regs)
 {
 	/* Not every EINTR may be retried: close() has closed its descriptor all the same. */
 	static const call_name timed[] = {
-		"read",	  "readv",	  "write",   "writev",	       "recv*",
-		"sendto", "sendm*",	  "accept*", "socketcall",     "semtimedop*",
-		"ipc",	  "io_getevents", "epoll_*", "io_uring_enter", "rt_sigtimedwait*"
+		"read",	   "readv",	   "write",   "writev",		"recv*",
+		"sendto",  "sendm*",	   "accept*", "socketcall",	"semtimedop*",
+		"ipc",	   "io_getevents", "epoll_*", "io_uring_enter", "rt_sigtimedwait*",
+		"connect", "sendfile*"
 	};
 	if ((int64_t)regs->user.rax != -EINTR)
 		return WAIT_INTACT;

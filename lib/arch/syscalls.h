@@ -8,6 +8,19 @@
 /* Returns NULL for a number that the kernel's headers did not have. */
 const char *syscall_name(size_t word_size, long number);
 
+/* Gives -1 for a name that the ABI does not have. */
+long syscall_number(size_t word_size, const char *name);
+
+#define SYSCALL_INSTRUCTION_SIZE 2
+
+bool syscall_instruction_at(const unsigned char code[SYSCALL_INSTRUCTION_SIZE], size_t word_size);
+
+/* Sets a thread up to make a call through the instruction at `addr`. */
+void syscall_prepare(struct regs *regs, uint64_t addr, const struct proc_syscall *call);
+
+/* If the thread's call sets the action of `signal`, gives the action's address; otherwise 0. */
+uint64_t syscall_new_action(const struct regs *regs, int signal);
+
 /* Whether a result is one of the kernel's own codes for a call that it will start again. */
 bool syscall_will_restart(int64_t result);
 

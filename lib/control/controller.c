@@ -68,8 +68,11 @@ static int confirm_stop(struct controller *c)
 /* A running thread must be resumed anew to stop at its calls. */
 static int set_stops(struct controller *c, unsigned stops)
 {
-	if (c->stops == 0 && stops != 0)
+	if (c->stops == 0 && stops != 0) {
 		tasks_summon(c);
+		FOR_EACH_TASK(task, c)
+			call_reveal(task);
+	}
 	c->stops = stops;
 	return 0;
 }

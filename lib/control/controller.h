@@ -19,6 +19,14 @@
 
 #define PTRACE(request, tid, addr, data) SYS(ptrace, PTRACE_##request, tid, addr, data)
 
+/* The signal of a system-call stop. */
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+
+/* The kernel resets the handler of a fault that finds its signal blocked. */
+#define FAULT_SIGNALS                                                                              \
+	(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |     \
+	 SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS))
+
 /* How often to look at what sends no notification. */
 #define TICK_MS 50
 
@@ -88,8 +96,13 @@ struct task {
 	bool summoned;	    /* it has been interrupted, and has not stopped since */
 	bool job_stopped;   /* by SIGSTOP or its like */
 	bool at_event_stop; /* in PTRACE_EVENT_STOP, the only stop that allows PTRACE_LISTEN */
+	bool at_trap;	    /* in the stop for a trap of ours */
 	bool regs_changed;
-	struct regs regs; /* as of its last stop */
+	struct regs regs;  /* as of its last stop */
+	uint64_t mask;	   /* its blocked signals, likewise */
+	bool reset_action; /* its trap has reset the program's action for SIGTRAP */
+	bool on_errand;	   /* it is making a call of ours, and its stops mean nothing else */
+	int errand_stop;   /* the signal of the last such stop; 0 for PTRACE_EVENT_STOP */
 
 	/* Steps over breakpoints */
 	bool on_trap;	     /* its hit is dealt with, and it has yet to get past the trap */
@@ -101,6 +114,7 @@ struct task {
 	/* System calls */
 	struct proc_syscall call;
 	bool in_call;	 /* `call` was seen to begin, and has not ended */
+	bool glanced;	 /* but only for the sake of SIGTRAP, which is no reason to park it */
 	bool follow;	 /* stop at its next call, even if the client does not want to */
 	bool disturbed;	 /* an interrupt of ours may have cut its call short */
 	bool rewound;	 /* the time limit of its call has already started again once */
@@ -124,6 +138,22 @@ struct notices {
 	uint64_t last_exec;
 	bool host_stopped;
 	bool missed;
+};
+
+/* What is known of the program's own action for SIGTRAP. */
+struct sigtrap {
+	uint64_t handler;    /* or SIG_DFL or SIG_IGN */
+	bool handler_unread; /* it has one from before the attach */
+	bool delivered;	     /* since the action was set */
+	unsigned calls_to_watch;
+};
+
+/* From /proc/TID/status. What cannot be read is 0. */
+struct proc_status {
+	uint64_t ignored;
+	uint64_t caught;
+	uint64_t seccomp_mode;
+	uint64_t seccomp_filters;
 };
 
 enum phase {
@@ -151,6 +181,7 @@ struct controller {
 	struct target_memory memory;
 	struct semaphores semaphores;
 	struct notices notices;
+	struct sigtrap sigtrap;
 };
 
 #define FOR_EACH_TASK(task, c)                                                                     \
@@ -165,6 +196,7 @@ void *block_grow(void *block, size_t *capacity, size_t item_size); /* NULL keeps
 void block_destroy(void *block, size_t size);
 int proc_file_open(pid_t tid, const char *name, int flags);
 char proc_state_letter(pid_t tid); /* 'X' if it is gone */
+struct proc_status proc_status_read(pid_t tid);
 uint64_t clock_ms(void);
 void send_message(int socket, const void *message, size_t size);
 
@@ -174,8 +206,11 @@ struct task *task_add(struct controller *c, pid_t tid);
 void task_remove(struct controller *c, struct task *task);
 struct place task_place(const struct task *task);
 void task_move(struct task *task, uint64_t pc);
+void task_fetch_mask(struct task *task);
+void task_store_mask(const struct task *task, uint64_t mask);
 void task_summon(struct task *task);
 void task_run(struct task *task, int ptrace_request);
+struct task *task_run_until_held(struct controller *c, struct task *task, int ptrace_request);
 void task_resume(const struct controller *c, struct task *task);
 void task_detach(struct controller *c, struct task *task);
 bool tasks_are_quiet(const struct controller *c); /* none is running */
@@ -189,6 +224,7 @@ void events_await_end(struct controller *c);
 /* controller_calls.c */
 void call_on_stop(struct controller *c, struct task *task);
 void call_mend(struct task *task);
+void call_reveal(struct task *task);
 
 /* controller_family.c: forks, execs and exits */
 struct task *family_adopt(struct controller *c, pid_t tid);
@@ -201,6 +237,19 @@ void family_reclaim_memory(struct controller *c);
 /* controller_step.c */
 bool step_in_place(struct controller *c, struct task *task); /* false if it takes a real step */
 void step_for_real(struct controller *c, struct task *task);
+
+/* controller_sigtrap.c */
+void sigtrap_meet_program(struct controller *c, pid_t tid);
+void sigtrap_on_call(struct controller *c, const struct task *task);
+void sigtrap_on_delivery(struct controller *c, struct task *task);
+void sigtrap_on_trap(struct controller *c, struct task *task, bool may_block);
+void sigtrap_on_step(const struct controller *c, struct task *task);
+bool sigtrap_needs_quiet(const struct controller *c);
+void sigtrap_use_quiet(struct controller *c);
+void sigtrap_mend(struct controller *c); /* only what was reset; no task may be running */
+
+/* controller_errand.c. Returns whether the call was made and gave 0. */
+bool errand_run(struct controller *c, struct task *task, const struct proc_syscall *call);
 
 /* controller_stops.c */
 void controller_advance(struct controller *c);

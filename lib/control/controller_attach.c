@@ -188,6 +188,7 @@ int controller_attach(struct controller *c, pid_t pid)
 	target_open_memory(&c->memory, task->tid);
 	if (c->memory.fd < 0)
 		return c->memory.fd;
+	sigtrap_meet_program(c, task->tid);
 	controller_report_request(c);
 	return 0;
 }
@@ -236,6 +237,7 @@ int controller_release(struct controller *c, unsigned reason)
 	breakpoints_take_out(&c->memory);
 	semaphores_lower_all(c);
 	await_quiet(c, -1);
+	sigtrap_mend(c);
 	flush_calls(c);
 
 	bool stays_stopped = false;

@@ -22,8 +22,20 @@ void call_mend(struct task *task)
 	task->follow = true;
 }
 
-static void on_entry(struct task *task, const struct __ptrace_syscall_info *info)
+/* A call that is held at its entry has yet to begin, so a client that now asks must hear of it. */
+void call_reveal(struct task *task)
 {
+	if (task->state != TASK_HELD || !task->in_call || !task->glanced)
+		return;
+	task->glanced = false;
+	task->news = NEWS_SYSENTRY;
+}
+
+static void on_entry(struct controller *c, struct task *task,
+		     const struct __ptrace_syscall_info *info)
+{
+	sigtrap_on_call(c, task);
+	task->glanced = c->stops == 0 && !task->follow && !task->stepping && !task->borrows;
 	task->in_call = true;
 	task->follow = false;
 	task->stepping = false;
@@ -51,6 +63,7 @@ static void on_exec_done(struct controller *c, struct task *task)
 	task->call.new_image = true;
 	task->execed = false;
 	task->news = NEWS_EXEC;
+	sigtrap_meet_program(c, task->tid);
 	notices_raise(c, task);
 	c->notices.last_exec = task->awaits;
 }
@@ -94,13 +107,13 @@ static void on_exit_from_call(struct task *task, int64_t result)
 	task->rewound = task->rewound && task->follow;
 
 	/* For the client, a call that only we have interrupted goes on. */
-	if (restarts && task->disturbed) {
+	if (restarts && task->disturbed && !task->glanced) {
 		task->reentering = true;
 		task->follow = true;
 		return;
 	}
 	task->call.result = result;
-	task->news = NEWS_SYSEXIT;
+	task->news = task->glanced ? NEWS_NONE : NEWS_SYSEXIT;
 }
 
 void call_on_stop(struct controller *c, struct task *task)
@@ -108,10 +121,11 @@ void call_on_stop(struct controller *c, struct task *task)
 	struct __ptrace_syscall_info info = { .op = PTRACE_SYSCALL_INFO_NONE };
 	PTRACE(GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
-		on_entry(task, &info);
+		on_entry(c, task, &info);
 		return;
 	}
 
+	task_fetch_mask(task);
 	if (task->execed)
 		on_exec_done(c, task);
 	else if (task->in_call)

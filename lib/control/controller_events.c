@@ -4,8 +4,6 @@
 
 #include "control/controller.h"
 
-#define SYSCALL_STOP (SIGTRAP | 0x80)
-
 static bool same_place(struct place a, struct place b)
 {
 	return a.pc == b.pc && a.sp == b.sp;
@@ -48,14 +46,20 @@ static bool take_trap(struct controller *c, struct task *task, bool stepped)
 		       !regs_self_stepping(&task->regs);
 
 	if (info.si_code == TRAP_SI_CODE && trap_was_ours(c, trap_addr(task))) {
+		sigtrap_on_trap(c, task, true);
 		on_breakpoint(c, task);
 		return true;
 	}
 
-	/* A SIGTRAP sent to a thread swallows that of a trap. It will meet the trap again. */
-	if (info.si_code == SI_TKILL && breakpoint_owners(&c->memory, trap_addr(task)) != 0 &&
-	    !same_place(task->landed, task_place(task)))
+	/*
+	 * A SIGTRAP sent to a thread swallows that of a trap. It will meet the trap again, and
+	 * would for ever if the signal were blocked again and so stayed pending.
+	 */
+	if (info.si_code <= SI_USER && breakpoint_owners(&c->memory, trap_addr(task)) != 0 &&
+	    !same_place(task->landed, task_place(task))) {
+		sigtrap_on_trap(c, task, false);
 		task_move(task, trap_addr(task));
+	}
 	return false;
 }
 
@@ -63,8 +67,12 @@ static void on_signal(struct controller *c, struct task *task, int signal)
 {
 	bool stepped = task->stepping;
 	task->stepping = false;
-	if (signal == SIGTRAP && take_trap(c, task, stepped))
+	task->at_trap = signal == SIGTRAP && take_trap(c, task, stepped);
+	if (task->at_trap)
 		return;
+	task_fetch_mask(task);
+	if (signal == SIGTRAP)
+		sigtrap_on_delivery(c, task);
 
 	/* Even an ignored signal wakes a traced thread. */
 	call_mend(task);
@@ -88,10 +96,8 @@ static bool trap_is_queued(const struct task *task)
 }
 
 /* An interrupt, a job-control stop or its end, or the first stop of a new task. */
-static void on_event_stop(const struct controller *c, struct task *task, int signal)
+static void on_event_stop(const struct controller *c, struct task *task)
 {
-	task->at_event_stop = true;
-	task->job_stopped = signal != SIGTRAP;
 	if (task->stepping)
 		return;
 	call_mend(task);
@@ -101,7 +107,9 @@ static void on_event_stop(const struct controller *c, struct task *task, int sig
 	if (breakpoint_find(&c->memory, trap_addr(task)) != NULL && trap_is_queued(task)) {
 		task_run(task, PTRACE_CONT);
 		task->summoned = true;
+		return;
 	}
+	task_fetch_mask(task);
 }
 
 /* A leader that exits first has no status until all have, so no stop may wait for it. */
@@ -114,14 +122,21 @@ static void on_exiting(struct task *task)
 static void on_stop(struct controller *c, struct task *task, int event, int signal)
 {
 	task->summoned = false;
-	task->at_event_stop = false;
+	task->at_trap = false;
+	task->at_event_stop = event == PTRACE_EVENT_STOP;
+	if (task->at_event_stop)
+		task->job_stopped = signal != SIGTRAP;
 	task->state = regs_fetch(task->tid, &task->regs) == 0 ? TASK_HELD : TASK_RUNNING;
 	if (task->state != TASK_HELD)
 		return;
+	if (task->on_errand && event != PTRACE_EVENT_EXIT) {
+		task->errand_stop = event == 0 ? signal : 0;
+		return;
+	}
 
 	switch (event) {
 	case PTRACE_EVENT_STOP:
-		on_event_stop(c, task, signal);
+		on_event_stop(c, task);
 		break;
 	case PTRACE_EVENT_CLONE:
 	case PTRACE_EVENT_FORK:

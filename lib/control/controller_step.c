@@ -2,11 +2,6 @@
 /* Taking a task past the breakpoint on which it stands. */
 #include "control/controller.h"
 
-/* The kernel resets the handler of a fault that finds its signal blocked. */
-#define FAULT_SIGNALS                                                                              \
-	(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |     \
-	 SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS))
-
 static void finish(struct task *task)
 {
 	task->on_trap = false;
@@ -35,15 +30,11 @@ bool step_in_place(struct controller *c, struct task *task)
 	return true;
 }
 
-/* Returns the task once it is held again, or NULL if it is gone. */
 static struct task *run_once(struct controller *c, struct task *task)
 {
-	pid_t tid = task->tid;
 	task->stepping = true;
-	task_run(task, task->step == STEP_SYSCALL ? PTRACE_SYSCALL : PTRACE_SINGLESTEP);
-	while (task != NULL && task->state == TASK_RUNNING && events_take(c, -1, 0))
-		task = task_find(c, tid);
-	return task != NULL && task->state == TASK_HELD ? task : NULL;
+	return task_run_until_held(c, task,
+				   task->step == STEP_SYSCALL ? PTRACE_SYSCALL : PTRACE_SINGLESTEP);
 }
 
 static bool must_repeat(const struct task *task, uint64_t addr)
@@ -66,10 +57,9 @@ static bool signal_was_sent(const struct task *task)
 void step_for_real(struct controller *c, struct task *task)
 {
 	/* A handler that ran now would return to the trap. Its signal waits, with its siginfo. */
-	uint64_t mask = 0;
-	PTRACE(GETSIGMASK, task->tid, sizeof(mask), &mask);
-	uint64_t step_mask = mask | ~FAULT_SIGNALS;
-	PTRACE(SETSIGMASK, task->tid, sizeof(step_mask), &step_mask);
+	task_fetch_mask(task);
+	uint64_t mask = task->mask;
+	task_store_mask(task, (mask | ~FAULT_SIGNALS) & ~SIGNAL_BIT(SIGTRAP));
 
 	uint64_t addr = task_place(task).pc;
 	breakpoint_expose(&c->memory, addr, true);
@@ -80,7 +70,10 @@ void step_for_real(struct controller *c, struct task *task)
 	if (task == NULL)
 		return;
 
-	PTRACE(SETSIGMASK, task->tid, sizeof(mask), &mask);
+	task->mask = mask;
+	task_store_mask(task, mask);
+	if (task->at_trap)
+		sigtrap_on_step(c, task);
 	if (task->signal != 0 && task_place(task).pc == addr && signal_was_sent(task))
 		task->excused = task_place(task);
 	finish(task);

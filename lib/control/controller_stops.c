@@ -36,7 +36,7 @@ static void drop_news(struct task *task)
 /* Does what can be done while others run. Returns whether some task needs them all stopped. */
 static bool settle_tasks(struct controller *c)
 {
-	bool needs_quiet = false;
+	bool needs_quiet = sigtrap_needs_quiet(c);
 	FOR_EACH_TASK(task, c) {
 		if (!is_ready(task))
 			continue;
@@ -118,6 +118,11 @@ static struct task *first_with_news(struct controller *c)
 /* Does one thing that needs every task stopped. Returns whether there may be more. */
 static bool use_quiet(struct controller *c)
 {
+	if (sigtrap_needs_quiet(c)) {
+		sigtrap_use_quiet(c);
+		return true;
+	}
+
 	struct task *task = first_on_trap(c);
 	if (task != NULL) {
 		step_for_real(c, task);

@@ -73,6 +73,34 @@ char proc_state_letter(pid_t tid)
 	return 'X';
 }
 
+/* Gives the hexadecimal number after `label`, or 0. */
+static uint64_t number_after(const char *text, const char *label)
+{
+	const char *rest = label;
+	for (; *text != '\0' && *rest != '\0'; text++)
+		rest = *text == *rest ? rest + 1 : label + (*text == *label);
+
+	uint64_t number = 0;
+	for (; *text >= '0'; text++)
+		number = 16 * number + (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
+	return number;
+}
+
+struct proc_status proc_status_read(pid_t tid)
+{
+	char text[4 * KIB] = "";
+	int fd = proc_file_open(tid, "status", O_RDONLY);
+	if (fd >= 0) {
+		SYS(read, fd, text, sizeof(text) - 1);
+		SYS(close, fd);
+	}
+	return (struct proc_status){ .ignored = number_after(text, "\nSigIgn:\t"),
+				     .caught = number_after(text, "\nSigCgt:\t"),
+				     .seccomp_mode = number_after(text, "\nSeccomp:\t"),
+				     .seccomp_filters =
+					     number_after(text, "\nSeccomp_filters:\t") };
+}
+
 uint64_t clock_ms(void)
 {
 	struct timespec now = { 0 };

@@ -45,6 +45,16 @@ void task_move(struct task *task, uint64_t pc)
 	task->regs_changed = true;
 }
 
+void task_fetch_mask(struct task *task)
+{
+	PTRACE(GETSIGMASK, task->tid, sizeof(task->mask), &task->mask);
+}
+
+void task_store_mask(const struct task *task, uint64_t mask)
+{
+	PTRACE(SETSIGMASK, task->tid, sizeof(mask), &mask);
+}
+
 void task_summon(struct task *task)
 {
 	if (!task->summoned)
@@ -84,9 +94,21 @@ void task_run(struct task *task, int ptrace_request)
 	task->state = TASK_RUNNING;
 }
 
+/* Returns the task once it is held again, or NULL if it is gone or has lost its id to an exec. */
+struct task *task_run_until_held(struct controller *c, struct task *task, int ptrace_request)
+{
+	pid_t tid = task->tid;
+	uint32_t execs = c->execs;
+	task_run(task, ptrace_request);
+	while (task != NULL && task->state == TASK_RUNNING && events_take(c, -1, 0))
+		task = c->execs == execs ? task_find(c, tid) : NULL;
+	return task != NULL && task->state == TASK_HELD ? task : NULL;
+}
+
 static bool stops_at_calls(const struct controller *c, const struct task *task)
 {
-	return task->follow || task->in_call || task->borrows || (c->stops != 0 && !task->guest);
+	bool wanted = c->stops != 0 || c->sigtrap.calls_to_watch > 0;
+	return task->follow || task->in_call || task->borrows || (wanted && !task->guest);
 }
 
 void task_resume(const struct controller *c, struct task *task)
@@ -100,7 +122,8 @@ void task_resume(const struct controller *c, struct task *task)
 	if (task->job_stopped)
 		task_summon(task);
 	task_run(task, stops_at_calls(c, task) ? PTRACE_SYSCALL : PTRACE_CONT);
-	if (task->in_call && !task->summoned && !syscall_reshapes_process(&task->regs))
+	if (task->in_call && !task->glanced && !task->summoned &&
+	    !syscall_reshapes_process(&task->regs))
 		task->state = TASK_PARKED;
 }
 

@@ -6,9 +6,9 @@
  *   requests  The host sends a request, and the controller answers with one int: a result or a
  *             negative errno. The host has one under way at a time, and its data is in the mailbox.
  *   bell      The controller sends a byte for each stop, and one for the end. The host takes a
- *             stop's byte as it continues, so the socket is readable as long as no wait would
- * block. loader    The controller sends a notice of a loader event or an exec, and holds that
- * thread until the host's watcher replies.
+ *             stop's byte as it continues, so the socket is readable while no wait would block.
+ *   loader    The controller sends a notice of a loader event or an exec, and holds that thread
+ *             until the host's watcher replies.
  */
 #ifndef CONTROL_PROTOCOL_H
 #define CONTROL_PROTOCOL_H

@@ -66,9 +66,8 @@ int refusal_explain(pid_t pid)
 			pid, scope);
 	if (scope > 0)
 		return fail(EPERM,
-			    "Yama forbids tracing process %d: kernel.yama.ptrace_scope is %ld; set "
-			    "it to "
-			    "0 with sysctl, or run with CAP_SYS_PTRACE",
+			    "Yama forbids tracing process %d: kernel.yama.ptrace_scope is %ld; "
+			    "set it to 0 with sysctl, or run with CAP_SYS_PTRACE",
 			    pid, scope);
 	return fail(EPERM,
 		    "not permitted to trace process %d: it may be undumpable or more privileged, "

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Our traps leave the program's own mask and action for SIGTRAP alone. The target is the judge. */
+#include "control/subjects.h"
+
+static const char *const setups[] = { "default trap", "default all", "default others",
+				      "ignore none",  "ignore all",  "catch none",
+				      "catch trap",   "catch all",   "catch others",
+				      "once trap" };
+
+static void require_clean_end(struct proc_handle *handle, const char *setup)
+{
+	struct tally tally = run_to_end(handle);
+	ATF_REQUIRE_MSG(tally.status == 0, "%s: status %#x", setup, tally.status);
+	bool handled = strstr(setup, "catch") != NULL || strstr(setup, "once") != NULL;
+	REQUIRE_COUNT(handled ? 4 : 2, tally.hits);
+	proc_free(handle);
+}
+
+static void run_attached(const char *setup)
+{
+	struct target target = start(format("./sigtrap %s", setup));
+	struct proc_handle *handle = attach(target.pid, 0);
+	break_on_calls(handle);
+	nudge(&target);
+	require_clean_end(handle, setup);
+	target_stop(&target);
+}
+
+TEST_BOTH(sigtrap_is_as_it_was_before_the_attach)
+{
+	build(cc, "sigtrap");
+	for (size_t i = 0; i < COUNT(setups); i++)
+		run_attached(setups[i]);
+}
+
+TEST_BOTH(sigtrap_is_as_a_created_program_set_it)
+{
+	build(cc, "sigtrap");
+	ATF_REQUIRE(freopen("/dev/null", "r", stdin) != NULL);
+	for (size_t i = 0; i < COUNT(setups); i++) {
+		struct proc_handle *handle = create(format("./sigtrap %s", setups[i]));
+		break_on_calls(handle);
+		require_clean_end(handle, setups[i]);
+	}
+}
+
+TEST(sigtrap_outlasts_a_full_mask_that_was_set_unwatched)
+{
+	build(CC_64, "sigtrap");
+	run_attached("default all late");
+	run_attached("catch all late");
+	run_attached("catch others late");
+	run_attached("ignore none late");
+}
+
+TEST(sigtrap_is_mended_by_a_detach_at_a_hit)
+{
+	build(CC_64, "sigtrap");
+	for (size_t i = 0; i < COUNT(setups); i++) {
+		struct target target = start(format("./sigtrap %s", setups[i]));
+		struct proc_handle *handle = attach(target.pid, 0);
+		uint64_t addr = break_at(handle, "a.out", "stepped");
+		nudge(&target);
+		run_to_breakpoint(handle, addr);
+
+		/* Asking for a register has the step taken at once. */
+		unsigned long pc;
+		REQUIRE_OK(proc_bkptexec(handle, 0));
+		REQUIRE_OK(proc_regget(handle, REG_PC, &pc));
+		REQUIRE_OK(proc_detach(handle, 0));
+
+		int status;
+		REQUIRE_HEX(target.pid, waitpid(target.pid, &status, 0));
+		ATF_REQUIRE_MSG(status == 0, "%s: status %#x", setups[i], status);
+		fclose(target.input);
+		fclose(target.output);
+	}
+}
