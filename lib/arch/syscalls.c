@@ -14,6 +14,9 @@
 #define ERESTARTNOHAND	      514
 #define ERESTART_RESTARTBLOCK 516
 
+/* The first argument of i386's ipc(). */
+#define IPC_SEMTIMEDOP 4
+
 /* Arrays in place of pointers spare the loader 800 relocations. */
 typedef char call_name[32];
 
@@ -80,8 +83,7 @@ uint64_t syscall_new_action(const struct regs *regs, int signal)
 {
 	struct proc_syscall call;
 	syscall_describe(regs, &call);
-	bool sets = is_in(regs, "rt_sigaction") || is_in(regs, "sigaction");
-	return sets && (int)call.args[0] == signal ? call.args[1] : 0;
+	return is_in(regs, "rt_sigaction") && (int)call.args[0] == signal ? call.args[1] : 0;
 }
 
 bool syscall_will_restart(int64_t result)
@@ -129,36 +131,91 @@ uint64_t syscall_clone_flags(pid_t tid, const struct regs *regs)
 	return flags;
 }
 
-static bool counts_milliseconds(const struct regs *regs)
+enum time_form {
+	MILLISECONDS, /* an int; if negative, there is no limit */
+	TIMESPEC,     /* a pointer to two words, or NULL */
+	TIMESPEC_64
+};
+
+/* A wait that has its time limit among its arguments. */
+struct limited_wait {
+	call_name name;
+	unsigned arg;
+	enum time_form form;
+	int expired; /* its result once the time is up */
+};
+
+static const struct limited_wait *find_limited_wait(const struct regs *regs)
 {
-	return is_in(regs, "epoll_wait") || is_in(regs, "epoll_pwait");
+	static const struct limited_wait waits[] = {
+		{ "epoll_wait", 3, MILLISECONDS, 0 },
+		{ "epoll_pwait", 3, MILLISECONDS, 0 },
+		{ "epoll_pwait2", 3, TIMESPEC_64, 0 },
+		{ "io_getevents", 4, TIMESPEC, 0 },
+		{ "rt_sigtimedwait", 2, TIMESPEC, -EAGAIN },
+		{ "rt_sigtimedwait_time64", 2, TIMESPEC_64, -EAGAIN },
+		{ "semtimedop", 3, TIMESPEC, -EAGAIN },
+		{ "semtimedop_time64", 3, TIMESPEC_64, -EAGAIN },
+		{ "ipc", 5, TIMESPEC, -EAGAIN }, /* as semtimedop() */
+	};
+	for (size_t i = 0; i < ARRAY_LEN(waits); i++)
+		if (is_in(regs, waits[i].name))
+			return &waits[i];
+	return NULL;
 }
 
-int syscall_time_limit(const struct regs *regs)
+/* A limit beyond 32 bits of seconds is as good as none. */
+static uint64_t read_timespec_ms(pid_t tid, uint64_t addr, size_t word_size)
 {
+	uint64_t seconds = UINT32_MAX;
+	uint64_t nanoseconds = 0;
+	SYS(ptrace, PTRACE_PEEKDATA, tid, addr, &seconds);
+	if (word_size == 8) {
+		SYS(ptrace, PTRACE_PEEKDATA, tid, addr + word_size, &nanoseconds);
+	} else {
+		nanoseconds = seconds >> 32;
+		seconds = (uint32_t)seconds;
+	}
+	return MIN(seconds, UINT32_MAX) * 1000 + (uint32_t)nanoseconds / 1000000 + 1;
+}
+
+bool syscall_time_limit(pid_t tid, const struct regs *regs, struct time_limit *limit)
+{
+	const struct limited_wait *wait = find_limited_wait(regs);
+	if (wait == NULL)
+		return false;
+
 	struct proc_syscall call;
 	syscall_describe(regs, &call);
-	return counts_milliseconds(regs) ? MAX((int)call.args[3], -1) : -1;
+	uint64_t arg = call.args[wait->arg];
+	size_t word_size = wait->form == TIMESPEC_64 ? 8 : regs_word_size(regs);
+	limit->ms =
+		wait->form == MILLISECONDS ? (uint32_t)arg : read_timespec_ms(tid, arg, word_size);
+	limit->expired = wait->expired;
+	return true;
 }
 
 enum broken_wait syscall_broken_wait(const struct regs *regs)
 {
 	/* Not every EINTR may be retried: close() has closed its descriptor all the same. */
-	static const call_name timed[] = {
-		"read",	   "readv",	   "write",   "writev",		"recv*",
-		"sendto",  "sendm*",	   "accept*", "socketcall",	"semtimedop*",
-		"ipc",	   "io_getevents", "epoll_*", "io_uring_enter", "rt_sigtimedwait*",
-		"connect", "sendfile*"
-	};
+	static const call_name timed[] = { "read",	 "readv",	  "write",   "writev",
+					   "recv*",	 "send*",	  "accept*", "connect",
+					   "socketcall", "io_uring_enter" };
 	if ((int64_t)regs->user.rax != -EINTR)
 		return WAIT_INTACT;
 
 	struct proc_syscall call;
 	syscall_describe(regs, &call);
-	if ((counts_milliseconds(regs) && (int)call.args[3] < 0) ||
-	    (is_in(regs, "epoll_pwait2") && call.args[3] == 0) ||
-	    (is_in(regs, "rt_sigtimedwait*") && call.args[2] == 0) || is_in(regs, "semop"))
+	if (is_in(regs, "semop") ||
+	    (is_in(regs, "ipc") && (uint16_t)call.args[0] != IPC_SEMTIMEDOP))
 		return WAIT_ENDLESS;
+
+	const struct limited_wait *wait = find_limited_wait(regs);
+	if (wait != NULL) {
+		uint64_t arg = call.args[wait->arg];
+		return (wait->form == MILLISECONDS ? (int)arg < 0 : arg == 0) ? WAIT_ENDLESS
+									      : WAIT_TIMED;
+	}
 
 	for (size_t i = 0; i < ARRAY_LEN(timed); i++)
 		if (is_in(regs, timed[i]))

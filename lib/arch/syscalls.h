@@ -44,8 +44,13 @@ enum broken_wait {
 
 enum broken_wait syscall_broken_wait(const struct regs *regs);
 
-/* Gives the time limit of a wait whose result on expiry is 0, in milliseconds; otherwise -1. */
-int syscall_time_limit(const struct regs *regs);
+struct time_limit {
+	uint64_t ms;
+	int expired; /* the call's result once the time is up */
+};
+
+/* For a WAIT_TIMED. Returns false if the arguments do not tell, as with a socket's. */
+bool syscall_time_limit(pid_t tid, const struct regs *regs, struct time_limit *limit);
 
 /* Makes the kernel start a broken wait again, unless a signal handler runs first. */
 void syscall_restart(struct regs *regs);

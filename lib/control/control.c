@@ -116,6 +116,7 @@ static int wait_locked(struct control *control)
 		if (error < 0)
 			return error;
 	}
+	control->stop_is_latest = control->state == PS_STOP;
 	return control->state;
 }
 
@@ -141,6 +142,7 @@ int control_continue(struct control *control)
 		return error;
 	channel_silence_bell(&control->channel);
 	control->state = PS_RUN;
+	control->stop_is_latest = false;
 	control->passage = PASSAGE_NONE;
 	return 0;
 }
@@ -175,18 +177,18 @@ int control_wait_status(struct control *control)
 	return control->stop.wait_status;
 }
 
-/* The stop's record outlives a death that the client may not have heard of yet. */
+/* The stop's record outlives a death that only another of the client's threads has heard of. */
 int control_status(struct control *control, const lwpstatus_t **status)
 {
 	SCOPED_LOCK(&control->lock);
 	*status = &control->stop.status;
-	return control->state == PS_STOP ? 0 : control_need_stop(control);
+	return control->stop_is_latest ? 0 : control_need_stop(control);
 }
 
 pid_t control_stopped_thread(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
-	return control->state == PS_STOP ? control->stop.tid : control_need_stop(control);
+	return control->stop_is_latest ? control->stop.tid : control_need_stop(control);
 }
 
 int control_syscall(struct control *control, struct proc_syscall *call)

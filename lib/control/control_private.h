@@ -28,6 +28,7 @@ struct control {
 	int state;
 	unsigned stops_seen;
 	struct stop stop;
+	bool stop_is_latest;	  /* no continue and no wait's report of the end has followed it */
 	uint64_t breakpoint_addr; /* of the stop, or 0 */
 	enum passage passage;
 };

@@ -143,6 +143,7 @@ struct notices {
 /* What is known of the program's own action for SIGTRAP. */
 struct sigtrap {
 	uint64_t handler;    /* or SIG_DFL or SIG_IGN */
+	uint32_t flags;	     /* that came with the handler */
 	bool handler_unread; /* it has one from before the attach */
 	bool delivered;	     /* since the action was set */
 	unsigned calls_to_watch;
@@ -240,6 +241,7 @@ void step_for_real(struct controller *c, struct task *task);
 
 /* controller_sigtrap.c */
 void sigtrap_meet_program(struct controller *c, pid_t tid);
+void sigtrap_watch_calls(struct controller *c);
 void sigtrap_on_call(struct controller *c, const struct task *task);
 void sigtrap_on_delivery(struct controller *c, struct task *task);
 void sigtrap_on_trap(struct controller *c, struct task *task, bool may_block);

@@ -76,13 +76,14 @@ static bool end_overdue_wait(struct task *task, int64_t *result)
 {
 	if (!task->rewound || syscall_broken_wait(&task->regs) != WAIT_TIMED)
 		return false;
-	int limit = syscall_time_limit(&task->regs);
-	if (limit >= 0 ? clock_ms() - task->rewound_at <= (uint64_t)limit : task->disturbed)
+	struct time_limit limit;
+	bool known = syscall_time_limit(task->tid, &task->regs, &limit);
+	if (known ? clock_ms() - task->rewound_at <= limit.ms : task->disturbed)
 		return false;
 
-	if (limit >= 0) {
-		*result = 0;
-		regs_set(&task->regs, REG_RVAL1, 0);
+	if (known) {
+		*result = limit.expired;
+		regs_set(&task->regs, REG_RVAL1, (uint64_t)*result);
 	}
 	syscall_conclude(&task->regs);
 	task->regs_changed = true;

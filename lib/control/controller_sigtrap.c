@@ -14,8 +14,45 @@
 #define DEFAULT	 ((uintptr_t)SIG_DFL)
 #define IGNORE	 ((uintptr_t)SIG_IGN)
 
-/* Large enough for the kernel's struct sigaction, which starts with the handler and the flags. */
-#define ACTION_SIZE 32
+/* Those that every kernel gives back as they were set. */
+#define KEPT_FLAGS (SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND)
+
+/* The kernel's struct sigaction, which starts with two words: the handler and the flags. */
+struct action {
+	size_t word_size;
+	unsigned char bytes[32];
+};
+
+static uint64_t action_handler(const struct action *action)
+{
+	uint64_t handler = 0;
+	bare_copy(&handler, action->bytes, action->word_size);
+	return handler;
+}
+
+static uint32_t action_flags(const struct action *action)
+{
+	uint32_t flags;
+	bare_copy(&flags, action->bytes + action->word_size, sizeof(flags));
+	return flags & KEPT_FLAGS;
+}
+
+static bool has_handler(const struct sigtrap *sigtrap)
+{
+	return sigtrap->handler != DEFAULT && sigtrap->handler != IGNORE;
+}
+
+static void learn(struct controller *c, const struct action *action)
+{
+	c->sigtrap = (struct sigtrap){ .handler = action_handler(action),
+				       .flags = action_flags(action),
+				       .calls_to_watch = WATCHED_CALLS };
+}
+
+void sigtrap_watch_calls(struct controller *c)
+{
+	c->sigtrap.calls_to_watch = WATCHED_CALLS;
+}
 
 void sigtrap_meet_program(struct controller *c, pid_t tid)
 {
@@ -29,27 +66,25 @@ void sigtrap_meet_program(struct controller *c, pid_t tid)
 
 void sigtrap_on_call(struct controller *c, const struct task *task)
 {
-	struct sigtrap *sigtrap = &c->sigtrap;
 	if (task->guest)
 		return;
-	if (sigtrap->calls_to_watch > 0)
-		sigtrap->calls_to_watch--;
+	if (c->sigtrap.calls_to_watch > 0)
+		c->sigtrap.calls_to_watch--;
 
-	uint64_t action_addr = syscall_new_action(&task->regs, SIGTRAP);
-	uint64_t handler = 0;
-	if (action_addr != 0 && target_read(&c->memory, action_addr, (unsigned char *)&handler,
-					    regs_word_size(&task->regs)) > 0)
-		*sigtrap = (struct sigtrap){ .handler = handler, .calls_to_watch = WATCHED_CALLS };
+	uint64_t addr = syscall_new_action(&task->regs, SIGTRAP);
+	struct action action = { .word_size = regs_word_size(&task->regs) };
+	if (addr != 0 && target_read(&c->memory, addr, action.bytes, sizeof(action.bytes)) > 0)
+		learn(c, &action);
 }
 
 /* The handler runs with the signal blocked, and may well change the action. */
 void sigtrap_on_delivery(struct controller *c, struct task *task)
 {
-	if (task->guest || c->sigtrap.handler == DEFAULT || c->sigtrap.handler == IGNORE)
+	if (task->guest || !has_handler(&c->sigtrap))
 		return;
 	task->mask |= TRAP_BIT;
 	c->sigtrap.delivered = true;
-	c->sigtrap.calls_to_watch = WATCHED_CALLS;
+	sigtrap_watch_calls(c);
 }
 
 /* A thread that has blocked all the other faults since we last looked has used sigfillset(). */
@@ -98,54 +133,48 @@ static struct task *spare_thread(struct controller *c)
 	return NULL;
 }
 
-static bool exchange_action(struct controller *c, bool set, unsigned char action[ACTION_SIZE],
-			    size_t *word_size)
+/* Has the target set the action, or get it. */
+static bool exchange_action(struct controller *c, bool set, struct action *action)
 {
 	struct task *task = spare_thread(c);
 	if (task == NULL)
 		return false;
-	*word_size = regs_word_size(&task->regs);
-	uint64_t addr = regs_scratch_addr(&task->regs, ACTION_SIZE);
-	struct proc_syscall call = { .number = syscall_number(*word_size, "rt_sigaction"),
+	const long size = sizeof(action->bytes);
+	action->word_size = regs_word_size(&task->regs);
+	uint64_t addr = regs_scratch_addr(&task->regs, size);
+	struct proc_syscall call = { .number = syscall_number(action->word_size, "rt_sigaction"),
 				     .args = { SIGTRAP, set ? addr : 0, set ? 0 : addr,
 					       sizeof(task->mask) } };
 
-	unsigned char before[ACTION_SIZE];
-	if (target_read(&c->memory, addr, before, ACTION_SIZE) != ACTION_SIZE)
+	unsigned char before[sizeof(action->bytes)];
+	if (target_read(&c->memory, addr, before, size) != size)
 		return false;
 	uint32_t execs = c->execs;
-	bool done = target_write(&c->memory, addr, action, ACTION_SIZE) == ACTION_SIZE &&
+	bool done = target_write(&c->memory, addr, action->bytes, size) == size &&
 		    errand_run(c, task, &call) &&
-		    target_read(&c->memory, addr, action, ACTION_SIZE) == ACTION_SIZE;
+		    target_read(&c->memory, addr, action->bytes, size) == size;
 	if (c->execs == execs)
-		target_write(&c->memory, addr, before, ACTION_SIZE);
+		target_write(&c->memory, addr, before, size);
 	return done;
 }
 
-static void read_handler(struct controller *c)
+/* The kernel resets the handler alone, so other flags mean that the program has set a new action.
+ */
+static bool is_our_doing(const struct sigtrap *sigtrap, const struct action *action)
 {
-	unsigned char action[ACTION_SIZE] = { 0 };
-	size_t word_size;
-	if (exchange_action(c, false, action, &word_size))
-		bare_copy(&c->sigtrap.handler, action, word_size);
+	if (action_handler(action) != DEFAULT)
+		return false;
+	bool spent = sigtrap->delivered && (sigtrap->flags & SA_RESETHAND) != 0;
+	return !has_handler(sigtrap) || (action_flags(action) == sigtrap->flags && !spent);
 }
 
-/* The kernel has left the rest of the action as it was. */
 static void restore_handler(struct controller *c)
 {
-	unsigned char action[ACTION_SIZE] = { 0 };
-	size_t word_size;
-	if (!exchange_action(c, false, action, &word_size))
+	struct action action = { 0 };
+	if (!exchange_action(c, false, &action) || !is_our_doing(&c->sigtrap, &action))
 		return;
-
-	uint64_t handler = 0;
-	uint64_t flags = 0;
-	bare_copy(&handler, action, word_size);
-	bare_copy(&flags, action + word_size, word_size);
-	if (handler != DEFAULT || (c->sigtrap.delivered && (flags & SA_RESETHAND) != 0))
-		return;
-	bare_copy(action, &c->sigtrap.handler, word_size);
-	exchange_action(c, true, action, &word_size);
+	bare_copy(action.bytes, &c->sigtrap.handler, action.word_size);
+	exchange_action(c, true, &action);
 }
 
 static bool action_was_reset(const struct controller *c)
@@ -174,7 +203,9 @@ void sigtrap_use_quiet(struct controller *c)
 {
 	if (c->sigtrap.handler_unread) {
 		c->sigtrap.handler_unread = false;
-		read_handler(c);
+		struct action action = { 0 };
+		if (exchange_action(c, false, &action))
+			learn(c, &action);
 	}
 	sigtrap_mend(c);
 }

@@ -15,10 +15,10 @@ static struct proc_handle *take_some_hits(pid_t pid, unsigned hits)
 	return handle;
 }
 
-static void attach_and_detach(const char *cc, int rounds)
+static void attach_and_detach(const char *cc, const char *args, int rounds)
 {
 	build(cc, "spinner");
-	struct target target = start("nice -n 19 ./spinner 3");
+	struct target target = start(format("nice -n 19 ./spinner %s", args));
 	uint64_t seed = 1;
 	for (int round = 0; round < rounds; round++) {
 		struct proc_handle *handle = take_some_hits(target.pid, next_random(&seed) % 6);
@@ -36,12 +36,17 @@ static void attach_and_detach(const char *cc, int rounds)
 
 TEST(hundreds_of_rounds_with_a_hot_breakpoint_change_nothing)
 {
-	attach_and_detach(CC_64, 200);
+	attach_and_detach(CC_64, "3", 200);
 }
 
 TEST(rounds_with_a_hot_breakpoint_change_nothing_32)
 {
-	attach_and_detach(CC_32, 40);
+	attach_and_detach(CC_32, "3", 40);
+}
+
+TEST(rounds_leave_a_blocked_sigtrap_and_its_handler)
+{
+	attach_and_detach(CC_64, "3 deaf", 30);
 }
 
 /* The tracer's own child keeps every descriptor of the handle open. */
@@ -160,6 +165,24 @@ TEST(death_during_a_stop_gives_undead)
 	REQUIRE_FAILS(proc_bkptset(handle, addr, &value), -1, ESRCH, "has ended");
 	ATF_REQUIRE_STREQ("main", name_at(handle, addr));
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+	target_stop(&target);
+}
+
+/* libdtrace uses the result unchecked, while its other threads ask for the state. */
+TEST(reason_for_a_stop_outlasts_a_death_that_no_wait_has_reported)
+{
+	build(CC_64, "spinner");
+	struct target target = start("./spinner 1");
+	struct proc_handle *handle = attach(target.pid, 0);
+	kill(target.pid, SIGKILL);
+	while (proc_state(handle) != PS_UNDEAD)
+		sched_yield();
+	ATF_REQUIRE(proc_getlwpstatus(handle) != NULL);
+	REQUIRE_HEX(PR_REQUESTED, proc_getlwpstatus(handle)->pr_why);
+
+	REQUIRE_HEX(PS_UNDEAD, proc_wstatus(handle));
+	REQUIRE_FAILS(proc_getlwpstatus(handle), NULL, ESRCH, "ended");
+	proc_free(handle);
 	target_stop(&target);
 }
 

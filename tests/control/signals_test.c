@@ -246,6 +246,22 @@ TEST_BOTH(time_limit_expires_under_a_stream_of_ignored_signals)
 	target_stop(&target);
 }
 
+TEST_BOTH(endless_wait_outlasts_ignored_signals)
+{
+	build(cc, "waits");
+	struct target target;
+	struct proc_handle *handle = set_going(&target, "./waits semop");
+	for (int i = 0; i <= 5; i++) {
+		REQUIRE_OK(proc_continue(handle));
+		await_states(target.pid, "SZ");
+		kill(target.pid, i < 5 ? SIGWINCH : SIGUSR1);
+		REQUIRE_HEX(PS_STOP, proc_wstatus(handle));
+	}
+	REQUIRE_HEX(0, run_to_end(handle).status);
+	proc_free(handle);
+	target_stop(&target);
+}
+
 TEST_BOTH(time_limit_expires_beside_a_hot_breakpoint)
 {
 	build(cc, "waits");

@@ -53,6 +53,12 @@ TEST(sigtrap_outlasts_a_full_mask_that_was_set_unwatched)
 	run_attached("ignore none late");
 }
 
+TEST(sandboxed_target_is_made_to_make_no_call)
+{
+	build(CC_64, "sigtrap");
+	run_attached("sandbox");
+}
+
 TEST(sigtrap_is_mended_by_a_detach_at_a_hit)
 {
 	build(CC_64, "sigtrap");
