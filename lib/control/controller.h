@@ -241,7 +241,7 @@ void step_for_real(struct controller *c, struct task *task);
 
 /* controller_sigtrap.c */
 void sigtrap_meet_program(struct controller *c, pid_t tid);
-void sigtrap_watch_calls(struct controller *c);
+void sigtrap_on_loader(struct controller *c, bool starting_up);
 void sigtrap_on_call(struct controller *c, const struct task *task);
 void sigtrap_on_delivery(struct controller *c, struct task *task);
 void sigtrap_on_trap(struct controller *c, struct task *task, bool may_block);

@@ -24,10 +24,8 @@ static void on_breakpoint(struct controller *c, struct task *task)
 		return;
 	}
 	task->news = NEWS_BREAKPOINT;
-	if ((breakpoint_owners(&c->memory, addr) & OWNER_WATCHER) != 0) {
+	if ((breakpoint_owners(&c->memory, addr) & OWNER_WATCHER) != 0)
 		notices_raise(c, task);
-		sigtrap_watch_calls(c); /* a new library may set up its signals */
-	}
 }
 
 /* A thread may have run into a trap just before its breakpoint was deleted. */

@@ -56,6 +56,7 @@ void notices_take_reply(struct controller *c)
 	struct notices *notices = &c->notices;
 	notices->answered = notices->sent;
 	notices->host_stopped = false;
+	sigtrap_on_loader(c, reply.starting_up != 0);
 	if (reply.unloaded != 0)
 		drop_unmapped(c);
 	if (reply.hook_addr != 0 && notices->last_exec == notices->answered)

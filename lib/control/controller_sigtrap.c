@@ -49,9 +49,10 @@ static void learn(struct controller *c, const struct action *action)
 				       .calls_to_watch = WATCHED_CALLS };
 }
 
-void sigtrap_watch_calls(struct controller *c)
+/* New code may set up its signals. The loader itself does not. */
+void sigtrap_on_loader(struct controller *c, bool starting_up)
 {
-	c->sigtrap.calls_to_watch = WATCHED_CALLS;
+	c->sigtrap.calls_to_watch = starting_up ? 0 : WATCHED_CALLS;
 }
 
 void sigtrap_meet_program(struct controller *c, pid_t tid)
@@ -84,7 +85,7 @@ void sigtrap_on_delivery(struct controller *c, struct task *task)
 		return;
 	task->mask |= TRAP_BIT;
 	c->sigtrap.delivered = true;
-	sigtrap_watch_calls(c);
+	c->sigtrap.calls_to_watch = WATCHED_CALLS;
 }
 
 /* A thread that has blocked all the other faults since we last looked has used sigfillset(). */

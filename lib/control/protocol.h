@@ -77,8 +77,9 @@ enum notice {
 };
 
 struct notice_reply {
-	uint64_t hook_addr; /* after an exec; or 0 */
-	uint64_t unloaded;  /* not 0 if code may have been unmapped */
+	uint64_t hook_addr;   /* after an exec; or 0 */
+	uint32_t unloaded;    /* not 0 if code may have been unmapped */
+	uint32_t starting_up; /* not 0 if only the loader will run until its next event */
 };
 
 /* One side's ends of the sockets. */

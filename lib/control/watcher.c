@@ -76,6 +76,7 @@ static void *watch(void *arg)
 		struct notice_reply reply = notice == NOTICE_EXEC
 						    ? on_exec(watcher)
 						    : on_hook(watcher, notice == NOTICE_MISSED);
+		reply.starting_up = watcher->starting_up && watcher->hook_addr != 0;
 		TEMP_FAILURE_RETRY(send(watcher->socket, &reply, sizeof(reply), MSG_NOSIGNAL));
 	}
 	watcher->controller_gone = true;

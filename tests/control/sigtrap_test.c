@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Our traps leave the program's own mask and action for SIGTRAP alone. The target is the judge. */
+#include <sys/syscall.h>
+
 #include "control/subjects.h"
 
 static const char *const setups[] = { "default trap", "default all", "default others",
@@ -41,6 +43,21 @@ TEST_BOTH(sigtrap_is_as_a_created_program_set_it)
 		struct proc_handle *handle = create(format("./sigtrap %s", setups[i]));
 		break_on_calls(handle);
 		require_clean_end(handle, setups[i]);
+	}
+}
+
+TEST(sigtrap_is_as_a_program_set_it_after_an_exec)
+{
+	ATF_REQUIRE(freopen("/dev/null", "r", stdin) != NULL);
+	const char *const compilers[] = {
+		CC_64, "musl-gcc -idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu"
+	};
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		build(compilers[i], "sigtrap");
+		struct proc_handle *handle = create("env ./sigtrap catch trap");
+		run_to(handle, PR_SYSEXIT, SYS_execve);
+		break_on_calls(handle);
+		require_clean_end(handle, "catch trap");
 	}
 }
 
