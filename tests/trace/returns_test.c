@@ -49,7 +49,8 @@ TEST(abandoned_call_never_returns)
 					      "-O2 -static" };
 	static const char *const ways[][2] = { { "longjmp", "risky=0x3 with_setjmp=0x64" },
 					       { "handler", "risky=0x3 with_setjmp=0x64" },
-					       { "throw", "risky=0x3 with_catch=0x64" } };
+					       { "throw", "risky=0x3 with_catch=0x64" },
+					       { "detour", "risky=0x3 with_detour=0x64" } };
 	for (size_t i = 0; i < COUNT(builds); i++) {
 		build_escapes(builds[i]);
 		for (size_t j = 0; j < COUNT(ways); j++) {
