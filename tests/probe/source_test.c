@@ -123,6 +123,21 @@ TEST(malloc_has_one_site_even_with_debug_files)
 	proc_free(handle);
 }
 
+TEST(fortified_wrapper_is_no_second_site)
+{
+	static const char *const compilers[] = { "gcc", "gcc -xc++", "clang" };
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		sh("rm -f copy; %s -g -O2 -D_FORTIFY_SOURCE=2 -o copy " FIXTURE("fortified.c"),
+		   compilers[i]);
+		REQUIRE_CONTAINS(sh("llvm-dwarfdump copy | grep abstract_origin"), "memmove");
+		struct proc_handle *handle = open_file("copy");
+		REQUIRE_CONTAINS(refusal(handle, NULL, "a.out:memmove", ENOENT),
+				 "libc.so.6:memmove");
+		ATF_REQUIRE_EQ(PROC_SITE_INLINE, site_of(handle, "a.out:atoi").kind);
+		proc_free(handle);
+	}
+}
+
 TEST(dwarf_serves_without_a_symbol_table)
 {
 	sh("echo '{ local: *; };' > map");

@@ -133,6 +133,16 @@ static bool is_own_tail(const struct builder *builder, const struct body *body,
 	       is_absent_or_equal(body->die, DW_AT_call_column, DW_AT_decl_column);
 }
 
+/*
+ * A header's artificial function, such as the memcpy() of _FORTIFY_SOURCE, only stands for a call
+ * of the real one. What a compiler makes up itself, such as a constructor, has a scope.
+ */
+static bool is_wrapper(const struct body *body, const struct names *names)
+{
+	return body->caller != NO_CALLER && names->qualified == names->name &&
+	       dwarf_hasattr_integrate(body->die, DW_AT_artificial);
+}
+
 static int add_body(void *arg, const struct body *body)
 {
 	struct builder *builder = arg;
@@ -153,6 +163,8 @@ static int add_body(void *arg, const struct body *body)
 			return error;
 		*recent = (struct recent){ found, (uint32_t)(builder->listing.names.count - 1) };
 	}
+	if (is_wrapper(body, &builder->listing.names.items[recent->names]))
+		return 0;
 	return VECTOR_PUSH(
 		&builder->listing.entries,
 		(struct entry){ body->entry_vaddr, recent->names, body->caller != NO_CALLER });
