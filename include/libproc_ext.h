@@ -201,6 +201,9 @@ struct proc_site {
 	bool is_return;	       /* the probe ended in ":return"; `addr` is still the entry */
 	const char *no_return; /* why its return cannot be probed safely, or NULL if it can */
 
+	/* For PROC_SITE_UNRESOLVED: the resolver, which will return the choice. Otherwise 0. */
+	uint64_t resolver_addr;
+
 	/* For PROC_SITE_USDT */
 	const char *provider;
 	const char *args;		/* as the note has them, such as "-4@%edi 8@16(%rsp)" */

@@ -93,6 +93,7 @@ int site_make(struct site_maker *maker, const struct hit *hit, struct proc_site 
 			placed ? file_offset_of(hit->module, vaddr, PROC_UNKNOWN) : PROC_UNKNOWN,
 		.kind = hit->kind,
 		.is_return = maker->is_return,
+		.resolver_addr = placed ? 0 : vaddr + hit->module->info.bias,
 	};
 	if (hit->note != NULL)
 		describe_note(hit, site);

@@ -224,6 +224,7 @@ TEST(indirect_function_is_unresolved_until_a_slot_is_bound)
 	}
 	struct proc_handle *handle = open_file("libi.so");
 	require_unresolved(handle, "libi:chosen");
+	REQUIRE_HEX(nm_value("libi.so", "chosen"), site_of(handle, "libi:chosen").resolver_addr);
 	proc_free(handle);
 }
 

@@ -17,13 +17,6 @@ static void skip_site(struct request *request, const struct proc_site *site)
 						     site->demangled, site->no_return);
 }
 
-/* The choice of an indirect function is learnt as the loader learns it: from the resolver. */
-static struct point *find_resolver(struct tracer *tracer, const struct proc_site *site)
-{
-	uint64_t addr = points_symbol(&tracer->points, site->object, site->name, STT_GNU_IFUNC);
-	return addr != 0 ? points_at(&tracer->points, addr) : NULL;
-}
-
 static int place_site(void *arg, const struct proc_site *site)
 {
 	const struct search *search = arg;
@@ -37,9 +30,11 @@ static int place_site(void *arg, const struct proc_site *site)
 	if (module->path == NULL && site->path != NULL)
 		module->path = must(strdup(site->path));
 
+	/* The choice of an indirect function is learnt as the loader learns it: from the resolver.
+	 */
 	bool unresolved = site->kind == PROC_SITE_UNRESOLVED;
-	struct point *point =
-		unresolved ? find_resolver(tracer, site) : points_at_site(&tracer->points, site);
+	struct point *point = unresolved ? points_at(&tracer->points, site->resolver_addr)
+					 : points_at_site(&tracer->points, site);
 	if (point == NULL)
 		return 0;
 	struct action *action =
