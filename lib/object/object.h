@@ -69,14 +69,8 @@ int object_each_stored(struct object *object, symbol_visitor *visit, void *arg);
 /* Gives the demangled name, kept by the object; the raw one if it is not mangled. */
 int object_demangle(struct object *object, const struct symbol *symbol, const char **name);
 
-/* Gives the name of a symbol's version, or NULL. */
+/* Gives the name of a symbol's version, or NULL. For a row of .dynsym, set `row` and `dynamic`. */
 int object_symbol_version(struct object *object, const struct symbol *symbol, const char **version);
-
-/*
- * Whether the object refers to `name` without defining it: 0 or -ENOENT. `*version` is the one that
- * it needs, or NULL.
- */
-int object_import(struct object *object, const char *name, const char **version);
 
 /* Gives the name in a row of .dynsym, defined or not, as a relocation refers to it. */
 int object_dynamic_name(struct object *object, uint32_t row, const char **name);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The dynamic linker's side of an object: symbol versions, and the names that it imports. */
-#include <string.h>
-
 #include "base/error.h"
 #include "base/log.h"
 #include "object/internal.h"
@@ -179,31 +177,6 @@ int object_symbol_version(struct object *object, const struct symbol *symbol, co
 	struct cursor cursor = image_cursor(object->image, versyms->bytes, versyms->size);
 	cursor_seek(&cursor, symbol->row * sizeof(uint16_t));
 	return version_named_by(object, cursor_uint(&cursor, sizeof(uint16_t)), version);
-}
-
-int object_import(struct object *object, const char *name, const char **version)
-{
-	struct table *table = dynamic_table(object);
-	if (table == NULL)
-		return -ENOENT;
-
-	AUTO_ROWS struct rows rows;
-	int status = rows_init(&rows, table, table->row_count);
-	while (status >= 0 && (status = rows_next(&rows)) > 0) {
-		for (uint32_t i = 0; i < rows.count; i++) {
-			const Elf64_Sym *sym = &rows.syms[i];
-			if (sym->st_shndx != SHN_UNDEF || sym->st_name >= table->strings.size)
-				continue;
-
-			const char *imported;
-			int error = strtab_get(&table->strings, sym->st_name, &imported);
-			if (error < 0)
-				return error;
-			if (strcmp(imported, name) == 0)
-				return version_named_by(object, rows.versyms[i], version);
-		}
-	}
-	return status < 0 ? status : -ENOENT;
 }
 
 int object_dynamic_name(struct object *object, uint32_t row, const char **name)

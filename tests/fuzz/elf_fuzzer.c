@@ -51,10 +51,11 @@ static int read_symbol(void *object, const struct symbol *symbol)
 static void read_imports(struct object *object)
 {
 	for (uint32_t row = 0; row < SAMPLES; row++) {
+		const struct symbol reference = { .row = row, .dynamic = true };
 		const char *name;
 		const char *version;
 		if (SOUND(object_dynamic_name(object, row, &name)) == 0 &&
-		    SOUND(object_import(object, name, &version)) == 0)
+		    SOUND(object_symbol_version(object, &reference, &version)) == 0)
 			fuzz_touch(version);
 	}
 }
