@@ -10,7 +10,8 @@
 #define NAME_WIDTH   40
 #define ERASE_TO_END "\033[K"
 
-/* When the line was drawn, or 0 if there is none. There is one terminal, so there is one of this.
+/*
+ * When the line was drawn, or 0 if there is none. There is one terminal, so there is one of this.
  */
 static int64_t shown_at;
 

@@ -13,17 +13,17 @@
 /* Records a sentence, which may quote error_message(), and gives -`error`. */
 #define fail(error, ...)                                                                           \
 	({                                                                                         \
-		int failure = (error);                                                             \
+		int failure = -(error);                                                            \
 		error_record(0, __VA_ARGS__);                                                      \
-		failure > 0 ? -failure : -EIO;                                                     \
+		failure < 0 ? failure : -EIO;                                                      \
 	})
 
 /* The same for a system call that has just failed; errno's text follows the sentence. */
 #define fail_errno(...)                                                                            \
 	({                                                                                         \
-		int failure = errno;                                                               \
-		error_record(failure, __VA_ARGS__);                                                \
-		failure > 0 ? -failure : -EIO;                                                     \
+		int failure = -errno;                                                              \
+		error_record(-failure, __VA_ARGS__);                                               \
+		failure < 0 ? failure : -EIO;                                                      \
 	})
 
 void error_record(int cause, const char *format, ...) PRINTF_LIKE(2, 3);

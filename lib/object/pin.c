@@ -140,7 +140,7 @@ static int read_mapping(const struct pin *pin, uint64_t offset, char *buffer, si
 	size_t done = 0;
 	do {
 		size_t part = MIN(size - done, MAX_COPY);
-		uint64_t fingerprint;
+		uint64_t fingerprint = 0;
 		int error = copy_out(pin, offset + done, buffer + done, part, &fingerprint);
 		if (error < 0)
 			return error;

@@ -138,6 +138,11 @@ static inline struct part *part_of(const struct plan *plan, const struct rows *r
 	return &plan->parts[rows_is_fixed(rows, sym) ? plan->last_placed + 1 : number];
 }
 
+static bool is_repeater(const struct plan *plan, const struct table *table)
+{
+	return plan->repeater != NULL && table == plan->repeater;
+}
+
 static bool is_exported(const Elf64_Sym *sym)
 {
 	return ELF64_ST_BIND(sym->st_info) != STB_LOCAL;
@@ -154,7 +159,7 @@ static int count_rows(struct plan *shared_plan, const struct table *table)
 {
 	/* Local copies, which the stores to the parts cannot alias. */
 	const struct plan plan = *shared_plan;
-	bool repeats = table == plan.repeater;
+	bool repeats = is_repeater(&plan, table);
 	bool repeated = plan.repeater != NULL && table->kind == TABLE_DYNAMIC;
 
 	AUTO_ROWS struct rows reading;
@@ -208,7 +213,7 @@ static int place_rows(const struct plan *shared_plan, const struct table *table,
 		      struct sym_entry *entries)
 {
 	const struct plan plan = *shared_plan;
-	bool repeats = table == plan.repeater;
+	bool repeats = is_repeater(&plan, table);
 	bool repeated = plan.repeater != NULL && table->kind == TABLE_DYNAMIC;
 
 	AUTO_ROWS struct rows reading;

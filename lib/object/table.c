@@ -100,7 +100,8 @@ static void widen(Elf64_Sym *syms, size_t count)
 	}
 }
 
-/* On 32-bit Arm, a function's lowest bit says that it is Thumb code, and is no part of its place.
+/*
+ * On 32-bit Arm, a function's lowest bit says that it is Thumb code, and is no part of its place.
  */
 static void clear_thumb_bits(Elf64_Sym *syms, size_t count)
 {

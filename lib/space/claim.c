@@ -56,7 +56,8 @@ static struct relatives relatives_of(const struct claims *claims, const struct m
 	size_t end = first;
 	while (end < claims->sorted_count && mapping_same_file(&known[end]->lowest, mapping))
 		end++;
-	return (struct relatives){ end > first ? known + first : NULL, end - first };
+	return end > first ? (struct relatives){ known + first, end - first }
+			   : (struct relatives){ 0 };
 }
 
 /*
@@ -108,7 +109,8 @@ static bool find_bias(const struct claims *claims, const struct mapping *mapping
 	return placement_allows(claims->layout, mapping, image, *bias);
 }
 
-/* Fills in the object and the bias. -EDOM means that the mappings are no loaded copy of the file.
+/*
+ * Fills in the object and the bias. -EDOM means that the mappings are no loaded copy of the file.
  */
 static int find_object(struct claims *claims, struct mapped_file *file, const struct claim *claim,
 		       struct module_facts *facts)
@@ -176,7 +178,8 @@ static void mark_owner(struct claims *claims, struct module *module, const struc
 	}
 }
 
-/* Gives the module of an earlier survey that fits the facts, or else a new one. `known` holds it.
+/*
+ * Gives the module of an earlier survey that fits the facts, or else a new one. `known` holds it.
  */
 static int module_for(struct claims *claims, const struct claim *claim,
 		      const struct module_facts *facts, struct module **module)

@@ -214,7 +214,8 @@ int jit_pin(struct jit *jit, const struct layout *layout)
 	return error == -ENOENT ? 0 : error;
 }
 
-/* Lines that we have not read may be either program's, unless the new one has begun the map anew.
+/*
+ * Lines that we have not read may be either program's, unless the new one has begun the map anew.
  */
 void jit_forget(struct jit *jit)
 {
@@ -288,7 +289,7 @@ int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 	int error = catch_up(jit);
 	if (error == 0)
 		error = find_line(jit, 0, addr, &line, &layer);
-	if (error < 0)
+	if (error != 0)
 		return error;
 
 	/* As within a layer, a line is dead once a later one covers its first byte. */

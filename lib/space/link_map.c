@@ -33,14 +33,13 @@ enum {
 	LINK_WORDS
 };
 
-struct namespace
-{
+struct scope {
 	uint64_t first_link;
 	uint64_t next;
 	rd_state_e state;
 };
 
-static bool read_namespace(const struct memory *memory, uint64_t addr, struct namespace *namespace)
+static bool read_namespace(const struct memory *memory, uint64_t addr, struct scope *scope)
 {
 	uint64_t words[R_NEXT];
 	if (addr == 0 || !memory_read_words(memory, addr, words, R_NEXT))
@@ -49,26 +48,26 @@ static bool read_namespace(const struct memory *memory, uint64_t addr, struct na
 	/* Both are ints, with padding after them on a 64-bit target. */
 	uint32_t version = (uint32_t)words[R_VERSION];
 	uint32_t state = (uint32_t)words[R_STATE];
-	*namespace = (struct namespace){ .first_link = words[R_MAP], .state = RD_CONSISTENT };
+	*scope = (struct scope){ .first_link = words[R_MAP], .state = RD_CONSISTENT };
 	if (state != RT_CONSISTENT)
-	namespace->state = state == RT_DELETE ? RD_DELETE : RD_ADD;
+		scope->state = state == RT_DELETE ? RD_DELETE : RD_ADD;
 	if (version >= 2)
-		memory_read_words(memory, addr + R_NEXT * memory->word_size, &namespace->next, 1);
+		memory_read_words(memory, addr + R_NEXT * memory->word_size, &scope->next, 1);
 	return version != 0;
 }
 
 rd_state_e link_map_state(const struct memory *memory, uint64_t r_debug_addr)
 {
-	struct namespace namespace = { .next = r_debug_addr, .state = RD_NOSTATE };
+	struct scope scope = { .next = r_debug_addr, .state = RD_NOSTATE };
 	for (unsigned i = 0; i < MAX_NAMESPACES; i++) {
-		struct namespace next;
-		if (!read_namespace(memory, namespace.next, &next))
+		struct scope next;
+		if (!read_namespace(memory, scope.next, &next))
 			break;
-		namespace = next;
-		if (namespace.state != RD_CONSISTENT)
+		scope = next;
+		if (scope.state != RD_CONSISTENT)
 			break;
 	}
-	return namespace.state;
+	return scope.state;
 }
 
 /* An entry must point back at the one before it, which no cycle can do all the way round. */
@@ -94,19 +93,19 @@ static int walk(const struct memory *memory, uint64_t addr, unsigned lmid, link_
 
 int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vector *links)
 {
-	struct namespace namespace = { .next = r_debug_addr };
+	struct scope scope = { .next = r_debug_addr };
 	int error = 0;
-	for (unsigned lmid = 0; error == 0 && namespace.next != 0; lmid++) {
-		if (lmid == MAX_NAMESPACES || !read_namespace(memory, namespace.next, &namespace))
+	for (unsigned lmid = 0; error == 0 && scope.next != 0; lmid++) {
+		if (lmid == MAX_NAMESPACES || !read_namespace(memory, scope.next, &scope))
 			return lmid == 0 ? -ENOENT
 					 : fail(ENOEXEC, "the link map of namespace %u is damaged",
 						lmid);
-		if (namespace.state != RD_CONSISTENT)
+		if (scope.state != RD_CONSISTENT)
 			break;
-		error = walk(memory, namespace.first_link, lmid, links);
+		error = walk(memory, scope.first_link, lmid, links);
 	}
-	if (error != -ENOMEM && (namespace.state != RD_CONSISTENT ||
-				 link_map_state(memory, r_debug_addr) != RD_CONSISTENT))
+	if (error != -ENOMEM &&
+	    (scope.state != RD_CONSISTENT || link_map_state(memory, r_debug_addr) != RD_CONSISTENT))
 		return fail(EAGAIN, "the loader is changing the link map");
 	return error;
 }

@@ -201,7 +201,8 @@ static int copy_tables(struct rebuild *rebuild)
 	return 0;
 }
 
-/* .eh_frame lies before or after its header, which points to it; both are near their segment's end.
+/*
+ * .eh_frame lies before or after its header, which points to it; both are near their segment's end.
  */
 static int copy_unwind_data(struct rebuild *rebuild, const GElf_Phdr *segment)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Images made from a process's memory, for objects whose file cannot be had. Equal ones are shared.
+/*
+ * Images made from a process's memory, for objects whose file cannot be had. Equal ones are shared.
  */
 #ifndef SPACE_MEMORY_IMAGE_H
 #define SPACE_MEMORY_IMAGE_H

@@ -36,7 +36,7 @@ static int open_checked(const struct process *process, char path[PERF_MAP_PATH_S
 	int error = process_root_init(&root, folder, tid);
 	if (error == 0)
 		error = process_identify(process, &identity);
-	if (error < 0)
+	if (error != 0)
 		return error;
 
 	struct stat status;

@@ -7,7 +7,8 @@
 
 #define PERF_MAP_PATH_SIZE 32
 
-/* Returns a descriptor, and writes the path in the process's root; -ENOENT if there is none to use.
+/*
+ * Returns a descriptor, and writes the path in the process's root; -ENOENT if there is none to use.
  */
 int perf_map_open(const struct process *process, char path[PERF_MAP_PATH_SIZE]);
 

@@ -12,8 +12,10 @@ const struct mapping *placement_header(const struct layout *layout, const struct
 bool placement_allows(const struct layout *layout, const struct mapping *mapping,
 		      const struct image *image, uint64_t bias);
 
-/* Finds the bias from an executable mapping alone: every segment must be there, as a loader puts
- * it. */
+/*
+ * Finds the bias from an executable mapping alone: every segment must be there, as a loader puts
+ * it.
+ */
 bool placement_find(const struct layout *layout, const struct mapping *mapping,
 		    const struct image *image, uint64_t *bias);
 

@@ -62,12 +62,11 @@ static int open_threads(const struct process *process, DIR **dir)
 {
 	AUTO_CLOSE int fd = openat(process->folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	*dir = fd >= 0 ? fdopendir(fd) : NULL;
-	if (*dir == NULL && error_is_shortage(-errno))
+	if (*dir != NULL)
+		take_fd(&fd);
+	else if (error_is_shortage(-errno))
 		return fail_errno("cannot list the threads of process %d", process->pid);
-	if (*dir == NULL)
-		return fail_gone(process);
-	take_fd(&fd);
-	return 0;
+	return *dir != NULL ? 0 : fail_gone(process);
 }
 
 /* Returns the next thread's id, or 0. */
@@ -92,7 +91,7 @@ static int open_survivor(const struct process *process, pid_t *tid)
 {
 	CLEANUP(cleanup_dir) DIR *threads = NULL;
 	int error = open_threads(process, &threads);
-	while (error == 0 && (*tid = next_thread(threads)) != 0) {
+	while (threads != NULL && (*tid = next_thread(threads)) != 0) {
 		AUTO_CLOSE int folder = open_folder(*tid);
 		if (folder < 0 && error_is_shortage(-errno))
 			return fail_errno("cannot open /proc/%d", *tid);
@@ -246,7 +245,7 @@ ssize_t process_threads(const struct process *process, pid_t *tids, size_t max)
 {
 	CLEANUP(cleanup_dir) DIR *threads = NULL;
 	int error = open_threads(process, &threads);
-	if (error < 0)
+	if (threads == NULL)
 		return error;
 
 	size_t count = 0;

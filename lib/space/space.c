@@ -163,7 +163,7 @@ static int replace_layout(struct space *space)
 	int error = VECTOR_RESERVE(&space->retired, old != NULL);
 	if (error == 0)
 		error = survey(space, &layout);
-	if (error < 0)
+	if (error != 0)
 		return error;
 
 	space->layout = layout;
@@ -274,8 +274,10 @@ int view_module_at(struct view *view, uint64_t addr, struct module **module)
 	return error;
 }
 
-/* "libz" matches libzstd, but may mean a library loaded since. That is worth one look for each
- * name. */
+/*
+ * "libz" matches libzstd, but may mean a library loaded since. That is worth one look for each
+ * name.
+ */
 static bool is_new_prefix(struct space *space, const struct module *module, const char *name)
 {
 	if (module_name_rank(module, name) != RANK_PREFIX)

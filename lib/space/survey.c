@@ -135,7 +135,8 @@ static uint64_t r_debug_of(const struct module *started, const struct memory *me
 				       : 0;
 		entry_addr += 2 * memory->word_size;
 	}
-	/* The loader itself has no DT_DEBUG. glibc's exports the structure, and musl's a pointer.
+	/*
+	 * The loader itself has no DT_DEBUG. glibc's exports the structure, and musl's a pointer.
 	 */
 	uint64_t pointer = symbol_addr(started, "_dl_debug_addr");
 	if (pointer != 0)
@@ -164,7 +165,8 @@ static int claim_link(struct survey *survey, const struct link *link, unsigned f
 	if (module != NULL)
 		return VECTOR_PUSH(&survey->order, module);
 
-	/* It may have been loaded since we read the maps. A static program has no dynamic section.
+	/*
+	 * It may have been loaded since we read the maps. A static program has no dynamic section.
 	 */
 	survey->layout->unsettled |= link->dynamic_addr != 0;
 	return 0;
@@ -226,8 +228,10 @@ static int claim_the_rest(struct survey *survey)
 		    (mapping->flags & (MA_EXEC | MA_COW)) != (MA_EXEC | MA_COW))
 			continue;
 
-		/* A file of generated code can have thousands of mappings. One refusal does for a
-		 * run. */
+		/*
+		 * A file of generated code can have thousands of mappings. One refusal does for a
+		 * run.
+		 */
 		if (refused != NULL && mapping_same_file(mapping, refused) &&
 		    mapping->file_offset > refused->file_offset && refused->file_offset != 0)
 			continue;

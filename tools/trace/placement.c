@@ -30,7 +30,8 @@ static int place_site(void *arg, const struct proc_site *site)
 	if (module->path == NULL && site->path != NULL)
 		module->path = must(strdup(site->path));
 
-	/* The choice of an indirect function is learnt as the loader learns it: from the resolver.
+	/*
+	 * The choice of an indirect function is learnt as the loader learns it: from the resolver.
 	 */
 	bool unresolved = site->kind == PROC_SITE_UNRESOLVED;
 	struct point *point = unresolved ? points_at(&tracer->points, site->resolver_addr)

@@ -27,7 +27,8 @@ static int ignore_site(void *arg, const struct proc_site *site)
 	return 0;
 }
 
-/* Handles share what they read, so a rehearsal spares the stopped target the wait for debug data.
+/*
+ * Handles share what they read, so a rehearsal spares the stopped target the wait for debug data.
  */
 static struct proc_handle *attach(const struct tracer *tracer, struct target *target)
 {
@@ -130,7 +131,8 @@ static void release(struct session *session, bool failed)
 {
 	struct tracer *tracer = session->tracer;
 
-	/* If a command ended during the detach, the library would reap it, and its status be lost.
+	/*
+	 * If a command ended during the detach, the library would reap it, and its status be lost.
 	 */
 	if (!session->ended && !failed && session->command != 0) {
 		proc_stop(tracer->handle);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What each stop of the target means. A failed read means that it was killed, which is told next.
+/*
+ * What each stop of the target means. A failed read means that it was killed, which is told next.
  */
 #include "trace/tracer.h"
 
@@ -80,7 +81,8 @@ static int on_breakpoint(struct tracer *tracer)
 	if (point->counter != NULL)
 		return EXIT_SUCCESS;
 
-	/* A return address is likely to be needed again, so its trap stays until it is in the way.
+	/*
+	 * A return address is likely to be needed again, so its trap stays until it is in the way.
 	 */
 	points_relax(&tracer->points, point);
 

@@ -13,7 +13,8 @@ struct syscalls {
 
 bool is_syscall_probe(const char *text);
 
-/* Adds the calls that syscall:NAME[:entry|:return] matches. Returns how many, or -1 if malformed.
+/*
+ * Adds the calls that syscall:NAME[:entry|:return] matches. Returns how many, or -1 if malformed.
  */
 int syscalls_select(struct syscalls *syscalls, struct proc_handle *handle, struct probes *probes,
 		    const char *text);

@@ -17,9 +17,10 @@ static int read_words(const struct image *image, uint64_t vaddr, uint64_t count,
 	uint64_t skip = vaddr - segment->p_vaddr;
 	uint64_t size = MIN(count * HASH_WORD, segment->p_filesz - skip);
 	int error = pin_read_new(&image->pin, segment->p_offset + skip, size, words);
-	if (error == 0)
-		*cursor = image_cursor(image, *(void **)words, size);
-	return error;
+	if (error < 0)
+		return error;
+	*cursor = image_cursor(image, *(void **)words, size);
+	return 0;
 }
 
 /* A chain ends at a word with its lowest bit set. Adds the chain's length to `*count`. */

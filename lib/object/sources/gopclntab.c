@@ -230,7 +230,8 @@ static int convert(struct go_table *go, uint64_t text, Elf64_Sym *rows)
 		    image_segment_at(go->image, text + entry) == NULL)
 			return fail(ENOEXEC, "its function number %zu is damaged", (size_t)i);
 
-		/* Go has a name at offset 0, where ELF has none; so our strings start a byte early.
+		/*
+		 * Go has a name at offset 0, where ELF has none; so our strings start a byte early.
 		 */
 		rows[i] = (Elf64_Sym){ .st_name = (uint32_t)name + 1,
 				       .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),

@@ -140,6 +140,9 @@ static void sweep(line_vector *lines, line_vector *covering)
 
 static int resolve_overlaps(line_vector *lines)
 {
+	if (lines->count == 0)
+		return 0;
+
 	line_vector covering = { 0 };
 	int error = VECTOR_RESERVE(&covering, lines->count);
 	if (error == 0) {
