@@ -106,7 +106,8 @@ static int insert_all(struct name_index *index, uint32_t count)
 			__builtin_prefetch(home(index, hashes[i]));
 		}
 		for (uint32_t i = 0; i < group; i++) {
-			if (!entry_has_symbol_name(&index->entries[first + i]))
+			if (!entry_has_symbol_name(&index->entries[first + i]) ||
+			    *name_in(index, first + i) == '\0')
 				continue;
 			int error = insert(index, first + i, hashes[i]);
 			if (error < 0)

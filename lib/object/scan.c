@@ -144,6 +144,20 @@ int scan_for_addr(struct table *tables, size_t table_count, uint64_t vaddr, stru
 	return error == 0 && symbol->name == NULL ? -ENOENT : error;
 }
 
+/* Whether the string at `text`, less any version, has just `length` bytes. */
+static bool is_whole_name(const struct strtab *strings, const char *text, size_t length)
+{
+	if (!strings->has_suffixes)
+		return text[length] == '\0';
+	if (text[length] != '\0' && strtab_suffix_length(text + length) == 0)
+		return false;
+	for (size_t i = 0; i < length; i++) {
+		if (text[i] == '@' && strtab_suffix_length(text + i) > 0)
+			return false;
+	}
+	return true;
+}
+
 /* Linkers let one name be the tail of another, so a match may start anywhere. */
 static int find_name_offsets(const struct strtab *strings, const char *name,
 			     struct matches *matches)
@@ -167,10 +181,9 @@ static int find_name_offsets(const struct strtab *strings, const char *name,
 		     (at = memmem(at, (size_t)(chunk + size - at), name, length)) != NULL &&
 		     at < chunk + STRINGS_CHUNK;
 		     at++) {
-			bool ends = at[length] == '\0' || (strings->has_suffixes &&
-							   strtab_suffix_length(at + length) > 0);
-			if (ends && VECTOR_PUSH(&matches->name_offsets,
-						(uint32_t)(start + (size_t)(at - chunk))) < 0)
+			if (is_whole_name(strings, at, length) &&
+			    VECTOR_PUSH(&matches->name_offsets,
+					(uint32_t)(start + (size_t)(at - chunk))) < 0)
 				return -ENOMEM;
 		}
 	}
@@ -184,10 +197,6 @@ static int compare_offsets(const void *a, const void *b)
 
 static int match_name(const struct table *table, const char *name, struct matches *matches)
 {
-	const char *last_mark = strrchr(name, '@');
-	if (table->strings.has_suffixes && last_mark != NULL &&
-	    (last_mark[1] == '\0' || strtab_suffix_length(last_mark) > 0))
-		return 0;
 	int status = find_name_offsets(&table->strings, name, matches);
 	if (status < 0 || matches->name_offsets.count == 0)
 		return status;

@@ -132,8 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const struct symbol *symbol = &samples.symbols[i];
 		compare_at(object, symbol->elf.st_value);
 		compare_at(object, symbol->elf.st_value + symbol->elf.st_size);
-		if (symbol->name[0] != '\0' && strchr(symbol->name, '@') == NULL)
-			compare_named(object, symbol->name);
+		compare_named(object, symbol->name);
 	}
 	return 0;
 }

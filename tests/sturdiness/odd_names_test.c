@@ -56,3 +56,28 @@ TEST(pack_expansion_of_a_large_type_is_demangled)
 {
 	require_as_binutils(format("_Z1fDp%s", doubling_type(8)));
 }
+
+/* The first lookups of a lazy handle scan, and the later ones use the index. */
+static void require_found_alike(const char *stored, const char *name, int result)
+{
+	sh("echo 'static void f(void) {}' | gcc -shared -nostdlib -o libodd.so -xc - && "
+	   "objcopy --redefine-sym 'f=%s' libodd.so",
+	   stored);
+	const struct proc_options options = { .size = sizeof(options), .flags = PATTACH_LAZY };
+	struct proc_handle *handle = proc_open_file("libodd.so", &options);
+	GElf_Sym sym;
+	for (int i = 0; i < 20; i++)
+		ATF_REQUIRE_MSG(proc_name2sym(handle, "libodd", name, &sym, NULL) == result,
+				"\"%s\" as \"%s\", at lookup %d", stored, name, i);
+	proc_free(handle);
+	REQUIRE_OK(unlink("libodd.so"));
+}
+
+TEST(name_with_at_signs_is_found_with_and_without_an_index)
+{
+	require_found_alike("f@a@V1", "f@a", 0);
+	require_found_alike("f@", "f@", 0);
+	require_found_alike("f@V1", "f@V1", ENOENT);
+	require_found_alike("f@@V1", "f@", ENOENT);
+	require_found_alike("@V1", "", ENOENT);
+}
