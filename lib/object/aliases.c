@@ -16,8 +16,8 @@ void settler_deinit(struct settler *settler)
 /* Zero for what may be one symbol in two tables. */
 static int compare_identity(const struct alias *a, const struct alias *b)
 {
-	if (a->entry.size != b->entry.size)
-		return COMPARE(a->entry.size, b->entry.size);
+	if (a->symbol.elf.st_size != b->symbol.elf.st_size)
+		return COMPARE(a->symbol.elf.st_size, b->symbol.elf.st_size);
 
 	int types = COMPARE(ELF64_ST_TYPE(a->entry.info), ELF64_ST_TYPE(b->entry.info));
 	return types != 0 ? types : strcmp(a->symbol.name, b->symbol.name);
