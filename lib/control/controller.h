@@ -244,7 +244,8 @@ void sigtrap_meet_program(struct controller *c, pid_t tid);
 void sigtrap_on_loader(struct controller *c, bool starting_up);
 void sigtrap_on_call(struct controller *c, const struct task *task);
 void sigtrap_on_delivery(struct controller *c, struct task *task);
-void sigtrap_on_trap(struct controller *c, struct task *task, bool may_block);
+bool sigtrap_on_trap(struct controller *c, struct task *task); /* whether it was blocked */
+void sigtrap_send_again(const struct controller *c, const struct task *task, const siginfo_t *info);
 void sigtrap_on_step(const struct controller *c, struct task *task);
 bool sigtrap_needs_quiet(const struct controller *c);
 void sigtrap_use_quiet(struct controller *c);

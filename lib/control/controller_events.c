@@ -36,6 +36,14 @@ static bool trap_was_ours(const struct controller *c, uint64_t addr)
 	       (breakpoint->owners != 0 || !target_has_trap(&c->memory, addr));
 }
 
+/* A SIGTRAP that is pending for one thread swallows that of a trap. kill() sends none such. */
+static bool swallowed_a_trap(const struct controller *c, const struct task *task,
+			     const siginfo_t *info)
+{
+	return info->si_code < SI_USER && breakpoint_owners(&c->memory, trap_addr(task)) != 0 &&
+	       !same_place(task->landed, task_place(task));
+}
+
 /* Returns whether the SIGTRAP is of our making alone. */
 static bool take_trap(struct controller *c, struct task *task, bool stepped)
 {
@@ -46,21 +54,22 @@ static bool take_trap(struct controller *c, struct task *task, bool stepped)
 		       !regs_self_stepping(&task->regs);
 
 	if (info.si_code == TRAP_SI_CODE && trap_was_ours(c, trap_addr(task))) {
-		sigtrap_on_trap(c, task, true);
+		sigtrap_on_trap(c, task);
 		on_breakpoint(c, task);
 		return true;
 	}
 
-	/*
-	 * A SIGTRAP sent to a thread swallows that of a trap. It will meet the trap again, and
-	 * would for ever if the signal were blocked again and so stayed pending.
-	 */
-	if (info.si_code <= SI_USER && breakpoint_owners(&c->memory, trap_addr(task)) != 0 &&
-	    !same_place(task->landed, task_place(task))) {
-		sigtrap_on_trap(c, task, false);
+	if (!swallowed_a_trap(c, task, &info))
+		return false;
+
+	/* The thread takes the signal and meets the trap again, unless the signal was to wait. */
+	if (!sigtrap_on_trap(c, task)) {
 		task_move(task, trap_addr(task));
+		return false;
 	}
-	return false;
+	sigtrap_send_again(c, task, &info);
+	on_breakpoint(c, task);
+	return true;
 }
 
 static void on_signal(struct controller *c, struct task *task, int signal)
@@ -83,12 +92,17 @@ static void on_signal(struct controller *c, struct task *task, int signal)
 
 static bool trap_is_queued(const struct task *task)
 {
+	uint64_t mask = 0;
+	PTRACE(GETSIGMASK, task->tid, sizeof(mask), &mask);
+	if ((mask & SIGNAL_BIT(SIGTRAP)) != 0)
+		return false;
+
 	siginfo_t queued[8];
 	struct __ptrace_peeksiginfo_args range = { .nr = ARRAY_LEN(queued) };
 	for (long count; (count = PTRACE(PEEKSIGINFO, task->tid, &range, queued)) > 0;) {
 		for (long i = 0; i < count; i++)
 			/* NOLINTNEXTLINE(clang-analyzer-core.*): the kernel has filled it. */
-			if (queued[i].si_signo == SIGTRAP && queued[i].si_code == TRAP_SI_CODE)
+			if (queued[i].si_signo == SIGTRAP)
 				return true;
 		range.off += (uint64_t)count;
 	}

@@ -102,7 +102,7 @@ static bool action_is_default(pid_t tid)
 	return ((status.caught | status.ignored) & TRAP_BIT) == 0;
 }
 
-void sigtrap_on_trap(struct controller *c, struct task *task, bool may_block)
+bool sigtrap_on_trap(struct controller *c, struct task *task)
 {
 	uint64_t last_seen = task->mask;
 	task_fetch_mask(task);
@@ -110,12 +110,23 @@ void sigtrap_on_trap(struct controller *c, struct task *task, bool may_block)
 
 	/* An action that has survived proves that the kernel changed nothing. */
 	if ((!blocked && c->sigtrap.handler != IGNORE) || !action_is_default(task->tid))
-		return;
-	if (blocked && may_block) {
+		return false;
+	if (blocked) {
 		task->mask |= TRAP_BIT;
 		task_store_mask(task, task->mask);
 	}
 	task->reset_action = !task->guest && c->sigtrap.handler != DEFAULT;
+	return blocked;
+}
+
+/* For one that was blocked and pending. The kernel lets us keep the sender of sigqueue()'s only. */
+void sigtrap_send_again(const struct controller *c, const struct task *task, const siginfo_t *info)
+{
+	pid_t pid = task->guest ? task->tid : c->pid;
+	if (info->si_code == SI_TKILL)
+		SYS(tkill, task->tid, SIGTRAP);
+	else if (SYS(rt_sigqueueinfo, pid, SIGTRAP, info) < 0)
+		SYS(kill, pid, SIGTRAP);
 }
 
 /* A step ends in a trap too, but runs with the signal unblocked. */

@@ -50,6 +50,17 @@ static bool signal_was_sent(const struct task *task)
 	return info.si_code <= 0 || task->signal == SIGSTOP;
 }
 
+/* A step needs SIGTRAP unblocked, and so may take one that was to wait. Sets it aside if so. */
+static bool set_trap_aside(struct task *task, uint64_t mask, siginfo_t *aside)
+{
+	if (task->signal != SIGTRAP || (mask & SIGNAL_BIT(SIGTRAP)) == 0 || !signal_was_sent(task))
+		return false;
+	PTRACE(GETSIGINFO, task->tid, 0, aside);
+	task->signal = 0;
+	task->news = NEWS_NONE;
+	return true;
+}
+
 /*
  * Runs the real instruction, while no other task runs. A system call runs only up to its entry,
  * as it may sleep until another thread wakes it.
@@ -63,15 +74,20 @@ void step_for_real(struct controller *c, struct task *task)
 
 	uint64_t addr = task_place(task).pc;
 	breakpoint_expose(&c->memory, addr, true);
-	do
-		task = run_once(c, task);
-	while (task != NULL && must_repeat(task, addr));
+	siginfo_t aside = { 0 };
+	while ((task = run_once(c, task)) != NULL) {
+		bool put_off = set_trap_aside(task, mask, &aside) && task_place(task).pc == addr;
+		if (!put_off && !must_repeat(task, addr))
+			break;
+	}
 	breakpoint_expose(&c->memory, addr, false);
 	if (task == NULL)
 		return;
 
 	task->mask = mask;
 	task_store_mask(task, mask);
+	if (aside.si_signo != 0)
+		sigtrap_send_again(c, task, &aside);
 	if (task->at_trap)
 		sigtrap_on_step(c, task);
 	if (task->signal != 0 && task_place(task).pc == addr && signal_was_sent(task))

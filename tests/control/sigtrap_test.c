@@ -13,8 +13,9 @@ static void require_clean_end(struct proc_handle *handle, const char *setup)
 {
 	struct tally tally = run_to_end(handle);
 	ATF_REQUIRE_MSG(tally.status == 0, "%s: status %#x", setup, tally.status);
-	bool handled = strstr(setup, "catch") != NULL || strstr(setup, "once") != NULL;
-	REQUIRE_COUNT(handled ? 4 : 2, tally.hits);
+	bool twice = strstr(setup, "catch") != NULL || strstr(setup, "once") != NULL ||
+		     strstr(setup, "pending") != NULL;
+	REQUIRE_COUNT(twice ? 4 : 2, tally.hits);
 	proc_free(handle);
 }
 
@@ -68,6 +69,12 @@ TEST(sigtrap_outlasts_a_full_mask_that_was_set_unwatched)
 	run_attached("catch all late");
 	run_attached("catch others late");
 	run_attached("ignore none late");
+}
+
+TEST_BOTH(blocked_sigtrap_stays_pending)
+{
+	build(cc, "sigtrap");
+	run_attached("pending trap");
 }
 
 TEST(sandboxed_target_is_made_to_make_no_call)
