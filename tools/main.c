@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool: looks inside processes and ELF files. This file chooses the command. */
+#include "descriptors.h"
 #include "output.h"
 #include "tool.h"
 
@@ -53,6 +54,8 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+	descriptors_reserve_standard();
+
 	/* Unbuffered, a complaint would take a write for each of its pieces. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
 

@@ -32,6 +32,23 @@ TEST(command_inherits_no_signal_state_and_no_descriptor)
 	}
 }
 
+TEST(pipe_that_the_command_closes_is_closed)
+{
+	/* The command goes on only once its reader has seen the end of the pipe. */
+	sh("mkfifo seen");
+	struct target tracer = target_start("proctool trace -c -o records libc:exit -- "
+					    "sh -c 'exec >&- 3>&-; read line <seen' 3>&1");
+	ATF_REQUIRE_EQ(EOF, fgetc(tracer.output));
+	sh("echo >seen");
+	ATF_REQUIRE_EQ(0, await_exit(&tracer));
+}
+
+TEST(closed_standard_error_gives_its_number_to_no_other_file)
+{
+	REQUIRE_PRINTS("ran", "proctool trace -o records libnone:f -- echo ran 2>&-");
+	REQUIRE_PRINTS("", "cat records");
+}
+
 TEST(attached_target_runs_on_with_its_semaphore_lowered)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGKILL };

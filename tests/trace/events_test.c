@@ -77,6 +77,18 @@ TEST(usdt_probe_has_its_arguments)
 		       "jq -r '[.probe] + .args | join(\" \")' records");
 }
 
+TEST(unreadable_usdt_argument_spares_the_others)
+{
+	sh("gcc -O2 -o variable \"$FIXTURES/trace/variable.c\"");
+	trace(0, "usdt:shop:count -- ./variable");
+	REQUIRE_PRINTS("[\"0x1\",\"0x7\",\"0x3\"]", "jq -c .args records");
+
+	sh("strip variable");
+	trace(0, "usdt:shop:count -- ./variable");
+	REQUIRE_PRINTS("[\"0x1\",null,\"0x3\"]", "jq -c .args records");
+	REQUIRE_CONTAINS(sh("proctool trace usdt:shop:count -- ./variable 2>&1"), "(0x1, ?, 0x3)");
+}
+
 TEST(event_has_its_stack_and_its_data_symbol)
 {
 	build_calls("");
@@ -118,6 +130,13 @@ TEST(mistake_is_refused_before_the_command_runs)
 		const char *output = require_failure(cases[i].status, cases[i].cause, command);
 		ATF_REQUIRE_STREQ("", output);
 	}
+}
+
+TEST(mistyped_system_call_is_refused_even_if_the_command_can_exec)
+{
+	const char *output = require_failure(1, "no system call matches",
+					     "proctool trace syscall:opn -- sh -c 'echo ran'");
+	ATF_REQUIRE_STREQ("", output);
 }
 
 TEST(probe_that_might_yet_load_is_warned_of)

@@ -31,6 +31,11 @@ static bool is_result(const struct probe *probe)
 	return probe->kind == PROBE_RETURN || probe->kind == PROBE_SYSCALL_RETURN;
 }
 
+static bool is_known(const struct event *event, size_t arg)
+{
+	return arg < event->count && (event->unknown & 1U << arg) == 0;
+}
+
 static char *name_data(struct proc_handle *handle, uint64_t addr)
 {
 	struct proc_location at;
@@ -45,7 +50,7 @@ static char *name_data(struct proc_handle *handle, uint64_t addr)
 static void look_up(struct report *report, const struct event *event, struct details *details)
 {
 	struct proc_handle *handle = report->printer.handle;
-	if (!is_result(event->probe) && event->count > 0)
+	if (!is_result(event->probe) && is_known(event, 0))
 		details->data = name_data(handle, event->values[0]);
 	if (!report->stacks)
 		return;
@@ -89,10 +94,14 @@ static void print_text(struct report *report, const struct event *event, const c
 
 	text_printf(out, " (%s", event->probe->kind == PROBE_INLINE ? "inlined" : "");
 	for (size_t i = 0; i < args_shown(report, event); i++) {
+		if (i > 0)
+			text_printf(out, ", ");
 		if (i == 0 && data != NULL)
 			text_name(out, data);
+		else if (is_known(event, i))
+			text_printf(out, "0x%" PRIx64, event->values[i]);
 		else
-			text_printf(out, "%s0x%" PRIx64, i > 0 ? ", " : "", event->values[i]);
+			text_printf(out, "?");
 	}
 	text_printf(out, ")");
 }
@@ -108,8 +117,12 @@ static void print_json(struct report *report, const struct event *event, const c
 	}
 
 	json_begin_array(out, "args");
-	for (size_t i = 0; i < args_shown(report, event); i++)
-		json_hex(out, NULL, event->values[i]);
+	for (size_t i = 0; i < args_shown(report, event); i++) {
+		if (is_known(event, i))
+			json_hex(out, NULL, event->values[i]);
+		else
+			json_null(out, NULL);
+	}
 	json_end_array(out);
 	json_string(out, "data", data);
 }

@@ -12,6 +12,7 @@ struct event {
 	pid_t tid;
 	const uint64_t *values; /* the arguments, or the one result */
 	size_t count;
+	unsigned unknown; /* a bit for each argument that could not be read */
 };
 
 struct report {

@@ -50,8 +50,6 @@ static bool may_load(struct proc_handle *handle)
 static bool may_match_later(struct proc_handle *handle, const struct request *request, int error)
 {
 	const char *module = request->text;
-	if (is_syscall_probe(module))
-		return may_exec(handle); /* a program of another ABI */
 	if (error == ENXIO)
 		return true;
 	if (!request->excluded_some)
@@ -67,12 +65,12 @@ static int review_unmatched(const struct tracer *tracer, const struct request *r
 {
 	if (request->skipped > 0)
 		return complain("cannot probe the return of %s", request->first_skipped);
+	if (is_syscall_probe(request->text))
+		return complain("no system call matches '%s'", request->text);
 
 	AUTO_FREE char *why = NULL;
 	int error = 0;
-	if (is_syscall_probe(request->text)) {
-		why = must_format("no system call matches '%s'", request->text);
-	} else if (proc_resolve(tracer->handle, request->text, NULL, stop_at_site, NULL) < 0) {
+	if (proc_resolve(tracer->handle, request->text, NULL, stop_at_site, NULL) < 0) {
 		error = errno;
 		why = must(strdup(proc_errmsg()));
 	} else {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Running the target: from the attach or the launch to the summary and the exit status. */
+#include "descriptors.h"
 #include "trace/interrupts.h"
 #include "trace/tracer.h"
 
@@ -52,10 +53,12 @@ static struct proc_handle *launch(struct session *session, struct target *target
 	const struct proc_options options = target_options(target, PATTACH_LAZY);
 	struct proc_handle *handle = proc_open_command(
 		command[0], command, NULL, interrupts_restore, &session->interrupts, &options);
-	if (handle == NULL)
+	if (handle == NULL) {
 		complain_of_library();
-	else
-		session->command = proc_getpid(handle);
+		return NULL;
+	}
+	session->command = proc_getpid(handle);
+	descriptors_close_inherited();
 	return handle;
 }
 
@@ -131,9 +134,7 @@ static void release(struct session *session, bool failed)
 {
 	struct tracer *tracer = session->tracer;
 
-	/*
-	 * If a command ended during the detach, the library would reap it, and its status be lost.
-	 */
+	/* The library would reap a command that ended during the detach, and lose its status. */
 	if (!session->ended && !failed && session->command != 0) {
 		proc_stop(tracer->handle);
 		take_news(session);

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * What each stop of the target means. A failed read means that it was killed, which is told next.
- */
+/* What each stop of the target means. A read fails if it was killed, which is told next. */
 #include "trace/tracer.h"
+
+#include <string.h>
 
 #define MAX_USDT_ARGS 12
 
 static void fire(struct tracer *tracer, struct probe *probe, const uint64_t *values, size_t count)
 {
-	const struct event event = { probe, proc_stopped_thread(tracer->handle), values, count };
+	const struct event event = { probe, proc_stopped_thread(tracer->handle), values, count, 0 };
 	report_event(&tracer->report, &event);
 }
 
@@ -37,14 +37,32 @@ static void fire_entry(struct tracer *tracer, struct probe *probe)
 	fire(tracer, probe, call.args, known ? PROC_MAX_ARGS : 0);
 }
 
+/* One argument fails them all if, say, it lies in a variable whose name was stripped. */
+static void salvage_usdt_args(struct proc_handle *handle, const char *args, int64_t *values,
+			      struct event *event)
+{
+	AUTO_FREE char *copy = must(strdup(args));
+	char *rest;
+	const char *arg = strtok_r(copy, " ", &rest);
+	for (; arg != NULL && event->count < MAX_USDT_ARGS; arg = strtok_r(NULL, " ", &rest)) {
+		if (proc_get_usdt_args(handle, arg, &values[event->count], 1) != 1)
+			event->unknown |= 1U << event->count;
+		event->count++;
+	}
+}
+
 static void fire_usdt(struct tracer *tracer, const struct action *action)
 {
 	int64_t values[MAX_USDT_ARGS];
+	struct event event = { action->probe, proc_stopped_thread(tracer->handle),
+			       .values = (const uint64_t *)values };
 	ssize_t count =
 		proc_get_usdt_args(tracer->handle, action->usdt_args, values, MAX_USDT_ARGS);
-	if (count > MAX_USDT_ARGS)
-		count = MAX_USDT_ARGS;
-	fire(tracer, action->probe, (const uint64_t *)values, count < 0 ? 0 : (size_t)count);
+	if (count < 0)
+		salvage_usdt_args(tracer->handle, action->usdt_args, values, &event);
+	else
+		event.count = count < MAX_USDT_ARGS ? (size_t)count : MAX_USDT_ARGS;
+	report_event(&tracer->report, &event);
 }
 
 static void act(struct tracer *tracer, const struct hit *hit, const struct action *action)
