@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Stack frames on the host's processor: what its ABI says, and the steps that need no unwind data.
- */
+/* Stack frames on the host's processor: its ABI, and the steps that need no unwind data. */
 #ifndef ARCH_FRAME_H
 #define ARCH_FRAME_H
 
@@ -46,6 +45,10 @@ enum frame_step frame_undo_call(const struct frame_abi *abi, struct frame_memory
 /* Steps through the kernel's signal frame, if the pc is at code that returns from a handler. */
 enum frame_step frame_leave_signal(const struct frame_abi *abi, struct frame_memory *memory,
 				   struct proc_regs *regs);
+
+/* Steps out of clone(), if the pc is at its system call. The new thread has no caller. */
+enum frame_step frame_leave_clone(const struct frame_abi *abi, struct frame_memory *memory,
+				  struct proc_regs *regs);
 
 static inline bool frame_knows(const struct proc_regs *regs, unsigned number)
 {

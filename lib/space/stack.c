@@ -120,6 +120,8 @@ static enum frame_step step_by_convention(struct walk *walk, bool came_by_pointe
 {
 	struct frame_memory *memory = &walk->reader.memory;
 	enum frame_step step = frame_leave_signal(walk->abi, memory, &walk->regs);
+	if (step == FRAME_NO_RULE && !walk->is_return)
+		step = frame_leave_clone(walk->abi, memory, &walk->regs);
 	if (step != FRAME_NO_RULE)
 		return step;
 

@@ -17,7 +17,7 @@ struct stack {
 
 static void build(const char *compiler)
 {
-	sh("rm -f nest && %s -O1 -pthread -o nest $FIXTURES/stack/nest.c", compiler);
+	sh("rm -f nest && %s -O1 -D_GNU_SOURCE -pthread -o nest $FIXTURES/stack/nest.c", compiler);
 }
 
 static struct stack walk(struct proc_handle *handle, pid_t tid)
@@ -162,6 +162,37 @@ TEST(a_trampoline_without_unwind_data_is_crossed)
 	struct proc_handle *handle = run_to("null", "a.out", "rest");
 	ATF_REQUIRE_MATCH("^ rest handler [^ ]* [?]" CALLERS, walk(handle, 0).names);
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+/* Runs a new nest up to the start of a system call. */
+static struct proc_handle *run_to_syscall(const char *what, const char *name)
+{
+	struct proc_handle *handle = run_to(what, "a.out", "outer");
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_SYSENTRY));
+	const lwpstatus_t *status;
+	do {
+		REQUIRE_OK(proc_continue(handle));
+		ATF_REQUIRE_EQ(PS_STOP, proc_wstatus(handle));
+		status = proc_getlwpstatus(handle);
+	} while (status->pr_why != PR_SYSENTRY ||
+		 strncmp(proc_syscall_name(handle, status->pr_what), name, strlen(name)) != 0);
+	return handle;
+}
+
+TEST(a_thread_inside_clone_keeps_its_callers)
+{
+	static const char *const compilers[] = { "gcc", "gcc -m32" };
+	static const char *const ways[] = { "thread", "clone" };
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		build(compilers[i]);
+		for (size_t way = 0; way < COUNT(ways); way++) {
+			struct proc_handle *handle = run_to_syscall(ways[way], "clone");
+			struct stack stack = walk(handle, 0);
+			ATF_REQUIRE_MATCH("^ .* *(pthread_create|clone)" CALLERS, stack.names);
+			ATF_REQUIRE_EQ(PROC_STACK_COMPLETE, stack.end);
+			REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+		}
+	}
 }
 
 TEST(each_thread_has_its_own_stack)
