@@ -169,10 +169,11 @@ struct proc_source {
 
 /*
  * Gives the source position of an address, then that of each call through which it was inlined.
- * Stores at most `max`, and returns how many there are: 0 without debug data.
+ * Stores at most `max`, and returns how many there are: 0 without debug data. `source_size` is
+ * sizeof(struct proc_source).
  */
 ssize_t proc_addr2source(struct proc_handle *handle, struct proc_addr addr,
-			 struct proc_source *chain, size_t max);
+			 struct proc_source *chain, size_t max, size_t source_size);
 
 /*
  * Names to probe sites

@@ -48,7 +48,8 @@ static void find_chain(const struct frame_printer *printer, struct proc_addr add
 	chain->length = 0;
 	if (!printer->with_source || location->object == NULL)
 		return;
-	ssize_t length = proc_addr2source(printer->handle, addr, chain->links, MAX_INLINE_DEPTH);
+	ssize_t length = proc_addr2source(printer->handle, addr, chain->links, MAX_INLINE_DEPTH,
+					  sizeof(*chain->links));
 	if (length > 0)
 		chain->length = length < MAX_INLINE_DEPTH ? (size_t)length : MAX_INLINE_DEPTH;
 }

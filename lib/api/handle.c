@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Opening and closing a handle, and its flags. */
 #include <signal.h>
-#include <string.h>
 #include <time.h>
 
 #include "api/api.h"
@@ -9,23 +8,6 @@
 #include "control/refusal.h"
 
 #define EXEC_RETRIES 100
-
-int api_copy_options(void *to, size_t size, const void *from)
-{
-	memset(to, 0, size);
-	if (from == NULL)
-		return 0;
-
-	size_t given;
-	memcpy(&given, from, sizeof(given));
-	if (given < sizeof(given) || given > 4 * KIB)
-		return fail(EINVAL, "the options' size is %zu; set it to their sizeof", given);
-	for (size_t i = size; i < given; i++)
-		if (((const char *)from)[i] != 0)
-			return fail(ENOTSUP, "an option is set that this version does not know");
-	memcpy(to, from, MIN(size, given));
-	return 0;
-}
 
 static void handle_init(struct proc_handle *handle, struct space *space, int flags)
 {

@@ -175,15 +175,6 @@ static int locate_group(struct view *view, struct group *group)
 	return error;
 }
 
-/* For a caller that was built with an older or a newer header. */
-static void resize(const struct group *group, char *to, size_t location_size)
-{
-	memset(to, 0, group->count * location_size);
-	for (size_t i = 0; i < group->count; i++)
-		memcpy(to + i * location_size, &group->locations[i],
-		       MIN(location_size, sizeof(struct proc_location)));
-}
-
 EXPORT int proc_symbolize(struct proc_handle *handle, const struct proc_addr *addrs, size_t count,
 			  struct proc_location *locations, size_t location_size)
 {
@@ -205,7 +196,8 @@ EXPORT int proc_symbolize(struct proc_handle *handle, const struct proc_addr *ad
 		if (error < 0)
 			return api_result(error);
 		if (!same_size)
-			resize(&group, (char *)locations + done * location_size, location_size);
+			api_copy_results((char *)locations + done * location_size, location_size,
+					 ours, sizeof(*ours), group.count);
 	}
 	return 0;
 }

@@ -41,8 +41,8 @@ static struct proc_handle *open_libc(const struct sample *sample)
 
 static size_t find_chain(struct proc_handle *handle, uint64_t addr, struct proc_source *chain)
 {
-	ssize_t length =
-		proc_addr2source(handle, (struct proc_addr){ .addr = addr }, chain, MAX_CHAIN);
+	ssize_t length = proc_addr2source(handle, (struct proc_addr){ .addr = addr }, chain,
+					  MAX_CHAIN, sizeof(*chain));
 	ENSURE(length >= 0 && length <= MAX_CHAIN, "%#" PRIx64 ": %s", addr, proc_errmsg());
 	return (size_t)length;
 }

@@ -31,8 +31,8 @@ char *build_id_of(const char *file)
 char *chain_at(struct proc_handle *handle, uint64_t addr)
 {
 	struct proc_source chain[32];
-	ssize_t count =
-		proc_addr2source(handle, (struct proc_addr){ .addr = addr }, chain, COUNT(chain));
+	ssize_t count = proc_addr2source(handle, (struct proc_addr){ .addr = addr }, chain,
+					 COUNT(chain), sizeof(*chain));
 	ATF_REQUIRE_MSG(count >= 0 && count <= (ssize_t)COUNT(chain), "%s", proc_errmsg());
 
 	char *text = format("%s", "");

@@ -42,7 +42,8 @@ TEST(a_dwz_file_that_one_handle_missed_is_found_by_the_next)
 	struct proc_handle *without = open_file("program", NULL);
 	uint64_t addr = nm_value("whole", "helper");
 	struct proc_source early;
-	ATF_REQUIRE(proc_addr2source(without, (struct proc_addr){ .addr = addr }, &early, 1) >= 1);
+	ATF_REQUIRE(proc_addr2source(without, (struct proc_addr){ .addr = addr }, &early, 1,
+				     sizeof(early)) >= 1);
 	ATF_REQUIRE(early.function == NULL);
 
 	require_chains("program", "debug", "whole");
@@ -178,8 +179,8 @@ static void ask_everything(const char *path, struct extent code)
 	struct proc_handle *handle = open_file(path, NULL);
 	for (uint64_t addr = code.offset; addr < code.offset + code.size; addr += 7) {
 		struct proc_source chain[8];
-		ATF_REQUIRE(proc_addr2source(handle, (struct proc_addr){ .addr = addr }, chain,
-					     8) >= 0);
+		ATF_REQUIRE(proc_addr2source(handle, (struct proc_addr){ .addr = addr }, chain, 8,
+					     sizeof(*chain)) >= 0);
 		locate(handle, addr);
 	}
 	if (proc_resolve(handle, "a.out:innermost", NULL, ignore_site, NULL) != 0)

@@ -109,7 +109,8 @@ TEST(cxx_names_are_demangled_as_addr2line_does)
 	uint64_t addr = nm_value("program", "_ZN6shapes7measureEPKNS_3boxIiEE");
 	struct proc_handle *handle = open_file("program", NULL);
 	struct proc_source chain[2];
-	ATF_REQUIRE_EQ(2, proc_addr2source(handle, (struct proc_addr){ .addr = addr }, chain, 2));
+	ATF_REQUIRE_EQ(2, proc_addr2source(handle, (struct proc_addr){ .addr = addr }, chain, 2,
+					   sizeof(*chain)));
 	ATF_REQUIRE_STREQ("shapes::box<int>::area() const", chain[0].function);
 	ATF_REQUIRE_STREQ(sh("addr2line -Cfie program %" PRIx64, addr),
 			  format("%s\n%s:%u\n%s\n%s:%u", chain[0].function, chain[0].file,
@@ -128,7 +129,8 @@ TEST(a_running_libc_has_lines_from_its_debug_package)
 	target_stop(&target);
 
 	struct proc_source source;
-	ATF_REQUIRE(proc_addr2source(handle, (struct proc_addr){ .addr = addr }, &source, 1) >= 1);
+	ATF_REQUIRE(proc_addr2source(handle, (struct proc_addr){ .addr = addr }, &source, 1,
+				     sizeof(source)) >= 1);
 	ATF_REQUIRE_STREQ(sh("llvm-symbolizer -s -e %s %#" PRIx64 " | sed -n 2p", libc->debug_path,
 			     addr - libc->bias),
 			  format("%s:%u:%u", basename(source.file), source.line, source.column));
@@ -142,7 +144,7 @@ TEST(a_return_address_belongs_to_its_call)
 	struct proc_location function = locate(handle, nm_value("program", "second_unit"));
 	struct proc_addr end = { .addr = function.start + function.size, .is_return = true };
 	struct proc_source chain[8];
-	ssize_t count = proc_addr2source(handle, end, chain, COUNT(chain));
+	ssize_t count = proc_addr2source(handle, end, chain, COUNT(chain), sizeof(*chain));
 	ATF_REQUIRE(count >= 1);
 	ATF_REQUIRE_STREQ("second_unit", chain[count - 1].function);
 	proc_free(handle);
@@ -154,11 +156,29 @@ TEST(the_count_is_whole_however_little_is_stored)
 	struct proc_addr addr = { .addr = nm_value("program", "_ZN6shapes7measureEPKNS_3boxIiEE") };
 	struct proc_handle *handle = open_file("program", NULL);
 	struct proc_source chain[2] = { [1].line = 12345 };
-	ATF_REQUIRE_EQ(2, proc_addr2source(handle, addr, NULL, 0));
-	ATF_REQUIRE_EQ(2, proc_addr2source(handle, addr, chain, 1));
+	ATF_REQUIRE_EQ(2, proc_addr2source(handle, addr, NULL, 0, sizeof(*chain)));
+	ATF_REQUIRE_EQ(2, proc_addr2source(handle, addr, chain, 1, sizeof(*chain)));
 	ATF_REQUIRE_EQ(12345, chain[1].line);
-	ATF_REQUIRE_ERRNO(EINVAL, proc_addr2source(handle, addr, NULL, 1) == -1);
-	ATF_REQUIRE_ERRNO(EINVAL, proc_addr2source(NULL, addr, chain, 1) == -1);
+	ATF_REQUIRE_ERRNO(EINVAL, proc_addr2source(handle, addr, chain, 1, 8) == -1);
+	ATF_REQUIRE_ERRNO(EINVAL, proc_addr2source(handle, addr, NULL, 1, sizeof(*chain)) == -1);
+	ATF_REQUIRE_ERRNO(EINVAL, proc_addr2source(NULL, addr, chain, 1, sizeof(*chain)) == -1);
+	proc_free(handle);
+}
+
+TEST(a_caller_with_a_newer_header_gets_zero_in_new_members)
+{
+	sh("g++ -O2 -g -o program $FIXTURES/source/classes.cc");
+	struct proc_addr addr = { .addr = nm_value("program", "_ZN6shapes7measureEPKNS_3boxIiEE") };
+	struct proc_handle *handle = open_file("program", NULL);
+	struct {
+		struct proc_source known;
+		uint64_t newer;
+	} chain[3];
+	memset(chain, 0xff, sizeof(chain));
+	ATF_REQUIRE_EQ(2, proc_addr2source(handle, addr, &chain->known, 3, sizeof(*chain)));
+	ATF_REQUIRE_STREQ(sh("addr2line -Cfie program %" PRIx64 " | sed -n 3p", addr.addr),
+			  chain[1].known.function);
+	ATF_REQUIRE(chain[0].newer == 0 && chain[1].newer == 0 && chain[2].newer == UINT64_MAX);
 	proc_free(handle);
 }
 

@@ -132,8 +132,8 @@ TEST(iteration_over_objects_and_symbols)
 static int find_source(void)
 {
 	struct proc_source chain[4];
-	ssize_t count =
-		proc_addr2source(handle, (struct proc_addr){ batch[0].addr, false }, chain, 4);
+	ssize_t count = proc_addr2source(handle, (struct proc_addr){ batch[0].addr, false }, chain,
+					 4, sizeof(*chain));
 	for (ssize_t i = 0; i < count; i++)
 		say("%s in %s:%u\n", or_none(chain[i].function), or_none(chain[i].file),
 		    chain[i].line);

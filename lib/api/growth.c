@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Structures that may grow, for a caller that was built with an older or a newer header. */
+#include <string.h>
+
+#include "api/api.h"
+
+int api_copy_options(void *to, size_t size, const void *from)
+{
+	memset(to, 0, size);
+	if (from == NULL)
+		return 0;
+
+	size_t given;
+	memcpy(&given, from, sizeof(given));
+	if (given < sizeof(given) || given > 4 * KIB)
+		return fail(EINVAL, "the options' size is %zu; set it to their sizeof", given);
+	for (size_t i = size; i < given; i++)
+		if (((const char *)from)[i] != 0)
+			return fail(ENOTSUP, "an option is set that this version does not know");
+	memcpy(to, from, MIN(size, given));
+	return 0;
+}
+
+void api_copy_results(void *to, size_t to_size, const void *from, size_t from_size, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		char *result = memset((char *)to + i * to_size, 0, to_size);
+		memcpy(result, (const char *)from + i * from_size, MIN(to_size, from_size));
+	}
+}
