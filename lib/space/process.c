@@ -132,13 +132,27 @@ static bool is_kernel_thread(const struct process *process)
 	return strtoul(stat_field(line, STAT_FLAGS), NULL, 10) & PF_KTHREAD;
 }
 
+/* After `unshare --pid` alone, /proc has other processes under the numbers that we know. */
+static int check_numbering(void)
+{
+	char self[16] = "";
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 && error_is_shortage(-errno))
+		return fail_errno("cannot read /proc/self");
+	if (strtol(self, NULL, 10) != getpid())
+		return fail(ENODEV, "/proc is not mounted for this pid namespace");
+	return 0;
+}
+
 int process_init(struct process *process, pid_t pid)
 {
-	*process = (struct process){ .pid = pid, .folder = open_folder(pid) };
+	*process = (struct process){ .pid = pid, .folder = -1 };
+	int error = check_numbering();
+	if (error < 0)
+		return error;
+
+	process->folder = open_folder(pid);
 	if (process->folder < 0 && errno != ENOENT)
 		return fail_errno("cannot open /proc/%d", pid);
-	if (process->folder < 0 && access("/proc/self", F_OK) < 0)
-		return fail(ENOENT, "/proc is not mounted for this pid namespace");
 	if (process->folder < 0)
 		return fail(ESRCH, "no such process: %d", pid);
 
@@ -146,7 +160,7 @@ int process_init(struct process *process, pid_t pid)
 	if (live >= 0)
 		return 0;
 
-	int error = live;
+	error = live;
 	if (is_kernel_thread(process))
 		error = fail(EINVAL, "process %d is a kernel thread, which has no user memory",
 			     pid);

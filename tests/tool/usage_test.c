@@ -49,6 +49,15 @@ TEST(bad_target_exits_with_1_and_names_the_cause)
 	require_failure(1, "regular file", "proctool objects -f fifo");
 }
 
+/* The leak checker is confused by such a /proc too. */
+ROOT_TEST(proc_of_another_pid_namespace_is_refused)
+{
+	struct target puppet = start_puppet("gcc");
+	setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
+	require_failure(1, "pid namespace", "unshare --pid --fork proctool objects -p $PID");
+	target_stop(&puppet);
+}
+
 TEST(failed_write_is_a_failure)
 {
 	require_failure(1, "No space left", "proctool --help >/dev/full");
