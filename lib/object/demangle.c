@@ -64,9 +64,9 @@ static int decode_rust(struct job *job)
 static int decode_cxx(struct job *job)
 {
 	int options = job->options | DMGL_NO_RECURSE_LIMIT;
-	int too_large = demangle_packs_too_large(job->name, options);
-	if (too_large != 0)
-		return MIN(too_large, 0);
+	int unsafe = demangle_packs_unsafe(job->name, options);
+	if (unsafe != 0)
+		return MIN(unsafe, 0);
 
 	job->text.count = 0;
 	return cplus_demangle_v3_callback(job->name, options, append, job) != 0;

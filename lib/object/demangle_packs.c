@@ -18,6 +18,7 @@ struct parse {
 	void *parts;
 	size_t size;
 	size_t steps;
+	bool sizeof_in_lambda;
 };
 
 static bool is_part(const struct parse *parse, const void *pointer)
@@ -57,30 +58,50 @@ static const struct demangle_component *children_of(const struct parse *parse,
 	}
 }
 
-static void count_parts(struct parse *parse, const struct demangle_component *part)
+static void note_sizeof(const char *piece, size_t length, void *found)
+{
+	*(bool *)found |= memmem(piece, length, "sizeof...", strlen("sizeof...")) != NULL;
+}
+
+/* The table of operators is private, so one is known by how it prints. */
+static bool is_pack_size(const struct demangle_component *part)
+{
+	struct demangle_component copy = *part;
+	bool found = false;
+	if (part->type == DEMANGLE_COMPONENT_OPERATOR)
+		cplus_demangle_print_callback(0, &copy, note_sizeof, &found);
+	return found;
+}
+
+static void inspect(struct parse *parse, const struct demangle_component *part, bool in_lambda)
 {
 	while (is_part(parse, part) && ++parse->steps <= MAX_STEPS) {
+		in_lambda |= part->type == DEMANGLE_COMPONENT_LAMBDA;
+		parse->sizeof_in_lambda |= in_lambda && is_pack_size(part);
+
 		const struct demangle_component *first;
 		part = children_of(parse, part, &first);
-		count_parts(parse, first);
+		inspect(parse, first, in_lambda);
 	}
 }
 
-static bool may_search_far(const char *name)
+/* Most names can be cleared by their letters alone. */
+static bool is_suspect(const char *name)
 {
+	bool measures = strstr(name, "sP") != NULL || strstr(name, "sZ") != NULL;
+	if (measures && strstr(name, "Ul") != NULL)
+		return true;
+
 	size_t substitutions = 0;
-	bool expands = false;
-	for (const char *at = name; *at != '\0'; at++) {
-		substitutions += at[0] == 'S';
-		expands |= (at[0] == 'D' && at[1] == 'p') ||
-			   (at[0] == 's' && (at[1] == 'p' || at[1] == 'P' || at[1] == 'Z'));
-	}
-	return expands && substitutions > FEW_SUBSTITUTIONS;
+	for (const char *at = name; *at != '\0'; at++)
+		substitutions += *at == 'S';
+	return substitutions > FEW_SUBSTITUTIONS &&
+	       (measures || strstr(name, "Dp") != NULL || strstr(name, "sp") != NULL);
 }
 
-int demangle_packs_too_large(const char *name, int options)
+int demangle_packs_unsafe(const char *name, int options)
 {
-	if (name[1] != 'Z' || !may_search_far(name))
+	if (name[1] != 'Z' || !is_suspect(name))
 		return 0;
 
 	errno = 0;
@@ -91,7 +112,7 @@ int demangle_packs_too_large(const char *name, int options)
 	if (root == NULL)
 		return errno == ENOMEM ? fail_memory() : 0;
 
-	count_parts(&parse, root);
+	inspect(&parse, root, false);
 	free(parse.parts);
-	return parse.steps > MAX_STEPS;
+	return parse.steps > MAX_STEPS || parse.sizeof_in_lambda;
 }

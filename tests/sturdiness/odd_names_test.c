@@ -52,6 +52,14 @@ TEST_WITH(pack_expansion_of_an_immense_type_stays_raw, "timeout", "30")
 	require_raw(format("_Z1fDTsZcv%sLi0EE", doubling_type(60)));
 }
 
+/* c++filt 2.40 crashes on the first two. */
+TEST(size_of_a_pack_stays_raw_only_among_the_parameters_of_a_lambda)
+{
+	require_raw("_ZZ1fIJiEEvvENKUlDTsZT_EE_clEv");
+	require_raw("_ZZ1fIJiEEvvENKUlDTsPDpT_EEE_clEv");
+	require_as_binutils("_ZZ1fIJiEEvDTsZT_EENKUliE_clEv");
+}
+
 TEST(pack_expansion_of_a_large_type_is_demangled)
 {
 	require_as_binutils(format("_Z1fDp%s", doubling_type(8)));
