@@ -73,32 +73,53 @@ char proc_state_letter(pid_t tid)
 	return 'X';
 }
 
-/* Gives the hexadecimal number after `label`, or 0. */
-static uint64_t number_after(const char *text, const char *label)
+/* Stores the number after `label`, if the line starts with that. */
+static void take_field(const char *line, const char *label, unsigned base, uint64_t *number)
 {
-	const char *rest = label;
-	for (; *text != '\0' && *rest != '\0'; text++)
-		rest = *text == *rest ? rest + 1 : label + (*text == *label);
+	for (; *label != '\0'; line++, label++)
+		if (*line != *label)
+			return;
+	for (*number = 0; *line >= '0'; line++)
+		*number =
+			base * *number + (uint64_t)(*line <= '9' ? *line - '0' : *line - 'a' + 10);
+}
 
-	uint64_t number = 0;
-	for (; *text >= '0'; text++)
-		number = 16 * number + (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
-	return number;
+static void take_line(const char *line, struct proc_status *status)
+{
+	take_field(line, "SigIgn:\t", 16, &status->ignored);
+	take_field(line, "SigCgt:\t", 16, &status->caught);
+	take_field(line, "Seccomp:\t", 10, &status->seccomp_mode);
+	take_field(line, "Seccomp_filters:\t", 10, &status->seccomp_filters);
+}
+
+/* The line of groups can be 700 KiB long, so only the start of each line is kept. */
+static void take_lines(int fd, struct proc_status *status)
+{
+	char chunk[4 * KIB] = "";
+	char line[64];
+	size_t length = 0;
+	for (long size; (size = SYS(read, fd, chunk, sizeof(chunk))) > 0;) {
+		for (long i = 0; i < size; i++) {
+			if (chunk[i] == '\n') {
+				line[length] = '\0';
+				take_line(line, status);
+				length = 0;
+			} else if (length < sizeof(line) - 1) {
+				line[length++] = chunk[i];
+			}
+		}
+	}
 }
 
 struct proc_status proc_status_read(pid_t tid)
 {
-	char text[4 * KIB] = "";
+	struct proc_status status = { 0 };
 	int fd = proc_file_open(tid, "status", O_RDONLY);
 	if (fd >= 0) {
-		SYS(read, fd, text, sizeof(text) - 1);
+		take_lines(fd, &status);
 		SYS(close, fd);
 	}
-	return (struct proc_status){ .ignored = number_after(text, "\nSigIgn:\t"),
-				     .caught = number_after(text, "\nSigCgt:\t"),
-				     .seccomp_mode = number_after(text, "\nSeccomp:\t"),
-				     .seccomp_filters =
-					     number_after(text, "\nSeccomp_filters:\t") };
+	return status;
 }
 
 uint64_t clock_ms(void)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Our traps leave the program's own mask and action for SIGTRAP alone. The target is the judge. */
+#include <grp.h>
 #include <sys/syscall.h>
 
 #include "control/subjects.h"
@@ -80,6 +81,21 @@ TEST_BOTH(blocked_sigtrap_stays_pending)
 TEST(sandboxed_target_is_made_to_make_no_call)
 {
 	build(CC_64, "sigtrap");
+	run_attached("sandbox");
+}
+
+/* /proc/PID/status lists the groups before it says anything of signals or seccomp. */
+TEST(target_may_be_in_many_groups)
+{
+	gid_t groups[1000];
+	for (size_t i = 0; i < COUNT(groups); i++)
+		groups[i] = 10000 + (gid_t)i;
+	if (setgroups(COUNT(groups), groups) != 0)
+		atf_tc_skip("needs the right to join groups");
+
+	build(CC_64, "sigtrap");
+	run_attached("ignore none");
+	run_attached("catch all");
 	run_attached("sandbox");
 }
 
