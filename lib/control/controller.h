@@ -151,6 +151,7 @@ struct sigtrap {
 
 /* From /proc/TID/status. What cannot be read is 0. */
 struct proc_status {
+	uint64_t descriptor_slots;
 	uint64_t ignored;
 	uint64_t caught;
 	uint64_t seccomp_mode;

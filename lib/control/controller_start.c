@@ -46,15 +46,27 @@ static void shed_memory(const struct inheritance *from)
 	}
 }
 
+/* The limit is a last resort: it can be a billion, or have been lowered below an open descriptor.
+ */
+static uint64_t descriptors_end(void)
+{
+	uint64_t slots = proc_status_read((pid_t)SYS(getpid)).descriptor_slots;
+	if (slots != 0)
+		return slots;
+
+	struct rlimit limit = { 0 };
+	SYS(getrlimit, RLIMIT_NOFILE, &limit);
+	return limit.rlim_max;
+}
+
 static void close_between(uintptr_t first, uintptr_t end)
 {
 	if (first >= end || SYS(close_range, first, end - 1, 0) == 0)
 		return;
 
 	/* close_range() came with Linux 5.9. */
-	struct rlimit limit = { 0 };
-	SYS(getrlimit, RLIMIT_NOFILE, &limit);
-	for (uintptr_t fd = first; fd < MIN(end, limit.rlim_max); fd++)
+	uint64_t table_end = descriptors_end();
+	for (uintptr_t fd = first; fd < MIN(end, table_end); fd++)
 		SYS(close, fd);
 }
 

@@ -86,6 +86,7 @@ static void take_field(const char *line, const char *label, unsigned base, uint6
 
 static void take_line(const char *line, struct proc_status *status)
 {
+	take_field(line, "FDSize:\t", 10, &status->descriptor_slots);
 	take_field(line, "SigIgn:\t", 16, &status->ignored);
 	take_field(line, "SigCgt:\t", 16, &status->caught);
 	take_field(line, "Seccomp:\t", 10, &status->seccomp_mode);

@@ -4,8 +4,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "control/subjects.h"
+#include "support/host.h"
 
 static void count_a_run(void)
 {
@@ -78,6 +81,24 @@ TEST(controller_sends_no_sigchld_and_keeps_nothing_of_the_host)
 	ATF_REQUIRE(!sigismember(&signals, SIGCHLD));
 	ATF_REQUIRE_ERRNO(ESRCH, kill(controller, 0) == -1);
 	target_stop(&target);
+}
+
+TEST(controller_closes_descriptors_above_the_limit_without_close_range)
+{
+	build(CC_64, "execs");
+	int ends[2];
+	REQUIRE_OK(pipe2(ends, O_NONBLOCK | O_CLOEXEC));
+	int high = fcntl(ends[1], F_DUPFD_CLOEXEC, 900);
+	ATF_REQUIRE(high >= 0);
+	close(ends[1]);
+	REQUIRE_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 100, 100 }));
+	host_refuse_syscall(SYS_close_range, ENOSYS);
+
+	struct proc_handle *handle = create("./execs 0 main");
+	char byte;
+	close(high);
+	REQUIRE_COUNT(0, read(ends[0], &byte, 1));
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
 
 static char *count_shared_mappings(void)
