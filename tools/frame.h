@@ -14,9 +14,6 @@ struct frame_printer {
 /* The option --source. Its input is a struct frame_printer. */
 extern const struct argp frame_argp;
 
-/* Text only: libc.so.6`malloc+0x14, or as much of that as is known. */
-void frame_print_name(struct output *out, uint64_t addr, const struct proc_location *location);
-
 /*
  * Prints a JSON object, or text that starts `indent` spaces in and has a further line for each
  * inlined call. The caller ends the last line.

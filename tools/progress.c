@@ -2,30 +2,22 @@
 #include "progress.h"
 
 #include "escape.h"
+#include "tool.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
+#define REDRAW_MS    100
 #define NAME_WIDTH   40
 #define ERASE_TO_END "\033[K"
 
-/*
- * When the line was drawn, or 0 if there is none. There is one terminal, so there is one of this.
- */
+/* When the line was drawn, in units of REDRAW_MS, or 0 if there is none. */
 static int64_t shown_at;
-
-static int64_t now_in_tenths(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 10 + now.tv_nsec / 100000000;
-}
 
 int progress_show(void *arg, const char *path, uint64_t done, uint64_t total)
 {
 	(void)arg;
-	int64_t now = now_in_tenths();
+	int64_t now = now_ms() / REDRAW_MS;
 	if (now == shown_at)
 		return 0;
 	shown_at = now;

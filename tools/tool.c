@@ -5,6 +5,7 @@
 #include "progress.h"
 
 #include <stdarg.h>
+#include <time.h>
 
 static PRINTF_LIKE(1, 0) void report(const char *pattern, va_list args)
 {
@@ -56,4 +57,11 @@ char *must_format(const char *pattern, ...)
 	int length = vasprintf(&text, pattern, args);
 	va_end(args);
 	return must(length >= 0 ? text : NULL);
+}
+
+int64_t now_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }

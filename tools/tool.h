@@ -41,6 +41,9 @@ void *must(void *allocation) __attribute__((returns_nonnull));
 /* Returns a string to free, or exits. */
 char *must_format(const char *pattern, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 
+/* Milliseconds on the monotonic clock. */
+int64_t now_ms(void);
+
 static inline void cleanup_free(void *pointer)
 {
 	free(*(void **)pointer);

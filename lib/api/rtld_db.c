@@ -15,11 +15,6 @@ static rd_err_e rd_result(int error, rd_err_e failure)
 	return api_result(error) < 0 ? failure : RD_OK;
 }
 
-static int need_agent(const rd_agent_t *agent)
-{
-	return agent != NULL ? 0 : fail_null();
-}
-
 EXPORT rd_err_e rd_init(int version)
 {
 	if (version == RD_VERSION)
@@ -87,7 +82,7 @@ EXPORT void rd_log(int on)
 EXPORT rd_err_e rd_event_enable(rd_agent_t *agent, int on)
 {
 	(void)on;
-	return rd_result(need_agent(agent), RD_ERR);
+	return rd_result(agent != NULL ? 0 : fail_null(), RD_ERR);
 }
 
 static rd_err_e find_event(struct space *space, rd_event_e event, uint64_t *addr)

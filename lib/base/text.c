@@ -63,6 +63,16 @@ bool text_parse_hex(const char **text, uint64_t *value)
 	return true;
 }
 
+void text_format_hex(char *to, const unsigned char *bytes, size_t size)
+{
+	static const char digits[] = "0123456789abcdef";
+	for (size_t i = 0; i < size; i++) {
+		*to++ = digits[bytes[i] >> 4];
+		*to++ = digits[bytes[i] & 15];
+	}
+	*to = '\0';
+}
+
 /* Folding the full product lets every bit of the input reach every bit of the result. */
 static uint64_t mix(uint64_t value)
 {

@@ -34,6 +34,9 @@ void text_escape(char *to, size_t size, const char *from);
 /* Reads hexadecimal digits and moves `*text` past them. Fails on none, or on overflow. */
 bool text_parse_hex(const char **text, uint64_t *value);
 
+/* Writes two digits for each byte, and a terminator. */
+void text_format_hex(char *to, const unsigned char *bytes, size_t size);
+
 uint64_t text_hash(const void *bytes, size_t size);
 
 #endif

@@ -147,7 +147,7 @@ int control_continue(struct control *control)
 	return 0;
 }
 
-static int request_of_live(struct control *control, struct request request)
+int control_request_live(struct control *control, struct request request)
 {
 	SCOPED_LOCK(&control->lock);
 	int error = control_need_alive(control);
@@ -156,13 +156,13 @@ static int request_of_live(struct control *control, struct request request)
 
 int control_stop(struct control *control)
 {
-	return request_of_live(control, (struct request){ .kind = REQUEST_STOP });
+	return control_request_live(control, (struct request){ .kind = REQUEST_STOP });
 }
 
 int control_set_stops(struct control *control, unsigned stops)
 {
-	return request_of_live(control,
-			       (struct request){ .kind = REQUEST_SET_STOPS, .value = stops });
+	return control_request_live(control,
+				    (struct request){ .kind = REQUEST_SET_STOPS, .value = stops });
 }
 
 int control_event_fd(const struct control *control)

@@ -275,10 +275,7 @@ static int check_site(struct space *space, uint64_t addr, const struct mark *mar
 
 static int request_at(struct control *control, enum request_kind kind, uint64_t addr)
 {
-	SCOPED_LOCK(&control->lock);
-	int error = control_need_alive(control);
-	return error < 0 ? error
-			 : control_request(control, (struct request){ .kind = kind, .addr = addr });
+	return control_request_live(control, (struct request){ .kind = kind, .addr = addr });
 }
 
 int control_set_breakpoint(struct control *control, uint64_t addr)

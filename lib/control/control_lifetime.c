@@ -177,9 +177,8 @@ int control_launch(const struct command *command, const struct proc_options *opt
 static bool is_running(const struct process *process)
 {
 	AUTO_CLOSE int folder = process_open_live(process, NULL);
-	AUTO_CLOSE int fd = folder >= 0 ? openat(folder, "stat", O_RDONLY | O_CLOEXEC) : -1;
-	char line[128] = "";
-	if (fd < 0 || io_read_at(fd, line, sizeof(line) - 1, 0) <= 0)
+	char line[128];
+	if (folder < 0 || process_read_file(folder, "stat", line, sizeof(line)) <= 0)
 		return false;
 	const char *name_end = strrchr(line, ')');
 	return name_end != NULL && strncmp(name_end, ") T", 3) != 0;

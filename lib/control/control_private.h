@@ -33,7 +33,10 @@ struct control {
 	enum passage passage;
 };
 
-/* For all of these the caller holds the lock. */
+/* Takes the lock, and makes a request of a target that has not ended. */
+int control_request_live(struct control *control, struct request request);
+
+/* For all the rest, the caller holds the lock. */
 
 /* Brings the state up to date with the end of the target or the controller, and returns it. */
 int control_notice_end(struct control *control);

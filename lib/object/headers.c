@@ -196,10 +196,7 @@ static void find_build_id(struct reading *reading, uint64_t offset, uint64_t siz
 		    memcmp(bytes + name, "GNU", sizeof("GNU")) != 0 || note.n_descsz > MAX_BUILD_ID)
 			continue;
 
-		for (size_t i = 0; i < note.n_descsz; i++) {
-			image->build_id[2 * i] = "0123456789abcdef"[bytes[value + i] >> 4];
-			image->build_id[2 * i + 1] = "0123456789abcdef"[bytes[value + i] & 15];
-		}
+		text_format_hex(image->build_id, bytes + value, note.n_descsz);
 		image->build_id_offset = offset + value;
 		return;
 	}

@@ -2,18 +2,10 @@
 #include "trace/interrupts.h"
 
 #include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Nothing tells a signal to a group from one to a process, but that both get it at about once. */
 #define TOGETHER_MS 200
-
-static int64_t now_ms(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
 
 int interrupts_init(struct interrupts *interrupts)
 {

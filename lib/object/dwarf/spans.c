@@ -54,15 +54,7 @@ void spans_deinit(struct spans *spans)
 
 const struct span *spans_find(const struct spans *spans, uint64_t point)
 {
-	size_t low = 0;
-	size_t high = spans->all.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (spans->all.items[middle].start <= point)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	uint32_t index = reaching_past(spans, low > 0 ? (uint32_t)(low - 1) : NO_SPAN, point);
+	size_t begun = VECTOR_BOUNDARY(&spans->all, span, span->start <= point);
+	uint32_t index = reaching_past(spans, begun > 0 ? (uint32_t)(begun - 1) : NO_SPAN, point);
 	return index != NO_SPAN ? &spans->all.items[index] : NULL;
 }

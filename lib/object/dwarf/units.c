@@ -6,12 +6,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "object/dwarf/libdw_guard.h"
-
-static const char *path_of(const struct units *units)
-{
-	return units->image->pin.path != NULL ? units->image->pin.path : "an object in memory";
-}
 
 int units_guarded(struct units *units, int (*read)(void *arg), void *arg)
 {
@@ -66,9 +62,7 @@ static int follow_common_link(struct units *units, const struct dwarf_finder *fi
 					    .arg = &link };
 	if (cursor_left(&cursor) == 0 || cursor_left(&cursor) > MAX_BUILD_ID)
 		return 0;
-	for (char *digits = link.build_id; cursor_left(&cursor) > 0; digits += 2)
-		snprintf(digits, 3, "%02x", (unsigned char)cursor_uint(&cursor, 1));
-
+	text_format_hex(link.build_id, cursor.bytes + cursor.position, cursor_left(&cursor));
 	error = finder->find(finder, &wanted);
 	return error == -ENOENT ? 1 : error;
 }
@@ -141,7 +135,8 @@ static int list_units(struct units *units)
 	if (error_is_shortage(error))
 		return error;
 	if (error < 0)
-		log_line("%s: some units are passed over: %s", path_of(units), error_message());
+		log_line("%s: some units are passed over: %s", image_label(units->image),
+			 error_message());
 
 	/* Where units share code, such as an inline function, the linker kept the first one's. */
 	spans_reverse(&units->by_vaddr);
@@ -188,7 +183,8 @@ static int copy_dwarf(struct units *units, const struct image *image)
 	units->image = image;
 	int error = debug_data_init(&units->main, image, DEBUG_WHOLE);
 	if (error < 0 && error != -ENOENT)
-		log_line("%s: its DWARF is passed over: %s", path_of(units), error_message());
+		log_line("%s: its DWARF is passed over: %s", image_label(units->image),
+			 error_message());
 	return error_is_shortage(error) ? error : 0;
 }
 
