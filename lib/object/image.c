@@ -48,6 +48,13 @@ const GElf_Phdr *image_segment_of_type(const struct image *image, uint32_t type)
 	return NULL;
 }
 
+bool image_is_go(const struct image *image)
+{
+	return image_section_named(image, ".go.buildinfo") != NULL ||
+	       image_section_named(image, ".note.go.buildid") != NULL ||
+	       image_section_named(image, ".gopclntab") != NULL;
+}
+
 uint64_t image_dynamic(const struct image *image, int64_t tag)
 {
 	VECTOR_FOR(entry, &image->dynamic) {

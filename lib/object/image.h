@@ -85,6 +85,9 @@ const GElf_Phdr *image_segment_of_type(const struct image *image, uint32_t type)
 /* Returns "" for a damaged name. */
 const char *image_section_name(const struct image *image, const GElf_Shdr *section);
 
+/* Whether it has code from the Go compiler, as far as its sections tell. */
+bool image_is_go(const struct image *image);
+
 /* Returns the value of the first dynamic entry with this tag, or 0. */
 uint64_t image_dynamic(const struct image *image, int64_t tag);
 

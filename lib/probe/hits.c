@@ -6,7 +6,6 @@
 #include "arch/abi.h"
 #include "base/error.h"
 #include "probe/names.h"
-#include "probe/returns.h"
 
 void hits_deinit(struct hits *hits)
 {
@@ -78,7 +77,7 @@ static int role_in(struct object *object, const char *name, enum name_role *role
 {
 	size_t stem_length;
 	*role = name_role(name, &stem_length);
-	if (*role == ROLE_WHOLE || !object_is_go(object))
+	if (*role == ROLE_WHOLE || !image_is_go(object_image(object)))
 		return 0;
 
 	AUTO_FREE char *stem = strndup(name, stem_length);

@@ -38,14 +38,6 @@ static const struct {
 static const char *const uncalled_entries[] = { "_start", "_dlstart", "__restore", "__restore_rt",
 						"__start_context" };
 
-bool object_is_go(const struct object *object)
-{
-	const struct image *image = object_image(object);
-	return image_section_named(image, ".go.buildinfo") != NULL ||
-	       image_section_named(image, ".note.go.buildid") != NULL ||
-	       image_section_named(image, ".gopclntab") != NULL;
-}
-
 static bool name_is(const char *name, const char *wanted)
 {
 	if (*name != *wanted)

@@ -8,8 +8,6 @@
 
 #include "probe/hits.h"
 
-bool object_is_go(const struct object *object);
-
 /* Gives a constant sentence, or NULL if nothing stands in the way. */
 int return_obstacle(const struct hit *hit, bool is_go, const char **why);
 

@@ -23,7 +23,7 @@ static int enter_module(struct site_maker *maker, const struct module *module)
 	if (error < 0)
 		maker->path[0] = '\0';
 	maker->module = module;
-	maker->is_go = object_is_go(module->object);
+	maker->is_go = image_is_go(object_image(module->object));
 	return 0;
 }
 
