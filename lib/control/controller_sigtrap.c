@@ -170,8 +170,7 @@ static bool exchange_action(struct controller *c, bool set, struct action *actio
 	return done;
 }
 
-/* The kernel resets the handler alone, so other flags mean that the program has set a new action.
- */
+/* The kernel resets only the handler, so other flags mean that the program set a new action. */
 static bool is_our_doing(const struct sigtrap *sigtrap, const struct action *action)
 {
 	if (action_handler(action) != DEFAULT)

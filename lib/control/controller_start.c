@@ -46,8 +46,7 @@ static void shed_memory(const struct inheritance *from)
 	}
 }
 
-/* The limit is a last resort: it can be a billion, or have been lowered below an open descriptor.
- */
+/* The limit is a last resort: it can be a billion, or lie below an open descriptor. */
 static uint64_t descriptors_end(void)
 {
 	uint64_t slots = proc_status_read((pid_t)SYS(getpid)).descriptor_slots;

@@ -148,8 +148,7 @@ static bool is_lazy_half(const struct piece *piece)
 	return piece->code.kind == PLT_LAZY_INDEX || piece->code.kind == PLT_LAZY_OFFSET;
 }
 
-/* Any function may be a jump through the GOT, or a push and a jump. Only stubs use the PLT's slots.
- */
+/* Any function may jump through the GOT, or push and jump. Only stubs use the PLT's slots. */
 static bool is_surely_stub(const struct builder *builder, const struct piece *piece,
 			   const struct relocation *relocation)
 {

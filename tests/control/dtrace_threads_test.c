@@ -185,8 +185,7 @@ static void run_client(struct client *client, bool to_the_end)
 	if (to_the_end)
 		REQUIRE_COUNT(1, write(input[1], "\n", 1));
 
-	/* A signal that comes between two waits interrupts neither, so it is sent until one does.
-	 */
+	/* A signal between two waits interrupts neither, so it is sent until one does. */
 	while (!to_the_end && !client->done) {
 		client->quit = client->probes_enabled;
 		if (client->quit)

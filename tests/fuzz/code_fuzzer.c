@@ -67,8 +67,7 @@ static void unwind_from(struct object *object, uint64_t vaddr)
 		frame_set(&regs, i, STACK_ADDR + 64);
 	frame_move(abi, &regs, vaddr, STACK_ADDR);
 
-	/* libdw 0.188 loses its evaluation stack, 256 bytes, at an operator that it does not know.
-	 */
+	/* libdw 0.188 loses its evaluation stack, 256 bytes, at an unknown operator. */
 	__lsan_disable();
 	enum frame_step step;
 	SOUND(unwinder_step(object, vaddr, abi, &(struct frame_memory){ read_stack }, &regs,

@@ -18,8 +18,7 @@ static void require_stub(struct proc_handle *handle, uint64_t addr, const char *
 	}
 }
 
-/* objdump cannot name every linker's stubs, but the source says what main() calls, in what order.
- */
+/* objdump cannot name every linker's stubs, but the source has main()'s calls, in order. */
 static void require_calls_named(const char *compiler)
 {
 	static const char *const called[] = { "malloc@plt", "free@plt", "puts@plt", "getpid@plt" };

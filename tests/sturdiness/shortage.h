@@ -20,8 +20,7 @@ enum shortage_kind {
 /* Lets `granted` requests through, or that many descriptors be open at once, and then refuses. */
 void shortage_begin(enum shortage_kind kind, long granted);
 
-/* Returns whether a request was refused. The kernel does not say, so a limit is told by `granted`.
- */
+/* Whether a request was refused. The kernel does not say, so a limit is told by `granted`. */
 bool shortage_end(void);
 
 /* Prints the stack of the first request that was refused. */

@@ -13,8 +13,7 @@
 		ATF_REQUIRE_STREQ(wanted, printed);                                                \
 	} while (0)
 
-/* Requires an exit status, and one line on standard error that holds `cause`. Returns the output.
- */
+/* Requires an exit status, and one line on standard error with `cause`. Returns the output. */
 char *require_failure(int status, const char *cause, const char *command);
 
 /* Runs a command that must succeed and print one JSON object a line, and filters those with jq. */

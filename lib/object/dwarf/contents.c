@@ -214,8 +214,7 @@ int contents_read(const struct contents *contents, void *buffer)
 
 bool contents_is_code(const struct image *image, uint64_t vaddr)
 {
-	/* Sections are the finer measure: an executable segment may start at 0, with the headers.
-	 */
+	/* Sections tell more: an executable segment may start at 0, with the headers. */
 	VECTOR_FOR(section, &image->sections)
 		if ((section->sh_flags & SHF_EXECINSTR) != 0 &&
 		    vaddr - section->sh_addr < section->sh_size)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The first question walks all units into a catalogue, so that each later one only filters names.
- */
+/* The first question walks all units into a catalogue, so that later ones only filter names. */
 #include "object/dwarf/source_functions.h"
 
 #include <string.h>
@@ -86,8 +85,7 @@ static bool language_has_scopes(Dwarf_Die *die)
 	       language != DW_LANG_C11 && language != DW_LANG_Go;
 }
 
-/* Gives a heap string, or NULL if `name` says it all. gcc omits a static function's linkage name.
- */
+/* Gives a heap string, or NULL if `name` says it all. gcc gives a static no linkage name. */
 static int qualify(struct builder *builder, Dwarf_Die *body, struct die_names *found,
 		   const char *name, char **qualified)
 {

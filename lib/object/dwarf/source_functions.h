@@ -12,8 +12,7 @@ struct source_function {
 	const char *qualified; /* "ns::stack::push"; `name` itself outside any scope */
 	const char *linkage;   /* "_ZN2ns5stack4pushEi", or NULL */
 	uint64_t entry_vaddr;
-	bool inlined; /* a place where it was inlined; else a body of its own, which may be a clone
-		       */
+	bool inlined; /* if not, it is a body of its own, which may be a clone */
 };
 
 /* Whether a name is wanted. It is tried on each of a function's three, and must not block. */

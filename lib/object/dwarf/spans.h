@@ -26,8 +26,7 @@ void spans_reverse(struct spans *spans);
 void spans_seal(struct spans *spans);
 void spans_deinit(struct spans *spans);
 
-/* Of the spans that hold `point`, returns the one that starts last, then the last added; or NULL.
- */
+/* Of the spans that hold `point`, returns the last to start, then the last added; or NULL. */
 const struct span *spans_find(const struct spans *spans, uint64_t point);
 
 static inline size_t spans_memory(const struct spans *spans)
