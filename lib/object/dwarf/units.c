@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "object/dwarf/units.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"

@@ -1,139 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A controlled target's registers, memory and breakpoints. */
+/* A controlled target's memory, and the breakpoints and semaphores that we leave in it. */
 #include <inttypes.h>
 #include <string.h>
 #include <sys/uio.h>
 
 #include "arch/trap.h"
 #include "control/control_private.h"
-
-/* Copies a thread's registers into the mailbox. */
-static int fetch_regs(struct control *control, pid_t tid)
-{
-	int error =
-		control_request(control, (struct request){ .kind = REQUEST_GET_REGS, .tid = tid });
-	if (error == -ESRCH && tid != control->stop.tid && control->state == PS_STOP)
-		return fail(ESRCH, "the target has no thread %d", tid);
-	return error;
-}
-
-static int renew_stop_regs(struct control *control)
-{
-	int error = fetch_regs(control, control->stop.tid);
-	if (error == 0)
-		control->stop.regs = control->channel.mailbox->regs;
-	return error;
-}
-
-/* Takes the step that the client has asked for, before it can see that it was put off. */
-static int pay_step(struct control *control)
-{
-	if (control->passage != PASSAGE_OWED || control->state != PS_STOP)
-		return 0;
-	int error =
-		control_request(control, (struct request){ .kind = REQUEST_STEP, .step = true });
-	if (error < 0)
-		return error;
-	control->passage = PASSAGE_NONE;
-	return renew_stop_regs(control);
-}
-
-int control_step(struct control *control)
-{
-	SCOPED_LOCK(&control->lock);
-	int error = control_need_stop(control);
-	if (error < 0)
-		return error;
-	if (control->passage != PASSAGE_TRAPPED && control->passage != PASSAGE_REWOUND)
-		return fail(EINVAL, "the stopped thread is not at a breakpoint");
-	control->passage = PASSAGE_OWED;
-	return 0;
-}
-
-static int get_regs(struct control *control, pid_t tid, struct regs *regs)
-{
-	int error = control_need_stop(control);
-	if (error == 0)
-		error = pay_step(control);
-	if (error < 0)
-		return error;
-
-	if (tid == 0 || tid == control->stop.tid) {
-		*regs = control->stop.regs;
-		return 0;
-	}
-	error = fetch_regs(control, tid);
-	if (error == 0)
-		*regs = control->channel.mailbox->regs;
-	return error;
-}
-
-static int put_regs(struct control *control, pid_t tid, const struct regs *regs, bool pc_chosen)
-{
-	tid = tid != 0 ? tid : control->stop.tid;
-	control->channel.mailbox->regs = *regs;
-	struct request request = { .kind = REQUEST_SET_REGS, .tid = tid, .value = pc_chosen };
-	int error = control_request(control, request);
-	if (error == -EBUSY)
-		return fail(EBUSY, "thread %d is asleep in a system call", tid);
-	if (error == -EIO)
-		return fail(EINVAL, "the kernel refused the registers of thread %d", tid);
-	if (error < 0 || tid != control->stop.tid)
-		return error;
-
-	uint64_t pc = regs_get(regs, REG_PC);
-	if (control->passage != PASSAGE_NONE && pc != control->breakpoint_addr)
-		control->passage = PASSAGE_NONE;
-	else if (control->passage != PASSAGE_NONE && pc_chosen)
-		control->passage = PASSAGE_REWOUND;
-	return renew_stop_regs(control);
-}
-
-int control_get_regs(struct control *control, pid_t tid, struct regs *regs)
-{
-	SCOPED_LOCK(&control->lock);
-	return get_regs(control, tid, regs);
-}
-
-int control_set_regs(struct control *control, pid_t tid, const struct proc_regs *regs)
-{
-	SCOPED_LOCK(&control->lock);
-	struct regs changed;
-	int error = get_regs(control, tid, &changed);
-	if (error < 0)
-		return error;
-	regs_import(&changed, regs);
-	return put_regs(control, tid, &changed, false);
-}
-
-static uint64_t visible_reg(const struct control *control, proc_reg_t which)
-{
-	bool past_trap = which == REG_PC && control->passage == PASSAGE_TRAPPED;
-	return regs_get(&control->stop.regs, which) + (past_trap ? TRAP_ADVANCE : 0);
-}
-
-int control_get_reg(struct control *control, proc_reg_t which, uint64_t *value)
-{
-	SCOPED_LOCK(&control->lock);
-	struct regs regs;
-	int error = get_regs(control, 0, &regs);
-	if (error == 0)
-		*value = visible_reg(control, which);
-	return error;
-}
-
-int control_set_reg(struct control *control, proc_reg_t which, uint64_t value)
-{
-	SCOPED_LOCK(&control->lock);
-	struct regs regs;
-	int error = get_regs(control, 0, &regs);
-
-	/* Writing back a pc as it was read must not send the thread into mid-instruction. */
-	if (error < 0 || value == visible_reg(control, which))
-		return error;
-	regs_set(&regs, which, value);
-	return put_regs(control, 0, &regs, which == REG_PC);
-}
 
 /* Has the controller read a piece again, since it alone knows which traps are breakpoints. */
 static int hide_traps(struct control *control, uint64_t addr, unsigned char *bytes, size_t size)
@@ -180,7 +52,7 @@ ssize_t control_read_raw(struct control *control, uint64_t addr, void *buffer, s
 static int pay_step_first(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
-	return pay_step(control);
+	return control_pay_step(control);
 }
 
 ssize_t control_read(struct control *control, uint64_t addr, void *buffer, size_t size)
@@ -223,7 +95,7 @@ ssize_t control_write(struct control *control, uint64_t addr, const void *buffer
 	SCOPED_LOCK(&control->lock);
 	int error = control_need_alive(control);
 	if (error == 0)
-		error = pay_step(control);
+		error = control_pay_step(control);
 	if (error < 0)
 		return error;
 
