@@ -14,7 +14,7 @@ static int open_build_id(const char *hex, const struct proc_options *given,
 	int error = hex != NULL ? api_copy_options(&options, sizeof(options), given) : fail_null();
 	if (error == 0)
 		error = space_create_build_id(hex, &options, &space);
-	return error != 0 ? error : handle_create(space, options.flags | PATTACH_RDONLY, handle);
+	return error != 0 ? error : handle_create(space, options.flags, handle);
 }
 
 EXPORT struct proc_handle *proc_open_build_id(const char *hex, const struct proc_options *options)
