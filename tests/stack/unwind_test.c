@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proc_unwind() on real stacks, sound and damaged. */
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "support/support.h"
@@ -257,6 +258,24 @@ TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 	ATF_REQUIRE_STREQ(" inner ", stack.names);
 	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+/* libdw would allocate 16 bytes for each register up to number 134,217,728. */
+TEST(rules_for_an_absurd_register_are_passed_over)
+{
+	static const char *const builds[] = { "", "-static", "-g -fno-asynchronous-unwind-tables" };
+	for (size_t i = 0; i < COUNT(builds); i++) {
+		sh("gcc -O1 -D_GNU_SOURCE -fno-omit-frame-pointer %s -S -o - "
+		   "$FIXTURES/stack/nest.c | "
+		   "sed '/^middle:/,/ret/s/.cfi_startproc/&; .cfi_undefined 0x8000000/' > nest.s "
+		   "&& "
+		   "grep -q 0x8000000 nest.s && rm -f nest && gcc %s -pthread -o nest nest.s",
+		   builds[i], builds[i]);
+		require_complete("./nest plain", " rest" CALLERS);
+	}
+	struct rusage usage;
+	REQUIRE_OK(getrusage(RUSAGE_SELF, &usage));
+	ATF_REQUIRE_MSG(usage.ru_maxrss < 1024L * 1024, "%ld KiB", usage.ru_maxrss);
 }
 
 TEST(a_stack_is_truncated_only_if_there_is_more)

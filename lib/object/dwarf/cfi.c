@@ -92,8 +92,15 @@ bool cfi_parse_entry(const struct contents *frames, uint64_t position, struct cu
 	return !bytes.failed;
 }
 
-/* Moves from a CIE's augmentation string to the data that it describes. */
-static void skip_to_augmentation_data(struct cursor *cie, uint64_t version)
+/* What a CIE says about the layout of its FDEs. */
+struct fde_format {
+	uint64_t address_encoding; /* or DW_EH_PE_omit */
+	bool has_data;		   /* a block of augmentation data precedes the rules */
+	struct cursor initial_rules;
+};
+
+/* Moves from a CIE's augmentation string to what follows its fixed fields. */
+static void skip_fields(struct cursor *cie, uint64_t version)
 {
 	if (version >= 4)
 		cursor_bytes(cie, 2); /* the sizes of an address and a segment */
@@ -103,29 +110,37 @@ static void skip_to_augmentation_data(struct cursor *cie, uint64_t version)
 		cursor_bytes(cie, 1);
 	else
 		cursor_uleb(cie);
-	cursor_uleb(cie); /* the size of the data */
 }
 
-/* Returns how a CIE's FDEs encode their addresses, or DW_EH_PE_omit. */
-static uint64_t address_encoding(const struct image *image, struct cursor cie)
+static uint64_t address_encoding(const struct image *image, const char *letter, struct cursor data)
 {
-	uint64_t version = cursor_uint(&cie, 1);
-	const char *letter = cursor_string(&cie);
-	if (*letter == 'z') {
-		skip_to_augmentation_data(&cie, version);
-		letter++;
-	}
-
 	for (; *letter != '\0' && *letter != 'R'; letter++) {
 		if (*letter == 'P')
-			read_number(image, &cie, cursor_uint(&cie, 1));
+			read_number(image, &data, cursor_uint(&data, 1));
 		else if (*letter == 'L')
-			cursor_bytes(&cie, 1);
+			cursor_bytes(&data, 1);
 		else if (*letter != 'S' && *letter != 'B' && *letter != 'G')
 			return DW_EH_PE_omit;
 	}
-	uint64_t encoding = *letter == 'R' ? cursor_uint(&cie, 1) : DW_EH_PE_absptr;
-	return cie.failed ? DW_EH_PE_omit : encoding;
+	uint64_t encoding = *letter == 'R' ? cursor_uint(&data, 1) : DW_EH_PE_absptr;
+	return data.failed ? DW_EH_PE_omit : encoding;
+}
+
+static struct fde_format read_format(const struct image *image, struct cursor cie)
+{
+	uint64_t version = cursor_uint(&cie, 1);
+	const char *letters = cursor_string(&cie);
+	skip_fields(&cie, version);
+
+	struct fde_format format = { .has_data = *letters == 'z' };
+	uint64_t data_size = format.has_data ? cursor_uleb(&cie) : 0;
+	format.address_encoding = address_encoding(image, letters + format.has_data, cie);
+	cursor_bytes(&cie, data_size);
+
+	/* Without a size, there is no telling where the data of other letters ends. */
+	cie.failed |= !format.has_data && letters[*letters == 'S'] != '\0';
+	format.initial_rules = cie;
+	return format;
 }
 
 bool cfi_parse_extent(const struct contents *frames, const struct cfi_entry *fde,
@@ -133,9 +148,22 @@ bool cfi_parse_extent(const struct contents *frames, const struct cfi_entry *fde
 {
 	if (!fde->is_fde || cie->is_fde)
 		return false;
-	uint64_t encoding = address_encoding(frames->image, cie->body);
+	uint64_t encoding = read_format(frames->image, cie->body).address_encoding;
 	struct cursor body = fde->body;
 	*start_vaddr = read_pointer(frames->image, &body, frames->vaddr + fde->position, encoding);
 	*size = read_number(frames->image, &body, encoding);
 	return !body.failed && fits(*start_vaddr, *size, UINT64_MAX);
+}
+
+bool cfi_parse_rules(const struct contents *frames, const struct cfi_entry *fde,
+		     const struct cfi_entry *cie, struct cursor *initial, struct cursor *rules)
+{
+	struct fde_format format = read_format(frames->image, cie->body);
+	*initial = format.initial_rules;
+	*rules = fde->body;
+	read_number(frames->image, rules, format.address_encoding); /* the start */
+	read_number(frames->image, rules, format.address_encoding); /* the size */
+	if (format.has_data)
+		cursor_bytes(rules, cursor_uleb(rules));
+	return fde->is_fde && !cie->is_fde && !initial->failed && !rules->failed;
 }

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Just enough of the call frame formats to tell which code an entry covers. libdw reads the rules,
- * but it has no call that gives an FDE's extent. Each parser takes the first bytes of its subject.
+ * Just enough of the call frame formats to tell which code an entry covers, and where its rules
+ * lie. libdw runs those, but it has no call for either. Most parsers need only the first bytes.
  */
 #ifndef OBJECT_CFI_H
 #define OBJECT_CFI_H
 
 #include "object/dwarf/contents.h"
 
-/* The parsers need no more bytes than these. */
+/* Only cfi_parse_rules() needs more bytes than these. */
 #define CFI_HEADER_SIZE 24
 #define CFI_ENTRY_SIZE	96
 
@@ -23,6 +23,17 @@ struct cfi_header {
 
 bool cfi_parse_header(const struct contents *header, struct cursor bytes,
 		      struct cfi_header *parsed);
+
+enum cfi_column {
+	CFI_COLUMN_FUNCTION,
+	CFI_COLUMN_FDE
+};
+
+static inline uint64_t cfi_cell_position(const struct cfi_header *header, uint64_t row,
+					 enum cfi_column column)
+{
+	return header->table_position + row * CFI_ROW_SIZE + (uint64_t)column * 4;
+}
 
 /* Positions count from the start of .eh_frame, or of .debug_frame, which is not loaded. */
 struct cfi_entry {
@@ -39,5 +50,9 @@ bool cfi_parse_entry(const struct contents *frames, uint64_t position, struct cu
 
 bool cfi_parse_extent(const struct contents *frames, const struct cfi_entry *fde,
 		      const struct cfi_entry *cie, uint64_t *start_vaddr, uint64_t *size);
+
+/* Gives the CIE's initial instructions, and the FDE's own. */
+bool cfi_parse_rules(const struct contents *frames, const struct cfi_entry *fde,
+		     const struct cfi_entry *cie, struct cursor *initial, struct cursor *rules);
 
 #endif

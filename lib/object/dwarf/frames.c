@@ -137,15 +137,10 @@ static size_t frames_memory(const void *data)
 
 static const struct facet frames_facet = { frames_create, frames_destroy, frames_memory };
 
-enum column {
-	COLUMN_FUNCTION,
-	COLUMN_FDE
-};
-
-static int read_cell(struct frames *frames, uint64_t row, enum column column, uint64_t *vaddr)
+static int read_cell(struct frames *frames, uint64_t row, enum cfi_column column, uint64_t *vaddr)
 {
 	struct cursor cell;
-	uint64_t position = frames->header.table_position + row * CFI_ROW_SIZE + column * 4;
+	uint64_t position = cfi_cell_position(&frames->header, row, column);
 	int error = mirror_read(&frames->table, position, 4, &cell);
 	if (error < 0)
 		return error;
@@ -161,7 +156,7 @@ static int search_table(struct frames *frames, uint64_t vaddr, uint64_t *fde_vad
 	while (low < high) {
 		uint64_t middle = low + (high - low) / 2;
 		uint64_t start;
-		int error = read_cell(frames, middle, COLUMN_FUNCTION, &start);
+		int error = read_cell(frames, middle, CFI_COLUMN_FUNCTION, &start);
 		if (error < 0)
 			return error;
 		if (start <= vaddr)
@@ -169,7 +164,7 @@ static int search_table(struct frames *frames, uint64_t vaddr, uint64_t *fde_vad
 		else
 			high = middle;
 	}
-	return low > 0 ? read_cell(frames, low - 1, COLUMN_FDE, fde_vaddr) : -ENOENT;
+	return low > 0 ? read_cell(frames, low - 1, CFI_COLUMN_FDE, fde_vaddr) : -ENOENT;
 }
 
 static int find_listed(struct frames *frames, uint64_t vaddr, struct span *function)

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "object/dwarf/excerpt.h"
 #include "object/dwarf/libdw_guard.h"
+#include "object/dwarf/screen.h"
 
 /* libdwfl wants an id for the process and the thread that it thinks it is looking at. */
 #define SOME_ID 1
@@ -30,6 +31,7 @@ struct request {
 
 struct unwinder {
 	struct excerpt excerpt;
+	struct screen screen;
 
 	pthread_mutex_t lock;
 	Elf *elf; /* until libdwfl takes it */
@@ -206,6 +208,7 @@ static int classify(const struct unwinder *unwinder, uint64_t vaddr, enum frame_
 
 static int take_step(struct unwinder *unwinder, struct request *request, enum frame_step *step)
 {
+	screen_at(&unwinder->screen, request->vaddr);
 	int error = classify(unwinder, request->vaddr, step);
 	if (error < 0 || *step == FRAME_OUTERMOST || *step == FRAME_NO_RULE)
 		return error;
@@ -247,9 +250,11 @@ static int copy_unwind_data(struct unwinder *unwinder, const struct object *obje
 	int error = contents_of_eh_frame(image, &parts[0].contents, &parts[1].contents);
 	if (error == 0)
 		error = contents_of_debug_frame(object, &parts[2].contents);
-	if (error < 0)
-		return error;
-	return excerpt_init(&unwinder->excerpt, image, parts, ARRAY_LEN(parts));
+	if (error == 0)
+		error = excerpt_init(&unwinder->excerpt, image, parts, ARRAY_LEN(parts));
+	if (error == 0)
+		screen_init(&unwinder->screen, &parts[0], &parts[1], &parts[2]);
+	return error;
 }
 
 static void unwinder_destroy(void *data)

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Screens unwind rules before libdw runs them. It makes room for every register up to the highest
+ * that they name, and copies all that at each DW_CFA_remember_state, so a few damaged bytes would
+ * have it allocate gigabytes. An FDE with such rules is blanked in our copy, and then covers
+ * nothing.
+ */
+#ifndef OBJECT_SCREEN_H
+#define OBJECT_SCREEN_H
+
+#include "object/dwarf/cfi.h"
+#include "object/dwarf/excerpt.h"
+
+struct screen {
+	struct excerpt_part table;
+	struct excerpt_part eh_frame;
+	struct cfi_header header; /* no rows if all is screened already */
+};
+
+/* Screens all that libdw will search entry by entry. The screen borrows the excerpt's bytes. */
+void screen_init(struct screen *screen, const struct excerpt_part *table,
+		 const struct excerpt_part *eh_frame, const struct excerpt_part *debug_frame);
+
+/* Screens the FDE to which the search table will lead libdw. */
+void screen_at(const struct screen *screen, uint64_t vaddr);
+
+#endif
