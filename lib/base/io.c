@@ -54,10 +54,3 @@ int io_reopen(int path_fd)
 	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", path_fd);
 	return open(link, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
-
-uint64_t io_now(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reading files, and telling the time. */
+/* Reading files. */
 #ifndef BASE_IO_H
 #define BASE_IO_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
-#include <time.h>
 
 /* Reads until `size` bytes, the end, or an error. Returns the count, or -errno if that is 0. */
 ssize_t io_read_at(int fd, void *buffer, size_t size, uint64_t offset);
@@ -17,13 +15,5 @@ int io_read_all(int fd, size_t limit, char **text, size_t *size);
 
 /* Opens for reading, without blocking, the file of an O_PATH descriptor. Returns as open(). */
 int io_reopen(int path_fd);
-
-static inline bool io_same_time(struct timespec a, struct timespec b)
-{
-	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-/* Nanoseconds on the monotonic clock. */
-uint64_t io_now(void);
 
 #endif

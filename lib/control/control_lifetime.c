@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "base/io.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "control/control_private.h"
 #include "control/refusal.h"
@@ -187,8 +187,8 @@ static bool is_running(const struct process *process)
 /* A detached thread wakes before it stops again, and only its parent is told when it has. */
 static void await_job_stop(const struct process *process)
 {
-	uint64_t deadline = io_now() + STOP_PATIENCE_NS;
-	while (is_running(process) && io_now() < deadline)
+	uint64_t deadline = clock_now() + STOP_PATIENCE_NS;
+	while (is_running(process) && clock_now() < deadline)
 		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "base/text.h"
@@ -118,7 +119,7 @@ static bool is_same_file(const struct pin *pin, const struct stat *status)
 static bool was_written(const struct pin *pin, const struct stat *status)
 {
 	return status->st_size != pin->status.st_size ||
-	       !io_same_time(status->st_mtim, pin->status.st_mtim);
+	       !clock_same(status->st_mtim, pin->status.st_mtim);
 }
 
 /* A file that has lost its name is left to its fingerprint, unless we may use map_files. */
@@ -217,7 +218,7 @@ void pin_reader_init(struct pin_reader *reader, const struct pin *pin, uint64_t 
 		return;
 
 	/* Any change since the pinning, even one that kept the write time, gets the full check. */
-	if (io_same_time(status.st_ctim, pin->status.st_ctim))
+	if (clock_same(status.st_ctim, pin->status.st_ctim))
 		reader->fd = io_reopen(found);
 }
 

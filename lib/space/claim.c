@@ -133,7 +133,7 @@ static int find_object(struct claims *claims, struct mapped_file *file, const st
 }
 
 static void set_extent(const struct claims *claims, const struct mapping *mapping,
-		       struct span extent, struct module_facts *facts)
+		       struct addr_range extent, struct module_facts *facts)
 {
 	const struct mapping *lowest = layout_mapping_at(claims->layout, extent.start);
 	facts->lowest = lowest != NULL

@@ -14,7 +14,7 @@
 struct search {
 	const struct settings *settings;
 	const struct root *root;
-	uint64_t deadline; /* on io_now()'s clock; 0 until the first download */
+	uint64_t deadline; /* on clock_now()'s clock; 0 until the first download */
 };
 
 enum build_part {

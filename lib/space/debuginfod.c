@@ -4,8 +4,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 
 #define NANOSECONDS UINT64_C(1000000000)
 
@@ -58,7 +58,7 @@ static int on_progress(struct client *client, long done, long total)
 	    settings->progress(settings->progress_arg, download->label, (uint64_t)MAX(done, 0),
 			       (uint64_t)MAX(total, 0)) != 0)
 		return 1;
-	return io_now() >= download->search->deadline;
+	return clock_now() >= download->search->deadline;
 }
 
 static int download_file(const struct download *download, const char *build_id,
@@ -89,15 +89,15 @@ int debuginfod_fetch(struct search *search, const char *build_id, const char *la
 	if (error < 0)
 		return error;
 	if (search->deadline == 0)
-		search->deadline = io_now() + search->settings->debuginfod_seconds * NANOSECONDS;
+		search->deadline = clock_now() + search->settings->debuginfod_seconds * NANOSECONDS;
 
 	AUTO_FREE char *path = NULL;
 	AUTO_CLOSE int fd = -ETIMEDOUT;
-	if (io_now() < search->deadline)
+	if (clock_now() < search->deadline)
 		fd = download_file(&(struct download){ search, label }, build_id, part, &path);
 	if (fd >= 0)
 		return image_open(fd, path, image);
-	if (io_now() >= search->deadline)
+	if (clock_now() >= search->deadline)
 		return fail(ETIMEDOUT, "debuginfod: the time limit of %u s has run out",
 			    search->settings->debuginfod_seconds);
 	errno = -fd;

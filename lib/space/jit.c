@@ -9,6 +9,7 @@
 
 #include <search.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -169,7 +170,7 @@ static int catch_up(struct jit *jit)
 {
 	struct stat status;
 	if (jit->fd < 0 || fstat(jit->fd, &status) < 0 || jit->nameless ||
-	    !io_same_time(status.st_ctim, jit->seen.st_ctim)) {
+	    !clock_same(status.st_ctim, jit->seen.st_ctim)) {
 		/* It may have been deleted or renamed, and then serves until there is a new one. */
 		int error = open_map(jit);
 		if (error_is_shortage(error))
@@ -177,8 +178,7 @@ static int catch_up(struct jit *jit)
 		if (jit->fd < 0 || fstat(jit->fd, &status) < 0)
 			return -ENOENT;
 	}
-	if (status.st_size == jit->seen.st_size &&
-	    io_same_time(status.st_mtim, jit->seen.st_mtim)) {
+	if (status.st_size == jit->seen.st_size && clock_same(status.st_mtim, jit->seen.st_mtim)) {
 		jit->seen = status;
 		return 0;
 	}

@@ -17,10 +17,10 @@ static int add_span(struct module *module, uint64_t start, uint64_t end)
 	if (start >= end)
 		return 0;
 
-	struct span *last =
+	struct addr_range *last =
 		module->spans.count > 0 ? &module->spans.items[module->spans.count - 1] : NULL;
 	if (last == NULL || start < last->start || start > last->end)
-		return VECTOR_PUSH(&module->spans, (struct span){ start, end });
+		return VECTOR_PUSH(&module->spans, (struct addr_range){ start, end });
 	last->end = MAX(last->end, end);
 	return 0;
 }

@@ -14,7 +14,7 @@
 #include "space/mapping.h"
 
 /* Addresses that a module's segments cover, in whole pages. Other things may lie between two. */
-struct span {
+struct addr_range {
 	uint64_t start;
 	uint64_t end;
 };
@@ -22,7 +22,7 @@ struct span {
 struct module {
 	struct proc_object info; /* path, extent, bias and namespace, as clients see them */
 	struct object *object;	 /* NULL if unreadable; info.problem says why */
-	VECTOR(struct span) spans;
+	VECTOR(struct addr_range) spans;
 	struct mapping lowest; /* its `path` is info.path */
 	struct arena strings;
 	atomic_uint refs;

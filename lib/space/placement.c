@@ -46,7 +46,7 @@ bool placement_allows(const struct layout *layout, const struct mapping *mapping
 		    !offsets_agree(there, segment, bias))
 			return false;
 	}
-	struct span extent = placement_extent(image, bias);
+	struct addr_range extent = placement_extent(image, bias);
 	return bias % page_size() == 0 && mapping->start >= extent.start &&
 	       mapping->start < extent.end;
 }
@@ -119,9 +119,9 @@ bool placement_find(const struct layout *layout, const struct mapping *mapping,
 	return false;
 }
 
-struct span placement_extent(const struct image *image, uint64_t bias)
+struct addr_range placement_extent(const struct image *image, uint64_t bias)
 {
-	struct span extent = { UINT64_MAX, 0 };
+	struct addr_range extent = { UINT64_MAX, 0 };
 	VECTOR_FOR(segment, &image->segments) {
 		if (segment->p_type != PT_LOAD || segment->p_memsz == 0)
 			continue;
@@ -132,10 +132,10 @@ struct span placement_extent(const struct image *image, uint64_t bias)
 	return extent;
 }
 
-struct span placement_run(const struct layout *layout, const struct mapping *mapping)
+struct addr_range placement_run(const struct layout *layout, const struct mapping *mapping)
 {
 	if (mapping->inode == 0)
-		return (struct span){ mapping->start, mapping->end };
+		return (struct addr_range){ mapping->start, mapping->end };
 
 	const struct mapping *first = mapping;
 	while (first > layout->mappings.items && mapping_same_file(first - 1, mapping))
@@ -145,5 +145,5 @@ struct span placement_run(const struct layout *layout, const struct mapping *map
 	const struct mapping *end = layout->mappings.items + layout->mappings.count;
 	while (last + 1 < end && mapping_same_file(last + 1, mapping))
 		last++;
-	return (struct span){ first->start, last->end };
+	return (struct addr_range){ first->start, last->end };
 }

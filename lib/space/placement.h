@@ -23,9 +23,9 @@ bool placement_find(const struct layout *layout, const struct mapping *mapping,
 bool placement_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias);
 
 /* Returns the pages from the lowest segment to the end of the highest. */
-struct span placement_extent(const struct image *image, uint64_t bias);
+struct addr_range placement_extent(const struct image *image, uint64_t bias);
 
 /* For a file without an image: returns the run of its mappings around `mapping`. */
-struct span placement_run(const struct layout *layout, const struct mapping *mapping);
+struct addr_range placement_run(const struct layout *layout, const struct mapping *mapping);
 
 #endif

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/readers.h"
 #include "base/text.h"
 #include "space/staleness.h"
@@ -146,7 +146,7 @@ static void reclaim(struct space *space)
 
 static int survey(struct space *space, struct layout **layout)
 {
-	uint64_t started = io_now();
+	uint64_t started = clock_now();
 	int error = -ESRCH;
 	for (int i = 0; error == -ESRCH && i < SURVEY_ATTEMPTS; i++)
 		error = survey_process(&space->process, &space->settings, &space->known,

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "space/maps.h"
 
 /* Up to here, looking again costs under a millisecond. */
@@ -16,7 +16,7 @@
 
 void staleness_note(struct layout *layout, uint64_t started)
 {
-	uint64_t now = io_now();
+	uint64_t now = clock_now();
 	layout->trusted_until = now + (now - started) * PATIENCE;
 
 	/* The kernel lists that page in every process, and counts it in none. */
@@ -38,7 +38,7 @@ static bool size_has_changed(const struct process *process, const struct layout 
 
 bool may_be_stale(const struct process *process, const struct layout *layout)
 {
-	return layout->mappings.count <= FEW_MAPPINGS || io_now() >= layout->trusted_until ||
+	return layout->mappings.count <= FEW_MAPPINGS || clock_now() >= layout->trusted_until ||
 	       size_has_changed(process, layout);
 }
 
