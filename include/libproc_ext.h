@@ -9,7 +9,7 @@
  *   It may call back into the library.
  * - A structure that starts with `size` may grow. Set `size` to its sizeof and the rest to zero,
  *   which means the default; NULL options are all defaults. Structures that the library hands to a
- *   visitor may grow too.
+ *   visitor may grow too. Enumerations and sets of flags may gain values.
  * - An `addr` is a run-time address (on a handle without a process, a link-time address), and a
  *   `file_offset` is a position in the object's file.
  */
@@ -153,7 +153,7 @@ struct proc_location {
 	uint64_t offset;      /* of the address, from `start` */
 	uint64_t file_offset; /* of the address, or PROC_UNKNOWN */
 	enum proc_reason reason;
-	unsigned char type; /* STT_* */
+	unsigned type; /* STT_* */
 };
 
 /* Fills one location for each address. `location_size` is sizeof(struct proc_location). */
@@ -280,9 +280,14 @@ struct proc_call {
 /* Describes the call of a thread that has stopped at a function's first instruction. */
 int proc_get_call(struct proc_handle *handle, struct proc_call *call);
 
+struct proc_usdt_arg {
+	int64_t value;
+	int error; /* 0, or the errno that says why there is no value */
+};
+
 /* Evaluates a USDT site's `args` at the stop. Stores at most `max`; returns how many there are. */
-ssize_t proc_get_usdt_args(struct proc_handle *handle, const char *args, int64_t *values,
-			   size_t max);
+ssize_t proc_get_usdt_args(struct proc_handle *handle, const char *args,
+			   struct proc_usdt_arg *values, size_t max);
 
 #define PROC_STOP_SYSENTRY 0x01
 #define PROC_STOP_SYSEXIT  0x02

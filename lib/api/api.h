@@ -35,6 +35,9 @@ void type_dicts_destroy(struct type_dict *dicts);
 /* Copies the caller's options, which may be NULL, or from an older or newer header. */
 int api_copy_options(void *to, size_t size, const void *from);
 
+/* api_copy_options() for the proc_open_*() calls, which refuse a flag that they do not know. */
+int api_copy_open_options(struct proc_options *to, const struct proc_options *from);
+
 /* Copies results into the caller's array, whose structures are of another size than ours. */
 void api_copy_results(void *to, size_t to_size, const void *from, size_t from_size, size_t count);
 

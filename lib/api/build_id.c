@@ -11,7 +11,7 @@ static int open_build_id(const char *hex, const struct proc_options *given,
 {
 	struct proc_options options;
 	struct space *space;
-	int error = hex != NULL ? api_copy_options(&options, sizeof(options), given) : fail_null();
+	int error = hex != NULL ? api_copy_open_options(&options, given) : fail_null();
 	if (error == 0)
 		error = space_create_build_id(hex, &options, &space);
 	return error != 0 ? error : handle_create(space, options.flags, handle);

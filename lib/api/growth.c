@@ -4,6 +4,8 @@
 
 #include "api/api.h"
 
+#define KNOWN_FLAGS (PATTACH_FORCE | PATTACH_RDONLY | PATTACH_NOSTOP | PATTACH_LAZY)
+
 int api_copy_options(void *to, size_t size, const void *from)
 {
 	memset(to, 0, size);
@@ -19,6 +21,15 @@ int api_copy_options(void *to, size_t size, const void *from)
 			return fail(ENOTSUP, "an option is set that this version does not know");
 	memcpy(to, from, MIN(size, given));
 	return 0;
+}
+
+int api_copy_open_options(struct proc_options *to, const struct proc_options *from)
+{
+	int error = api_copy_options(to, sizeof(*to), from);
+	if (error == 0 && (to->flags & ~KNOWN_FLAGS) != 0)
+		return fail(ENOTSUP, "this version does not know the flags %#x",
+			    (unsigned)(to->flags & ~KNOWN_FLAGS));
+	return error;
 }
 
 void api_copy_results(void *to, size_t to_size, const void *from, size_t from_size, size_t count)

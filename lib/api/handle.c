@@ -69,24 +69,20 @@ static int open_space(pid_t pid, const struct proc_options *options, struct spac
 									 : error;
 }
 
-static int open_pid(pid_t pid, const struct proc_options *given, struct proc_handle **handle)
+static int open_pid(pid_t pid, const struct proc_options *options, struct proc_handle **handle)
 {
-	struct proc_options options;
-	int error = api_copy_options(&options, sizeof(options), given);
-	if (error < 0)
-		return error;
 	if (pid <= 0)
 		return fail(EINVAL, "%d is not a process id", pid);
 
 	struct space *space;
 	struct proc_handle *opened = NULL;
-	error = open_space(pid, &options, &space);
+	int error = open_space(pid, options, &space);
 	if (error == 0)
-		error = handle_create(space, options.flags, &opened);
+		error = handle_create(space, options->flags, &opened);
 	if (error != 0)
 		return error;
 
-	error = (options.flags & PATTACH_RDONLY) == 0 ? take_control(opened) : 0;
+	error = (options->flags & PATTACH_RDONLY) == 0 ? take_control(opened) : 0;
 	if (error < 0) {
 		handle_destroy(opened, 0);
 		return error;
@@ -101,7 +97,7 @@ static int open_command(const struct command *command, const struct proc_options
 	if (command->file == NULL || command->argv == NULL)
 		return fail_null();
 	struct proc_options options;
-	int error = api_copy_options(&options, sizeof(options), given);
+	int error = api_copy_open_options(&options, given);
 	if (error < 0)
 		return error;
 	if ((options.flags & PATTACH_RDONLY) != 0)
@@ -126,7 +122,10 @@ static int open_command(const struct command *command, const struct proc_options
 EXPORT struct proc_handle *proc_open_pid(pid_t pid, const struct proc_options *options)
 {
 	struct proc_handle *handle = NULL;
-	int error = open_pid(pid, options, &handle);
+	struct proc_options copy;
+	int error = api_copy_open_options(&copy, options);
+	if (error == 0)
+		error = open_pid(pid, &copy, &handle);
 	return error < 0 ? api_null(error) : handle;
 }
 

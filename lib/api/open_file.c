@@ -10,7 +10,7 @@ static int open_file(const char *path, const struct proc_options *given,
 		return fail_null();
 	struct proc_options options;
 	struct layout *layout;
-	int error = api_copy_options(&options, sizeof(options), given);
+	int error = api_copy_open_options(&options, given);
 	if (error == 0)
 		error = layout_create(&layout);
 	if (error != 0)

@@ -8,7 +8,7 @@
 #include "object/plt.h"
 
 /* The first release's struct proc_location ends here. */
-#define SMALLEST_LOCATION (offsetof(struct proc_location, type) + 1)
+#define SMALLEST_LOCATION (offsetof(struct proc_location, type) + sizeof(unsigned))
 
 struct group {
 	const struct proc_addr *addrs;
@@ -34,7 +34,7 @@ static void set_name(struct proc_location *location, const char *name, const cha
 {
 	location->name = name;
 	location->demangled = demangled;
-	location->type = (unsigned char)type;
+	location->type = type;
 	location->reason = PROC_NAMED;
 }
 

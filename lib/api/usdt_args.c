@@ -3,8 +3,8 @@
 #include "probe/usdt_args.h"
 #include "api/api.h"
 
-EXPORT ssize_t proc_get_usdt_args(struct proc_handle *handle, const char *args, int64_t *values,
-				  size_t max)
+EXPORT ssize_t proc_get_usdt_args(struct proc_handle *handle, const char *args,
+				  struct proc_usdt_arg *values, size_t max)
 {
 	if (handle == NULL || args == NULL || (values == NULL && max > 0))
 		return api_result(fail_null());

@@ -163,18 +163,25 @@ static bool parse_size(struct parser *parser)
 	return (size == 1 || size == 2 || size == 4 || size == 8) && accept(parser, "@");
 }
 
+/* A space ends it, unless that follows a comma. */
+static const char *end_of_operand(const char *at)
+{
+	while (*at != '\0' && *at != ' ')
+		at += *at == ',' ? 1 + strspn(at + 1, " ") : 1;
+	return at;
+}
+
 int usdt_operand_parse(const char **text, size_t word_size, struct usdt_operand *operand)
 {
 	const char *start = *text + strspn(*text, " ");
 	if (*start == '\0')
 		return 0;
 
+	*text = end_of_operand(start);
 	*operand = (struct usdt_operand){ 0 };
 	struct parser parser = { .at = start, .word_size = word_size, .operand = operand };
-	if (!parse_size(&parser) || !parse_place(&parser) ||
-	    (*parser.at != ' ' && *parser.at != '\0'))
+	if (!parse_size(&parser) || !parse_place(&parser) || parser.at != *text)
 		return fail(EINVAL, "cannot evaluate the USDT argument '%.*s'",
-			    (int)MIN(strcspn(start, " "), 100), start);
-	*text = parser.at;
+			    (int)MIN(*text - start, 100), start);
 	return 1;
 }

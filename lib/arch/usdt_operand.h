@@ -32,7 +32,7 @@ struct usdt_operand {
 	uint8_t size; /* of the value: 1, 2, 4 or 8 */
 };
 
-/* Reads one argument, and moves `*text` past it. Returns 1, 0 at the end, or a negative errno. */
+/* Reads one argument, and moves `*text` past it in any case. Gives 1, 0 at the end, or -EINVAL. */
 int usdt_operand_parse(const char **text, size_t word_size, struct usdt_operand *operand);
 
 #endif

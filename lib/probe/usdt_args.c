@@ -86,7 +86,7 @@ static int evaluate(const struct view *view, const struct proc_regs *regs,
 }
 
 ssize_t usdt_args_evaluate(struct space *space, const struct proc_regs *regs, const char *args,
-			   int64_t *values, size_t max)
+			   struct proc_usdt_arg *values, size_t max)
 {
 	SCOPED_VIEW(view, space);
 	for (size_t count = 0;; count++) {
@@ -94,9 +94,13 @@ ssize_t usdt_args_evaluate(struct space *space, const struct proc_regs *regs, co
 		int result = usdt_operand_parse(&args, view.layout->word_size, &operand);
 		if (result == 0)
 			return (ssize_t)count;
-		if (result > 0 && count < max)
-			result = evaluate(&view, regs, &operand, &values[count]);
-		if (result < 0)
-			return result;
+		if (count >= max)
+			continue;
+
+		int64_t value = 0;
+		int error = result < 0 ? result : evaluate(&view, regs, &operand, &value);
+		if (error_is_shortage(error))
+			return error;
+		values[count] = (struct proc_usdt_arg){ value, -error };
 	}
 }

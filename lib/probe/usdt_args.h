@@ -7,6 +7,6 @@
 
 /* The space has a process. Evaluates the first `max`, and returns how many there are. */
 ssize_t usdt_args_evaluate(struct space *space, const struct proc_regs *regs, const char *args,
-			   int64_t *values, size_t max);
+			   struct proc_usdt_arg *values, size_t max);
 
 #endif

@@ -19,12 +19,14 @@ static struct proc_handle *stop_at(const char *probe, const char **args)
 
 static const char *evaluate(struct proc_handle *handle, const char *args)
 {
-	int64_t values[12];
+	struct proc_usdt_arg values[12];
 	ssize_t count = proc_get_usdt_args(handle, args, values, COUNT(values));
 	ATF_REQUIRE_MSG(count >= 0, "%s: %s", args, proc_errmsg());
 	const char *text = "";
 	for (ssize_t i = 0; i < count; i++)
-		text = format("%s%s%" PRId64, text, i > 0 ? " " : "", values[i]);
+		text = format("%s%s%s", text, i > 0 ? " " : "",
+			      values[i].error != 0 ? strerrorname_np(values[i].error)
+						   : format("%" PRId64, values[i].value));
 	return text;
 }
 
@@ -74,7 +76,6 @@ TEST(operands_of_every_form_are_read)
 	ATF_REQUIRE_STREQ("30 30", evaluate(handle, "-4@8+shelves(%rip) -4@shelves+8(%rip)"));
 	ATF_REQUIRE_EQ(4, proc_get_usdt_args(handle, args, NULL, 0));
 
-	int64_t value;
 	static const char *const bad[] = { "3@%eax",
 					   "4@",
 					   "4@%zz",
@@ -85,8 +86,7 @@ TEST(operands_of_every_form_are_read)
 					   "8@$99999999999999999999",
 					   "4@a+b" };
 	for (size_t i = 0; i < COUNT(bad); i++)
-		ATF_REQUIRE_ERRNO(EINVAL, proc_get_usdt_args(handle, bad[i], &value, 1) == -1);
-	ATF_REQUIRE_ERRNO(EFAULT, proc_get_usdt_args(handle, "4@(%r9)", &value, 1) == -1);
-	ATF_REQUIRE_ERRNO(ENOENT, proc_get_usdt_args(handle, "4@absent(%rip)", &value, 1) == -1);
+		ATF_REQUIRE_STREQ("1 EINVAL 2", evaluate(handle, format("4@$1 %s 4@$2", bad[i])));
+	ATF_REQUIRE_STREQ("EFAULT ENOENT 3", evaluate(handle, "4@(%r9) 4@absent(%rip) %r9"));
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }

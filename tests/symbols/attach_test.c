@@ -43,6 +43,27 @@ TEST(missing_pid_is_named_in_the_error)
 	ATF_REQUIRE(proc_open_pid(INT_MAX, NULL) == NULL && errno == ESRCH);
 }
 
+TEST(options_from_a_newer_header_are_refused_only_if_set)
+{
+	struct {
+		struct proc_options known;
+		uint64_t newer;
+	} options = { { .size = sizeof(options), .flags = PATTACH_RDONLY }, 0 };
+	struct proc_handle *handle = proc_open_pid(getpid(), &options.known);
+	ATF_REQUIRE_MSG(handle != NULL, "%s", proc_errmsg());
+	proc_free(handle);
+
+	options.newer = 1;
+	ATF_REQUIRE_ERRNO(ENOTSUP, proc_open_pid(getpid(), &options.known) == NULL);
+	options.newer = 0;
+	options.known.flags |= 0x4000;
+	ATF_REQUIRE_ERRNO(ENOTSUP, proc_open_pid(getpid(), &options.known) == NULL);
+	ATF_REQUIRE_ERRNO(ENOTSUP, proc_open_file("/bin/sh", &options.known) == NULL);
+	REQUIRE_CONTAINS(proc_errmsg(), "0x4000");
+	options.known.size = 0;
+	ATF_REQUIRE_ERRNO(EINVAL, proc_open_pid(getpid(), &options.known) == NULL);
+}
+
 TEST(kernel_thread_is_refused_as_such)
 {
 	if (strcmp(sh("cat /proc/2/comm || true"), "kthreadd") != 0)

@@ -37,31 +37,17 @@ static void fire_entry(struct tracer *tracer, struct probe *probe)
 	fire(tracer, probe, call.args, known ? PROC_MAX_ARGS : 0);
 }
 
-/* One argument fails them all if, say, it lies in a variable whose name was stripped. */
-static void salvage_usdt_args(struct proc_handle *handle, const char *args, int64_t *values,
-			      struct event *event)
-{
-	AUTO_FREE char *copy = must(strdup(args));
-	char *rest;
-	const char *arg = strtok_r(copy, " ", &rest);
-	for (; arg != NULL && event->count < MAX_USDT_ARGS; arg = strtok_r(NULL, " ", &rest)) {
-		if (proc_get_usdt_args(handle, arg, &values[event->count], 1) != 1)
-			event->unknown |= 1U << event->count;
-		event->count++;
-	}
-}
-
 static void fire_usdt(struct tracer *tracer, const struct action *action)
 {
-	int64_t values[MAX_USDT_ARGS];
+	struct proc_usdt_arg args[MAX_USDT_ARGS];
+	uint64_t values[MAX_USDT_ARGS];
 	struct event event = { action->probe, proc_stopped_thread(tracer->handle),
-			       .values = (const uint64_t *)values };
-	ssize_t count =
-		proc_get_usdt_args(tracer->handle, action->usdt_args, values, MAX_USDT_ARGS);
-	if (count < 0)
-		salvage_usdt_args(tracer->handle, action->usdt_args, values, &event);
-	else
-		event.count = count < MAX_USDT_ARGS ? (size_t)count : MAX_USDT_ARGS;
+			       .values = values };
+	ssize_t count = proc_get_usdt_args(tracer->handle, action->usdt_args, args, MAX_USDT_ARGS);
+	for (; (ssize_t)event.count < count && event.count < MAX_USDT_ARGS; event.count++) {
+		values[event.count] = (uint64_t)args[event.count].value;
+		event.unknown |= (unsigned)(args[event.count].error != 0) << event.count;
+	}
 	report_event(&tracer->report, &event);
 }
 
