@@ -260,22 +260,33 @@ TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
 
+/* Adds a rule to those of middle(), which keeps a frame pointer too. */
+static void require_passed_over(const char *rule, const char *flags)
+{
+	sh("gcc -O1 -D_GNU_SOURCE -fno-omit-frame-pointer %s -S -o - $FIXTURES/stack/nest.c | "
+	   "sed '/^middle:/,/ret/s/^.call/%s; &/' > nest.s && "
+	   "grep -q '%s' nest.s && rm -f nest && gcc %s -pthread -o nest nest.s",
+	   flags, rule, rule, flags);
+	require_complete("./nest plain", " rest" CALLERS);
+}
+
 /* libdw would allocate 16 bytes for each register up to number 134,217,728. */
 TEST(rules_for_an_absurd_register_are_passed_over)
 {
-	static const char *const builds[] = { "", "-static", "-g -fno-asynchronous-unwind-tables" };
-	for (size_t i = 0; i < COUNT(builds); i++) {
-		sh("gcc -O1 -D_GNU_SOURCE -fno-omit-frame-pointer %s -S -o - "
-		   "$FIXTURES/stack/nest.c | "
-		   "sed '/^middle:/,/ret/s/.cfi_startproc/&; .cfi_undefined 0x8000000/' > nest.s "
-		   "&& "
-		   "grep -q 0x8000000 nest.s && rm -f nest && gcc %s -pthread -o nest nest.s",
-		   builds[i], builds[i]);
-		require_complete("./nest plain", " rest" CALLERS);
-	}
+	static const char *const flags[] = { "", "-static", "-g -fno-asynchronous-unwind-tables" };
+	for (size_t i = 0; i < COUNT(flags); i++)
+		require_passed_over(".cfi_undefined 0x8000000", flags[i]);
 	struct rusage usage;
 	REQUIRE_OK(getrusage(RUSAGE_SELF, &usage));
 	ATF_REQUIRE_MSG(usage.ru_maxrss < 1024L * 1024, "%ld KiB", usage.ru_maxrss);
+}
+
+TEST(expressions_that_would_crash_libdwfl_are_passed_over)
+{
+	/* The CFA is the four bytes at %rsp. */
+	require_passed_over(".cfi_escape 0x0f, 4, 0x77, 0, 0x94, 4", "");
+	/* %rbx is (1 << 63) / -1. */
+	require_passed_over(".cfi_escape 0x16, 3, 7, 0x31, 0x08, 63, 0x24, 0x09, 0xff, 0x1b", "");
 }
 
 TEST(a_stack_is_truncated_only_if_there_is_more)

@@ -161,3 +161,29 @@ void screen_at(const struct screen *screen, uint64_t vaddr)
 	if (read_entry(&screen->eh_frame, position, &fde))
 		screen_entry(&screen->eh_frame, &fde);
 }
+
+static bool uses(const Dwarf_Op *operations, size_t count, uint8_t atom)
+{
+	for (size_t i = 0; i < count; i++)
+		if (operations[i].atom == atom)
+			return true;
+	return false;
+}
+
+/* Version 0.188 lets a division overflow, and follows NULL at a sized read for the CFA. */
+bool screen_expressions(Dwarf_Frame *rules, unsigned registers)
+{
+	Dwarf_Op room[3];
+	Dwarf_Op *operations;
+	size_t count;
+	if (dwarf_frame_cfa(rules, &operations, &count) == 0 &&
+	    (uses(operations, count, DW_OP_div) || uses(operations, count, DW_OP_deref_size)))
+		return false;
+
+	for (unsigned i = 0; i < registers; i++) {
+		if (dwarf_frame_register(rules, (int)i, room, &operations, &count) == 0 &&
+		    uses(operations, count, DW_OP_div))
+			return false;
+	}
+	return true;
+}

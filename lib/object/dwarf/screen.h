@@ -8,6 +8,8 @@
 #ifndef OBJECT_SCREEN_H
 #define OBJECT_SCREEN_H
 
+#include <elfutils/libdw.h>
+
 #include "object/dwarf/cfi.h"
 #include "object/dwarf/excerpt.h"
 
@@ -23,5 +25,8 @@ void screen_init(struct screen *screen, const struct excerpt_part *table,
 
 /* Screens the FDE to which the search table will lead libdw. */
 void screen_at(const struct screen *screen, uint64_t vaddr);
+
+/* Whether libdwfl can evaluate a frame's expressions, for its first `registers`, and survive. */
+bool screen_expressions(Dwarf_Frame *rules, unsigned registers);
 
 #endif

@@ -182,34 +182,43 @@ static int take_second_frame(Dwfl_Frame *frame, void *arg)
 	return DWARF_CB_ABORT;
 }
 
-/* Tells what kind of step the rules for `vaddr` describe. */
-static int classify(const struct unwinder *unwinder, uint64_t vaddr, enum frame_step *step)
+static enum frame_step kind_of_step(Dwarf_Frame *rules)
 {
-	AUTO_FREE Dwarf_Frame *rules = NULL;
-	for (size_t i = 0; rules == NULL && i < ARRAY_LEN(unwinder->tables); i++)
-		if (dwarf_cfi_addrframe(unwinder->tables[i], vaddr, &rules) != 0)
-			rules = NULL;
-	if (rules == NULL)
-		return -ENOENT;
-
 	bool is_signal;
 	Dwarf_Op room[3];
 	Dwarf_Op *operations;
 	size_t count;
 	int return_column = dwarf_frame_info(rules, NULL, NULL, &is_signal);
 	if (dwarf_frame_register(rules, return_column, room, &operations, &count) != 0)
-		*step = FRAME_NO_RULE;
-	else if (count == 0 && operations == room) /* it is undefined */
-		*step = FRAME_OUTERMOST;
-	else
-		*step = is_signal ? FRAME_INTERRUPTED : FRAME_CALLER;
-	return 0;
+		return FRAME_NO_RULE;
+	if (count == 0 && operations == room) /* it is undefined */
+		return FRAME_OUTERMOST;
+	return is_signal ? FRAME_INTERRUPTED : FRAME_CALLER;
+}
+
+/* The first table that has rules decides, but libdwfl goes on to the other if those fail. */
+static int classify(const struct unwinder *unwinder, const struct request *request,
+		    enum frame_step *step)
+{
+	int error = -ENOENT;
+	screen_at(&unwinder->screen, request->vaddr);
+	for (size_t i = 0; i < ARRAY_LEN(unwinder->tables); i++) {
+		Dwarf_Frame *found;
+		if (dwarf_cfi_addrframe(unwinder->tables[i], request->vaddr, &found) != 0)
+			continue;
+		AUTO_FREE Dwarf_Frame *rules = found;
+		if (!screen_expressions(rules, request->abi->registers))
+			return -ENOENT;
+		if (error < 0)
+			*step = kind_of_step(rules);
+		error = 0;
+	}
+	return error;
 }
 
 static int take_step(struct unwinder *unwinder, struct request *request, enum frame_step *step)
 {
-	screen_at(&unwinder->screen, request->vaddr);
-	int error = classify(unwinder, request->vaddr, step);
+	int error = classify(unwinder, request, step);
 	if (error < 0 || *step == FRAME_OUTERMOST || *step == FRAME_NO_RULE)
 		return error;
 
