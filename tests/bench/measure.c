@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Clocks, memory, and running a measurement apart from the others. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -46,6 +47,8 @@ void isolated(void (*measure)(const void *arg, double *figures), const void *arg
 	ssize_t size = (ssize_t)(count * sizeof(*figures));
 	memset(figures, 0, (size_t)size);
 
+	/* Free pages of our heap would let the child grow unseen. */
+	malloc_trim(0);
 	pid_t child = fork();
 	ENSURE(child >= 0, "fork: %m");
 	if (child == 0) {
