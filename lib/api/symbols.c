@@ -44,19 +44,18 @@ EXPORT int proc_addr2sym(struct proc_handle *handle, uintptr_t addr, char *name,
 		return error == -ENOENT ? generated_symbol(&view, addr, name, size, sym)
 					: api_result(error);
 
-	struct symbol symbol;
+	GElf_Sym found;
 	const char *demangled = "";
-	error = module->object != NULL
-			? object_symbol_at(module->object, addr - module->info.bias, &symbol)
-			: -ENOENT;
-	if (error == 0 && size != 0)
-		error = object_demangle(module->object, &symbol, &demangled);
-	if (UNLIKELY(error < 0))
+	error = module->object != NULL ? object_name_at(module->object, addr - module->info.bias,
+							&found, size != 0 ? &demangled : NULL)
+				       : -ENOENT;
+	if (UNLIKELY(error != 0))
 		return no_symbol(module, error, "no symbol covers that address");
 
 	text_copy(name, size, demangled);
+	found.st_value += module->info.bias;
 	if (sym != NULL)
-		*sym = module_sym(module, &symbol);
+		*sym = found;
 	return 0;
 }
 

@@ -15,6 +15,10 @@
 #define LIKELY(condition)   __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* For a function that only prefetches. Unless it is inlined early, gcc drops the calls as idle. */
+#define PREFETCHER static inline __attribute__((always_inline))
+#define CACHE_LINE ((size_t)64)
+
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
 #define KIB ((size_t)1 << 10)

@@ -82,6 +82,24 @@ static void choose_buckets(struct addr_index *index)
 	index->last_bucket = (uint32_t)(span >> index->shift);
 }
 
+static int fill_buckets(struct addr_index *index, const struct table *tables)
+{
+	size_t count = (size_t)index->last_bucket + 2;
+	size_t milestone_count = index->last_bucket / MILESTONE_STRIDE + 2;
+	int error = pages_init(&index->bucket_pages, (count + milestone_count) * sizeof(uint32_t),
+			       PAGES_DENSE);
+	if (error < 0)
+		return error;
+
+	uint32_t *buckets = index->bucket_pages.bytes;
+	error = sweep(index, tables, buckets);
+	for (size_t i = 0; i < milestone_count; i++)
+		buckets[count + i] = buckets[MIN(i * MILESTONE_STRIDE, count - 1)];
+	index->buckets = buckets;
+	index->milestones = buckets + count;
+	return error;
+}
+
 int addr_index_create(struct table *tables, size_t table_count, struct addr_index **result)
 {
 	struct addr_index *index = calloc(1, sizeof(*index));
@@ -91,16 +109,12 @@ int addr_index_create(struct table *tables, size_t table_count, struct addr_inde
 	int error = sort_tables(tables, table_count, &index->sorted);
 	if (error == 0) {
 		choose_buckets(index);
-		error = pages_init(&index->bucket_pages,
-				   (index->last_bucket + 2) * sizeof(uint32_t), PAGES_DENSE);
+		error = fill_buckets(index, tables);
 	}
-	if (error == 0)
-		error = sweep(index, tables, index->bucket_pages.bytes);
 	if (error < 0) {
 		addr_index_destroy(index);
 		return error;
 	}
-	index->buckets = index->bucket_pages.bytes;
 	*result = index;
 	return 0;
 }

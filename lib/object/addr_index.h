@@ -6,13 +6,16 @@
  * address is the innermost candidate. If it covers the address, it is the answer. If not, the
  * address is in a gap, or in a symbol that encloses the candidate: those stretches were worked out
  * in advance, so nesting costs one more binary search however deep it is.
+ *
+ * In a large object the table and the entries are both out of the cache. Every 32nd bucket is kept
+ * apart as a milestone, from which the place of the entries is guessed, so the two misses overlap.
  */
 #ifndef OBJECT_ADDR_INDEX_H
 #define OBJECT_ADDR_INDEX_H
 
 #include "object/sort.h"
 
-#define PREFETCHED_LINES 4
+#define MILESTONE_STRIDE 32
 
 /* Addresses that belong to a symbol which began before the nearest entry. */
 struct resumption {
@@ -27,7 +30,8 @@ struct addr_index {
 	unsigned shift;
 	uint32_t last_bucket;
 	const uint32_t *buckets; /* the first slot of each, and the end of the last */
-	struct pages bucket_pages;
+	const uint32_t *milestones;
+	struct pages bucket_pages; /* holds both */
 	VECTOR(struct resumption) resumptions;
 };
 
@@ -44,26 +48,35 @@ static inline const uint32_t *addr_index_bucket(const struct addr_index *index, 
 	return &index->buckets[MIN(number, index->last_bucket)];
 }
 
-/* Starts to load all the candidates at once, so that the search waits for memory only once. */
-static inline void addr_index_prefetch_entries(const struct addr_index *index,
-					       const uint32_t *bucket)
+/* Starts to load the candidates, so that the search waits for memory only once. */
+PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size_t first_slot)
 {
-	uintptr_t entries = (uintptr_t)index->sorted.entries;
-	uintptr_t first = entries + bucket[0] * sizeof(struct sym_entry) - sizeof(struct sym_entry);
-	uintptr_t last = entries + bucket[1] * sizeof(struct sym_entry) - 1;
-	for (size_t i = 0; i < PREFETCHED_LINES; i++)
-		__builtin_prefetch((const void *)MIN(first + i * 64, last));
+	uintptr_t first = (uintptr_t)index->sorted.entries + first_slot * sizeof(struct sym_entry);
+	__builtin_prefetch((const void *)(first - CACHE_LINE));
+	__builtin_prefetch((const void *)first);
+	__builtin_prefetch((const void *)(first + CACHE_LINE));
+	__builtin_prefetch((const void *)(first + 2 * CACHE_LINE));
+}
+
+/* Estimates a bucket's first slot, without waiting for the bucket. */
+static inline size_t addr_index_guess(const struct addr_index *index, const uint32_t *bucket)
+{
+	size_t number = (size_t)(bucket - index->buckets);
+	const uint32_t *milestone = &index->milestones[number / MILESTONE_STRIDE];
+	return milestone[0] +
+	       (milestone[1] - milestone[0]) * (number % MILESTONE_STRIDE) / MILESTONE_STRIDE;
 }
 
 /* Returns the slot of the symbol at `vaddr`, or NO_SLOT. */
-static inline uint32_t addr_index_find(const struct addr_index *index, uint64_t vaddr)
+static inline __attribute__((always_inline)) uint32_t
+addr_index_find(const struct addr_index *index, uint64_t vaddr)
 {
 	if (UNLIKELY(vaddr < index->base || index->sorted.placed_count == 0))
 		return NO_SLOT;
 
 	/* The entry before the bucket starts below the address, as does the very first. */
 	const uint32_t *bucket = addr_index_bucket(index, vaddr);
-	addr_index_prefetch_entries(index, bucket);
+	addr_index_prefetch_entries(index, addr_index_guess(index, bucket));
 	const struct sym_entry *entries = index->sorted.entries;
 	uint32_t slot = bucket[0] - (bucket[0] > 0);
 	for (uint32_t count = bucket[1] - slot; count > 1; count -= count / 2)

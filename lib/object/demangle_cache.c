@@ -6,9 +6,6 @@
 #include "object/demangle.h"
 #include "object/internal.h"
 
-/* In a slot, marks a name that looks mangled but is not. */
-static const char undecodable[] = "";
-
 static int make_slots(struct object *object)
 {
 	if (object->demangled != NULL)
@@ -36,7 +33,7 @@ static int keep(struct object *object, const struct symbol *symbol, const char *
 	if (*name == NULL)
 		return fail_memory();
 	if (symbol->slot != NO_SLOT)
-		object->demangled[symbol->slot] = decoded != NULL ? *name : undecodable;
+		object->demangled[symbol->slot] = *name;
 	return 0;
 }
 
@@ -51,15 +48,9 @@ static __attribute__((noinline)) int decode(struct object *object, const struct 
 int object_demangle(struct object *object, const struct symbol *symbol, const char **name)
 {
 	/* The slot comes first, so that a hit never waits for the raw name's bytes. */
-	_Atomic(const char *) *slots =
-		atomic_load_explicit(&object->demangled, memory_order_acquire);
-	if (slots != NULL && symbol->slot != NO_SLOT) {
-		const char *kept = atomic_load_explicit(&slots[symbol->slot], memory_order_acquire);
-		if (kept != NULL) {
-			*name = kept != undecodable ? kept : symbol->name;
-			return 0;
-		}
-	}
+	*name = symbol->slot != NO_SLOT ? object_kept_name(object, symbol->slot) : NULL;
+	if (*name != NULL)
+		return 0;
 	*name = symbol->name;
 	return demangle_applies(symbol->name) ? decode(object, symbol, name) : 0;
 }

@@ -39,6 +39,14 @@ struct object {
 	struct object *older;
 };
 
+/* Returns what object_demangle() has kept for a slot, or NULL. */
+static inline const char *object_kept_name(struct object *object, uint32_t slot)
+{
+	_Atomic(const char *) *slots =
+		atomic_load_explicit(&object->demangled, memory_order_acquire);
+	return slots != NULL ? atomic_load_explicit(&slots[slot], memory_order_acquire) : NULL;
+}
+
 int object_create(const struct origin *origin, struct object **object);
 void object_destroy(struct object *object);
 

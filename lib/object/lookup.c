@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An object's lookups: through an index where there is one, and by a scan while that is cheaper. */
 #include "base/error.h"
+#include "object/demangle.h"
 #include "object/internal.h"
 #include "object/scan.h"
 
@@ -87,6 +88,38 @@ int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbo
 	return slot != NO_SLOT ? symbol_in(object, index, slot, symbol) : -ENOENT;
 }
 
+static __attribute__((noinline)) int name_at_slowly(struct object *object, uint64_t vaddr,
+						    GElf_Sym *elf, const char **name)
+{
+	struct symbol symbol;
+	int error = object_symbol_at(object, vaddr, &symbol);
+	if (error != 0)
+		return error;
+	*elf = symbol.elf;
+	return name != NULL ? object_demangle(object, &symbol, name) : 0;
+}
+
+/* Few enough instructions that the processor can begin the caller's next lookup meanwhile. */
+int object_name_at(struct object *object, uint64_t vaddr, GElf_Sym *elf, const char **name)
+{
+	const struct addr_index *index = addr_index_of(object);
+	uint32_t slot = index != NULL ? addr_index_find(index, vaddr) : NO_SLOT;
+	if (UNLIKELY(slot == NO_SLOT || name == NULL))
+		return name_at_slowly(object, vaddr, elf, name);
+
+	const struct sym_entry *entry = &index->sorted.entries[slot];
+	*elf = entry_elf(entry);
+	*name = object_kept_name(object, slot);
+	if (*name == NULL) {
+		const char *raw = strtab_get_if_whole(&object->tables[entry_table(entry)].strings,
+						      entry->name);
+		*name = raw != NULL && !demangle_applies(raw) ? raw : NULL;
+	}
+	return LIKELY(*name != NULL && entry->size != HUGE_SIZE)
+		       ? 0
+		       : name_at_slowly(object, vaddr, elf, name);
+}
+
 /* Each lookup is a chain of three cache misses. Here each link is begun for all before the next. */
 int object_symbols_at(struct object *object, const uint64_t *vaddrs, size_t count,
 		      struct symbol *symbols)
@@ -101,7 +134,7 @@ int object_symbols_at(struct object *object, const uint64_t *vaddrs, size_t coun
 	for (size_t i = 0; i < count; i++)
 		__builtin_prefetch(addr_index_bucket(index, vaddrs[i]));
 	for (size_t i = 0; i < count; i++)
-		addr_index_prefetch_entries(index, addr_index_bucket(index, vaddrs[i]));
+		addr_index_prefetch_entries(index, *addr_index_bucket(index, vaddrs[i]));
 
 	_Atomic(const char *) *demangled = object->demangled;
 	for (size_t i = 0; error == 0 && i < count; i++) {

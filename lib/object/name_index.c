@@ -7,15 +7,24 @@
 /* How many names are on their way from memory while one is inserted. */
 #define AHEAD 16U
 
+#define SAMPLE_STRIDE 61
+
 struct namesake {
 	uint32_t cell;
 	uint32_t slot;
 };
 
+struct cell {
+	uint32_t key;  /* 0, or slot + 1 under `slot_mask` and bits of the hash above it */
+	uint32_t name; /* the entry's, so that the string can be loaded along with the entry */
+};
+
 struct name_index {
 	struct table *tables;
 	const struct sym_entry *entries;
-	uint32_t *cells; /* 0, or slot + 1 under `slot_mask` and bits of the hash above it */
+	struct cell *cells;
+	const char *strings[MAX_TABLES];
+	const char *likeliest; /* the strings of the table with the most entries */
 	uint32_t cell_count;
 	uint32_t slot_mask;
 	struct pages pages;
@@ -25,9 +34,7 @@ struct name_index {
 static const char *name_in(const struct name_index *index, uint32_t slot)
 {
 	const struct sym_entry *entry = &index->entries[slot];
-	return atomic_load_explicit(&index->tables[entry_table(entry)].strings.whole,
-				    memory_order_relaxed) +
-	       entry->name;
+	return index->strings[entry_table(entry)] + entry->name;
 }
 
 static uint64_t hash_name(const char *name)
@@ -35,7 +42,7 @@ static uint64_t hash_name(const char *name)
 	return text_hash(name, strlen(name));
 }
 
-static uint32_t *home(const struct name_index *index, uint64_t hash)
+static struct cell *home(const struct name_index *index, uint64_t hash)
 {
 	return &index->cells[(hash >> 32) * index->cell_count >> 32];
 }
@@ -46,17 +53,25 @@ static uint32_t tag(const struct name_index *index, uint64_t hash)
 }
 
 /* An empty cell gives NO_SLOT. */
-static uint32_t slot_in(const struct name_index *index, const uint32_t *cell)
+static uint32_t slot_in(const struct name_index *index, const struct cell *cell)
 {
-	return (*cell & index->slot_mask) - 1;
+	return (cell->key & index->slot_mask) - 1;
+}
+
+static bool holds(const struct name_index *index, const struct cell *cell, const char *name)
+{
+	uintptr_t guess = (uintptr_t)index->likeliest + cell->name;
+	__builtin_prefetch((const void *)guess);
+	__builtin_prefetch((const void *)(guess + CACHE_LINE - 1));
+	return strcmp(name_in(index, slot_in(index, cell)), name) == 0;
 }
 
 /* Returns the name's cell, or the empty one where it belongs. */
-static uint32_t *find_cell(const struct name_index *index, const char *name, uint64_t hash)
+static struct cell *find_cell(const struct name_index *index, const char *name, uint64_t hash)
 {
-	uint32_t *cell = home(index, hash);
-	while (*cell != 0 && (tag(index, *cell) != tag(index, hash) ||
-			      strcmp(name_in(index, slot_in(index, cell)), name) != 0)) {
+	struct cell *cell = home(index, hash);
+	while (cell->key != 0 &&
+	       (tag(index, cell->key) != tag(index, hash) || !holds(index, cell, name))) {
 		if (++cell == index->cells + index->cell_count)
 			cell = index->cells;
 	}
@@ -65,9 +80,10 @@ static uint32_t *find_cell(const struct name_index *index, const char *name, uin
 
 static int insert(struct name_index *index, uint32_t slot, uint64_t hash)
 {
-	uint32_t *cell = find_cell(index, name_in(index, slot), hash);
-	if (*cell == 0) {
-		*cell = tag(index, hash) | (slot + 1);
+	struct cell *cell = find_cell(index, name_in(index, slot), hash);
+	struct cell filled = { tag(index, hash) | (slot + 1), index->entries[slot].name };
+	if (cell->key == 0) {
+		*cell = filled;
 		return 0;
 	}
 	uint32_t other = slot_in(index, cell);
@@ -81,7 +97,7 @@ static int insert(struct name_index *index, uint32_t slot, uint64_t hash)
 
 	bool replaces = symbol_compare_namesakes(&newcomer, &holder) < 0;
 	if (replaces)
-		*cell = tag(index, hash) | (slot + 1);
+		*cell = filled;
 	return VECTOR_PUSH(&index->namesakes, (struct namesake){ (uint32_t)(cell - index->cells),
 								 replaces ? other : slot });
 }
@@ -101,7 +117,7 @@ static int insert_all(struct name_index *index, uint32_t count)
 		for (uint32_t i = 0; i < group; i++) {
 			const char *ahead = name_in(index, MIN(first + i + AHEAD, count - 1));
 			__builtin_prefetch(ahead);
-			__builtin_prefetch((const void *)((uintptr_t)ahead + 63));
+			__builtin_prefetch((const void *)((uintptr_t)ahead + CACHE_LINE - 1));
 			hashes[i] = hash_name(name_in(index, first + i));
 			__builtin_prefetch(home(index, hashes[i]));
 		}
@@ -116,6 +132,18 @@ static int insert_all(struct name_index *index, uint32_t count)
 	}
 	VECTOR_SORT(&index->namesakes, compare_namesakes);
 	return 0;
+}
+
+static void note_strings(struct name_index *index, size_t table_count, uint32_t count)
+{
+	uint32_t shares[MAX_TABLES] = { 0 };
+	for (uint32_t slot = 0; slot < count; slot += SAMPLE_STRIDE)
+		shares[entry_table(&index->entries[slot])]++;
+	for (size_t i = 0, best = 0; i < table_count; i++) {
+		index->strings[i] = strtab_get_if_whole(&index->tables[i].strings, 0);
+		best = shares[i] > shares[best] ? i : best;
+		index->likeliest = index->strings[best];
+	}
 }
 
 int name_index_create(struct table *tables, size_t table_count, const struct sorted *sorted,
@@ -134,7 +162,8 @@ int name_index_create(struct table *tables, size_t table_count, const struct sor
 				      .entries = sorted->entries,
 				      .cell_count = sorted->count + sorted->count / 3 + 1,
 				      .slot_mask = UINT32_MAX >> __builtin_clz(sorted->count | 1) };
-	int error = pages_init(&index->pages, index->cell_count * sizeof(uint32_t), PAGES_DENSE);
+	note_strings(index, table_count, sorted->count);
+	int error = pages_init(&index->pages, index->cell_count * sizeof(struct cell), PAGES_DENSE);
 	index->cells = index->pages.bytes;
 	if (error == 0)
 		error = insert_all(index, sorted->count);

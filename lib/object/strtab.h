@@ -58,14 +58,17 @@ size_t strtab_memory(const struct strtab *table);
 int strtab_copy_all(struct strtab *table);
 int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text);
 
-/* `offset` lies below the table's size. */
-static inline int strtab_get(struct strtab *table, uint32_t offset, const char **text)
+/* Returns NULL until the whole table is copied. `offset` lies below the table's size. */
+static inline const char *strtab_get_if_whole(const struct strtab *table, uint32_t offset)
 {
 	const char *whole = atomic_load_explicit(&table->whole, memory_order_acquire);
-	if (UNLIKELY(whole == NULL))
-		return strtab_get_slowly(table, offset, text);
-	*text = whole + offset;
-	return 0;
+	return whole != NULL ? whole + offset : NULL;
+}
+
+static inline int strtab_get(struct strtab *table, uint32_t offset, const char **text)
+{
+	*text = strtab_get_if_whole(table, offset);
+	return LIKELY(*text != NULL) ? 0 : strtab_get_slowly(table, offset, text);
 }
 
 /* Returns the length of `at` if all of it is "@VERSION" or "@@VERSION", and otherwise 0. */

@@ -148,18 +148,23 @@ static inline bool entry_has_symbol_name(const struct sym_entry *entry)
 /* Gives the true size, which for HUGE_SIZE means reading the row again. */
 int entry_size(const struct table *tables, const struct sym_entry *entry, uint64_t *size);
 
+static inline GElf_Sym entry_elf(const struct sym_entry *entry)
+{
+	return (GElf_Sym){ .st_name = entry->name,
+			   .st_info = entry->info,
+			   .st_other = entry->other,
+			   .st_shndx = entry->section,
+			   .st_value = entry->vaddr,
+			   .st_size = entry->size };
+}
+
 /* Unpacks all but the name. */
 static inline void entry_unpack(const struct table *table, const struct sym_entry *entry,
 				struct symbol *symbol)
 {
 	bool dynamic = table->kind == TABLE_DYNAMIC;
 	*symbol = (struct symbol){
-		.elf = { .st_name = entry->name,
-			 .st_info = entry->info,
-			 .st_other = entry->other,
-			 .st_shndx = entry->section,
-			 .st_value = entry->vaddr,
-			 .st_size = entry->size },
+		.elf = entry_elf(entry),
 		.row = entry_row(entry),
 		.slot = NO_SLOT,
 		.table = table->number,

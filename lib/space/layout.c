@@ -110,8 +110,7 @@ struct module *layout_owner(const struct layout *layout, const struct mapping *m
 	return in_gap ? module : NULL;
 }
 
-/* Finds a module by its own path or base name, which no other kind of match could outrank. */
-static struct module *find_exact(const struct layout *layout, const char *name)
+struct module *layout_module_called(const struct layout *layout, const char *name)
 {
 	const char *base = text_base_name(name);
 	const struct named_module *named = layout->by_name.items;
@@ -126,7 +125,7 @@ static struct module *find_exact(const struct layout *layout, const char *name)
 
 struct module *layout_module_named(const struct layout *layout, const char *name)
 {
-	struct module *best = find_exact(layout, name);
+	struct module *best = layout_module_called(layout, name);
 	if (best != NULL)
 		return best;
 

@@ -42,6 +42,9 @@ struct module *layout_module_at(const struct layout *layout, uint64_t addr);
 struct module *layout_module_named(const struct layout *layout, const char *name);
 struct module *layout_program(const struct layout *layout);
 
+/* Finds a module by its own path or base name only, which no other kind of match could outrank. */
+struct module *layout_module_called(const struct layout *layout, const char *name);
+
 /* Returns the module of which a mapping is a part, be it only a gap between its segments. */
 struct module *layout_owner(const struct layout *layout, const struct mapping *mapping);
 

@@ -290,8 +290,11 @@ static bool is_new_prefix(struct space *space, const struct module *module, cons
 
 int view_module_named(struct view *view, const char *name, struct module **module)
 {
+	*module = layout_module_called(view->layout, name);
+	if (LIKELY(*module != NULL))
+		return 0;
 	*module = layout_module_named(view->layout, name);
-	if (LIKELY(*module != NULL && !is_new_prefix(view->space, *module, name)))
+	if (*module != NULL && !is_new_prefix(view->space, *module, name))
 		return 0;
 
 	struct space *space = view->space;
