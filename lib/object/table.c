@@ -135,6 +135,12 @@ int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym)
 	return read_rows(table, &(struct pin_reader){ rows_pin(table), -1 }, row, 1, sym);
 }
 
+/* Each page of a chunk costs a fault, and each chunk a few system calls. */
+static uint32_t chunk_rows(uint32_t total)
+{
+	return total < 32 * CHUNK_ROWS ? CHUNK_ROWS : 4 * CHUNK_ROWS;
+}
+
 int rows_init(struct rows *rows, const struct table *table, uint32_t end)
 {
 	*rows = (struct rows){ .table = table,
@@ -147,7 +153,7 @@ int rows_init(struct rows *rows, const struct table *table, uint32_t end)
 	}
 	pin_reader_init(&rows->reader, rows_pin(table), end * row_size(table->image));
 
-	size_t capacity = MIN(end + 1, CHUNK_ROWS);
+	size_t capacity = MIN(end + 1, chunk_rows(end));
 	rows->syms = malloc(capacity * sizeof(*rows->syms));
 	rows->versyms = calloc(capacity, sizeof(*rows->versyms));
 	return rows->syms != NULL && rows->versyms != NULL ? 0 : fail_memory();
@@ -164,7 +170,7 @@ int rows_next(struct rows *rows)
 {
 	const struct table *table = rows->table;
 	rows->first += rows->count;
-	rows->count = MIN(rows->end - rows->first, CHUNK_ROWS);
+	rows->count = MIN(rows->end - rows->first, chunk_rows(rows->end));
 	if (rows->count == 0)
 		return 0;
 
