@@ -137,7 +137,6 @@ static void compete(struct subject subject, double figures[CONTESTANTS][FIGURES]
 		       show_time(row[WARM_ADDR]), show_time(row[WARM_NAME]),
 		       row[WRONG] > 0 ? format("%.0f wrong or missing", row[WRONG]) : "");
 	}
-	subject_end(&subject);
 }
 
 static void on_real_program(struct subject subject)
@@ -146,6 +145,19 @@ static void on_real_program(struct subject subject)
 	compete(subject, figures);
 	at_most("lazy first answer, over libdwfl's",
 		figures[LAZY][FIRST_ANSWER] / figures[LIBDWFL][FIRST_ANSWER], 0.5);
+	subject_end(&subject);
+}
+
+/* The same program without the library comes first, so that libc and its names do not count. */
+static void measure_index(const void *arg, double *figures)
+{
+	const struct subject *subject = arg;
+	struct target bare = puppet_start("./puppet");
+	open_read_only(bare.pid, 0);
+	double before = private_memory();
+	open_read_only(subject->processes[0].pid, 0);
+	figures[0] = private_memory() - before;
+	target_stop(&bare);
 }
 
 /* A target of 0 is none. */
@@ -157,14 +169,16 @@ static void on_generated(size_t count, const double targets[WRONG])
 		"by name, times faster than plain",
 	};
 	double figures[CONTESTANTS][FIGURES];
-	compete(subject_generated(count), figures);
+	double index_memory;
+	struct subject subject = subject_generated(count);
+	compete(subject, figures);
+	isolated(measure_index, &subject, &index_memory, 1);
 	for (size_t i = 0; i < WRONG; i++) {
 		if (targets[i] > 0)
 			at_least(labels[i], figures[PLAIN][i] / figures[OURS][i], targets[i]);
 	}
-	/* The lazy handle has pinned the same files and indexed none; ours has libc's index too. */
-	at_most("bytes a symbol, all other objects' indexes included",
-		(figures[OURS][MEMORY] - figures[LAZY][MEMORY]) / (double)count, 28);
+	at_most("bytes a symbol", index_memory / (double)count, 28);
+	subject_end(&subject);
 }
 
 void bench_programs(void)
