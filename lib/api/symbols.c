@@ -44,18 +44,14 @@ EXPORT int proc_addr2sym(struct proc_handle *handle, uintptr_t addr, char *name,
 		return error == -ENOENT ? generated_symbol(&view, addr, name, size, sym)
 					: api_result(error);
 
-	GElf_Sym found;
-	const char *demangled = "";
-	error = module->object != NULL ? object_name_at(module->object, addr - module->info.bias,
-							&found, size != 0 ? &demangled : NULL)
-				       : -ENOENT;
+	GElf_Sym unwanted;
+	sym = sym != NULL ? sym : &unwanted;
+	error = module->object != NULL
+			? object_name_at(module->object, addr - module->info.bias, name, size, sym)
+			: -ENOENT;
 	if (UNLIKELY(error != 0))
 		return no_symbol(module, error, "no symbol covers that address");
-
-	text_copy(name, size, demangled);
-	found.st_value += module->info.bias;
-	if (sym != NULL)
-		*sym = found;
+	sym->st_value += module->info.bias;
 	return 0;
 }
 

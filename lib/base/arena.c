@@ -25,18 +25,24 @@ static struct arena_block *add_block(struct arena *arena, size_t wanted)
 	return block;
 }
 
-char *arena_copy(struct arena *arena, const char *text, size_t length)
+char *arena_copy_padded(struct arena *arena, const char *text, size_t length, size_t unit)
 {
+	size_t size = align_up(length + 1, unit);
 	struct arena_block *block = arena->newest;
-	if (block == NULL || block->size - block->used <= length)
-		block = add_block(arena, length + 1);
+	if (block == NULL || block->size - block->used < size)
+		block = add_block(arena, size);
 	if (block == NULL)
 		return NULL;
 
 	char *copy = memcpy(block->bytes + block->used, text, length);
-	copy[length] = '\0';
-	block->used += length + 1;
+	memset(copy + length, 0, size - length);
+	block->used += size;
 	return copy;
+}
+
+char *arena_copy(struct arena *arena, const char *text, size_t length)
+{
+	return arena_copy_padded(arena, text, length, 1);
 }
 
 void arena_deinit(struct arena *arena)

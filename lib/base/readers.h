@@ -13,6 +13,9 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#if __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+#endif
 
 #define READER_STRIPES 32
 #define ALL_STRIPES    UINT32_MAX
@@ -24,10 +27,23 @@ struct readers {
 	} stripes[READER_STRIPES];
 };
 
+/* Since glibc 2.35 the kernel keeps this up to date in the thread's own memory. */
+static inline unsigned readers_processor(void)
+{
+#ifdef RSEQ_SIG
+	const volatile struct rseq *area =
+		(const void *)((const char *)__builtin_thread_pointer() + __rseq_offset);
+	int known = (int)area->cpu_id;
+	if (__builtin_expect(known >= 0, 1))
+		return (unsigned)known;
+#endif
+	return (unsigned)sched_getcpu();
+}
+
 /* Returns the stripe to leave by. */
 static inline unsigned readers_enter(struct readers *readers)
 {
-	unsigned stripe = (unsigned)sched_getcpu() % READER_STRIPES;
+	unsigned stripe = readers_processor() % READER_STRIPES;
 	atomic_fetch_add(&readers->stripes[stripe].count, 1);
 	return stripe;
 }

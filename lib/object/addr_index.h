@@ -42,10 +42,9 @@ size_t addr_index_memory(const struct addr_index *index);
 uint32_t addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr);
 
 /* An address outside the entries' range gets the last bucket. */
-static inline const uint32_t *addr_index_bucket(const struct addr_index *index, uint64_t vaddr)
+static inline size_t addr_index_bucket(const struct addr_index *index, uint64_t vaddr)
 {
-	uint64_t number = (vaddr - index->base) >> index->shift;
-	return &index->buckets[MIN(number, index->last_bucket)];
+	return MIN((vaddr - index->base) >> index->shift, index->last_bucket);
 }
 
 /* Starts to load the candidates, so that the search waits for memory only once. */
@@ -59,9 +58,8 @@ PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size
 }
 
 /* Estimates a bucket's first slot, without waiting for the bucket. */
-static inline size_t addr_index_guess(const struct addr_index *index, const uint32_t *bucket)
+static inline size_t addr_index_guess(const struct addr_index *index, size_t number)
 {
-	size_t number = (size_t)(bucket - index->buckets);
 	const uint32_t *milestone = &index->milestones[number / MILESTONE_STRIDE];
 	return milestone[0] +
 	       (milestone[1] - milestone[0]) * (number % MILESTONE_STRIDE) / MILESTONE_STRIDE;
@@ -75,8 +73,9 @@ addr_index_find(const struct addr_index *index, uint64_t vaddr)
 		return NO_SLOT;
 
 	/* The entry before the bucket starts below the address, as does the very first. */
-	const uint32_t *bucket = addr_index_bucket(index, vaddr);
-	addr_index_prefetch_entries(index, addr_index_guess(index, bucket));
+	size_t number = addr_index_bucket(index, vaddr);
+	const uint32_t *bucket = &index->buckets[number];
+	addr_index_prefetch_entries(index, addr_index_guess(index, number));
 	const struct sym_entry *entries = index->sorted.entries;
 	uint32_t slot = bucket[0] - (bucket[0] > 0);
 	for (uint32_t count = bucket[1] - slot; count > 1; count -= count / 2)

@@ -2,6 +2,7 @@
 /* The demangled names that an object keeps, so that each is decoded once. */
 #include <string.h>
 
+#include "arch/copy.h"
 #include "base/error.h"
 #include "object/demangle.h"
 #include "object/internal.h"
@@ -19,8 +20,7 @@ static int make_slots(struct object *object)
 	return error;
 }
 
-/* Keeps `decoded`, or notes with NULL that the raw name is all there is. */
-static int keep(struct object *object, const struct symbol *symbol, const char *decoded,
+static int keep(struct object *object, const struct symbol *symbol, const char *text,
 		const char **name)
 {
 	SCOPED_LOCK(&object->lock);
@@ -28,8 +28,7 @@ static int keep(struct object *object, const struct symbol *symbol, const char *
 	if (error < 0)
 		return error;
 
-	*name = decoded != NULL ? arena_copy(&object->strings, decoded, strlen(decoded))
-				: symbol->name;
+	*name = arena_copy_padded(&object->strings, text, strlen(text), COPY_BLOCK);
 	if (*name == NULL)
 		return fail_memory();
 	if (symbol->slot != NO_SLOT)
@@ -42,7 +41,8 @@ static __attribute__((noinline)) int decode(struct object *object, const struct 
 {
 	AUTO_FREE char *decoded = NULL;
 	int error = demangle(symbol->name, DEMANGLE_FULL, &decoded);
-	return error < 0 ? error : keep(object, symbol, decoded, name);
+	return error < 0 ? error
+			 : keep(object, symbol, decoded != NULL ? decoded : symbol->name, name);
 }
 
 int object_demangle(struct object *object, const struct symbol *symbol, const char **name)

@@ -39,7 +39,7 @@ struct object {
 	struct object *older;
 };
 
-/* Returns what object_demangle() has kept for a slot, or NULL. */
+/* Returns what object_demangle() has kept for a slot, fit for copy_by_blocks(); or NULL. */
 static inline const char *object_kept_name(struct object *object, uint32_t slot)
 {
 	_Atomic(const char *) *slots =

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An object's lookups: through an index where there is one, and by a scan while that is cheaper. */
+#include "arch/copy.h"
 #include "base/error.h"
 #include "object/demangle.h"
 #include "object/internal.h"
@@ -89,35 +90,50 @@ int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbo
 }
 
 static __attribute__((noinline)) int name_at_slowly(struct object *object, uint64_t vaddr,
-						    GElf_Sym *elf, const char **name)
+						    char *name, size_t size, GElf_Sym *elf)
 {
 	struct symbol symbol;
+	const char *demangled = "";
 	int error = object_symbol_at(object, vaddr, &symbol);
+	if (error == 0 && size != 0)
+		error = object_demangle(object, &symbol, &demangled);
 	if (error != 0)
 		return error;
+
+	text_copy(name, size, demangled);
 	*elf = symbol.elf;
-	return name != NULL ? object_demangle(object, &symbol, name) : 0;
+	return 0;
+}
+
+/* Returns the demangled name if it is at hand, and then it may be read in blocks; or else NULL. */
+static inline const char *warm_name(struct object *object, const struct sym_entry *entry,
+				    uint32_t slot)
+{
+	const char *kept = object_kept_name(object, slot);
+	if (kept != NULL)
+		return kept;
+	const char *raw =
+		strtab_get_if_whole(&object->tables[entry_table(entry)].strings, entry->name);
+	return raw != NULL && !demangle_applies(raw) ? raw : NULL;
 }
 
 /* Few enough instructions that the processor can begin the caller's next lookup meanwhile. */
-int object_name_at(struct object *object, uint64_t vaddr, GElf_Sym *elf, const char **name)
+int object_name_at(struct object *object, uint64_t vaddr, char *name, size_t size, GElf_Sym *elf)
 {
 	const struct addr_index *index = addr_index_of(object);
 	uint32_t slot = index != NULL ? addr_index_find(index, vaddr) : NO_SLOT;
-	if (UNLIKELY(slot == NO_SLOT || name == NULL))
-		return name_at_slowly(object, vaddr, elf, name);
+	if (UNLIKELY(slot == NO_SLOT || size == 0))
+		return name_at_slowly(object, vaddr, name, size, elf);
 
 	const struct sym_entry *entry = &index->sorted.entries[slot];
-	*elf = entry_elf(entry);
-	*name = object_kept_name(object, slot);
-	if (*name == NULL) {
-		const char *raw = strtab_get_if_whole(&object->tables[entry_table(entry)].strings,
-						      entry->name);
-		*name = raw != NULL && !demangle_applies(raw) ? raw : NULL;
-	}
-	return LIKELY(*name != NULL && entry->size != HUGE_SIZE)
-		       ? 0
-		       : name_at_slowly(object, vaddr, elf, name);
+	const GElf_Sym found = entry_elf(entry);
+	const char *warm = warm_name(object, entry, slot);
+	if (UNLIKELY(warm == NULL || found.st_size == HUGE_SIZE))
+		return name_at_slowly(object, vaddr, name, size, elf);
+
+	*elf = found;
+	copy_by_blocks(name, size, warm);
+	return 0;
 }
 
 /* Each lookup is a chain of three cache misses. Here each link is begun for all before the next. */
@@ -132,9 +148,10 @@ int object_symbols_at(struct object *object, const uint64_t *vaddrs, size_t coun
 
 	const struct addr_index *index = addr_index_of(object);
 	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(addr_index_bucket(index, vaddrs[i]));
+		__builtin_prefetch(&index->buckets[addr_index_bucket(index, vaddrs[i])]);
 	for (size_t i = 0; i < count; i++)
-		addr_index_prefetch_entries(index, *addr_index_bucket(index, vaddrs[i]));
+		addr_index_prefetch_entries(index,
+					    index->buckets[addr_index_bucket(index, vaddrs[i])]);
 
 	_Atomic(const char *) *demangled = object->demangled;
 	for (size_t i = 0; error == 0 && i < count; i++) {

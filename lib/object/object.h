@@ -47,8 +47,8 @@ int object_index(struct object *object);
 int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbol);
 int object_symbol_named(struct object *object, const char *name, struct symbol *symbol);
 
-/* object_symbol_at(), and object_demangle() unless `name` is NULL. No such symbol is `fixed`. */
-int object_name_at(struct object *object, uint64_t vaddr, GElf_Sym *elf, const char **name);
+/* object_symbol_at(), with the demangled name cut to `size`. No such symbol is `fixed`. */
+int object_name_at(struct object *object, uint64_t vaddr, char *name, size_t size, GElf_Sym *elf);
 
 /*
  * object_symbol_at() for at most OBJECT_BATCH addresses, whose cache misses then overlap. A symbol

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "arch/copy.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -138,10 +139,10 @@ static int copy_all(struct strtab *table)
 	if (table->whole != NULL)
 		return 0;
 
-	/* The extra zero bounds the last string, whatever has become of the file. */
+	/* The extra zeroes bound the last string, whatever has become of the file. */
 	int error = start_notes(table);
 	if (error == 0)
-		error = pages_init(&table->copy, (size_t)table->size + 1, PAGES_DENSE);
+		error = pages_init(&table->copy, table->size + COPY_BLOCK, PAGES_DENSE);
 	if (error == 0)
 		error = copy_range(table, table->copy.bytes, 0, table->size);
 	if (error < 0)

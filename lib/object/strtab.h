@@ -58,13 +58,14 @@ size_t strtab_memory(const struct strtab *table);
 int strtab_copy_all(struct strtab *table);
 int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text);
 
-/* Returns NULL until the whole table is copied. `offset` lies below the table's size. */
+/* Returns a string fit for copy_by_blocks(), or NULL until the whole table is copied. */
 static inline const char *strtab_get_if_whole(const struct strtab *table, uint32_t offset)
 {
 	const char *whole = atomic_load_explicit(&table->whole, memory_order_acquire);
 	return whole != NULL ? whole + offset : NULL;
 }
 
+/* `offset` lies below the table's size. */
 static inline int strtab_get(struct strtab *table, uint32_t offset, const char **text)
 {
 	*text = strtab_get_if_whole(table, offset);

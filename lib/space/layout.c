@@ -29,9 +29,9 @@ void layout_destroy(struct layout *layout)
 
 static int compare_places(const void *left, const void *right)
 {
-	const struct module *const *a = left;
-	const struct module *const *b = right;
-	return COMPARE((*a)->info.addr, (*b)->info.addr);
+	const struct placed_range *a = left;
+	const struct placed_range *b = right;
+	return COMPARE(a->start, b->start);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -42,29 +42,35 @@ static int compare_names(const void *left, const void *right)
 	return order != 0 ? order : COMPARE(a->position, b->position);
 }
 
+int layout_place(struct layout *layout, struct module *module)
+{
+	VECTOR_FOR(span, &module->spans) {
+		if (VECTOR_PUSH(&layout->placed,
+				(struct placed_range){ span->start, span->end, module }) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int layout_index(struct layout *layout)
 {
-	size_t count = layout->modules.count;
-	if (VECTOR_RESERVE(&layout->placed, count + layout->remaps.count) < 0 ||
-	    VECTOR_RESERVE(&layout->by_name, count) < 0)
-		return -ENOMEM;
-
-	for (size_t i = 0; i < count; i++) {
-		layout->placed.items[i] = layout->modules.items[i];
-		layout->by_name.items[i] =
-			(struct named_module){ layout->modules.items[i]->info.name, i };
+	for (size_t i = 0; i < layout->modules.count; i++) {
+		struct module *module = layout->modules.items[i];
+		if (layout_place(layout, module) < 0 ||
+		    VECTOR_PUSH(&layout->by_name, (struct named_module){ module->info.name, i }) <
+			    0)
+			return -ENOMEM;
 	}
-	layout->placed.count = layout->by_name.count = count;
-	VECTOR_FOR(module, &layout->remaps)
-		layout->placed.items[layout->placed.count++] = *module;
+	VECTOR_FOR(module, &layout->remaps) {
+		if (layout_place(layout, *module) < 0)
+			return -ENOMEM;
+	}
 	VECTOR_SORT(&layout->placed, compare_places);
 	VECTOR_SORT(&layout->by_name, compare_names);
 
-	for (size_t i = 1; i < layout->placed.count; i++) {
-		const struct proc_object *below = &layout->placed.items[i - 1]->info;
-		layout->interleaved |=
-			layout->placed.items[i]->info.addr < below->addr + below->size;
-	}
+	for (size_t i = 1; i < layout->placed.count; i++)
+		layout->overlapping |=
+			layout->placed.items[i].start < layout->placed.items[i - 1].end;
 	return 0;
 }
 
@@ -80,31 +86,14 @@ const struct mapping *layout_mapping_at(const struct layout *layout, uint64_t ad
 	return VECTOR_SEARCH(&layout->mappings, &addr, compare_mapping);
 }
 
-/* Returns how many modules start at or below `addr`. */
-static size_t count_below(const struct layout *layout, uint64_t addr)
-{
-	return VECTOR_BOUNDARY(&layout->placed, module, (*module)->info.addr <= addr);
-}
-
-struct module *layout_module_at(const struct layout *layout, uint64_t addr)
-{
-	for (size_t i = count_below(layout, addr); i-- > 0;) {
-		if (module_covers(layout->placed.items[i], addr))
-			return layout->placed.items[i];
-		if (!layout->interleaved)
-			break;
-	}
-	return NULL;
-}
-
 struct module *layout_owner(const struct layout *layout, const struct mapping *mapping)
 {
 	struct module *module = layout_module_at(layout, mapping->start);
-	size_t below = count_below(layout, mapping->start);
-	if (module != NULL || below == 0 || mapping->inode == 0)
+	const struct placed_range *below = layout_range_below(layout, mapping->start);
+	if (module != NULL || below == NULL || mapping->inode == 0)
 		return module;
 
-	module = layout->placed.items[below - 1];
+	module = below->module;
 	bool in_gap = mapping->start - module->info.addr < module->info.size &&
 		      mapping_same_file(mapping, &module->lowest);
 	return in_gap ? module : NULL;

@@ -10,12 +10,17 @@ struct named_module {
 	size_t position;  /* in the loader's order */
 };
 
+struct placed_range {
+	uint64_t start;
+	uint64_t end;
+	struct module *module;
+};
+
 struct layout {
-	VECTOR(struct mapping) mappings; /* in address order */
-	VECTOR(struct module *) modules; /* in the loader's order; holds each */
-	VECTOR(struct module *)
-	remaps; /* further mappings of their code, which are not listed; holds each */
-	VECTOR(struct module *) placed;	     /* those that own addresses, in address order */
+	VECTOR(struct mapping) mappings;     /* in address order */
+	VECTOR(struct module *) modules;     /* in the loader's order; holds each */
+	VECTOR(struct module *) remaps;	     /* of their code; not listed; holds each */
+	VECTOR(struct placed_range) placed;  /* who owns which addresses, in their order */
 	VECTOR(struct named_module) by_name; /* sorted; may be empty */
 	struct arena paths;		     /* of the mappings */
 
@@ -26,19 +31,21 @@ struct layout {
 	uint64_t mapped_pages; /* these two are for staleness.h */
 	uint64_t trusted_until;
 	uint64_t auxv_hash; /* changes with an exec */
-	bool interleaved;   /* a module lies between the segments of another */
+	bool overlapping;   /* something is mapped over a part of a module */
 	bool unsettled;	    /* the loader was at work, so an object may have been half mapped */
 };
 
 int layout_create(struct layout **layout);
 void layout_destroy(struct layout *layout);
 
+/* Makes a module the owner of its addresses, which must lie above all that are placed so far. */
+int layout_place(struct layout *layout, struct module *module);
+
 /* Fills `placed` and `by_name` from `modules` and `remaps`, which then own their addresses. */
 int layout_index(struct layout *layout);
 
 /* These return NULL if there is none. */
 const struct mapping *layout_mapping_at(const struct layout *layout, uint64_t addr);
-struct module *layout_module_at(const struct layout *layout, uint64_t addr);
 struct module *layout_module_named(const struct layout *layout, const char *name);
 struct module *layout_program(const struct layout *layout);
 
@@ -47,5 +54,32 @@ struct module *layout_module_called(const struct layout *layout, const char *nam
 
 /* Returns the module of which a mapping is a part, be it only a gap between its segments. */
 struct module *layout_owner(const struct layout *layout, const struct mapping *mapping);
+
+/* Returns the last range that starts at or below `addr`, or NULL. */
+static inline const struct placed_range *layout_range_below(const struct layout *layout,
+							    uint64_t addr)
+{
+	const struct placed_range *range = layout->placed.items;
+	if (layout->placed.count == 0 || addr < range->start)
+		return NULL;
+	for (size_t count = layout->placed.count; count > 1; count -= count / 2) {
+		if (range[count / 2].start <= addr)
+			range += count / 2;
+	}
+	return range;
+}
+
+/* Returns NULL if there is none. */
+static inline struct module *layout_module_at(const struct layout *layout, uint64_t addr)
+{
+	const struct placed_range *range = layout_range_below(layout, addr);
+	if (range == NULL)
+		return NULL;
+	for (; UNLIKELY(addr >= range->end); range--) {
+		if (!layout->overlapping || range == layout->placed.items)
+			return NULL;
+	}
+	return range->module;
+}
 
 #endif

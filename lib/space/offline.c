@@ -85,7 +85,7 @@ int offline_add_file(struct layout *layout, struct object *object, const char *p
 		error = add_mappings(layout, image, path);
 	if (error != 0 || facts.end == 0)
 		return error;
-	return VECTOR_PUSH(&layout->placed, layout->modules.items[0]);
+	return layout_place(layout, layout->modules.items[0]);
 }
 
 int offline_add_library(struct layout *layout, struct object *object, const char *path,

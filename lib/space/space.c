@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/readers.h"
 #include "base/text.h"
 #include "space/staleness.h"
 #include "space/survey.h"
@@ -21,7 +20,7 @@ struct retired {
 };
 
 struct space {
-	_Atomic(struct layout *) layout;
+	struct space_front front;
 	struct process process; /* its pid is 0 if there is none */
 	struct settings settings;
 	struct jit *jit;
@@ -32,8 +31,6 @@ struct space {
 	pthread_mutex_t lock;
 	VECTOR(struct retired) retired;
 	module_vector known; /* all that a layout has or a client was lent; holds each */
-
-	struct readers readers;
 };
 
 static int create(const struct proc_options *options, struct space **result)
@@ -78,7 +75,7 @@ int space_create_fixed(struct layout *layout, const struct proc_options *options
 	if (error < 0)
 		layout_destroy(layout);
 	else
-		(*space)->layout = layout;
+		(*space)->front.layout = layout;
 	return error;
 }
 
@@ -86,7 +83,7 @@ void space_destroy(struct space *space)
 {
 	if (space == NULL)
 		return;
-	layout_destroy(space->layout);
+	layout_destroy(space->front.layout);
 	VECTOR_FOR(retired, &space->retired)
 		layout_destroy(retired->layout);
 	VECTOR_FOR(module, &space->known)
@@ -123,7 +120,7 @@ struct jit *space_jit(const struct space *space)
 /* Frees the layouts that no reader can see, and the modules that only those had. */
 static void reclaim(struct space *space)
 {
-	uint32_t busy = readers_busy(&space->readers);
+	uint32_t busy = readers_busy(&space->front.readers);
 	size_t kept = 0;
 	VECTOR_FOR(retired, &space->retired) {
 		retired->stripes &= busy;
@@ -150,7 +147,7 @@ static int survey(struct space *space, struct layout **layout)
 	int error = -ESRCH;
 	for (int i = 0; error == -ESRCH && i < SURVEY_ATTEMPTS; i++)
 		error = survey_process(&space->process, &space->settings, &space->known,
-				       space->layout, layout);
+				       space->front.layout, layout);
 	if (error == 0)
 		staleness_note(*layout, started);
 	return error;
@@ -158,7 +155,7 @@ static int survey(struct space *space, struct layout **layout)
 
 static int replace_layout(struct space *space)
 {
-	struct layout *old = space->layout;
+	struct layout *old = space->front.layout;
 	struct layout *layout;
 	int error = VECTOR_RESERVE(&space->retired, old != NULL);
 	if (error == 0)
@@ -166,7 +163,7 @@ static int replace_layout(struct space *space)
 	if (error != 0)
 		return error;
 
-	space->layout = layout;
+	space->front.layout = layout;
 	if (old != NULL)
 		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
 	if (old != NULL && old->auxv_hash != layout->auxv_hash)
@@ -201,22 +198,13 @@ int space_refresh(struct space *space)
 	int error = refresh(space);
 
 	/* A container's /tmp goes with it, so the perf map is found while it can be. */
-	return error == 0 ? jit_pin(space->jit, space->layout) : error;
+	return error == 0 ? jit_pin(space->jit, space->front.layout) : error;
 }
 
-struct view view_enter(struct space *space)
+/* Its own refresh found the view in the way, and so would every later one like it. */
+void view_tidy_up(struct space *space)
 {
-	unsigned stripe = readers_enter(&space->readers);
-	return (struct view){ .space = space, .layout = space->layout, .stripe = stripe };
-}
-
-void view_leave(struct view *view)
-{
-	struct space *space = view->space;
-	readers_leave(&space->readers, view->stripe);
-
-	/* Its own refresh found this view in the way, and so would every later one like it. */
-	if (UNLIKELY(view->moved) && pthread_mutex_trylock(&space->lock) == 0) {
+	if (pthread_mutex_trylock(&space->lock) == 0) {
 		reclaim(space);
 		pthread_mutex_unlock(&space->lock);
 	}
@@ -232,7 +220,7 @@ static int move_on(struct view *view, bool stale)
 {
 	int error = stale ? space_refresh(view->space) : 0;
 	view->moved |= stale;
-	view->layout = view->space->layout;
+	view->layout = view->space->front.layout;
 	return error_is_shortage(error) ? error : 0;
 }
 
@@ -242,8 +230,9 @@ static int look_again_at(struct view *view, uint64_t addr)
 		return 0;
 
 	struct space *space = view->space;
-	int error = move_on(view, can_look_again(view) &&
-					  may_be_stale_at(&space->process, space->layout, addr));
+	int error =
+		move_on(view, can_look_again(view) &&
+				      may_be_stale_at(&space->process, space->front.layout, addr));
 	view->checked = layout_mapping_at(view->layout, addr);
 	return error;
 }
@@ -261,12 +250,8 @@ int view_mapping_at(struct view *view, uint64_t addr, const struct mapping **map
 	return error;
 }
 
-int view_module_at(struct view *view, uint64_t addr, struct module **module)
+int view_module_at_anew(struct view *view, uint64_t addr, struct module **module)
 {
-	*module = layout_module_at(view->layout, addr);
-	if (LIKELY(*module != NULL))
-		return 0;
-
 	int error = look_again_at(view, addr);
 	*module = layout_module_at(view->layout, addr);
 	if (error == 0 && *module == NULL)
@@ -298,8 +283,8 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 		return 0;
 
 	struct space *space = view->space;
-	int error =
-		move_on(view, can_look_again(view) && may_be_stale(&space->process, space->layout));
+	int error = move_on(view, can_look_again(view) &&
+					  may_be_stale(&space->process, space->front.layout));
 	*module = layout_module_named(view->layout, name);
 	if (error == 0 && *module == NULL)
 		return fail(ENOENT, "no object is named %s", name);

@@ -10,6 +10,7 @@
 #define SPACE_SPACE_H
 
 #include "base/macros.h"
+#include "base/readers.h"
 #include "space/jit.h"
 #include "space/layout.h"
 #include "space/process.h"
@@ -37,6 +38,16 @@ struct jit *space_jit(const struct space *space);
 /* Looks at the process again. On failure, and once it is gone (-ESRCH), the old layout stays. */
 int space_refresh(struct space *space);
 
+/* The start of every space. It and two calls are shown only so that a warm lookup can be inline. */
+struct space_front {
+	_Atomic(struct layout *) layout;
+	struct readers readers;
+};
+
+struct view;
+void view_tidy_up(struct space *space);
+int view_module_at_anew(struct view *view, uint64_t addr, struct module **module);
+
 struct view {
 	struct space *space;
 	const struct layout *layout;
@@ -47,16 +58,32 @@ struct view {
 
 #define SCOPED_VIEW(name, space) CLEANUP(view_leave) struct view name = view_enter(space)
 
-struct view view_enter(struct space *space);
-void view_leave(struct view *view);
+static inline struct view view_enter(struct space *space)
+{
+	struct space_front *front = (struct space_front *)space;
+	unsigned stripe = readers_enter(&front->readers);
+	return (struct view){ .space = space, .layout = front->layout, .stripe = stripe };
+}
+
+static inline void view_leave(const struct view *view)
+{
+	readers_leave(&((struct space_front *)view->space)->readers, view->stripe);
+	if (UNLIKELY(view->moved))
+		view_tidy_up(view->space);
+}
 
 /*
  * Lookups that look at the process again before they give up, and then move the view to the new
  * layout; what the view gave earlier stays valid. They fail with -ENOENT, or for a shortage.
  */
 int view_mapping_at(struct view *view, uint64_t addr, const struct mapping **mapping);
-int view_module_at(struct view *view, uint64_t addr, struct module **module);
 int view_module_named(struct view *view, const char *name, struct module **module);
+
+static inline int view_module_at(struct view *view, uint64_t addr, struct module **module)
+{
+	*module = layout_module_at(view->layout, addr);
+	return LIKELY(*module != NULL) ? 0 : view_module_at_anew(view, addr, module);
+}
 
 /* view_module_named(), or else the module of the perf map, if it answers to the name. */
 int view_any_module_named(struct view *view, const char *name, struct module **module);

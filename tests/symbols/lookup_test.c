@@ -221,6 +221,32 @@ TEST(short_buffer_gets_a_cut_terminated_name)
 	scene_end(&scene);
 }
 
+TEST(names_of_every_length_are_copied_exactly_however_warm)
+{
+	enum {
+		LONGEST = 150
+	};
+	sh("for name in $(seq %d | awk '{ printf \"%%s \", name = name \"x\" }'); do "
+	   "echo \".globl $name; .type $name, @function; $name: ret\"; done | "
+	   "gcc -shared -nostdlib -o libnames.so -xassembler -",
+	   LONGEST);
+	struct proc_handle *handle = proc_open_file("libnames.so", NULL);
+	ATF_REQUIRE_MSG(handle != NULL, "%s", proc_errmsg());
+	uint64_t first = strtoull(sh("nm libnames.so | grep ' x$'"), NULL, 16);
+
+	for (size_t length = 1; length <= LONGEST; length++) {
+		for (size_t size = 1; size <= LONGEST + 2; size++) {
+			char name[LONGEST + 32] = "";
+			memset(name, '#', sizeof(name) - 1);
+			size_t kept = length < size ? length : size - 1;
+			REQUIRE_OK(proc_addr2sym(handle, first + length - 1, name, size, NULL));
+			ATF_REQUIRE(strspn(name, "x") == kept && name[kept] == '\0');
+			ATF_REQUIRE_EQ(sizeof(name) - kept - 2, strspn(name + kept + 1, "#"));
+		}
+	}
+	proc_free(handle);
+}
+
 TEST(failure_says_which_part_is_missing_and_touches_no_output)
 {
 	struct scene scene = scene_start(NULL);
