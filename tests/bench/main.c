@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "bench/bench.h"
 
-static const struct {
+static const struct section {
 	const char *name;
 	void (*run)(void);
 } sections[] = {
-	{ "programs", bench_programs },
-	{ "generated", bench_generated },
-	{ "throughput", bench_throughput },
-	{ "scale", bench_scale },
-	{ "source", bench_source },
-	{ "control", bench_control },
+	{ "programs", bench_programs },	    { "generated", bench_generated },
+	{ "throughput", bench_throughput }, { "scale", bench_scale },
+	{ "source", bench_source },	    { "control", bench_control },
 	{ "tracing", bench_tracing },
 };
 
@@ -71,11 +68,21 @@ void linear(const char *what, double full, double tenth)
 	at_most(format("%s, over that of a tenth", what), full / tenth, 15);
 }
 
+static void count_misses(const void *section, double *figures)
+{
+	missed = 0;
+	((const struct section *)section)->run();
+	figures[0] = missed;
+}
+
+/* Each has a process of its own, so that none finds objects that another has left in the cache. */
 static void run_section(const char *name)
 {
 	for (size_t i = 0; i < COUNT(sections); i++) {
 		if (strcmp(sections[i].name, name) == 0) {
-			sections[i].run();
+			double misses;
+			isolated(count_misses, &sections[i], &misses, 1);
+			missed += (unsigned)misses;
 			return;
 		}
 	}
@@ -93,7 +100,7 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++)
 		run_section(argv[i]);
 	for (size_t i = 0; argc == 1 && i < COUNT(sections); i++)
-		sections[i].run();
+		run_section(sections[i].name);
 	printf("\ntargets missed: %u\n", missed);
 	return 0;
 }
