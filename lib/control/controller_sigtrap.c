@@ -151,22 +151,24 @@ static bool exchange_action(struct controller *c, bool set, struct action *actio
 	struct task *task = spare_thread(c);
 	if (task == NULL)
 		return false;
-	const long size = sizeof(action->bytes);
+	enum {
+		SIZE = sizeof(action->bytes)
+	};
 	action->word_size = regs_word_size(&task->regs);
-	uint64_t addr = regs_scratch_addr(&task->regs, size);
+	uint64_t addr = regs_scratch_addr(&task->regs, SIZE);
 	struct proc_syscall call = { .number = syscall_number(action->word_size, "rt_sigaction"),
 				     .args = { SIGTRAP, set ? addr : 0, set ? 0 : addr,
 					       sizeof(task->mask) } };
 
-	unsigned char before[sizeof(action->bytes)];
-	if (target_read(&c->memory, addr, before, size) != size)
+	unsigned char before[SIZE];
+	if (target_read(&c->memory, addr, before, SIZE) != SIZE)
 		return false;
 	uint32_t execs = c->execs;
-	bool done = target_write(&c->memory, addr, action->bytes, size) == size &&
+	bool done = target_write(&c->memory, addr, action->bytes, SIZE) == SIZE &&
 		    errand_run(c, task, &call) &&
-		    target_read(&c->memory, addr, action->bytes, size) == size;
+		    target_read(&c->memory, addr, action->bytes, SIZE) == SIZE;
 	if (c->execs == execs)
-		target_write(&c->memory, addr, before, size);
+		target_write(&c->memory, addr, before, SIZE);
 	return done;
 }
 
