@@ -39,6 +39,21 @@ double median(double *values, size_t count)
 	return values[count / 2];
 }
 
+/* Uses up the holes in our heap, where a child could grow unseen. malloc() takes its top last. */
+static void fill_heap(void)
+{
+	static void *filling;
+	for (size_t top = mallinfo2().keepcost; mallinfo2().keepcost == top;) {
+		for (int i = 0; i < 64; i++) {
+			void **block = malloc(sizeof(*block));
+			ENSURE(block != NULL, "out of memory");
+			*block = filling;
+			filling = (void *)block;
+		}
+	}
+	malloc_trim(0);
+}
+
 void isolated(void (*measure)(const void *arg, double *figures), const void *arg, double *figures,
 	      size_t count)
 {
@@ -47,8 +62,7 @@ void isolated(void (*measure)(const void *arg, double *figures), const void *arg
 	ssize_t size = (ssize_t)(count * sizeof(*figures));
 	memset(figures, 0, (size_t)size);
 
-	/* Free pages of our heap would let the child grow unseen. */
-	malloc_trim(0);
+	fill_heap();
 	pid_t child = fork();
 	ENSURE(child >= 0, "fork: %m");
 	if (child == 0) {
