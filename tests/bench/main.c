@@ -8,7 +8,7 @@ static const struct section {
 	{ "programs", bench_programs },	    { "generated", bench_generated },
 	{ "throughput", bench_throughput }, { "scale", bench_scale },
 	{ "source", bench_source },	    { "control", bench_control },
-	{ "tracing", bench_tracing },
+	{ "tracing", bench_tracing },	    { "growth", bench_growth },
 };
 
 static unsigned missed;

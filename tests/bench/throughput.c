@@ -135,6 +135,26 @@ static void on_real_program(struct subject subject, bool has_both_languages)
 	subject_end(&subject);
 }
 
+static void on_generated(void)
+{
+	struct subject subject = subject_generated(1000000);
+	double figures[2];
+	heading(subject.title);
+	in_turn(measure_batches, &subject, 0, 1, figures, 2);
+	at_most(format("an address in a batch (%s), over a single one (%s)", show_time(figures[1]),
+		       show_time(figures[0])),
+		figures[1] / figures[0], 0.5);
+	subject_end(&subject);
+}
+
+void bench_throughput(void)
+{
+	on_real_program(subject_libc(), false);
+	on_real_program(subject_node(), true);
+	on_real_program(subject_llvm(), true);
+	on_generated();
+}
+
 static void measure_attach(const void *arg, double *figures)
 {
 	const struct subject *subject = arg;
@@ -146,28 +166,15 @@ static void measure_attach(const void *arg, double *figures)
 	figures[1] = private_memory() - before;
 }
 
-static void on_generated(void)
+/* Building the larger library takes minutes, and 6 GB of memory. */
+void bench_growth(void)
 {
 	struct subject subjects[] = { subject_generated(1000000), subject_generated(10000000) };
 	double figures[2][2];
-	heading(subjects[0].title);
-	in_turn(measure_batches, subjects, 0, 1, figures[0], 2);
-	at_most(format("an address in a batch (%s), over a single one (%s)",
-		       show_time(figures[0][1]), show_time(figures[0][0])),
-		figures[0][1] / figures[0][0], 0.5);
-
 	heading(subjects[1].title);
 	in_turn(measure_attach, subjects, sizeof(*subjects), 2, figures[0], 2);
 	linear(format("first answer (%s)", show_time(figures[1][0])), figures[1][0], figures[0][0]);
 	linear(format("memory (%s)", show_bytes(figures[1][1])), figures[1][1], figures[0][1]);
 	subject_end(&subjects[0]);
 	subject_end(&subjects[1]);
-}
-
-void bench_throughput(void)
-{
-	on_real_program(subject_libc(), false);
-	on_real_program(subject_node(), true);
-	on_real_program(subject_llvm(), true);
-	on_generated();
 }
