@@ -23,7 +23,7 @@ struct parse {
 
 static bool is_part(const struct parse *parse, const void *pointer)
 {
-	return pointer != NULL && (uintptr_t)pointer - (uintptr_t)parse->parts < parse->size;
+	return (uintptr_t)pointer - (uintptr_t)parse->parts < parse->size;
 }
 
 /* Stores the first child, or NULL, and returns the second. */
@@ -75,7 +75,7 @@ static bool is_pack_size(const struct demangle_component *part)
 
 static void inspect(struct parse *parse, const struct demangle_component *part, bool in_lambda)
 {
-	while (is_part(parse, part) && ++parse->steps <= MAX_STEPS) {
+	while (part != NULL && is_part(parse, part) && ++parse->steps <= MAX_STEPS) {
 		in_lambda |= part->type == DEMANGLE_COMPONENT_LAMBDA;
 		parse->sizeof_in_lambda |= in_lambda && is_pack_size(part);
 

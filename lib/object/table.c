@@ -153,7 +153,7 @@ int rows_init(struct rows *rows, const struct table *table, uint32_t end)
 	}
 	pin_reader_init(&rows->reader, rows_pin(table), end * row_size(table->image));
 
-	size_t capacity = MIN(end + 1, chunk_rows(end));
+	size_t capacity = MIN((size_t)end + 1, chunk_rows(end));
 	rows->syms = malloc(capacity * sizeof(*rows->syms));
 	rows->versyms = calloc(capacity, sizeof(*rows->versyms));
 	return rows->syms != NULL && rows->versyms != NULL ? 0 : fail_memory();

@@ -86,6 +86,12 @@ const struct mapping *layout_mapping_at(const struct layout *layout, uint64_t ad
 	return VECTOR_SEARCH(&layout->mappings, &addr, compare_mapping);
 }
 
+static bool lies_in_gap(const struct mapping *mapping, const struct module *module)
+{
+	return module != NULL && mapping->start - module->info.addr < module->info.size &&
+	       mapping_same_file(mapping, &module->lowest);
+}
+
 struct module *layout_owner(const struct layout *layout, const struct mapping *mapping)
 {
 	struct module *module = layout_module_at(layout, mapping->start);
@@ -93,10 +99,7 @@ struct module *layout_owner(const struct layout *layout, const struct mapping *m
 	if (module != NULL || below == NULL || mapping->inode == 0)
 		return module;
 
-	module = below->module;
-	bool in_gap = mapping->start - module->info.addr < module->info.size &&
-		      mapping_same_file(mapping, &module->lowest);
-	return in_gap ? module : NULL;
+	return lies_in_gap(mapping, below->module) ? below->module : NULL;
 }
 
 struct module *layout_module_called(const struct layout *layout, const char *name)
