@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/stack.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "object/dwarf/unwinder.h"
 
@@ -116,6 +118,39 @@ static int step_by_unwind_data(struct walk *walk, enum frame_step *step)
 			     &walk->reader.memory, &walk->regs, step);
 }
 
+/* A .cold part is jumped to, with its function's frame in place. Gives 1 or 0. */
+static int starts_function(const struct walk *walk)
+{
+	const struct module *module = layout_module_at(walk->view->layout, walk->regs.pc);
+	if (module == NULL || module->object == NULL)
+		return 0;
+
+	struct symbol symbol;
+	uint64_t vaddr = walk->regs.pc - module->info.bias;
+	int error = object_symbol_at(module->object, vaddr, &symbol);
+	if (error < 0)
+		return error_is_shortage(error) ? error : 0;
+	return symbol.elf.st_value == vaddr &&
+	       symbol_type_is_function(GELF_ST_TYPE(symbol.elf.st_info)) &&
+	       strstr(symbol.name, ".cold") == NULL;
+}
+
+/* Where an entry probe stops, the frame pointer is still the caller's. Nothing has called _start.
+ */
+static int step_from_entry(struct walk *walk, enum frame_step *step)
+{
+	struct frame_memory *memory = &walk->reader.memory;
+	uint64_t return_addr;
+	int result = starts_function(walk);
+	if (result > 0)
+		result = read_word(memory, walk->regs.sp, &return_addr) ? is_code(walk, return_addr)
+									: 0;
+	if (result <= 0)
+		return result < 0 ? result : -ENOENT;
+	*step = frame_undo_call(walk->abi, memory, &walk->regs);
+	return 0;
+}
+
 static enum frame_step step_by_convention(struct walk *walk, bool came_by_pointer)
 {
 	struct frame_memory *memory = &walk->reader.memory;
@@ -143,6 +178,8 @@ static int take_step(struct walk *walk, enum frame_step *step)
 	else if (result > 0)
 		result = step_by_unwind_data(walk, step);
 
+	if (result == -ENOENT && !walk->is_return)
+		result = step_from_entry(walk, step);
 	if (result == -ENOENT)
 		*step = step_by_convention(walk, came_by_pointer);
 	else if (result < 0)

@@ -255,7 +255,7 @@ TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 	regs.dwarf[6] = 0; /* %rbp */
 	REQUIRE_OK(proc_set_regs(handle, 0, &regs));
 	struct stack stack = walk(handle, 0);
-	ATF_REQUIRE_STREQ(" inner ", stack.names);
+	ATF_REQUIRE_STREQ(" inner middle ", stack.names); /* an entry needs no rule */
 	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
