@@ -282,6 +282,18 @@ static int claim_anew(struct claims *claims, const struct mapping *mapping,
 	return error;
 }
 
+/*
+ * The loader's list is read after the maps. By then another library may lie in this one's place, or
+ * its name in this one's freed string, so the name has to lead to the file.
+ */
+static bool proves_name(const struct claims *claims, const struct module *module, const char *name)
+{
+	if (strcmp(name, module->info.path) == 0)
+		return true;
+	return module->object != NULL && !(module->info.flags & PROC_OBJECT_DELETED) &&
+	       locate_name_leads_to(claims->locator, name, object_image(module->object));
+}
+
 int claim_mapping(struct claims *claims, const struct mapping *mapping, const struct claim *claim,
 		  struct module **module)
 {
@@ -292,5 +304,7 @@ int claim_mapping(struct claims *claims, const struct mapping *mapping, const st
 
 	char name[PATH_MAX];
 	memory_read_string(&claims->locator->memory, claim->name_addr, name, sizeof(name));
+	if (claim->unloadable && !proves_name(claims, *module, name))
+		return 0;
 	return module_learn_name(*module, name);
 }

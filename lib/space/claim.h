@@ -30,7 +30,8 @@ struct claim {
 	uint64_t value;
 	uint64_t name_addr; /* of the loader's name for it, or 0 */
 	unsigned lmid;
-	unsigned flags; /* PROC_OBJECT_* */
+	unsigned flags;	 /* PROC_OBJECT_* */
+	bool unloadable; /* it may have come by dlopen(), and may go */
 };
 
 /* claims_deinit() is safe after a failure. */

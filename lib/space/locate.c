@@ -54,6 +54,25 @@ static void map_files_entry(const struct mapping *mapping, char name[64])
 	snprintf(name, 64, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 }
 
+static bool read_mapped_path(const struct locator *locator, const struct mapping *mapping,
+			     char path[PATH_MAX])
+{
+	char name[64];
+	map_files_entry(mapping, name);
+	ssize_t length = readlinkat(locator->folder, name, path, PATH_MAX - 1);
+	if (length > 0)
+		path[length] = '\0';
+	return length > 0;
+}
+
+static const char *below_jail(const struct locator *locator, const char *path)
+{
+	size_t jail = strlen(locator->jail);
+	bool jailed =
+		text_starts_with(path, locator->jail) && (path[jail] == '/' || path[jail] == '\0');
+	return jailed ? path + jail : path;
+}
+
 static bool is_named_so(const struct locator *locator, const struct mapped_file *file)
 {
 	struct stat status;
@@ -70,16 +89,9 @@ void locate_describe(const struct locator *locator, const struct mapping *mappin
 	text_copy(file->path, sizeof(file->path), mapping->path);
 
 	/* The maps write a newline so, and these four characters too. Anyone may read the link. */
-	if (strstr(mapping->path, "\\012") != NULL) {
-		char name[64];
-		map_files_entry(mapping, name);
-		ssize_t length = readlinkat(locator->folder, name, file->path, PATH_MAX - 1);
-		if (length > 0)
-			file->path[length] = '\0';
-	}
-	size_t jail = strlen(locator->jail);
-	bool jailed = text_starts_with(file->path, locator->jail) && file->path[jail] == '/';
-	file->inner_path = file->path + (jailed ? jail : 0);
+	if (strstr(mapping->path, "\\012") != NULL)
+		read_mapped_path(locator, mapping, file->path);
+	file->inner_path = below_jail(locator, file->path);
 
 	file->deleted = text_ends_with(file->inner_path, DELETED) && !is_named_so(locator, file);
 	if (file->deleted)
@@ -262,6 +274,33 @@ static int try_way(way *find, struct locator *locator, const struct mapped_file 
 	return 0;
 }
 
+/* Memory has no name: what was read there is the file's only if the file is still there. */
+static bool is_still_mapped(const struct locator *locator, const struct mapped_file *file,
+			    const struct image *image)
+{
+	char path[PATH_MAX];
+	if (!read_mapped_path(locator, file->header, path))
+		return errno != ENOENT; /* the link cannot hold a path beyond PATH_MAX */
+	if (!text_starts_with(path, file->path))
+		return false;
+	const char *rest = path + strlen(file->path);
+	return (rest[0] == '\0' || strcmp(rest, DELETED) == 0) &&
+	       locate_agrees(locator, file, image);
+}
+
+static int rebuild_image(const struct locator *locator, const struct mapped_file *file,
+			 struct image **result)
+{
+	AUTO_IMAGE struct image *image = NULL;
+	int error = memory_image_rebuild(&locator->memory, file->header, &image);
+	if (error < 0)
+		return error;
+	if (!is_still_mapped(locator, file, image))
+		return fail(EDOM, "it was unloaded meanwhile");
+	*result = TAKE(image);
+	return 0;
+}
+
 int locate_image(struct locator *locator, struct mapped_file *file, struct image **image)
 {
 	char refusal[256] = "its file is deleted";
@@ -283,7 +322,7 @@ int locate_image(struct locator *locator, struct mapped_file *file, struct image
 	if (locator->memory.fd < 0 || file->header == NULL)
 		return fail(ENOENT, "%s, and its headers cannot be read from memory", refusal);
 
-	int error = memory_image_rebuild(&locator->memory, file->header, image);
+	int error = rebuild_image(locator, file, image);
 	if (error < 0)
 		return error == -ENOMEM ? error
 					: fail(-error, "%s, and %s", refusal, error_message());
@@ -305,4 +344,21 @@ int locate_path(struct locator *locator, const struct mapped_file *file, char pa
 			return MIN(fd, 0);
 	}
 	return fail(ENOENT, "no path leads to %s", file->path);
+}
+
+bool locate_name_leads_to(const struct locator *locator, const char *name,
+			  const struct image *image)
+{
+	char folder[PATH_MAX] = "";
+	if (name[0] != '/' && readlinkat(locator->folder, "cwd", folder, PATH_MAX - 1) < 0)
+		return false;
+
+	char path[PATH_MAX];
+	if (snprintf(path, sizeof(path), "%s/%s", below_jail(locator, folder), name) >= PATH_MAX)
+		return false;
+
+	struct stat status;
+	AUTO_CLOSE int fd = root_find(&locator->root.root, path);
+	return fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == image->pin.status.st_dev &&
+	       status.st_ino == image->pin.status.st_ino;
 }

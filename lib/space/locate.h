@@ -50,11 +50,15 @@ struct mapped_file {
 void locate_describe(const struct locator *locator, const struct mapping *mapping,
 		     const struct mapping *header, struct mapped_file *file);
 
-/* Gives the file's image. Fails with -ENOEXEC if what is mapped is not ELF. */
+/* Gives the file's image. Fails with -ENOEXEC if it is not ELF, -EDOM if no longer mapped. */
 int locate_image(struct locator *locator, struct mapped_file *file, struct image **image);
 
 /* Writes a path that leads the host to the file now. */
 int locate_path(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX]);
+
+/* Whether the process would get an image's file if it opened `name` now. */
+bool locate_name_leads_to(const struct locator *locator, const char *name,
+			  const struct image *image);
 
 /* Whether the target's memory has an image's headers and build ID, or cannot be read. */
 bool locate_agrees(const struct locator *locator, const struct mapped_file *file,

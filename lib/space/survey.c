@@ -17,6 +17,7 @@ struct survey {
 	int maps;
 	struct auxv auxv;
 	link_vector links;
+	bool past_loader;    /* in `links`; dlopen() adds only after it */
 	module_vector order; /* as far as it is known; a module may come twice */
 };
 
@@ -153,7 +154,8 @@ uint64_t survey_r_debug(const struct layout *layout, const struct memory *memory
 
 static int claim_link(struct survey *survey, const struct link *link, unsigned flags)
 {
-	struct claim claim = { BY_BIAS, link->bias, link->name_addr, link->lmid, flags };
+	struct claim claim = { BY_BIAS,	   link->bias, link->name_addr,
+			       link->lmid, flags,      survey->past_loader };
 	const struct mapping *mapping = layout_mapping_at(survey->layout, link->dynamic_addr);
 	if (mapping != NULL && mapping->inode == 0 && strcmp(mapping->path, "[vdso]") != 0)
 		mapping = NULL;
@@ -162,8 +164,10 @@ static int claim_link(struct survey *survey, const struct link *link, unsigned f
 	int error = claim_at(survey, mapping, &claim, &module);
 	if (error < 0)
 		return error;
-	if (module != NULL)
+	if (module != NULL) {
+		survey->past_loader |= module_covers(module, survey->layout->loader_addr);
 		return VECTOR_PUSH(&survey->order, module);
+	}
 
 	/*
 	 * It may have been loaded since we read the maps. A static program has no dynamic section.
@@ -209,8 +213,8 @@ static int claim_as_before(struct survey *survey, const struct layout *previous)
 			continue;
 
 		struct module *module;
-		struct claim claim = { BY_BIAS, info->bias, 0, info->lmid,
-				       info->flags & PROC_OBJECT_PROGRAM };
+		struct claim claim = { BY_BIAS, info->bias, .lmid = info->lmid,
+				       .flags = info->flags & PROC_OBJECT_PROGRAM };
 		int error = claim_at(survey, mapping, &claim, &module);
 		if (error == 0 && module != NULL)
 			error = VECTOR_PUSH(&survey->order, module);

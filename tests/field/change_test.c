@@ -220,6 +220,38 @@ FINDING_TEST(attach_during_a_dlopen_loop_sees_every_steady_object)
 	target_stop(&puppet);
 }
 
+struct swap {
+	struct target *puppet;
+	struct sample bravo;
+};
+
+/* libc is looked for after the maps and the link map were read, and before later libraries. */
+static void swap_when_logged(void *arg, const char *line)
+{
+	struct swap *swap = arg;
+	if (swap->bravo.name != NULL || strstr(line, "libc.so.6") == NULL)
+		return;
+	target_ask_addr(swap->puppet, "dlclose");
+	swap->bravo = sample_load(swap->puppet, "bravo", NULL);
+}
+
+FINDING_TEST(library_replaced_during_the_attach_gets_no_names_of_its_successor)
+{
+	sample_build("alpha", "gcc");
+	sample_build("bravo", "gcc");
+	struct target puppet = trickster_start();
+	struct sample alpha = sample_load(&puppet, "alpha", NULL);
+	struct swap swap = { .puppet = &puppet };
+	proc_set_log(swap_when_logged, &swap);
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	REQUIRE_HEX(alpha.exported, swap.bravo.exported);
+
+	ATF_REQUIRE(proc_find_object(handle, "libalpha.so") == NULL);
+	sample_require_all(handle, swap.bravo);
+	ATF_REQUIRE_STREQ("libbravo.so", owner_of(handle, swap.bravo.hidden)->name);
+	finish(handle, &puppet);
+}
+
 FINDING_TEST(process_outlives_its_main_thread)
 {
 	sample_build("alpha", "gcc");

@@ -70,3 +70,38 @@ TEST(wild_r_debug_costs_no_name)
 {
 	require_names_despite("misplace_r_debug", "0x1000", NULL);
 }
+
+/* So it looks when one library takes another's place between our reading the maps and the list. */
+TEST(name_of_another_library_is_not_adopted)
+{
+	sample_build("alpha", "gcc");
+	sample_build("bravo", "gcc");
+	struct target puppet = trickster_start();
+	struct sample alpha = sample_load(&puppet, "alpha", NULL);
+	const char *names[] = { "./libbravo.so", path_here("libbravo.so"), "./libgone.so" };
+	for (size_t i = 0; i < COUNT(names); i++) {
+		trick(&puppet, "rename_last_link", names[i]);
+		struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+		sample_require_all(handle, alpha);
+		ATF_REQUIRE(proc_find_object(handle, names[i]) == NULL);
+		ATF_REQUIRE(proc_find_object(handle, strrchr(names[i], '/') + 1) == NULL);
+		proc_free(handle);
+	}
+	target_stop(&puppet);
+}
+
+TEST(link_through_which_a_library_was_loaded_names_it)
+{
+	sample_build("alpha", "gcc");
+	sh("ln -s libalpha.so relative.so && ln -s libalpha.so absolute.so");
+	const char *names[] = { "./relative.so", path_here("absolute.so") };
+	for (size_t i = 0; i < COUNT(names); i++) {
+		struct target puppet = trickster_start();
+		struct sample alpha = sample_load(&puppet, "alpha", names[i]);
+		struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+		REQUIRE_HEX(alpha.hidden, addr_of(handle, names[i], "alpha_hidden"));
+		REQUIRE_HEX(alpha.hidden,
+			    addr_of(handle, strrchr(names[i], '/') + 1, "alpha_hidden"));
+		finish(handle, &puppet);
+	}
+}
