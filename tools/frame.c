@@ -209,7 +209,7 @@ struct proc_location *frame_locate(const struct frame_printer *printer,
 }
 
 void frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
-		       const struct proc_location *locations, size_t count)
+		       const struct proc_location *locations, size_t count, const char *problem)
 {
 	struct output *out = printer->out;
 	if (out->json)
@@ -219,6 +219,23 @@ void frame_print_stack(const struct frame_printer *printer, const struct proc_ad
 			output_end_line(out);
 		frame_print(printer, frames[i], &locations[i], STACK_INDENT);
 	}
-	if (out->json)
+	if (out->json) {
 		json_end_array(out);
+		json_string(out, "incomplete", problem);
+	} else if (problem != NULL) {
+		output_end_line(out);
+		text_printf(out, "%*sincomplete: ", STACK_INDENT, "");
+		text_name(out, problem);
+	}
+}
+
+const char *frame_stack_problem(enum proc_stack_end end)
+{
+	static const char *const problems[] = {
+		[PROC_STACK_TRUNCATED] = "there are more frames",
+		[PROC_STACK_UNREADABLE] = "the stack leads into unreadable memory",
+		[PROC_STACK_NO_RULE] = "neither unwind data nor a frame pointer leads on",
+		[PROC_STACK_DAMAGED] = "the stack is damaged",
+	};
+	return problems[end];
 }

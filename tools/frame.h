@@ -30,11 +30,14 @@ struct proc_location *frame_locate(const struct frame_printer *printer,
 				   const struct proc_addr *frames, size_t count);
 
 /*
- * Prints a stack: as the member "frames" of the open JSON object, or as lines that follow the open
- * line. The caller ends the last line.
+ * Prints a stack, and any `problem` that cut it short: as members of the open JSON object, or as
+ * lines that follow the open line. The caller ends the last line.
  */
 void frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
-		       const struct proc_location *locations, size_t count);
+		       const struct proc_location *locations, size_t count, const char *problem);
+
+/* Why a stack stops short of the outermost frame, or NULL if it does not. */
+const char *frame_stack_problem(enum proc_stack_end end);
 
 /* Why an address has no name, or NULL if it has one. */
 const char *frame_reason(enum proc_reason reason);

@@ -41,13 +41,8 @@ static void snapshot_deinit(struct snapshot *snapshot)
 
 static const char *describe_end(enum proc_stack_end end)
 {
-	static const char *const ends[] = {
-		[PROC_STACK_TRUNCATED] = "there are more frames; see --depth",
-		[PROC_STACK_UNREADABLE] = "the stack leads into unreadable memory",
-		[PROC_STACK_NO_RULE] = "neither unwind data nor a frame pointer leads on",
-		[PROC_STACK_DAMAGED] = "the stack is damaged",
-	};
-	return ends[end];
+	return end == PROC_STACK_TRUNCATED ? "there are more frames; see --depth"
+					   : frame_stack_problem(end);
 }
 
 static void walk(struct proc_handle *handle, pid_t tid, size_t max_depth, struct snapshot *snapshot)
@@ -133,19 +128,6 @@ static void begin_thread(struct output *out, pid_t tid, const char *name)
 	}
 }
 
-static void end_thread(struct output *out, const char *problem)
-{
-	if (out->json) {
-		json_string(out, "incomplete", problem);
-		json_end_object(out);
-	} else if (problem != NULL) {
-		output_end_line(out);
-		text_printf(out, "  incomplete: ");
-		text_name(out, problem);
-	}
-	output_end_line(out);
-}
-
 static int print_snapshot(const struct frame_printer *printer, pid_t pid,
 			  const struct snapshot *snapshot)
 {
@@ -161,8 +143,10 @@ static int print_snapshot(const struct frame_printer *printer, pid_t pid,
 		begin_thread(out, stack->tid,
 			     read_thread_name(pid, stack->tid, name, sizeof(name)));
 		frame_print_stack(printer, snapshot->frames + stack->first,
-				  snapshot->locations + stack->first, stack->depth);
-		end_thread(out, stack->problem);
+				  snapshot->locations + stack->first, stack->depth, stack->problem);
+		if (out->json)
+			json_end_object(out);
+		output_end_line(out);
 		if (stack->depth == 0 && stack->problem != NULL)
 			status = complain("thread %d: %s", stack->tid, stack->problem);
 	}

@@ -157,3 +157,40 @@ TEST(wrong_usage_is_named)
 	require_failure(1, "cannot write no/file", "proctool trace -o no/file malloc -- true");
 	require_failure(1, "No space", "proctool trace -o /dev/full syscall:exit_group -- true");
 }
+
+static void build_chain(const char *compiler, const char *flags)
+{
+	sh("%s -O0 -fno-asynchronous-unwind-tables %s -o chain \"$FIXTURES/trace/chain.c\"",
+	   compiler, flags);
+}
+
+TEST(entry_without_unwind_data_keeps_its_caller)
+{
+	static const char *const compilers[] = { "gcc", "gcc -m32", "musl-gcc -static" };
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		build_chain(compilers[i], "-fno-omit-frame-pointer");
+		trace(0, "-s leaf -- ./chain");
+		REQUIRE_PRINTS("leaf middle main",
+			       "jq -r '[.frames[:3][].symbol] | join(\" \")' records");
+	}
+}
+
+TEST(stack_that_stops_short_says_why)
+{
+	build_chain("gcc", "-fasynchronous-unwind-tables");
+	trace(0, "-s leaf -- ./chain");
+	REQUIRE_PRINTS("true", "jq 'has(\"incomplete\") and .incomplete == null' records");
+
+	build_chain("gcc", "-fomit-frame-pointer");
+	trace(0, "-c -s leaf -- ./chain");
+	REQUIRE_CONTAINS(sh("jq -r .incomplete records"), "neither unwind data");
+	REQUIRE_CONTAINS(sh("proctool trace -s leaf -- ./chain 2>&1"),
+			 "\n  incomplete: neither unwind data");
+}
+
+TEST(program_started_through_the_loader_is_waited_for)
+{
+	build_calls("");
+	trace(7, "twice -- /lib64/ld-linux-x86-64.so.2 ./calls plain");
+	REQUIRE_RECORDS("twice(0x5)");
+}

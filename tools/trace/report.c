@@ -12,6 +12,7 @@ struct details {
 	char *data; /* the data object into which the first argument points, or NULL */
 	struct proc_location *locations;
 	size_t depth;
+	const char *problem; /* why the stack stops short, or NULL */
 };
 
 static void details_deinit(struct details *details)
@@ -59,6 +60,7 @@ static void look_up(struct report *report, const struct event *event, struct det
 		report->frames = must(calloc(MAX_DEPTH, sizeof(*report->frames)));
 	enum proc_stack_end end;
 	ssize_t depth = proc_unwind(handle, event->tid, report->frames, MAX_DEPTH, &end);
+	details->problem = depth < 0 ? "the stack cannot be read" : frame_stack_problem(end);
 	if (depth <= 0)
 		return;
 	/* After a call at the very end of a function, the next address is in another. */
@@ -139,7 +141,7 @@ static void print_event(struct report *report, const struct event *event,
 	}
 	if (report->stacks)
 		frame_print_stack(&report->printer, report->frames, details->locations,
-				  details->depth);
+				  details->depth, details->problem);
 	if (out->json)
 		json_end_object(out);
 	output_end_line(out);
@@ -206,7 +208,8 @@ static void draft_row(const struct report *report, struct output *out, const str
 	}
 	struct frame_printer printer = report->printer;
 	printer.out = out;
-	frame_print_stack(&printer, report->frames, details->locations, details->depth);
+	frame_print_stack(&printer, report->frames, details->locations, details->depth,
+			  details->problem);
 }
 
 static void count(struct report *report, const struct probe *probe, const struct details *details,

@@ -70,7 +70,11 @@ static int on_loader_event(struct tracer *tracer)
 	    message.u.state == RD_ADD || message.u.state == RD_DELETE)
 		return EXIT_SUCCESS;
 	int status = placement_update(tracer);
-	return status != EXIT_SUCCESS ? status : review_requests(tracer);
+
+	/* `ld.so PROGRAM` reaches its entry point before it has loaded the program. */
+	if (status != EXIT_SUCCESS || proc_find_object(tracer->handle, "a.out") == NULL)
+		return status;
+	return review_requests(tracer);
 }
 
 static int on_breakpoint(struct tracer *tracer)
