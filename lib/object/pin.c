@@ -110,7 +110,7 @@ void pin_deinit(struct pin *pin)
 	*pin = (struct pin){ 0 };
 }
 
-static bool is_same_file(const struct pin *pin, const struct stat *status)
+bool pin_is_of(const struct pin *pin, const struct stat *status)
 {
 	return status->st_dev == pin->status.st_dev && status->st_ino == pin->status.st_ino;
 }
@@ -126,14 +126,14 @@ static bool was_written(const struct pin *pin, const struct stat *status)
 static bool known_to_be_written(const struct pin *pin)
 {
 	struct stat status;
-	if (stat(pin->path, &status) == 0 && is_same_file(pin, &status))
+	if (stat(pin->path, &status) == 0 && pin_is_of(pin, &status))
 		return was_written(pin, &status);
 
 	char link[64];
 	uint64_t start = (uintptr_t)pin->mapping;
 	snprintf(link, sizeof(link), "/proc/self/map_files/%" PRIx64 "-%" PRIx64, start,
 		 start + align_up(pin->size, (size_t)getpagesize()));
-	return stat(link, &status) == 0 && is_same_file(pin, &status) && was_written(pin, &status);
+	return stat(link, &status) == 0 && pin_is_of(pin, &status) && was_written(pin, &status);
 }
 
 static int read_mapping(const struct pin *pin, uint64_t offset, char *buffer, size_t size)
@@ -203,7 +203,7 @@ bool pin_changed(const struct pin *pin)
 bool pin_is_at(const struct pin *pin, const char *path)
 {
 	struct stat status;
-	return pin->mapping != NULL && stat(path, &status) == 0 && is_same_file(pin, &status);
+	return pin->mapping != NULL && stat(path, &status) == 0 && pin_is_of(pin, &status);
 }
 
 void pin_reader_init(struct pin_reader *reader, const struct pin *pin, uint64_t expected_bytes)
@@ -214,7 +214,7 @@ void pin_reader_init(struct pin_reader *reader, const struct pin *pin, uint64_t 
 
 	struct stat status;
 	AUTO_CLOSE int found = open(pin->path, O_PATH | O_CLOEXEC);
-	if (found < 0 || fstat(found, &status) < 0 || !is_same_file(pin, &status))
+	if (found < 0 || fstat(found, &status) < 0 || !pin_is_of(pin, &status))
 		return;
 
 	/* Any change since the pinning, even one that kept the write time, gets the full check. */

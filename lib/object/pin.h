@@ -41,6 +41,9 @@ int pin_read_new(const struct pin *pin, uint64_t offset, uint64_t size, void *bl
 
 bool pin_changed(const struct pin *pin);
 
+/* Whether `status` is that of the pinned file. */
+bool pin_is_of(const struct pin *pin, const struct stat *status);
+
 /* Whether a path leads to the pinned file now. */
 bool pin_is_at(const struct pin *pin, const char *path);
 

@@ -95,11 +95,11 @@ static bool lies_in_gap(const struct mapping *mapping, const struct module *modu
 struct module *layout_owner(const struct layout *layout, const struct mapping *mapping)
 {
 	struct module *module = layout_module_at(layout, mapping->start);
-	const struct placed_range *below = layout_range_below(layout, mapping->start);
-	if (module != NULL || below == NULL || mapping->inode == 0)
+	if (module != NULL || mapping->inode == 0)
 		return module;
 
-	return lies_in_gap(mapping, below->module) ? below->module : NULL;
+	const struct placed_range *below = layout_range_below(layout, mapping->start);
+	return below != NULL && lies_in_gap(mapping, below->module) ? below->module : NULL;
 }
 
 struct module *layout_module_called(const struct layout *layout, const char *name)

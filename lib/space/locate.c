@@ -359,6 +359,5 @@ bool locate_name_leads_to(const struct locator *locator, const char *name,
 
 	struct stat status;
 	AUTO_CLOSE int fd = root_find(&locator->root.root, path);
-	return fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == image->pin.status.st_dev &&
-	       status.st_ino == image->pin.status.st_ino;
+	return fd >= 0 && fstat(fd, &status) == 0 && pin_is_of(&image->pin, &status);
 }

@@ -135,8 +135,7 @@ static int starts_function(const struct walk *walk)
 	       strstr(symbol.name, ".cold") == NULL;
 }
 
-/* Where an entry probe stops, the frame pointer is still the caller's. Nothing has called _start.
- */
+/* Before a prologue, the frame pointer is still the caller's. But nothing has called _start. */
 static int step_from_entry(struct walk *walk, enum frame_step *step)
 {
 	struct frame_memory *memory = &walk->reader.memory;

@@ -12,8 +12,7 @@
 
 #define TABLE_ENCODING_POSITION 3
 
-/* Register, unsigned and signed number, block, or a size in bytes. No tool writes DW_CFA_set_loc.
- */
+/* Register, unsigned or signed number, block, or size in bytes. No tool writes DW_CFA_set_loc. */
 static const char *const operands[DW_CFA_advance_loc] = {
 	[DW_CFA_nop] = "",
 	[DW_CFA_advance_loc1] = "1",
