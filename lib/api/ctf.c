@@ -6,6 +6,8 @@
 
 #include <ctf-api.h>
 
+#include "object/type_data.h"
+
 enum {
 	TYPES,
 	SYMBOLS,
@@ -18,7 +20,6 @@ struct type_dict {
 	struct object *object;
 	ctf_sect_t sections[SECTION_COUNT]; /* libctf borrows their bytes */
 	void *bytes[SECTION_COUNT];
-	ctf_archive_t *archive;
 	ctf_dict_t *dict;
 };
 
@@ -29,8 +30,6 @@ static void type_dict_destroy(struct type_dict *types)
 {
 	if (types->dict != NULL)
 		ctf_dict_close(types->dict);
-	if (types->archive != NULL)
-		ctf_arc_close(types->archive);
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		free(types->bytes[i]);
 	object_release(types->object);
@@ -83,56 +82,51 @@ static int load_types(struct type_dict *types, const char *path)
 	return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf", path);
 }
 
-/* libctf checks a dictionary, but follows the offsets of an archive wherever they lead. */
-static bool is_in_bounds(const ctf_sect_t *section)
+/* Replaces the section's bytes with the one dictionary that libctf is to see. */
+static int extract_types(struct type_dict *types)
 {
-	struct cursor index = { .bytes = section->cts_data, .size = section->cts_size };
-	if (cursor_uint(&index, 8) != CTFA_MAGIC)
-		return !index.failed;
+	ctf_sect_t *section = &types->sections[TYPES];
+	struct type_data data;
+	int error = type_data_extract(section->cts_data, section->cts_size,
+				      types->sections[STRINGS].cts_size, &data);
+	if (error < 0)
+		return error;
+	free(types->bytes[TYPES]);
+	section->cts_data = types->bytes[TYPES] = data.bytes;
+	section->cts_size = data.size;
+	return 0;
+}
 
-	cursor_uint(&index, 8); /* the data model */
-	uint64_t count = cursor_uint(&index, 8);
-	uint64_t names = cursor_uint(&index, 8);
-	uint64_t dicts = cursor_uint(&index, 8);
-	for (uint64_t i = 0; i < count && !index.failed; i++) {
-		uint64_t name = cursor_uint(&index, 8);
-		uint64_t dict = cursor_uint(&index, 8);
-		if (!fits(names, name, index.size) || !fits(dicts, dict, index.size))
-			return false;
+static int open_sections(struct type_dict *types, const GElf_Ehdr *header)
+{
+	const ctf_sect_t *sections = types->sections;
+	bool has_symbols = types->bytes[SYMBOLS] != NULL;
+	int error = 0;
+	types->dict = ctf_bufopen(&sections[TYPES], has_symbols ? &sections[SYMBOLS] : NULL,
+				  has_symbols ? &sections[STRINGS] : NULL, &error);
+	if (types->dict == NULL)
+		return fail(error == ENOMEM ? ENOMEM : ENOEXEC, "%s", ctf_errmsg(error));
 
-		/* A member starts with its size, which counts that word too. */
-		struct cursor member = index;
-		cursor_seek(&member, dicts + dict);
-		if (!fits(dicts + dict, cursor_uint(&member, 8), index.size) || member.failed)
-			return false;
-	}
-	return !index.failed;
+	bool is_wide = header->e_ident[EI_CLASS] == ELFCLASS64;
+	ctf_setmodel(types->dict, is_wide ? CTF_MODEL_LP64 : CTF_MODEL_ILP32);
+	ctf_symsect_endianness(types->dict, header->e_ident[EI_DATA] == ELFDATA2LSB);
+	return 0;
 }
 
 static int open_dict(struct type_dict *types, const char *path)
 {
 	const struct image *image = object_image(types->object);
 	int error = load_types(types, path);
-	if (error == 0)
-		error = load_symbols(types, image);
 	if (error < 0)
 		return error;
 
-	const ctf_sect_t *sections = types->sections;
-	if (!is_in_bounds(&sections[TYPES]))
-		return fail(ENOEXEC, "the CTF data of %s is damaged", path);
-
-	bool has_symbols = types->bytes[SYMBOLS] != NULL;
-	types->archive = ctf_arc_bufopen(&sections[TYPES], has_symbols ? &sections[SYMBOLS] : NULL,
-					 has_symbols ? &sections[STRINGS] : NULL, &error);
-	if (types->archive != NULL) {
-		ctf_arc_symsect_endianness(types->archive,
-					   image->header.e_ident[EI_DATA] == ELFDATA2LSB);
-		types->dict = ctf_dict_open(types->archive, NULL, &error);
-	}
-	if (types->dict == NULL)
-		return fail(error == ENOMEM ? ENOMEM : ENOEXEC,
-			    "cannot read the CTF data of %s: %s", path, ctf_errmsg(error));
+	error = load_symbols(types, image);
+	if (error == 0)
+		error = extract_types(types);
+	if (error == 0)
+		error = open_sections(types, &image->header);
+	if (error < 0)
+		return fail(-error, "cannot read the CTF data of %s: %s", path, error_message());
 	return 0;
 }
 

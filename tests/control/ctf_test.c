@@ -12,7 +12,12 @@ static struct proc_handle *load(struct target *puppet, const char *path)
 
 #ifdef WITH_CTF
 
+#include <byteswap.h>
 #include <ctf-api.h>
+#include <zlib.h>
+
+#include "support/elf_edit.h"
+#include "support/host.h"
 
 static void require_type(ctf_dict_t *dict, ctf_id_t type, const char *expected)
 {
@@ -73,7 +78,160 @@ TEST(conflicting_types_leave_the_shared_ones)
 	proc_free(handle);
 }
 
-TEST(damaged_types_are_refused)
+static void require_size(const char *type, size_t size)
+{
+	struct proc_handle *handle = proc_open_file("typed", NULL);
+	ctf_dict_t *dict = proc_name2ctf(handle, "typed");
+	ATF_REQUIRE_MSG(dict != NULL, "%s", proc_errmsg());
+	REQUIRE_COUNT(size, ctf_type_size(dict, ctf_lookup_by_name(dict, type)));
+	proc_free(handle);
+}
+
+static void build_typed(const char *flags, const char *source)
+{
+	sh("echo '%s int main(void) {}' >a.c && gcc -gctf -o typed a.c %s", source, flags);
+}
+
+TEST(pointers_have_the_size_of_their_program)
+{
+	build_typed("-m32 -static", "char *p;");
+	require_size("char *", 4);
+	build_typed("-m32", "char *p;");
+	require_size("char *", 4);
+	build_typed("-static", "char *p;");
+	require_size("char *", 8);
+}
+
+TEST(every_kind_of_type_is_read_from_every_linker)
+{
+	const char *source = "struct later; union u { float f; _Complex double c; } u;"
+			     "enum e { A, B, C } e; struct bits { int a : 3; } b;"
+			     "typedef const volatile struct later *restrict far; far f;"
+			     "int (*odd)(int); int (*even)(int, ...); _Decimal32 unknown;"
+			     "struct big { char a[1L << 29]; int b; } *big;"
+			     "struct huge { char a[1L << 33]; int b; } *huge;"
+			     "struct last { char a[7]; } last;";
+	static const char *const linkers[] = { "bfd", "gold", "lld", "mold" };
+	for (size_t i = 0; i < COUNT(linkers); i++) {
+		build_typed(format("-fuse-ld=%s", linkers[i]), source);
+		require_size("struct last", 7);
+	}
+}
+
+/* Builds a program from one file, or from two that disagree, and returns its shared dictionary. */
+static ctf_header_t *edit_types(struct edit *edit, bool is_archive)
+{
+	sh("echo 'struct odd { char b; } b;' >b.c");
+	build_typed(is_archive ? "b.c" : "", "struct odd { int a; } a; struct even { long n; } e;");
+	*edit = edit_open("typed");
+
+	/* The linker does not align the section; its replacement is aligned. */
+	edit_replace(edit, ".ctf", edit_contents(edit, ".ctf"),
+		     edit_section(edit, ".ctf")->sh_size);
+	struct ctf_archive *archive = edit_contents(edit, ".ctf");
+	ATF_REQUIRE(is_archive == (archive->ctfa_magic == CTFA_MAGIC));
+	return (ctf_header_t *)((char *)archive + (is_archive ? archive->ctfa_ctfs + 8 : 0));
+}
+
+/* Not every GNU ld packs its dictionaries, and none a small one. */
+static ctf_header_t *edit_packed_types(struct edit *edit)
+{
+	ctf_header_t *plain = edit_types(edit, false);
+	struct {
+		ctf_header_t header;
+		Bytef stream[1024];
+	} packed = { .header = *plain };
+	uLongf size = sizeof(packed.stream);
+	ATF_REQUIRE(compress(packed.stream, &size, (Bytef *)(plain + 1),
+			     plain->cth_stroff + plain->cth_strlen) == Z_OK);
+	packed.header.cth_flags |= CTF_F_COMPRESS;
+	edit_replace(edit, ".ctf", &packed, sizeof(packed.header) + size);
+	return edit_contents(edit, ".ctf");
+}
+
+static void require_refusal(struct edit *edit, const char *reason)
+{
+	edit_close(edit);
+	struct proc_handle *handle = proc_open_file("typed", NULL);
+	REQUIRE_FAILS(proc_name2ctf(handle, "typed"), NULL, ENOEXEC, reason);
+	ATF_REQUIRE_STREQ("main", name_at(handle, addr_of(handle, "typed", "main")));
+	proc_free(handle);
+}
+
+TEST(packed_types_are_read)
+{
+	struct edit edit;
+	edit_packed_types(&edit);
+	edit_close(&edit);
+	require_size("struct even", 8);
+}
+
+/* libctf turns such a dictionary round in place, as far as its types say. */
+TEST(other_byte_order_is_read_and_checked)
+{
+	REQUIRE_OK(setenv("LIBCTF_WRITE_FOREIGN_ENDIAN", "1", 1));
+	struct edit edit;
+	ATF_REQUIRE(edit_types(&edit, false)->cth_magic == bswap_16(CTF_MAGIC));
+	edit_close(&edit);
+	require_size("struct even", 8);
+
+	ctf_header_t *header = edit_types(&edit, false);
+	ctf_stype_t *type = (ctf_stype_t *)((char *)(header + 1) + bswap_32(header->cth_typeoff));
+	type->ctt_info = bswap_32(CTF_TYPE_INFO(CTF_K_STRUCT, 1, CTF_MAX_VLEN));
+	require_refusal(&edit, "type 1 is damaged");
+}
+
+TEST(dictionary_that_is_its_own_parent_is_refused)
+{
+	struct edit edit;
+	ctf_header_t *header = edit_types(&edit, true);
+	char *strings = (char *)(header + 1) + header->cth_stroff;
+	memcpy(strings + 1, ".ctf", sizeof(".ctf"));
+	header->cth_parname = 1;
+	require_refusal(&edit, "another dictionary");
+}
+
+TEST(type_that_leads_out_of_its_table_is_refused)
+{
+	static const ctf_stype_t types[] = {
+		{ .ctt_info = CTF_TYPE_INFO(CTF_K_FORWARD, 1, 0), .ctt_type = 0x7000000 },
+		{ .ctt_info = CTF_TYPE_INFO(CTF_K_STRUCT, 1, CTF_MAX_VLEN) },
+		{ .ctt_info = CTF_TYPE_INFO(CTF_K_FUNCTION, 1, CTF_MAX_VLEN) },
+		{ .ctt_info = CTF_TYPE_INFO(CTF_K_ENUM, 1, CTF_MAX_VLEN) },
+		{ .ctt_info = CTF_TYPE_INFO(CTF_K_SLICE + 1, 1, 0) },
+		{ .ctt_info = CTF_TYPE_INFO(CTF_K_CONST, 1, 0), .ctt_name = CTF_MAX_NAME },
+		{ .ctt_info = CTF_TYPE_INFO(CTF_K_CONST, 1, 0), .ctt_name = UINT32_MAX },
+	};
+	for (size_t i = 0; i < 2 * COUNT(types); i++) {
+		struct edit edit;
+		ctf_header_t *header = edit_types(&edit, i % 2);
+		*(ctf_stype_t *)((char *)(header + 1) + header->cth_typeoff) = types[i / 2];
+		require_refusal(&edit, "type 1 is damaged");
+	}
+}
+
+TEST(false_header_is_refused)
+{
+	struct edit edit;
+	edit_types(&edit, false)->cth_version = CTF_VERSION_1;
+	require_refusal(&edit, "format 3");
+	edit_types(&edit, false)->cth_typeoff++;
+	require_refusal(&edit, "header is damaged");
+	edit_types(&edit, false)->cth_strlen = UINT32_MAX;
+	require_refusal(&edit, "header is damaged");
+	edit_types(&edit, false)->cth_strlen--;
+	require_refusal(&edit, "last name has no end");
+	edit_types(&edit, true)->cth_strlen++;
+	require_refusal(&edit, "cut short");
+	edit_packed_types(&edit)->cth_strlen++;
+	require_refusal(&edit, "compressed section is damaged");
+
+	edit_packed_types(&edit)->cth_strlen = 3U << 30;
+	host_cap(256, 10);
+	require_refusal(&edit, "cut short");
+}
+
+TEST(junk_is_refused)
 {
 	/* The last has an archive's magic number, and counts and offsets that lead far away. */
 	static const char *const contents[] = {

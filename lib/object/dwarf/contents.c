@@ -4,8 +4,8 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
-#include <zlib.h>
 
+#include "base/deflated.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "object/dwarf/cfi.h"
@@ -14,8 +14,6 @@
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
-/* Deflate cannot pack better than this, and real debug data comes nowhere near it. */
-#define MAX_PACKING_RATIO 1032
 #define MAX_UNPACKED_SIZE ((uint64_t)UINT32_MAX)
 
 #define GNU_HEADER_SIZE 12
@@ -83,7 +81,7 @@ static int check_sizes(const struct contents *contents, const char *name)
 		return fail(ENOEXEC, "%s lies outside its file", name);
 	if (contents->packing != PACKING_NONE &&
 	    (contents->size > MAX_UNPACKED_SIZE ||
-	     contents->size / MAX_PACKING_RATIO > contents->stored_size))
+	     !deflated_can_hold(contents->stored_size, contents->size)))
 		return fail(ENOEXEC, "%s claims too large a size", name);
 	return 0;
 }
@@ -165,17 +163,6 @@ int contents_of_debug_frame(const struct object *object, struct contents *conten
 	return contents_of_section(object_debug_image(object), ".debug_frame", contents);
 }
 
-static int unpack_zlib(const struct contents *contents, const void *stored, void *buffer)
-{
-	uLongf size = contents->size;
-	int result = uncompress(buffer, &size, stored, contents->stored_size);
-	if (result == Z_MEM_ERROR)
-		return fail_memory();
-	if (result != Z_OK || size != contents->size)
-		return fail(ENOEXEC, "a compressed section is damaged");
-	return 0;
-}
-
 /* Few files use zstd, so its library is loaded only when one does. */
 static int unpack_zstd(const struct contents *contents, const void *stored, void *buffer)
 {
@@ -208,8 +195,9 @@ int contents_read(const struct contents *contents, void *buffer)
 	int error = pin_read_new(pin, contents->file_offset, contents->stored_size, &stored);
 	if (error < 0)
 		return error;
-	return contents->packing == PACKING_ZLIB ? unpack_zlib(contents, stored, buffer)
-						 : unpack_zstd(contents, stored, buffer);
+	if (contents->packing == PACKING_ZSTD)
+		return unpack_zstd(contents, stored, buffer);
+	return deflated_unpack(stored, contents->stored_size, buffer, contents->size);
 }
 
 bool contents_is_code(const struct image *image, uint64_t vaddr)

@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/type_data.h"
+
+#ifdef WITH_CTF
+
+#include <ctf.h>
+#include <string.h>
+
+#include "base/cursor.h"
+#include "base/deflated.h"
+#include "base/error.h"
+
+#define SHARED_MEMBER ".ctf"
+
+/* The tables of a dictionary, in their order */
+enum table {
+	LABELS,
+	OBJECTS,
+	FUNCTIONS,
+	OBJECT_NAMES,
+	FUNCTION_NAMES,
+	VARIABLES,
+	TYPES,
+	STRINGS,
+	TABLE_COUNT
+};
+
+struct header {
+	uint64_t flags;
+	uint64_t starts[TABLE_COUNT + 1]; /* from the header's end; the last is where all end */
+};
+
+static uint64_t table_size(const struct header *header, enum table table)
+{
+	return header->starts[table + 1] - header->starts[table];
+}
+
+/* Narrows an archive to the member that the others share. A bare dictionary stays as it is. */
+static int find_shared(struct cursor *section)
+{
+	struct cursor index = *section;
+	if (cursor_uint(&index, 8) != CTFA_MAGIC)
+		return 0;
+
+	cursor_uint(&index, 8); /* the data model, which the ELF class tells too */
+	uint64_t count = cursor_uint(&index, 8);
+	uint64_t names = cursor_uint(&index, 8);
+	uint64_t members = cursor_uint(&index, 8);
+	for (uint64_t i = 0; i < count && !index.failed; i++) {
+		struct cursor name = *section;
+		struct cursor member = *section;
+		cursor_seek(&name, names + cursor_uint(&index, 8));
+		cursor_seek(&member, members + cursor_uint(&index, 8));
+		const void *text = cursor_bytes(&name, sizeof(SHARED_MEMBER));
+		if (text == NULL || memcmp(text, SHARED_MEMBER, sizeof(SHARED_MEMBER)) != 0)
+			continue;
+
+		/* A member starts with its size, which counts that word too. */
+		uint64_t size = cursor_uint(&member, 8) - 8;
+		*section = (struct cursor){ .bytes = cursor_bytes(&member, size), .size = size };
+		return member.failed ? fail(ENOEXEC, "its archive is cut short") : 0;
+	}
+	return fail(ENOEXEC, "its archive has no shared types");
+}
+
+/* A table of symbols' types may have one of their names, which is then as long. */
+static bool names_match(const struct header *header, enum table names, enum table symbols)
+{
+	return table_size(header, names) == 0 ||
+	       table_size(header, names) == table_size(header, symbols);
+}
+
+static bool tables_are_sound(const struct header *header)
+{
+	for (enum table table = 0; table < STRINGS; table++) {
+		if (header->starts[table] % 4 != 0 ||
+		    header->starts[table] > header->starts[table + 1])
+			return false;
+	}
+	return table_size(header, STRINGS) > 0 && header->starts[TABLE_COUNT] <= UINT32_MAX &&
+	       names_match(header, OBJECT_NAMES, OBJECTS) &&
+	       names_match(header, FUNCTION_NAMES, FUNCTIONS);
+}
+
+static int read_header(struct cursor *dict, struct header *header)
+{
+	dict->big_endian = dict->size > 0 && dict->bytes[0] == CTF_MAGIC >> 8;
+	uint64_t magic = cursor_uint(dict, 2);
+	uint64_t version = cursor_uint(dict, 1);
+	header->flags = cursor_uint(dict, 1);
+	cursor_uint(dict, 4); /* the parent's label */
+	uint64_t parent = cursor_uint(dict, 4);
+	cursor_uint(dict, 4); /* the source file's name */
+	for (enum table table = 0; table < TABLE_COUNT; table++)
+		header->starts[table] = cursor_uint(dict, 4);
+	header->starts[TABLE_COUNT] = header->starts[STRINGS] + cursor_uint(dict, 4);
+
+	if (magic != CTF_MAGIC || version != CTF_VERSION_3 || header->flags > CTF_F_MAX)
+		return fail(ENOEXEC, "it is not in format 3 of GNU CTF");
+	if (dict->failed || !tables_are_sound(header))
+		return fail(ENOEXEC, "its header is damaged");
+	if (parent != 0)
+		return fail(ENOEXEC, "its types depend on another dictionary");
+	return 0;
+}
+
+/* `dict` stands behind its header. */
+static int unpack(struct cursor dict, const struct header *header, struct type_data *data)
+{
+	bool is_packed = header->flags & CTF_F_COMPRESS;
+	size_t size = header->starts[TABLE_COUNT];
+	size_t stored_size = cursor_left(&dict);
+	if (is_packed ? !deflated_can_hold(stored_size, size) : size > stored_size)
+		return fail(ENOEXEC, "it is cut short");
+
+	AUTO_FREE ctf_header_t *copy = malloc(sizeof(*copy) + size);
+	if (copy == NULL)
+		return fail_memory();
+	memcpy(copy, dict.bytes, sizeof(*copy) + (is_packed ? 0 : size));
+	copy->cth_flags &= (unsigned char)~CTF_F_COMPRESS;
+
+	const void *stored = cursor_bytes(&dict, stored_size);
+	int error = is_packed ? deflated_unpack(stored, stored_size, copy + 1, size) : 0;
+	if (error == 0)
+		*data = (struct type_data){ .bytes = TAKE(copy), .size = sizeof(*copy) + size };
+	return error;
+}
+
+/* Steps over a type from behind its name, and says whether it is sound. */
+static bool skip_type(struct cursor *types)
+{
+	uint64_t info = cursor_uint(types, 4);
+	uint64_t count = CTF_V2_INFO_VLEN(info);
+	uint64_t size = cursor_uint(types, 4); /* or the type or tag that it refers to */
+	if (size == CTF_LSIZE_SENT) {
+		size = cursor_uint(types, 4) << 32;
+		size |= cursor_uint(types, 4);
+		/* Outside these bounds, libctf's passes disagree about the size of a member. */
+		if (size < CTF_LSTRUCT_THRESH || size > INT64_MAX)
+			return false;
+	}
+
+	switch (CTF_V2_INFO_KIND(info)) {
+	case CTF_K_INTEGER:
+	case CTF_K_FLOAT:
+		return cursor_bytes(types, sizeof(uint32_t)) != NULL;
+	case CTF_K_ARRAY:
+		return cursor_bytes(types, sizeof(ctf_array_t)) != NULL;
+	case CTF_K_SLICE:
+		return cursor_bytes(types, sizeof(ctf_slice_t)) != NULL;
+	case CTF_K_FUNCTION:
+		return cursor_bytes(types, align_up(count, 2) * sizeof(uint32_t)) != NULL;
+	case CTF_K_ENUM:
+		return cursor_bytes(types, count * sizeof(ctf_enum_t)) != NULL;
+	case CTF_K_STRUCT:
+	case CTF_K_UNION:
+		count *= size < CTF_LSTRUCT_THRESH ? sizeof(ctf_member_t) : sizeof(ctf_lmember_t);
+		return cursor_bytes(types, count) != NULL;
+	case CTF_K_FORWARD:
+		return size <= CTF_K_MAX && !types->failed;
+	case CTF_K_UNKNOWN:
+	case CTF_K_POINTER:
+	case CTF_K_TYPEDEF:
+	case CTF_K_VOLATILE:
+	case CTF_K_CONST:
+	case CTF_K_RESTRICT:
+		return !types->failed;
+	default:
+		return false;
+	}
+}
+
+static int check_types(const struct type_data *data, const struct header *header, bool big_endian,
+		       size_t dynstr_size)
+{
+	const unsigned char *bytes = data->bytes;
+	if (bytes[data->size - 1] != '\0')
+		return fail(ENOEXEC, "its last name has no end");
+
+	/* Without the flag, outside names are those of .strtab, and .dynstr's would be wrong. */
+	const uint64_t string_sizes[] = {
+		[CTF_STRTAB_0] = table_size(header, STRINGS),
+		[CTF_STRTAB_1] = header->flags & CTF_F_DYNSTR ? dynstr_size : 0,
+	};
+	struct cursor types = { .bytes = bytes + sizeof(ctf_header_t) + header->starts[TYPES],
+				.size = table_size(header, TYPES),
+				.big_endian = big_endian };
+	for (size_t id = 1; cursor_left(&types) > 0; id++) {
+		uint64_t name = cursor_uint(&types, 4);
+		if (CTF_NAME_OFFSET(name) >= string_sizes[CTF_NAME_STID(name)] ||
+		    !skip_type(&types))
+			return fail(ENOEXEC, "its type %zu is damaged", id);
+	}
+	return 0;
+}
+
+int type_data_extract(const void *section, size_t size, size_t dynstr_size, struct type_data *data)
+{
+	struct cursor dict = { .bytes = section, .size = size };
+	struct header header;
+	struct type_data copy = { 0 };
+	int error = find_shared(&dict);
+	if (error == 0)
+		error = read_header(&dict, &header);
+	if (error == 0)
+		error = unpack(dict, &header, &copy);
+	if (error == 0)
+		error = check_types(&copy, &header, dict.big_endian, dynstr_size);
+	if (error < 0)
+		free(copy.bytes);
+	else
+		*data = copy;
+	return error;
+}
+
+#endif

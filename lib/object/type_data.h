@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Makes a .ctf section safe for libctf to open. libctf 2.40 follows an archive's offsets and a
+ * dictionary's parents wherever they lead, writes where a type's tag or length tells it to, and
+ * frees nothing of a dictionary that it refuses.
+ */
+#ifndef OBJECT_TYPE_DATA_H
+#define OBJECT_TYPE_DATA_H
+
+#include <stddef.h>
+
+struct type_data {
+	void *bytes; /* on the heap */
+	size_t size;
+};
+
+/*
+ * Copies the dictionary of shared types out of a section: alone, unpacked, and with a sound layout.
+ * Its names may lie in a .dynstr of `dynstr_size` bytes. Only a build with CTF has this.
+ */
+int type_data_extract(const void *section, size_t size, size_t dynstr_size, struct type_data *data);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A .ctf section. What our check lets through, libctf must open, and close with no leak. */
+#include <ctf-api.h>
+
+#include "fuzz/fuzz.h"
+#include "object/type_data.h"
+
+static const char names[] = "\0one\0two";
+static const Elf64_Sym symbols[] = {
+	{ 0 },
+	{ .st_name = 1, .st_info = STT_OBJECT, .st_shndx = 1 },
+	{ .st_name = 5, .st_info = STT_FUNC, .st_shndx = 1 },
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct type_data types;
+	if (SOUND(type_data_extract(data, size, sizeof(names), &types)) < 0)
+		return 0;
+
+	const ctf_sect_t section = { ".ctf", types.bytes, types.size, 1 };
+	const ctf_sect_t dynsym = { ".dynsym", symbols, sizeof(symbols), sizeof(*symbols) };
+	const ctf_sect_t dynstr = { ".dynstr", names, sizeof(names), 1 };
+	int error;
+	ctf_dict_t *dict = ctf_bufopen(&section, &dynsym, &dynstr, &error);
+	REQUIRE(dict != NULL);
+	ctf_dict_close(dict);
+	free(types.bytes);
+	return 0;
+}
