@@ -5,7 +5,6 @@
  */
 #include <fcntl.h>
 #include <libproc_ext.h>
-#include <sanitizer/lsan_interface.h>
 
 #include "fuzz/fuzz.h"
 
@@ -70,14 +69,6 @@ static void resolve(struct proc_handle *handle, const char *probe, const char *f
 		!error_is_shortage(-errno));
 }
 
-/* libctf 2.40 loses a dictionary, about 1 KiB, at some kinds of damage in its header. */
-static void open_types(struct proc_handle *handle)
-{
-	__lsan_disable();
-	REQUIRE(proc_name2ctf(handle, "a.out") != NULL || !error_is_shortage(-errno));
-	__lsan_enable();
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct proc_handle *handle = open_input(data, size);
@@ -91,7 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	resolve(handle, "answer@V2", NULL);
 	resolve(handle, "midle", NULL);
 	resolve(handle, "free", "a.out");
-	open_types(handle);
+	REQUIRE(proc_name2ctf(handle, "a.out") != NULL || !error_is_shortage(-errno));
 	proc_free(handle);
 	return 0;
 }

@@ -1,4 +1,5 @@
-# `make fuzz` gives each libFuzzer target the same few thousand inputs every time, in a few seconds.
+# `make fuzz` gives each libFuzzer target a few thousand inputs, which only the code and the
+# toolchain decide.
 # `make fuzz FUZZ_SECONDS=300` explores at random for that long each, and keeps what it learns.
 # F="elf dwarf" chooses targets. An input that fails is saved; give it to the target to see why.
 
