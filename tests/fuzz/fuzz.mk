@@ -1,5 +1,5 @@
-# `make fuzz` gives each libFuzzer target a few thousand inputs, which only the code and the
-# toolchain decide.
+# `make fuzz` gives each libFuzzer target a few thousand inputs from a fixed seed. They repeat in
+# any checkout, unless a collision of inode numbers in the image store steers a run aside.
 # `make fuzz FUZZ_SECONDS=300` explores at random for that long each, and keeps what it learns.
 # F="elf dwarf" chooses targets. An input that fails is saved; give it to the target to see why.
 
@@ -19,7 +19,9 @@ $(BUILD)/seeds.stamp: tests/fuzz/make-seeds $(wildcard tests/fixtures/*/*.*)
 .PHONY: fuzz fuzzers
 fuzzers: $(FUZZ_CHOSEN:%=$(BUILD)/tests/fuzz/%_fuzzer) $(BUILD)/seeds.stamp
 
+# The stack's depth would count as coverage, and it varies with where the kernel starts the stack.
 fuzz: deps-lint
-	@$(MAKE) $(SUBMAKE_FLAGS) -s BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
+	@$(MAKE) $(SUBMAKE_FLAGS) -s BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='-O1 -g -fno-sanitize-coverage=stack-depth' \
 		SANITIZE=fuzzer-no-link,address,undefined fuzzers
 	@tests/fuzz/run $(BUILD)/fuzz '$(FUZZ_SECONDS)' $(FUZZ_CHOSEN)
