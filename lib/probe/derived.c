@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "object/demangle.h"
+#include "object/roles.h"
 #include "probe/names.h"
 
 /* The names lie end to end, so that one memmem() searches them all. */

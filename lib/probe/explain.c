@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "object/demangle.h"
 #include "object/plt.h"
+#include "object/roles.h"
 #include "object/usdt.h"
-#include "probe/names.h"
 #include "probe/nearest.h"
 #include "space/source.h"
 

@@ -6,6 +6,7 @@
 #include "object/demangle.h"
 #include "object/dwarf/frames.h"
 #include "object/plt.h"
+#include "object/roles.h"
 #include "probe/derived.h"
 #include "probe/names.h"
 #include "space/source.h"

@@ -5,7 +5,7 @@
 
 #include "arch/abi.h"
 #include "base/error.h"
-#include "probe/names.h"
+#include "object/roles.h"
 
 void hits_deinit(struct hits *hits)
 {
@@ -72,27 +72,11 @@ int hits_add(struct hits *hits, struct hit hit)
 	return hit.symbol.name != NULL ? VECTOR_PUSH(&hits->all, hit) : fail_memory();
 }
 
-/* Go's main.cold is a name like any other. What GCC split off for cgo has a stem. */
-static int role_in(struct object *object, const char *name, enum name_role *role)
-{
-	size_t stem_length;
-	*role = name_role(name, &stem_length);
-	if (*role == ROLE_WHOLE || !image_is_go(object_image(object)))
-		return 0;
-
-	AUTO_FREE char *stem = strndup(name, stem_length);
-	struct symbol whole;
-	int error = stem != NULL ? object_symbol_named(object, stem, &whole) : fail_memory();
-	if (error == -ENOENT)
-		*role = ROLE_WHOLE;
-	return error == -ENOENT ? 0 : error;
-}
-
 int hits_add_symbol(struct hits *hits, struct module *module, const struct symbol *symbol,
 		    const char *version)
 {
 	enum name_role role;
-	int error = role_in(module->object, symbol->name, &role);
+	int error = name_role_in(module->object, symbol->name, &role);
 	if (error < 0 || symbol->fixed || role == ROLE_COLD)
 		return error;
 

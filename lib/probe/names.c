@@ -4,50 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "object/demangle.h"
-
-static const struct suffix {
-	const char *word;
-	enum name_role role;
-} suffixes[] = {
-	{ ".isra", ROLE_CLONE },	{ ".constprop", ROLE_CLONE }, { ".clone", ROLE_CLONE },
-	{ ".specialized", ROLE_CLONE }, { ".argprom", ROLE_CLONE },   { ".argelim", ROLE_CLONE },
-	{ ".part", ROLE_TAIL },		{ ".cold", ROLE_COLD },	      { ".lto_priv", ROLE_WHOLE },
-	{ ".llvm", ROLE_WHOLE },	{ ".__uniq", ROLE_WHOLE },    { ".localalias", ROLE_WHOLE },
-};
-
-/* Moves past a suffix and its numbers. Returns NULL if none is there. */
-static const struct suffix *read_suffix(const char **at)
-{
-	for (const struct suffix *suffix = suffixes; suffix < suffixes + ARRAY_LEN(suffixes);
-	     suffix++) {
-		if (!text_starts_with(*at, suffix->word))
-			continue;
-		*at += strlen(suffix->word);
-		while (**at == '.' && (*at)[1] >= '0' && (*at)[1] <= '9')
-			*at += 1 + strspn(*at + 1, "0123456789");
-		return suffix;
-	}
-	return NULL;
-}
-
-enum name_role name_role(const char *name, size_t *stem_length)
-{
-	for (const char *dot = strchr(name, '.'); dot != NULL;) {
-		enum name_role role = ROLE_WHOLE;
-		const char *at = dot;
-		for (const struct suffix *suffix; (suffix = read_suffix(&at)) != NULL;)
-			role = MAX(role, suffix->role);
-		if (*at == '\0' && dot > name) {
-			if (stem_length != NULL)
-				*stem_length = (size_t)(dot - name);
-			return role;
-		}
-		dot = strchr(MAX(at, dot + 1), '.');
-	}
-	if (stem_length != NULL)
-		*stem_length = strlen(name);
-	return ROLE_WHOLE;
-}
+#include "object/roles.h"
 
 static void cut(char *from, const char *rest)
 {

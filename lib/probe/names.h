@@ -1,20 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The names by which a function answers to a probe, and what a compiler's suffix says of it. */
+/* The names by which a function answers to a probe. */
 #ifndef PROBE_NAMES_H
 #define PROBE_NAMES_H
 
 #include "probe/pattern.h"
-
-/* Where a name has several suffixes, the last of these decides. */
-enum name_role {
-	ROLE_WHOLE, /* no suffix, or one that only makes the name unique */
-	ROLE_CLONE, /* f.isra.0: called in place of f */
-	ROLE_TAIL,  /* f.part.0: called by the first part of f, wherever that was inlined */
-	ROLE_COLD   /* f.cold: jumped to from within f */
-};
-
-/* Also gives the length of the name less its suffixes, unless `stem_length` is NULL. */
-enum name_role name_role(const char *name, size_t *stem_length);
 
 enum name_match {
 	MATCH_NONE,

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/stack.h"
 
-#include <string.h>
-
 #include "base/error.h"
 #include "object/dwarf/unwinder.h"
+#include "object/roles.h"
 
 #define WINDOW_ALIGNMENT (4 * KIB)
 #define WINDOW_SIZE	 (8 * KIB)
@@ -130,9 +129,15 @@ static int starts_function(const struct walk *walk)
 	int error = object_symbol_at(module->object, vaddr, &symbol);
 	if (error < 0)
 		return error_is_shortage(error) ? error : 0;
-	return symbol.elf.st_value == vaddr &&
-	       symbol_type_is_function(GELF_ST_TYPE(symbol.elf.st_info)) &&
-	       strstr(symbol.name, ".cold") == NULL;
+	if (symbol.elf.st_value != vaddr ||
+	    !symbol_type_is_function(GELF_ST_TYPE(symbol.elf.st_info)))
+		return 0;
+
+	enum name_role role;
+	error = name_role_in(module->object, symbol.name, &role);
+	if (error < 0)
+		return error_is_shortage(error) ? error : 0;
+	return role != ROLE_COLD;
 }
 
 /* Before a prologue, the frame pointer is still the caller's. But nothing has called _start. */

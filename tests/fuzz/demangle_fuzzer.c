@@ -2,6 +2,7 @@
 /* C++ and Rust names, and the shortened forms by which a probe may ask for one. */
 #include "fuzz/fuzz.h"
 #include "object/demangle.h"
+#include "object/roles.h"
 #include "probe/names.h"
 
 static void match(const char *text, const char *name)

@@ -246,18 +246,33 @@ TEST(a_damaged_stack_ends_with_a_reason)
 	require_end("./nest loop", " rest smash inner $", PROC_STACK_DAMAGED);
 }
 
-TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
+/* Walks from the first byte of inner(), which goes by `name`, with neither rules nor %rbp. */
+static struct stack walk_unaided(const char *name)
 {
 	build("gcc -fno-asynchronous-unwind-tables");
-	struct proc_handle *handle = run_to("plain", "a.out", "inner");
+	sh("objcopy --redefine-sym inner=%s nest", name);
+	struct proc_handle *handle = run_to("plain", "a.out", name);
 	struct proc_regs regs;
 	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
-	regs.dwarf[6] = 0; /* %rbp */
+	regs.dwarf[6] = 0;
 	REQUIRE_OK(proc_set_regs(handle, 0, &regs));
 	struct stack stack = walk(handle, 0);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+	return stack;
+}
+
+TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
+{
+	struct stack stack = walk_unaided("inner");
 	ATF_REQUIRE_STREQ(" inner middle ", stack.names); /* an entry needs no rule */
 	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
-	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+TEST(only_a_cold_part_starts_without_a_call)
+{
+	ATF_REQUIRE_STREQ(" inner.cold ", walk_unaided("inner.cold").names);
+	ATF_REQUIRE_STREQ(" inner.cold.1 ", walk_unaided("inner.cold.1").names);
+	ATF_REQUIRE_STREQ(" main.coldStart middle ", walk_unaided("main.coldStart").names);
 }
 
 /* Adds a rule to those of middle(), which keeps a frame pointer too. */
