@@ -50,7 +50,7 @@ enum name_role name_role(const char *name, size_t *stem_length)
 	return ROLE_WHOLE;
 }
 
-/* In a Go program, only what GCC split off for cgo has a stem that is a function too. */
+/* In a Go program, only what GCC derived for cgo is a function with fewer of its suffixes too. */
 int name_role_in(struct object *object, const char *name, enum name_role *role)
 {
 	size_t stem_length;
@@ -58,10 +58,16 @@ int name_role_in(struct object *object, const char *name, enum name_role *role)
 	if (*role == ROLE_WHOLE || !image_is_go(object_image(object)))
 		return 0;
 
-	AUTO_FREE char *stem = strndup(name, stem_length);
-	struct symbol whole;
-	int error = stem != NULL ? object_symbol_named(object, stem, &whole) : fail_memory();
-	if (error == -ENOENT)
-		*role = ROLE_WHOLE;
-	return error == -ENOENT ? 0 : error;
+	AUTO_FREE char *shorter = strdup(name);
+	if (shorter == NULL)
+		return fail_memory();
+	for (char *dot; (dot = strrchr(shorter + stem_length, '.')) != NULL;) {
+		*dot = '\0';
+		struct symbol origin;
+		int error = object_symbol_named(object, shorter, &origin);
+		if (error != -ENOENT)
+			return error;
+	}
+	*role = ROLE_WHOLE;
+	return 0;
 }

@@ -247,10 +247,10 @@ TEST(a_damaged_stack_ends_with_a_reason)
 }
 
 /* Walks from the first byte of inner(), which goes by `name`, with neither rules nor %rbp. */
-static struct stack walk_unaided(const char *name)
+static struct stack walk_unaided(const char *name, const char *edits)
 {
 	build("gcc -fno-asynchronous-unwind-tables");
-	sh("objcopy --redefine-sym inner=%s nest", name);
+	sh("objcopy --redefine-sym inner=%s %s nest", name, edits);
 	struct proc_handle *handle = run_to("plain", "a.out", name);
 	struct proc_regs regs;
 	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
@@ -263,16 +263,20 @@ static struct stack walk_unaided(const char *name)
 
 TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 {
-	struct stack stack = walk_unaided("inner");
+	struct stack stack = walk_unaided("inner", "");
 	ATF_REQUIRE_STREQ(" inner middle ", stack.names); /* an entry needs no rule */
 	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
 }
 
 TEST(only_a_cold_part_starts_without_a_call)
 {
-	ATF_REQUIRE_STREQ(" inner.cold ", walk_unaided("inner.cold").names);
-	ATF_REQUIRE_STREQ(" inner.cold.1 ", walk_unaided("inner.cold.1").names);
-	ATF_REQUIRE_STREQ(" main.coldStart middle ", walk_unaided("main.coldStart").names);
+	ATF_REQUIRE_STREQ(" inner.cold ", walk_unaided("inner.cold", "").names);
+	ATF_REQUIRE_STREQ(" inner.cold.1 ", walk_unaided("inner.cold.1", "").names);
+	ATF_REQUIRE_STREQ(" main.coldStart middle ", walk_unaided("main.coldStart", "").names);
+
+	const char *go = "--add-section .go.buildinfo=nest --redefine-sym outer=w.isra.0";
+	ATF_REQUIRE_STREQ(" pkg.cold middle ", walk_unaided("pkg.cold", go).names);
+	ATF_REQUIRE_STREQ(" w.isra.0.cold ", walk_unaided("w.isra.0.cold", go).names);
 }
 
 /* Adds a rule to those of middle(), which keeps a frame pointer too. */
