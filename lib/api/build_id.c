@@ -49,5 +49,17 @@ EXPORT int proc_offset2addr(struct proc_handle *handle, const struct proc_object
 {
 	if (handle == NULL || object == NULL || addr == NULL)
 		return api_result(fail_null());
-	return api_result(offset_to_addr(module_of(object), file_offset, addr));
+
+	uint64_t found;
+	int error = offset_to_addr(module_of(object), file_offset, &found);
+	if (error < 0)
+		return api_result(error);
+
+	/* Another object may lie there in this handle, and would lend the offset a wrong name. */
+	SCOPED_VIEW(view, handle->space);
+	if (layout_module_at(view.layout, found) != module_of(object))
+		return api_result(
+			fail(ENOENT, "%s was unloaded, or is another handle's", object->path));
+	*addr = found;
+	return 0;
 }

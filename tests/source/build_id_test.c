@@ -161,6 +161,8 @@ TEST(a_live_offset_in_libc_is_named_from_its_debug_package)
 
 	REQUIRE_OK(proc_offset2addr(live, seen.object, seen.file_offset, &addr));
 	REQUIRE_HEX(seen.start + 4, addr);
+	REQUIRE_HEX(-1, proc_offset2addr(later, seen.object, seen.file_offset, &addr));
+	REQUIRE_CONTAINS(proc_errmsg(), "another handle's");
 	proc_free(later);
 	proc_free(live);
 }
