@@ -6,20 +6,13 @@
 
 #include <ctf-api.h>
 
-#include "object/type_data.h"
-
-enum {
-	TYPES,
-	SYMBOLS,
-	STRINGS,
-	SECTION_COUNT
-};
+#include "object/type_symbols.h"
 
 struct type_dict {
 	struct type_dict *next;
 	struct object *object;
-	ctf_sect_t sections[SECTION_COUNT]; /* libctf borrows their bytes */
-	void *bytes[SECTION_COUNT];
+	struct type_data data; /* libctf borrows these two */
+	struct type_symbols symbols;
 	ctf_dict_t *dict;
 };
 
@@ -30,8 +23,8 @@ static void type_dict_destroy(struct type_dict *types)
 {
 	if (types->dict != NULL)
 		ctf_dict_close(types->dict);
-	for (size_t i = 0; i < SECTION_COUNT; i++)
-		free(types->bytes[i]);
+	free(types->data.bytes);
+	type_symbols_deinit(&types->symbols);
 	object_release(types->object);
 	free(types);
 }
@@ -47,84 +40,47 @@ void type_dicts_destroy(struct type_dict *dicts)
 	}
 }
 
-static int load(struct type_dict *types, size_t which, const struct image *image,
-		const GElf_Shdr *section)
+static int load_types(struct type_dict *types, const struct image *image, const GElf_Shdr *section)
 {
-	int error = pin_read_new(&image->pin, section->sh_offset, section->sh_size,
-				 &types->bytes[which]);
-	types->sections[which] = (ctf_sect_t){ .cts_name = image_section_name(image, section),
-					       .cts_data = types->bytes[which],
-					       .cts_size = section->sh_size,
-					       .cts_entsize = section->sh_entsize };
-	return error;
+	struct type_symbols *symbols = &types->symbols;
+	AUTO_FREE void *bytes = NULL;
+	int error = pin_read_new(&image->pin, section->sh_offset, section->sh_size, &bytes);
+	if (error == 0)
+		error = type_symbols_read(symbols, object_image(types->object));
+	if (error == 0)
+		error = type_data_extract(bytes, section->sh_size, symbols->strings,
+					  symbols->strings_size, &types->data);
+	return error < 0 ? error : type_symbols_align(symbols, &types->data);
 }
 
-/* The linker describes the symbols of .dynsym, and takes their names from its string table. */
-static int load_symbols(struct type_dict *types, const struct image *image)
+static int open_loaded(struct type_dict *types)
 {
-	const GElf_Shdr *symbols = image_section_of_type(image, SHT_DYNSYM);
-	if (symbols == NULL || symbols->sh_link >= image->sections.count)
-		return 0;
-	int error = load(types, SYMBOLS, image, symbols);
-	return error < 0 ? error
-			 : load(types, STRINGS, image, &image->sections.items[symbols->sh_link]);
-}
-
-static int load_types(struct type_dict *types, const char *path)
-{
-	const struct image *images[] = { object_image(types->object),
-					 object_debug_image(types->object) };
-	for (size_t i = 0; i < ARRAY_LEN(images) && images[i] != NULL; i++) {
-		const GElf_Shdr *section = image_section_named(images[i], ".ctf");
-		if (section != NULL)
-			return load(types, TYPES, images[i], section);
-	}
-	return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf", path);
-}
-
-/* Replaces the section's bytes with the one dictionary that libctf is to see. */
-static int extract_types(struct type_dict *types)
-{
-	ctf_sect_t *section = &types->sections[TYPES];
-	struct type_data data;
-	int error = type_data_extract(section->cts_data, section->cts_size,
-				      types->sections[STRINGS].cts_size, &data);
-	if (error < 0)
-		return error;
-	free(types->bytes[TYPES]);
-	section->cts_data = types->bytes[TYPES] = data.bytes;
-	section->cts_size = data.size;
-	return 0;
-}
-
-static int open_sections(struct type_dict *types, const GElf_Ehdr *header)
-{
-	const ctf_sect_t *sections = types->sections;
-	bool has_symbols = types->bytes[SYMBOLS] != NULL;
+	const struct type_symbols *symbols = &types->symbols;
+	const ctf_sect_t ctf = { ".ctf", types->data.bytes, types->data.size, 1 };
+	const ctf_sect_t dynsym = { ".dynsym", symbols->rows.items,
+				    symbols->rows.count * sizeof(Elf64_Sym), sizeof(Elf64_Sym) };
+	const ctf_sect_t dynstr = { ".dynstr", symbols->strings, symbols->strings_size, 1 };
 	int error = 0;
-	types->dict = ctf_bufopen(&sections[TYPES], has_symbols ? &sections[SYMBOLS] : NULL,
-				  has_symbols ? &sections[STRINGS] : NULL, &error);
+	types->dict = ctf_bufopen(&ctf, symbols->rows.count > 0 ? &dynsym : NULL,
+				  symbols->strings != NULL ? &dynstr : NULL, &error);
 	if (types->dict == NULL)
 		return fail(error == ENOMEM ? ENOMEM : ENOEXEC, "%s", ctf_errmsg(error));
 
-	bool is_wide = header->e_ident[EI_CLASS] == ELFCLASS64;
+	bool is_wide = image_word_size(object_image(types->object)) == 8;
 	ctf_setmodel(types->dict, is_wide ? CTF_MODEL_LP64 : CTF_MODEL_ILP32);
-	ctf_symsect_endianness(types->dict, header->e_ident[EI_DATA] == ELFDATA2LSB);
 	return 0;
 }
 
 static int open_dict(struct type_dict *types, const char *path)
 {
-	const struct image *image = object_image(types->object);
-	int error = load_types(types, path);
-	if (error < 0)
-		return error;
+	const struct image *image;
+	const GElf_Shdr *section = type_data_section(types->object, &image);
+	if (section == NULL)
+		return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf", path);
 
-	error = load_symbols(types, image);
+	int error = load_types(types, image, section);
 	if (error == 0)
-		error = extract_types(types);
-	if (error == 0)
-		error = open_sections(types, &image->header);
+		error = open_loaded(types);
 	if (error < 0)
 		return fail(-error, "cannot read the CTF data of %s: %s", path, error_message());
 	return 0;

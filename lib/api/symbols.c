@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Single lookups of symbols, by address and by name. */
+#include <limits.h>
+
 #include "api/api.h"
 #include "base/text.h"
+#include "object/type_data.h"
 
 /* Turns an object's failure into ENOENT, "no symbol", unless it was the host that ran short. */
 static int no_symbol(const struct module *module, int error, const char *sentence)
@@ -64,6 +67,15 @@ static int find_in_snapshot(struct space *space, const struct module *module, co
 	return error < 0 ? error : object_symbol_named(object, name, symbol);
 }
 
+/* libctf takes any index for one in .dynsym, and would answer with another symbol's type. */
+static unsigned index_for_types(const struct module *module, const struct symbol *symbol)
+{
+	const struct image *image;
+	bool misleads = !symbol->dynamic && module->object != NULL &&
+			type_data_section(module->object, &image) != NULL;
+	return misleads ? UINT_MAX : symbol->row;
+}
+
 EXPORT int proc_name2sym(struct proc_handle *handle, const char *object, const char *name,
 			 GElf_Sym *sym, prsyminfo_t *info)
 {
@@ -86,6 +98,7 @@ EXPORT int proc_name2sym(struct proc_handle *handle, const char *object, const c
 	if (sym != NULL)
 		*sym = module_sym(module, &symbol);
 	if (info != NULL)
-		*info = (prsyminfo_t){ .prs_lmid = module->info.lmid, .prs_id = symbol.row };
+		*info = (prsyminfo_t){ .prs_lmid = module->info.lmid,
+				       .prs_id = index_for_types(module, &symbol) };
 	return 0;
 }

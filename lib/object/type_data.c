@@ -1,6 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "object/type_data.h"
 
+const GElf_Shdr *type_data_section(const struct object *object, const struct image **image)
+{
+	*image = object_image(object);
+	const GElf_Shdr *section = image_section_named(*image, ".ctf");
+	if (section != NULL)
+		return section;
+	*image = object_debug_image(object);
+	return *image != NULL ? image_section_named(*image, ".ctf") : NULL;
+}
+
 #ifdef WITH_CTF
 
 #include <ctf.h>
@@ -11,6 +21,9 @@
 #include "base/error.h"
 
 #define SHARED_MEMBER ".ctf"
+
+/* libctf hashes a name for each type that has it. Real types share one with a few others. */
+#define MAX_NAME_REUSE 16
 
 /* The tables of a dictionary, in their order */
 enum table {
@@ -26,6 +39,7 @@ enum table {
 };
 
 struct header {
+	bool big_endian;
 	uint64_t flags;
 	uint64_t starts[TABLE_COUNT + 1]; /* from the header's end; the last is where all end */
 };
@@ -77,14 +91,17 @@ static bool tables_are_sound(const struct header *header)
 		    header->starts[table] > header->starts[table + 1])
 			return false;
 	}
-	return table_size(header, STRINGS) > 0 && header->starts[TABLE_COUNT] <= UINT32_MAX &&
+	/* libctf forgets to turn the first offset round, and no tool makes it other than 0. */
+	return header->starts[LABELS] == 0 && table_size(header, STRINGS) > 0 &&
+	       header->starts[TABLE_COUNT] <= UINT32_MAX &&
 	       names_match(header, OBJECT_NAMES, OBJECTS) &&
 	       names_match(header, FUNCTION_NAMES, FUNCTIONS);
 }
 
 static int read_header(struct cursor *dict, struct header *header)
 {
-	dict->big_endian = dict->size > 0 && dict->bytes[0] == CTF_MAGIC >> 8;
+	header->big_endian = dict->size > 0 && dict->bytes[0] == CTF_MAGIC >> 8;
+	dict->big_endian = header->big_endian;
 	uint64_t magic = cursor_uint(dict, 2);
 	uint64_t version = cursor_uint(dict, 1);
 	header->flags = cursor_uint(dict, 1);
@@ -104,6 +121,16 @@ static int read_header(struct cursor *dict, struct header *header)
 	return 0;
 }
 
+static struct type_slots slots_of(ctf_header_t *dict, const struct header *header,
+				  enum table symbols, enum table names)
+{
+	if (table_size(header, names) > 0)
+		return (struct type_slots){ 0 };
+	return (struct type_slots){ .items = (uint32_t *)(dict + 1) +
+					     header->starts[symbols] / sizeof(uint32_t),
+				    .count = table_size(header, symbols) / sizeof(uint32_t) };
+}
+
 /* `dict` stands behind its header. */
 static int unpack(struct cursor dict, const struct header *header, struct type_data *data)
 {
@@ -121,9 +148,13 @@ static int unpack(struct cursor dict, const struct header *header, struct type_d
 
 	const void *stored = cursor_bytes(&dict, stored_size);
 	int error = is_packed ? deflated_unpack(stored, stored_size, copy + 1, size) : 0;
-	if (error == 0)
-		*data = (struct type_data){ .bytes = TAKE(copy), .size = sizeof(*copy) + size };
-	return error;
+	if (error < 0)
+		return error;
+	data->objects = slots_of(copy, header, OBJECTS, OBJECT_NAMES);
+	data->functions = slots_of(copy, header, FUNCTIONS, FUNCTION_NAMES);
+	data->size = sizeof(*copy) + size;
+	data->bytes = TAKE(copy);
+	return 0;
 }
 
 /* Steps over a type from behind its name, and says whether it is sound. */
@@ -170,31 +201,46 @@ static bool skip_type(struct cursor *types)
 	}
 }
 
-static int check_types(const struct type_data *data, const struct header *header, bool big_endian,
-		       size_t dynstr_size)
+static struct cursor table_cursor(const struct type_data *data, const struct header *header,
+				  enum table table)
 {
-	const unsigned char *bytes = data->bytes;
-	if (bytes[data->size - 1] != '\0')
+	const unsigned char *tables = (const unsigned char *)data->bytes + sizeof(ctf_header_t);
+	return (struct cursor){ .bytes = tables + header->starts[table],
+				.size = table_size(header, table),
+				.big_endian = header->big_endian };
+}
+
+static int check_types(const struct type_data *data, const struct header *header,
+		       struct cursor dynstr)
+{
+	struct cursor strings = table_cursor(data, header, STRINGS);
+	if (strings.bytes[strings.size - 1] != '\0')
 		return fail(ENOEXEC, "its last name has no end");
 
 	/* Without the flag, outside names are those of .strtab, and .dynstr's would be wrong. */
-	const uint64_t string_sizes[] = {
-		[CTF_STRTAB_0] = table_size(header, STRINGS),
-		[CTF_STRTAB_1] = header->flags & CTF_F_DYNSTR ? dynstr_size : 0,
-	};
-	struct cursor types = { .bytes = bytes + sizeof(ctf_header_t) + header->starts[TYPES],
-				.size = table_size(header, TYPES),
-				.big_endian = big_endian };
+	if (!(header->flags & CTF_F_DYNSTR))
+		dynstr.size = 0;
+
+	size_t name_bytes = 0;
+	struct cursor types = table_cursor(data, header, TYPES);
 	for (size_t id = 1; cursor_left(&types) > 0; id++) {
 		uint64_t name = cursor_uint(&types, 4);
-		if (CTF_NAME_OFFSET(name) >= string_sizes[CTF_NAME_STID(name)] ||
-		    !skip_type(&types))
+		const struct cursor *names =
+			CTF_NAME_STID(name) == CTF_STRTAB_0 ? &strings : &dynstr;
+		if (names->size == 0)
+			return fail(ENOEXEC, "its names are in a string table that the file lacks");
+		if (CTF_NAME_OFFSET(name) >= names->size || !skip_type(&types))
 			return fail(ENOEXEC, "its type %zu is damaged", id);
+
+		name_bytes += strlen((const char *)names->bytes + CTF_NAME_OFFSET(name));
+		if (name_bytes / MAX_NAME_REUSE > data->size + dynstr.size)
+			return fail(ENOEXEC, "too many of its types share a long name");
 	}
 	return 0;
 }
 
-int type_data_extract(const void *section, size_t size, size_t dynstr_size, struct type_data *data)
+int type_data_extract(const void *section, size_t size, const char *dynstr, size_t dynstr_size,
+		      struct type_data *data)
 {
 	struct cursor dict = { .bytes = section, .size = size };
 	struct header header;
@@ -205,7 +251,7 @@ int type_data_extract(const void *section, size_t size, size_t dynstr_size, stru
 	if (error == 0)
 		error = unpack(dict, &header, &copy);
 	if (error == 0)
-		error = check_types(&copy, &header, dict.big_endian, dynstr_size);
+		error = check_types(&copy, &header, cursor_native(dynstr, dynstr_size));
 	if (error < 0)
 		free(copy.bytes);
 	else

@@ -1,23 +1,36 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Makes a .ctf section safe for libctf to open. libctf 2.40 follows an archive's offsets and a
- * dictionary's parents wherever they lead, writes where a type's tag or length tells it to, and
- * frees nothing of a dictionary that it refuses.
+ * Finds a .ctf section and makes it safe for libctf to open. libctf 2.40 follows an archive's
+ * offsets and a dictionary's parents wherever they lead, writes where a type's tag or length tells
+ * it to, and frees nothing of a dictionary that it refuses.
  */
 #ifndef OBJECT_TYPE_DATA_H
 #define OBJECT_TYPE_DATA_H
 
-#include <stddef.h>
+#include "object/object.h"
+
+/* Finds the .ctf section, in the object's file or else in its debug file. NULL if there is none. */
+const GElf_Shdr *type_data_section(const struct object *object, const struct image **image);
+
+/* The types of symbols, in the order of .dynsym. None if the dictionary lists them by name. */
+struct type_slots {
+	uint32_t *items;
+	size_t count;
+};
 
 struct type_data {
 	void *bytes; /* on the heap */
 	size_t size;
+	struct type_slots objects;
+	struct type_slots functions;
 };
 
 /*
  * Copies the dictionary of shared types out of a section: alone, unpacked, and with a sound layout.
- * Its names may lie in a .dynstr of `dynstr_size` bytes. Only a build with CTF has this.
+ * Its names may lie in `dynstr`, which has a zero byte after its end, or is empty. Only a build
+ * with CTF has this.
  */
-int type_data_extract(const void *section, size_t size, size_t dynstr_size, struct type_data *data);
+int type_data_extract(const void *section, size_t size, const char *dynstr, size_t dynstr_size,
+		      struct type_data *data);
 
 #endif

@@ -118,11 +118,80 @@ TEST(every_kind_of_type_is_read_from_every_linker)
 	}
 }
 
+static ctf_id_t type_of(struct proc_handle *handle, const char *name)
+{
+	prsyminfo_t info;
+	REQUIRE_OK(proc_name2sym(handle, "typed", name, &(GElf_Sym){ 0 }, &info));
+	return ctf_lookup_by_symbol(proc_name2ctf(handle, "typed"), info.prs_id);
+}
+
+TEST(static_symbol_gets_no_type_of_a_dynamic_one)
+{
+	char *source = sh("for i in $(seq 60); do echo \"static long s$i; char d$i;\"; done");
+	build_typed("-rdynamic", source);
+	struct proc_handle *handle = proc_open_file("typed", NULL);
+	for (int i = 1; i <= 60; i++) {
+		require_type(proc_name2ctf(handle, "typed"), type_of(handle, format("d%d", i)),
+			     "char");
+		ATF_REQUIRE_EQ(CTF_ERR, type_of(handle, format("s%d", i)));
+	}
+	proc_free(handle);
+}
+
+TEST(versioned_variables_keep_their_types)
+{
+	char *source = sh("for i in $(seq 40); do echo \"char v$i[$i];\"; done");
+	sh("for i in $(seq 9); do echo \"RELEASE_$i { global: v$i*; };\"; done >versions");
+	for (int bits = 32; bits <= 64; bits += 32) {
+		build_typed(format("-m%d -shared -fPIC -Wl,--version-script=versions", bits),
+			    source);
+		sh("readelf -W --dyn-syms typed | sed '1,/ABS RELEASE/d' | grep -q ' v[0-9]'");
+		struct proc_handle *handle = proc_open_file("typed", NULL);
+		for (int i = 1; i <= 40; i++) {
+			require_type(proc_name2ctf(handle, "typed"),
+				     type_of(handle, format("v%d", i)), format("char [%d]", i));
+		}
+		proc_free(handle);
+	}
+}
+
+/* With SysV hashing, other symbols may lie between two versions. They alone may lose their types.
+ */
+TEST(name_with_two_versions_shifts_no_type)
+{
+	char *source =
+		sh("for i in $(seq 90); do echo \"void f$i(char (*p)[$i]) {}\"; done; "
+		   "for i in a b c; do echo \"int old_$i(void) {} int new_$i(void) {}\"; done");
+	sh("echo 'V1 { global: f*; a; b; c; local: *; }; V2 {} V1;' >versions");
+	for (const char *name = "abc"; *name != '\0'; name++)
+		source = format("%s __asm__(\".symver old_%c,%c@V1; .symver new_%c,%c@@V2\");",
+				source, *name, *name, *name, *name);
+
+	for (int is_gnu = 0; is_gnu <= 1; is_gnu++) {
+		build_typed(format("-shared -fPIC -Wl,--version-script=versions,--hash-style=%s",
+				   is_gnu ? "gnu" : "sysv"),
+			    source);
+		struct proc_handle *handle = proc_open_file("typed", NULL);
+		int typed = 0;
+		for (int i = 1; i <= 90; i++) {
+			ctf_id_t type = type_of(handle, format("f%d", i));
+			if (type == CTF_ERR)
+				continue;
+			require_type(proc_name2ctf(handle, "typed"), type,
+				     format("void (*) (char (*)[%d])", i));
+			typed++;
+		}
+		ATF_REQUIRE_MSG(typed >= (is_gnu ? 85 : 1), "only %d have a type", typed);
+		proc_free(handle);
+	}
+}
+
 /* Builds a program from one file, or from two that disagree, and returns its shared dictionary. */
 static ctf_header_t *edit_types(struct edit *edit, bool is_archive)
 {
 	sh("echo 'struct odd { char b; } b;' >b.c");
-	build_typed(is_archive ? "b.c" : "", "struct odd { int a; } a; struct even { long n; } e;");
+	build_typed(is_archive ? "b.c" : "-rdynamic",
+		    "struct odd { int a; } a; struct even { long n; } e;");
 	*edit = edit_open("typed");
 
 	/* The linker does not align the section; its replacement is aligned. */
@@ -179,6 +248,11 @@ TEST(other_byte_order_is_read_and_checked)
 	ctf_stype_t *type = (ctf_stype_t *)((char *)(header + 1) + bswap_32(header->cth_typeoff));
 	type->ctt_info = bswap_32(CTF_TYPE_INFO(CTF_K_STRUCT, 1, CTF_MAX_VLEN));
 	require_refusal(&edit, "type 1 is damaged");
+
+	header = edit_types(&edit, false);
+	header->cth_lbloff = header->cth_objtoff = header->cth_funcoff = header->cth_objtidxoff =
+		header->cth_funcidxoff = header->cth_varoff = header->cth_typeoff;
+	require_refusal(&edit, "header is damaged");
 }
 
 TEST(dictionary_that_is_its_own_parent_is_refused)
@@ -208,6 +282,37 @@ TEST(type_that_leads_out_of_its_table_is_refused)
 		*(ctf_stype_t *)((char *)(header + 1) + header->cth_typeoff) = types[i / 2];
 		require_refusal(&edit, "type 1 is damaged");
 	}
+}
+
+/* libctf would hash 100 GB. */
+TEST(long_name_of_many_types_is_refused)
+{
+	static struct {
+		ctf_header_t header;
+		ctf_stype_t types[100000];
+		char name[1000000];
+	} dict;
+	dict.header = (ctf_header_t){ .cth_preamble = { CTF_MAGIC, CTF_VERSION_3, 0 },
+				      .cth_stroff = sizeof(dict.types),
+				      .cth_strlen = sizeof(dict.name) };
+	for (size_t i = 0; i < COUNT(dict.types); i++)
+		dict.types[i].ctt_info = CTF_TYPE_INFO(CTF_K_TYPEDEF, 1, 0);
+	memset(dict.name, 'n', sizeof(dict.name) - 1);
+
+	struct edit edit;
+	edit_types(&edit, false);
+	edit_replace(&edit, ".ctf", &dict, sizeof(dict));
+	host_cap(256, 10);
+	require_refusal(&edit, "share a long name");
+}
+
+TEST(debug_file_alone_says_what_it_lacks)
+{
+	build_typed("-rdynamic", "struct both { int a; } both;");
+	sh("objcopy --only-keep-debug typed");
+	struct proc_handle *handle = proc_open_file("typed", NULL);
+	REQUIRE_FAILS(proc_name2ctf(handle, "typed"), NULL, ENOEXEC, "that the file lacks");
+	proc_free(handle);
 }
 
 TEST(false_header_is_refused)
