@@ -58,8 +58,9 @@ EXPORT int proc_offset2addr(struct proc_handle *handle, const struct proc_object
 	/* Another object may lie there in this handle, and would lend the offset a wrong name. */
 	SCOPED_VIEW(view, handle->space);
 	if (layout_module_at(view.layout, found) != module_of(object))
-		return api_result(
-			fail(ENOENT, "%s was unloaded, or is another handle's", object->path));
+		return api_result(fail(ENOENT,
+				       "offset %#" PRIx64 " of %s has no address in this handle",
+				       file_offset, object->path));
 	*addr = found;
 	return 0;
 }

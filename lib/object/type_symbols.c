@@ -12,7 +12,7 @@ int type_symbols_read(struct type_symbols *symbols, struct image *image)
 	if (section == NULL)
 		return 0;
 
-	CLEANUP(table_deinit) struct table table = { 0 };
+	CLEANUP(table_deinit) struct table table = { .kind = TABLE_DYNAMIC };
 	int error = table_use_section(&table, image, section);
 	if (error < 0)
 		return error;

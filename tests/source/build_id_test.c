@@ -162,7 +162,13 @@ TEST(a_live_offset_in_libc_is_named_from_its_debug_package)
 	REQUIRE_OK(proc_offset2addr(live, seen.object, seen.file_offset, &addr));
 	REQUIRE_HEX(seen.start + 4, addr);
 	REQUIRE_HEX(-1, proc_offset2addr(later, seen.object, seen.file_offset, &addr));
-	REQUIRE_CONTAINS(proc_errmsg(), "another handle's");
+	REQUIRE_CONTAINS(proc_errmsg(), "no address in this handle");
+
+	/* In a handle on a file, every address is that file's. */
+	struct proc_handle *file = proc_open_file("/bin/sh", NULL);
+	REQUIRE_HEX(-1, proc_offset2addr(file, proc_find_object(file, "libc"), 64, &addr));
+	REQUIRE_CONTAINS(proc_errmsg(), "no address in this handle");
+	proc_free(file);
 	proc_free(later);
 	proc_free(live);
 }
