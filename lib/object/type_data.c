@@ -140,7 +140,8 @@ static int unpack(struct cursor dict, const struct header *header, struct type_d
 	if (is_packed ? !deflated_can_hold(stored_size, size) : size > stored_size)
 		return fail(ENOEXEC, "it is cut short");
 
-	AUTO_FREE ctf_header_t *copy = malloc(sizeof(*copy) + size);
+	/* libctf reads each type as a long one, the last too, however few strings follow it. */
+	AUTO_FREE ctf_header_t *copy = calloc(1, sizeof(*copy) + size + sizeof(ctf_type_t));
 	if (copy == NULL)
 		return fail_memory();
 	memcpy(copy, dict.bytes, sizeof(*copy) + (is_packed ? 0 : size));
