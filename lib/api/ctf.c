@@ -40,8 +40,9 @@ void type_dicts_destroy(struct type_dict *dicts)
 	}
 }
 
-static int load_types(struct type_dict *types, const struct image *image, const GElf_Shdr *section)
+static int load_types(struct type_dict *types, const struct image *image)
 {
+	const GElf_Shdr *section = image_section_named(image, ".ctf");
 	struct type_symbols *symbols = &types->symbols;
 	AUTO_FREE void *bytes = NULL;
 	int error = pin_read_new(&image->pin, section->sh_offset, section->sh_size, &bytes);
@@ -73,12 +74,11 @@ static int open_loaded(struct type_dict *types)
 
 static int open_dict(struct type_dict *types, const char *path)
 {
-	const struct image *image;
-	const GElf_Shdr *section = type_data_section(types->object, &image);
-	if (section == NULL)
+	const struct image *image = object_types_image(types->object);
+	if (image == NULL)
 		return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf", path);
 
-	int error = load_types(types, image, section);
+	int error = load_types(types, image);
 	if (error == 0)
 		error = open_loaded(types);
 	if (error < 0)

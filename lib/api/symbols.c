@@ -4,7 +4,6 @@
 
 #include "api/api.h"
 #include "base/text.h"
-#include "object/type_data.h"
 
 /* Turns an object's failure into ENOENT, "no symbol", unless it was the host that ran short. */
 static int no_symbol(const struct module *module, int error, const char *sentence)
@@ -70,9 +69,8 @@ static int find_in_snapshot(struct space *space, const struct module *module, co
 /* libctf takes any index for one in .dynsym, and would answer with another symbol's type. */
 static unsigned index_for_types(const struct module *module, const struct symbol *symbol)
 {
-	const struct image *image;
 	bool misleads = !symbol->dynamic && module->object != NULL &&
-			type_data_section(module->object, &image) != NULL;
+			object_types_image(module->object) != NULL;
 	return misleads ? UINT_MAX : symbol->row;
 }
 

@@ -13,6 +13,7 @@ struct object {
 	struct registered link; /* in the cache, by these two, which it holds */
 	struct image *image;
 	struct image *debug;
+	struct image *types; /* one of those, or NULL */
 
 	/* Published once, under `lock` */
 	_Atomic(struct addr_index *) by_addr;

@@ -67,6 +67,11 @@ static int open_sources(struct object *object, struct origin origin)
 	return 0;
 }
 
+static struct image *if_typed(struct image *image)
+{
+	return image != NULL && image_section_named(image, ".ctf") != NULL ? image : NULL;
+}
+
 int object_create(const struct origin *origin, struct object **result)
 {
 	struct object *object = malloc(sizeof(*object));
@@ -76,6 +81,7 @@ int object_create(const struct origin *origin, struct object **result)
 	*object = (struct object){
 		.image = image_hold(origin->image),
 		.debug = image_hold(origin->debug),
+		.types = if_typed(origin->image) ?: if_typed(origin->debug),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.facet_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
 	};
@@ -140,6 +146,11 @@ struct image *object_image(const struct object *object)
 struct image *object_debug_image(const struct object *object)
 {
 	return object->debug;
+}
+
+struct image *object_types_image(const struct object *object)
+{
+	return object->types;
 }
 
 const char *object_sources(const struct object *object)

@@ -34,6 +34,9 @@ size_t object_set_cache_limit(size_t bytes);
 struct image *object_image(const struct object *object);
 struct image *object_debug_image(const struct object *object);
 
+/* Whichever of those has a .ctf section, the file before the debug file; or NULL. */
+struct image *object_types_image(const struct object *object);
+
 /* Its sources of names with commas between, or NULL if it has no symbols. */
 const char *object_sources(const struct object *object);
 

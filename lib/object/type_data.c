@@ -1,16 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "object/type_data.h"
 
-const GElf_Shdr *type_data_section(const struct object *object, const struct image **image)
-{
-	*image = object_image(object);
-	const GElf_Shdr *section = image_section_named(*image, ".ctf");
-	if (section != NULL)
-		return section;
-	*image = object_debug_image(object);
-	return *image != NULL ? image_section_named(*image, ".ctf") : NULL;
-}
-
 #ifdef WITH_CTF
 
 #include <ctf.h>

@@ -1,16 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Finds a .ctf section and makes it safe for libctf to open. libctf 2.40 follows an archive's
- * offsets and a dictionary's parents wherever they lead, writes where a type's tag or length tells
- * it to, and frees nothing of a dictionary that it refuses.
+ * Makes a .ctf section safe for libctf to open. libctf 2.40 follows an archive's offsets and a
+ * dictionary's parents wherever they lead, writes where a type's tag or length tells it to, and
+ * frees nothing of a dictionary that it refuses.
  */
 #ifndef OBJECT_TYPE_DATA_H
 #define OBJECT_TYPE_DATA_H
 
-#include "object/object.h"
-
-/* Finds the .ctf section, in the object's file or else in its debug file. NULL if there is none. */
-const GElf_Shdr *type_data_section(const struct object *object, const struct image **image);
+#include <stddef.h>
+#include <stdint.h>
 
 /* The types of symbols, in the order of .dynsym. None if the dictionary lists them by name. */
 struct type_slots {

@@ -8,6 +8,7 @@
 #define OBJECT_TYPE_SYMBOLS_H
 
 #include "base/vector.h"
+#include "object/image.h"
 #include "object/type_data.h"
 
 struct type_symbols {
