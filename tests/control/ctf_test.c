@@ -67,17 +67,6 @@ TEST(static_program_has_types)
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
 
-TEST(conflicting_types_leave_the_shared_ones)
-{
-	sh("echo 'struct odd { int a; } a; struct even { long n; } e; int main(void) {}' > a.c && "
-	   "echo 'struct odd { char b; } b;' > b.c && gcc -gctf -o typed a.c b.c");
-	struct proc_handle *handle = proc_open_file("typed", NULL);
-	ctf_dict_t *dict = proc_name2ctf(handle, "typed");
-	ATF_REQUIRE_MSG(dict != NULL, "%s", proc_errmsg());
-	REQUIRE_COUNT(8, ctf_type_size(dict, ctf_lookup_by_name(dict, "struct even")));
-	proc_free(handle);
-}
-
 static void require_size(const char *type, size_t size)
 {
 	struct proc_handle *handle = proc_open_file("typed", NULL);
@@ -90,6 +79,13 @@ static void require_size(const char *type, size_t size)
 static void build_typed(const char *flags, const char *source)
 {
 	sh("echo '%s int main(void) {}' >a.c && gcc -gctf -o typed a.c %s", source, flags);
+}
+
+TEST(conflicting_types_leave_the_shared_ones)
+{
+	sh("echo 'struct odd { char b; } b;' >b.c");
+	build_typed("b.c", "struct odd { int a; } a; struct even { long n; } e;");
+	require_size("struct even", 8);
 }
 
 TEST(pointers_have_the_size_of_their_program)
@@ -155,8 +151,7 @@ TEST(versioned_variables_keep_their_types)
 	}
 }
 
-/* With SysV hashing, other symbols may lie between two versions. They alone may lose their types.
- */
+/* Only the symbols that lie between two versions may lose their types. SysV hashing has many. */
 TEST(name_with_two_versions_shifts_no_type)
 {
 	char *source =
