@@ -2,7 +2,7 @@
 # make demo       look inside a real program           make test      run the suite
 # make lint       format and static checks             make bench     measure against the peers
 
-VERSION := 1.0.0
+VERSION := 1.1.0
 SONAME := libproc.so.1
 
 BUILD ?= build
