@@ -305,9 +305,29 @@ struct proc_syscall {
 /* Describes the system call of a PR_SYSENTRY or PR_SYSEXIT stop. */
 int proc_get_syscall(struct proc_handle *handle, struct proc_syscall *call);
 
-/* Names a system call of the target's ABI. Numbers lie below PROC_MAX_SYSCALLS. */
+/* Any program can call any ABI of the kernel, as 64-bit code does with `int $0x80`. */
+enum proc_abi {
+	PROC_ABI_X86_64,
+	PROC_ABI_I386,
+	PROC_ABI_X32
+};
+
+struct proc_syscall_id {
+	enum proc_abi abi;
+	long number;	  /* within that ABI, so without the bit that marks x32 */
+	const char *name; /* NULL if the call is newer than the library */
+};
+
+/* Tells which call the stop is at. `id_size` is sizeof(struct proc_syscall_id). */
+int proc_get_syscall_id(struct proc_handle *handle, struct proc_syscall_id *id, size_t id_size);
+
+/*
+ * Name a system call. The first goes by the program's ABI, except for the number of the call at
+ * which the target is stopped. Each ABI's numbers lie below PROC_MAX_SYSCALLS.
+ */
 #define PROC_MAX_SYSCALLS 1024
 const char *proc_syscall_name(struct proc_handle *handle, long number);
+const char *proc_abi_syscall_name(enum proc_abi abi, long number);
 
 /*
  * Stacks

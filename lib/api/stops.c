@@ -91,18 +91,40 @@ EXPORT int proc_set_stops(struct proc_handle *handle, unsigned stops)
 
 EXPORT int proc_get_syscall(struct proc_handle *handle, struct proc_syscall *call)
 {
+	struct proc_syscall_id id;
 	int error = call == NULL ? fail_null() : need_control(handle);
-	return api_result(error < 0 ? error : control_syscall(handle->control, call));
+	return api_result(error < 0 ? error : control_syscall(handle->control, call, &id));
+}
+
+EXPORT int proc_get_syscall_id(struct proc_handle *handle, struct proc_syscall_id *id,
+			       size_t id_size)
+{
+	struct proc_syscall call;
+	struct proc_syscall_id whole;
+	int error = id == NULL ? fail_null() : need_control(handle);
+	if (error == 0)
+		error = control_syscall(handle->control, &call, &whole);
+	if (error == 0)
+		api_copy_results(id, id_size, &whole, sizeof(whole), 1);
+	return api_result(error);
+}
+
+EXPORT const char *proc_abi_syscall_name(enum proc_abi abi, long number)
+{
+	const char *name = syscall_name(abi, number);
+	if (name != NULL)
+		return name;
+	error_set("no system call is known by that number");
+	return api_null(-ENOENT);
 }
 
 EXPORT const char *proc_syscall_name(struct proc_handle *handle, long number)
 {
 	if (handle == NULL)
 		return api_null(fail_null());
+	struct proc_syscall_id id;
+	if (handle->control != NULL && control_at_syscall(handle->control, number, &id))
+		return proc_abi_syscall_name(id.abi, id.number);
 	SCOPED_VIEW(view, handle->space);
-	const char *name = syscall_name(view.layout->word_size, number);
-	if (name != NULL)
-		return name;
-	error_set("no system call is known by that number");
-	return api_null(-ENOENT);
+	return proc_abi_syscall_name(syscall_usual_abi(view.layout->word_size), number);
 }

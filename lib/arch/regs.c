@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "arch/regs.h"
 
+#include <linux/audit.h>
 #include <sys/ptrace.h>
 
 #include "arch/bare.h"
@@ -25,9 +26,19 @@ static const uint8_t named[] = {
 	[REG_PC] = AT(rip), [REG_SP] = AT(rsp), [REG_RVAL1] = AT(rax), [REG_RVAL2] = AT(rdx)
 };
 
+/* The kernel knows a call's ABI until the thread is back in user mode, in a new child too. */
+static bool is_in_i386_call(pid_t tid)
+{
+	struct __ptrace_syscall_info info = { .arch = 0 };
+	SYS(ptrace, PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info);
+	return info.arch == AUDIT_ARCH_I386;
+}
+
 int regs_fetch(pid_t tid, struct regs *regs)
 {
-	return (int)SYS(ptrace, PTRACE_GETREGS, tid, 0, &regs->user);
+	int error = (int)SYS(ptrace, PTRACE_GETREGS, tid, 0, &regs->user);
+	regs->in_i386_call = error == 0 && (int)regs->user.orig_rax != -1 && is_in_i386_call(tid);
+	return error;
 }
 
 int regs_store(pid_t tid, const struct regs *regs)

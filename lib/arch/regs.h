@@ -11,6 +11,7 @@
 
 struct regs {
 	struct user_regs_struct user;
+	bool in_i386_call; /* 64-bit code can make one too, with `int $0x80` */
 };
 
 /* Only the tracer may call these two. They give 0 or a negative errno. */

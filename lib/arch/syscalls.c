@@ -14,10 +14,12 @@
 #define ERESTARTNOHAND	      514
 #define ERESTART_RESTARTBLOCK 516
 
+#define X32_SYSCALL_BIT 0x40000000
+
 /* The first argument of i386's ipc(). */
 #define IPC_SEMTIMEDOP 4
 
-/* Arrays in place of pointers spare the loader 800 relocations. */
+/* Arrays in place of pointers spare the loader 1,200 relocations. */
 typedef char call_name[32];
 
 static const call_name names_64[] = {
@@ -28,11 +30,48 @@ static const call_name names_32[] = {
 #include "syscalls_32.inc"
 };
 
-const char *syscall_name(size_t word_size, long number)
+static const call_name names_x32[] = {
+#include "syscalls_x32.inc"
+};
+
+static const char *table_entry(const call_name *names, size_t count, size_t index)
 {
-	const call_name *names = word_size == 8 ? names_64 : names_32;
-	size_t count = word_size == 8 ? ARRAY_LEN(names_64) : ARRAY_LEN(names_32);
-	return (size_t)number < count && names[number][0] != '\0' ? names[number] : NULL;
+	return index < count && names[index][0] != '\0' ? names[index] : NULL;
+}
+
+enum proc_abi syscall_usual_abi(size_t word_size)
+{
+	return word_size == 8 ? PROC_ABI_X86_64 : PROC_ABI_I386;
+}
+
+const char *syscall_name(enum proc_abi abi, long number)
+{
+	switch (abi) {
+	case PROC_ABI_X86_64:
+		return table_entry(names_64, ARRAY_LEN(names_64), (size_t)number);
+	case PROC_ABI_I386:
+		return table_entry(names_32, ARRAY_LEN(names_32), (size_t)number);
+	case PROC_ABI_X32:
+		return table_entry(names_x32, ARRAY_LEN(names_x32), (size_t)number);
+	}
+	return NULL;
+}
+
+struct proc_syscall_id syscall_identify(const struct regs *regs)
+{
+	struct proc_syscall_id id = { .abi = regs->in_i386_call ? PROC_ABI_I386 : PROC_ABI_X86_64,
+				      .number = (int)regs->user.orig_rax };
+	if (id.abi == PROC_ABI_X86_64 && id.number >= X32_SYSCALL_BIT) {
+		id.abi = PROC_ABI_X32;
+		id.number -= X32_SYSCALL_BIT;
+	}
+	id.name = syscall_name(id.abi, id.number);
+	return id;
+}
+
+size_t syscall_word_size(const struct regs *regs)
+{
+	return syscall_identify(regs).abi == PROC_ABI_X86_64 ? 8 : 4;
 }
 
 /* A last '*' matches any ending. */
@@ -47,16 +86,16 @@ static bool matches(const char *name, const char *pattern)
 	return *name == *pattern || *pattern == '*';
 }
 
-/* Calls are told by name, which is the same in both ABIs. */
+/* Calls are told by name, which is the same in every ABI. */
 static bool is_in(const struct regs *regs, const char *pattern)
 {
-	return matches(syscall_name(regs_word_size(regs), (int)regs->user.orig_rax), pattern);
+	return matches(syscall_identify(regs).name, pattern);
 }
 
 long syscall_number(size_t word_size, const char *name)
 {
 	for (size_t number = 0; number < MAX(ARRAY_LEN(names_64), ARRAY_LEN(names_32)); number++)
-		if (matches(syscall_name(word_size, (long)number), name))
+		if (matches(syscall_name(syscall_usual_abi(word_size), (long)number), name))
 			return (long)number;
 	return -1;
 }
@@ -106,7 +145,7 @@ bool syscall_reshapes_process(const struct regs *regs)
 void syscall_describe(const struct regs *regs, struct proc_syscall *call)
 {
 	const struct user_regs_struct *r = &regs->user;
-	if (regs_word_size(regs) == 8)
+	if (!regs->in_i386_call)
 		*call = (struct proc_syscall){ .args = { r->rdi, r->rsi, r->rdx, r->r10, r->r8,
 							 r->r9 } };
 	else
@@ -133,7 +172,7 @@ uint64_t syscall_clone_flags(pid_t tid, const struct regs *regs)
 
 enum time_form {
 	MILLISECONDS, /* an int; if negative, there is no limit */
-	TIMESPEC,     /* a pointer to two words, or NULL */
+	TIMESPEC,     /* a pointer to two words (of 64 bits on x32), or NULL */
 	TIMESPEC_64
 };
 
@@ -188,7 +227,7 @@ bool syscall_time_limit(pid_t tid, const struct regs *regs, struct time_limit *l
 	struct proc_syscall call;
 	syscall_describe(regs, &call);
 	uint64_t arg = call.args[wait->arg];
-	size_t word_size = wait->form == TIMESPEC_64 ? 8 : regs_word_size(regs);
+	size_t word_size = wait->form == TIMESPEC && regs->in_i386_call ? 4 : 8;
 	limit->ms =
 		wait->form == MILLISECONDS ? (uint32_t)arg : read_timespec_ms(tid, arg, word_size);
 	limit->expired = wait->expired;

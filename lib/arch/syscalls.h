@@ -1,14 +1,23 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The system calls of x86-64 and i386: their names, and what a tracer must know about some. */
+/* The system calls of x86-64, i386 and x32: their names, and what a tracer must know about some. */
 #ifndef ARCH_SYSCALLS_H
 #define ARCH_SYSCALLS_H
 
 #include "arch/regs.h"
 
-/* Returns NULL for a number that the kernel's headers did not have. */
-const char *syscall_name(size_t word_size, long number);
+/* The ABI that code of this word size normally calls. */
+enum proc_abi syscall_usual_abi(size_t word_size);
 
-/* Gives -1 for a name that the ABI does not have. */
+/* Returns NULL for a number that the kernel's headers did not have. */
+const char *syscall_name(enum proc_abi abi, long number);
+
+/* Tells which call the thread is in. Its ABI need not be that of the thread's code. */
+struct proc_syscall_id syscall_identify(const struct regs *regs);
+
+/* The size of the pointers within the structures that the thread's call takes. */
+size_t syscall_word_size(const struct regs *regs);
+
+/* Gives -1 for a name that the usual ABI does not have. */
 long syscall_number(size_t word_size, const char *name);
 
 #define SYSCALL_INSTRUCTION_SIZE 2

@@ -191,16 +191,30 @@ pid_t control_stopped_thread(struct control *control)
 	return control->stop_is_latest ? control->stop.tid : control_need_stop(control);
 }
 
-int control_syscall(struct control *control, struct proc_syscall *call)
+static bool is_syscall_stop(const struct stop *stop)
+{
+	return stop->status.pr_why == PR_SYSENTRY || stop->status.pr_why == PR_SYSEXIT;
+}
+
+int control_syscall(struct control *control, struct proc_syscall *call, struct proc_syscall_id *id)
 {
 	SCOPED_LOCK(&control->lock);
 	if (control->state != PS_STOP)
 		return control_need_stop(control);
-	int why = control->stop.status.pr_why;
-	if (why != PR_SYSENTRY && why != PR_SYSEXIT)
+	if (!is_syscall_stop(&control->stop))
 		return fail(EINVAL, "the target did not stop at a system call");
 	*call = control->stop.call;
+	*id = control->stop.call_id;
 	return 0;
+}
+
+bool control_at_syscall(struct control *control, long number, struct proc_syscall_id *id)
+{
+	SCOPED_LOCK(&control->lock);
+	const struct stop *stop = &control->stop;
+	*id = stop->call_id;
+	return control->state == PS_STOP && is_syscall_stop(stop) && !stop->call.new_image &&
+	       stop->call.number == number;
 }
 
 int control_loader_event(struct control *control, rd_event_msg_t *event)

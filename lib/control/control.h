@@ -37,7 +37,10 @@ int control_wait_status(struct control *control);
 /* What is known of the current stop. These fail unless there is one. */
 int control_status(struct control *control, const lwpstatus_t **status);
 pid_t control_stopped_thread(struct control *control);
-int control_syscall(struct control *control, struct proc_syscall *call);
+int control_syscall(struct control *control, struct proc_syscall *call, struct proc_syscall_id *id);
+
+/* Whether the target is stopped at a call of that number. If not, it leaves no error message. */
+bool control_at_syscall(struct control *control, long number, struct proc_syscall_id *id);
 int control_loader_event(struct control *control, rd_event_msg_t *event);
 
 /* A `tid` of 0 is the stopped thread. At a breakpoint, the pc is the breakpoint's address. */

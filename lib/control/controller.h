@@ -113,6 +113,7 @@ struct task {
 
 	/* System calls */
 	struct proc_syscall call;
+	struct proc_syscall_id call_id;
 	bool in_call;	 /* `call` was seen to begin, and has not ended */
 	bool glanced;	 /* but only for the sake of SIGTRAP, which is no reason to park it */
 	bool follow;	 /* stop at its next call, even if the client does not want to */

@@ -31,8 +31,7 @@ void call_reveal(struct task *task)
 	task->news = NEWS_SYSENTRY;
 }
 
-static void on_entry(struct controller *c, struct task *task,
-		     const struct __ptrace_syscall_info *info)
+static void on_entry(struct controller *c, struct task *task)
 {
 	sigtrap_on_call(c, task);
 	task->glanced = c->stops == 0 && !task->follow && !task->stepping && !task->borrows;
@@ -45,11 +44,8 @@ static void on_entry(struct controller *c, struct task *task,
 		return;
 	}
 
-	task->call = (struct proc_syscall){ .number = (long)info->entry.nr };
-	for (size_t i = 0; i < PROC_MAX_ARGS; i++)
-		task->call.args[i] = regs_word_size(&task->regs) == 4
-					     ? (uint32_t)info->entry.args[i]
-					     : info->entry.args[i];
+	syscall_describe(&task->regs, &task->call);
+	task->call_id = syscall_identify(&task->regs);
 	task->news = NEWS_SYSENTRY;
 }
 
@@ -59,6 +55,8 @@ static void on_exec_done(struct controller *c, struct task *task)
 	struct proc_syscall now;
 	syscall_describe(&task->regs, &now);
 	task->call.number = now.number;
+	if (task->call_id.name == NULL)
+		task->call_id = syscall_identify(&task->regs);
 	task->call.result = 0;
 	task->call.new_image = true;
 	task->execed = false;
@@ -122,7 +120,7 @@ void call_on_stop(struct controller *c, struct task *task)
 	struct __ptrace_syscall_info info = { .op = PTRACE_SYSCALL_INFO_NONE };
 	PTRACE(GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
-		on_entry(c, task, &info);
+		on_entry(c, task);
 		return;
 	}
 

@@ -111,8 +111,10 @@ void family_on_exec(struct controller *c, pid_t tid)
 
 	const struct task *caller = task_find(c, (pid_t)former);
 	struct task survivor = { .tid = tid, .execed = true };
-	if (caller != NULL && caller->in_call)
+	if (caller != NULL && caller->in_call) {
 		survivor.call = caller->call;
+		survivor.call_id = caller->call_id;
+	}
 
 	release_guests(c);
 	target_open_memory(&c->memory, tid);

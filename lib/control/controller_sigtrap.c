@@ -73,7 +73,7 @@ void sigtrap_on_call(struct controller *c, const struct task *task)
 		c->sigtrap.calls_to_watch--;
 
 	uint64_t addr = syscall_new_action(&task->regs, SIGTRAP);
-	struct action action = { .word_size = regs_word_size(&task->regs) };
+	struct action action = { .word_size = syscall_word_size(&task->regs) };
 	if (addr != 0 && target_read(&c->memory, addr, action.bytes, sizeof(action.bytes)) > 0)
 		learn(c, &action);
 }

@@ -57,7 +57,8 @@ static void report(struct controller *c, const struct task *task, int why, int w
 				       .tid = task->tid,
 				       .execs = c->execs,
 				       .regs = task->regs,
-				       .call = task->call };
+				       .call = task->call,
+				       .call_id = task->call_id };
 	c->phase = PHASE_STOPPED;
 	c->stopped_tid = task->tid;
 	c->stop_wanted = false;

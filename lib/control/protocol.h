@@ -54,6 +54,7 @@ struct stop {
 	uint32_t execs;
 	struct regs regs; /* at a breakpoint, the pc is the breakpoint's address */
 	struct proc_syscall call;
+	struct proc_syscall_id call_id; /* its name is static, so valid on both sides */
 };
 
 #define MAILBOX_BYTES (60 * KIB)

@@ -77,14 +77,21 @@ static void add_requests(struct tracer *tracer, char *const *texts, size_t count
 {
 	tracer->requests = must(calloc(count, sizeof(*tracer->requests)));
 	tracer->request_count = count;
-	for (size_t i = 0; i < count; i++)
-		tracer->requests[i].text = texts[i];
+	for (size_t i = 0; i < count; i++) {
+		struct request *request = &tracer->requests[i];
+		request->text = texts[i];
+		if (is_syscall_probe(texts[i]) &&
+		    !syscall_pattern_init(&request->syscall, texts[i]))
+			usage_error("'%s' is not syscall:NAME[:entry|:return]", texts[i]);
+	}
 }
 
 static void tracer_deinit(struct tracer *tracer)
 {
-	for (size_t i = 0; i < tracer->request_count; i++)
+	for (size_t i = 0; i < tracer->request_count; i++) {
+		syscall_pattern_deinit(&tracer->requests[i].syscall);
 		free(tracer->requests[i].first_skipped);
+	}
 	free(tracer->requests);
 	probes_deinit(&tracer->probes);
 	report_deinit(&tracer->report);

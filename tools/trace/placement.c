@@ -122,20 +122,15 @@ int placement_update(struct tracer *tracer)
 
 static int select_syscalls(struct tracer *tracer)
 {
-	memset(&tracer->syscalls, 0, sizeof(tracer->syscalls));
+	unsigned stops = 0;
 	for (size_t i = 0; i < tracer->request_count; i++) {
 		struct request *request = &tracer->requests[i];
-		if (!is_syscall_probe(request->text))
+		if (request->syscall.glob == NULL)
 			continue;
-		int count = syscalls_select(&tracer->syscalls, tracer->handle, &tracer->probes,
-					    request->text);
-		if (count < 0) {
-			complain("'%s' is not syscall:NAME[:entry|:return]", request->text);
-			return EXIT_USAGE;
-		}
-		request->matched |= count > 0;
+		request->matched |= syscall_pattern_fits_program(&request->syscall, tracer->handle);
+		stops |= request->syscall.is_exit ? PROC_STOP_SYSEXIT : PROC_STOP_SYSENTRY;
 	}
-	if (proc_set_stops(tracer->handle, tracer->syscalls.stops) != 0 && errno != ESRCH)
+	if (proc_set_stops(tracer->handle, stops) != 0 && errno != ESRCH)
 		return complain_of_library();
 	return EXIT_SUCCESS;
 }

@@ -61,12 +61,24 @@ static bool may_match_later(struct proc_handle *handle, const struct request *re
 	return strcspn(module, "*?[") < strcspn(module, ":");
 }
 
+static int wait_for(const struct tracer *tracer, const struct request *request, const char *what,
+		    const char *why)
+{
+	/* This may well come right, and is not worth a line that is no JSON among the records. */
+	if (!tracer->report.out.json || tracer->report.out.stream != stderr)
+		complain("waiting for '%s' to be %s: so far, %s", request->text, what, why);
+	return EXIT_SUCCESS;
+}
+
 static int review_unmatched(const struct tracer *tracer, const struct request *request)
 {
 	if (request->skipped > 0)
 		return complain("cannot probe the return of %s", request->first_skipped);
-	if (is_syscall_probe(request->text))
+	if (is_syscall_probe(request->text) && !syscall_pattern_fits_any_abi(&request->syscall))
 		return complain("no system call matches '%s'", request->text);
+	if (is_syscall_probe(request->text))
+		return wait_for(tracer, request, "called",
+				"the program's own ABI has no such call");
 
 	AUTO_FREE char *why = NULL;
 	int error = 0;
@@ -79,10 +91,7 @@ static int review_unmatched(const struct tracer *tracer, const struct request *r
 
 	if (!may_match_later(tracer->handle, request, error))
 		return complain("%s", why);
-	/* This may well come right, and is not worth a line that is no JSON among the records. */
-	if (!tracer->report.out.json || tracer->report.out.stream != stderr)
-		complain("waiting for '%s' to be loaded: so far, %s", request->text, why);
-	return EXIT_SUCCESS;
+	return wait_for(tracer, request, "loaded", why);
 }
 
 int review_requests(struct tracer *tracer)

@@ -105,6 +105,24 @@ static int on_breakpoint(struct tracer *tracer)
 	return EXIT_SUCCESS;
 }
 
+static struct probe *find_syscall_probe(struct tracer *tracer, bool is_exit)
+{
+	struct proc_syscall_id id;
+	if (proc_get_syscall_id(tracer->handle, &id, sizeof(id)) != 0)
+		return NULL;
+	struct probe *found = NULL;
+	for (size_t i = 0; i < tracer->request_count; i++) {
+		struct request *request = &tracer->requests[i];
+		struct probe *probe =
+			syscall_pattern_match(&request->syscall, &tracer->probes, &id, is_exit);
+		if (probe != NULL) {
+			request->matched = true;
+			found = probe;
+		}
+	}
+	return found;
+}
+
 static int on_syscall(struct tracer *tracer, bool is_exit)
 {
 	struct proc_syscall call;
@@ -112,7 +130,7 @@ static int on_syscall(struct tracer *tracer, bool is_exit)
 		return EXIT_SUCCESS;
 	int status = call.new_image ? placement_start(tracer) : EXIT_SUCCESS;
 
-	struct probe *probe = syscalls_find(&tracer->syscalls, call.number, is_exit);
+	struct probe *probe = find_syscall_probe(tracer, is_exit);
 	if (probe != NULL && is_exit)
 		fire(tracer, probe, &(uint64_t){ (uint64_t)call.result }, 1);
 	else if (probe != NULL)

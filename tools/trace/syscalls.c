@@ -4,43 +4,72 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#define PREFIX "syscall:"
+#define PREFIX	    "syscall:"
+#define DIGITS_SIZE 24
 
 bool is_syscall_probe(const char *text)
 {
 	return strncmp(text, PREFIX, strlen(PREFIX)) == 0;
 }
 
-int syscalls_select(struct syscalls *syscalls, struct proc_handle *handle, struct probes *probes,
-		    const char *text)
+bool syscall_pattern_init(struct syscall_pattern *pattern, const char *text)
 {
 	text += strlen(PREFIX);
 	const char *position = strchrnul(text, ':');
 	bool is_exit = strcmp(position, ":return") == 0;
 	if (position == text || (*position != '\0' && !is_exit && strcmp(position, ":entry") != 0))
-		return -1;
-
-	AUTO_FREE char *glob = must(strndup(text, (size_t)(position - text)));
-	struct probe **table = is_exit ? syscalls->exits : syscalls->entries;
-	int count = 0;
-	for (int number = 0; number < PROC_MAX_SYSCALLS; number++) {
-		/* A call that is newer than the library goes by its number. */
-		char digits[16];
-		snprintf(digits, sizeof(digits), "%d", number);
-		const char *name = proc_syscall_name(handle, number);
-		name = name != NULL ? name : digits;
-		if (fnmatch(glob, name, 0) != 0)
-			continue;
-		table[number] = probe_of_syscall(probes, name, is_exit);
-		syscalls->stops |= is_exit ? PROC_STOP_SYSEXIT : PROC_STOP_SYSENTRY;
-		count++;
-	}
-	return count;
+		return false;
+	pattern->glob = must(strndup(text, (size_t)(position - text)));
+	pattern->is_exit = is_exit;
+	return true;
 }
 
-struct probe *syscalls_find(const struct syscalls *syscalls, long number, bool is_exit)
+void syscall_pattern_deinit(struct syscall_pattern *pattern)
 {
-	if (number < 0 || number >= PROC_MAX_SYSCALLS)
+	free(pattern->glob);
+}
+
+/* A call that is newer than the library goes by its number. */
+static const char *name_or_number(const char *name, long number, char digits[DIGITS_SIZE])
+{
+	if (name != NULL)
+		return name;
+	snprintf(digits, DIGITS_SIZE, "%ld", number);
+	return digits;
+}
+
+bool syscall_pattern_fits_program(const struct syscall_pattern *pattern, struct proc_handle *handle)
+{
+	bool wide = proc_getmodel(handle) == PR_MODEL_LP64;
+	for (long number = 0; number < PROC_MAX_SYSCALLS; number++) {
+		char digits[DIGITS_SIZE];
+		const char *name =
+			proc_abi_syscall_name(wide ? PROC_ABI_X86_64 : PROC_ABI_I386, number);
+		if (fnmatch(pattern->glob, name_or_number(name, number, digits), 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool syscall_pattern_fits_any_abi(const struct syscall_pattern *pattern)
+{
+	for (enum proc_abi abi = PROC_ABI_X86_64; abi <= PROC_ABI_X32; abi++) {
+		for (long number = 0; number < PROC_MAX_SYSCALLS; number++) {
+			const char *name = proc_abi_syscall_name(abi, number);
+			if (name != NULL && fnmatch(pattern->glob, name, 0) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+struct probe *syscall_pattern_match(const struct syscall_pattern *pattern, struct probes *probes,
+				    const struct proc_syscall_id *id, bool is_exit)
+{
+	if (pattern->glob == NULL || pattern->is_exit != is_exit)
 		return NULL;
-	return is_exit ? syscalls->exits[number] : syscalls->entries[number];
+	char digits[DIGITS_SIZE];
+	const char *name = name_or_number(id->name, id->number, digits);
+	return fnmatch(pattern->glob, name, 0) == 0 ? probe_of_syscall(probes, name, is_exit)
+						    : NULL;
 }

@@ -1,25 +1,31 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The probes of system calls, by number. An exec may change the ABI, and so the numbers. */
+/*
+ * The probes of system calls. They go by name, since a number's meaning depends on the ABI, which
+ * a program can choose anew for each call.
+ */
 #ifndef TRACE_SYSCALLS_H
 #define TRACE_SYSCALLS_H
 
 #include "trace/probes.h"
 
-struct syscalls {
-	struct probe *entries[PROC_MAX_SYSCALLS];
-	struct probe *exits[PROC_MAX_SYSCALLS];
-	unsigned stops; /* PROC_STOP_* */
+struct syscall_pattern {
+	char *glob; /* NULL for a probe of another kind */
+	bool is_exit;
 };
 
 bool is_syscall_probe(const char *text);
 
-/*
- * Adds the calls that syscall:NAME[:entry|:return] matches. Returns how many, or -1 if malformed.
- */
-int syscalls_select(struct syscalls *syscalls, struct proc_handle *handle, struct probes *probes,
-		    const char *text);
+/* Reads syscall:NAME[:entry|:return]. Returns false if it is malformed. */
+bool syscall_pattern_init(struct syscall_pattern *pattern, const char *text);
+void syscall_pattern_deinit(struct syscall_pattern *pattern);
 
-/* Returns the probe of a call's entry or exit, or NULL. */
-struct probe *syscalls_find(const struct syscalls *syscalls, long number, bool is_exit);
+/* Whether it matches a call of the program's own ABI; or a call with a name, of any ABI. */
+bool syscall_pattern_fits_program(const struct syscall_pattern *pattern,
+				  struct proc_handle *handle);
+bool syscall_pattern_fits_any_abi(const struct syscall_pattern *pattern);
+
+/* Returns the probe of a call's entry or exit, or NULL if the pattern does not match. */
+struct probe *syscall_pattern_match(const struct syscall_pattern *pattern, struct probes *probes,
+				    const struct proc_syscall_id *id, bool is_exit);
 
 #endif

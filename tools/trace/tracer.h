@@ -14,6 +14,7 @@
 /* A PROBE of the command line. */
 struct request {
 	const char *text;
+	struct syscall_pattern syscall;
 	bool matched;
 	bool excluded_some; /* it names a module, and so passed over an object */
 	size_t skipped;	    /* unsafe returns that have not been told yet */
@@ -30,7 +31,6 @@ struct tracer {
 	struct probes probes;
 	struct points points;
 	struct returns returns;
-	struct syscalls syscalls;
 	struct report report;
 };
 
