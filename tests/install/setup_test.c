@@ -60,6 +60,13 @@ TEST(lacking_packages_are_announced_and_installed)
 	require_log("install removed absent provider");
 }
 
+TEST(group_that_stands_alone_needs_none_above_it)
+{
+	pretend("[a]\\nremoved\\n[b] alone\\nabsent\\n", 0);
+	sh("touch lists && scripts/packages install b");
+	require_log("install absent");
+}
+
 TEST(ordinary_user_on_a_new_machine_updates_through_sudo)
 {
 	pretend("[a]\\nabsent\\n", 1000);
