@@ -194,7 +194,7 @@ int stack_command(int argc, char **argv)
 		usage_error("name a process: -p PID");
 
 	CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
-	if (target_open(&target) != EXIT_SUCCESS ||
+	if (target_open_before_control(&target) != EXIT_SUCCESS ||
 	    take_snapshot(&target, max_depth, &snapshot) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 	printer.handle = target.handle;

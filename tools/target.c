@@ -4,6 +4,7 @@
 #include "options.h"
 #include "progress.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define DEFAULT_DEBUGINFOD_SECONDS 60
@@ -133,7 +134,7 @@ struct proc_options target_options(struct target *target, int flags)
 	};
 }
 
-int target_open(struct target *target)
+static bool open_read_only(struct target *target)
 {
 	if (target->pid == 0 && target->file == NULL)
 		usage_error("name a target: -p PID or -f FILE");
@@ -144,5 +145,23 @@ int target_open(struct target *target)
 		target->handle = proc_open_file(target->file, &options);
 	else
 		target->handle = proc_open_pid(target->pid, &options);
-	return target->handle != NULL ? EXIT_SUCCESS : complain_of_library();
+	return target->handle != NULL;
+}
+
+int target_open(struct target *target)
+{
+	return open_read_only(target) ? EXIT_SUCCESS : complain_of_library();
+}
+
+int target_open_before_control(struct target *target)
+{
+	if (open_read_only(target))
+		return EXIT_SUCCESS;
+
+	/* Control needs more than reading does, so its refusal has the whole remedy. */
+	if (errno == EPERM) {
+		const struct proc_options options = target_options(target, PATTACH_LAZY);
+		proc_free(proc_open_pid(target->pid, &options));
+	}
+	return complain_of_library();
 }

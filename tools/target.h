@@ -35,4 +35,7 @@ struct proc_options target_options(struct target *target, int flags);
 /* Opens `target->handle`, which disturbs no process. Returns an exit status, having complained. */
 int target_open(struct target *target);
 
+/* The same, for a command that goes on to stop the process. */
+int target_open_before_control(struct target *target);
+
 #endif

@@ -53,7 +53,7 @@ static int control_create(struct control **control)
 static int take_hold(struct control *control, enum request_kind kind, pid_t pid)
 {
 	int error = channel_call(&control->channel, &(struct request){ .kind = kind, .tid = pid });
-	if (error == -EPERM || error == -EACCES) {
+	if (error == -EPERM || error == -EACCES || (error < 0 && refusal_is_by_filter())) {
 		/* Threads that we did get must not be taken for another tracer's. */
 		channel_call(&control->channel, &(struct request){ .kind = REQUEST_RELEASE });
 		return refusal_explain(pid);

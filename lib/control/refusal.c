@@ -1,76 +1,106 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "control/refusal.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
-#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/error.h"
-#include "base/io.h"
+#include "space/permission.h"
+#include "space/process.h"
+#include "space/status.h"
 
-/* Returns the number after `label` near the start of a file, or -1. */
-static long read_number(const char *path, const char *label)
+#define ALSO "; besides, "
+
+/* No process has the id 0, so unless a filter steps in, the kernel says ESRCH. */
+_Noreturn static void try_ptrace(void)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char text[KIB] = "";
-	if (fd < 0 || io_read_at(fd, text, sizeof(text) - 1, 0) <= 0)
-		return -1;
-	const char *found = strstr(text, label);
-	return found != NULL ? strtol(found + strlen(label), NULL, 10) : -1;
+	syscall(SYS_prctl, PR_SET_DUMPABLE, 0); /* being killed must not dump the host's memory */
+	bool reached = syscall(SYS_ptrace, PTRACE_SEIZE, 0, 0, 0) < 0 && errno == ESRCH;
+	for (;;)
+		syscall(SYS_exit_group, reached ? 0 : 1);
 }
 
-/* Each thread is traced on its own. Returns the first tracer found, or 0. */
-static long find_tracer(pid_t pid)
+/* The filter may kill, so a child tries it: one that, like the controller, the host cannot see. */
+bool refusal_is_by_filter(void)
 {
-	char path[PATH_MAX];
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	DIR *folder = opendir(path);
-	if (folder == NULL)
-		return 0;
+	struct status we;
+	AUTO_CLOSE int folder = open("/proc/thread-self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (status_read(folder, &we) < 0 || !we.has_seccomp)
+		return false;
 
-	long tracer = 0;
-	for (const struct dirent *entry; tracer <= 0 && (entry = readdir(folder)) != NULL;) {
-		snprintf(path, sizeof(path), "/proc/%d/task/%s/status", pid, entry->d_name);
-		tracer = entry->d_name[0] != '.' ? read_number(path, "\nTracerPid:") : 0;
-	}
-	closedir(folder);
-	return MAX(tracer, 0);
+	sigset_t all;
+	sigset_t before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pid_t child = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+	if (child == 0)
+		try_ptrace();
+
+	int status = 0;
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, &status, (int)__WCLONE));
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return status != 0;
 }
 
+struct findings {
+	char obstacle[OBSTACLE_SIZE]; /* or "" */
+	pid_t tracer;		      /* or 0 */
+};
+
+/* Each thread has credentials and a tracer of its own. */
+static void examine_thread(pid_t tid, struct findings *findings)
+{
+	if (findings->obstacle[0] == '\0')
+		permission_find_obstacle(tid, ACCESS_TRACE, findings->obstacle);
+
+	struct status status;
+	AUTO_CLOSE int folder = process_open_folder(tid);
+	if (findings->tracer == 0 && status_read(folder, &status) == 0)
+		findings->tracer = status.tracer;
+}
+
+static void examine(pid_t pid, struct findings *findings)
+{
+	CLEANUP(process_deinit) struct process process = { pid, process_open_folder(pid) };
+	ssize_t room = process_threads(&process, NULL, 0);
+	AUTO_FREE pid_t *tids = room > 0 ? calloc((size_t)room, sizeof(*tids)) : NULL;
+	ssize_t count = tids != NULL ? process_threads(&process, tids, (size_t)room) : 0;
+	for (ssize_t i = 0; i < MIN(count, room); i++)
+		examine_thread(tids[i], findings);
+	if (count <= 0)
+		examine_thread(pid, findings);
+}
+
+/* All causes are told at once, in the kernel's order, since no remedy works while another stands.
+ */
 int refusal_explain(pid_t pid)
 {
-	long tracer = find_tracer(pid);
-	if (tracer != 0)
-		return fail(EBUSY,
-			    "process %d is already traced by process %ld; detach that first, or "
-			    "attach read-only",
-			    pid, tracer);
+	struct findings findings = { .tracer = 0 };
+	examine(pid, &findings);
 
-	char path[64];
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	long owner = read_number(path, "\nUid:");
-	if (owner >= 0 && owner != getuid() && geteuid() != 0)
-		return fail(
-			EPERM,
-			"process %d belongs to user %ld; run as that user, or with CAP_SYS_PTRACE",
-			pid, owner);
+	char tracer[128] = "";
+	if (findings.tracer != 0)
+		snprintf(tracer, sizeof(tracer),
+			 "is already traced by process %d; detach that first, or attach read-only",
+			 findings.tracer);
+	bool by_filter = refusal_is_by_filter();
+	bool by_obstacle = findings.obstacle[0] != '\0';
+	if (!by_filter && !by_obstacle && findings.tracer != 0)
+		return fail(EBUSY, "process %d %s", pid, tracer);
+	if (!by_filter && !by_obstacle)
+		return fail(EPERM, "no permission to trace process %d: %s", pid,
+			    permission_last_suspect());
 
-	long scope = read_number("/proc/sys/kernel/yama/ptrace_scope", "");
-	if (scope >= 3)
-		return fail(
-			EPERM,
-			"Yama forbids tracing process %d: kernel.yama.ptrace_scope is %ld, which "
-			"only a reboot can lower",
-			pid, scope);
-	if (scope > 0)
-		return fail(EPERM,
-			    "Yama forbids tracing process %d: kernel.yama.ptrace_scope is %ld; "
-			    "set it to 0 with sysctl, or run with CAP_SYS_PTRACE",
-			    pid, scope);
-	return fail(EPERM,
-		    "not permitted to trace process %d: it may be undumpable or more privileged, "
-		    "which needs CAP_SYS_PTRACE, or a seccomp or security policy forbids ptrace",
-		    pid);
+	return fail(EPERM, "no permission to trace process %d: %s%s%s%s%s", pid,
+		    by_filter ? "our seccomp filter forbids ptrace(); run outside this sandbox, or "
+				"allow the call in its profile"
+			      : "",
+		    by_filter && by_obstacle ? ALSO : "", findings.obstacle,
+		    findings.tracer != 0 ? ALSO "it " : "", tracer);
 }

@@ -3,9 +3,13 @@
 #ifndef CONTROL_REFUSAL_H
 #define CONTROL_REFUSAL_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
-/* Records the reason and its cure. Gives -EBUSY if the process has a tracer, and else -EPERM. */
+/* Whether a seccomp filter of ours forbids ptrace(), by any errno or by killing the caller. */
+bool refusal_is_by_filter(void);
+
+/* Records each cause and its remedy. Gives -EBUSY if a tracer is the only one, and else -EPERM. */
 int refusal_explain(pid_t pid);
 
 #endif

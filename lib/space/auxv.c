@@ -4,7 +4,88 @@
 #include <elf.h>
 
 #include "base/cursor.h"
+#include "base/error.h"
 #include "base/text.h"
+#include "space/process.h"
+#include "space/status.h"
+
+/* The kernel allows 6 MiB for the arguments, the environment and the pointers to them. */
+#define MAX_STACK_START (8 * MIB)
+
+#define MAX_TYPE 255
+
+static uint64_t word_at(const unsigned char *bytes, size_t word_size)
+{
+	struct cursor cursor = cursor_native(bytes, word_size);
+	return cursor_uint(&cursor, word_size);
+}
+
+/* Every kernel writes these four in a row, and none of them could be a pointer to a string. */
+static bool is_landmark(const unsigned char *bytes, size_t word_size)
+{
+	static const uint64_t types[] = { AT_PAGESZ, AT_CLKTCK, AT_PHDR, AT_PHENT };
+	for (size_t i = 0; i < ARRAY_LEN(types); i++)
+		if (word_at(bytes + 2 * i * word_size, word_size) != types[i])
+			return false;
+	return true;
+}
+
+static bool is_entry(const unsigned char *bytes, size_t word_size)
+{
+	uint64_t type = word_at(bytes, word_size);
+	return type != AT_NULL && type <= MAX_TYPE && word_at(bytes + word_size, word_size) != 0;
+}
+
+/* Counting our way past argv and envp would not do: programs edit both in place. */
+size_t auxv_find(const unsigned char *stack, size_t size, size_t word_size, size_t *offset)
+{
+	size_t entry_size = 2 * word_size;
+	size_t start = 0;
+	while (start + 4 * entry_size <= size && !is_landmark(stack + start, word_size))
+		start += word_size;
+	if (start + 4 * entry_size > size)
+		return 0;
+
+	size_t end = start;
+	while (start >= entry_size && is_entry(stack + start - entry_size, word_size))
+		start -= entry_size;
+	while (end + entry_size <= size && word_at(stack + end, word_size) != AT_NULL)
+		end += entry_size;
+	end += entry_size;
+	*offset = start;
+	return end <= size && end - start <= AUXV_MAX_SIZE ? end - start : 0;
+}
+
+static ssize_t read_from_stack(int folder, const struct memory *memory,
+			       unsigned char bytes[AUXV_MAX_SIZE])
+{
+	char line[STAT_LINE_SIZE];
+	ssize_t got = process_read_file(folder, "stat", line, sizeof(line));
+	uint64_t addr = stat_number(line, STAT_START_STACK);
+	size_t word_size = addr > UINT32_MAX ? 8 : 4;
+
+	for (size_t size = 4 * KIB; got > 0 && size <= MAX_STACK_START; size *= 2) {
+		AUTO_FREE unsigned char *stack = malloc(size);
+		got = stack != NULL ? memory_read_some(memory, addr, stack, size) : -ENOMEM;
+		size_t offset;
+		size_t found = got > 0 ? auxv_find(stack, (size_t)got, word_size, &offset) : 0;
+		if (found > 0) {
+			memcpy(bytes, stack + offset, found);
+			return (ssize_t)found;
+		}
+	}
+	return MIN(got, 0);
+}
+
+ssize_t auxv_read(int folder, const struct memory *memory, unsigned char bytes[AUXV_MAX_SIZE])
+{
+	ssize_t size = process_read_file(folder, "auxv", (char *)bytes, AUXV_MAX_SIZE);
+	if (size == -EACCES)
+		size = read_from_stack(folder, memory, bytes);
+	if (error_is_shortage((int)size))
+		return fail((int)-size, "cannot read the auxiliary vector: resources are short");
+	return MAX(size, 0);
+}
 
 /* Returns whether the vector makes sense in words of this size. */
 static bool parse_as(struct cursor cursor, size_t word_size, struct auxv *auxv)

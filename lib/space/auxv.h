@@ -3,8 +3,7 @@
 #ifndef SPACE_AUXV_H
 #define SPACE_AUXV_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "space/memory.h"
 
 /* The auxiliary vector. What it lacks is 0. */
 struct auxv {
@@ -15,6 +14,17 @@ struct auxv {
 	uint64_t name_addr; /* of the path that was given to exec */
 	uint64_t hash;	    /* of all of it */
 };
+
+#define AUXV_MAX_SIZE 1024
+
+/*
+ * Reads the vector's bytes: the kernel's copy or, if that file is closed to us, the process's own
+ * from its stack. Returns their count, which is 0 if neither is to be had; or fails for a shortage.
+ */
+ssize_t auxv_read(int folder, const struct memory *memory, unsigned char bytes[AUXV_MAX_SIZE]);
+
+/* Finds the vector in a copy of the stack from argc on. Returns its size, or 0. */
+size_t auxv_find(const unsigned char *stack, size_t size, size_t word_size, size_t *offset);
 
 void auxv_parse(const void *bytes, size_t size, struct auxv *auxv);
 

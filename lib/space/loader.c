@@ -26,12 +26,13 @@ int loader_state(struct space *space, rd_state_e *state)
 	if (space_process(space) == NULL)
 		return 0;
 
-	AUTO_CLOSE int fd = process_open_memory(space_process(space));
-	if (fd < 0)
-		return fd;
+	CLEANUP(memory_deinit) struct memory memory;
+	int error = process_open_memory(space_process(space), &memory);
+	if (error < 0)
+		return error;
 
 	SCOPED_VIEW(view, space);
-	struct memory memory = { fd, view.layout->word_size };
+	memory.word_size = view.layout->word_size;
 	*state = link_map_state(&memory, survey_r_debug(view.layout, &memory));
 	return 0;
 }

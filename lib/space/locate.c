@@ -16,6 +16,7 @@
 #include "space/process.h"
 
 #define DELETED " (deleted)"
+#define NEWLINE "\\012"
 
 int locator_init(struct locator *locator, const struct process *process)
 {
@@ -27,14 +28,13 @@ int locator_init(struct locator *locator, const struct process *process)
 	if (locator->folder < 0)
 		return locator->folder;
 
-	locator->memory.fd = openat(locator->folder, "mem", O_RDONLY | O_CLOEXEC);
-	if (locator->memory.fd < 0) {
-		int error = fail_errno("cannot open the memory of process %d", process->pid);
-		if (error_is_shortage(error))
-			return error;
+	int error = memory_init(&locator->memory, locator->folder, locator->tid);
+	if (error_is_shortage(error))
+		return error;
+	if (error < 0)
 		log_line("%s; going by its maps alone", error_message());
-	}
-	int error = process_root_init(&locator->root, locator->folder, locator->tid);
+
+	error = process_root_init(&locator->root, locator->folder, locator->tid);
 	if (error == 0 && locator->root.root.fd >= 0) {
 		ssize_t length = readlinkat(locator->folder, "root", locator->jail, PATH_MAX - 1);
 		locator->jail[length > 1 ? length : 0] = '\0';
@@ -45,7 +45,7 @@ int locator_init(struct locator *locator, const struct process *process)
 void locator_deinit(struct locator *locator)
 {
 	process_root_deinit(&locator->root);
-	cleanup_close(&locator->memory.fd);
+	memory_deinit(&locator->memory);
 	cleanup_close(&locator->folder);
 }
 
@@ -80,6 +80,12 @@ static bool is_named_so(const struct locator *locator, const struct mapped_file 
 	return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == file->mapping->inode;
 }
 
+static void restore_newlines(char *path)
+{
+	for (char *at = path; (at = strstr(at, NEWLINE)) != NULL; *at = '\n')
+		memmove(at + 1, at + strlen(NEWLINE), strlen(at + strlen(NEWLINE)) + 1);
+}
+
 void locate_describe(const struct locator *locator, const struct mapping *mapping,
 		     const struct mapping *header, struct mapped_file *file)
 {
@@ -88,10 +94,14 @@ void locate_describe(const struct locator *locator, const struct mapping *mappin
 	file->shortfall[0] = '\0';
 	text_copy(file->path, sizeof(file->path), mapping->path);
 
-	/* The maps write a newline so, and these four characters too. Anyone may read the link. */
-	if (strstr(mapping->path, "\\012") != NULL)
-		read_mapped_path(locator, mapping, file->path);
+	/* The maps print a newline as \012, and do not escape a literal \012. The link is exact. */
+	bool ambiguous = strstr(mapping->path, NEWLINE) != NULL &&
+			 !read_mapped_path(locator, mapping, file->path);
 	file->inner_path = below_jail(locator, file->path);
+	if (ambiguous && !is_named_so(locator, file)) {
+		restore_newlines(file->path);
+		file->inner_path = below_jail(locator, file->path);
+	}
 
 	file->deleted = text_ends_with(file->inner_path, DELETED) && !is_named_so(locator, file);
 	if (file->deleted)
@@ -162,6 +172,8 @@ static int by_descriptor(struct locator *locator, const struct mapped_file *file
 			 char path[PATH_MAX])
 {
 	int fd = openat(locator->folder, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 && errno == EACCES)
+		return NOT_TRIED;
 	DIR *dir = fd >= 0 ? fdopendir(fd) : NULL;
 	if (dir == NULL) {
 		int error = fail_errno("cannot list its descriptors");
@@ -280,7 +292,8 @@ static bool is_still_mapped(const struct locator *locator, const struct mapped_f
 {
 	char path[PATH_MAX];
 	if (!read_mapped_path(locator, file->header, path))
-		return errno != ENOENT; /* the link cannot hold a path beyond PATH_MAX */
+		/* The link may be closed to us, and cannot hold a path beyond PATH_MAX. */
+		return errno != ENOENT && locate_agrees(locator, file, image);
 	if (!text_starts_with(path, file->path))
 		return false;
 	const char *rest = path + strlen(file->path);

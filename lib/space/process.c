@@ -4,22 +4,17 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/error.h"
-#include "base/io.h"
+#include "space/permission.h"
+#include "space/status.h"
 
 #define PF_KTHREAD 0x00200000
-
-/* Fields of /proc/PID/stat, numbered as in proc(5) */
-enum {
-	STAT_STATE = 3,
-	STAT_FLAGS = 9,
-	STAT_START_TIME = 22
-};
 
 ssize_t process_read_file(int folder, const char *name, char *buffer, size_t size)
 {
@@ -27,15 +22,6 @@ ssize_t process_read_file(int folder, const char *name, char *buffer, size_t siz
 	ssize_t length = fd >= 0 ? TEMP_FAILURE_RETRY(read(fd, buffer, size - 1)) : -1;
 	buffer[MAX(length, 0)] = '\0';
 	return length >= 0 ? length : -errno;
-}
-
-/* The second field is the command's name, in parentheses, and may hold anything. */
-static const char *stat_field(const char *line, int number)
-{
-	const char *at = strrchr(line, ')');
-	for (int field = 2; at != NULL && field < number; field++)
-		at = strchr(at + 1, ' ');
-	return at != NULL ? at + 1 : "";
 }
 
 static int fail_gone(const struct process *process)
@@ -79,11 +65,20 @@ static pid_t next_thread(DIR *dir)
 	return 0;
 }
 
-static int open_folder(pid_t id)
+int process_open_folder(pid_t id)
 {
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d", id);
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+bool process_is_hidden(pid_t pid)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	struct stat status;
+	return stat(path, &status) < 0 && (errno == ENOENT || errno == EPERM) &&
+	       (kill(pid, 0) == 0 || errno == EPERM);
 }
 
 /* /proc/TID has map_files, which task/TID lacks. */
@@ -92,7 +87,7 @@ static int open_survivor(const struct process *process, pid_t *tid)
 	CLEANUP(cleanup_dir) DIR *threads = NULL;
 	int error = open_threads(process, &threads);
 	while (threads != NULL && (*tid = next_thread(threads)) != 0) {
-		AUTO_CLOSE int folder = open_folder(*tid);
+		AUTO_CLOSE int folder = process_open_folder(*tid);
 		if (folder < 0 && error_is_shortage(-errno))
 			return fail_errno("cannot open /proc/%d", *tid);
 
@@ -106,6 +101,17 @@ static int open_survivor(const struct process *process, pid_t *tid)
 	return error < 0 ? error : fail_gone(process);
 }
 
+/* A leader that has exited may be closed to us, whatever the rest of its process is. */
+static int open_despite_leader(const struct process *process, pid_t *tid)
+{
+	pid_t first;
+	ssize_t count = process_threads(process, &first, 1);
+	if (count < 0)
+		return (int)count;
+	int folder = first != process->pid ? open_survivor(process, tid) : -ESRCH;
+	return folder != -ESRCH ? folder : permission_fail(process->pid, first, ACCESS_MAPS);
+}
+
 int process_open_live(const struct process *process, pid_t *tid)
 {
 	pid_t unwanted;
@@ -116,20 +122,31 @@ int process_open_live(const struct process *process, pid_t *tid)
 	if (error == -ESRCH)
 		return open_survivor(process, tid);
 	if (error == -EACCES || error == -EPERM)
-		return fail(EPERM,
-			    "no permission to read process %d: it is another user's, or not "
-			    "dumpable; that needs CAP_SYS_PTRACE",
-			    process->pid);
+		return open_despite_leader(process, tid);
 
 	int folder = fcntl(process->folder, F_DUPFD_CLOEXEC, 0);
 	return folder >= 0 ? folder : fail_errno("cannot open /proc/%d", process->pid);
 }
 
-static bool is_kernel_thread(const struct process *process)
+/* Tells why a process has no address space for us. `error` is that of process_open_live(). */
+static int explain_absence(const struct process *process, int error)
 {
-	char line[1024];
+	if (error_is_shortage(error))
+		return error;
+	if (process_is_hidden(process->pid))
+		return permission_fail(process->pid, process->pid, ACCESS_MAPS);
+
+	char line[STAT_LINE_SIZE];
 	process_read_file(process->folder, "stat", line, sizeof(line));
-	return strtoul(stat_field(line, STAT_FLAGS), NULL, 10) & PF_KTHREAD;
+	if (stat_number(line, STAT_FLAGS) & PF_KTHREAD)
+		return fail(EINVAL, "process %d is a kernel thread, which has no user memory",
+			    process->pid);
+	if (error == -ESRCH && *stat_field(line, STAT_STATE) == 'Z')
+		return fail(ESRCH,
+			    "process %d has exited, and is a zombie until process %" PRIu64
+			    " waits for it",
+			    process->pid, stat_number(line, STAT_PARENT));
+	return error;
 }
 
 /* After `unshare --pid` alone, /proc has other processes under the numbers that we know. */
@@ -150,20 +167,15 @@ int process_init(struct process *process, pid_t pid)
 	if (error < 0)
 		return error;
 
-	process->folder = open_folder(pid);
-	if (process->folder < 0 && errno != ENOENT)
+	process->folder = process_open_folder(pid);
+	if (process->folder < 0 && errno != ENOENT && errno != EPERM)
 		return fail_errno("cannot open /proc/%d", pid);
-	if (process->folder < 0)
-		return fail(ESRCH, "no such process: %d", pid);
 
-	AUTO_CLOSE int live = process_open_live(process, NULL);
+	AUTO_CLOSE int live = process->folder >= 0 ? process_open_live(process, NULL)
+						   : fail(ESRCH, "no such process: %d", pid);
 	if (live >= 0)
 		return 0;
-
-	error = live;
-	if (is_kernel_thread(process))
-		error = fail(EINVAL, "process %d is a kernel thread, which has no user memory",
-			     pid);
+	error = explain_absence(process, live);
 	process_deinit(process);
 	return error;
 }
@@ -174,79 +186,56 @@ void process_deinit(struct process *process)
 	process->folder = -1;
 }
 
-/* Returns the last of the first `limit` numbers on a line of /proc/PID/status, or -1. */
-static long status_number(const char *status, const char *key, int limit)
-{
-	const char *at = strstr(status, key);
-	long number = -1;
-	for (at = at != NULL ? at + strlen(key) : ""; *at == '\t' && limit > 0; limit--) {
-		char *end;
-		number = strtol(at, &end, 10);
-		at = end;
-	}
-	return number;
-}
-
 static time_t start_time(const char *stat_line)
 {
 	struct timespec since_boot;
 	clock_gettime(CLOCK_BOOTTIME, &since_boot);
-	long long ticks = strtoll(stat_field(stat_line, STAT_START_TIME), NULL, 10);
-	return time(NULL) - since_boot.tv_sec + (time_t)(ticks / sysconf(_SC_CLK_TCK));
+	time_t ticks = (time_t)stat_number(stat_line, STAT_START_TIME);
+	return time(NULL) - since_boot.tv_sec + ticks / sysconf(_SC_CLK_TCK);
 }
 
 int process_identify(const struct process *process, struct process_identity *identity)
 {
-	AUTO_CLOSE int fd = openat(process->folder, "status", O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return fail_errno("cannot read the status of process %d", process->pid);
-
-	AUTO_FREE char *status = NULL;
-	size_t size;
-	int error = io_read_all(fd, MIB, &status, &size);
-	if (error < 0)
+	struct status status;
+	int error = status_read(process->folder, &status);
+	if (error != 0)
 		return error;
 
-	char line[1024];
+	char line[STAT_LINE_SIZE];
 	ssize_t length = process_read_file(process->folder, "stat", line, sizeof(line));
 	if (length < 0) {
 		errno = (int)-length;
 		return fail_errno("cannot read the state of process %d", process->pid);
 	}
 
-	long inner = status_number(status, "\nNStgid:", INT_MAX);
 	*identity = (struct process_identity){
-		.inner_pid = inner > 0 ? (pid_t)inner : process->pid,
-		.real_uid = (uid_t)status_number(status, "\nUid:", 1),
-		.file_uid = (uid_t)status_number(status, "\nUid:", 4),
+		.inner_pid = status.inner_pid > 0 ? status.inner_pid : process->pid,
+		.real_uid = status.uids[ID_REAL],
+		.file_uid = status.uids[ID_FILES],
 		.started = start_time(line),
 	};
 	return 0;
 }
 
-/* The memory file belongs to the process itself, whereas process_vm_readv() goes by a pid. */
-int process_open_memory(const struct process *process)
+int process_open_memory(const struct process *process, struct memory *memory)
 {
-	AUTO_CLOSE int folder = process_open_live(process, NULL);
+	*memory = (struct memory){ .fd = -1 };
+	pid_t tid;
+	AUTO_CLOSE int folder = process_open_live(process, &tid);
 	if (folder < 0)
 		return folder;
-
-	int fd = openat(folder, "mem", O_RDONLY | O_CLOEXEC);
-	if (fd < 0 && errno == EACCES)
-		return fail(EPERM,
-			    "no permission to read the memory of process %d; see "
-			    "/proc/sys/kernel/yama/ptrace_scope",
-			    process->pid);
-	return fd >= 0 ? fd : fail_errno("cannot open the memory of process %d", process->pid);
+	int error = memory_init(memory, folder, tid);
+	return error == -EPERM ? permission_fail(process->pid, tid, ACCESS_MEMORY) : error;
 }
 
 ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size)
 {
-	AUTO_CLOSE int memory = process_open_memory(process);
-	if (memory < 0 || size == 0)
-		return MIN(memory, 0);
+	CLEANUP(memory_deinit) struct memory memory;
+	int error = process_open_memory(process, &memory);
+	if (error < 0 || size == 0)
+		return error;
 
-	ssize_t got = io_read_at(memory, buffer, size, addr);
+	ssize_t got = memory_read_some(&memory, addr, buffer, size);
 	if (got == 0)
 		return fail_gone(process);
 	if (got < 0)
@@ -265,7 +254,7 @@ ssize_t process_threads(const struct process *process, pid_t *tids, size_t max)
 	size_t count = 0;
 	for (pid_t tid; (tid = next_thread(threads)) != 0;) {
 		char name[32];
-		char line[1024];
+		char line[STAT_LINE_SIZE];
 		snprintf(name, sizeof(name), "%d/stat", tid);
 		ssize_t length = process_read_file(dirfd(threads), name, line, sizeof(line));
 		if (error_is_shortage((int)length)) {

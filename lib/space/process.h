@@ -6,9 +6,7 @@
 #ifndef SPACE_PROCESS_H
 #define SPACE_PROCESS_H
 
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "space/memory.h"
 
 struct process {
 	pid_t pid;
@@ -25,6 +23,12 @@ void process_deinit(struct process *process);
  */
 int process_open_live(const struct process *process, pid_t *tid);
 
+/* Opens /proc/ID, whoever has that id now. Gives -1 and sets errno on failure. */
+int process_open_folder(pid_t id);
+
+/* Whether a process exists that /proc does not show us. */
+bool process_is_hidden(pid_t pid);
+
 /* Reads a small file of a /proc folder into a terminated buffer. Returns its length, or -errno. */
 ssize_t process_read_file(int folder, const char *name, char *buffer, size_t size);
 
@@ -37,8 +41,8 @@ struct process_identity {
 
 int process_identify(const struct process *process, struct process_identity *identity);
 
-/* Returns a descriptor for reading its memory, or a negative errno. */
-int process_open_memory(const struct process *process);
+/* memory_deinit() is safe after a failure. The word size is the caller's to set. */
+int process_open_memory(const struct process *process, struct memory *memory);
 
 /* Reads memory, as far as it is mapped. Returns the count, or a negative errno if that is 0. */
 ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size);

@@ -5,10 +5,13 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "space/auxv.h"
 #include "space/link_map.h"
 #include "space/maps.h"
+#include "space/placement.h"
+#include "space/status.h"
 
 struct survey {
 	struct locator locator;
@@ -31,25 +34,46 @@ static void survey_deinit(struct survey *survey)
 	free(survey->order.items);
 }
 
+/*
+ * `ld.so PROGRAM` rewrites the vector on the stack to describe the program, except for AT_BASE. The
+ * loader is then what the kernel took for the program's code.
+ */
+static void find_loader_run_by_name(struct survey *survey)
+{
+	char line[STAT_LINE_SIZE];
+	process_read_file(survey->locator.folder, "stat", line, sizeof(line));
+	uint64_t start = stat_number(line, STAT_START_CODE);
+	const struct mapping *code = layout_mapping_at(survey->layout, start);
+	if (code == NULL ||
+	    survey->auxv.entry_addr - start < stat_number(line, STAT_END_CODE) - start)
+		return;
+	const struct mapping *header = placement_header(survey->layout, code);
+	survey->auxv.loader_bias = header != NULL ? header->start : 0;
+}
+
 static int read_kernel_facts(struct survey *survey)
 {
-	int folder = survey->locator.folder;
-	survey->maps = openat(folder, "maps", O_RDONLY | O_CLOEXEC);
+	struct locator *locator = &survey->locator;
+	struct layout *layout = survey->layout;
+	struct auxv *auxv = &survey->auxv;
+	survey->maps = openat(locator->folder, "maps", O_RDONLY | O_CLOEXEC);
 	if (survey->maps < 0)
-		return fail_errno("cannot read the maps of process %d", survey->locator.tid);
+		return fail_errno("cannot read the maps of process %d", locator->tid);
 
-	char bytes[1024];
-	ssize_t size = process_read_file(folder, "auxv", bytes, sizeof(bytes));
-	if (error_is_shortage((int)size))
-		return fail((int)-size, "cannot read the auxiliary vector: resources are short");
-	auxv_parse(bytes, (size_t)MAX(size, 0), &survey->auxv);
+	unsigned char bytes[AUXV_MAX_SIZE];
+	ssize_t size = auxv_read(locator->folder, &locator->memory, bytes);
+	int error = size < 0 ? (int)size : maps_read(survey->maps, layout);
+	if (error < 0)
+		return error;
+	auxv_parse(bytes, (size_t)size, auxv);
+	if (locator->memory.tid != 0 && auxv->entry_addr != 0 && auxv->loader_bias == 0)
+		find_loader_run_by_name(survey);
 
-	survey->layout->word_size = survey->locator.memory.word_size = survey->auxv.word_size;
-	survey->layout->entry_addr = survey->auxv.entry_addr;
-	survey->layout->auxv_hash = survey->auxv.hash;
-	survey->layout->loader_addr =
-		survey->auxv.loader_bias != 0 ? survey->auxv.loader_bias : survey->auxv.entry_addr;
-	return maps_read(survey->maps, survey->layout);
+	layout->word_size = locator->memory.word_size = auxv->word_size;
+	layout->entry_addr = auxv->entry_addr;
+	layout->auxv_hash = auxv->hash;
+	layout->loader_addr = auxv->loader_bias != 0 ? auxv->loader_bias : auxv->entry_addr;
+	return 0;
 }
 
 /* Text that was moved to anonymous huge pages is followed by the rest of its file. */
@@ -271,10 +295,10 @@ static int apply_order(struct survey *survey)
 static int check_still_there(const struct survey *survey)
 {
 	char first;
-	ssize_t got = survey->locator.memory.fd >= 0
-			      ? pread(survey->locator.memory.fd, &first, 1, 0)
-			      : pread(survey->maps, &first, 1, 0);
-	if (got == 0 || (got < 0 && errno == ESRCH) || survey->layout->mappings.count == 0)
+	const struct memory *memory = &survey->locator.memory;
+	ssize_t got = memory->fd >= 0 ? memory_read_some(memory, 0, &first, 1)
+				      : io_read_at(survey->maps, &first, 1, 0);
+	if (got == 0 || got == -ESRCH || survey->layout->mappings.count == 0)
 		return fail(ESRCH, "process %d has exited, or is starting another program",
 			    survey->locator.tid);
 	return 0;

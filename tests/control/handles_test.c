@@ -1,14 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Creating and attaching, the states of a handle, and refusals. */
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sched.h>
-#include <stddef.h>
-#include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "control/subjects.h"
@@ -237,50 +231,4 @@ TEST(impossible_targets_are_refused)
 	target_stop(&target);
 	REQUIRE_FAILS(proc_attach(target.pid, 0, &handle), ESRCH, ESRCH, "no such process");
 	require_no_children();
-}
-
-static void refuse_ptrace(void)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	REQUIRE_OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-			 &(struct sock_fprog){ COUNT(code), code }));
-}
-
-/*
- * Yama's setting is the whole machine's, so this stands in for it: a filter gives its EPERM, and a
- * private mount shows its file. The case exits by hand, as LeakSanitizer needs ptrace.
- */
-ROOT_TEST(refusal_by_yama_says_what_to_change)
-{
-	build(CC_64, "callee");
-	struct target target = start("./callee");
-	pid_t child = fork();
-	if (child == 0) {
-		REQUIRE_OK(unshare(CLONE_NEWNS));
-		REQUIRE_OK(mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL));
-		REQUIRE_OK(mount("none", "/proc/sys/kernel", "tmpfs", 0, NULL));
-		refuse_ptrace();
-
-		struct proc_handle *handle;
-		REQUIRE_FAILS(proc_attach(target.pid, 0, &handle), EPERM, EPERM, "seccomp");
-		sh("cd /proc/sys/kernel && mkdir yama && echo 1 > yama/ptrace_scope");
-		REQUIRE_FAILS(proc_attach(target.pid, 0, &handle), EPERM, EPERM,
-			      "kernel.yama.ptrace_scope is 1; set it to 0");
-		sh("echo 3 > /proc/sys/kernel/yama/ptrace_scope");
-		REQUIRE_FAILS(
-			proc_create("true", (char *[]){ "true", NULL }, NULL, NULL, NULL, &handle),
-			EPERM, EPERM, "reboot");
-		require_no_children();
-		_exit(0);
-	}
-	int status;
-	REQUIRE_HEX(child, waitpid(child, &status, 0));
-	REQUIRE_HEX(0, status);
-	ATF_REQUIRE_STREQ("21 as built", target_ask(&target, "go"));
-	target_stop(&target);
 }

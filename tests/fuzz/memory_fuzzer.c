@@ -59,6 +59,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct auxv auxv;
 	auxv_parse(data, size, &auxv);
 	REQUIRE(auxv.word_size == 4 || auxv.word_size == 8 || auxv.entry_addr == 0);
+	for (size_t word_size = 4; word_size <= 8; word_size *= 2) {
+		size_t offset = 0;
+		size_t found = auxv_find(data, size, word_size, &offset);
+		REQUIRE(found <= AUXV_MAX_SIZE && (found == 0 || offset + found <= size));
+	}
 	if (size == 0)
 		return 0;
 

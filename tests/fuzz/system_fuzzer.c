@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The system's text: /proc/PID/maps, which must parse alike however it is cut, and ld.so.conf. */
+/*
+ * The system's text: /proc/PID/maps, which must parse alike however it is cut, a thread's status,
+ * and ld.so.conf.
+ */
 #include "fuzz/fuzz.h"
 #include "space/ld_conf.h"
 #include "space/maps.h"
+#include "space/status.h"
 
 /* Parses in two reads, of which the first ends at `cut`. */
 static struct layout *parse_maps(const char *text, size_t size, size_t cut)
@@ -46,6 +50,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_maps((const char *)data, size);
 
 	AUTO_FREE char *text = fuzz_text(data, size);
+	status_parse(text, &(struct status){ .tracer = 0 });
+	fuzz_touch(stat_field(text, STAT_START_STACK));
+
 	CLEANUP(folders_deinit) struct folders folders = { 0 };
 	REQUIRE(ld_conf_parse(text, check_item, &folders) == 0);
 	return 0;

@@ -33,7 +33,7 @@ static int ignore_site(void *arg, const struct proc_site *site)
  */
 static struct proc_handle *attach(const struct tracer *tracer, struct target *target)
 {
-	if (target_open(target) != EXIT_SUCCESS)
+	if (target_open_before_control(target) != EXIT_SUCCESS)
 		return NULL;
 	for (size_t i = 0; i < tracer->request_count; i++)
 		if (!is_syscall_probe(tracer->requests[i].text))

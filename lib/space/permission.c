@@ -1,0 +1,302 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/permission.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "space/memory.h"
+#include "space/process.h"
+#include "space/status.h"
+
+#define PTRACE_CAPABILITY ((uint64_t)1 << CAP_SYS_PTRACE)
+
+#define INITIAL_USER_NAMESPACE 0xeffffffd /* its inode number */
+#define NO_ID		       UINT32_MAX
+
+enum yama_scope {
+	YAMA_OFF,
+	YAMA_DESCENDANTS,
+	YAMA_CAPABILITY,
+	YAMA_NOBODY
+};
+
+/* What /proc shows of a thread to anyone. */
+struct party {
+	struct status status;
+	uid_t file_owner;  /* of its files in /proc */
+	char uid_map[512]; /* as seen from our user namespace */
+};
+
+struct inquiry {
+	enum access access;
+	struct party we;
+	struct party target;
+	long yama;	 /* as far as it applies to this access */
+	bool in_sandbox; /* we are not in the initial user namespace */
+	bool maps_open;
+	bool memory_open;
+	char *text;
+};
+
+PRINTF_LIKE(2, 3) static void say(const struct inquiry *inquiry, const char *format, ...)
+{
+	size_t used = strlen(inquiry->text);
+	va_list args;
+	va_start(args, format);
+	vsnprintf(inquiry->text + used, OBSTACLE_SIZE - used, format, args);
+	va_end(args);
+}
+
+static bool read_party(int folder, struct party *party)
+{
+	struct stat file;
+	if (fstatat(folder, "status", &file, 0) < 0 || status_read(folder, &party->status) < 0)
+		return false;
+	party->file_owner = file.st_uid;
+	process_read_file(folder, "uid_map", party->uid_map, sizeof(party->uid_map));
+	return true;
+}
+
+/* The kernel gives the files of an undumpable process to root, so for root this cannot tell. */
+static bool looks_undumpable(const struct party *party)
+{
+	return party->file_owner != party->status.uids[ID_EFFECTIVE];
+}
+
+static bool all_are(const uint32_t ids[ID_KINDS], uint32_t id)
+{
+	return ids[ID_REAL] == id && ids[ID_EFFECTIVE] == id && ids[ID_SAVED] == id;
+}
+
+/* /proc goes by our file-system ids, and ptrace() by our real ones. */
+static uint32_t unmatched_id(const struct inquiry *inquiry, const uint32_t ours[ID_KINDS],
+			     const uint32_t theirs[ID_KINDS])
+{
+	if (!all_are(theirs, ours[ID_FILES]))
+		return ours[ID_FILES];
+	bool by_real = inquiry->access == ACCESS_TRACE;
+	return by_real && !all_are(theirs, ours[ID_REAL]) ? ours[ID_REAL] : NO_ID;
+}
+
+static bool has_capability(const struct inquiry *inquiry)
+{
+	return (inquiry->we.status.effective_caps & PTRACE_CAPABILITY) != 0;
+}
+
+static bool maps_ids_alike(const struct inquiry *inquiry)
+{
+	return strcmp(inquiry->we.uid_map, inquiry->target.uid_map) == 0;
+}
+
+/* Adds up the ids of a namespace. Gives UINT64_MAX if one has no number in ours. */
+static uint64_t count_ids(const char *uid_map)
+{
+	uint64_t total = 0;
+	for (char *end;; uid_map = end) {
+		strtoull(uid_map, &end, 10);
+		if (end == uid_map)
+			return total;
+		if (strtoull(end, &end, 10) == NO_ID)
+			return UINT64_MAX;
+		total += strtoull(end, &end, 10);
+	}
+}
+
+/* A namespace within ours has only ids of ours, and our capabilities count there. */
+static bool lies_outside(const struct inquiry *inquiry)
+{
+	if (!inquiry->in_sandbox || inquiry->maps_open)
+		return false;
+	return has_capability(inquiry) ||
+	       (!maps_ids_alike(inquiry) &&
+		count_ids(inquiry->target.uid_map) > count_ids(inquiry->we.uid_map));
+}
+
+/* Whoever made a user namespace has every capability in it, and nobody else reads its maps. */
+static bool is_privileged(const struct inquiry *inquiry)
+{
+	return has_capability(inquiry) || (inquiry->maps_open && !maps_ids_alike(inquiry));
+}
+
+/* Whether the target's own user and group would be let in, with no capability. */
+static bool admits_its_owner(const struct inquiry *inquiry)
+{
+	const struct status *target = &inquiry->target.status;
+	return all_are(target->uids, target->uids[ID_REAL]) && target->uids[ID_REAL] != 0 &&
+	       all_are(target->gids, target->gids[ID_REAL]) && target->permitted_caps == 0 &&
+	       !looks_undumpable(&inquiry->target) && maps_ids_alike(inquiry) &&
+	       inquiry->yama == YAMA_OFF;
+}
+
+static void advise_capability(const struct inquiry *inquiry)
+{
+	const struct status *we = &inquiry->we.status;
+	say(inquiry, "run with CAP_SYS_PTRACE");
+	if ((we->bounding_caps & PTRACE_CAPABILITY) == 0)
+		say(inquiry, ", which even root lacks until this container or service is given it");
+	else if (we->uids[ID_EFFECTIVE] == 0)
+		say(inquiry, ", which even root needs");
+}
+
+static bool blame_id(const struct inquiry *inquiry, const char *kind, const uint32_t ours[ID_KINDS],
+		     const uint32_t theirs[ID_KINDS])
+{
+	uint32_t our_id = unmatched_id(inquiry, ours, theirs);
+	if (our_id == NO_ID)
+		return false;
+	if (all_are(theirs, theirs[ID_REAL]))
+		say(inquiry, "it belongs to %s %" PRIu32 ", and we run as %s %" PRIu32, kind,
+		    theirs[ID_REAL], kind, our_id);
+	else
+		say(inquiry,
+		    "it runs set-%s-ID (real %" PRIu32 ", effective %" PRIu32 ", saved %" PRIu32
+		    ")",
+		    kind, theirs[ID_REAL], theirs[ID_EFFECTIVE], theirs[ID_SAVED]);
+	return true;
+}
+
+static bool blame_credentials(const struct inquiry *inquiry)
+{
+	const struct status *we = &inquiry->we.status;
+	const struct status *target = &inquiry->target.status;
+	if (blame_id(inquiry, "user", we->uids, target->uids) ||
+	    blame_id(inquiry, "group", we->gids, target->gids))
+		return true;
+	if (inquiry->maps_open)
+		return false;
+
+	uint64_t surplus = target->permitted_caps & ~we->effective_caps;
+	if (looks_undumpable(&inquiry->target) && maps_ids_alike(inquiry))
+		say(inquiry,
+		    "it is undumpable, by its own prctl(), a change of its credentials, or "
+		    "an unreadable program file");
+	else if (!maps_ids_alike(inquiry))
+		say(inquiry, "it is in a user namespace that another user made");
+	else if (surplus != 0)
+		say(inquiry, "it has capabilities that we lack (%#" PRIx64 ")", surplus);
+	else if (target->uids[ID_EFFECTIVE] == 0 && !inquiry->in_sandbox)
+		say(inquiry, "it is undumpable, unless a security module hides it");
+	else
+		return false;
+	return true;
+}
+
+static void advise_credentials(const struct inquiry *inquiry)
+{
+	const struct status *target = &inquiry->target.status;
+	say(inquiry, "; ");
+	if (admits_its_owner(inquiry))
+		say(inquiry, "run as user %" PRIu32 " and group %" PRIu32 ", or ",
+		    target->uids[ID_REAL], target->gids[ID_REAL]);
+	advise_capability(inquiry);
+}
+
+/* The memory is open to whom scope 1 admits: an ancestor, or one named by PR_SET_PTRACER. */
+static bool blame_yama(const struct inquiry *inquiry)
+{
+	if (inquiry->yama == YAMA_OFF ||
+	    (inquiry->yama == YAMA_DESCENDANTS && inquiry->memory_open))
+		return false;
+	say(inquiry, "Yama admits only %s, as kernel.yama.ptrace_scope is %ld; ",
+	    inquiry->yama == YAMA_DESCENDANTS ? "its ancestors" : "the privileged", inquiry->yama);
+	say(inquiry, "set it to 0 with sysctl, or ");
+	advise_capability(inquiry);
+	return true;
+}
+
+/* With the capability, only process_vm_readv() leads into another user's memory. */
+static bool blame_filter(const struct inquiry *inquiry)
+{
+	if (inquiry->access != ACCESS_MEMORY || !inquiry->maps_open ||
+	    !inquiry->we.status.has_seccomp)
+		return false;
+	say(inquiry, "its memory file is another user's, and our seccomp filter forbids "
+		     "process_vm_readv(); allow that call, or add CAP_DAC_READ_SEARCH");
+	return true;
+}
+
+/* A cause that no remedy for the others would remove comes first. */
+static bool blame(const struct inquiry *inquiry)
+{
+	if (inquiry->yama >= YAMA_NOBODY) {
+		say(inquiry,
+		    "Yama admits nobody, as kernel.yama.ptrace_scope is %ld; only a reboot can "
+		    "lower it",
+		    inquiry->yama);
+		return true;
+	}
+	if (!lies_outside(inquiry) && is_privileged(inquiry))
+		return blame_filter(inquiry);
+	if (!lies_outside(inquiry) && blame_credentials(inquiry)) {
+		advise_credentials(inquiry);
+		return true;
+	}
+	if (inquiry->in_sandbox && !inquiry->maps_open) {
+		say(inquiry, "it lies outside our user namespace, where no capability of ours "
+			     "counts; run outside that namespace");
+		return true;
+	}
+	return blame_yama(inquiry);
+}
+
+static long read_yama_scope(void)
+{
+	char text[16];
+	process_read_file(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", text, sizeof(text));
+	return strtol(text, NULL, 10);
+}
+
+static void try_ways_in(struct inquiry *inquiry, int folder, pid_t tid)
+{
+	char first;
+	struct stat namespace;
+	CLEANUP(memory_deinit) struct memory memory;
+	inquiry->memory_open = memory_init(&memory, folder, tid) == 0;
+	inquiry->maps_open = readlinkat(folder, "root", &first, 1) >= 0;
+	inquiry->in_sandbox = stat("/proc/thread-self/ns/user", &namespace) == 0 &&
+			      namespace.st_ino != INITIAL_USER_NAMESPACE;
+}
+
+bool permission_find_obstacle(pid_t tid, enum access access, char text[OBSTACLE_SIZE])
+{
+	text[0] = '\0';
+	struct inquiry inquiry = { .access = access,
+				   .yama = access != ACCESS_MAPS ? read_yama_scope() : YAMA_OFF,
+				   .text = text };
+	AUTO_CLOSE int ours = open("/proc/thread-self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int theirs = process_open_folder(tid);
+	if (!read_party(ours, &inquiry.we))
+		return false;
+	if (read_party(theirs, &inquiry.target)) {
+		try_ways_in(&inquiry, theirs, tid);
+		return blame(&inquiry);
+	}
+	if (!process_is_hidden(tid))
+		return false;
+
+	say(&inquiry, "/proc hides it, being mounted with hidepid, as it is another user's or more "
+		      "privileged; ");
+	advise_capability(&inquiry);
+	return true;
+}
+
+const char *permission_last_suspect(void)
+{
+	return "its credentials allow it, so a security module such as SELinux, AppArmor or "
+	       "Landlock must forbid it; see the kernel's log, and change that policy";
+}
+
+int permission_fail(pid_t pid, pid_t tid, enum access access)
+{
+	char obstacle[OBSTACLE_SIZE];
+	bool found = permission_find_obstacle(tid, access, obstacle);
+	return fail(EPERM, "no permission to read %sprocess %d: %s",
+		    access == ACCESS_MEMORY ? "the memory of " : "", pid,
+		    found ? obstacle : permission_last_suspect());
+}

@@ -1,0 +1,1 @@
+$(filter $(BUILD)/tests/permission/%,$(TEST_PROGRAMS)): $(BUILD)/tests/tool/run.o
