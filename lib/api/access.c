@@ -13,9 +13,12 @@ EXPORT int proc_read(struct proc_handle *handle, void *buffer, size_t size, size
 		return api_result(error);
 
 	size = MIN(size, INT_MAX);
-	if (handle->control != NULL)
-		return api_result((int)control_read(handle->control, addr, buffer, size));
-	return api_result((int)process_read(space_process(handle->space), addr, buffer, size));
+	if (handle->control == NULL)
+		return api_result(
+			(int)process_read(space_process(handle->space), addr, buffer, size));
+	error = need_control(handle);
+	return api_result(error < 0 ? error
+				    : (int)control_read(handle->control, addr, buffer, size));
 }
 
 EXPORT ssize_t proc_write(struct proc_handle *handle, const void *buffer, size_t size,

@@ -7,6 +7,7 @@
 
 #include "api/prmaps.h"
 #include "base/error.h"
+#include "control/control.h"
 #include "space/space.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -23,7 +24,7 @@ struct proc_handle {
 	struct control *control; /* NULL if it is read-only, or has no process */
 	struct prmaps prmaps;
 	struct rd_agent agent;
-	struct type_dict *type_dicts; /* under the lock in ctf.c */
+	_Atomic(struct type_dict *) type_dicts; /* under the lock in ctf.c */
 };
 
 /* Takes `space`, also on failure. */
@@ -88,7 +89,7 @@ static inline int need_control(const struct proc_handle *handle)
 	int error = need_process(handle);
 	if (error == 0 && handle->control == NULL)
 		return fail(EPERM, "this handle is read-only; attach without PATTACH_RDONLY");
-	return error;
+	return error < 0 ? error : control_need_owner(handle->control);
 }
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <ctf-api.h>
 
+#include "base/fork.h"
 #include "object/type_symbols.h"
 
 struct type_dict {
@@ -18,6 +19,17 @@ struct type_dict {
 
 /* libctf also keeps lists and settings for the whole process, with no lock of its own. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* At worst, a thread that a fork took away has left a message unlinked in libctf's list. */
+static void reset_lock(void)
+{
+	pthread_mutex_init(&lock, NULL);
+}
+
+AT_LOAD void install_fork_handler(void)
+{
+	pthread_atfork(NULL, NULL, reset_lock);
+}
 
 static void type_dict_destroy(struct type_dict *types)
 {

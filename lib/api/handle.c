@@ -16,7 +16,6 @@ static void handle_init(struct proc_handle *handle, struct space *space, int fla
 	handle->flags = flags;
 	handle->space = space;
 	handle->agent.handle = handle;
-	prmaps_init(&handle->prmaps);
 }
 
 int handle_create(struct space *space, int flags, struct proc_handle **handle)
@@ -165,7 +164,7 @@ EXPORT int proc_detach(struct proc_handle *handle, int reason)
 	if (reason != 0 && reason != PRELEASE_HANG && reason != PRELEASE_KILL)
 		return api_errno(fail(EINVAL, "%d is not a reason to detach", reason));
 
-	int refusal = reason != 0 ? need_control(handle) : 0;
+	int refusal = reason != 0 && handle->control == NULL ? need_control(handle) : 0;
 	int error = handle_destroy(handle, reason);
 	return api_errno(refusal < 0 ? refusal : error);
 }

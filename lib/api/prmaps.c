@@ -1,72 +1,73 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "api/prmaps.h"
 
-#include <search.h>
-
 #include "base/error.h"
 #include "base/text.h"
 
-void prmaps_init(struct prmaps *prmaps)
+#define BRANCH_BITS 2
+
+/* A node of a trie: each level branches on the next bits of a record's hash. */
+struct prmap_node {
+	_Atomic(struct prmap_node *) children[1 << BRANCH_BITS];
+	prmap_t map;
+};
+
+static void destroy(struct prmap_node *node)
 {
-	*prmaps = (struct prmaps){ .lock = PTHREAD_RWLOCK_INITIALIZER };
+	for (size_t i = 0; node != NULL && i < ARRAY_LEN(node->children); i++)
+		destroy(node->children[i]);
+	free(node);
 }
 
 void prmaps_deinit(struct prmaps *prmaps)
 {
-	tdestroy(prmaps->tree, free);
-	pthread_rwlock_destroy(&prmaps->lock);
+	destroy(prmaps->root);
 }
 
-static int compare(const void *left, const void *right)
+static uint64_t hash_of(const prmap_t *map)
 {
-	const prmap_t *a = left;
-	const prmap_t *b = right;
-	if (a->pr_vaddr != b->pr_vaddr)
-		return COMPARE(a->pr_vaddr, b->pr_vaddr);
-	if (a->pr_size != b->pr_size)
-		return COMPARE(a->pr_size, b->pr_size);
-	if (a->pr_offset != b->pr_offset)
-		return COMPARE(a->pr_offset, b->pr_offset);
-	if (a->pr_mflags != b->pr_mflags)
-		return COMPARE(a->pr_mflags, b->pr_mflags);
-	return strcmp(a->pr_mapname, b->pr_mapname);
+	uint64_t name = text_hash(map->pr_mapname, strlen(map->pr_mapname));
+	const uint64_t words[] = { name + map->pr_mflags, map->pr_vaddr, map->pr_size };
+	return text_hash(words, sizeof(words));
 }
 
-static prmap_t *find(struct prmaps *prmaps, const prmap_t *wanted)
+static bool are_equal(const prmap_t *a, const prmap_t *b)
 {
-	pthread_rwlock_rdlock(&prmaps->lock);
-	prmap_t *const *node = tfind(wanted, &prmaps->tree, compare);
-	prmap_t *found = node != NULL ? *node : NULL;
-	pthread_rwlock_unlock(&prmaps->lock);
-	return found;
+	return a->pr_vaddr == b->pr_vaddr && a->pr_size == b->pr_size &&
+	       a->pr_offset == b->pr_offset && a->pr_mflags == b->pr_mflags &&
+	       strcmp(a->pr_mapname, b->pr_mapname) == 0;
 }
 
-/* Returns `map`, or the equal one that another thread has added meanwhile. */
-static prmap_t *insert(struct prmaps *prmaps, prmap_t *map)
+/* Fills an empty place, unless another thread does so first. */
+static int add(_Atomic(struct prmap_node *) *place, const prmap_t *map)
 {
-	pthread_rwlock_wrlock(&prmaps->lock);
-	prmap_t *const *node = tsearch(map, &prmaps->tree, compare);
-	prmap_t *found = node != NULL ? *node : NULL;
-	pthread_rwlock_unlock(&prmaps->lock);
-	return found;
+	struct prmap_node *node = calloc(1, sizeof(*node));
+	if (node == NULL)
+		return fail_memory();
+	memcpy(&node->map, map, offsetof(prmap_t, pr_mapname) + strlen(map->pr_mapname) + 1);
+	node->map.pr_mflags = map->pr_mflags;
+
+	struct prmap_node *none = NULL;
+	if (!atomic_compare_exchange_strong(place, &none, node))
+		free(node);
+	return 0;
 }
 
 int prmaps_intern(struct prmaps *prmaps, const prmap_t *wanted, prmap_t **kept)
 {
-	*kept = find(prmaps, wanted);
-	if (*kept != NULL)
-		return 0;
+	_Atomic(struct prmap_node *) *place = &prmaps->root;
+	for (uint64_t hash = hash_of(wanted);; hash >>= BRANCH_BITS) {
+		int error = *place == NULL ? add(place, wanted) : 0;
+		if (error < 0)
+			return error;
 
-	prmap_t *map = calloc(1, sizeof(*map));
-	if (map == NULL)
-		return fail_memory();
-	memcpy(map, wanted, offsetof(prmap_t, pr_mapname) + strlen(wanted->pr_mapname) + 1);
-	map->pr_mflags = wanted->pr_mflags;
-
-	*kept = insert(prmaps, map);
-	if (*kept != map)
-		free(map);
-	return *kept != NULL ? 0 : fail_memory();
+		struct prmap_node *node = *place;
+		if (are_equal(&node->map, wanted)) {
+			*kept = &node->map;
+			return 0;
+		}
+		place = &node->children[hash % ARRAY_LEN(node->children)];
+	}
 }
 
 void prmap_describe_in(const struct module *module, const struct mapping *mapping, prmap_t *map)

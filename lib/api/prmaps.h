@@ -1,21 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The prmap_t records of a handle. Clients keep their pointers for the handle's life, and each is
- * over 4 KiB, so one is made only when asked for, and equal ones are made once. It locks itself.
+ * over 4 KiB, so one is made only when asked for, and equal ones are made once. Records are only
+ * ever added, each by one atomic store, so there is no lock.
  */
 #ifndef API_PRMAPS_H
 #define API_PRMAPS_H
 
-#include <pthread.h>
-
 #include "space/layout.h"
 
+/* All zeroes is empty. */
 struct prmaps {
-	pthread_rwlock_t lock;
-	void *tree; /* of prmap_t, by tsearch() */
+	_Atomic(struct prmap_node *) root;
 };
 
-void prmaps_init(struct prmaps *prmaps);
 void prmaps_deinit(struct prmaps *prmaps);
 
 /* Gives the lasting record equal to `wanted`. */

@@ -12,7 +12,8 @@ EXPORT int proc_state(struct proc_handle *handle)
 	if (handle == NULL)
 		return api_result(fail_null());
 	if (handle->control != NULL)
-		return control_state(handle->control);
+		return control_need_owner(handle->control) < 0 ? PS_LOST
+							       : control_state(handle->control);
 	return handle->pid != 0 ? PS_RUN : PS_IDLE;
 }
 

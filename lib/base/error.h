@@ -39,10 +39,14 @@ static inline int fail_memory(void)
 	return -ENOMEM;
 }
 
-/* Whether the host ran short, which says nothing about the input and must not be remembered. */
+/*
+ * Whether the host ran short, or has lost a lock to a fork. That says nothing about the input, and
+ * must not be remembered.
+ */
 static inline bool error_is_shortage(int error)
 {
-	return error == -ENOMEM || error == -EMFILE || error == -ENFILE;
+	return error == -ENOMEM || error == -EMFILE || error == -ENFILE ||
+	       error == -ENOTRECOVERABLE;
 }
 
 #endif

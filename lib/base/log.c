@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/fork.h"
 #include "base/text.h"
 
 struct destination {
@@ -14,8 +15,7 @@ struct destination {
 };
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct destination current;
+static struct destination current; /* under the global lock */
 
 void log_to_stderr(void *arg, const char *line)
 {
@@ -33,14 +33,14 @@ static void read_environment(void)
 void log_set_sink(log_sink *sink, void *arg)
 {
 	pthread_once(&once, read_environment);
-	SCOPED_LOCK(&lock);
+	SCOPED_GLOBAL_LOCK();
 	current = (struct destination){ sink, arg };
 }
 
 static struct destination get_destination(void)
 {
 	pthread_once(&once, read_environment);
-	SCOPED_LOCK(&lock);
+	SCOPED_GLOBAL_LOCK();
 	return current;
 }
 

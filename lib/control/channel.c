@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 
 #define NO_SOCKETS ((struct sockets){ -1, -1, -1 })
 
@@ -39,11 +40,13 @@ static int connect_all(struct sockets *ours, struct sockets *theirs)
 	return error < 0 ? error : connect_pair(&ours->loader, &theirs->loader);
 }
 
-/* Finds the object that holds this code, and widens the TLS extent by each object's share. */
+static struct extent own_code;
+static size_t tls_size;
+
+/* Finds the object that holds this code, and adds up the objects' thread-local storage. */
 static int measure_object(struct dl_phdr_info *object, size_t size, void *arg)
 {
-	(void)size;
-	struct inheritance *inheritance = arg;
+	(void)size, (void)arg;
 	struct extent loaded = { UINTPTR_MAX, 0 };
 	for (size_t i = 0; i < object->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
@@ -52,14 +55,20 @@ static int measure_object(struct dl_phdr_info *object, size_t size, void *arg)
 			loaded.start = MIN(loaded.start, addr);
 			loaded.end = MAX(loaded.end, addr + segment->p_memsz);
 		} else if (segment->p_type == PT_TLS) {
-			uintptr_t share = segment->p_memsz + segment->p_align;
-			inheritance->tls.start -= MIN(inheritance->tls.start, share);
+			tls_size += segment->p_memsz + segment->p_align;
 		}
 	}
 	uintptr_t here = (uintptr_t)measure_object;
 	if (loaded.start <= here && here < loaded.end)
-		inheritance->code = loaded;
+		own_code = loaded;
 	return 0;
+}
+
+/* Not later, since glibc leaves a forked child with dl_iterate_phdr()'s lock if a thread held it.
+ */
+AT_LOAD void measure_objects(void)
+{
+	dl_iterate_phdr(measure_object, NULL);
 }
 
 static int start_controller(struct channel *channel, const struct sockets *theirs)
@@ -73,8 +82,9 @@ static int start_controller(struct channel *channel, const struct sockets *their
 					   .mailbox = channel->mailbox,
 					   .host = channel->host,
 					   .host_pidfd = pidfd,
-					   .tls = { thread - TLS_MARGIN, thread + TLS_MARGIN } };
-	dl_iterate_phdr(measure_object, &inheritance);
+					   .code = own_code,
+					   .tls = { thread - MIN(thread, tls_size + TLS_MARGIN),
+						    thread + TLS_MARGIN } };
 
 	pid_t pid = controller_start(&inheritance);
 	if (pid < 0) {
@@ -87,7 +97,9 @@ static int start_controller(struct channel *channel, const struct sockets *their
 
 int channel_init(struct channel *channel)
 {
-	*channel = (struct channel){ .sockets = NO_SOCKETS, .host = getpid() };
+	*channel = (struct channel){ .sockets = NO_SOCKETS,
+				     .host = getpid(),
+				     .generation = fork_generation() };
 	void *shared = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (shared == MAP_FAILED)
@@ -101,7 +113,7 @@ int channel_init(struct channel *channel)
 
 bool channel_is_inherited(const struct channel *channel)
 {
-	return getpid() != channel->host;
+	return fork_generation() != channel->generation || getpid() != channel->host;
 }
 
 void channel_deinit(struct channel *channel)
@@ -118,6 +130,8 @@ void channel_deinit(struct channel *channel)
 
 int channel_send(const struct channel *channel, const struct request *request)
 {
+	if (channel_is_inherited(channel))
+		return -EPIPE;
 	ssize_t sent = TEMP_FAILURE_RETRY(
 		send(channel->sockets.requests, request, sizeof(*request), MSG_NOSIGNAL));
 	if (sent < 0)

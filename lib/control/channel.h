@@ -10,6 +10,7 @@ struct channel {
 	struct mailbox *mailbox;
 	pid_t controller;
 	pid_t host;
+	unsigned generation; /* the host's fork_generation() */
 };
 
 /* Starts a controller. On failure too, channel_deinit() must follow. */
@@ -21,7 +22,7 @@ void channel_deinit(struct channel *channel);
 /* Whether this is a forked child of the host, in which the channel is a mere copy. */
 bool channel_is_inherited(const struct channel *channel);
 
-/* These two give -EPIPE, with no sentence, if the controller is gone. */
+/* These two give -EPIPE, with no sentence, if the controller is gone or is not ours. */
 int channel_send(const struct channel *channel, const struct request *request);
 int channel_call(const struct channel *channel, const struct request *request);
 

@@ -22,6 +22,9 @@ int control_launch(const struct command *command, const struct proc_options *opt
 /* Lets the target go and frees the control, also on failure. `reason` is 0 or PRELEASE_*. */
 int control_release(struct control *control, int reason);
 
+/* Fails in a forked child of the host, which may only release the control. It takes no lock. */
+int control_need_owner(const struct control *control);
+
 /* These two give a PS_* state. Only a wait moves it to PS_STOP. */
 int control_state(struct control *control);
 int control_wait(struct control *control);

@@ -75,10 +75,21 @@ static int await_first_stop(struct control *control)
 	return state == PS_LOST ? fail(EIO, "the controller process was killed") : state;
 }
 
+int control_need_owner(const struct control *control)
+{
+	if (channel_is_inherited(&control->channel))
+		return fail(EPERM, "this handle was inherited from a fork; only the process that "
+				   "opened it controls the target");
+	return 0;
+}
+
+/* A callback may have forked while the objects were read, and returned in the child too. */
 static int follow_loader(struct control *control, struct space *space)
 {
 	control->space = space;
-	int error = watcher_start(&control->watcher, space, control->channel.sockets.loader);
+	int error = control_need_owner(control);
+	if (error == 0)
+		error = watcher_start(&control->watcher, space, control->channel.sockets.loader);
 	if (error < 0)
 		return error;
 
@@ -159,7 +170,7 @@ int control_launch(const struct command *command, const struct proc_options *opt
 		error = space_create_live(launch.pid, options, &new_space);
 	if (error == 0)
 		error = follow_loader(created, new_space);
-	if (error == 0)
+	if (error == 0 || channel_is_inherited(&created->channel))
 		created->child_pidfd = take_fd(&launch.pidfd);
 
 	/* After a failure this kills the child, which is still held and so has run nothing. */

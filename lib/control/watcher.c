@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "control/protocol.h"
@@ -68,16 +69,25 @@ static struct notice_reply on_hook(struct watcher *watcher, bool missed_some)
 	return (struct notice_reply){ .unloaded = missed_some || (settled && before != RD_ADD) };
 }
 
+/* A callback may fork and return in the child, which must not speak for its parent. */
+static bool is_original(const struct watcher *watcher)
+{
+	return fork_generation() == watcher->generation;
+}
+
 static void *watch(void *arg)
 {
 	struct watcher *watcher = arg;
 	enum notice notice;
-	while (TEMP_FAILURE_RETRY(recv(watcher->socket, &notice, sizeof(notice), 0)) > 0) {
+	while (is_original(watcher) &&
+	       TEMP_FAILURE_RETRY(recv(watcher->socket, &notice, sizeof(notice), 0)) > 0) {
 		struct notice_reply reply = notice == NOTICE_EXEC
 						    ? on_exec(watcher)
 						    : on_hook(watcher, notice == NOTICE_MISSED);
 		reply.starting_up = watcher->starting_up && watcher->hook_addr != 0;
-		TEMP_FAILURE_RETRY(send(watcher->socket, &reply, sizeof(reply), MSG_NOSIGNAL));
+		if (is_original(watcher))
+			TEMP_FAILURE_RETRY(
+				send(watcher->socket, &reply, sizeof(reply), MSG_NOSIGNAL));
 	}
 	watcher->controller_gone = true;
 	return NULL;
@@ -87,6 +97,7 @@ int watcher_start(struct watcher *watcher, struct space *space, int socket)
 {
 	watcher->space = space;
 	watcher->socket = socket;
+	watcher->generation = fork_generation();
 	meet_program(watcher);
 	int error = thread_start(&watcher->thread, 0, watch, watcher);
 	watcher->started = error == 0;

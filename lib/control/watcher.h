@@ -15,6 +15,7 @@ struct watcher {
 	struct space *space;
 	int socket;
 	pthread_t thread;
+	unsigned generation; /* the host's fork_generation() */
 	bool started;
 	bool starting_up; /* the loader has yet to finish with the program's own libraries */
 

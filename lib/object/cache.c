@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The objects of the whole host process, by their files. One that nothing holds stays for the next
- * handle, until newer ones push it out of the budget. Nothing slow happens under the lock.
+ * handle, until newer ones push it out of the budget. The global lock covers all of it.
  */
 #include "base/error.h"
+#include "base/fork.h"
 #include "object/internal.h"
 
 #define DEFAULT_LIMIT (256 * MIB)
@@ -12,15 +13,14 @@
 #define MAX_IDLE 256
 
 static struct {
-	pthread_mutex_t lock;
 	struct registry objects;
 	struct object *newest_idle;
 	struct object *oldest_idle;
 	size_t idle_count;
 	size_t idle_memory;
-} cache = { .lock = PTHREAD_MUTEX_INITIALIZER };
+} cache;
 
-static size_t limit = DEFAULT_LIMIT; /* under the same lock */
+static size_t limit = DEFAULT_LIMIT;
 
 static void add_idle(struct object *object)
 {
@@ -50,14 +50,14 @@ static struct object *hold(struct object *object)
 
 static struct object *find(const struct registry_key *key)
 {
-	SCOPED_LOCK(&cache.lock);
+	SCOPED_GLOBAL_LOCK();
 	return hold(registry_find(&cache.objects, key));
 }
 
 /* Returns `object`, or the one that another thread has made of the same files meanwhile. */
 static struct object *insert(struct object *object)
 {
-	SCOPED_LOCK(&cache.lock);
+	SCOPED_GLOBAL_LOCK();
 	struct object *earlier = registry_find(&cache.objects, &object->link.key);
 	if (earlier != NULL)
 		return hold(earlier);
@@ -69,7 +69,7 @@ static struct object *insert(struct object *object)
 
 static struct object *take_surplus(void)
 {
-	SCOPED_LOCK(&cache.lock);
+	SCOPED_GLOBAL_LOCK();
 	if (cache.idle_memory <= limit && cache.idle_count <= MAX_IDLE)
 		return NULL;
 
@@ -90,7 +90,8 @@ static void trim(void)
 
 int object_get(struct image *image, struct image *debug, struct object **result)
 {
-	struct registry_key key = { { (uintptr_t)image, (uintptr_t)debug } };
+	/* A fork may have left the parent's objects half built. */
+	struct registry_key key = { { (uintptr_t)image, (uintptr_t)debug, lock_epoch() } };
 	*result = find(&key);
 	if (*result != NULL)
 		return 0;
@@ -123,14 +124,14 @@ int object_from_perf_map(const char *text, size_t size, struct object **result)
 
 struct object *object_hold(struct object *object)
 {
-	SCOPED_LOCK(&cache.lock);
+	SCOPED_GLOBAL_LOCK();
 	return hold(object);
 }
 
 /* Returns whether the object is now for the caller to destroy. */
 static bool drop(struct object *object)
 {
-	SCOPED_LOCK(&cache.lock);
+	SCOPED_GLOBAL_LOCK();
 	if (--object->refs > 0)
 		return false;
 	if (object->image == NULL)
@@ -150,7 +151,7 @@ void object_release(struct object *object)
 
 static size_t swap_limit(size_t bytes)
 {
-	SCOPED_LOCK(&cache.lock);
+	SCOPED_GLOBAL_LOCK();
 	size_t old = limit;
 	limit = bytes;
 	return old;

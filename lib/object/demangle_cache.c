@@ -23,7 +23,7 @@ static int make_slots(struct object *object)
 static int keep(struct object *object, const struct symbol *symbol, const char *text,
 		const char **name)
 {
-	SCOPED_LOCK(&object->lock);
+	LOCK_OR_FAIL(&object->lock);
 	int error = symbol->slot != NO_SLOT ? make_slots(object) : 0;
 	if (error < 0)
 		return error;

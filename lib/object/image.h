@@ -19,7 +19,7 @@
 
 struct image {
 	struct registered link; /* by the file's identity, or by a hash of bytes of our own */
-	unsigned refs;		/* under the lock in image_store.c */
+	unsigned refs;		/* under the global lock */
 	struct pin pin;
 	bool from_memory;     /* rebuilt from a process, so only the loader's parts are there */
 	_Atomic uint64_t crc; /* see image_crc() */

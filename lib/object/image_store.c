@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "object/headers.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct registry images;
+static struct registry images; /* under the global lock */
 
 static struct registry_key key_of(const struct stat *status)
 {
@@ -32,14 +32,14 @@ static struct image *hold(struct image *image)
 
 static struct image *find(const struct registry_key *key)
 {
-	SCOPED_LOCK(&lock);
+	SCOPED_GLOBAL_LOCK();
 	return hold(registry_find(&images, key));
 }
 
 /* Returns `image`, or the one that another thread has made of the same file meanwhile. */
 static struct image *insert(struct image *image)
 {
-	SCOPED_LOCK(&lock);
+	SCOPED_GLOBAL_LOCK();
 	struct image *earlier = registry_find(&images, &image->link.key);
 	if (earlier == NULL)
 		registry_add(&images, &image->link);
@@ -100,13 +100,13 @@ int image_adopt(struct pin *pin, uint64_t hash, bool from_memory, struct image *
 
 struct image *image_hold(struct image *image)
 {
-	SCOPED_LOCK(&lock);
+	SCOPED_GLOBAL_LOCK();
 	return hold(image);
 }
 
 static bool drop(struct image *image)
 {
-	SCOPED_LOCK(&lock);
+	SCOPED_GLOBAL_LOCK();
 	if (--image->refs > 0)
 		return false;
 	registry_remove(&images, &image->link);

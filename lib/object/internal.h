@@ -4,6 +4,7 @@
 #define OBJECT_INTERNAL_H
 
 #include "base/arena.h"
+#include "base/lock.h"
 #include "object/addr_index.h"
 #include "object/name_index.h"
 #include "object/object.h"
@@ -25,15 +26,15 @@ struct object {
 	const char *sources;
 	const char *problem;
 
-	pthread_mutex_t lock;
+	struct lock lock;
 	atomic_uint scans; /* lookups that went without an index */
 	struct pages demangled_pages;
 	struct arena strings;
 
-	pthread_mutex_t facet_lock; /* recursive */
+	struct lock facet_lock;
 	_Atomic(struct built_facet *) facets;
 
-	/* The cache's, under its lock */
+	/* The cache's, under the global lock */
 	unsigned refs;
 	size_t idle_memory;
 	struct object *newer;

@@ -25,7 +25,7 @@ int object_index(struct object *object)
 	if (addr_index_of(object) != NULL)
 		return 0;
 
-	SCOPED_LOCK(&object->lock);
+	LOCK_OR_FAIL(&object->lock);
 	struct addr_index *index = object->by_addr;
 	int error =
 		index == NULL ? addr_index_create(object->tables, object->table_count, &index) : 0;
@@ -42,7 +42,7 @@ static int index_names(struct object *object)
 	if (error < 0)
 		return error;
 
-	SCOPED_LOCK(&object->lock);
+	LOCK_OR_FAIL(&object->lock);
 	struct name_index *index = object->by_name;
 	if (index == NULL)
 		error = name_index_create(object->tables, object->table_count,

@@ -82,8 +82,6 @@ int object_create(const struct origin *origin, struct object **result)
 		.image = image_hold(origin->image),
 		.debug = image_hold(origin->debug),
 		.types = if_typed(origin->image) ?: if_typed(origin->debug),
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.facet_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
 	};
 	int error = open_sources(object, *origin);
 	if (error < 0)
@@ -183,15 +181,8 @@ static bool find_facet(const struct object *object, const struct facet *facet, v
 	return false;
 }
 
-int object_facet(struct object *object, const struct facet *facet, void **data)
+static int build_facet(struct object *object, const struct facet *facet, void **data)
 {
-	if (find_facet(object, facet, data))
-		return 0;
-
-	SCOPED_LOCK(&object->facet_lock);
-	if (find_facet(object, facet, data))
-		return 0;
-
 	AUTO_FREE struct built_facet *built = malloc(sizeof(*built));
 	int error = built != NULL ? facet->create(object, data) : fail_memory();
 	if (error < 0)
@@ -200,4 +191,22 @@ int object_facet(struct object *object, const struct facet *facet, void **data)
 	*built = (struct built_facet){ facet, *data, object->facets };
 	object->facets = TAKE(built);
 	return 0;
+}
+
+int object_facet(struct object *object, const struct facet *facet, void **data)
+{
+	/* The object whose `facet_lock` this thread holds, since one build may ask for another. */
+	static _Thread_local const struct object *building;
+
+	if (find_facet(object, facet, data))
+		return 0;
+	if (building == object)
+		return build_facet(object, facet, data);
+
+	LOCK_OR_FAIL(&object->facet_lock);
+	const struct object *outer = building;
+	building = object;
+	int error = find_facet(object, facet, data) ? 0 : build_facet(object, facet, data);
+	building = outer;
+	return error;
 }

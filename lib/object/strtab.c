@@ -49,11 +49,9 @@ int strtab_init(struct strtab *table, const struct pin *pin, uint64_t offset, ui
 	if (size >= UINT32_MAX)
 		return fail(EFBIG, "its string table is larger than 4 GiB");
 
-	*table = (struct strtab){ .pin = pin,
-				  .offset = offset,
-				  .size = (uint32_t)size,
-				  .has_suffixes = has_suffixes,
-				  .lock = PTHREAD_MUTEX_INITIALIZER };
+	*table = (struct strtab){
+		.pin = pin, .offset = offset, .size = (uint32_t)size, .has_suffixes = has_suffixes
+	};
 	return 0;
 }
 
@@ -154,7 +152,7 @@ static int copy_all(struct strtab *table)
 
 int strtab_copy_all(struct strtab *table)
 {
-	SCOPED_LOCK(&table->lock);
+	LOCK_OR_FAIL(&table->lock);
 	return copy_all(table);
 }
 
@@ -211,7 +209,7 @@ static int start_pieces(struct strtab *table)
 
 static int copy_for(struct strtab *table, uint32_t offset)
 {
-	SCOPED_LOCK(&table->lock);
+	LOCK_OR_FAIL(&table->lock);
 	if (table->whole != NULL || piece_count(table) <= 2 ||
 	    table->pieces_copied >= PIECES_WORTH_ALL(piece_count(table)))
 		return copy_all(table);

@@ -12,6 +12,7 @@
 
 #include <stdatomic.h>
 
+#include "base/lock.h"
 #include "base/macros.h"
 #include "object/pin.h"
 
@@ -22,7 +23,7 @@ struct strtab {
 	uint32_t size;
 	bool has_suffixes;
 
-	pthread_mutex_t lock;
+	struct lock lock;
 	atomic_bool started; /* the next two are there */
 	struct pages pieces; /* the table's size, filled here and there */
 	struct pages notes;  /* a state for each piece, then the bitmap */

@@ -11,7 +11,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/io.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "object/demangle.h"
@@ -32,8 +34,8 @@ struct kept_name {
 
 struct jit {
 	const struct process *process;
-	pthread_mutex_t lock;
-	int fd; /* or -1 */
+	struct lock lock;
+	atomic_int fd; /* or -1 */
 	struct module *module;
 	struct stat seen;
 	bool nameless;	   /* its path no longer leads to it, so a new map may come */
@@ -48,7 +50,7 @@ int jit_create(const struct process *process, struct jit **jit)
 	*jit = malloc(sizeof(**jit));
 	if (*jit == NULL)
 		return fail_memory();
-	**jit = (struct jit){ .process = process, .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1 };
+	**jit = (struct jit){ .process = process, .fd = -1 };
 	return 0;
 }
 
@@ -68,11 +70,14 @@ void jit_destroy(struct jit *jit)
 {
 	if (jit == NULL)
 		return;
+	cleanup_close(&(int){ jit->fd });
+	if (lock_is_held(&jit->lock))
+		return;
+
 	keep_layers(jit, 0);
 	free(jit->layers.items);
 	tdestroy(jit->names, free_name);
 	module_release(jit->module);
-	cleanup_close(&jit->fd);
 	free(jit);
 }
 
@@ -106,8 +111,7 @@ static int open_map(struct jit *jit)
 	log_line("generated code: using %s", path);
 	jit->seen = status;
 	start_over(jit);
-	cleanup_close(&jit->fd);
-	jit->fd = take_fd(&fd);
+	fd = fork_swap_fd(&jit->fd, fd);
 	return 0;
 }
 
@@ -209,7 +213,7 @@ static bool has_room_for_code(const struct layout *layout)
 
 int jit_pin(struct jit *jit, const struct layout *layout)
 {
-	SCOPED_LOCK(&jit->lock);
+	LOCK_OR_FAIL(&jit->lock);
 	int error = jit->fd < 0 && has_room_for_code(layout) ? open_map(jit) : 0;
 	return error == -ENOENT ? 0 : error;
 }
@@ -217,25 +221,26 @@ int jit_pin(struct jit *jit, const struct layout *layout)
 /*
  * Lines that we have not read may be either program's, unless the new one has begun the map anew.
  */
-void jit_forget(struct jit *jit)
+int jit_forget(struct jit *jit)
 {
-	SCOPED_LOCK(&jit->lock);
+	LOCK_OR_FAIL(&jit->lock);
 	keep_layers(jit, 0);
 	struct stat status;
 	if (jit->fd < 0 || fstat(jit->fd, &status) < 0)
-		return;
+		return 0;
 	if (jit->consumed > 0 && sample_up_to(jit, jit->consumed) != jit->sample) {
 		start_over(jit);
-		return;
+		return 0;
 	}
 	jit->consumed = (uint64_t)status.st_size;
 	jit->sample = sample_up_to(jit, jit->consumed);
 	jit->seen = status;
+	return 0;
 }
 
 int jit_module(struct jit *jit, struct module **module)
 {
-	SCOPED_LOCK(&jit->lock);
+	LOCK_OR_FAIL(&jit->lock);
 	int error = jit->fd < 0 ? open_map(jit) : 0;
 	*module = jit->module;
 	return error;
@@ -283,7 +288,7 @@ static int keep_name(struct jit *jit, const char *raw, struct jit_symbol *symbol
 
 int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 {
-	SCOPED_LOCK(&jit->lock);
+	LOCK_OR_FAIL(&jit->lock);
 	struct symbol line;
 	size_t layer = 0;
 	int error = catch_up(jit);
@@ -304,7 +309,7 @@ int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 
 int jit_snapshot(struct jit *jit, struct object **object)
 {
-	SCOPED_LOCK(&jit->lock);
+	LOCK_OR_FAIL(&jit->lock);
 	int error = catch_up(jit);
 	if (error == 0 && jit->layers.count > 1)
 		error = read_layer(jit, 0, jit->consumed);

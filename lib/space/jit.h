@@ -13,13 +13,15 @@ struct jit;
 
 /* `process` must outlast it. */
 int jit_create(const struct process *process, struct jit **jit);
+
+/* Leaves the memory alone if a fork caught it in use. */
 void jit_destroy(struct jit *jit);
 
 /* Opens the map if the layout has room for generated code. Fails only for a shortage. */
 int jit_pin(struct jit *jit, const struct layout *layout);
 
 /* Forgets all lines so far, after an exec. */
-void jit_forget(struct jit *jit);
+int jit_forget(struct jit *jit);
 
 /* Gives the module that stands for the map, which has no object; -ENOENT if there is no map. */
 int jit_module(struct jit *jit, struct module **module);

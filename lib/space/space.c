@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/text.h"
 #include "space/staleness.h"
 #include "space/survey.h"
@@ -28,7 +29,7 @@ struct space {
 	atomic_bool gone;
 	_Atomic uint64_t prefixes[REMEMBERED_PREFIXES]; /* see is_new_prefix() */
 
-	pthread_mutex_t lock;
+	struct lock lock;
 	VECTOR(struct retired) retired;
 	module_vector known; /* all that a layout has or a client was lent; holds each */
 };
@@ -44,7 +45,6 @@ static int create(const struct proc_options *options, struct space **result)
 
 	space->process.folder = -1;
 	space->serial = ++last_serial;
-	pthread_mutex_init(&space->lock, NULL);
 	*result = TAKE(space);
 	return 0;
 }
@@ -79,10 +79,23 @@ int space_create_fixed(struct layout *layout, const struct proc_options *options
 	return error;
 }
 
+/* Nobody may use a space that is being destroyed, so a user is a thread that a fork took away. */
+static bool is_in_use(struct space *space)
+{
+	return readers_busy(&space->front.readers) != 0 || lock_is_held(&space->lock);
+}
+
 void space_destroy(struct space *space)
 {
 	if (space == NULL)
 		return;
+	jit_destroy(space->jit);
+	process_deinit(&space->process);
+
+	/* Its lists and its objects may be half changed, so they are never released. */
+	if (is_in_use(space))
+		return;
+
 	layout_destroy(space->front.layout);
 	VECTOR_FOR(retired, &space->retired)
 		layout_destroy(retired->layout);
@@ -90,10 +103,7 @@ void space_destroy(struct space *space)
 		module_release(*module);
 	free(space->retired.items);
 	free(space->known.items);
-	jit_destroy(space->jit);
-	process_deinit(&space->process);
 	settings_deinit(&space->settings);
-	pthread_mutex_destroy(&space->lock);
 	free(space);
 }
 
@@ -166,9 +176,7 @@ static int replace_layout(struct space *space)
 	space->front.layout = layout;
 	if (old != NULL)
 		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
-	if (old != NULL && old->auxv_hash != layout->auxv_hash)
-		jit_forget(space->jit);
-	return 0;
+	return old != NULL && old->auxv_hash != layout->auxv_hash ? jit_forget(space->jit) : 0;
 }
 
 /* A process with a single thread in an exec is briefly without an address space, yet not gone. */
@@ -194,7 +202,7 @@ int space_refresh(struct space *space)
 	if (space_process(space) == NULL)
 		return 0;
 
-	SCOPED_LOCK(&space->lock);
+	LOCK_OR_FAIL(&space->lock);
 	int error = refresh(space);
 
 	/* A container's /tmp goes with it, so the perf map is found while it can be. */
@@ -204,10 +212,9 @@ int space_refresh(struct space *space)
 /* Its own refresh found the view in the way, and so would every later one like it. */
 void view_tidy_up(struct space *space)
 {
-	if (pthread_mutex_trylock(&space->lock) == 0) {
+	CLEANUP(lock_release) struct lock *held = lock_try(&space->lock);
+	if (held != NULL)
 		reclaim(space);
-		pthread_mutex_unlock(&space->lock);
-	}
 }
 
 static bool can_look_again(const struct view *view)

@@ -5,6 +5,9 @@
  * A refresh, under the space's lock, builds a new layout and publishes it. Readers take no lock:
  * they enter a view, which keeps the layout that they saw and all its modules alive until they
  * leave. Views nest, may last through a client's callback, and never hold a refresh up.
+ *
+ * Whoever works on a module's object is in a view, holds the lock, or holds the object. So a forked
+ * child never frees an object on which another thread of its parent was at work.
  */
 #ifndef SPACE_SPACE_H
 #define SPACE_SPACE_H

@@ -7,7 +7,7 @@
 
 int mirror_init(struct mirror *mirror, const struct contents *contents)
 {
-	*mirror = (struct mirror){ .contents = *contents, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*mirror = (struct mirror){ .contents = *contents };
 	int error = pages_init(&mirror->copy, contents->size, PAGES_SPARSE);
 	if (error < 0)
 		return error;
@@ -28,7 +28,7 @@ void mirror_deinit(struct mirror *mirror)
 
 static int fill_chunk(struct mirror *mirror, size_t chunk)
 {
-	SCOPED_LOCK(&mirror->lock);
+	LOCK_OR_FAIL(&mirror->lock);
 	if (atomic_load(&mirror->present[chunk]))
 		return 0;
 

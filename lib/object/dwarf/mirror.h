@@ -6,16 +6,16 @@
 #ifndef OBJECT_MIRROR_H
 #define OBJECT_MIRROR_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/lock.h"
 #include "object/dwarf/contents.h"
 
 struct mirror {
 	struct contents contents;
 	struct pages copy;
 	atomic_bool *present; /* for each chunk */
-	pthread_mutex_t lock; /* held to fill a chunk */
+	struct lock lock;     /* held to fill a chunk */
 };
 
 /* Whatever this gives, the mirror can be ended, as can one of all zeroes. */

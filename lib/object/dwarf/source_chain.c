@@ -252,14 +252,14 @@ ssize_t source_chain_at(struct object *object, const struct dwarf_finder *finder
 {
 	struct units *units;
 	void *data;
-	int error = units_get(object, &units);
+	int error = units_get(object, finder, &units);
 	if (error == 0)
 		error = object_facet(object, &chains_facet, &data);
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
 
-	SCOPED_LOCK(&units->lock);
-	error = units_update(units, finder);
+	LOCK_OR_FAIL(&units->lock);
+	error = units_update(units);
 	const struct span *unit = error == 0 ? spans_find(&units->by_vaddr, vaddr) : NULL;
 	if (unit == NULL)
 		return error;

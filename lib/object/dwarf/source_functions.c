@@ -281,15 +281,15 @@ static int look_up(struct object *object, const struct dwarf_finder *finder,
 {
 	struct units *units;
 	void *data;
-	int error = units_get(object, &units);
+	int error = units_get(object, finder, &units);
 	if (error == 0)
 		error = object_facet(object, &catalogue_facet, &data);
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
 
-	SCOPED_LOCK(&units->lock);
+	LOCK_OR_FAIL(&units->lock);
 	struct catalogue *catalogue = data;
-	error = units_update(units, finder);
+	error = units_update(units);
 	if (error == 0)
 		error = update_catalogue(catalogue, units, finder);
 	return error < 0 ? error : select_entries(&catalogue->listing, wanted, arg, selected);

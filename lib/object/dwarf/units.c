@@ -31,12 +31,25 @@ struct common_link {
 	char build_id[2 * MAX_BUILD_ID + 1];
 };
 
+/* Another thread may have found it meanwhile. */
+static int adopt_common(struct units *units, const struct image *image)
+{
+	LOCK_OR_FAIL(&units->lock);
+	if (debug_data_present(&units->common))
+		return 0;
+
+	int error = debug_data_init(&units->common, image, DEBUG_WHOLE);
+	if (error == 0)
+		units->edition = 0;
+	return error;
+}
+
 static int consider_common(void *arg, struct image *image)
 {
 	struct common_link *link = arg;
 	if (strcmp(image->build_id, link->build_id) != 0)
 		return fail(ENOENT, "its build ID is not %s", link->build_id);
-	int error = debug_data_init(&link->units->common, image, DEBUG_WHOLE);
+	int error = adopt_common(link->units, image);
 	return error == 0 || error_is_shortage(error) ? error
 						      : fail(ENOENT, "it has no sound DWARF");
 }
@@ -64,6 +77,23 @@ static int follow_common_link(struct units *units, const struct dwarf_finder *fi
 	text_format_hex(link.build_id, cursor.bytes + cursor.position, cursor_left(&cursor));
 	error = finder->find(finder, &wanted);
 	return error == -ENOENT ? 1 : error;
+}
+
+static int find_common(struct units *units, const struct dwarf_finder *finder)
+{
+	_Atomic uint64_t *missed_by =
+		&units->common_missed_by[finder->serial % ARRAY_LEN(units->common_missed_by)];
+	if (units->common_settled || *missed_by == finder->serial)
+		return 0;
+
+	int result = follow_common_link(units, finder);
+	if (error_is_shortage(result))
+		return result;
+	if (result == 1)
+		*missed_by = finder->serial;
+	else
+		units->common_settled = true;
+	return 0;
 }
 
 static struct skeleton skeleton_of(Dwarf_Die *die)
@@ -146,17 +176,8 @@ static int list_units(struct units *units)
 	return 0;
 }
 
-int units_update(struct units *units, const struct dwarf_finder *finder)
+int units_update(struct units *units)
 {
-	if (!units->common_settled && units->common_missed_by != finder->serial) {
-		int result = follow_common_link(units, finder);
-		if (error_is_shortage(result))
-			return result;
-		units->common_missed_by = finder->serial;
-		units->common_settled = result != 1;
-		if (debug_data_present(&units->common))
-			units->edition = 0;
-	}
 	return units->edition == 0 ? list_units(units) : 0;
 }
 
@@ -192,7 +213,6 @@ static int units_create(struct object *object, void **data)
 	struct units *units = calloc(1, sizeof(*units));
 	if (units == NULL)
 		return fail_memory();
-	pthread_mutex_init(&units->lock, NULL);
 
 	int error = copy_dwarf(units, object_debug_image(object));
 	if (error == 0)
@@ -213,12 +233,12 @@ static size_t units_memory(const void *data)
 
 static const struct facet units_facet = { units_create, units_destroy, units_memory };
 
-int units_get(struct object *object, struct units **units)
+int units_get(struct object *object, const struct dwarf_finder *finder, struct units **units)
 {
 	void *data;
 	int error = object_facet(object, &units_facet, &data);
 	if (error < 0)
 		return error;
 	*units = data;
-	return debug_data_present(&(*units)->main) ? 0 : -ENOENT;
+	return debug_data_present(&(*units)->main) ? find_common(*units, finder) : -ENOENT;
 }

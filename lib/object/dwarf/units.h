@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * An object's DWARF as a list of the compilation units that have code. It is a facet, so only those
- * who ask about source pay for it. libdw is not thread-safe: `lock` covers everything here, and is
- * held around every call but the first.
+ * who ask about source pay for it. libdw is not thread-safe: `lock` covers all here that is not
+ * atomic, and is held around every call but the first.
  */
 #ifndef OBJECT_UNITS_H
 #define OBJECT_UNITS_H
 
 #include <stdatomic.h>
 
+#include "base/lock.h"
 #include "object/dwarf/die_ranges.h"
 #include "object/dwarf/dwarf_finder.h"
 #include "object/dwarf/spans.h"
@@ -24,12 +25,12 @@ struct unit {
 };
 
 struct units {
-	pthread_mutex_t lock;
+	struct lock lock;
 	const struct image *image; /* the one that has the DWARF */
 	struct debug_data main;
-	struct debug_data common;  /* what dwz has moved to a file of its own */
-	uint64_t common_missed_by; /* a finder's serial */
-	bool common_settled;	   /* it was found, or there is none to find */
+	struct debug_data common;	       /* what dwz has moved to a file of its own */
+	_Atomic uint64_t common_missed_by[16]; /* the serials of recent finders */
+	atomic_bool common_settled;	       /* it was found, or there is none to find */
 
 	/* Finding the common file lists the units anew, which outdates all that was read before. */
 	unsigned edition; /* 0 until they are listed */
@@ -38,11 +39,15 @@ struct units {
 	atomic_size_t memory;
 };
 
-/* Gives -ENOENT, with no sentence, if the object has no DWARF that can be read. */
-int units_get(struct object *object, struct units **units);
+/*
+ * Gives -ENOENT, with no sentence, if the object has no DWARF that can be read. It also looks for
+ * the common file. That may take a download, so it is done without the lock, which all handles
+ * share.
+ */
+int units_get(struct object *object, const struct dwarf_finder *finder, struct units **units);
 
-/* Makes the list as good as this finder allows. Call it first, each time that the lock is taken. */
-int units_update(struct units *units, const struct dwarf_finder *finder);
+/* Brings the list up to date. Call it first, each time that the lock is taken. */
+int units_update(struct units *units);
 
 /* Runs `read` under the guard, with sessions on the main and the common file. */
 int units_guarded(struct units *units, int (*read)(void *arg), void *arg);

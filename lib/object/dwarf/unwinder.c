@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "object/dwarf/excerpt.h"
 #include "object/dwarf/libdw_guard.h"
@@ -33,7 +34,7 @@ struct unwinder {
 	struct excerpt excerpt;
 	struct screen screen;
 
-	pthread_mutex_t lock;
+	struct lock lock;
 	Elf *elf; /* until libdwfl takes it */
 	Dwfl *dwfl;
 	Dwfl_Module *module;
@@ -279,7 +280,6 @@ static int unwinder_create(struct object *object, void **data)
 	AUTO_FREE struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
 	if (unwinder == NULL)
 		return fail_memory();
-	pthread_mutex_init(&unwinder->lock, NULL);
 
 	int error = copy_unwind_data(unwinder, object);
 	if (error_is_shortage(error))
@@ -313,7 +313,7 @@ int unwinder_step(struct object *object, uint64_t vaddr, const struct frame_abi 
 		return -ENOENT;
 
 	/* malloc() can also leave ENOMEM behind when it succeeds, so once is no proof. */
-	SCOPED_LOCK(&unwinder->lock);
+	LOCK_OR_FAIL(&unwinder->lock);
 	const struct request request = {
 		.vaddr = vaddr, .abi = abi, .memory = memory, .callee = regs
 	};

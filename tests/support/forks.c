@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "support/forks.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+
+#define HANG_SECONDS 30
+
+void child_fail(const char *what, const char *file, int line)
+{
+	dprintf(STDERR_FILENO, "%s:%d: in the child: %s (%s)\n", file, line, what, proc_errmsg());
+	_exit(1);
+}
+
+pid_t child_start(void)
+{
+	pid_t child = fork();
+	if (child == 0) {
+		signal(SIGALRM, SIG_DFL);
+		sigset_t none;
+		sigemptyset(&none);
+		sigprocmask(SIG_SETMASK, &none, NULL);
+		alarm(HANG_SECONDS);
+	}
+	return child;
+}
+
+void child_require_success(pid_t child)
+{
+	int status = 0;
+	ATF_REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
+	ATF_REQUIRE_MSG(status != SIGALRM, "the child hung");
+	REQUIRE_HEX(0, status);
+}
+
+void child_require_name(struct proc_handle *handle, uint64_t addr, const char *name)
+{
+	char found[64];
+	CHILD_REQUIRE(proc_addr2sym(handle, addr, found, sizeof(found), NULL) == 0);
+	CHILD_REQUIRE(strcmp(found, name) == 0);
+}
+
+void gate_init(struct gate *gate)
+{
+	gate->used = false;
+	sem_init(&gate->reached, 0, 0);
+	sem_init(&gate->opened, 0, 0);
+}
+
+void gate_pass(struct gate *gate)
+{
+	if (atomic_exchange(&gate->used, true))
+		return;
+	sem_post(&gate->reached);
+	TEMP_FAILURE_RETRY(sem_wait(&gate->opened));
+}
+
+void gate_await(struct gate *gate)
+{
+	TEMP_FAILURE_RETRY(sem_wait(&gate->reached));
+}
+
+void gate_open(struct gate *gate)
+{
+	sem_post(&gate->opened);
+}
