@@ -7,12 +7,14 @@
 #include <stdint.h>
 #include <time.h>
 
+#define NANOSECONDS UINT64_C(1000000000) /* in a second */
+
 /* Nanoseconds on the monotonic clock. */
 static inline uint64_t clock_now(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	return (uint64_t)now.tv_sec * NANOSECONDS + (uint64_t)now.tv_nsec;
 }
 
 static inline bool clock_same(struct timespec a, struct timespec b)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Downloads through libdebuginfod, which is loaded only when a caller has turned it on. */
+/* Asking debuginfod for a file, within a search's time limit and with reports of progress. */
 #ifndef SPACE_DEBUGINFOD_H
 #define SPACE_DEBUGINFOD_H
 

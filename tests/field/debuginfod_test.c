@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Downloads of debug files. Each case has a network of its own, with nothing but loopback. */
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <net/if.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <time.h>
 
 #include "field.h"
+#include "support/forks.h"
 
 #define PORT 8002
 
@@ -190,4 +193,147 @@ TEST(silent_server_costs_one_time_limit_for_all_objects)
 	sample_require_all(handle, site.alpha);
 	target_stop(&debuginfod);
 	finish(handle, &site.puppet);
+}
+
+/* The loader gives a library that is loaded already to whoever asks for its soname. */
+static void use_deaf_client(void)
+{
+	sh("gcc -shared -fPIC -Wl,-soname,libdebuginfod.so.1 -o deaf.so "
+	   "\"$FIXTURES/field/deaf_debuginfod.c\"");
+	ATF_REQUIRE(dlopen("./deaf.so", RTLD_NOW) != NULL);
+}
+
+static void await_last_thread(void)
+{
+	sh("until grep -q '^Threads:.1$' /proc/%d/status; do sleep 0.01; done", getpid());
+}
+
+TEST(time_limit_holds_although_libdebuginfod_cannot_be_stopped)
+{
+	struct deployment site = deploy();
+	use_deaf_client();
+	host_collect_log();
+	struct proc_handle *handle = attach_for(site.puppet.pid, 1, NULL, NULL);
+	REQUIRE_CONTAINS(host_log(), "the time limit of 1 s has run out");
+	sample_require_exported(handle, site.alpha);
+	proc_free(handle);
+
+	int reports = 0;
+	handle = attach_for(site.puppet.pid, 3600, cancel, &reports);
+	ATF_REQUIRE_EQ(1, reports);
+	finish(handle, &site.puppet);
+
+	sh("touch hang-up");
+	await_last_thread();
+}
+
+/* Answers the first request with a long file, a byte at a time, until the client hangs up. */
+static void *trickle(void *server)
+{
+	int fd = accept4(*(int *)server, NULL, NULL, SOCK_CLOEXEC);
+	const char *text = "HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n";
+	for (; send(fd, text, strlen(text), MSG_NOSIGNAL) > 0; text = "x")
+		usleep(10000);
+	close(fd);
+	return NULL;
+}
+
+static struct proc_handle *open_alpha(unsigned seconds, proc_progress_f *progress, void *arg)
+{
+	const struct proc_options options = { .size = sizeof(options),
+					      .debuginfod_seconds = seconds,
+					      .progress = progress,
+					      .progress_arg = arg };
+	return proc_open_build_id(readelf_build_id("libalpha.so"), &options);
+}
+
+TEST(download_that_trickles_is_ended_and_can_be_tried_again)
+{
+	struct deployment site = deploy();
+	int server = start_silent_server();
+	pthread_t thread;
+	REQUIRE_OK(pthread_create(&thread, NULL, trickle, &server));
+	ATF_REQUIRE(open_alpha(1, NULL, NULL) == NULL);
+	REQUIRE_OK(pthread_join(thread, NULL));
+	close(server);
+	await_last_thread();
+
+	struct target debuginfod = start_debuginfod();
+	struct proc_handle *handle = attach_for(site.puppet.pid, 60, NULL, NULL);
+	sample_require_all(handle, site.alpha);
+	target_stop(&debuginfod);
+	finish(handle, &site.puppet);
+}
+
+static int stop_at_gate(void *gate, const char *path, uint64_t done, uint64_t total)
+{
+	(void)path, (void)done, (void)total;
+	gate_pass(gate);
+	return 1;
+}
+
+static void *ask_for_main(void *handle)
+{
+	struct proc_source source;
+	struct proc_addr addr = { .addr = nm_vaddr("program", "main") };
+	return proc_addr2source(handle, addr, &source, 1, sizeof(source)) > 0 ? handle : NULL;
+}
+
+TEST(download_of_a_dwz_file_holds_up_no_other_handle_and_no_fork)
+{
+	enter_private_network();
+	use_deaf_client();
+	sh("gcc -O2 -g -o program \"$FIXTURES\"/source/first.c \"$FIXTURES\"/source/second.c && "
+	   "cp program twin && dwz -m common program twin && rm common");
+	struct gate gate;
+	gate_init(&gate);
+	const struct proc_options options = { .size = sizeof(options),
+					      .debuginfod_seconds = 3600,
+					      .progress = stop_at_gate,
+					      .progress_arg = &gate };
+	struct proc_handle *downloading = proc_open_file("./program", &options);
+	struct proc_handle *other = proc_open_file("./program", NULL);
+	pthread_t thread;
+	REQUIRE_OK(pthread_create(&thread, NULL, ask_for_main, downloading));
+	gate_await(&gate);
+
+	ATF_REQUIRE(ask_for_main(other) != NULL);
+	pid_t child = child_start();
+	if (child == 0) {
+		proc_free(downloading);
+		_exit(ask_for_main(other) == NULL);
+	}
+	child_require_success(child);
+
+	gate_open(&gate);
+	REQUIRE_OK(pthread_join(thread, NULL));
+	proc_free(downloading);
+	proc_free(other);
+	sh("touch hang-up");
+	await_last_thread();
+}
+
+/* The child lets its first download go on, which has no thread there. */
+static int fork_once(void *arg, const char *path, uint64_t done, uint64_t total)
+{
+	(void)path, (void)done, (void)total;
+	pid_t *child = arg;
+	if (*child >= 0)
+		return 1;
+	*child = child_start();
+	return *child != 0;
+}
+
+TEST(child_of_the_progress_callback_does_not_wait_for_the_parents_download)
+{
+	struct deployment site = deploy();
+	use_deaf_client();
+	pid_t child = -1;
+	struct proc_handle *handle = open_alpha(3600, fork_once, &child);
+	if (child == 0)
+		_exit(handle != NULL || errno != ENOENT);
+	child_require_success(child);
+	target_stop(&site.puppet);
+	sh("touch hang-up");
+	await_last_thread();
 }

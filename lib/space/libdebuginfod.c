@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/libdebuginfod.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/fork.h"
+
+#define FORK_PATIENCE_SECONDS 1
+
+struct libdebuginfod libdebuginfod;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool loaded;
+static atomic_bool loading;
+static bool half_loaded; /* a fork has interrupted the load */
+static _Thread_local bool locked_for_fork;
+
+/*
+ * A child that is forked during a dlopen() gets a loader in mid-update, so a fork waits for the
+ * load, which takes some 20 ms. It does not wait for ever: the load may need a lock that the
+ * forking thread holds, such as the loader's or an allocator's.
+ */
+static void before_fork(void)
+{
+	struct timespec limit;
+	clock_gettime(CLOCK_REALTIME, &limit);
+	limit.tv_sec += FORK_PATIENCE_SECONDS;
+	locked_for_fork = !loaded && pthread_mutex_timedlock(&lock, &limit) == 0;
+}
+
+static void after_fork(void)
+{
+	if (locked_for_fork)
+		pthread_mutex_unlock(&lock);
+}
+
+static void after_fork_in_child(void)
+{
+	half_loaded |= loading;
+	pthread_mutex_init(&lock, NULL);
+}
+
+AT_LOAD void install_fork_handlers(void)
+{
+	pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+#define BIND(shared, name)                                                                         \
+	((libdebuginfod.name =                                                                     \
+		  (__typeof__(libdebuginfod.name))dlsym(shared, "debuginfod_" #name)) != NULL)
+
+/* It stays loaded: the libraries under it do not survive being unloaded. */
+static int load(void)
+{
+	void *shared = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+	if (shared == NULL || !BIND(shared, begin) || !BIND(shared, end) ||
+	    !BIND(shared, find_debuginfo) || !BIND(shared, find_executable) ||
+	    !BIND(shared, set_progressfn) || !BIND(shared, set_user_data) ||
+	    !BIND(shared, get_user_data))
+		return fail(ENOTSUP, "cannot load libdebuginfod: %s", dlerror());
+
+	/* The first client sets libcurl up, which no fork should interrupt either. */
+	struct debuginfod_client *first = libdebuginfod.begin();
+	if (first == NULL)
+		return fail_memory();
+	libdebuginfod.end(first);
+	loaded = true;
+	return 0;
+}
+
+int libdebuginfod_load(void)
+{
+	if (loaded)
+		return 0;
+	if (half_loaded)
+		return fail(ENOTSUP, "cannot load libdebuginfod: this process was forked while its "
+				     "parent was loading it");
+	SCOPED_LOCK(&lock);
+	loading = true;
+	int error = loaded ? 0 : load();
+	loading = false;
+	return error;
+}
+
+static bool is_set(const char *variable)
+{
+	return variable != NULL && variable[0] != '\0';
+}
+
+/* It has no call that tells, but debuginfod-client-config(7) gives the rules. */
+void libdebuginfod_cache_path(const char *build_id, const char *kind, char path[PATH_MAX])
+{
+	const char *chosen = getenv("DEBUGINFOD_CACHE_PATH");
+	const char *caches = getenv("XDG_CACHE_HOME");
+	const char *home = getenv("HOME") ?: "/";
+	snprintf(path, PATH_MAX, "%s/.debuginfod_client_cache", home);
+
+	if (is_set(chosen))
+		snprintf(path, PATH_MAX, "%s/%s/%s", chosen, build_id, kind);
+	else if (access(path, F_OK) == 0)
+		snprintf(path, PATH_MAX, "%s/.debuginfod_client_cache/%s/%s", home, build_id, kind);
+	else if (is_set(caches))
+		snprintf(path, PATH_MAX, "%s/debuginfod_client/%s/%s", caches, build_id, kind);
+	else
+		snprintf(path, PATH_MAX, "%s/.cache/debuginfod_client/%s/%s", home, build_id, kind);
+}
