@@ -4,29 +4,34 @@
 #define LIBPROC_COMPAT_H
 
 #include <errno.h>
+#include <libproc_compat_types.h>
 #include <libproc_ext.h>
 #include <string.h>
-
-#define ps_prochandle proc_handle
 
 #define PR_LMID_EVERY 0
 #ifndef LM_ID_BASE /* <dlfcn.h> has the same */
 #define LM_ID_BASE 0
 #endif
 
+#ifndef PR_OBJ_EXEC
+#define PR_OBJ_EXEC PROC_THE_PROGRAM
+#endif
+#ifndef PR_OBJ_LDSO
+#define PR_OBJ_LDSO PROC_THE_LOADER
+#endif
+#ifndef PR_OBJ_EVERY
+#define PR_OBJ_EVERY PROC_EVERY_OBJECT
+#endif
+
 #define PGRAB_RDONLY PATTACH_RDONLY
 #define PGRAB_FORCE  PATTACH_FORCE
-
-/* Bits for Psetflags(). They are the caller's own notes, and change nothing. */
-#define PR_RLC 1
-#define PR_KLC 2
 
 #define Paddr_to_map	      proc_addr2map
 #define Pcreate_error	      strerror
 #define Pdelbkpt	      proc_bkptdel
 #define Pgrab_error	      strerror
+#define Plmid_to_map	      proc_compat_lmid_to_map
 #define Plookup_by_addr	      proc_addr2sym
-#define Pname_to_ctf	      proc_name2ctf
 #define Pname_to_map	      proc_name2map
 #define Pobject_iter	      proc_iter_objs
 #define Pobject_iter_resolved proc_iter_objs
@@ -37,21 +42,61 @@
 #define Psetbkpt	      proc_bkptset
 #define Psetflags	      proc_setflags
 #define Pstate		      proc_state
-#define Psymbol_iter_by_addr  proc_iter_symbyaddr
+#define Psymbol_iter_by_addr  proc_compat_iter_by_addr
+#define Psymbol_iter_by_lmid  proc_compat_iter_by_lmid
 #define Punsetflags	      proc_clearflags
 #define Pupdate_maps	      proc_updatesyms
 #define Pupdate_syms	      proc_updatesyms
 #define Pxecbkpt	      proc_bkptexec
+#define Pxlookup_by_addr      proc_addr2sym_info
+#define Pxlookup_by_name      proc_compat_lookup_by_name
 
-/* Solaris has arguments here that FreeBSD's calls do without. */
-#define Plmid_to_map(P, lmid, object) ((void)(lmid), proc_name2map(P, object))
-#define Psetrun(P, signal, flags)     ((void)(signal), (void)(flags), proc_continue(P))
-#define Pxlookup_by_addr(P, addr, name, size, sym, info)                                           \
-	((void)(info), proc_addr2sym(P, addr, name, size, sym))
-#define Pxlookup_by_name(P, lmid, object, name, sym, info)                                         \
-	((void)(lmid), proc_name2sym(P, object, name, sym, info))
+#define Psetrun(P, signal, flags) ((void)(signal), (void)(flags), proc_continue(P))
 
-/* Consumers define Lmid_t as they please, so the result's size is passed along. */
+/* Solaris's own value for PR_LMID_EVERY is -1, and some callers write the number. */
+static inline struct proc_lookup_options proc_compat_options(int64_t lmid)
+{
+	struct proc_lookup_options options;
+	memset(&options, 0, sizeof(options));
+	options.size = sizeof(options);
+	options.flags = PROC_LOOKUP_FOLLOW_IFUNCS;
+	if (lmid != PR_LMID_EVERY && lmid != -1) {
+		options.flags |= PROC_LOOKUP_IN_NAMESPACE;
+		options.lmid = (uint64_t)lmid;
+	}
+	return options;
+}
+
+static inline prmap_t *proc_compat_lmid_to_map(struct proc_handle *handle, int64_t lmid,
+					       const char *object)
+{
+	struct proc_lookup_options options = proc_compat_options(lmid);
+	return proc_name2map_opts(handle, object, &options);
+}
+
+static inline int proc_compat_lookup_by_name(struct proc_handle *handle, int64_t lmid,
+					     const char *object, const char *name, GElf_Sym *sym,
+					     prsyminfo_t *info)
+{
+	struct proc_lookup_options options = proc_compat_options(lmid);
+	return proc_name2sym_opts(handle, object, name, &options, sym, info);
+}
+
+static inline int proc_compat_iter_by_lmid(struct proc_handle *handle, int64_t lmid,
+					   const char *object, int table, int mask,
+					   proc_sym_f *visit, void *arg)
+{
+	struct proc_lookup_options options = proc_compat_options(lmid);
+	return proc_iter_symbyaddr_opts(handle, object, table, mask, &options, visit, arg);
+}
+
+static inline int proc_compat_iter_by_addr(struct proc_handle *handle, const char *object,
+					   int table, int mask, proc_sym_f *visit, void *arg)
+{
+	return proc_compat_iter_by_lmid(handle, PR_LMID_EVERY, object, table, mask, visit, arg);
+}
+
+/* A consumer may have an Lmid_t of its own, so the result's size is passed along. */
 #define Plmid(P, addr, lmid) proc_compat_lmid(P, addr, lmid, sizeof(*(lmid)))
 
 static inline int proc_compat_lmid(struct proc_handle *handle, uintptr_t addr, void *lmid,
@@ -74,5 +119,53 @@ static inline int proc_compat_lmid(struct proc_handle *handle, uintptr_t addr, v
 		memcpy(lmid, &narrow, size < sizeof(narrow) ? size : sizeof(narrow));
 	return 0;
 }
+
+/*
+ * Our dictionaries are GNU libctf's, and would crash Sun's libctf, so a caller of that one gets
+ * NULL. The type ctf_file_t tells the two apart: GNU's is `struct ctf_dict`. libdtrace includes its
+ * libctf after this header, so the test has to be made at the call, where the name may also be
+ * undeclared. A parameter `int (ctf_file_t)` allows for both: it is a function that takes a
+ * ctf_file_t if there is such a type, and otherwise an int with that name.
+ */
+static inline void *proc_compat_no_ctf(const struct proc_handle *handle, const char *object)
+{
+	(void)handle;
+	(void)object;
+	errno = ENOTSUP;
+	return NULL;
+}
+
+#ifdef __cplusplus
+
+extern "C++" {
+template <typename Dict>
+inline Dict *proc_compat_ctf(proc_handle *handle, const char *object, void (*)(int(Dict)))
+{
+	return static_cast<Dict *>(proc_compat_no_ctf(handle, object));
+}
+
+inline ctf_dict *proc_compat_ctf(proc_handle *handle, const char *object, void (*)(int(ctf_dict)))
+{
+	return proc_name2ctf(handle, object);
+}
+
+inline ctf_dict *proc_compat_ctf(proc_handle *handle, const char *object, void (*)(int))
+{
+	return proc_name2ctf(handle, object);
+}
+}
+
+#define Pname_to_ctf(P, object)                                                                    \
+	proc_compat_ctf(P, object, static_cast<void (*)(int(ctf_file_t))>(NULL))
+
+#else
+
+#define PROC_COMPAT_CTF_IS(parameter)                                                              \
+	__builtin_types_compatible_p(void(int(ctf_file_t)), void(parameter))
+#define Pname_to_ctf                                                                               \
+	__builtin_choose_expr(PROC_COMPAT_CTF_IS(int(struct ctf_dict)) || PROC_COMPAT_CTF_IS(int), \
+			      proc_name2ctf, proc_compat_no_ctf)
+
+#endif
 
 #endif

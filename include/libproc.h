@@ -10,6 +10,10 @@
 #include <limits.h>
 #include <rtld_db.h>
 
+#ifdef LIBPROC_COMPAT /* from `pkg-config --cflags libproc-compat` */
+#include <libproc_compat_types.h>
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

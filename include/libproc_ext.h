@@ -128,6 +128,63 @@ int proc_visit_symbols(struct proc_handle *handle, const struct proc_object *obj
 		       enum proc_order order, proc_symbol_f *visit, void *arg);
 
 /*
+ * Mappings, and the auxiliary vector
+ */
+
+struct proc_mapping {
+	size_t size;
+	const struct proc_object *object; /* of which it is a part, or NULL */
+	uint64_t addr;
+	uint64_t length;
+	uint64_t file_offset; /* of `addr`; PROC_UNKNOWN in anonymous memory */
+	uint64_t device;      /* these two number the object's file, or else the mapped one, */
+	uint64_t inode;	      /* as /proc/PID/maps does; 0 if there is none */
+	unsigned flags;	      /* MA_* */
+};
+
+/* Describes the mapping that proc_addr2map() gives. Set `size` first. */
+int proc_get_mapping(struct proc_handle *handle, uint64_t addr, struct proc_mapping *mapping);
+
+/* Writes a path by which the kernel can open that file now, even in a container or if deleted. */
+int proc_mapping_path(struct proc_handle *handle, uint64_t addr, char *path, size_t size);
+
+/* Stores at most `max` entries, without the last AT_NULL, and returns how many there are. */
+ssize_t proc_get_auxv(struct proc_handle *handle, GElf_auxv_t *entries, size_t max);
+
+/* Gives the value of one entry, such as AT_ENTRY. */
+int proc_get_auxval(struct proc_handle *handle, uint64_t type, uint64_t *value);
+
+/*
+ * FreeBSD's lookups, with options. Each returns what the call that it is named after does.
+ */
+
+/* In place of an object's name, in any call. A call that needs one object takes the first. */
+#define PROC_THE_PROGRAM  ((const char *)2)
+#define PROC_THE_LOADER	  ((const char *)1)
+#define PROC_EVERY_OBJECT ((const char *)-1)
+
+#define PROC_LOOKUP_IN_NAMESPACE  0x01 /* look in namespace `lmid` alone */
+#define PROC_LOOKUP_FOLLOW_IFUNCS 0x02 /* give the chosen implementation, or leave the name out */
+
+struct proc_lookup_options {
+	size_t size;
+	uint64_t lmid;
+	unsigned flags; /* PROC_LOOKUP_* */
+};
+
+prmap_t *proc_name2map_opts(struct proc_handle *handle, const char *object,
+			    const struct proc_lookup_options *options);
+int proc_name2sym_opts(struct proc_handle *handle, const char *object, const char *symbol,
+		       const struct proc_lookup_options *options, GElf_Sym *sym, prsyminfo_t *info);
+int proc_iter_symbyaddr_opts(struct proc_handle *handle, const char *object, int table, int mask,
+			     const struct proc_lookup_options *options, proc_sym_f *visit,
+			     void *arg);
+
+/* proc_addr2sym(), which also fills `info` as proc_name2sym() does. */
+int proc_addr2sym_info(struct proc_handle *handle, uintptr_t addr, char *name, size_t size,
+		       GElf_Sym *sym, prsyminfo_t *info);
+
+/*
  * Addresses to names
  */
 

@@ -21,7 +21,7 @@ $(BUILD)/tests/%.o: tests/%.c $(BUILD)/compile.flags
 .SECONDEXPANSION:
 $(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(call area_objects,support) \
 		$$(call area_objects,$$(*D)) | $(BUILD)/libproc.so
-	$(LINK) -o $@ $^ -L$(BUILD) -Wl,-rpath,'$$ORIGIN/../..' -lproc -latf-c $(LIBS)
+	$(LINK) -o $@ $^ -L$(BUILD) -Wl,-rpath,'$$ORIGIN/../..' -lproc -latf-c $(CTF_LIBS) $(LIBS)
 
 $(BUILD)/tests/%_test: tests/%_test.sh
 	@mkdir -p $(@D)

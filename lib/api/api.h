@@ -25,6 +25,7 @@ struct proc_handle {
 	struct prmaps prmaps;
 	struct rd_agent agent;
 	_Atomic(struct type_dict *) type_dicts; /* under the lock in ctf.c */
+	_Atomic(struct ifunc_choice *) ifunc_choices;
 };
 
 /* Takes `space`, also on failure. */

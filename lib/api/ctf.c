@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An object's types, through GNU libctf. A dictionary has state, so each handle opens its own. */
-#include "api/api.h"
+#include "api/object_query.h"
 
 #ifdef WITH_CTF
 
-#include <ctf-api.h>
-
+#include "api/libctf.h"
 #include "base/fork.h"
 #include "object/type_symbols.h"
 
@@ -14,6 +13,7 @@ struct type_dict {
 	struct object *object;
 	struct type_data data; /* libctf borrows these two */
 	struct type_symbols symbols;
+	struct libctf libctf; /* the copy that opened it */
 	ctf_dict_t *dict;
 };
 
@@ -34,7 +34,7 @@ AT_LOAD void install_fork_handler(void)
 static void type_dict_destroy(struct type_dict *types)
 {
 	if (types->dict != NULL)
-		ctf_dict_close(types->dict);
+		types->libctf.dict_close(types->dict);
 	free(types->data.bytes);
 	type_symbols_deinit(&types->symbols);
 	object_release(types->object);
@@ -74,23 +74,19 @@ static int open_loaded(struct type_dict *types)
 				    symbols->rows.count * sizeof(Elf64_Sym), sizeof(Elf64_Sym) };
 	const ctf_sect_t dynstr = { ".dynstr", symbols->strings, symbols->strings_size, 1 };
 	int error = 0;
-	types->dict = ctf_bufopen(&ctf, symbols->rows.count > 0 ? &dynsym : NULL,
-				  symbols->strings != NULL ? &dynstr : NULL, &error);
+	types->dict = types->libctf.bufopen(&ctf, symbols->rows.count > 0 ? &dynsym : NULL,
+					    symbols->strings != NULL ? &dynstr : NULL, &error);
 	if (types->dict == NULL)
-		return fail(error == ENOMEM ? ENOMEM : ENOEXEC, "%s", ctf_errmsg(error));
+		return fail(error == ENOMEM ? ENOMEM : ENOEXEC, "%s", types->libctf.errmsg(error));
 
 	bool is_wide = image_word_size(object_image(types->object)) == 8;
-	ctf_setmodel(types->dict, is_wide ? CTF_MODEL_LP64 : CTF_MODEL_ILP32);
+	types->libctf.setmodel(types->dict, is_wide ? CTF_MODEL_LP64 : CTF_MODEL_ILP32);
 	return 0;
 }
 
 static int open_dict(struct type_dict *types, const char *path)
 {
-	const struct image *image = object_types_image(types->object);
-	if (image == NULL)
-		return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf", path);
-
-	int error = load_types(types, image);
+	int error = load_types(types, object_types_image(types->object));
 	if (error == 0)
 		error = open_loaded(types);
 	if (error < 0)
@@ -98,24 +94,27 @@ static int open_dict(struct type_dict *types, const char *path)
 	return 0;
 }
 
-static int find_dict(struct proc_handle *handle, const struct module *module, ctf_dict_t **dict)
+/* The list only grows at its head, so it can be read without the lock. */
+static ctf_dict_t *opened_dict(const struct proc_handle *handle, const struct object *object)
 {
-	if (module->object == NULL)
-		return fail(ENOENT, "%s cannot be read: %s", module->info.path,
-			    module->info.problem);
-
-	SCOPED_LOCK(&lock);
-	struct type_dict *types = handle->type_dicts;
-	while (types != NULL && types->object != module->object)
+	const struct type_dict *types = handle->type_dicts;
+	while (types != NULL && types->object != object)
 		types = types->next;
-	if (types != NULL) {
-		*dict = types->dict;
-		return 0;
-	}
+	return types != NULL ? types->dict : NULL;
+}
 
-	types = calloc(1, sizeof(*types));
+static int add_dict(struct proc_handle *handle, const struct module *module, ctf_dict_t **dict)
+{
+	struct libctf libctf = libctf_choose();
+	SCOPED_LOCK(&lock);
+	*dict = opened_dict(handle, module->object);
+	if (*dict != NULL)
+		return 0;
+
+	struct type_dict *types = calloc(1, sizeof(*types));
 	if (types == NULL)
 		return fail_memory();
+	types->libctf = libctf;
 	types->object = object_hold(module->object);
 	int error = open_dict(types, module->info.path);
 	if (error < 0) {
@@ -126,6 +125,19 @@ static int find_dict(struct proc_handle *handle, const struct module *module, ct
 	handle->type_dicts = types;
 	*dict = types->dict;
 	return 0;
+}
+
+static int find_dict(struct proc_handle *handle, const struct module *module, ctf_dict_t **dict)
+{
+	if (module->object == NULL)
+		return fail(ENOENT, "%s cannot be read: %s", module->info.path,
+			    module->info.problem);
+	if (object_types_image(module->object) == NULL)
+		return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf",
+			    module->info.path);
+
+	*dict = opened_dict(handle, module->object);
+	return *dict != NULL ? 0 : add_dict(handle, module, dict);
 }
 
 #else
@@ -154,7 +166,7 @@ EXPORT struct ctf_dict *proc_name2ctf(struct proc_handle *handle, const char *ob
 	SCOPED_VIEW(view, handle->space);
 	struct module *module;
 	struct ctf_dict *dict = NULL;
-	int error = view_module_named(&view, object, &module);
+	int error = object_query_find(PLAIN_QUERY(object), &view, &module);
 	if (error == 0)
 		error = find_dict(handle, module, &dict);
 	return error < 0 ? api_null(error) : dict;

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "api/api.h"
+#include "api/ifunc_choices.h"
 #include "control/control.h"
 #include "control/refusal.h"
 
@@ -34,6 +35,7 @@ static int handle_destroy(struct proc_handle *handle, int reason)
 {
 	int error = handle->control != NULL ? control_release(handle->control, reason) : 0;
 	type_dicts_destroy(handle->type_dicts);
+	ifunc_choices_destroy(handle->ifunc_choices);
 	prmaps_deinit(&handle->prmaps);
 	space_destroy(handle->space);
 	free(handle);

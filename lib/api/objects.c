@@ -1,43 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The calls on objects and mappings. */
-#include <inttypes.h>
-
-#include "api/api.h"
+#include "api/mappings.h"
+#include "api/object_query.h"
 #include "base/text.h"
-
-/* The kernel merges the end of .bss with anonymous memory after it. They are two things to us. */
-static struct mapping part_at(const struct layout *layout, struct mapping mapping, uint64_t addr)
-{
-	const struct module *owner = layout_module_at(layout, mapping.start);
-	uint64_t end = owner != NULL ? owner->info.addr + owner->info.size : 0;
-	if (end > mapping.start && end < mapping.end)
-		*(addr < end ? &mapping.end : &mapping.start) = end;
-	return mapping;
-}
 
 static int describe_addr(struct proc_handle *handle, uint64_t addr, prmap_t *map)
 {
 	SCOPED_VIEW(view, handle->space);
-	struct module *module;
-	int error = view_module_at(&view, addr, &module);
-	if (error_is_shortage(error))
+	struct owned_mapping found;
+	int error = mapping_find(&view, addr, &found);
+	if (error < 0)
 		return error;
-
-	/* An object owns what its program headers cover, even a page that was unmapped later. */
-	const struct mapping *mapping = layout_mapping_at(view.layout, addr);
-	uint64_t page = align_down(addr, (uint64_t)getpagesize());
-	struct mapping part = { .start = page, .end = page + (uint64_t)getpagesize() };
-	if (mapping != NULL)
-		part = part_at(view.layout, *mapping, addr);
-	else if (module == NULL)
-		return fail(ENOENT, "nothing is mapped at %#" PRIx64, addr);
-
-	if (module != NULL)
-		part.start = MAX(part.start, module->info.addr);
-	prmap_describe_in(module != NULL ? module : layout_owner(view.layout, &part), &part, map);
+	prmap_describe_in(found.owner, &found.mapping, map);
 
 	struct jit_symbol generated;
-	if (module == NULL && view_generated_at(&view, addr, &generated) == 0)
+	if (found.owner == NULL && view_generated_at(&view, addr, &generated) == 0)
 		text_copy(map->pr_mapname, sizeof(map->pr_mapname), generated.module->info.path);
 	return 0;
 }
@@ -75,15 +52,28 @@ EXPORT char *proc_objname(struct proc_handle *handle, uintptr_t addr, char *path
 	return path;
 }
 
-EXPORT prmap_t *proc_name2map(struct proc_handle *handle, const char *object)
+static prmap_t *lowest_of(struct proc_handle *handle, const struct object_query *query)
 {
-	if (handle == NULL || object == NULL)
+	if (handle == NULL || query->name == NULL)
 		return api_null(fail_null());
 
 	SCOPED_VIEW(view, handle->space);
 	struct module *module;
-	int error = view_module_named(&view, object, &module);
+	int error = object_query_find(query, &view, &module);
 	return error < 0 ? api_null(error) : keep_lowest(handle, module);
+}
+
+EXPORT prmap_t *proc_name2map(struct proc_handle *handle, const char *object)
+{
+	return lowest_of(handle, PLAIN_QUERY(object));
+}
+
+EXPORT prmap_t *proc_name2map_opts(struct proc_handle *handle, const char *object,
+				   const struct proc_lookup_options *options)
+{
+	struct object_query query;
+	int error = object_query_init(&query, object, options);
+	return error < 0 ? api_null(error) : lowest_of(handle, &query);
 }
 
 EXPORT int proc_iter_objs(struct proc_handle *handle, proc_map_f *visit, void *arg)
@@ -137,6 +127,6 @@ EXPORT const struct proc_object *proc_find_object(struct proc_handle *handle, co
 
 	SCOPED_VIEW(view, handle->space);
 	struct module *module;
-	int error = view_any_module_named(&view, name, &module);
+	int error = object_query_find_any(PLAIN_QUERY(name), &view, &module);
 	return error < 0 ? api_null(error) : module_lend(module);
 }

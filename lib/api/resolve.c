@@ -1,7 +1,23 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Names to probe sites. */
 #include "probe/resolve.h"
-#include "api/api.h"
+#include "api/object_query.h"
+
+/* The layers below know objects by name only. */
+static int spell_out(struct proc_handle *handle, const char **name, char text[OBJECT_NAME_MAX])
+{
+	if (!is_stand_in(*name))
+		return 0;
+
+	SCOPED_VIEW(view, handle->space);
+	struct module *module;
+	int error = object_query_find(PLAIN_QUERY(*name), &view, &module);
+	if (error < 0)
+		return error == -ENOENT ? -ENXIO : error;
+	object_name_format(text, module->info.lmid, module->info.path);
+	*name = text;
+	return 0;
+}
 
 EXPORT int proc_resolve(struct proc_handle *handle, const char *probe,
 			const struct proc_resolve_options *given, proc_site_f *visit, void *arg)
@@ -9,7 +25,10 @@ EXPORT int proc_resolve(struct proc_handle *handle, const char *probe,
 	if (handle == NULL || probe == NULL || visit == NULL)
 		return api_result(fail_null());
 	struct proc_resolve_options options;
+	char from[OBJECT_NAME_MAX];
 	int error = api_copy_options(&options, sizeof(options), given);
+	if (error == 0)
+		error = spell_out(handle, &options.from, from);
 	if (error < 0)
 		return api_result(error);
 

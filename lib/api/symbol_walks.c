@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The walks over an object's symbols. */
-#include "api/api.h"
+#include "api/ifunc_choices.h"
+#include "api/object_query.h"
 
 /* A client's result may be negative, so it travels apart from the walk's own errors. */
 struct walk {
-	const struct module *module;
+	struct module *module;
 	struct object *object;
 	void *arg;
 	int result;
@@ -13,9 +14,17 @@ struct walk {
 	bool dynamic; /* take the symbols of .dynsym */
 	bool others;  /* take those of the other tables */
 	int mask;
+	bool gathers; /* the index's order will not do, so the symbols are sorted first */
+	VECTOR(struct definition) gathered;
 
 	proc_symbol_f *visit;
 };
+
+static void walk_deinit(struct walk *walk)
+{
+	free(walk->gathered.items);
+	object_release(walk->object);
+}
 
 static int finish(const struct walk *walk, int status)
 {
@@ -55,6 +64,13 @@ static int type_bit(const GElf_Sym *sym)
 	}
 }
 
+static int report(struct walk *walk, const struct module *module, const struct symbol *symbol)
+{
+	GElf_Sym sym = module_sym(module, symbol);
+	walk->result = walk->visit_masked(walk->arg, &sym, symbol->name);
+	return walk->result != 0;
+}
+
 static int visit_if_masked(void *arg, const struct symbol *symbol)
 {
 	struct walk *walk = arg;
@@ -62,10 +78,9 @@ static int visit_if_masked(void *arg, const struct symbol *symbol)
 	    !((walk->dynamic && symbol->dynamic) || (walk->others && symbol->full)) ||
 	    !(walk->mask & binding_bit(&symbol->elf)) || !(walk->mask & type_bit(&symbol->elf)))
 		return 0;
-
-	GElf_Sym sym = module_sym(walk->module, symbol);
-	walk->result = walk->visit_masked(walk->arg, &sym, symbol->name);
-	return walk->result != 0;
+	if (walk->gathers)
+		return VECTOR_PUSH(&walk->gathered, (struct definition){ walk->module, *symbol });
+	return report(walk, walk->module, symbol);
 }
 
 /* PR_SYMTAB means every name, and MiniDebugInfo has only those that .dynsym lacks. */
@@ -78,29 +93,103 @@ static bool choose_tables(const struct object *object, int table, struct walk *w
 			    : object_has_table(object, TABLE_DYNAMIC);
 }
 
-EXPORT int proc_iter_symbyaddr(struct proc_handle *handle, const char *object, int table, int mask,
-			       proc_sym_f *visit, void *arg)
+static const char *table_name(int table)
+{
+	return table == PR_DYNSYM ? ".dynsym" : ".symtab";
+}
+
+static int walk_module(struct walk *walk, struct space *space, struct module *module, int table)
+{
+	object_release(TAKE(walk->object));
+	walk->module = module;
+	int error = space_hold_object(space, module, &walk->object);
+	if (error < 0)
+		return error;
+	if (!choose_tables(walk->object, table, walk))
+		return fail(ENOENT, "%s has no %s", module->info.path, table_name(table));
+	return object_each_by_addr(walk->object, module->info.bias, visit_if_masked, walk);
+}
+
+/* One object that lacks the table, or is damaged, does not hide the symbols of the others. */
+static int walk_namespace(struct walk *walk, const struct view *view, uint64_t lmid, int table)
+{
+	bool has_table = false;
+	VECTOR_FOR(module, &view->layout->modules) {
+		if (!layout_namespace_has(view->layout, lmid, *module))
+			continue;
+		int error = walk_module(walk, view->space, *module, table);
+		if (error_is_shortage(error))
+			return error;
+		has_table |= error == 0;
+	}
+	return has_table ? 0 : fail(ENOENT, "no object has a %s", table_name(table));
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct definition *a = left;
+	const struct definition *b = right;
+	int order = COMPARE(module_symbol_addr(a->module, &a->symbol),
+			    module_symbol_addr(b->module, &b->symbol));
+	return order != 0 ? order : symbol_compare_aliases(&a->symbol, &b->symbol);
+}
+
+static void report_gathered(struct walk *walk, const struct object_query *query)
+{
+	VECTOR_SORT(&walk->gathered, compare_places);
+	VECTOR_FOR(found, &walk->gathered) {
+		bool has_no_choice = query->follows_ifuncs && is_indirect(&found->symbol);
+		if (!has_no_choice && report(walk, found->module, &found->symbol) != 0)
+			break;
+	}
+}
+
+static int walk_query(struct walk *walk, struct proc_handle *handle,
+		      const struct object_query *query, int table)
+{
+	bool every = query->name == PROC_EVERY_OBJECT;
+	walk->gathers = every || query->follows_ifuncs;
+
+	/* A library that was loaded since the last look may be wanted, or may show a choice. */
+	SCOPED_VIEW(view, handle->space);
+	int status = walk->gathers && handle->control == NULL ? view_catch_up(&view) : 0;
+
+	struct module *module;
+	if (status == 0)
+		status = object_query_find_any(query, &view, &module);
+	if (status == 0)
+		status = every ? walk_namespace(walk, &view, query->lmid, table)
+			       : walk_module(walk, handle->space, module, table);
+	if (status == 0 && query->follows_ifuncs)
+		status = ifunc_choices_apply(handle, &view, walk->gathered.items,
+					     walk->gathered.count);
+	if (status == 0)
+		report_gathered(walk, query);
+	return status;
+}
+
+EXPORT int proc_iter_symbyaddr_opts(struct proc_handle *handle, const char *object, int table,
+				    int mask, const struct proc_lookup_options *options,
+				    proc_sym_f *visit, void *arg)
 {
 	if (handle == NULL || object == NULL || visit == NULL)
 		return api_result(fail_null());
 	if (table != PR_SYMTAB && table != PR_DYNSYM)
 		return api_result(
 			fail(EINVAL, "table %d is neither PR_SYMTAB nor PR_DYNSYM", table));
-
-	SCOPED_VIEW(view, handle->space);
-	struct module *module;
-	AUTO_OBJECT struct object *held = NULL;
-	int error = view_any_module_named(&view, object, &module);
-	if (error == 0)
-		error = space_hold_object(handle->space, module, &held);
+	struct object_query query;
+	int error = object_query_init(&query, object, options);
 	if (error < 0)
 		return api_result(error);
 
-	struct walk walk = { .module = module, .arg = arg, .visit_masked = visit, .mask = mask };
-	if (!choose_tables(held, table, &walk))
-		return api_result(fail(ENOENT, "%s has no %s", module->info.path,
-				       table == PR_DYNSYM ? ".dynsym" : ".symtab"));
-	return finish(&walk, object_each_by_addr(held, module->info.bias, visit_if_masked, &walk));
+	CLEANUP(walk_deinit) struct walk walk = { .arg = arg, .visit_masked = visit, .mask = mask };
+	return finish(&walk, walk_query(&walk, handle, &query, table));
+}
+
+EXPORT int proc_iter_symbyaddr(struct proc_handle *handle, const char *object, int table, int mask,
+			       proc_sym_f *visit, void *arg)
+{
+	return proc_iter_symbyaddr_opts(handle, object, table, mask, NULL, visit, arg);
 }
 
 static int visit_described(void *arg, const struct symbol *symbol)

@@ -15,8 +15,10 @@
 #define LIKELY(condition)   __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 /* For a function that only prefetches. Unless it is inlined early, gcc drops the calls as idle. */
-#define PREFETCHER static inline __attribute__((always_inline))
+#define PREFETCHER static ALWAYS_INLINE
 #define CACHE_LINE ((size_t)64)
 
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))

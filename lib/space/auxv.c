@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/auxv.h"
 
-#include <elf.h>
-
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -94,6 +92,8 @@ static bool parse_as(struct cursor cursor, size_t word_size, struct auxv *auxv)
 	uint64_t header_size = 0;
 	for (uint64_t type; (type = cursor_uint(&cursor, word_size)) != AT_NULL;) {
 		uint64_t value = cursor_uint(&cursor, word_size);
+		if (auxv->count < MAX_AUXV_ENTRIES)
+			auxv->entries[auxv->count++] = (Elf64_auxv_t){ type, { value } };
 		if (type == AT_PHENT)
 			header_size = value;
 		else if (type == AT_PHDR)

@@ -3,7 +3,11 @@
 #ifndef SPACE_AUXV_H
 #define SPACE_AUXV_H
 
+#include <elf.h>
+
 #include "space/memory.h"
+
+#define MAX_AUXV_ENTRIES 64 /* the kernel has room for about half as many */
 
 /* The auxiliary vector. What it lacks is 0. */
 struct auxv {
@@ -13,6 +17,9 @@ struct auxv {
 	uint64_t loader_bias;
 	uint64_t name_addr; /* of the path that was given to exec */
 	uint64_t hash;	    /* of all of it */
+
+	Elf64_auxv_t entries[MAX_AUXV_ENTRIES];
+	size_t count;
 };
 
 #define AUXV_MAX_SIZE 1024

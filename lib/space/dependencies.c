@@ -147,7 +147,14 @@ static int add_missing(struct load *load, const char *name)
 static int list_loader(struct load *load)
 {
 	AUTO_IMAGE struct image *image = TAKE(load->loader.image);
-	return image != NULL ? add_file(load, image, load->loader.path, load->files.items[0]) : 0;
+	if (image == NULL)
+		return 0;
+
+	size_t position = load->layout->modules.count;
+	int error = add_file(load, image, load->loader.path, load->files.items[0]);
+	if (position < load->layout->modules.count)
+		load->layout->offline_loader = load->layout->modules.items[position];
+	return error;
 }
 
 /* musl's loader is its C library, and stands in for the libraries that glibc splits off. */

@@ -5,6 +5,18 @@
 #include "space/locate.h"
 #include "space/space.h"
 
+int space_mapping_path(struct space *space, const struct mapping *mapping, char path[PATH_MAX])
+{
+	CLEANUP(locator_deinit) struct locator locator;
+	int error = locator_init(&locator, space_process(space));
+	if (error < 0)
+		return error;
+
+	struct mapped_file file;
+	locate_describe(&locator, mapping, NULL, &file);
+	return locate_path(&locator, &file, path);
+}
+
 static int path_in_process(struct space *space, const struct module *module, char path[PATH_MAX])
 {
 	SCOPED_VIEW(view, space);
@@ -17,15 +29,7 @@ static int path_in_process(struct space *space, const struct module *module, cha
 	}
 	if (mapping == NULL || mapping->inode == 0 || !mapping_same_file(mapping, &module->lowest))
 		return fail(ENOENT, "%s is not mapped from a file", module->info.path);
-
-	CLEANUP(locator_deinit) struct locator locator;
-	int error = locator_init(&locator, space_process(space));
-	if (error < 0)
-		return error;
-
-	struct mapped_file file;
-	locate_describe(&locator, mapping, NULL, &file);
-	return locate_path(&locator, &file, path);
+	return space_mapping_path(space, mapping, path);
 }
 
 static int path_as_pinned(const struct module *module, char path[PATH_MAX])

@@ -115,16 +115,42 @@ struct module *layout_module_called(const struct layout *layout, const char *nam
 	return NULL;
 }
 
+/* One copy of the loader serves every namespace that has anything in it. */
+bool layout_namespace_has(const struct layout *layout, uint64_t lmid, const struct module *module)
+{
+	if (lmid == ANY_NAMESPACE || lmid == module->info.lmid)
+		return true;
+	if (module != layout_loader(layout))
+		return false;
+	VECTOR_FOR(other, &layout->modules) {
+		if ((*other)->info.lmid == lmid)
+			return true;
+	}
+	return false;
+}
+
+/* Scripts that were written for FreeBSD call the loader by the name that it has there. */
+static struct module *loader_if_named(const struct layout *layout, const char *name)
+{
+	bool is_freebsd_name = strcmp(name, "ld-elf") == 0 || strcmp(name, "ld-elf.so") == 0 ||
+			       strcmp(name, "ld-elf.so.1") == 0;
+	return is_freebsd_name ? layout_loader(layout) : NULL;
+}
+
 struct module *layout_module_named(const struct layout *layout, const char *name)
 {
 	struct module *best = layout_module_called(layout, name);
 	if (best != NULL)
 		return best;
 
+	uint64_t lmid = module_name_take_lmid(&name);
+	const struct module *loader = loader_if_named(layout, name);
 	enum name_rank best_rank = RANK_NONE;
 	VECTOR_FOR(module, &layout->modules) {
 		enum name_rank rank = module_name_rank(*module, name);
-		if (rank < best_rank) {
+		if (*module == loader)
+			rank = MIN(rank, RANK_ALIAS);
+		if (rank < best_rank && layout_namespace_has(layout, lmid, *module)) {
 			best = *module;
 			best_rank = rank;
 		}
@@ -139,4 +165,12 @@ struct module *layout_program(const struct layout *layout)
 			return *module;
 	}
 	return NULL;
+}
+
+struct module *layout_loader(const struct layout *layout)
+{
+	if (layout->offline_loader != NULL)
+		return layout->offline_loader;
+	struct module *module = layout_module_at(layout, layout->loader_addr);
+	return module != NULL && !(module->info.flags & PROC_OBJECT_PROGRAM) ? module : NULL;
 }

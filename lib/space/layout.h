@@ -3,6 +3,7 @@
 #ifndef SPACE_LAYOUT_H
 #define SPACE_LAYOUT_H
 
+#include "space/auxv.h"
 #include "space/module.h"
 
 struct named_module {
@@ -23,6 +24,7 @@ struct layout {
 	VECTOR(struct placed_range) placed;  /* who owns which addresses, in their order */
 	VECTOR(struct named_module) by_name; /* sorted; may be empty */
 	struct arena paths;		     /* of the mappings */
+	struct module *offline_loader;	     /* one of `modules`; offline, it has no address */
 
 	size_t word_size;      /* of the program: 4 or 8 */
 	uint64_t entry_addr;   /* where the program starts */
@@ -30,9 +32,9 @@ struct layout {
 	uint64_t r_debug_addr; /* the loader's `struct r_debug`, or 0 */
 	uint64_t mapped_pages; /* these two are for staleness.h */
 	uint64_t trusted_until;
-	uint64_t auxv_hash; /* changes with an exec */
-	bool overlapping;   /* something is mapped over a part of a module */
-	bool unsettled;	    /* the loader was at work, so an object may have been half mapped */
+	struct auxv auxv; /* its hash changes with an exec */
+	bool overlapping; /* something is mapped over a part of a module */
+	bool unsettled;	  /* the loader was at work, so an object may have been half mapped */
 };
 
 int layout_create(struct layout **layout);
@@ -48,6 +50,10 @@ int layout_index(struct layout *layout);
 const struct mapping *layout_mapping_at(const struct layout *layout, uint64_t addr);
 struct module *layout_module_named(const struct layout *layout, const char *name);
 struct module *layout_program(const struct layout *layout);
+struct module *layout_loader(const struct layout *layout);
+
+/* Whether a module is in namespace `lmid`, which may be ANY_NAMESPACE. */
+bool layout_namespace_has(const struct layout *layout, uint64_t lmid, const struct module *module);
 
 /* Finds a module by its own path or base name only, which no other kind of match could outrank. */
 struct module *layout_module_called(const struct layout *layout, const char *name);

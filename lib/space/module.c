@@ -131,9 +131,26 @@ static enum name_rank rank_against(const char *own, const char *name, size_t len
 	return own[length] == '.' ? RANK_UP_TO_DOT : start;
 }
 
+uint64_t module_name_take_lmid(const char **name)
+{
+	if (LIKELY((*name)[0] != 'L' || (*name)[1] != 'M'))
+		return ANY_NAMESPACE;
+
+	const char *rest = *name + strlen("LM");
+	uint64_t lmid;
+	if (!text_parse_hex(&rest, &lmid) || *rest != '`' || lmid == ANY_NAMESPACE)
+		return ANY_NAMESPACE;
+	*name = rest + 1;
+	return lmid;
+}
+
 enum name_rank module_name_rank(const struct module *module, const char *name)
 {
 	const struct proc_object *info = &module->info;
+	uint64_t lmid = module_name_take_lmid(&name);
+	if (lmid != ANY_NAMESPACE && lmid != info->lmid)
+		return RANK_NONE;
+
 	const char *loaded_as = module->loaded_as;
 	if (strcmp(name, info->name) == 0)
 		return RANK_BASE_NAME;
@@ -152,7 +169,7 @@ enum name_rank module_name_rank(const struct module *module, const char *name)
 		rank_against(info->name, name, length, RANK_BASE_NAME, RANK_PREFIX),
 		rank_against(info->soname, name, length, RANK_SONAME, RANK_NONE),
 		rank_against(link_name, name, length, RANK_SONAME, RANK_NONE),
-		(info->flags & PROC_OBJECT_PROGRAM) && strcmp(name, "a.out") == 0 ? RANK_A_OUT
+		(info->flags & PROC_OBJECT_PROGRAM) && strcmp(name, "a.out") == 0 ? RANK_ALIAS
 										  : RANK_NONE,
 	};
 	return MIN(MIN(ranks[0], ranks[1]), MIN(ranks[2], ranks[3]));

@@ -96,11 +96,19 @@ enum name_rank {
 	RANK_BASE_NAME,
 	RANK_SONAME,
 	RANK_UP_TO_DOT,
-	RANK_A_OUT,
+	RANK_ALIAS, /* a.out for the program, ld-elf.so.1 for the loader */
 	RANK_PREFIX,
 	RANK_NONE
 };
 
 enum name_rank module_name_rank(const struct module *module, const char *name);
+
+#define ANY_NAMESPACE UINT64_MAX
+
+/*
+ * DTrace writes libm.so.6 in namespace 1 as LM1`libm.so.6, with the id in hexadecimal. This moves
+ * `*name` past such a prefix and returns the id; without one, it returns ANY_NAMESPACE.
+ */
+uint64_t module_name_take_lmid(const char **name);
 
 #endif

@@ -176,7 +176,7 @@ static int replace_layout(struct space *space)
 	space->front.layout = layout;
 	if (old != NULL)
 		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
-	return old != NULL && old->auxv_hash != layout->auxv_hash ? jit_forget(space->jit) : 0;
+	return old != NULL && old->auxv.hash != layout->auxv.hash ? jit_forget(space->jit) : 0;
 }
 
 /* A process with a single thread in an exec is briefly without an address space, yet not gone. */
@@ -280,6 +280,13 @@ static bool is_new_prefix(struct space *space, const struct module *module, cons
 	return *seen != hash && atomic_exchange(seen, hash) != hash;
 }
 
+int view_catch_up(struct view *view)
+{
+	struct space *space = view->space;
+	return move_on(view,
+		       can_look_again(view) && may_be_stale(&space->process, space->front.layout));
+}
+
 int view_module_named(struct view *view, const char *name, struct module **module)
 {
 	*module = layout_module_called(view->layout, name);
@@ -289,9 +296,7 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 	if (*module != NULL && !is_new_prefix(view->space, *module, name))
 		return 0;
 
-	struct space *space = view->space;
-	int error = move_on(view, can_look_again(view) &&
-					  may_be_stale(&space->process, space->front.layout));
+	int error = view_catch_up(view);
 	*module = layout_module_named(view->layout, name);
 	if (error == 0 && *module == NULL)
 		return fail(ENOENT, "no object is named %s", name);

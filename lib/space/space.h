@@ -88,6 +88,9 @@ static inline int view_module_at(struct view *view, uint64_t addr, struct module
 	return LIKELY(*module != NULL) ? 0 : view_module_at_anew(view, addr, module);
 }
 
+/* Moves the view to a new layout, if the process may have changed. Only a shortage is a failure. */
+int view_catch_up(struct view *view);
+
 /* view_module_named(), or else the module of the perf map, if it answers to the name. */
 int view_any_module_named(struct view *view, const char *name, struct module **module);
 
@@ -99,5 +102,8 @@ int view_generated_at(const struct view *view, uint64_t addr, struct jit_symbol 
 
 /* Writes a path by which the kernel can open a module's file now, for a uprobe; or -ENOENT. */
 int space_file_path(struct space *space, const struct module *module, char path[PATH_MAX]);
+
+/* The same for any mapping of a file. The space must have a process. */
+int space_mapping_path(struct space *space, const struct mapping *mapping, char path[PATH_MAX]);
 
 #endif

@@ -71,7 +71,7 @@ static int read_kernel_facts(struct survey *survey)
 
 	layout->word_size = locator->memory.word_size = auxv->word_size;
 	layout->entry_addr = auxv->entry_addr;
-	layout->auxv_hash = auxv->hash;
+	layout->auxv = *auxv;
 	layout->loader_addr = auxv->loader_bias != 0 ? auxv->loader_bias : auxv->entry_addr;
 	return 0;
 }
@@ -226,7 +226,7 @@ static int claim_what_the_loader_lists(struct survey *survey, const struct modul
 static int claim_as_before(struct survey *survey, const struct layout *previous)
 {
 	if (!survey->layout->unsettled || previous == NULL ||
-	    previous->auxv_hash != survey->auxv.hash)
+	    previous->auxv.hash != survey->auxv.hash)
 		return 0;
 
 	VECTOR_FOR(old, &previous->modules) {

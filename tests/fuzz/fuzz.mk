@@ -10,7 +10,7 @@ $(BUILD)/tests/fuzz/%.o: TEST_FLAGS += -Ilib -Itools
 
 $(BUILD)/tests/fuzz/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz/fuzz.o \
 		$(LIB_OBJECTS) $(addprefix $(BUILD)/tools/,address.o escape.o words.o)
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CTF_LIBS) $(LIBS)
 
 $(BUILD)/seeds.stamp: tests/fuzz/make-seeds $(wildcard tests/fixtures/*/*.*)
 	PATH=/usr/sbin:/usr/bin:/sbin:/bin $< '$(CURDIR)/tests/fixtures' $(BUILD)/seeds

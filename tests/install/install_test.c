@@ -1,25 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Installation, and clients of what is installed. Only one case builds the library again. */
-#include "support/support.h"
+#include "prefix.h"
 
-/* -o all: the build under test is installed as it is, whatever settings made it. */
-#define MAKE	   "make -s -C \"$SOURCE_DIR\" -o all BUILD=\"$BUILD_DIR\" LDCONFIG=: "
 #define CLIENT	   "\"$FIXTURES/install/client.c\""
-#define STRICT	   "-pedantic -Wall -Wextra -Werror"
 #define FILES_ONLY "! -type d -printf '%%P\\n' | sort"
-
-static void use_prefix(void)
-{
-	const char *prefix = sh("echo \"$PWD/prefix\"");
-	setenv("PKG_CONFIG_PATH", format("%s/lib/pkgconfig", prefix), 1);
-	setenv("LD_LIBRARY_PATH", format("%s/lib", prefix), 1);
-}
-
-static void install(void)
-{
-	sh(MAKE "install PREFIX=\"$PWD/prefix\"");
-	use_prefix();
-}
 
 static void require_client_works(void)
 {

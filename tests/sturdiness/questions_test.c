@@ -129,6 +129,26 @@ TEST(iteration_over_objects_and_symbols)
 				     format("libshop.so at %" PRIx64, bias)));
 }
 
+static int follow_ifuncs(void)
+{
+	const struct proc_lookup_options options = { .size = sizeof(options),
+						     .flags = PROC_LOOKUP_FOLLOW_IFUNCS };
+	GElf_Sym sym;
+	char path[PATH_MAX];
+	if (proc_name2sym_opts(handle, PROC_EVERY_OBJECT, "strlen", &options, &sym, NULL) != 0 ||
+	    proc_mapping_path(handle, sym.st_value, path, sizeof(path)) != 0)
+		return -1;
+	say("strlen = %" PRIx64 " in %s\n", sym.st_value, path);
+	return proc_iter_symbyaddr_opts(handle, "libshop", PR_DYNSYM, BIND_ANY | TYPE_FUNC,
+					&options, say_sym, NULL);
+}
+
+TEST(lookups_through_indirect_functions)
+{
+	start_shop("");
+	sweep_handle(follow_ifuncs, TRUTHS(format(SELL " = %" PRIx64, sell), "/libc.so.6"));
+}
+
 static int find_source(void)
 {
 	struct proc_source chain[4];

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "api/ifunc_choices.h"
+
+#include "object/dwarf/frames.h"
+#include "probe/ifunc.h"
+
+struct ifunc_choice {
+	struct ifunc_choice *next; /* an older one */
+	const struct module *module;
+	uint64_t resolver_vaddr;
+	uint64_t addr;
+	uint64_t size;
+};
+
+/* The indirect ones among some definitions, and a hit for each, in the same order. */
+struct pending {
+	VECTOR(struct definition *) definitions;
+	struct hits hits;
+};
+
+static void pending_deinit(struct pending *pending)
+{
+	free(pending->definitions.items);
+	hits_deinit(&pending->hits);
+}
+
+void ifunc_choices_destroy(struct ifunc_choice *choices)
+{
+	for (struct ifunc_choice *next; choices != NULL; choices = next) {
+		next = choices->next;
+		free(choices);
+	}
+}
+
+static const struct ifunc_choice *recall(struct proc_handle *handle,
+					 const struct definition *definition)
+{
+	const struct ifunc_choice *choice = handle->ifunc_choices;
+	while (choice != NULL && (choice->module != definition->module ||
+				  choice->resolver_vaddr != definition->symbol.elf.st_value))
+		choice = choice->next;
+	return choice;
+}
+
+static int remember(struct proc_handle *handle, const struct definition *definition, uint64_t addr,
+		    uint64_t size)
+{
+	const struct ifunc_choice *known = recall(handle, definition);
+	if (known != NULL && known->addr == addr && known->size == size)
+		return 0;
+
+	struct ifunc_choice *choice = malloc(sizeof(*choice));
+	if (choice == NULL)
+		return fail_memory();
+	*choice = (struct ifunc_choice){ .module = module_of(module_lend(definition->module)),
+					 .resolver_vaddr = definition->symbol.elf.st_value,
+					 .addr = addr,
+					 .size = size };
+	while (!atomic_compare_exchange_weak(&handle->ifunc_choices, &choice->next, choice))
+		continue;
+	return 0;
+}
+
+static void make_direct(struct symbol *symbol, uint64_t addr, uint64_t size)
+{
+	symbol->elf.st_info =
+		(unsigned char)GELF_ST_INFO(GELF_ST_BIND(symbol->elf.st_info), STT_FUNC);
+	symbol->elf.st_value = addr;
+	symbol->elf.st_size = size;
+	symbol->fixed = true;
+}
+
+/* An implementation is usually local, so in a stripped library only its unwind data has its size.
+ */
+static int measure(struct object *object, uint64_t vaddr, uint64_t *size)
+{
+	struct symbol symbol;
+	int error = object_symbol_at(object, vaddr, &symbol);
+	if (error_is_shortage(error))
+		return error;
+	*size = error == 0 ? symbol.elf.st_value + symbol.elf.st_size - vaddr : 0;
+	if (*size != 0)
+		return 0;
+
+	uint64_t start_vaddr;
+	uint64_t length;
+	error = frames_function_at(object, vaddr, &start_vaddr, &length);
+	if (error == 0)
+		*size = start_vaddr + length - vaddr;
+	return error_is_shortage(error) ? error : 0;
+}
+
+static int apply_hit(struct proc_handle *handle, struct definition *definition,
+		     const struct hit *hit)
+{
+	uint64_t addr = hit->module->info.bias + hit->symbol.elf.st_value;
+	uint64_t size;
+	int error = measure(hit->module->object, hit->symbol.elf.st_value, &size);
+	if (error == 0)
+		error = remember(handle, definition, addr, size);
+	if (error == 0)
+		make_direct(&definition->symbol, addr, size);
+	return error;
+}
+
+/* While the process lives, an old choice proves nothing: the library may have been loaded again. */
+static void apply_remembered(struct proc_handle *handle, struct definition *definition)
+{
+	const struct ifunc_choice *choice = recall(handle, definition);
+	if (choice != NULL && process_threads(space_process(handle->space), NULL, 0) == -ESRCH)
+		make_direct(&definition->symbol, choice->addr, choice->size);
+}
+
+static int add_pending(struct pending *pending, struct definition *definition)
+{
+	/* The slots of a module that has been unloaded are someone else's memory now. */
+	uint64_t resolver_addr = module_symbol_addr(definition->module, &definition->symbol);
+	if (layout_module_at(pending->hits.view->layout, resolver_addr) != definition->module)
+		return 0;
+
+	int error = hits_add(&pending->hits, (struct hit){ .module = definition->module,
+							   .symbol = definition->symbol,
+							   .kind = PROC_SITE_UNRESOLVED });
+	bool was_added = pending->hits.all.count > pending->definitions.count;
+	return error == 0 && was_added ? VECTOR_PUSH(&pending->definitions, definition) : error;
+}
+
+int ifunc_choices_apply(struct proc_handle *handle, const struct view *view,
+			struct definition *definitions, size_t count)
+{
+	CLEANUP(pending_deinit) struct pending pending = { .hits.view = view };
+	int error = 0;
+	for (size_t i = 0; error == 0 && i < count; i++) {
+		if (is_indirect(&definitions[i].symbol))
+			error = add_pending(&pending, &definitions[i]);
+	}
+	if (error == 0)
+		error = ifunc_resolve(&pending.hits);
+
+	for (size_t i = 0; error == 0 && i < pending.definitions.count; i++) {
+		const struct hit *hit = &pending.hits.all.items[i];
+		if (hit->kind == PROC_SITE_IFUNC)
+			error = apply_hit(handle, pending.definitions.items[i], hit);
+		else
+			apply_remembered(handle, pending.definitions.items[i]);
+	}
+	return error;
+}

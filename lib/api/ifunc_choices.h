@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Indirect functions as the implementations that the process chose. A choice is read from the
+ * process each time. The handle also keeps those that it has seen, to answer once the process is
+ * gone; that list only grows, so it needs no lock.
+ */
+#ifndef API_IFUNC_CHOICES_H
+#define API_IFUNC_CHOICES_H
+
+#include "api/api.h"
+#include "probe/binding.h"
+
+static inline bool is_indirect(const struct symbol *symbol)
+{
+	return GELF_ST_TYPE(symbol->elf.st_info) == STT_GNU_IFUNC;
+}
+
+/*
+ * Turns each indirect function that has a choice into an STT_FUNC with the implementation's size
+ * and run-time address, which may lie in another module. The other definitions stay as they are.
+ */
+int ifunc_choices_apply(struct proc_handle *handle, const struct view *view,
+			struct definition *definitions, size_t count);
+
+void ifunc_choices_destroy(struct ifunc_choice *choices);
+
+#endif

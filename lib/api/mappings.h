@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Mappings as clients see them: cut where an object ends, and with the object that owns them. */
+#ifndef API_MAPPINGS_H
+#define API_MAPPINGS_H
+
+#include "api/api.h"
+
+/* It borrows from a view. */
+struct owned_mapping {
+	struct mapping mapping;
+	struct module *owner; /* or NULL */
+};
+
+/* Fails with -ENOENT if nothing is mapped at `addr`, even after a new look at the process. */
+int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found);
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "api/object_query.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define KNOWN_FLAGS ((unsigned)(PROC_LOOKUP_IN_NAMESPACE | PROC_LOOKUP_FOLLOW_IFUNCS))
+
+int object_query_init(struct object_query *query, const char *name,
+		      const struct proc_lookup_options *given)
+{
+	struct proc_lookup_options options;
+	int error = api_copy_options(&options, sizeof(options), given);
+	if (error < 0)
+		return error;
+	if ((options.flags & ~KNOWN_FLAGS) != 0)
+		return fail(ENOTSUP, "this version does not know the flags %#x",
+			    options.flags & ~KNOWN_FLAGS);
+
+	*query = (struct object_query){
+		.name = name,
+		.lmid = (options.flags & PROC_LOOKUP_IN_NAMESPACE) ? options.lmid : ANY_NAMESPACE,
+		.follows_ifuncs = (options.flags & PROC_LOOKUP_FOLLOW_IFUNCS) != 0,
+	};
+	return 0;
+}
+
+/* A name that is cut short here is still longer than any path, and so matches nothing. */
+void object_name_format(char text[OBJECT_NAME_MAX], uint64_t lmid, const char *name)
+{
+	snprintf(text, OBJECT_NAME_MAX, "LM%" PRIx64 "`%s", lmid, name);
+}
+
+static struct module *module_for_stand_in(const struct layout *layout,
+					  const struct object_query *query)
+{
+	if (query->name == PROC_EVERY_OBJECT) {
+		VECTOR_FOR(module, &layout->modules) {
+			if (query->lmid == ANY_NAMESPACE || query->lmid == (*module)->info.lmid)
+				return *module;
+		}
+		return NULL;
+	}
+	struct module *module =
+		query->name == PROC_THE_PROGRAM ? layout_program(layout) : layout_loader(layout);
+	return module != NULL && layout_namespace_has(layout, query->lmid, module) ? module : NULL;
+}
+
+static int find_stand_in(const struct object_query *query, struct view *view,
+			 struct module **module)
+{
+	*module = module_for_stand_in(view->layout, query);
+	if (*module != NULL)
+		return 0;
+
+	int error = view_catch_up(view);
+	*module = module_for_stand_in(view->layout, query);
+	if (error < 0 || *module != NULL)
+		return error;
+	if (query->lmid != ANY_NAMESPACE)
+		return fail(ENOENT, "namespace %" PRIu64 " has no such object", query->lmid);
+	return fail(ENOENT, query->name == PROC_THE_LOADER ? "the program has no loader"
+							   : "the program is not known");
+}
+
+int object_query_find(const struct object_query *query, struct view *view, struct module **module)
+{
+	if (is_stand_in(query->name))
+		return find_stand_in(query, view, module);
+	if (query->lmid == ANY_NAMESPACE)
+		return view_module_named(view, query->name, module);
+
+	char name[OBJECT_NAME_MAX];
+	object_name_format(name, query->lmid, query->name);
+	return view_module_named(view, name, module);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Which object a client means: a name, or a stand-in such as PROC_THE_LOADER, perhaps within one
+ * namespace. A query belongs to one call.
+ */
+#ifndef API_OBJECT_QUERY_H
+#define API_OBJECT_QUERY_H
+
+#include "api/api.h"
+
+struct object_query {
+	const char *name; /* a stand-in is no string, and must not be read */
+	uint64_t lmid;	  /* or ANY_NAMESPACE */
+	bool follows_ifuncs;
+};
+
+#define PLAIN_QUERY(object) (&(struct object_query){ .name = (object), .lmid = ANY_NAMESPACE })
+
+/* `options` are the client's, and may be NULL. */
+int object_query_init(struct object_query *query, const char *name,
+		      const struct proc_lookup_options *options);
+
+static inline bool is_stand_in(const char *name)
+{
+	return name == PROC_THE_PROGRAM || name == PROC_THE_LOADER || name == PROC_EVERY_OBJECT;
+}
+
+/* view_module_named() for a query. PROC_EVERY_OBJECT gives the first of its namespace. */
+int object_query_find(const struct object_query *query, struct view *view, struct module **module);
+
+/* The same with view_any_module_named(). A perf map is in no namespace. */
+static inline int object_query_find_any(const struct object_query *query, struct view *view,
+					struct module **module)
+{
+	if (LIKELY(query->lmid == ANY_NAMESPACE && !is_stand_in(query->name)))
+		return view_any_module_named(view, query->name, module);
+	return object_query_find(query, view, module);
+}
+
+/* Writes a name with its namespace, as in LM1`libm.so.6. */
+#define OBJECT_NAME_MAX (PATH_MAX + 32)
+void object_name_format(char text[OBJECT_NAME_MAX], uint64_t lmid, const char *name);
+
+#endif
