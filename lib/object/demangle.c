@@ -111,9 +111,9 @@ static int decode(const char *name, enum demangle_form form, char **demangled)
 }
 
 /* Returns the next "G" that may start a count of thousands of Rust lifetimes, or NULL. */
-static char *find_large_binder(const char *from)
+static const char *find_large_binder(const char *from)
 {
-	for (char *at = strchr(from + 1, 'G'); at != NULL; at = strchr(at + 1, 'G')) {
+	for (const char *at = strchr(from + 1, 'G'); at != NULL; at = strchr(at + 1, 'G')) {
 		if ((at[-1] == 'F' || at[-1] == 'D') && strcspn(at + 1, "_") > 2)
 			return at;
 	}
@@ -134,8 +134,8 @@ static int check_binders(const char *name, bool *safe)
 	AUTO_FREE char *changed = strdup(name);
 	if (changed == NULL)
 		return fail_memory();
-	for (char *at = changed; (at = find_large_binder(at)) != NULL;)
-		*at = 'H';
+	for (const char *at = name; (at = find_large_binder(at)) != NULL;)
+		changed[at - name] = 'H';
 
 	AUTO_FREE char *decoded = NULL;
 	int error = decode(changed, DEMANGLE_FULL, &decoded);
