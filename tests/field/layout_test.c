@@ -152,7 +152,9 @@ TEST(node_with_large_pages_resolves)
 			      node.pid, node.pid);
 	const char *first_vaddr =
 		sh("readelf -lW %s | awk '$1 == \"LOAD\" { print $3; exit }'", path);
-	uint64_t bias = maps_start(node.pid, path) - strtoull(first_vaddr, NULL, 16);
+	/* V8 may map its builtins a second time, below the object. */
+	const char *header = sh("grep -m1 ' 00000000 .* %s$' /proc/%d/maps", path, node.pid);
+	uint64_t bias = strtoull(header, NULL, 16) - strtoull(first_vaddr, NULL, 16);
 
 	struct proc_handle *handle = attach(node.pid, PATTACH_RDONLY);
 	char *lines = sh("nm -D --defined-only %s | awk '$2 == \"T\" && NR %% 100 == 0'", path);

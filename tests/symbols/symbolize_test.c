@@ -32,7 +32,7 @@ TEST(location_describes_the_symbol)
 TEST(each_address_without_a_name_has_its_reason)
 {
 	struct target puppet = plain_puppet();
-	sh("gcc -shared -nostdlib -s -o none.so -x assembler /dev/null");
+	sh("gcc -shared -nostdlib -s -z noexecstack -o none.so -x assembler /dev/null");
 	target_ask_addr(&puppet, "dlopen ./none.so");
 	const struct stroke stroke = { "only", GLOBAL(FUNC), 0, 8 };
 	const struct {
