@@ -171,8 +171,8 @@ TEST(silent_server_costs_one_time_limit_for_all_objects)
 {
 	struct deployment site = deploy();
 	for (int i = 0; i < 30; i++) {
-		sh("gcc -shared -nostdlib -s -Wl,--build-id=0x%016x -o lib%d.so -x assembler "
-		   "/dev/null",
+		sh("gcc -shared -nostdlib -s -z noexecstack -Wl,--build-id=0x%016x -o lib%d.so "
+		   "-x assembler /dev/null",
 		   i + 1, i);
 		target_ask_addr(&site.puppet, "dlopen ./lib%d.so", i);
 	}
