@@ -105,6 +105,7 @@ static struct plt_code decode_x86(struct cursor code, bool wide, uint64_t vaddr)
 
 #define A64_BTI_C	0xd503245f
 #define A64_AUTIA1716	0xd503219f
+#define A64_NOP		0xd503201f
 #define A64_BR_X17	0xd61f0220
 #define A64_ADRP_X16	0x90000010
 #define A64_ADRP_MASK	0x9f00001f
@@ -124,6 +125,9 @@ static struct plt_code decode_aarch64(struct cursor code, uint64_t vaddr)
 	}
 	uint64_t load = cursor_uint(&code, A64_INSTRUCTION);
 	uint64_t add = cursor_uint(&code, A64_INSTRUCTION);
+	/* Newer GNU linkers put a nop in place of adding 0. */
+	if (add == A64_NOP && load == A64_LDR_X17_X16)
+		add = A64_ADD_X16_X16;
 	uint64_t jump = cursor_uint(&code, A64_INSTRUCTION);
 	if (jump == A64_AUTIA1716)
 		jump = cursor_uint(&code, A64_INSTRUCTION);
