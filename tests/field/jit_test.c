@@ -354,7 +354,8 @@ TEST(function_that_node_compiled_resolves)
 					  "console.log(hotSpot(2)); process.stdin.resume()'");
 	const char *map = claim_host_map(node.pid);
 	target_line(&node);
-	char *rest = sh("grep -a '[*]hotSpot' %s | tail -1 | grep .", map);
+	/* Optimized code is marked with a star, and in newer versions also with a quote. */
+	char *rest = sh("grep -a \"[*]'*hotSpot\" %s | tail -1 | grep .", map);
 	uint64_t addr = strtoull(rest, &rest, 16);
 	uint64_t size = strtoull(rest, &rest, 16);
 	struct proc_handle *handle = attach(node.pid, LAZY);

@@ -144,7 +144,9 @@ TEST(cxx_is_demangled_in_full)
 
 TEST(legacy_rust_is_demangled)
 {
-	sh("rustc -o names \"$FIXTURES/field/names.rs\"");
+	/* Where v0 is the default, the legacy scheme is an unstable option. */
+	sh("RUSTC_BOOTSTRAP=1 rustc -Z unstable-options -C symbol-mangling-version=legacy "
+	   "-o names \"$FIXTURES/field/names.rs\"");
 	require_printed_functions((const char *[]){ "names::shop::open", "names::shop::take",
 						    "<names::shop::Shelf as names::Tidy>::tidy" });
 }

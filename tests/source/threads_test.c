@@ -23,7 +23,8 @@ static uint64_t digest_of(struct proc_handle *handle, uint64_t first)
 		struct proc_location location = { 0 };
 		ssize_t count = proc_addr2source(handle, addr, chain, COUNT(chain), sizeof(*chain));
 		for (ssize_t i = 0; i < count; i++)
-			digest = digest * 31 + chain[i].line + strlen(chain[i].file);
+			digest = digest * 31 + chain[i].line +
+				 strlen(chain[i].file != NULL ? chain[i].file : "");
 		proc_symbolize(handle, &addr, 1, &location, sizeof(location));
 		digest = digest * 31 + location.size;
 	}
