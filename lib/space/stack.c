@@ -164,10 +164,11 @@ static enum frame_step step_by_convention(struct walk *walk, bool came_by_pointe
 	if (step != FRAME_NO_RULE)
 		return step;
 
-	/* In code that keeps no frame pointer, the register may be 0 by chance. */
+	/* In code that keeps no frame pointer, the register may be 0, or lead to a 0, by chance. */
 	step = frame_follow_pointer(walk->abi, memory, &walk->regs);
 	walk->by_pointer = true;
-	return step == FRAME_OUTERMOST && !came_by_pointer ? FRAME_NO_RULE : step;
+	bool ends = step == FRAME_OUTERMOST || (step == FRAME_CALLER && walk->regs.pc == 0);
+	return ends && !came_by_pointer ? FRAME_NO_RULE : step;
 }
 
 static int take_step(struct walk *walk, enum frame_step *step)

@@ -268,6 +268,23 @@ TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
 }
 
+/* glibc 2.43 leaves such a value in %rbp when it calls main(). */
+TEST(register_that_points_at_zeros_does_not_complete_a_stack)
+{
+	build("gcc -fno-asynchronous-unwind-tables");
+	struct proc_handle *handle = run_to("plain", "a.out", "inner");
+	struct proc_regs regs;
+	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
+	const uint64_t zeros[2] = { 0 };
+	regs.dwarf[6] = regs.sp + 64;
+	REQUIRE_HEX(sizeof(zeros), proc_write(handle, zeros, sizeof(zeros), regs.dwarf[6]));
+	REQUIRE_OK(proc_set_regs(handle, 0, &regs));
+	struct stack stack = walk(handle, 0);
+	ATF_REQUIRE_STREQ(" inner middle ", stack.names);
+	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
 TEST(only_a_cold_part_starts_without_a_call)
 {
 	ATF_REQUIRE_STREQ(" inner.cold ", walk_unaided("inner.cold", "").names);
