@@ -31,8 +31,8 @@ static struct mapping part_at(const struct layout *layout, struct mapping mappin
 int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found)
 {
 	struct module *module;
-	int error = view_module_at(view, addr, &module);
-	if (error_is_shortage(error))
+	int error = view_memory_at(view, addr, &module);
+	if (error < 0)
 		return error;
 
 	/* An object owns what its program headers cover, even a page that was unmapped later. */
@@ -41,8 +41,6 @@ int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found)
 	struct mapping part = { .start = page, .end = page + (uint64_t)getpagesize() };
 	if (mapping != NULL)
 		part = part_at(view->layout, *mapping, addr);
-	else if (module == NULL)
-		return fail(ENOENT, "nothing is mapped at %#" PRIx64, addr);
 
 	if (module != NULL)
 		move_start(&part, MAX(part.start, module->info.addr));

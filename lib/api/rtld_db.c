@@ -173,9 +173,9 @@ static bool is_bound(struct view *view, const struct module *module, const struc
 	const struct image *image = object_image(module->object);
 	uint64_t stored = 0;
 	image_read_vaddr(image, stub->slot_vaddr, &stored, image_word_size(image));
-	const struct mapping *mapping;
+	struct module *owner;
 	return target != stored && target != stored + module->info.bias &&
-	       view_mapping_at(view, target, &mapping) == 0;
+	       view_memory_at(view, target, &owner) == 0;
 }
 
 static int resolve_stub(struct space *space, uint64_t pc, rd_plt_info_t *info)

@@ -47,7 +47,7 @@ static void start_location(struct module *module, enum proc_reason reason,
 					    .reason = reason };
 }
 
-static int locate_generated(const struct view *view, struct proc_addr addr,
+static int locate_generated(struct view *view, struct proc_addr addr,
 			    struct proc_location *location)
 {
 	struct jit_symbol symbol;

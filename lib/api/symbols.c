@@ -27,7 +27,7 @@ static prsyminfo_t info_of(const struct module *module, const struct symbol *sym
 			      .prs_id = misleads ? UINT_MAX : symbol->row };
 }
 
-static int generated_symbol(const struct view *view, uint64_t addr, char *name, size_t size,
+static int generated_symbol(struct view *view, uint64_t addr, char *name, size_t size,
 			    GElf_Sym *sym, prsyminfo_t *info)
 {
 	struct jit_symbol symbol;

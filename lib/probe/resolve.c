@@ -8,7 +8,6 @@
 #include "probe/ifunc.h"
 #include "probe/references.h"
 #include "probe/site.h"
-#include "space/staleness.h"
 
 static int find_in(struct hits *hits, const struct probe *probe, struct module *module)
 {
@@ -100,10 +99,7 @@ static int gather(struct hits *hits, struct view *view, const struct probe *prob
 static int catch_up(struct space *space)
 {
 	SCOPED_VIEW(view, space);
-	const struct process *process = space_process(space);
-	int error =
-		process != NULL && may_be_stale(process, view.layout) ? space_refresh(space) : 0;
-	return error_is_shortage(error) ? error : 0;
+	return view_catch_up_fully(&view);
 }
 
 int resolve(struct space *space, const struct request *request, int *verdict)

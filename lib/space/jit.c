@@ -36,11 +36,12 @@ struct jit {
 	const struct process *process;
 	struct lock lock;
 	atomic_int fd; /* or -1 */
+	struct perf_map_search search;
 	struct module *module;
 	struct stat seen;
 	bool nameless;	   /* its path no longer leads to it, so a new map may come */
 	uint64_t consumed; /* the end of the last whole line */
-	uint64_t sample;   /* of the bytes up to there, to notice a rewrite */
+	char *sample;	   /* of the bytes up to there, to notice a rewrite; there with `fd` */
 	VECTOR(struct layer) layers;
 	void *names; /* a tree of those that were handed out */
 };
@@ -76,6 +77,7 @@ void jit_destroy(struct jit *jit)
 
 	keep_layers(jit, 0);
 	free(jit->layers.items);
+	free(jit->sample);
 	tdestroy(jit->names, free_name);
 	module_release(jit->module);
 	free(jit);
@@ -90,8 +92,8 @@ static void start_over(struct jit *jit)
 
 static int open_map(struct jit *jit)
 {
-	char path[PERF_MAP_PATH_SIZE];
-	AUTO_CLOSE int fd = perf_map_open(jit->process, path);
+	const char *path = jit->search.path;
+	AUTO_CLOSE int fd = perf_map_open(jit->process, &jit->search);
 	struct stat status;
 	jit->nameless = fd < 0;
 	if (fd < 0)
@@ -101,6 +103,9 @@ static int open_map(struct jit *jit)
 	if (jit->fd >= 0 && status.st_ino == jit->seen.st_ino && status.st_dev == jit->seen.st_dev)
 		return 0;
 
+	jit->sample = jit->sample ?: malloc(2 * SAMPLE_SIZE);
+	if (jit->sample == NULL)
+		return fail_memory();
 	if (jit->module == NULL) {
 		struct module_facts facts = { .path = path, .flags = PROC_OBJECT_JIT };
 		int error = module_create(&facts, &jit->module);
@@ -115,13 +120,20 @@ static int open_map(struct jit *jit)
 	return 0;
 }
 
-static uint64_t sample_up_to(const struct jit *jit, uint64_t end)
+/* Reads the first and the last bytes of what has been consumed. */
+static void take_sample(const struct jit *jit, char bytes[2 * SAMPLE_SIZE])
 {
-	char bytes[2 * SAMPLE_SIZE] = "";
-	size_t size = MIN(end, SAMPLE_SIZE);
+	size_t size = MIN(jit->consumed, SAMPLE_SIZE);
+	memset(bytes, 0, 2 * SAMPLE_SIZE);
 	io_read_at(jit->fd, bytes, size, 0);
-	io_read_at(jit->fd, bytes + size, size, end - size);
-	return text_hash(bytes, 2 * size);
+	io_read_at(jit->fd, bytes + size, size, jit->consumed - size);
+}
+
+static bool sample_differs(const struct jit *jit)
+{
+	char bytes[2 * SAMPLE_SIZE];
+	take_sample(jit, bytes);
+	return memcmp(bytes, jit->sample, sizeof(bytes)) != 0;
 }
 
 /* Replaces the layers from number `kept` on with one that runs to the last newline before `end`. */
@@ -149,7 +161,7 @@ static int read_layer(struct jit *jit, size_t kept, uint64_t end)
 	keep_layers(jit, kept);
 	jit->layers.items[jit->layers.count++] = (struct layer){ object, start };
 	jit->consumed = start + length;
-	jit->sample = sample_up_to(jit, jit->consumed);
+	take_sample(jit, jit->sample);
 	return 0;
 }
 
@@ -166,8 +178,7 @@ static int read_growth(struct jit *jit, uint64_t end)
 /* Java writes its whole map again each time it is asked to. */
 static bool was_rewritten(const struct jit *jit, const struct stat *status)
 {
-	return jit->consumed > 0 && (status->st_size <= jit->seen.st_size ||
-				     sample_up_to(jit, jit->consumed) != jit->sample);
+	return jit->consumed > 0 && (status->st_size <= jit->seen.st_size || sample_differs(jit));
 }
 
 static int catch_up(struct jit *jit)
@@ -214,6 +225,7 @@ static bool has_room_for_code(const struct layout *layout)
 int jit_pin(struct jit *jit, const struct layout *layout)
 {
 	LOCK_OR_FAIL(&jit->lock);
+	perf_map_search_anew(&jit->search);
 	int error = jit->fd < 0 && has_room_for_code(layout) ? open_map(jit) : 0;
 	return error == -ENOENT ? 0 : error;
 }
@@ -228,12 +240,12 @@ int jit_forget(struct jit *jit)
 	struct stat status;
 	if (jit->fd < 0 || fstat(jit->fd, &status) < 0)
 		return 0;
-	if (jit->consumed > 0 && sample_up_to(jit, jit->consumed) != jit->sample) {
+	if (jit->consumed > 0 && sample_differs(jit)) {
 		start_over(jit);
 		return 0;
 	}
 	jit->consumed = (uint64_t)status.st_size;
-	jit->sample = sample_up_to(jit, jit->consumed);
+	take_sample(jit, jit->sample);
 	jit->seen = status;
 	return 0;
 }
@@ -286,14 +298,26 @@ static int keep_name(struct jit *jit, const char *raw, struct jit_symbol *symbol
 	return 0;
 }
 
+bool jit_is_likely_absent(const struct jit *jit)
+{
+	return jit->fd < 0 && perf_map_was_just_sought(&jit->search);
+}
+
+int jit_catch_up(struct jit *jit)
+{
+	LOCK_OR_FAIL(&jit->lock);
+	return catch_up(jit);
+}
+
 int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 {
+	if (jit->fd < 0)
+		return -ENOENT;
+
 	LOCK_OR_FAIL(&jit->lock);
 	struct symbol line;
 	size_t layer = 0;
-	int error = catch_up(jit);
-	if (error == 0)
-		error = find_line(jit, 0, addr, &line, &layer);
+	int error = find_line(jit, 0, addr, &line, &layer);
 	if (error != 0)
 		return error;
 

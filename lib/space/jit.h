@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The names of a process's generated code, from /tmp/perf-PID.map in its own root. A JIT reuses
- * addresses, so no answer is kept: each call first reads what the map has gained. It locks itself.
+ * addresses, so no answer is kept: each call of the library first reads what the map has gained. It
+ * locks itself.
  */
 #ifndef SPACE_JIT_H
 #define SPACE_JIT_H
@@ -33,7 +34,13 @@ struct jit_symbol {
 	const char *demangled;
 };
 
-/* Gives -ENOENT, with no sentence, if no line covers `addr`. */
+/* Whether there was no map less than a second ago. It makes no system call. */
+bool jit_is_likely_absent(const struct jit *jit);
+
+/* Reads what the map has gained. Gives -ENOENT, with no sentence, if there is no map. */
+int jit_catch_up(struct jit *jit);
+
+/* Gives -ENOENT, with no sentence, if no line that has been read covers `addr`. */
 int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol);
 
 /* Gives all living lines as one object, which the caller releases. */

@@ -23,6 +23,7 @@ void layout_destroy(struct layout *layout)
 	free(layout->modules.items);
 	free(layout->placed.items);
 	free(layout->by_name.items);
+	free(layout->checks);
 	arena_deinit(&layout->paths);
 	free(layout);
 }

@@ -24,17 +24,16 @@ struct layout {
 	VECTOR(struct placed_range) placed;  /* who owns which addresses, in their order */
 	VECTOR(struct named_module) by_name; /* sorted; may be empty */
 	struct arena paths;		     /* of the mappings */
+	struct layout_checks *checks;	     /* of staleness.c; the one part that changes */
 	struct module *offline_loader;	     /* one of `modules`; offline, it has no address */
 
 	size_t word_size;      /* of the program: 4 or 8 */
 	uint64_t entry_addr;   /* where the program starts */
 	uint64_t loader_addr;  /* some address in the loader, or in a program that is its own */
 	uint64_t r_debug_addr; /* the loader's `struct r_debug`, or 0 */
-	uint64_t mapped_pages; /* these two are for staleness.h */
-	uint64_t trusted_until;
-	struct auxv auxv; /* its hash changes with an exec */
-	bool overlapping; /* something is mapped over a part of a module */
-	bool unsettled;	  /* the loader was at work, so an object may have been half mapped */
+	struct auxv auxv;      /* its hash changes with an exec */
+	bool overlapping;      /* something is mapped over a part of a module */
+	bool unsettled;	       /* the loader was at work, so an object may have been half mapped */
 };
 
 int layout_create(struct layout **layout);

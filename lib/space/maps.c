@@ -28,6 +28,7 @@ struct maps_request {
 };
 
 #define MAPS_QUERY     _IOWR('f', 17, struct maps_request)
+#define QUERY_OR_NEXT  0x10
 #define QUERIED_SHARED 0x08 /* the three bits below it are MA_READ, MA_WRITE and MA_EXEC */
 
 /* The kernel fills its buffer a page at a time; a path of newlines can make a longer line. */
@@ -132,9 +133,11 @@ int maps_read(int fd, struct layout *layout)
 	}
 }
 
-int maps_query(int fd, uint64_t addr, struct mapping *mapping)
+static int query(int fd, uint64_t addr, uint64_t flags, struct mapping *mapping)
 {
-	struct maps_request request = { .size = sizeof(request), .query_addr = addr };
+	struct maps_request request = { .size = sizeof(request),
+					.query_flags = flags,
+					.query_addr = addr };
 	if (ioctl(fd, MAPS_QUERY, &request) < 0)
 		return -errno;
 
@@ -149,4 +152,14 @@ int maps_query(int fd, uint64_t addr, struct mapping *mapping)
 				   (request.flags & QUERIED_SHARED ? 0 : MA_COW)),
 	};
 	return 0;
+}
+
+int maps_query(int fd, uint64_t addr, struct mapping *mapping)
+{
+	return query(fd, addr, 0, mapping);
+}
+
+int maps_query_from(int fd, uint64_t addr, struct mapping *mapping)
+{
+	return query(fd, addr, QUERY_OR_NEXT, mapping);
 }

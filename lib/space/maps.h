@@ -17,4 +17,7 @@ int maps_parse(const char *text, size_t size, struct layout *layout, size_t *use
  */
 int maps_query(int fd, uint64_t addr, struct mapping *mapping);
 
+/* The same for the first mapping that ends above `addr`. */
+int maps_query_from(int fd, uint64_t addr, struct mapping *mapping);
+
 #endif

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/perf_map_file.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "space/root.h"
@@ -24,7 +26,25 @@ static int check(const char *path, const struct stat *status,
 	return 0;
 }
 
-static int open_checked(const struct process *process, char path[PERF_MAP_PATH_SIZE])
+/* Gives all zeroes if there is nothing. Under /proc/PID/root, an absolute link leads to our root.
+ */
+static struct stat stat_inside(const struct process *process, const char *path)
+{
+	char name[64];
+	struct stat status;
+	snprintf(name, sizeof(name), "root%s", path);
+	if (fstatat(process->folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		status = (struct stat){ 0 };
+	return status;
+}
+
+static bool look_alike(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_uid == b->st_uid && a->st_size == b->st_size &&
+	       clock_same(a->st_mtim, b->st_mtim) && clock_same(a->st_ctim, b->st_ctim);
+}
+
+static int open_checked(const struct process *process, struct perf_map_search *search)
 {
 	pid_t tid;
 	AUTO_CLOSE int folder = process_open_live(process, &tid);
@@ -39,18 +59,41 @@ static int open_checked(const struct process *process, char path[PERF_MAP_PATH_S
 	if (error != 0)
 		return error;
 
+	char *path = search->path;
+	snprintf(path, sizeof(search->path), "/tmp/" PERF_MAP_PREFIX "%d.map", identity.inner_pid);
+	search->can_stat = tid == process->pid && !S_ISLNK(stat_inside(process, "/tmp").st_mode);
+	search->seen = stat_inside(process, path);
+
 	struct stat status;
-	snprintf(path, PERF_MAP_PATH_SIZE, "/tmp/perf-%d.map", identity.inner_pid);
 	AUTO_CLOSE int fd = root_open(&root.root, path, &status);
 	error = fd >= 0 ? check(path, &status, &identity) : fd;
 	return error < 0 ? error : take_fd(&fd);
 }
 
-int perf_map_open(const struct process *process, char path[PERF_MAP_PATH_SIZE])
+bool perf_map_was_just_sought(const struct perf_map_search *search)
 {
-	int fd = open_checked(process, path);
+	uint64_t failed_at = search->failed_at;
+	return failed_at != 0 && clock_now() < failed_at + NANOSECONDS;
+}
+
+void perf_map_search_anew(struct perf_map_search *search)
+{
+	search->failed_at = 0;
+}
+
+int perf_map_open(const struct process *process, struct perf_map_search *search)
+{
+	if (search->can_stat && perf_map_was_just_sought(search)) {
+		struct stat status = stat_inside(process, search->path);
+		if (look_alike(&status, &search->seen))
+			return -ENOENT;
+	}
+
+	perf_map_search_anew(search);
+	int fd = open_checked(process, search);
 	if (fd >= 0 || error_is_shortage(fd))
 		return fd;
+	search->failed_at = clock_now();
 	if (fd != -ENOENT && fd != -ESRCH)
 		log_line("perf map: %s", error_message());
 	return -ENOENT;

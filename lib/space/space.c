@@ -1,19 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/space.h"
 
-#include <inttypes.h>
-
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/text.h"
-#include "space/staleness.h"
+#include "space/perf_map_file.h"
 #include "space/survey.h"
 
 /* An exec pulls the address space from under a survey. The next finds the new one. */
 #define SURVEY_ATTEMPTS 8
-
-#define REMEMBERED_PREFIXES 16
 
 struct retired {
 	struct layout *layout;
@@ -27,7 +22,7 @@ struct space {
 	struct jit *jit;
 	uint64_t serial;
 	atomic_bool gone;
-	_Atomic uint64_t prefixes[REMEMBERED_PREFIXES]; /* see is_new_prefix() */
+	struct staleness staleness;
 
 	struct lock lock;
 	VECTOR(struct retired) retired;
@@ -44,6 +39,7 @@ static int create(const struct proc_options *options, struct space **result)
 		return error;
 
 	space->process.folder = -1;
+	staleness_init(&space->staleness, &space->process);
 	space->serial = ++last_serial;
 	*result = TAKE(space);
 	return 0;
@@ -90,6 +86,7 @@ void space_destroy(struct space *space)
 	if (space == NULL)
 		return;
 	jit_destroy(space->jit);
+	staleness_deinit(&space->staleness);
 	process_deinit(&space->process);
 
 	/* Its lists and its objects may be half changed, so they are never released. */
@@ -153,13 +150,17 @@ static void reclaim(struct space *space)
 
 static int survey(struct space *space, struct layout **layout)
 {
-	uint64_t started = clock_now();
+	struct baseline baseline = staleness_before_survey(&space->staleness);
 	int error = -ESRCH;
 	for (int i = 0; error == -ESRCH && i < SURVEY_ATTEMPTS; i++)
 		error = survey_process(&space->process, &space->settings, &space->known,
 				       space->front.layout, layout);
-	if (error == 0)
-		staleness_note(*layout, started);
+	if (error != 0)
+		return error;
+
+	error = staleness_after_survey(&space->staleness, &baseline, space->front.layout, *layout);
+	if (error < 0)
+		layout_destroy(*layout);
 	return error;
 }
 
@@ -217,9 +218,10 @@ void view_tidy_up(struct space *space)
 		reclaim(space);
 }
 
+/* One refresh does for all the misses of a view. */
 static bool can_look_again(const struct view *view)
 {
-	return space_process(view->space) != NULL && !view->space->gone;
+	return space_process(view->space) != NULL && !view->space->gone && !view->moved;
 }
 
 /* Moves to the newest layout, made now if `stale`. Only a shortage is a failure. */
@@ -231,60 +233,69 @@ static int move_on(struct view *view, bool stale)
 	return error_is_shortage(error) ? error : 0;
 }
 
-static int look_again_at(struct view *view, uint64_t addr)
+static int look_again(struct view *view, enum miss_kind kind)
 {
-	if (view->checked != NULL && view->checked == layout_mapping_at(view->layout, addr))
-		return 0;
-
 	struct space *space = view->space;
-	int error =
-		move_on(view, can_look_again(view) &&
-				      may_be_stale_at(&space->process, space->front.layout, addr));
-	view->checked = layout_mapping_at(view->layout, addr);
-	return error;
+	return move_on(view,
+		       can_look_again(view) && may_be_stale(&space->staleness, space->front.layout,
+							    kind, &view->misses));
 }
 
-int view_mapping_at(struct view *view, uint64_t addr, const struct mapping **mapping)
+static int look_again_at(struct view *view, uint64_t addr, enum miss_kind kind)
 {
-	*mapping = layout_mapping_at(view->layout, addr);
-	if (*mapping != NULL)
-		return 0;
-
-	int error = look_again_at(view, addr);
-	*mapping = layout_mapping_at(view->layout, addr);
-	if (error == 0 && *mapping == NULL)
-		return fail(ENOENT, "nothing is mapped at %#" PRIx64, addr);
-	return error;
-}
-
-int view_module_at_anew(struct view *view, uint64_t addr, struct module **module)
-{
-	int error = look_again_at(view, addr);
-	*module = layout_module_at(view->layout, addr);
-	if (error == 0 && *module == NULL)
-		return fail(ENOENT, "no object lies at %#" PRIx64, addr);
-	return error;
-}
-
-/*
- * "libz" matches libzstd, but may mean a library loaded since. That is worth one look for each
- * name.
- */
-static bool is_new_prefix(struct space *space, const struct module *module, const char *name)
-{
-	if (module_name_rank(module, name) != RANK_PREFIX)
-		return false;
-
-	uint64_t hash = text_hash(name, strlen(name));
-	_Atomic uint64_t *seen = &space->prefixes[hash % REMEMBERED_PREFIXES];
-	return *seen != hash && atomic_exchange(seen, hash) != hash;
+	struct space *space = view->space;
+	return move_on(view, can_look_again(view) &&
+				     may_be_stale_at(&space->staleness, space->front.layout, addr,
+						     kind, &view->misses));
 }
 
 int view_catch_up(struct view *view)
 {
-	struct space *space = view->space;
-	return move_on(view,
-		       can_look_again(view) && may_be_stale(&space->process, space->front.layout));
+	return look_again(view, MISS_OBJECT);
+}
+
+int view_catch_up_fully(struct view *view)
+{
+	return look_again(view, MISS_ANY);
+}
+
+int view_catch_up_at(struct view *view, uint64_t addr)
+{
+	return look_again_at(view, addr, MISS_ANY);
+}
+
+/* Formatting a sentence would cost more than all the rest of a repeated miss. */
+static int miss(const char *sentence)
+{
+	error_set(sentence);
+	return -ENOENT;
+}
+
+int view_module_at_anew(struct view *view, uint64_t addr, struct module **module)
+{
+	int error = look_again_at(view, addr, MISS_OBJECT);
+	*module = layout_module_at(view->layout, addr);
+	return error == 0 && *module == NULL ? miss("no object lies at that address") : error;
+}
+
+int view_memory_at(struct view *view, uint64_t addr, struct module **module)
+{
+	*module = layout_module_at(view->layout, addr);
+	if (*module != NULL)
+		return 0;
+
+	bool is_mapped = layout_mapping_at(view->layout, addr) != NULL;
+	int error = look_again_at(view, addr, is_mapped ? MISS_OBJECT : MISS_MAPPING);
+	*module = layout_module_at(view->layout, addr);
+	if (error == 0 && *module == NULL && layout_mapping_at(view->layout, addr) == NULL)
+		return miss("nothing is mapped at that address");
+	return error;
+}
+
+static bool matches_only_as_prefix(const struct module *module, const char *name)
+{
+	module_name_take_lmid(&name);
+	return module_name_rank(module, name) == RANK_PREFIX;
 }
 
 int view_module_named(struct view *view, const char *name, struct module **module)
@@ -292,12 +303,16 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 	*module = layout_module_called(view->layout, name);
 	if (LIKELY(*module != NULL))
 		return 0;
+
+	/* "libz" matches libzstd, but may mean a library that has been loaded since. */
 	*module = layout_module_named(view->layout, name);
-	if (*module != NULL && !is_new_prefix(view->space, *module, name))
+	if (*module != NULL && !matches_only_as_prefix(*module, name))
 		return 0;
 
+	const struct layout *before = view->layout;
 	int error = view_catch_up(view);
-	*module = layout_module_named(view->layout, name);
+	if (view->layout != before)
+		*module = layout_module_named(view->layout, name);
 	if (error == 0 && *module == NULL)
 		return fail(ENOENT, "no object is named %s", name);
 	return error;
@@ -306,7 +321,8 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 int view_any_module_named(struct view *view, const char *name, struct module **module)
 {
 	int error = view_module_named(view, name, module);
-	if (LIKELY(error != -ENOENT) || view->space->jit == NULL)
+	if (LIKELY(error != -ENOENT) || view->space->jit == NULL ||
+	    !text_starts_with(text_base_name(name), PERF_MAP_PREFIX))
 		return error;
 
 	error = jit_module(view->space->jit, module);
@@ -326,9 +342,18 @@ int space_hold_object(struct space *space, const struct module *module, struct o
 	return 0;
 }
 
-int view_generated_at(const struct view *view, uint64_t addr, struct jit_symbol *symbol)
+int view_generated_at(struct view *view, uint64_t addr, struct jit_symbol *symbol)
 {
-	if (view->space->jit == NULL || layout_mapping_at(view->layout, addr) == NULL)
+	struct jit *jit = view->space->jit;
+	const struct mapping *mapping = layout_mapping_at(view->layout, addr);
+	if (jit == NULL || mapping == NULL)
 		return -ENOENT;
-	return jit_symbol_at(view->space->jit, addr, symbol);
+
+	if (!view->jit_is_current && ((mapping->flags & MA_EXEC) || !jit_is_likely_absent(jit))) {
+		int error = jit_catch_up(jit);
+		if (error_is_shortage(error))
+			return error;
+		view->jit_is_current = true;
+	}
+	return jit_symbol_at(jit, addr, symbol);
 }

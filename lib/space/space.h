@@ -18,6 +18,7 @@
 #include "space/layout.h"
 #include "space/process.h"
 #include "space/settings.h"
+#include "space/staleness.h"
 
 struct space;
 
@@ -55,8 +56,9 @@ struct view {
 	struct space *space;
 	const struct layout *layout;
 	unsigned stripe;
-	const struct mapping *checked; /* the kernel has confirmed it during this view */
-	bool moved;		       /* it has caused a refresh */
+	bool moved;	     /* it has caused a refresh */
+	bool jit_is_current; /* it has read what the perf map has gained */
+	struct misses misses;
 };
 
 #define SCOPED_VIEW(name, space) CLEANUP(view_leave) struct view name = view_enter(space)
@@ -78,8 +80,8 @@ static inline void view_leave(const struct view *view)
 /*
  * Lookups that look at the process again before they give up, and then move the view to the new
  * layout; what the view gave earlier stays valid. They fail with -ENOENT, or for a shortage.
+ * A view causes one refresh at most.
  */
-int view_mapping_at(struct view *view, uint64_t addr, const struct mapping **mapping);
 int view_module_named(struct view *view, const char *name, struct module **module);
 
 static inline int view_module_at(struct view *view, uint64_t addr, struct module **module)
@@ -88,8 +90,15 @@ static inline int view_module_at(struct view *view, uint64_t addr, struct module
 	return LIKELY(*module != NULL) ? 0 : view_module_at_anew(view, addr, module);
 }
 
-/* Moves the view to a new layout, if the process may have changed. Only a shortage is a failure. */
+/* view_module_at(), which also succeeds, and gives NULL, for any other memory that is mapped. */
+int view_memory_at(struct view *view, uint64_t addr, struct module **module);
+
+/* Moves the view to a new layout, if an object may have come. Only a shortage is a failure. */
 int view_catch_up(struct view *view);
+
+/* The same for any change, anywhere or at one address. These are too costly for every miss. */
+int view_catch_up_fully(struct view *view);
+int view_catch_up_at(struct view *view, uint64_t addr);
 
 /* view_module_named(), or else the module of the perf map, if it answers to the name. */
 int view_any_module_named(struct view *view, const char *name, struct module **module);
@@ -98,7 +107,7 @@ int view_any_module_named(struct view *view, const char *name, struct module **m
 int space_hold_object(struct space *space, const struct module *module, struct object **object);
 
 /* jit_symbol_at(), for an address that is mapped and lies in no module. */
-int view_generated_at(const struct view *view, uint64_t addr, struct jit_symbol *symbol);
+int view_generated_at(struct view *view, uint64_t addr, struct jit_symbol *symbol);
 
 /* Writes a path by which the kernel can open a module's file now, for a uprobe; or -ENOENT. */
 int space_file_path(struct space *space, const struct module *module, char path[PATH_MAX]);

@@ -96,9 +96,10 @@ static int is_code(struct walk *walk, uint64_t addr)
 	if (layout_has_code_at(walk->view->layout, addr))
 		return 1;
 
-	struct module *module;
-	int error = view_module_at(walk->view, addr, &module);
-	return error_is_shortage(error) ? error : layout_has_code_at(walk->view->layout, addr);
+	int error = layout_module_at(walk->view->layout, addr) == NULL
+			    ? view_catch_up_at(walk->view, addr)
+			    : 0;
+	return error < 0 ? error : layout_has_code_at(walk->view->layout, addr);
 }
 
 /* A call can be a function's last instruction, so a return address belongs to the byte before. */

@@ -1,76 +1,296 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/staleness.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "space/maps.h"
+#include "space/status.h"
 
-/* Up to here, looking again costs under a millisecond. */
+/* Up to here, a survey costs under a millisecond. */
 #define FEW_MAPPINGS 1000
 
-/* Beyond, looks that nothing else calls for take one part in this many of the time, at most. */
-#define PATIENCE 50
+/*
+ * For this many nanoseconds after a check, no library can have been loaded: from its first mmap(),
+ * a dlopen() takes several times as long.
+ */
+#define GRACE 5000
 
-void staleness_note(struct layout *layout, uint64_t started)
+/* In a small process, one call asks about this many mappings before it checks all at once. */
+#define FEW_QUERIES 8
+
+/* After this many guesses in vain, spend at most 1/PATIENCE of the time on further ones. */
+#define FREE_GUESSES 4
+#define PATIENCE     50
+
+/* When the parts of a layout were last found to be right, on clock_now()'s clock. */
+struct layout_checks {
+	struct baseline baseline;
+	uint64_t next_guess_at;
+	_Atomic uint64_t all;
+	_Atomic uint64_t parts[]; /* a gap, the first mapping, the next gap, and so on */
+};
+
+void staleness_init(struct staleness *staleness, const struct process *process)
 {
-	uint64_t now = clock_now();
-	layout->trusted_until = now + (now - started) * PATIENCE;
+	struct timespec tick;
+	*staleness = (struct staleness){ .clock_is_fine =
+						 clock_getres(CLOCK_MONOTONIC, &tick) == 0 &&
+						 tick.tv_sec == 0 && tick.tv_nsec <= GRACE / 10 };
+	kept_file_init(&staleness->maps, process, "maps");
+	kept_file_init(&staleness->stat, process, "stat");
+}
 
-	/* The kernel lists that page in every process, and counts it in none. */
-	VECTOR_FOR(mapping, &layout->mappings) {
-		if (strcmp(mapping->path, "[vsyscall]") != 0)
-			layout->mapped_pages +=
-				(mapping->end - mapping->start) / (uint64_t)getpagesize();
+void staleness_deinit(struct staleness *staleness)
+{
+	kept_file_deinit(&staleness->maps);
+	kept_file_deinit(&staleness->stat);
+}
+
+/* A thread that has exited shows a size of 0. The faults are those of all threads. */
+static int read_counters(int fd, void *arg)
+{
+	struct baseline *counters = arg;
+	char line[STAT_LINE_SIZE];
+	ssize_t length = pread(fd, line, sizeof(line) - 1, 0);
+	if (length < 0)
+		return -errno;
+
+	line[length] = '\0';
+	counters->size = stat_number(line, STAT_SIZE);
+	counters->faults =
+		stat_number(line, STAT_MINOR_FAULTS) + stat_number(line, STAT_MAJOR_FAULTS);
+	return counters->size != 0 ? 0 : -ESRCH;
+}
+
+/* After a failure the size is 0, which no check agrees with. */
+struct baseline staleness_before_survey(const struct staleness *staleness)
+{
+	struct baseline baseline = { .time = clock_now() };
+	kept_file_ask_once(&staleness->stat, read_counters, &baseline);
+	return baseline;
+}
+
+static bool have_same_modules(const struct layout *a, const struct layout *b)
+{
+	if (a->modules.count != b->modules.count)
+		return false;
+	for (size_t i = 0; i < a->modules.count; i++) {
+		if (a->modules.items[i] != b->modules.items[i])
+			return false;
 	}
+	return true;
 }
 
-static bool size_has_changed(const struct process *process, const struct layout *layout)
+int staleness_after_survey(struct staleness *staleness, const struct baseline *baseline,
+			   const struct layout *previous, struct layout *layout)
 {
-	char sizes[128] = "";
-	AUTO_CLOSE int folder = process_open_live(process, NULL);
-	if (folder >= 0)
-		process_read_file(folder, "statm", sizes, sizeof(sizes));
-	return strtoull(sizes, NULL, 10) != layout->mapped_pages;
+	struct layout_checks *checks =
+		calloc(1, sizeof(*checks) + (2 * layout->mappings.count + 1) * sizeof(checks->all));
+	if (checks == NULL)
+		return fail_memory();
+
+	uint64_t now = clock_now();
+	checks->baseline = *baseline;
+	checks->next_guess_at = now + (now - baseline->time) * PATIENCE;
+	layout->checks = checks;
+
+	if (previous != NULL &&
+	    (layout->unsettled > previous->unsettled || !have_same_modules(layout, previous)))
+		staleness->guesses = 0;
+	return 0;
 }
 
-bool may_be_stale(const struct process *process, const struct layout *layout)
+static bool is_small(const struct layout *layout)
 {
-	return layout->mappings.count <= FEW_MAPPINGS || clock_now() >= layout->trusted_until ||
-	       size_has_changed(process, layout);
+	return layout->mappings.count <= FEW_MAPPINGS;
 }
 
-static int query_in(int folder, uint64_t addr, struct mapping *mapping)
+/* Whether an earlier check answers for this call. */
+static bool is_recent(const struct staleness *staleness, uint64_t checked_at, enum miss_kind kind,
+		      struct misses *misses)
 {
-	AUTO_CLOSE int maps = openat(folder, "maps", O_RDONLY | O_CLOEXEC);
-	return maps >= 0 ? maps_query(maps, addr, mapping) : -ESRCH;
+	if (misses->first_at == 0)
+		misses->first_at = clock_now();
+	return kind == MISS_OBJECT && staleness->clock_is_fine &&
+	       misses->first_at < checked_at + GRACE;
 }
 
-static int query(const struct process *process, uint64_t addr, struct mapping *mapping)
+/*
+ * Gives the time as of which a check that has just ended counts. That is its end, or it would be
+ * out of date at once where system calls are slow. But if it took unusually long, this thread may
+ * have been off its processor ever since the kernel answered.
+ */
+static uint64_t time_of_check(struct staleness *staleness, uint64_t started)
 {
-	int error = query_in(process->folder, addr, mapping);
-	if (error != -ESRCH)
+	uint64_t took = clock_now() - started;
+	uint64_t quickest = staleness->quickest;
+	if (quickest == 0 || took < quickest)
+		staleness->quickest = took;
+	return started + MIN(took, 4 * quickest);
+}
+
+/*
+ * A guess is a survey of a process whose size is the same. It finds a library that has taken the
+ * place of an equally large one. In a busy process every miss would call for one, nearly all in
+ * vain.
+ */
+static bool may_guess(struct staleness *staleness, const struct layout *layout, uint64_t now)
+{
+	if (staleness->guesses >= FREE_GUESSES)
+		return now >= layout->checks->next_guess_at;
+	staleness->guesses++;
+	return true;
+}
+
+/* `in_doubt` says that the miss may be due to a change that takes no page fault. */
+static bool check_all(struct staleness *staleness, const struct layout *layout, bool in_doubt,
+		      struct misses *misses)
+{
+	const struct baseline *then = &layout->checks->baseline;
+	struct baseline now = { .time = clock_now() };
+	if (kept_file_ask(&staleness->stat, now.time, read_counters, &now) < 0 ||
+	    now.size != then->size)
+		return true;
+	if ((in_doubt || layout->unsettled || now.faults != then->faults) &&
+	    may_guess(staleness, layout, now.time))
+		return true;
+
+	layout->checks->all = time_of_check(staleness, now.time);
+	misses->all_checked = true;
+	return false;
+}
+
+bool may_be_stale(struct staleness *staleness, const struct layout *layout, enum miss_kind kind,
+		  struct misses *misses)
+{
+	if (kind == MISS_ANY && (is_small(layout) || clock_now() >= layout->checks->next_guess_at))
+		return true;
+	if (misses->all_checked || is_recent(staleness, layout->checks->all, kind, misses))
+		return false;
+	return check_all(staleness, layout, false, misses);
+}
+
+/* The mapping of a layout at an address, or else the gap between two. */
+struct part {
+	uint64_t addr;
+	const struct mapping *mapping; /* or NULL */
+	struct addr_range gap;
+	_Atomic uint64_t *checked_at;
+};
+
+static struct part part_at(const struct layout *layout, uint64_t addr)
+{
+	const struct mapping *all = layout->mappings.items;
+	size_t next = VECTOR_BOUNDARY(&layout->mappings, mapping, mapping->end <= addr);
+	uint64_t next_start = next < layout->mappings.count ? all[next].start : UINT64_MAX;
+	bool is_mapped = next < layout->mappings.count && addr >= next_start;
+	return (struct part){ addr,
+			      is_mapped ? &all[next] : NULL,
+			      { next > 0 ? all[next - 1].end : 0, next_start },
+			      &layout->checks->parts[2 * next + is_mapped] };
+}
+
+enum verdict {
+	PART_IS_SAME,
+	ADDR_IS_SAME, /* something new lies elsewhere in its gap */
+	ADDR_HAS_CHANGED
+};
+
+static int query_gap(int maps, const struct part *part)
+{
+	struct mapping found;
+	int error = maps_query_from(maps, part->gap.start, &found);
+	if (error == -ENOENT || (error == 0 && found.start >= part->gap.end))
+		return PART_IS_SAME;
+	if (error == 0)
+		error = maps_query(maps, part->addr, &found);
+	if (error == -ENOENT)
+		return ADDR_IS_SAME;
+	return error < 0 ? error : ADDR_HAS_CHANGED;
+}
+
+static int query_mapping(int maps, const struct mapping *known)
+{
+	struct mapping now;
+	int error = maps_query(maps, known->start, &now);
+	if (error < 0 && error != -ENOENT)
 		return error;
 
-	AUTO_CLOSE int folder = process_open_live(process, NULL);
-	return folder >= 0 ? query_in(folder, addr, mapping) : -ESRCH;
+	/* The kernel lists that page in every process, and has no mapping for it. */
+	if (error == -ENOENT)
+		return strcmp(known->path, "[vsyscall]") == 0 ? PART_IS_SAME : ADDR_HAS_CHANGED;
+
+	bool same = known->start == now.start && known->end == now.end &&
+		    known->flags == now.flags && mapping_same_file(known, &now) &&
+		    (now.inode == 0 || known->file_offset == now.file_offset);
+	return same ? PART_IS_SAME : ADDR_HAS_CHANGED;
 }
 
-bool may_be_stale_at(const struct process *process, const struct layout *layout, uint64_t addr)
+static int query_part(int maps, void *arg)
 {
-	const struct mapping *known = layout_mapping_at(layout, addr);
-	struct mapping now;
-	int error = query(process, addr, &now);
-	if (error == -ENOENT)
-		return known != NULL && strcmp(known->path, "[vsyscall]") != 0;
-	if (error < 0)
-		return may_be_stale(process, layout);
+	const struct part *part = arg;
+	return part->mapping != NULL ? query_mapping(maps, part->mapping) : query_gap(maps, part);
+}
 
-	if (known == NULL || known->start != now.start || known->end != now.end ||
-	    known->flags != now.flags || !mapping_same_file(known, &now) ||
-	    (now.inode != 0 && known->file_offset != now.file_offset))
-		return true;
-	return layout->unsettled && now.inode != 0 && may_be_stale(process, layout);
+/* Gives a verdict, or a negative errno if the kernel does not say. */
+static int check_part(struct staleness *staleness, struct part *part)
+{
+	uint64_t started = clock_now();
+	int verdict = kept_file_ask(&staleness->maps, started, query_part, part);
+	if (verdict == PART_IS_SAME)
+		*part->checked_at = time_of_check(staleness, started);
+	else if (verdict < 0 && verdict != -ESRCH && !error_is_shortage(verdict))
+		staleness->cannot_query = true;
+	return verdict;
+}
+
+/* The kernel puts no library there. Only an exec gives these addresses a new owner. */
+static bool is_heap_or_stack(const struct mapping *mapping)
+{
+	return mapping != NULL && mapping->path[0] == '[' &&
+	       (strcmp(mapping->path, "[heap]") == 0 || strcmp(mapping->path, "[stack]") == 0);
+}
+
+/* The loader may have been in the middle of making an object of this file. */
+static bool may_be_half_loaded(const struct layout *layout, const struct mapping *mapping)
+{
+	return layout->unsettled && mapping != NULL && mapping->inode != 0;
+}
+
+static bool is_new_page(struct staleness *staleness, uint64_t addr)
+{
+	uint64_t page = addr / (uint64_t)getpagesize();
+	return atomic_exchange(&staleness->last_page, page) != page;
+}
+
+bool may_be_stale_at(struct staleness *staleness, const struct layout *layout, uint64_t addr,
+		     enum miss_kind kind, struct misses *misses)
+{
+	if (misses->all_checked && kind == MISS_OBJECT)
+		return false;
+
+	struct part part = part_at(layout, addr);
+	if (kind == MISS_OBJECT && is_heap_or_stack(part.mapping))
+		return false;
+
+	bool asks_kernel =
+		!staleness->cannot_query && (misses->queries < FEW_QUERIES || !is_small(layout));
+	if (asks_kernel) {
+		int verdict = PART_IS_SAME;
+		if (!is_recent(staleness, *part.checked_at, kind, misses)) {
+			misses->queries++;
+			verdict = check_part(staleness, &part);
+		}
+		if (verdict == ADDR_HAS_CHANGED)
+			return true;
+		if (verdict >= 0 && !may_be_half_loaded(layout, part.mapping))
+			return false;
+	}
+
+	/* Memory that has only moved leaves the size as it was, and takes no page fault. */
+	if (kind == MISS_MAPPING)
+		return check_all(staleness, layout, is_new_page(staleness, addr), misses);
+	return may_be_stale(staleness, layout, kind, misses);
 }

@@ -7,9 +7,6 @@
 
 #include "field.h"
 
-/* _IOWR('f', 17, struct procmap_query), from Linux 6.11. */
-#define QUERY_REQUEST 0xc0686611
-
 static long bytes_read(void)
 {
 	return host_figure("/proc/self/io", "rchar:");
@@ -44,7 +41,7 @@ TEST(miss_does_not_reread_many_mappings)
 
 TEST(miss_does_not_reread_them_on_a_kernel_without_procmap_query)
 {
-	host_refuse_syscall_if(SYS_ioctl, 1, QUERY_REQUEST, ENOTTY);
+	host_refuse_maps_query();
 	require_cheap_misses();
 }
 
@@ -143,7 +140,7 @@ static void require_usual_service(struct target *puppet)
 FINDING_TEST(old_kernel_gives_the_same_names)
 {
 	struct target puppet = trickster_start();
-	host_refuse_syscall_if(SYS_ioctl, 1, QUERY_REQUEST, ENOTTY);
+	host_refuse_maps_query();
 	host_refuse_syscall(SYS_openat2, ENOSYS);
 	host_refuse_syscall(SYS_pidfd_open, ENOSYS);
 	require_usual_service(&puppet);

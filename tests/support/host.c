@@ -104,6 +104,12 @@ void host_refuse_syscall_if(int number, unsigned argument, uint32_t value, int e
 	install_filter(code, COUNT(code));
 }
 
+void host_refuse_maps_query(void)
+{
+	const uint32_t request = 0xc0686611; /* _IOWR('f', 17, struct procmap_query) */
+	host_refuse_syscall_if(SYS_ioctl, 1, request, ENOTTY);
+}
+
 void host_forbid_syscalls(void)
 {
 	struct sock_filter code[] = {

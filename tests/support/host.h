@@ -24,6 +24,9 @@ void host_cap(size_t mebibytes, unsigned seconds);
 void host_refuse_syscall(int number, int error);
 void host_refuse_syscall_if(int number, unsigned argument, uint32_t value, int error);
 
+/* Makes PROCMAP_QUERY fail, as it does before Linux 6.11. */
+void host_refuse_maps_query(void);
+
 /* Kills the process at its next system call other than exit_group. */
 void host_forbid_syscalls(void);
 
