@@ -77,13 +77,25 @@ static int take_fingerprint(struct pin *pin, int fd)
 	return 0;
 }
 
+/*
+ * The kernel writes a system-wide uprobe's trap into every private mapping of its file, and leaves
+ * shared ones alone. Some FUSE and 9p mounts allow only private ones.
+ */
+static void *map_file(int fd, size_t size)
+{
+	void *mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	if (mapping == MAP_FAILED && errno != ENOMEM)
+		mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	return mapping;
+}
+
 int pin_init_file(struct pin *pin, int fd, const struct stat *status, const char *path)
 {
 	*pin = (struct pin){ .size = (size_t)status->st_size, .status = *status };
 	if (pin->size == 0)
 		return fail(ENOEXEC, "%s is empty, not an ELF file", path);
 
-	void *mapping = mmap(NULL, pin->size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *mapping = map_file(fd, pin->size);
 	if (mapping == MAP_FAILED)
 		return fail_errno("cannot map %s", path);
 
