@@ -22,12 +22,14 @@ static int copy_auxv(struct proc_handle *handle, struct auxv *auxv)
 
 EXPORT ssize_t proc_get_auxv(struct proc_handle *handle, GElf_auxv_t *entries, size_t max)
 {
+	if (entries == NULL && max != 0)
+		return api_result(fail_null());
 	struct auxv auxv;
-	int error = entries != NULL || max == 0 ? copy_auxv(handle, &auxv) : fail_null();
+	int error = copy_auxv(handle, &auxv);
 	if (error < 0)
 		return api_result(error);
 
-	for (size_t i = 0; i < MIN(max, auxv.count); i++)
+	for (size_t i = 0; i < max && i < auxv.count; i++)
 		entries[i] = auxv.entries[i];
 	return (ssize_t)auxv.count;
 }

@@ -149,7 +149,7 @@ struct module *layout_module_named(const struct layout *layout, const char *name
 	enum name_rank best_rank = RANK_NONE;
 	VECTOR_FOR(module, &layout->modules) {
 		enum name_rank rank = module_name_rank(*module, name);
-		if (*module == loader)
+		if (loader != NULL && *module == loader)
 			rank = MIN(rank, RANK_ALIAS);
 		if (rank < best_rank && layout_namespace_has(layout, lmid, *module)) {
 			best = *module;
