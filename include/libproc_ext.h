@@ -320,6 +320,15 @@ int proc_set_regs(struct proc_handle *handle, pid_t tid, const struct proc_regs 
 ssize_t proc_write(struct proc_handle *handle, const void *buffer, size_t size, uint64_t addr);
 
 /*
+ * Announces a kernel uprobe that the caller is about to place. If the target copies or moves that
+ * code, the uprobe's trap no longer kills it, but stops it as a breakpoint at `addr` does.
+ */
+int proc_guard_uprobe(struct proc_handle *handle, uint64_t addr);
+
+/* Fails once for each kind of mishap, such as lost hits, that the breakpoints have had. */
+int proc_check_breakpoints(struct proc_handle *handle);
+
+/*
  * Add one to a USDT semaphore, and take it back. What is still raised is lowered in a forked child,
  * at the detach and at the caller's death, and forgotten at an exec or a dlclose().
  */

@@ -112,6 +112,18 @@ EXPORT int proc_bkptexec(struct proc_handle *handle, unsigned long saved)
 	return api_result(error < 0 ? error : control_step(handle->control));
 }
 
+EXPORT int proc_guard_uprobe(struct proc_handle *handle, uint64_t addr)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_guard_uprobe(handle->control, addr));
+}
+
+EXPORT int proc_check_breakpoints(struct proc_handle *handle)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_check_breakpoints(handle->control));
+}
+
 EXPORT void proc_bkptregadj(unsigned long *pc)
 {
 	if (pc != NULL)

@@ -8,7 +8,6 @@
 #include "base/macros.h"
 
 #define USER32_CS 0x23
-#define FLAG_TRAP 0x100
 #define RED_ZONE  128
 
 #define GET_RSEQ_CONFIGURATION 0x420f /* a ptrace request of Linux 5.13 */

@@ -9,6 +9,9 @@
 #include <libproc_ext.h>
 #include <sys/user.h>
 
+#define FLAG_TRAP   0x100ULL
+#define FLAG_RESUME 0x10000ULL
+
 struct regs {
 	struct user_regs_struct user;
 	bool in_i386_call; /* 64-bit code can make one too, with `int $0x80` */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 
 #include "arch/bare.h"
@@ -18,6 +19,9 @@
 
 /* The first argument of i386's ipc(). */
 #define IPC_SEMTIMEDOP 4
+
+/* IORING_ENTER_EXT_ARG, without which io_uring_enter() has no time limit. */
+#define URING_HAS_ARGUMENTS 8
 
 /* Arrays in place of pointers spare the loader 1,200 relocations. */
 typedef char call_name[32];
@@ -100,10 +104,13 @@ long syscall_number(size_t word_size, const char *name)
 	return -1;
 }
 
-bool syscall_instruction_at(const unsigned char code[SYSCALL_INSTRUCTION_SIZE], size_t word_size)
+long syscall_find_instruction(const unsigned char *code, size_t size, size_t word_size)
 {
-	return word_size == 8 ? code[0] == 0x0f && code[1] == 0x05
-			      : code[0] == 0xcd && code[1] == 0x80;
+	for (size_t at = 0; at + 1 < size; at++)
+		if (word_size == 8 ? code[at] == 0x0f && code[at + 1] == 0x05
+				   : code[at] == 0xcd && code[at + 1] == 0x80)
+			return (long)at;
+	return -1;
 }
 
 void syscall_prepare(struct regs *regs, uint64_t addr, const struct proc_syscall *call)
@@ -113,9 +120,8 @@ void syscall_prepare(struct regs *regs, uint64_t addr, const struct proc_syscall
 	unsigned long long *narrow[] = { &r->rbx, &r->rcx, &r->rdx, &r->rsi, &r->rdi, &r->rbp };
 	for (size_t i = 0; i < PROC_MAX_ARGS; i++)
 		*(regs_word_size(regs) == 8 ? wide : narrow)[i] = call->args[i];
-	r->rax = (uint64_t)call->number;
 	r->rip = addr;
-	syscall_conclude(regs);
+	syscall_conclude(regs, call->number);
 }
 
 uint64_t syscall_new_action(const struct regs *regs, int signal)
@@ -131,6 +137,11 @@ bool syscall_will_restart(int64_t result)
 	       result == -ERESTART_RESTARTBLOCK;
 }
 
+bool syscall_is_under_way(const struct regs *regs)
+{
+	return (int)regs->user.orig_rax != -1;
+}
+
 bool syscall_is_exec(const struct regs *regs)
 {
 	return is_in(regs, "execve*");
@@ -140,6 +151,21 @@ bool syscall_reshapes_process(const struct regs *regs)
 {
 	return syscall_is_exec(regs) || is_in(regs, "clone*") || is_in(regs, "fork") ||
 	       is_in(regs, "vfork") || is_in(regs, "exit*");
+}
+
+enum mapping_call syscall_mapping_call(const struct regs *regs)
+{
+	struct proc_syscall call;
+	syscall_describe(regs, &call);
+	bool executable = (call.args[2] & PROT_EXEC) != 0;
+	if (is_in(regs, regs->in_i386_call ? "mmap2" : "mmap"))
+		return executable && (call.args[3] & MAP_ANONYMOUS) == 0 ? CALL_MAPS_CODE
+									 : CALL_MAPS_DATA;
+	if (is_in(regs, "mprotect") || is_in(regs, "pkey_mprotect"))
+		return executable ? CALL_MAKES_CODE : CALL_OTHER;
+	if (is_in(regs, "munmap"))
+		return CALL_UNMAPS;
+	return is_in(regs, "close") ? CALL_CLOSES : CALL_OTHER;
 }
 
 void syscall_describe(const struct regs *regs, struct proc_syscall *call)
@@ -218,48 +244,54 @@ static uint64_t read_timespec_ms(pid_t tid, uint64_t addr, size_t word_size)
 	return MIN(seconds, UINT32_MAX) * 1000 + (uint32_t)nanoseconds / 1000000 + 1;
 }
 
-bool syscall_time_limit(pid_t tid, const struct regs *regs, struct time_limit *limit)
+struct time_limit syscall_time_limit(pid_t tid, const struct regs *regs)
 {
 	const struct limited_wait *wait = find_limited_wait(regs);
-	if (wait == NULL)
-		return false;
-
 	struct proc_syscall call;
 	syscall_describe(regs, &call);
 	uint64_t arg = call.args[wait->arg];
 	size_t word_size = wait->form == TIMESPEC && regs->in_i386_call ? 4 : 8;
-	limit->ms =
+	uint64_t ms =
 		wait->form == MILLISECONDS ? (uint32_t)arg : read_timespec_ms(tid, arg, word_size);
-	limit->expired = wait->expired;
-	return true;
+	return (struct time_limit){ ms, wait->expired };
 }
 
-enum broken_wait syscall_broken_wait(const struct regs *regs)
+enum wait_kind syscall_wait_kind(const struct regs *regs)
 {
 	/* Not every EINTR may be retried: close() has closed its descriptor all the same. */
-	static const call_name timed[] = { "read",	 "readv",	  "write",   "writev",
-					   "recv*",	 "send*",	  "accept*", "connect",
-					   "socketcall", "io_uring_enter" };
-	if ((int64_t)regs->user.rax != -EINTR)
-		return WAIT_INTACT;
-
+	static const call_name on_sockets[] = { "read",	   "readv",    "preadv2",   "write",
+						"writev",  "pwritev2", "recv*",	    "send*",
+						"accept*", "connect",  "socketcall" };
 	struct proc_syscall call;
 	syscall_describe(regs, &call);
 	if (is_in(regs, "semop") ||
 	    (is_in(regs, "ipc") && (uint16_t)call.args[0] != IPC_SEMTIMEDOP))
 		return WAIT_ENDLESS;
+	if (is_in(regs, "io_uring_enter"))
+		return (call.args[3] & URING_HAS_ARGUMENTS) != 0 ? WAIT_LIMIT_UNKNOWN
+								 : WAIT_ENDLESS;
 
 	const struct limited_wait *wait = find_limited_wait(regs);
 	if (wait != NULL) {
 		uint64_t arg = call.args[wait->arg];
 		return (wait->form == MILLISECONDS ? (int)arg < 0 : arg == 0) ? WAIT_ENDLESS
-									      : WAIT_TIMED;
+									      : WAIT_LIMITED;
 	}
 
-	for (size_t i = 0; i < ARRAY_LEN(timed); i++)
-		if (is_in(regs, timed[i]))
-			return WAIT_TIMED;
-	return WAIT_INTACT;
+	for (size_t i = 0; i < ARRAY_LEN(on_sockets); i++)
+		if (is_in(regs, on_sockets[i]))
+			return WAIT_LIMIT_UNKNOWN;
+	return WAIT_NONE;
+}
+
+int64_t syscall_result(const struct regs *regs)
+{
+	return (int64_t)regs->user.rax;
+}
+
+bool syscall_was_interrupted(const struct regs *regs)
+{
+	return syscall_result(regs) == -EINTR;
 }
 
 void syscall_restart(struct regs *regs)
@@ -267,7 +299,8 @@ void syscall_restart(struct regs *regs)
 	regs->user.rax = (uint64_t)-ERESTARTNOHAND;
 }
 
-void syscall_conclude(struct regs *regs)
+void syscall_conclude(struct regs *regs, int64_t result)
 {
+	regs->user.rax = (uint64_t)result;
 	regs->user.orig_rax = UINT64_MAX;
 }

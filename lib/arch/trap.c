@@ -14,7 +14,6 @@
 #define REX_B 1
 
 #define FLAGS_ARITHMETIC 0x8d5 /* OF, SF, ZF, AF, PF and CF */
-#define FLAG_RESUME	 0x10000
 
 /* The operations of the arithmetic group that are emulated, by their number in an opcode. */
 enum operation {
@@ -283,7 +282,7 @@ static bool run(struct machine *m)
 	case 0x90: /* nop, unless a prefix makes it an exchange */
 		return m->rex == 0;
 	case 0x9c: /* pushf, where a single step would leave its trap flag on the stack */
-		return push(m, m->r.eflags & ~(uint64_t)FLAG_RESUME);
+		return push(m, m->r.eflags & ~FLAG_RESUME);
 	case 0xb8 ... 0xbf: /* mov of a constant */
 		set_reg(m, extend(m, opcode, REX_B), take_signed(m, operand_size(m)));
 		return true;
@@ -298,15 +297,53 @@ static bool run(struct machine *m)
 	}
 }
 
-static enum step_kind step_kind_of(const unsigned char *code)
+static bool is_prefix(unsigned byte, size_t word_size)
 {
+	switch (byte) {
+	case 0x26: /* segments */
+	case 0x2e:
+	case 0x36:
+	case 0x3e:
+	case 0x64 ... 0x67: /* two more, and the sizes */
+	case 0xf2:	    /* rep */
+	case 0xf3:
+		return true;
+	default:
+		return word_size == 8 && (byte & 0xf0) == 0x40;
+	}
+}
+
+/* A move to %ss holds the trap of a step back until the next instruction has run too. */
+static bool delays_trap(const unsigned char *code)
+{
+	return code[0] == 0x8e && (code[1] & 0xf8) == 0xd0;
+}
+
+enum step_kind instruction_step_kind(const struct regs *regs,
+				     const unsigned char code[MAX_INSTRUCTION_SIZE])
+{
+	size_t word_size = regs_word_size(regs);
+	bool repeated = false;
+	for (const unsigned char *end = code + MAX_INSTRUCTION_SIZE - 2; code < end; code++) {
+		if (delays_trap(code) && code + 1 < end)
+			code++;
+		else if (!is_prefix(*code, word_size))
+			break;
+		repeated |= *code == 0xf2 || *code == 0xf3;
+	}
+
 	if ((code[0] == 0x0f && (code[1] == 0x05 || code[1] == 0x34)) ||
 	    (code[0] == 0xcd && code[1] == 0x80))
 		return STEP_SYSCALL; /* syscall, sysenter, int $0x80 */
+	if (code[0] == 0x9c)
+		return STEP_PUSHES_FLAGS;
+	if (code[0] == TRAP_BYTE)
+		return STEP_UPROBE;
+	if (code[0] == 0xf1)
+		return STEP_TRAPS; /* int1 */
 
 	/* A string instruction with a rep prefix traps after each round. */
-	const unsigned char *rep = code[0] == 0x66 || code[0] == 0x67 ? code + 1 : code;
-	return rep[0] == 0xf2 || rep[0] == 0xf3 ? STEP_REPEATED : STEP_SINGLE;
+	return repeated ? STEP_REPEATED : STEP_SINGLE;
 }
 
 enum step_kind instruction_emulate(pid_t tid, struct regs *regs,
@@ -319,9 +356,39 @@ enum step_kind instruction_emulate(pid_t tid, struct regs *regs,
 			     .start = code,
 			     .next = code };
 	if (regs_self_stepping(regs) || !run(&m))
-		return step_kind_of(code);
+		return instruction_step_kind(regs, code);
 
 	regs->user = m.r;
 	regs_set(regs, REG_PC, next_pc(&m) + m.jump);
 	return STEP_DONE;
+}
+
+/*
+ * The kernel hides the flag that makes a step, except from a pushf; and it forgets that the flag is
+ * its own at a popf or an iret, which a signal may then keep from running.
+ */
+void step_tidy_up(pid_t tid, enum step_kind kind, const struct regs *before, struct regs *after)
+{
+	if (regs_self_stepping(before))
+		return;
+	if (after->user.rip == before->user.rip)
+		after->user.eflags &= ~FLAG_TRAP;
+	if (kind != STEP_PUSHES_FLAGS || after->user.rsp == before->user.rsp)
+		return;
+
+	/* The flag is in the second byte. The aligned word around that cannot cross a page. */
+	uint64_t addr = regs_get(after, REG_SP) + 1;
+	uint64_t word;
+	uint64_t offset = addr % sizeof(word);
+	if (SYS(ptrace, PTRACE_PEEKDATA, tid, addr - offset, &word) == 0)
+		/* NOLINTNEXTLINE(clang-analyzer-core.*): the kernel has filled it. */
+		SYS(ptrace, PTRACE_POKEDATA, tid, addr - offset, word & ~(1ULL << (8 * offset)));
+}
+
+bool may_be_uprobe(const unsigned char code[MAX_INSTRUCTION_SIZE])
+{
+	/* The call stands alone, or after `lea -128(%rsp), %rsp`. */
+	bool skips_red_zone = code[0] == 0x48 && code[1] == 0x8d && code[2] == 0x64 &&
+			      code[3] == 0x24 && code[4] == 0x80;
+	return code[0] == TRAP_BYTE || code[skips_red_zone ? 5 : 0] == 0xe8;
 }

@@ -151,6 +151,8 @@ int control_request_live(struct control *control, struct request request)
 {
 	SCOPED_LOCK(&control->lock);
 	int error = control_need_alive(control);
+	if (error == 0)
+		error = control_pay_step(control);
 	return error < 0 ? error : control_request(control, request);
 }
 

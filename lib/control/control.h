@@ -65,6 +65,10 @@ ssize_t control_read_raw(struct control *control, uint64_t addr, void *buffer, s
 int control_set_breakpoint(struct control *control, uint64_t addr);
 int control_delete_breakpoint(struct control *control, uint64_t addr);
 int control_step(struct control *control);
+int control_guard_uprobe(struct control *control, uint64_t addr);
+
+/* Fails once for each kind of thing that has gone wrong with them since the last call. */
+int control_check_breakpoints(struct control *control);
 
 int control_raise_semaphore(struct control *control, uint64_t addr);
 int control_lower_semaphore(struct control *control, uint64_t addr);

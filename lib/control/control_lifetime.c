@@ -7,7 +7,6 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "control/control_private.h"
 #include "control/refusal.h"
 
@@ -50,9 +49,14 @@ static int control_create(struct control **control)
 	return error;
 }
 
-static int take_hold(struct control *control, enum request_kind kind, pid_t pid)
+static int ask_to_trace(struct control *control, enum request_kind kind, pid_t pid)
 {
-	int error = channel_call(&control->channel, &(struct request){ .kind = kind, .tid = pid });
+	return channel_call(&control->channel, &(struct request){ .kind = kind, .tid = pid });
+}
+
+/* Gives the sentence for what ask_to_trace() has given. */
+static int explain_hold(struct control *control, int error, pid_t pid)
+{
 	if (error == -EPERM || error == -EACCES || (error < 0 && refusal_is_by_filter())) {
 		/* Threads that we did get must not be taken for another tracer's. */
 		channel_call(&control->channel, &(struct request){ .kind = REQUEST_RELEASE });
@@ -63,6 +67,13 @@ static int take_hold(struct control *control, enum request_kind kind, pid_t pid)
 			    pid);
 	errno = -error;
 	return error < 0 ? fail_errno("cannot trace process %d", pid) : 0;
+}
+
+static int attach_to(struct control *control, struct space *space)
+{
+	pid_t pid = space_process(space)->pid;
+	int error = ask_to_trace(control, REQUEST_ATTACH, pid);
+	return explain_hold(control, error, pid);
 }
 
 /* Gives the state of the first stop, or of an end before it. No signal may cut this wait short. */
@@ -89,17 +100,14 @@ static int follow_loader(struct control *control, struct space *space)
 	control->space = space;
 	int error = control_need_owner(control);
 	if (error == 0)
-		error = watcher_start(&control->watcher, space, control->channel.sockets.loader);
+		error = watcher_start(&control->watcher, space, &control->channel);
 	if (error < 0)
 		return error;
 
-	struct request request = { .kind = REQUEST_WATCH, .addr = control->watcher.hook_addr };
-	error = channel_call(&control->channel, &request);
-	if (error == -ENOMEM)
-		return fail_memory();
-	if (error < 0)
-		log_line("cannot set a breakpoint on the loader's hook: error %d", -error);
-	return 0;
+	struct request request = { .kind = REQUEST_WATCH,
+				   .addr = control->watcher.hook_addr,
+				   .site.byte = control->watcher.hook_byte };
+	return channel_call(&control->channel, &request) == -ENOMEM ? fail_memory() : 0;
 }
 
 /* /proc has a folder for each thread too, but only a process has a pidfd. */
@@ -124,7 +132,7 @@ int control_attach(struct space *space, struct control **control)
 	if (error != 0)
 		return error;
 
-	error = take_hold(created, REQUEST_ATTACH, pid);
+	error = attach_to(created, space);
 	if (error == 0)
 		error = await_first_stop(created);
 	if (error < 0)
@@ -144,7 +152,8 @@ static int run_to_exec(struct control *control, struct launch *launch,
 {
 	int error = launch_init(launch, command, control->channel.controller);
 	if (error == 0)
-		error = take_hold(control, REQUEST_LAUNCH, launch->pid);
+		error = explain_hold(control, ask_to_trace(control, REQUEST_LAUNCH, launch->pid),
+				     launch->pid);
 	if (error < 0)
 		return error;
 
@@ -224,6 +233,8 @@ static int release_lost(struct control *control, int reason)
 static int release(struct control *control, int reason)
 {
 	SCOPED_LOCK(&control->lock);
+	if (reason != PRELEASE_KILL)
+		control_pay_step(control);
 	struct request request = { .kind = REQUEST_RELEASE, .value = (uint32_t)reason };
 	int result = channel_call(&control->channel, &request);
 	control_notice_end(control);
@@ -235,7 +246,13 @@ static int release(struct control *control, int reason)
 	if (result == -EPIPE)
 		return release_lost(control, reason);
 	errno = -result;
-	return result < 0 ? fail_errno("cannot kill the target, which was let go") : result;
+	if (result < 0)
+		return fail_errno("cannot kill the target, which was let go");
+
+	int error = control_take_failure(control, FAILURE_TRAP_LEFT);
+	if (error == 0)
+		error = control_take_failure(control, FAILURE_SEMAPHORE_LEFT);
+	return error < 0 ? error : result;
 }
 
 int control_release(struct control *control, int reason)

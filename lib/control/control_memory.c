@@ -6,6 +6,7 @@
 
 #include "arch/trap.h"
 #include "control/control_private.h"
+#include "control/sites.h"
 
 /* Has the controller read a piece again, since it alone knows which traps are breakpoints. */
 static int hide_traps(struct control *control, uint64_t addr, unsigned char *bytes, size_t size)
@@ -79,7 +80,17 @@ static int explain_change(int error, const char *change, uint64_t addr)
 		return fail(EEXIST, "there is already a breakpoint at %#" PRIx64, addr);
 	case -EFAULT:
 		return fail(EFAULT,
-			    "cannot %s at %#" PRIx64 ": it is unmapped, or shared and read-only",
+			    "cannot %s at %#" PRIx64
+			    ": it is unmapped, shared and read-only, or closed to us",
+			    change, addr);
+	case -EBUSY:
+		return fail(EBUSY,
+			    "cannot %s at %#" PRIx64
+			    ": a uprobe and a trap cannot share an address, "
+			    "and no debug register is free",
+			    change, addr);
+	case -EAGAIN:
+		return fail(EAGAIN, "cannot %s at %#" PRIx64 ": no thread can be stopped for it",
 			    change, addr);
 	case -ESTALE:
 		return fail(ESTALE, "cannot %s at %#" PRIx64 ": the target has run a new program",
@@ -121,6 +132,7 @@ struct mark {
 };
 
 static const struct mark breakpoint = { "set a breakpoint", MA_EXEC, "it is not executable" };
+static const struct mark guard = { "guard a uprobe", MA_EXEC, "it is not executable" };
 static const struct mark semaphore = { "raise a semaphore", MA_WRITE, "it is not writable" };
 
 /* A mark in the wrong place would corrupt it, and one in shared memory would reach a stranger. */
@@ -150,19 +162,60 @@ static int request_at(struct control *control, enum request_kind kind, uint64_t 
 	return control_request_live(control, (struct request){ .kind = kind, .addr = addr });
 }
 
-int control_set_breakpoint(struct control *control, uint64_t addr)
+/* DTrace has its breakpoints at the loader's events, and puts uprobes on both. */
+static bool is_loader_event(struct control *control, uint64_t addr)
 {
-	int error = check_site(control->space, addr, &breakpoint);
+	SCOPED_VIEW(view, control->space);
+	return addr == control->watcher.hook_addr || addr == view.layout->entry_addr;
+}
+
+static int check_for_uprobe(struct control *control, struct request *request)
+{
+	unsigned char found;
+	ssize_t got = control_read_raw(control, request->addr, &found, 1);
+	int error = got < 0 ? (int)got : space_refresh(control->space);
+	SCOPED_VIEW(view, control->space);
+	if (error == 0)
+		site_check(view.layout, request->addr, found, &request->site);
+	return error;
+}
+
+static int request_in_code(struct control *control, enum request_kind kind, uint64_t addr,
+			   const struct mark *mark)
+{
+	int error = check_site(control->space, addr, mark);
 	if (error < 0)
 		return error;
-	int saved = request_at(control, REQUEST_SET_BREAKPOINT, addr);
-	return saved < 0 ? explain_change(saved, breakpoint.change, addr) : saved;
+
+	struct request request = { .kind = kind,
+				   .addr = addr,
+				   .site.expects_uprobe = is_loader_event(control, addr) };
+	int result = control_request_live(control, request);
+	if (result == -EADDRINUSE) {
+		error = check_for_uprobe(control, &request);
+		if (error < 0)
+			return error;
+		result = control_request_live(control, request);
+	}
+	return result < 0 ? explain_change(result, mark->change, addr) : result;
+}
+
+int control_set_breakpoint(struct control *control, uint64_t addr)
+{
+	return request_in_code(control, REQUEST_SET_BREAKPOINT, addr, &breakpoint);
+}
+
+int control_guard_uprobe(struct control *control, uint64_t addr)
+{
+	return request_in_code(control, REQUEST_GUARD_UPROBE, addr, &guard);
 }
 
 int control_delete_breakpoint(struct control *control, uint64_t addr)
 {
 	int error = request_at(control, REQUEST_DELETE_BREAKPOINT, addr);
-	return error == -ENOENT ? fail(ENOENT, "there is no breakpoint at %#" PRIx64, addr) : error;
+	if (error == -ENOENT)
+		return fail(ENOENT, "there is no breakpoint at %#" PRIx64, addr);
+	return error < 0 ? explain_change(error, "delete the breakpoint", addr) : 0;
 }
 
 int control_raise_semaphore(struct control *control, uint64_t addr)
@@ -179,5 +232,5 @@ int control_lower_semaphore(struct control *control, uint64_t addr)
 	int error = request_at(control, REQUEST_LOWER_SEMAPHORE, addr);
 	if (error == -ENOENT)
 		return fail(ENOENT, "this handle has raised no semaphore at %#" PRIx64, addr);
-	return error;
+	return error < 0 ? explain_change(error, "lower the semaphore", addr) : 0;
 }

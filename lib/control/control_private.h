@@ -31,9 +31,10 @@ struct control {
 	bool stop_is_latest;	  /* no continue and no wait's report of the end has followed it */
 	uint64_t breakpoint_addr; /* of the stop, or 0 */
 	enum passage passage;
+	unsigned failures_told[FAILURE_KINDS];
 };
 
-/* Takes the lock, and makes a request of a target that has not ended. */
+/* Takes the lock, and makes a request of a target that has not ended. An owed step comes first. */
 int control_request_live(struct control *control, struct request request);
 
 /* For all the rest, the caller holds the lock. */
@@ -49,5 +50,8 @@ int control_request(struct control *control, struct request request);
 
 /* Takes the step that the client has asked for, before it can see that it was put off. */
 int control_pay_step(struct control *control);
+
+/* Fails if there has been a failure of this kind since the last call. */
+int control_take_failure(struct control *control, enum failure_kind kind);
 
 #endif

@@ -6,6 +6,9 @@
 
 #include "control/controller.h"
 
+/* How often an idle controller looks for traps that have been overwritten. */
+#define REPAIR_MS 500
+
 _Noreturn static void leave(void)
 {
 	for (;;)
@@ -32,19 +35,20 @@ static int step(struct controller *c)
 	struct task *task = still_thread(c, c->stopped_tid);
 	if (task == NULL)
 		return -ESRCH;
-	if (!step_in_place(c, task))
+	if (!step_by_emulation(c, task))
 		step_for_real(c, task);
 	return 0;
 }
 
-/* A parked thread is stopped for real too, unless that would put its time limit off again. */
+/* A parked thread is stopped for real too, unless that would disturb a timed wait. */
 static int want_stop(struct controller *c)
 {
 	if (c->phase != PHASE_RUNNING)
 		return 0;
 	c->stop_wanted = true;
 	FOR_EACH_TASK(task, c)
-		if (task->state == TASK_PARKED && task->vfork_child == 0 && !task->rewound)
+		if (task->state == TASK_PARKED && task->vfork_child == 0 &&
+		    !task->wait.leave_asleep)
 			task_summon(task);
 	return 0;
 }
@@ -82,7 +86,7 @@ static int get_regs(struct controller *c, pid_t tid)
 	const struct task *task = still_thread(c, tid);
 	if (task == NULL)
 		return -ESRCH;
-	c->from.mailbox->regs = task->regs;
+	c->from.mailbox->regs = task_regs_for_client(c, task);
 	return 0;
 }
 
@@ -94,11 +98,17 @@ static int set_regs(struct controller *c, pid_t tid, bool pc_chosen)
 	if (task->state != TASK_HELD)
 		return -EBUSY;
 
-	const struct regs *regs = &c->from.mailbox->regs;
-	int error = regs_store(tid, regs);
+	struct regs regs = c->from.mailbox->regs;
+	struct regs shown = task_regs_for_client(c, task);
+	bool moved = regs_get(&regs, REG_PC) != regs_get(&shown, REG_PC);
+	if (!moved)
+		regs_set(&regs, REG_PC, task_place(task).pc);
+	if (pc_chosen || moved)
+		debug_regs_skip_hit(&regs, false);
+	int error = regs_store(tid, &regs);
 	if (error < 0)
 		return error;
-	if (pc_chosen || regs_get(regs, REG_PC) != task_place(task).pc) {
+	if (pc_chosen || moved) {
 		task->on_trap = false;
 		task->step = STEP_DONE;
 		if (task->news == NEWS_BREAKPOINT)
@@ -108,10 +118,39 @@ static int set_regs(struct controller *c, pid_t tid, bool pc_chosen)
 	return regs_fetch(tid, &task->regs);
 }
 
-static int watch(struct controller *c, uint64_t hook_addr)
+static int watch(struct controller *c, const struct request *request)
 {
 	c->notices.wanted = true;
-	return hook_addr != 0 ? breakpoint_set(&c->memory, hook_addr, OWNER_WATCHER) : 0;
+	c->loader.hook_addr = request->addr;
+	c->loader.hook_byte = request->site.byte;
+	return 0;
+}
+
+static int set_breakpoint(struct controller *c, uint64_t addr, struct site site)
+{
+	int result = breakpoint_set(c, addr, OWNER_CLIENT, site);
+	if (result < 0)
+		return result;
+	if (!site.expects_uprobe)
+		remaps_mirror(c, addr);
+	loader_on_client_breakpoint(c, !site.expects_uprobe);
+	return result;
+}
+
+static int delete_breakpoint(struct controller *c, uint64_t addr)
+{
+	int error = breakpoint_delete(c, addr, OWNER_CLIENT);
+	if (error == 0)
+		remaps_unmirror(c, addr);
+	return error;
+}
+
+static int guard_uprobe(struct controller *c, uint64_t addr, struct site site)
+{
+	int error = breakpoint_guard(c, addr, site);
+	if (error == 0)
+		loader_on_client_breakpoint(c, false);
+	return error;
 }
 
 static int change_memory(struct controller *c, const struct request *request)
@@ -119,10 +158,12 @@ static int change_memory(struct controller *c, const struct request *request)
 	if (request->execs != c->execs)
 		return -ESTALE;
 	if (request->kind == REQUEST_SET_BREAKPOINT)
-		return breakpoint_set(&c->memory, request->addr, OWNER_CLIENT);
+		return set_breakpoint(c, request->addr, request->site);
+	if (request->kind == REQUEST_GUARD_UPROBE)
+		return guard_uprobe(c, request->addr, request->site);
 	if (request->kind == REQUEST_RAISE_SEMAPHORE)
 		return semaphore_raise(c, request->addr);
-	return (int)target_write(&c->memory, request->addr, c->from.mailbox->bytes, request->value);
+	return (int)target_write(c, request->addr, c->from.mailbox->bytes, request->value);
 }
 
 static int carry_out(struct controller *c, const struct request *request)
@@ -133,7 +174,7 @@ static int carry_out(struct controller *c, const struct request *request)
 	case REQUEST_LAUNCH:
 		return controller_launch(c, request->tid);
 	case REQUEST_WATCH:
-		return watch(c, request->addr);
+		return watch(c, request);
 	case REQUEST_CONTINUE:
 		if (c->phase == PHASE_STOPPED)
 			c->phase = PHASE_RUNNING;
@@ -151,16 +192,19 @@ static int carry_out(struct controller *c, const struct request *request)
 	case REQUEST_SET_REGS:
 		return set_regs(c, request->tid, request->value != 0);
 	case REQUEST_READ:
-		return (int)target_read(&c->memory, request->addr, c->from.mailbox->bytes,
-					request->value);
+		return (int)target_read(c, request->addr, c->from.mailbox->bytes, request->value);
 	case REQUEST_WRITE:
 	case REQUEST_SET_BREAKPOINT:
+	case REQUEST_GUARD_UPROBE:
 	case REQUEST_RAISE_SEMAPHORE:
 		return change_memory(c, request);
 	case REQUEST_LOWER_SEMAPHORE:
 		return semaphore_lower(c, request->addr);
 	case REQUEST_DELETE_BREAKPOINT:
-		return breakpoint_delete(&c->memory, request->addr, OWNER_CLIENT);
+		return delete_breakpoint(c, request->addr);
+	case REQUEST_CHECK_BREAKPOINTS:
+		loader_check(c);
+		return 0;
 	case REQUEST_RELEASE:
 		return controller_release(c, request->value);
 	}
@@ -177,11 +221,34 @@ static bool serve_request(struct controller *c)
 	if (request.step)
 		owe_step(c);
 	int result = carry_out(c, &request);
+	if (result == -EAGAIN && request.kind != REQUEST_ATTACH) {
+		controller_hold_a_task(c, c->from.host_pidfd);
+		result = carry_out(c, &request);
+	}
 	if (request.kind != REQUEST_CONTINUE)
 		send_message(c->from.sockets.requests, &result, sizeof(result));
 	if (request.kind == REQUEST_RELEASE)
 		leave();
 	return true;
+}
+
+/* Returns how long to sleep. Looking at the traps takes about two microseconds each. */
+static int time_to_sleep(struct controller *c)
+{
+	int limit = waits_wake_expired(c);
+	if (c->notices.sent != c->notices.answered && !c->notices.host_stopped)
+		return MIN(limit, TICK_MS);
+	if (c->phase == PHASE_RUNNING && c->loader.client_has_probes)
+		return (int)MIN((size_t)limit, REPAIR_MS + c->breakpoints.used / 4);
+	return limit;
+}
+
+static void on_idle(struct controller *c)
+{
+	if (c->notices.sent != c->notices.answered)
+		notices_check_host(c);
+	else if (c->phase == PHASE_RUNNING)
+		breakpoints_repair(c, false);
 }
 
 /* Waits for something to happen, and deals with it. Returns false once the host is gone. */
@@ -198,9 +265,8 @@ static bool serve(struct controller *c)
 				[REQUESTS] = { c->from.sockets.requests, POLLIN, 0 },
 				[LOADER] = { c->from.sockets.loader, POLLIN, 0 },
 				[HOST] = { c->from.host_pidfd, POLLIN, 0 } };
-	bool reply_due = c->notices.sent != c->notices.answered && !c->notices.host_stopped;
-	if (SYS(poll, fds, ARRAY_LEN(fds), reply_due ? TICK_MS : -1) == 0)
-		notices_check_host(c);
+	if (SYS(poll, fds, ARRAY_LEN(fds), time_to_sleep(c)) == 0)
+		on_idle(c);
 	if (fds[HOST].revents != 0 || (fds[LOADER].revents & POLLHUP) != 0)
 		return false;
 
@@ -222,7 +288,7 @@ void controller_run(const struct inheritance *inheritance)
 	struct controller c = {
 		.from = *inheritance,
 		.signal_fd = (int)SYS(signalfd4, -1, &child, sizeof(child), SFD_NONBLOCK),
-		.memory.fd = -ESRCH,
+		.memory_fd = -ESRCH,
 	};
 	if (c.signal_fd < 0)
 		leave();

@@ -14,10 +14,16 @@
 #include <sys/ptrace.h>
 
 #include "arch/bare.h"
+#include "arch/syscalls.h"
 #include "arch/trap.h"
-#include "control/protocol.h"
+#include "control/controller_breakpoints.h"
+#include "control/controller_procfs.h"
 
 #define PTRACE(request, tid, addr, data) SYS(ptrace, PTRACE_##request, tid, addr, data)
+
+#define TRACE_OPTIONS                                                                              \
+	(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |  \
+	 PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
 
 /* The signal of a system-call stop. */
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -29,27 +35,6 @@
 
 /* How often to look at what sends no notification. */
 #define TICK_MS 50
-
-enum breakpoint_owner {
-	OWNER_CLIENT = 1,
-	OWNER_WATCHER = 2
-};
-
-/* One without owners has been deleted. It is kept, as a thread or a child may yet meet its trap. */
-struct breakpoint {
-	uint64_t addr; /* 0 in an empty slot */
-	uint8_t saved;
-	uint8_t owners;
-};
-
-/* The target's memory, and the breakpoints in it. */
-struct target_memory {
-	int fd;			  /* /proc/TID/mem, which stays with one program's memory */
-	struct breakpoint *slots; /* a hash table, at most half full */
-	size_t capacity;
-	size_t used;
-	bool traps_out; /* the breakpoints are on record only */
-};
 
 /* One that has been lowered again is kept, for the sake of a child that was forked meanwhile. */
 struct semaphore {
@@ -85,6 +70,22 @@ struct place {
 	uint64_t sp;
 };
 
+static inline bool same_place(struct place a, struct place b)
+{
+	return a.pc == b.pc && a.sp == b.sp;
+}
+
+/* The call that a task was last seen to begin, if it is one that a stop would break. */
+struct wait {
+	enum wait_kind kind;
+	struct place place;
+	struct time_limit limit; /* of a WAIT_LIMITED */
+	uint64_t began_ms;	 /* by clock_ms(); 0 while it is held at its entry */
+	uint64_t late_ms;	 /* by how much its restarts have put the kernel's timer off */
+	bool restarting;
+	bool leave_asleep; /* even when the process stops */
+};
+
 /* A thread of the target, or a guest: another process that shares its memory, and so its traps. */
 struct task {
 	pid_t tid;
@@ -101,13 +102,17 @@ struct task {
 	struct regs regs;  /* as of its last stop */
 	uint64_t mask;	   /* its blocked signals, likewise */
 	bool reset_action; /* its trap has reset the program's action for SIGTRAP */
-	bool on_errand;	   /* it is making a call of ours, and its stops mean nothing else */
-	int errand_stop;   /* the signal of the last such stop; 0 for PTRACE_EVENT_STOP */
+	bool injecting;	   /* it is making a call of ours, and its stops mean nothing else */
+	int injected_stop; /* the signal of the last such stop; 0 for PTRACE_EVENT_STOP */
+	struct debug_regs debug_regs;
 
 	/* Steps over breakpoints */
 	bool on_trap;	     /* its hit is dealt with, and it has yet to get past the trap */
 	enum step_kind step; /* the real step that this takes; STEP_DONE if none is known of */
 	bool stepping;
+	struct regs before_step;
+	uint64_t mirror_pc;   /* if it stands here, the client is shown the mirror's origin */
+	struct place retried; /* it was sent back to a trap here that may be a uprobe's */
 	struct place landed;  /* where its last step ended */
 	struct place excused; /* a signal cut a step short here, so the next hit is no new one */
 
@@ -118,10 +123,12 @@ struct task {
 	bool glanced;	 /* but only for the sake of SIGTRAP, which is no reason to park it */
 	bool follow;	 /* stop at its next call, even if the client does not want to */
 	bool disturbed;	 /* an interrupt of ours may have cut its call short */
-	bool rewound;	 /* the time limit of its call has already started again once */
 	bool reentering; /* its next entry only restarts `call` */
 	bool execed;
-	uint64_t rewound_at; /* by clock_ms() */
+	bool loading; /* it has mapped code that the host has yet to see whole */
+	enum mapping_call mapping_call;
+	struct wait wait;
+	unsigned calls_to_follow;
 
 	/* vfork */
 	pid_t vfork_child; /* for which it sleeps */
@@ -130,15 +137,24 @@ struct task {
 	bool leaving;	   /* and is about to exec */
 };
 
-/* Loader events, by number. One notice is under way at a time. */
+struct loader {
+	uint64_t hook_addr; /* or 0 */
+	unsigned char hook_byte;
+	bool hook_failed;
+	bool client_has_traps;	/* or has had, in this program */
+	bool client_has_probes; /* some of them were on neither the hook nor the entry point */
+};
+
+/* Events for the host's watcher, by number. One notice is under way at a time. */
 struct notices {
 	bool wanted;
 	uint64_t raised;
 	uint64_t sent;
 	uint64_t answered;
 	uint64_t last_exec;
+	struct notice pending;
+	unsigned sent_reasons;
 	bool host_stopped;
-	bool missed;
 };
 
 /* What is known of the program's own action for SIGTRAP. */
@@ -146,17 +162,9 @@ struct sigtrap {
 	uint64_t handler;    /* or SIG_DFL or SIG_IGN */
 	uint32_t flags;	     /* that came with the handler */
 	bool handler_unread; /* it has one from before the attach */
+	bool unreadable;     /* and we could not learn it */
 	bool delivered;	     /* since the action was set */
 	unsigned calls_to_watch;
-};
-
-/* From /proc/TID/status. What cannot be read is 0. */
-struct proc_status {
-	uint64_t descriptor_slots;
-	uint64_t ignored;
-	uint64_t caught;
-	uint64_t seccomp_mode;
-	uint64_t seccomp_filters;
 };
 
 enum phase {
@@ -172,8 +180,9 @@ struct controller {
 	enum phase phase;
 	bool attaching; /* not every thread is known yet */
 	bool launching; /* the child has yet to exec */
+	bool launched;
 	bool stop_wanted;
-	bool failed; /* a task could not be recorded, so the target must be let go */
+	bool failed; /* we cannot go on, so the target must be let go */
 	unsigned stops;
 	uint32_t execs;
 	pid_t stopped_tid;
@@ -181,14 +190,16 @@ struct controller {
 	struct task *tasks;
 	size_t task_count;
 	size_t task_capacity;
-	struct target_memory memory;
+	int memory_fd; /* see controller_memory.c */
+	struct breakpoints breakpoints;
+	struct loader loader;
 	struct semaphores semaphores;
 	struct notices notices;
 	struct sigtrap sigtrap;
 };
 
-#define FOR_EACH_TASK(task, c)                                                                     \
-	for (struct task * (task) = (c)->tasks; (task) != (c)->tasks + (c)->task_count; (task)++)
+#define FOR_EACH_TASK(each, c)                                                                     \
+	for (struct task * (each) = (c)->tasks; (each) != (c)->tasks + (c)->task_count; (each)++)
 
 /* controller.c: the main loop and the host's requests */
 _Noreturn void controller_run(const struct inheritance *inheritance);
@@ -197,24 +208,23 @@ _Noreturn void controller_run(const struct inheritance *inheritance);
 void *block_create(size_t size);				   /* zeroed, or NULL */
 void *block_grow(void *block, size_t *capacity, size_t item_size); /* NULL keeps the old one */
 void block_destroy(void *block, size_t size);
-int proc_file_open(pid_t tid, const char *name, int flags);
-char proc_state_letter(pid_t tid); /* 'X' if it is gone */
-struct proc_status proc_status_read(pid_t tid);
 uint64_t clock_ms(void);
 void send_message(int socket, const void *message, size_t size);
+void report_failure(const struct controller *c, enum failure_kind kind, uint64_t addr);
 
 /* controller_tasks.c */
 struct task *task_find(struct controller *c, pid_t tid);
 struct task *task_add(struct controller *c, pid_t tid);
 void task_remove(struct controller *c, struct task *task);
 struct place task_place(const struct task *task);
+struct regs task_regs_for_client(const struct controller *c, const struct task *task);
 void task_move(struct task *task, uint64_t pc);
 void task_fetch_mask(struct task *task);
 void task_store_mask(const struct task *task, uint64_t mask);
 void task_summon(struct task *task);
 void task_run(struct task *task, int ptrace_request);
 struct task *task_run_until_held(struct controller *c, struct task *task, int ptrace_request);
-void task_resume(const struct controller *c, struct task *task);
+void task_resume(struct controller *c, struct task *task);
 void task_detach(struct controller *c, struct task *task);
 bool tasks_are_quiet(const struct controller *c); /* none is running */
 bool tasks_summon(struct controller *c);	  /* returns whether they are quiet already */
@@ -226,8 +236,16 @@ void events_await_end(struct controller *c);
 
 /* controller_calls.c */
 void call_on_stop(struct controller *c, struct task *task);
-void call_mend(struct task *task);
 void call_reveal(struct task *task);
+
+/* controller_waits.c */
+void wait_on_entry(struct task *task);
+void wait_on_resume(struct task *task);
+bool wait_on_exit(struct task *task); /* returns whether it starts again */
+void wait_on_unwatched_stop(struct task *task);
+int waits_wake_expired(struct controller *c); /* gives the milliseconds until the next is due */
+bool wait_would_be_late(const struct task *task);
+void wait_on_detach(struct task *task);
 
 /* controller_family.c: forks, execs and exits */
 struct task *family_adopt(struct controller *c, pid_t tid);
@@ -238,7 +256,8 @@ void family_lend_memory(struct controller *c);
 void family_reclaim_memory(struct controller *c);
 
 /* controller_step.c */
-bool step_in_place(struct controller *c, struct task *task); /* false if it takes a real step */
+bool step_by_emulation(struct controller *c, struct task *task); /* false if it takes a real step */
+bool step_in_place(struct controller *c, struct task *task);	 /* the same, or lets it run on */
 void step_for_real(struct controller *c, struct task *task);
 
 /* controller_sigtrap.c */
@@ -253,47 +272,44 @@ bool sigtrap_needs_quiet(const struct controller *c);
 void sigtrap_use_quiet(struct controller *c);
 void sigtrap_mend(struct controller *c); /* only what was reset; no task may be running */
 
-/* controller_errand.c. Returns whether the call was made and gave 0. */
-bool errand_run(struct controller *c, struct task *task, const struct proc_syscall *call);
+/* controller_inject.c. Returns whether the call was made and gave 0. */
+bool inject_syscall(struct controller *c, struct task *task, const struct proc_syscall *call);
 
 /* controller_stops.c */
+bool client_wants(const struct controller *c, const struct task *task);
 void controller_advance(struct controller *c);
 void controller_report_request(struct controller *c);
 
 /* controller_attach.c */
 int controller_attach(struct controller *c, pid_t pid);
 int controller_launch(struct controller *c, pid_t pid);
+void controller_hold_a_task(struct controller *c, int give_up); /* or until that is readable */
+void controller_clean_up(struct controller *c); /* takes all that is ours out of the memory */
 int controller_release(struct controller *c, unsigned reason);
 
 /* controller_notices.c */
-void notices_raise(struct controller *c, struct task *task);
+void notices_raise(struct controller *c, struct task *task, struct notice notice);
+void notices_look_now(struct controller *c, enum notice_reason reason); /* waits for the reply */
 void notices_send(struct controller *c);
-void notices_take_reply(struct controller *c);
+bool notices_take_reply(struct controller *c);
 void notices_check_host(struct controller *c);
 
-/* controller_memory.c */
-void target_open_memory(struct target_memory *memory, pid_t tid); /* forgets every breakpoint */
-long target_read(const struct target_memory *memory, uint64_t addr, unsigned char *bytes,
-		 size_t size);
-long target_write(struct target_memory *memory, uint64_t addr, const unsigned char *bytes,
-		  size_t size);
-bool target_has_trap(const struct target_memory *memory, uint64_t addr);
-struct breakpoint *breakpoint_find(const struct target_memory *memory,
-				   uint64_t addr); /* or a deleted one */
-unsigned breakpoint_owners(const struct target_memory *memory, uint64_t addr);
-int breakpoint_set(struct target_memory *memory, uint64_t addr, enum breakpoint_owner owner);
-int breakpoint_delete(struct target_memory *memory, uint64_t addr, enum breakpoint_owner owner);
-void breakpoint_expose(const struct target_memory *memory, uint64_t addr, bool exposed);
-void breakpoints_take_out(struct target_memory *memory);
-void breakpoints_put_back(struct target_memory *memory);
-void breakpoints_drop_unmapped(struct target_memory *memory);
-void breakpoints_clean_child(const struct target_memory *memory, int child_fd);
+/* controller_loader.c */
+void loader_choose_means(struct controller *c);
+bool loader_needs_calls(const struct controller *c);
+void loader_on_client_breakpoint(struct controller *c, bool is_probe);
+void loader_on_reply(struct controller *c, unsigned reasons, const struct notice_reply *reply);
+void loader_on_hit(struct controller *c, struct task *task);
+void loader_on_entry(struct controller *c, struct task *task);
+void loader_on_exit(struct controller *c, struct task *task, int64_t result);
+void loader_drop_unmapped(struct controller *c);
+void loader_check(struct controller *c); /* finds what has changed unseen */
 
 /* controller_semaphores.c */
 int semaphore_raise(struct controller *c, uint64_t addr);
 int semaphore_lower(struct controller *c, uint64_t addr);
 void semaphores_lower_all(struct controller *c);
 void semaphores_drop_unmapped(struct controller *c);
-void semaphores_clean_child(const struct controller *c, int child_fd);
+void semaphores_clean_child(const struct controller *c, struct tracee child);
 
 #endif

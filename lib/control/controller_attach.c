@@ -6,12 +6,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "arch/syscalls.h"
 #include "control/controller.h"
-
-#define OPTIONS                                                                                    \
-	(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |  \
-	 PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
 
 /* An exec can swap the task behind an id between two looks, so that both find a dead one. */
 #define MAX_ATTEMPTS 20
@@ -35,7 +30,7 @@ static long seize(struct controller *c, pid_t tid)
 	seizing = c;
 	bare_set_handler(SIGCHLD, on_child_signal);
 	SYS(rt_sigprocmask, SIG_UNBLOCK, &child, NULL, sizeof(child));
-	long error = PTRACE(SEIZE, tid, 0, OPTIONS);
+	long error = PTRACE(SEIZE, tid, 0, TRACE_OPTIONS);
 	SYS(rt_sigprocmask, SIG_BLOCK, &child, NULL, sizeof(child));
 	return error;
 }
@@ -185,9 +180,7 @@ int controller_attach(struct controller *c, pid_t pid)
 
 	if (task->news == NEWS_EXEC)
 		task->news = NEWS_NONE; /* the client never knew the old program */
-	target_open_memory(&c->memory, task->tid);
-	if (c->memory.fd < 0)
-		return c->memory.fd;
+	c->memory_fd = tracee_open(task->tid).fd;
 	sigtrap_meet_program(c, task->tid);
 	controller_report_request(c);
 	return 0;
@@ -195,13 +188,37 @@ int controller_attach(struct controller *c, pid_t pid)
 
 int controller_launch(struct controller *c, pid_t pid)
 {
-	int error = (int)PTRACE(SEIZE, pid, 0, OPTIONS);
+	int error = (int)PTRACE(SEIZE, pid, 0, TRACE_OPTIONS);
 	if (error < 0)
 		return error;
 	c->pid = pid;
 	c->launching = true;
+	c->launched = true;
 	c->phase = PHASE_RUNNING;
 	return task_add(c, pid) != NULL ? 0 : -ENOMEM;
+}
+
+/* A parked task is woken only if no other will do, and a parent in vfork() cannot be. */
+void controller_hold_a_task(struct controller *c, int give_up)
+{
+	if (!await_quiet(c, give_up) || tracee_of(c).held)
+		return;
+	struct task *chosen = NULL;
+	FOR_EACH_TASK(task, c)
+		if (task->state == TASK_PARKED && task->vfork_child == 0 &&
+		    (chosen == NULL || chosen->wait.leave_asleep))
+			chosen = task;
+	if (chosen != NULL)
+		task_summon(chosen);
+	await_quiet(c, give_up);
+}
+
+void controller_clean_up(struct controller *c)
+{
+	if (!breakpoints_take_out(c))
+		report_failure(c, FAILURE_TRAP_LEFT, 0);
+	semaphores_lower_all(c);
+	copies_clean(c, tracee_of(c), true);
 }
 
 /*
@@ -216,7 +233,8 @@ static void flush_calls(struct controller *c)
 		if (task->state == TASK_HELD) {
 			task_summon(task);
 			task_run(task, PTRACE_SYSCALL);
-		} else if (task->state == TASK_PARKED && task->disturbed) {
+		} else if (task->state == TASK_PARKED &&
+			   (task->disturbed || wait_would_be_late(task))) {
 			task_summon(task);
 		}
 	}
@@ -227,6 +245,7 @@ static void flush_calls(struct controller *c)
 int controller_release(struct controller *c, unsigned reason)
 {
 	int error = 0;
+	c->notices.wanted = false;
 	if (reason == PRELEASE_KILL && c->phase != PHASE_IDLE) {
 		error = (int)SYS(kill, c->pid, SIGKILL);
 		if (error == 0)
@@ -234,9 +253,10 @@ int controller_release(struct controller *c, unsigned reason)
 	}
 
 	/* With the traps out first, a thread that is slow to stop can do no harm. */
-	breakpoints_take_out(&c->memory);
-	semaphores_lower_all(c);
+	if (!breakpoints_take_out(c) || c->semaphores.count > 0)
+		controller_hold_a_task(c, -1);
 	await_quiet(c, -1);
+	controller_clean_up(c);
 	sigtrap_mend(c);
 	flush_calls(c);
 

@@ -4,44 +4,83 @@
 
 #include "control/controller.h"
 
-static bool same_place(struct place a, struct place b)
-{
-	return a.pc == b.pc && a.sp == b.sp;
-}
-
 static uint64_t trap_addr(const struct task *task)
 {
 	return task_place(task).pc - TRAP_ADVANCE;
 }
 
-static void on_breakpoint(struct controller *c, struct task *task)
+static void on_breakpoint(struct controller *c, struct task *task, uint64_t addr)
 {
-	uint64_t addr = trap_addr(task);
 	task_move(task, addr);
+	debug_regs_skip_hit(&task->regs, false);
 	if (same_place(task->excused, task_place(task))) {
 		task->excused = (struct place){ 0 };
 		task->on_trap = true;
 		return;
 	}
 	task->news = NEWS_BREAKPOINT;
-	if ((breakpoint_owners(&c->memory, addr) & OWNER_WATCHER) != 0)
-		notices_raise(c, task);
+	if ((breakpoint_owners(c, addr) & (OWNER_CLIENT | OWNER_MIRROR)) == OWNER_MIRROR)
+		task->mirror_pc = addr;
+	loader_on_hit(c, task);
 }
 
-/* A thread may have run into a trap just before its breakpoint was deleted. */
-static bool trap_was_ours(const struct controller *c, uint64_t addr)
+/* Sends a task back to where it met a trap, to go on as if it had not. */
+static void pass_over(struct task *task, uint64_t addr)
 {
-	const struct breakpoint *breakpoint = breakpoint_find(&c->memory, addr);
-	return breakpoint != NULL &&
-	       (breakpoint->owners != 0 || !target_has_trap(&c->memory, addr));
+	task_move(task, addr);
+	task->on_trap = true;
 }
 
-/* A SIGTRAP that is pending for one thread swallows that of a trap. kill() sends none such. */
-static bool swallowed_a_trap(const struct controller *c, const struct task *task,
-			     const siginfo_t *info)
+/*
+ * A thread may have run into a trap just before its breakpoint was deleted. If a trap is there
+ * again, it is a uprobe's, unless the thread meets it a second time.
+ */
+static bool take_trap_instruction(struct controller *c, struct task *task)
 {
-	return info->si_code < SI_USER && breakpoint_owners(&c->memory, trap_addr(task)) != 0 &&
-	       !same_place(task->landed, task_place(task));
+	uint64_t addr = trap_addr(task);
+	const struct breakpoint *known = breakpoint_find(c, addr);
+	bool planted = known != NULL && known->planted;
+	if (breakpoint_has_trap(known) ||
+	    (planted && tracee_peek(tracee_of(c), addr) != TRAP_BYTE)) {
+		on_breakpoint(c, task, addr);
+		return true;
+	}
+	if (planted && known->code.first != TRAP_BYTE &&
+	    !same_place(task->retried, task_place(task))) {
+		task->retried = task_place(task);
+		pass_over(task, addr);
+		return true;
+	}
+
+	if (!copies_take_trap(c, task->tid, addr))
+		return false;
+	if (breakpoint_has_trap(breakpoint_find(c, addr)))
+		on_breakpoint(c, task, addr);
+	else
+		pass_over(task, addr);
+	return true;
+}
+
+/* Gives the breakpoint whose SIGTRAP a pending one has swallowed, or 0. kill() sends none such. */
+static uint64_t swallowed_hit(const struct controller *c, const struct task *task,
+			      const siginfo_t *info, bool register_fired)
+{
+	if (register_fired)
+		return task_place(task).pc;
+	bool met_trap = info->si_code < SI_USER &&
+			breakpoint_has_trap(breakpoint_find(c, trap_addr(task))) &&
+			!same_place(task->landed, task_place(task));
+	return met_trap ? trap_addr(task) : 0;
+}
+
+/* Where the kernel has run the instruction for a uprobe, it ends the step with a plain signal. */
+static bool ends_step(const struct task *task, const siginfo_t *info)
+{
+	if (task->step == STEP_TRAPS || regs_self_stepping(&task->before_step))
+		return false;
+	if (task->step == STEP_UPROBE && info->si_code == SI_USER)
+		return task_place(task).pc != regs_get(&task->before_step, REG_PC);
+	return info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT;
 }
 
 /* Returns whether the SIGTRAP is of our making alone. */
@@ -50,25 +89,33 @@ static bool take_trap(struct controller *c, struct task *task, bool stepped)
 	siginfo_t info = { .si_code = SI_USER };
 	PTRACE(GETSIGINFO, task->tid, 0, &info);
 	if (stepped)
-		return (info.si_code == TRAP_TRACE || info.si_code == TRAP_BRKPT) &&
-		       !regs_self_stepping(&task->regs);
+		return ends_step(task, &info);
 
-	if (info.si_code == TRAP_SI_CODE && trap_was_ours(c, trap_addr(task))) {
+	uint64_t pc = task_place(task).pc;
+	bool register_fired =
+		debug_regs_break_at(&task->debug_regs, pc) && debug_regs_take_hit(task->tid);
+	if (info.si_code == TRAP_HWBKPT) {
 		sigtrap_on_trap(c, task);
-		on_breakpoint(c, task);
+		on_breakpoint(c, task, pc);
+		return true;
+	}
+	if (info.si_code == TRAP_SI_CODE && take_trap_instruction(c, task)) {
+		sigtrap_on_trap(c, task);
 		return true;
 	}
 
-	if (!swallowed_a_trap(c, task, &info))
+	uint64_t addr = swallowed_hit(c, task, &info, register_fired);
+	if (addr == 0)
 		return false;
 
 	/* The thread takes the signal and meets the trap again, unless the signal was to wait. */
 	if (!sigtrap_on_trap(c, task)) {
-		task_move(task, trap_addr(task));
+		task_move(task, addr);
+		debug_regs_skip_hit(&task->regs, false);
 		return false;
 	}
 	sigtrap_send_again(c, task, &info);
-	on_breakpoint(c, task);
+	on_breakpoint(c, task, addr);
 	return true;
 }
 
@@ -84,7 +131,7 @@ static void on_signal(struct controller *c, struct task *task, int signal)
 		sigtrap_on_delivery(c, task);
 
 	/* Even an ignored signal wakes a traced thread. */
-	call_mend(task);
+	wait_on_unwatched_stop(task);
 	task->signal = signal;
 	task->reentering = false;
 	task->news = NEWS_SIGNAL;
@@ -114,11 +161,11 @@ static void on_event_stop(const struct controller *c, struct task *task)
 {
 	if (task->stepping)
 		return;
-	call_mend(task);
+	wait_on_unwatched_stop(task);
 	task->disturbed = false;
 
 	/* This stop overtakes the signal of a trap. Let go, the task stops for that at once. */
-	if (breakpoint_find(&c->memory, trap_addr(task)) != NULL && trap_is_queued(task)) {
+	if (c->breakpoints.used > 0 && !syscall_is_under_way(&task->regs) && trap_is_queued(task)) {
 		task_run(task, PTRACE_CONT);
 		task->summoned = true;
 		return;
@@ -127,8 +174,15 @@ static void on_event_stop(const struct controller *c, struct task *task)
 }
 
 /* A leader that exits first has no status until all have, so no stop may wait for it. */
-static void on_exiting(struct task *task)
+static void on_exiting(struct controller *c, struct task *task)
 {
+	/* The last thread takes the memory with it. */
+	bool last = !task->guest;
+	FOR_EACH_TASK(other, c)
+		last = last && (other == task || other->guest || other->state == TASK_EXITING);
+	if (last)
+		loader_check(c);
+
 	PTRACE(CONT, task->tid, 0, 0);
 	*task = (struct task){ .tid = task->tid, .guest = task->guest, .state = TASK_EXITING };
 }
@@ -143,8 +197,8 @@ static void on_stop(struct controller *c, struct task *task, int event, int sign
 	task->state = regs_fetch(task->tid, &task->regs) == 0 ? TASK_HELD : TASK_RUNNING;
 	if (task->state != TASK_HELD)
 		return;
-	if (task->on_errand && event != PTRACE_EVENT_EXIT) {
-		task->errand_stop = event == 0 ? signal : 0;
+	if (task->injecting && event != PTRACE_EVENT_EXIT) {
+		task->injected_stop = event == 0 ? signal : 0;
 		return;
 	}
 
@@ -162,7 +216,7 @@ static void on_stop(struct controller *c, struct task *task, int event, int sign
 		task->lends = false;
 		break;
 	case PTRACE_EVENT_EXIT:
-		on_exiting(task);
+		on_exiting(c, task);
 		break;
 	default:
 		if (signal == SYSCALL_STOP)

@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Tasks that come and go: threads, children, execs and the end. */
-#include <fcntl.h>
 #include <sched.h>
 
-#include "arch/syscalls.h"
 #include "control/controller.h"
 
-static void set_child_free(const struct controller *c, pid_t tid)
+/* Without CAP_SYS_PTRACE, nothing opens the memory of an undumpable process's child. */
+static void set_child_free(struct controller *c, pid_t tid, uint64_t pc)
 {
-	int fd = proc_file_open(tid, "mem", O_RDWR);
-	if (fd >= 0) {
-		breakpoints_clean_child(&c->memory, fd);
-		semaphores_clean_child(c, fd);
-		SYS(close, fd);
+	if (c->breakpoints.any_planted || c->semaphores.count > 0) {
+		struct tracee child = tracee_open(tid);
+		if (tracee_peek(child, pc) == -EFAULT && c->breakpoints.any_planted)
+			report_failure(c, FAILURE_TRAP_LEFT, 0);
+		breakpoints_clean_child(c, child);
+		semaphores_clean_child(c, child);
+		tracee_close(child);
 	}
 	PTRACE(DETACH, tid, 0, 0);
 }
@@ -26,10 +27,10 @@ struct task *family_adopt(struct controller *c, pid_t tid)
 	if (SYS(tgkill, c->pid, tid, 0) != -ESRCH)
 		return task_add(c, tid);
 
-	struct regs regs;
+	struct regs regs = { .in_i386_call = false };
 	uint64_t flags = regs_fetch(tid, &regs) == 0 ? syscall_clone_flags(tid, &regs) : 0;
 	if ((flags & CLONE_VM) == 0 || c->phase == PHASE_IDLE) {
-		set_child_free(c, tid);
+		set_child_free(c, tid, regs_get(&regs, REG_PC));
 		return NULL;
 	}
 
@@ -55,39 +56,36 @@ void family_on_birth(struct controller *c, struct task *parent, bool vfork)
 	/* Nothing can interrupt the sleep in vfork, but PTRACE_EVENT_VFORK_DONE ends it. */
 	parent = task_find(c, tid);
 	if (vfork && parent != NULL) {
-		task_resume(c, parent);
-		parent->state = TASK_PARKED;
 		parent->vfork_child = (pid_t)child;
+		task_resume(c, parent);
 	}
 }
 
-static struct task *find_guest(struct controller *c)
+static struct task *find_running(struct controller *c)
 {
 	FOR_EACH_TASK(task, c)
-		if (task->guest)
+		if (task->state == TASK_RUNNING || task->state == TASK_PARKED)
 			return task;
 	return NULL;
 }
 
-/* The target has left its memory, and whoever shared it keeps it. */
+/* The target's threads have left its memory, and whoever shared it keeps it. */
 static void release_guests(struct controller *c)
 {
-	if (find_guest(c) != NULL) {
-		breakpoints_take_out(&c->memory);
-		semaphores_lower_all(c);
-	}
-	c->memory.traps_out = true;
+	for (size_t i = c->task_count; i-- > 0;)
+		if (!c->tasks[i].guest)
+			task_remove(c, &c->tasks[i]);
 
-	for (struct task *guest; (guest = find_guest(c)) != NULL;) {
-		pid_t tid = guest->tid;
-		if (guest->state == TASK_HELD || guest->state == TASK_EXITING) {
-			task_detach(c, guest);
-			continue;
-		}
+	for (struct task *guest; (guest = find_running(c)) != NULL;) {
 		task_summon(guest);
-		if (!events_take(c, tid, 0))
+		if (!events_take(c, guest->tid, 0))
 			task_remove(c, guest);
 	}
+	if (c->task_count > 0)
+		controller_clean_up(c);
+	c->breakpoints.traps_out = true;
+	while (c->task_count > 0)
+		task_detach(c, &c->tasks[0]);
 }
 
 static void forget(struct controller *c, pid_t tid)
@@ -117,11 +115,14 @@ void family_on_exec(struct controller *c, pid_t tid)
 	}
 
 	release_guests(c);
-	target_open_memory(&c->memory, tid);
+	tracee_close(tracee_of(c));
+	c->memory_fd = tracee_open(tid).fd;
+	breakpoints_forget(&c->breakpoints);
+	c->loader = (struct loader){ 0 };
+	c->notices.last_exec = UINT64_MAX;
 	c->semaphores.count = 0;
 	c->execs++;
 	c->launching = false;
-	c->task_count = 0;
 	struct task *task = task_add(c, tid);
 	if (task == NULL)
 		return;
@@ -148,7 +149,6 @@ void family_on_death(struct controller *c, pid_t tid, int status)
 
 	c->phase = PHASE_IDLE;
 	release_guests(c);
-	c->task_count = 0;
 	c->from.mailbox->end_status = status;
 	atomic_store(&c->from.mailbox->ended, true);
 	send_message(c->from.sockets.bell, "", 1);
@@ -174,7 +174,7 @@ void family_lend_memory(struct controller *c)
 		struct task *parent = child->leaving ? vfork_parent(c, child->tid) : NULL;
 		child->leaving = false;
 		if (parent != NULL) {
-			breakpoints_take_out(&c->memory);
+			breakpoints_take_out(c);
 			parent->lends = true;
 			task_detach(c, child);
 		}
@@ -183,10 +183,10 @@ void family_lend_memory(struct controller *c)
 
 void family_reclaim_memory(struct controller *c)
 {
-	if (!c->memory.traps_out)
+	if (!c->breakpoints.traps_out)
 		return;
 	FOR_EACH_TASK(task, c)
 		if (task->lends)
 			return;
-	breakpoints_put_back(&c->memory);
+	breakpoints_put_back(c);
 }

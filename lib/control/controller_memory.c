@@ -1,226 +1,161 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The target's memory and its breakpoints. The target may unmap or rewrite its code at any time,
- * so a saved byte is put back only over a trap.
+ * Reading and writing a traced process's memory.
+ *
+ * /proc/TID/mem is the first choice: it needs no stop, and stays with one program across an exec.
+ * But its mode admits only the owner, and whether it overrides a page's protection is the kernel's
+ * choice (proc_mem.force_override): always; never; or, as by default from Linux 7.1, only while
+ * that very thread is alive and traced. ptrace's own requests always do, through a held task.
  */
 #include <fcntl.h>
+#include <sys/uio.h>
 
 #include "control/controller.h"
 
-#define FIRST_CAPACITY 256
-
-#define FOR_EACH_SLOT(slot, memory)                                                                \
-	for (struct breakpoint * (slot) = (memory)->slots;                                         \
-	     (slot) != NULL && (slot) != (memory)->slots + (memory)->capacity; (slot)++)
-
-void target_open_memory(struct target_memory *memory, pid_t tid)
+struct tracee tracee_open(pid_t held_tid)
 {
-	if (memory->fd >= 0)
-		SYS(close, memory->fd);
-	block_destroy(memory->slots, memory->capacity * sizeof(*memory->slots));
-	*memory = (struct target_memory){ .fd = proc_file_open(tid, "mem", O_RDWR) };
+	return (struct tracee){ proc_file_open(held_tid, "mem", O_RDWR), held_tid, true };
 }
 
-/* Gives the bytes moved, or a negative errno. `fd` may be the error of a failed open. */
-static long transfer(long call, int fd, uint64_t addr, const unsigned char *bytes, size_t size)
+void tracee_close(struct tracee tracee)
 {
-	if (fd < 0)
-		return fd;
-	long done = bare_syscall(call, fd, (long)bytes, (long)size, (long)addr, 0, 0);
-	if (done == 0)
-		return -ESRCH;
-	return done == -EIO || done == -EINVAL ? -EFAULT : done;
+	if (tracee.fd >= 0)
+		SYS(close, tracee.fd);
 }
 
-static int peek(int fd, uint64_t addr)
+struct tracee tracee_of(const struct controller *c)
+{
+	struct tracee tracee = { .fd = c->memory_fd };
+	FOR_EACH_TASK(task, c) {
+		if (task->state == TASK_HELD)
+			return (struct tracee){ c->memory_fd, task->tid, true };
+		if (task->state != TASK_EXITING)
+			tracee.tid = task->tid;
+	}
+	return tracee;
+}
+
+static long through_file(long call, int fd, uint64_t addr, const void *bytes, size_t size)
+{
+	long done =
+		fd >= 0 ? bare_syscall(call, fd, (long)bytes, (long)size, (long)addr, 0, 0) : -EIO;
+	return done == 0 ? -ESRCH : done;
+}
+
+static long through_id(long call, pid_t tid, uint64_t addr, const void *bytes, size_t size)
+{
+	struct iovec ours = { (void *)(uintptr_t)bytes, size };
+	struct iovec theirs = { (void *)addr, size };
+	return bare_syscall(call, tid, (long)&ours, 1, (long)&theirs, 1, 0);
+}
+
+/* Copies `from` into the process, or else from the process `to`. An aligned word is in one page. */
+static long through_ptrace(struct tracee tracee, uint64_t addr, const unsigned char *from,
+			   unsigned char *to, size_t size)
+{
+	if (!tracee.held)
+		return tracee.tid != 0 ? -EAGAIN : -ESRCH;
+
+	long error = 0;
+	size_t done = 0;
+	while (error == 0 && done < size) {
+		unsigned char word[sizeof(long)] = { 0 };
+		size_t offset = (addr + done) % sizeof(word);
+		size_t count = MIN(sizeof(word) - offset, size - done);
+		error = PTRACE(PEEKDATA, tracee.tid, addr + done - offset, word);
+		if (error == 0 && from != NULL) {
+			long changed;
+			bare_copy(word + offset, from + done, count);
+			bare_copy(&changed, word, sizeof(word));
+			error = PTRACE(POKEDATA, tracee.tid, addr + done - offset, changed);
+		} else if (error == 0) {
+			bare_copy(to + done, word + offset, count);
+		}
+		done += error == 0 ? count : 0;
+	}
+	if (done > 0)
+		return (long)done;
+	return error == -ESRCH ? -ESRCH : -EFAULT;
+}
+
+long tracee_read(struct tracee tracee, uint64_t addr, void *bytes, size_t size)
+{
+	long done = through_file(SYS_pread64, tracee.fd, addr, bytes, size);
+	if (done > 0 || done == -ESRCH)
+		return done;
+	done = tracee.fd < 0 ? through_id(SYS_process_vm_readv, tracee.tid, addr, bytes, size) : 0;
+	return done > 0 ? done : through_ptrace(tracee, addr, NULL, bytes, size);
+}
+
+/* Only a held task is sure not to be in an exec. Unlike ptrace, its id leaves neighbours alone. */
+long tracee_write(struct tracee tracee, uint64_t addr, const void *bytes, size_t size)
+{
+	long done = through_file(SYS_pwrite64, tracee.fd, addr, bytes, size);
+	if (done > 0 || done == -ESRCH)
+		return done;
+	done = tracee.held ? through_id(SYS_process_vm_writev, tracee.tid, addr, bytes, size) : 0;
+	return done > 0 ? done : through_ptrace(tracee, addr, bytes, NULL, size);
+}
+
+int tracee_peek(struct tracee tracee, uint64_t addr)
 {
 	unsigned char byte = 0;
-	long done = transfer(SYS_pread64, fd, addr, &byte, 1);
+	long done = tracee_read(tracee, addr, &byte, 1);
 	return done < 0 ? (int)done : byte;
 }
 
-static int poke(int fd, uint64_t addr, unsigned char byte)
+int tracee_poke(struct tracee tracee, uint64_t addr, unsigned char byte)
 {
-	long done = transfer(SYS_pwrite64, fd, addr, &byte, 1);
-	return done < 0 ? (int)done : 0;
+	return (int)MIN(tracee_write(tracee, addr, &byte, 1), 0);
 }
 
-bool target_has_trap(const struct target_memory *memory, uint64_t addr)
+/* What lies outside the mapping reads as zeroes. */
+int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code)
 {
-	return peek(memory->fd, addr) == TRAP_BYTE;
-}
-
-/* Returns the slot that has `addr`, or the empty one where it belongs. */
-static struct breakpoint *slot_for(const struct target_memory *memory, uint64_t addr)
-{
-	for (size_t i = (addr * 0x9e3779b97f4a7c15U) >> 32;; i++) {
-		struct breakpoint *slot = &memory->slots[i & (memory->capacity - 1)];
-		if (slot->addr == addr || slot->addr == 0)
-			return slot;
-	}
-}
-
-struct breakpoint *breakpoint_find(const struct target_memory *memory, uint64_t addr)
-{
-	if (memory->slots == NULL)
-		return NULL;
-	struct breakpoint *slot = slot_for(memory, addr);
-	return slot->addr != 0 ? slot : NULL;
-}
-
-unsigned breakpoint_owners(const struct target_memory *memory, uint64_t addr)
-{
-	const struct breakpoint *breakpoint = breakpoint_find(memory, addr);
-	return breakpoint != NULL ? breakpoint->owners : 0;
-}
-
-static int make_room(struct target_memory *memory)
-{
-	if (memory->used < memory->capacity / 2)
+	*code = (struct code_sample){ .first = 0 };
+	if (tracee_read(tracee, addr - CODE_BEFORE, code, sizeof(*code)) > CODE_BEFORE)
 		return 0;
-
-	struct target_memory grown = *memory;
-	grown.capacity = MAX(2 * memory->capacity, FIRST_CAPACITY);
-	grown.slots = block_create(grown.capacity * sizeof(*grown.slots));
-	if (grown.slots == NULL)
-		return -ENOMEM;
-	FOR_EACH_SLOT(slot, memory)
-		if (slot->addr != 0)
-			*slot_for(&grown, slot->addr) = *slot;
-	block_destroy(memory->slots, memory->capacity * sizeof(*memory->slots));
-	*memory = grown;
-	return 0;
+	unsigned char *rest = (unsigned char *)code + CODE_BEFORE;
+	return (int)MIN(tracee_read(tracee, addr, rest, sizeof(*code) - CODE_BEFORE), 0);
 }
 
-/* Whether a breakpoint still stands in the code in which it was set, given the byte there now. */
-static bool is_intact(const struct target_memory *memory, const struct breakpoint *breakpoint,
-		      int byte)
+long target_read(const struct controller *c, uint64_t addr, unsigned char *bytes, size_t size)
 {
-	return breakpoint->owners != 0 &&
-	       byte == (memory->traps_out ? breakpoint->saved : TRAP_BYTE);
-}
-
-int breakpoint_set(struct target_memory *memory, uint64_t addr, enum breakpoint_owner owner)
-{
-	int byte = addr != 0 ? peek(memory->fd, addr) : -EFAULT;
-	int error = byte < 0 ? byte : make_room(memory);
-	if (error < 0)
-		return error;
-
-	struct breakpoint *slot = slot_for(memory, addr);
-	if (is_intact(memory, slot, byte)) {
-		if ((slot->owners & owner) != 0)
-			return -EEXIST;
-		slot->owners |= (uint8_t)owner;
-		return slot->saved;
+	long done = tracee_read(tracee_of(c), addr, bytes, size);
+	for (long i = 0; i < done; i++) {
+		const struct breakpoint *breakpoint =
+			bytes[i] == TRAP_BYTE ? breakpoint_find(c, addr + (uint64_t)i) : NULL;
+		if (breakpoint_has_trap(breakpoint))
+			bytes[i] = breakpoint->code.first;
 	}
-
-	error = poke(memory->fd, addr, memory->traps_out ? (uint8_t)byte : TRAP_BYTE);
-	if (error < 0)
-		return error;
-	memory->used += slot->addr == 0;
-	*slot = (struct breakpoint){ addr, (uint8_t)byte, (uint8_t)owner };
-	return byte;
-}
-
-static void restore(int fd, const struct breakpoint *breakpoint)
-{
-	if (peek(fd, breakpoint->addr) == TRAP_BYTE)
-		poke(fd, breakpoint->addr, breakpoint->saved);
-}
-
-int breakpoint_delete(struct target_memory *memory, uint64_t addr, enum breakpoint_owner owner)
-{
-	struct breakpoint *breakpoint = breakpoint_find(memory, addr);
-	if (breakpoint == NULL || (breakpoint->owners & owner) == 0)
-		return -ENOENT;
-	breakpoint->owners &= (uint8_t)~owner;
-	if (breakpoint->owners == 0)
-		restore(memory->fd, breakpoint);
-	return 0;
-}
-
-void breakpoint_expose(const struct target_memory *memory, uint64_t addr, bool exposed)
-{
-	const struct breakpoint *breakpoint = breakpoint_find(memory, addr);
-	if (breakpoint != NULL && breakpoint->owners != 0 && !memory->traps_out)
-		poke(memory->fd, addr, exposed ? breakpoint->saved : TRAP_BYTE);
-}
-
-void breakpoints_take_out(struct target_memory *memory)
-{
-	if (memory->traps_out)
-		return;
-	breakpoints_drop_unmapped(memory);
-	FOR_EACH_SLOT(slot, memory)
-		if (slot->owners != 0)
-			poke(memory->fd, slot->addr, slot->saved);
-	memory->traps_out = true;
-}
-
-void breakpoints_put_back(struct target_memory *memory)
-{
-	if (!memory->traps_out)
-		return;
-	breakpoints_drop_unmapped(memory);
-	FOR_EACH_SLOT(slot, memory)
-		if (slot->owners != 0)
-			poke(memory->fd, slot->addr, TRAP_BYTE);
-	memory->traps_out = false;
-}
-
-void breakpoints_drop_unmapped(struct target_memory *memory)
-{
-	FOR_EACH_SLOT(slot, memory)
-		if (slot->owners != 0 && !is_intact(memory, slot, peek(memory->fd, slot->addr)))
-			slot->owners = 0;
-}
-
-void breakpoints_clean_child(const struct target_memory *memory, int child_fd)
-{
-	/* A breakpoint may have been deleted since the fork; a trap that both have is not ours. */
-	FOR_EACH_SLOT(slot, memory)
-		if (slot->owners != 0 || (slot->addr != 0 && !target_has_trap(memory, slot->addr)))
-			restore(child_fd, slot);
-}
-
-long target_read(const struct target_memory *memory, uint64_t addr, unsigned char *bytes,
-		 size_t size)
-{
-	long done = transfer(SYS_pread64, memory->fd, addr, bytes, size);
-	for (long i = 0; i < done; i++)
-		if (bytes[i] == TRAP_BYTE && breakpoint_owners(memory, addr + (uint64_t)i) != 0)
-			bytes[i] = breakpoint_find(memory, addr + (uint64_t)i)->saved;
 	return done;
 }
 
-/* Returns how many bytes from `addr` on have no breakpoint, up to `size`. */
-static size_t clear_run(const struct target_memory *memory, uint64_t addr, size_t size)
+/* Returns how many bytes from `addr` on have no trap of ours, up to `size`. */
+static size_t clear_run(const struct controller *c, uint64_t addr, size_t size)
 {
 	size_t run = 0;
-	while (run < size && breakpoint_owners(memory, addr + run) == 0)
+	while (run < size && !breakpoint_has_trap(breakpoint_find(c, addr + run)))
 		run++;
 	return run;
 }
 
-static long write_under_breakpoint(struct target_memory *memory, uint64_t addr, unsigned char byte)
+static long write_under_trap(struct controller *c, uint64_t addr, unsigned char byte)
 {
-	int error = poke(memory->fd, addr, memory->traps_out ? byte : TRAP_BYTE);
+	int error = tracee_poke(tracee_of(c), addr, c->breakpoints.traps_out ? byte : TRAP_BYTE);
 	if (error < 0)
 		return error;
-	breakpoint_find(memory, addr)->saved = byte;
+	breakpoint_find(c, addr)->code.first = byte;
 	return 1;
 }
 
-long target_write(struct target_memory *memory, uint64_t addr, const unsigned char *bytes,
-		  size_t size)
+long target_write(struct controller *c, uint64_t addr, const unsigned char *bytes, size_t size)
 {
 	size_t done = 0;
 	while (done < size) {
-		size_t run = clear_run(memory, addr + done, size - done);
-		long moved =
-			run > 0 ? transfer(SYS_pwrite64, memory->fd, addr + done, bytes + done, run)
-				: write_under_breakpoint(memory, addr + done, bytes[done]);
+		size_t run = clear_run(c, addr + done, size - done);
+		long moved = run > 0 ? tracee_write(tracee_of(c), addr + done, bytes + done, run)
+				     : write_under_trap(c, addr + done, bytes[done]);
 		if (moved < 0)
 			return done > 0 ? (long)done : moved;
 		done += (size_t)moved;

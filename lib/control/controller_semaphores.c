@@ -6,16 +6,18 @@
 	for (struct semaphore * (slot) = (list)->items;                                            \
 	     (slot) != NULL && (slot) != (list)->items + (list)->count; (slot)++)
 
-static int read_counter(int fd, uint64_t addr)
+static int read_counter(struct tracee tracee, uint64_t addr)
 {
 	uint16_t value = 0;
-	return SYS(pread64, fd, &value, sizeof(value), addr) == sizeof(value) ? value : -EFAULT;
+	long done = tracee_read(tracee, addr, &value, sizeof(value));
+	return done == sizeof(value) ? value : done < 0 ? (int)done : -EFAULT;
 }
 
-static int write_counter(int fd, uint64_t addr, int value)
+static int write_counter(struct tracee tracee, uint64_t addr, int value)
 {
 	uint16_t narrow = (uint16_t)value;
-	return SYS(pwrite64, fd, &narrow, sizeof(narrow), addr) == sizeof(narrow) ? 0 : -EFAULT;
+	long done = tracee_write(tracee, addr, &narrow, sizeof(narrow));
+	return done == sizeof(narrow) ? 0 : done < 0 ? (int)done : -EFAULT;
 }
 
 static struct semaphore *find(const struct semaphores *list, uint64_t addr)
@@ -40,23 +42,24 @@ static struct semaphore *add(struct semaphores *list, uint64_t addr)
 
 int semaphore_raise(struct controller *c, uint64_t addr)
 {
-	int value = read_counter(c->memory.fd, addr);
+	int value = read_counter(tracee_of(c), addr);
 	if (value < 0 || value == UINT16_MAX)
 		return value < 0 ? value : -EOVERFLOW;
 
 	struct semaphore *semaphore = find(&c->semaphores, addr);
 	if (semaphore == NULL && (semaphore = add(&c->semaphores, addr)) == NULL)
 		return -ENOMEM;
-	int error = write_counter(c->memory.fd, addr, value + 1);
+	int error = write_counter(tracee_of(c), addr, value + 1);
 	semaphore->raised += error == 0;
 	return error;
 }
 
-static void lower_by(int fd, uint64_t addr, int amount)
+/* One whose memory has gone is as low as can be. */
+static int lower_by(struct tracee tracee, uint64_t addr, int amount)
 {
-	int value = read_counter(fd, addr);
-	if (value > 0 && amount > 0)
-		write_counter(fd, addr, MAX(value - amount, 0));
+	int value = amount > 0 ? read_counter(tracee, addr) : 0;
+	int error = value > 0 ? write_counter(tracee, addr, MAX(value - amount, 0)) : 0;
+	return value == -EAGAIN ? value : error == -ESRCH ? 0 : error;
 }
 
 int semaphore_lower(struct controller *c, uint64_t addr)
@@ -64,15 +67,16 @@ int semaphore_lower(struct controller *c, uint64_t addr)
 	struct semaphore *semaphore = find(&c->semaphores, addr);
 	if (semaphore == NULL || semaphore->raised == 0)
 		return -ENOENT;
-	semaphore->raised--;
-	lower_by(c->memory.fd, addr, 1);
-	return 0;
+	int error = lower_by(tracee_of(c), addr, 1);
+	semaphore->raised -= error == 0;
+	return error;
 }
 
 void semaphores_lower_all(struct controller *c)
 {
 	FOR_EACH_SLOT(slot, &c->semaphores) {
-		lower_by(c->memory.fd, slot->addr, slot->raised);
+		if (lower_by(tracee_of(c), slot->addr, slot->raised) < 0)
+			report_failure(c, FAILURE_SEMAPHORE_LEFT, slot->addr);
 		slot->raised = 0;
 	}
 }
@@ -81,16 +85,17 @@ void semaphores_drop_unmapped(struct controller *c)
 {
 	struct semaphores *list = &c->semaphores;
 	for (size_t i = list->count; i-- > 0;)
-		if (read_counter(c->memory.fd, list->items[i].addr) < 0)
+		if (read_counter(tracee_of(c), list->items[i].addr) == -EFAULT)
 			list->items[i] = list->items[--list->count];
 }
 
 /* The client may have raised or lowered one since the fork, so the parent's value is the guide. */
-void semaphores_clean_child(const struct controller *c, int child_fd)
+void semaphores_clean_child(const struct controller *c, struct tracee child)
 {
 	FOR_EACH_SLOT(slot, &c->semaphores) {
-		int parent = read_counter(c->memory.fd, slot->addr);
-		int drift = parent >= 0 ? read_counter(child_fd, slot->addr) - parent : 0;
-		lower_by(child_fd, slot->addr, slot->raised + drift);
+		int parent = read_counter(tracee_of(c), slot->addr);
+		int drift = parent >= 0 ? read_counter(child, slot->addr) - parent : 0;
+		if (lower_by(child, slot->addr, slot->raised + drift) < 0)
+			report_failure(c, FAILURE_SEMAPHORE_LEFT, slot->addr);
 	}
 }

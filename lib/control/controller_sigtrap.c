@@ -5,7 +5,6 @@
  * So both must be known beforehand, and only system calls tell. To stop at all of them would slow
  * the target for good, so we watch a ration of them whenever a change is likely.
  */
-#include "arch/syscalls.h"
 #include "control/controller.h"
 
 #define WATCHED_CALLS 1000
@@ -74,7 +73,7 @@ void sigtrap_on_call(struct controller *c, const struct task *task)
 
 	uint64_t addr = syscall_new_action(&task->regs, SIGTRAP);
 	struct action action = { .word_size = syscall_word_size(&task->regs) };
-	if (addr != 0 && target_read(&c->memory, addr, action.bytes, sizeof(action.bytes)) > 0)
+	if (addr != 0 && target_read(c, addr, action.bytes, sizeof(action.bytes)) > 0)
 		learn(c, &action);
 }
 
@@ -102,6 +101,13 @@ static bool action_is_default(pid_t tid)
 	return ((status.caught | status.ignored) & TRAP_BIT) == 0;
 }
 
+static void lose_handler(struct controller *c)
+{
+	report_failure(c, FAILURE_HANDLER_LOST, 0);
+	c->sigtrap.handler = DEFAULT;
+	c->sigtrap.unreadable = false;
+}
+
 bool sigtrap_on_trap(struct controller *c, struct task *task)
 {
 	uint64_t last_seen = task->mask;
@@ -116,6 +122,8 @@ bool sigtrap_on_trap(struct controller *c, struct task *task)
 		task_store_mask(task, task->mask);
 	}
 	task->reset_action = !task->guest && c->sigtrap.handler != DEFAULT;
+	if (!task->guest && c->sigtrap.unreadable)
+		lose_handler(c);
 	return blocked;
 }
 
@@ -161,14 +169,14 @@ static bool exchange_action(struct controller *c, bool set, struct action *actio
 					       sizeof(task->mask) } };
 
 	unsigned char before[SIZE];
-	if (target_read(&c->memory, addr, before, SIZE) != SIZE)
+	if (target_read(c, addr, before, SIZE) != SIZE)
 		return false;
 	uint32_t execs = c->execs;
-	bool done = target_write(&c->memory, addr, action->bytes, SIZE) == SIZE &&
-		    errand_run(c, task, &call) &&
-		    target_read(&c->memory, addr, action->bytes, SIZE) == SIZE;
+	bool done = target_write(c, addr, action->bytes, SIZE) == SIZE &&
+		    inject_syscall(c, task, &call) &&
+		    target_read(c, addr, action->bytes, SIZE) == SIZE;
 	if (c->execs == execs)
-		target_write(&c->memory, addr, before, SIZE);
+		target_write(c, addr, before, SIZE);
 	return done;
 }
 
@@ -181,13 +189,15 @@ static bool is_our_doing(const struct sigtrap *sigtrap, const struct action *act
 	return !has_handler(sigtrap) || (action_flags(action) == sigtrap->flags && !spent);
 }
 
-static void restore_handler(struct controller *c)
+static bool restore_handler(struct controller *c)
 {
 	struct action action = { 0 };
-	if (!exchange_action(c, false, &action) || !is_our_doing(&c->sigtrap, &action))
-		return;
+	if (!exchange_action(c, false, &action))
+		return false;
+	if (!is_our_doing(&c->sigtrap, &action))
+		return true;
 	bare_copy(action.bytes, &c->sigtrap.handler, action.word_size);
-	exchange_action(c, true, &action);
+	return exchange_action(c, true, &action);
 }
 
 static bool action_was_reset(const struct controller *c)
@@ -198,9 +208,15 @@ static bool action_was_reset(const struct controller *c)
 	return false;
 }
 
+/* A trace of system calls alone sets no trap, and so has no need of the handler. */
+static bool must_read_handler(const struct controller *c)
+{
+	return c->sigtrap.handler_unread && (c->stops == 0 || c->loader.client_has_traps);
+}
+
 bool sigtrap_needs_quiet(const struct controller *c)
 {
-	return c->sigtrap.handler_unread || action_was_reset(c);
+	return must_read_handler(c) || action_was_reset(c);
 }
 
 void sigtrap_mend(struct controller *c)
@@ -209,16 +225,20 @@ void sigtrap_mend(struct controller *c)
 		return;
 	FOR_EACH_TASK(task, c)
 		task->reset_action = false;
-	restore_handler(c);
+	uint32_t execs = c->execs;
+	if (!restore_handler(c) && c->execs == execs && tracee_of(c).held)
+		lose_handler(c);
 }
 
 void sigtrap_use_quiet(struct controller *c)
 {
-	if (c->sigtrap.handler_unread) {
+	if (must_read_handler(c)) {
 		c->sigtrap.handler_unread = false;
 		struct action action = { 0 };
 		if (exchange_action(c, false, &action))
 			learn(c, &action);
+		else
+			c->sigtrap.unreadable = true;
 	}
 	sigtrap_mend(c);
 }

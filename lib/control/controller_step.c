@@ -10,20 +10,33 @@ static void finish(struct task *task)
 }
 
 /* The trap stays in, so other tasks may run meanwhile. */
-bool step_in_place(struct controller *c, struct task *task)
+bool step_by_emulation(struct controller *c, struct task *task)
 {
 	if (task->step != STEP_DONE)
 		return false;
 
-	uint64_t addr = task_place(task).pc;
-	if (breakpoint_owners(&c->memory, addr) != 0) {
-		unsigned char code[MAX_INSTRUCTION_SIZE];
-		bool whole = target_read(&c->memory, addr, code, sizeof(code)) == sizeof(code);
-		task->step = whole ? instruction_emulate(task->tid, &task->regs, code,
-							 tasks_are_quiet(c))
-				   : STEP_SINGLE;
-		if (task->step != STEP_DONE)
-			return false;
+	unsigned char code[MAX_INSTRUCTION_SIZE] = { 0 };
+	bool whole = target_read(c, task_place(task).pc, code, sizeof(code)) == sizeof(code);
+	const struct breakpoint *breakpoint = breakpoint_find(c, task_place(task).pc);
+	task->step = whole && (breakpoint == NULL || !breakpoint->untouchable)
+			     ? instruction_emulate(task->tid, &task->regs, code, tasks_are_quiet(c))
+			     : instruction_step_kind(&task->regs, code);
+	if (task->step != STEP_DONE)
+		return false;
+	debug_regs_skip_hit(&task->regs, false);
+	task->regs_changed = true;
+	finish(task);
+	return true;
+}
+
+/* Only a trap is in the way. Under a debug register, the instruction runs as the task resumes. */
+bool step_in_place(struct controller *c, struct task *task)
+{
+	const struct breakpoint *breakpoint = breakpoint_find(c, task_place(task).pc);
+	if (breakpoint_has_trap(breakpoint))
+		return step_by_emulation(c, task);
+	if (breakpoint != NULL && breakpoint->in_register) {
+		debug_regs_skip_hit(&task->regs, true);
 		task->regs_changed = true;
 	}
 	finish(task);
@@ -33,6 +46,10 @@ bool step_in_place(struct controller *c, struct task *task)
 static struct task *run_once(struct controller *c, struct task *task)
 {
 	task->stepping = true;
+	if (debug_regs_break_at(&task->debug_regs, task_place(task).pc)) {
+		debug_regs_skip_hit(&task->regs, true);
+		task->regs_changed = true;
+	}
 	return task_run_until_held(c, task,
 				   task->step == STEP_SYSCALL ? PTRACE_SYSCALL : PTRACE_SINGLESTEP);
 }
@@ -67,23 +84,31 @@ static bool set_trap_aside(struct task *task, uint64_t mask, siginfo_t *aside)
  */
 void step_for_real(struct controller *c, struct task *task)
 {
+	uint64_t addr = task_place(task).pc;
+	if (!breakpoint_expose(c, addr, true)) {
+		c->failed = true;
+		return;
+	}
+
 	/* A handler that ran now would return to the trap. Its signal waits, with its siginfo. */
 	task_fetch_mask(task);
 	uint64_t mask = task->mask;
 	task_store_mask(task, (mask | ~FAULT_SIGNALS) & ~SIGNAL_BIT(SIGTRAP));
 
-	uint64_t addr = task_place(task).pc;
-	breakpoint_expose(&c->memory, addr, true);
+	task->before_step = task->regs;
 	siginfo_t aside = { 0 };
 	while ((task = run_once(c, task)) != NULL) {
 		bool put_off = set_trap_aside(task, mask, &aside) && task_place(task).pc == addr;
 		if (!put_off && !must_repeat(task, addr))
 			break;
 	}
-	breakpoint_expose(&c->memory, addr, false);
+	breakpoint_expose(c, addr, false);
 	if (task == NULL)
 		return;
 
+	step_tidy_up(task->tid, task->step, &task->before_step, &task->regs);
+	debug_regs_skip_hit(&task->regs, false);
+	task->regs_changed = true;
 	task->mask = mask;
 	task_store_mask(task, mask);
 	if (aside.si_signo != 0)

@@ -10,13 +10,13 @@ static bool is_ready(const struct task *task)
 }
 
 /* The client may have changed its mind since the task stopped. */
-static bool client_wants(const struct controller *c, const struct task *task)
+bool client_wants(const struct controller *c, const struct task *task)
 {
 	if (task->guest || c->launching)
 		return false;
 	switch (task->news) {
 	case NEWS_BREAKPOINT:
-		return (breakpoint_owners(&c->memory, task_place(task).pc) & OWNER_CLIENT) != 0;
+		return breakpoint_for_client(c, task_place(task).pc) != 0;
 	case NEWS_SYSENTRY:
 		return (c->stops & PROC_STOP_SYSENTRY) != 0;
 	case NEWS_SYSEXIT:
@@ -56,7 +56,7 @@ static void report(struct controller *c, const struct task *task, int why, int w
 				       .wait_status = W_STOPCODE(signal),
 				       .tid = task->tid,
 				       .execs = c->execs,
-				       .regs = task->regs,
+				       .regs = task_regs_for_client(c, task),
 				       .call = task->call,
 				       .call_id = task->call_id };
 	c->phase = PHASE_STOPPED;
@@ -143,7 +143,7 @@ static bool use_quiet(struct controller *c)
 void controller_advance(struct controller *c)
 {
 	do {
-		if (c->phase != PHASE_RUNNING)
+		if (c->phase != PHASE_RUNNING || c->failed)
 			return;
 		family_reclaim_memory(c);
 		if (!settle_tasks(c) && !c->stop_wanted)
@@ -152,8 +152,9 @@ void controller_advance(struct controller *c)
 			return;
 	} while (use_quiet(c));
 
-	if (c->phase != PHASE_RUNNING || c->stop_wanted || c->memory.traps_out)
+	if (c->phase != PHASE_RUNNING || c->stop_wanted || c->breakpoints.traps_out)
 		return;
+	loader_choose_means(c);
 	FOR_EACH_TASK(task, c)
 		if (is_ready(task))
 			task_resume(c, task);

@@ -3,7 +3,6 @@
  * The table of tasks, and stopping and starting one. A ptrace request fails only if its task has
  * been killed, which a wait status will tell, so failures are not checked here.
  */
-#include "arch/syscalls.h"
 #include "control/controller.h"
 
 struct task *task_find(struct controller *c, pid_t tid)
@@ -37,6 +36,16 @@ void task_remove(struct controller *c, struct task *task)
 struct place task_place(const struct task *task)
 {
 	return (struct place){ regs_get(&task->regs, REG_PC), regs_get(&task->regs, REG_SP) };
+}
+
+/* The client knows a breakpoint by one address, in whichever mapping it is hit. */
+struct regs task_regs_for_client(const struct controller *c, const struct task *task)
+{
+	struct regs regs = task->regs;
+	if (task->mirror_pc != 0 && task->mirror_pc == task_place(task).pc &&
+	    breakpoint_find(c, task->mirror_pc)->origin != 0)
+		regs_set(&regs, REG_PC, breakpoint_find(c, task->mirror_pc)->origin);
+	return regs;
 }
 
 void task_move(struct task *task, uint64_t pc)
@@ -90,6 +99,7 @@ void task_run(struct task *task, int ptrace_request)
 		regs_store(task->tid, &task->regs);
 	SYS(ptrace, ptrace_request, task->tid, 0, task->signal);
 	task->regs_changed = false;
+	task->mirror_pc = 0;
 	task->signal = 0;
 	task->state = TASK_RUNNING;
 }
@@ -107,11 +117,20 @@ struct task *task_run_until_held(struct controller *c, struct task *task, int pt
 
 static bool stops_at_calls(const struct controller *c, const struct task *task)
 {
-	bool wanted = c->stops != 0 || c->sigtrap.calls_to_watch > 0;
-	return task->follow || task->in_call || task->borrows || (wanted && !task->guest);
+	bool wanted = c->stops != 0 || c->sigtrap.calls_to_watch > 0 || loader_needs_calls(c);
+	return task->follow || task->calls_to_follow > 0 || task->loading || task->in_call ||
+	       task->borrows || (wanted && !task->guest);
 }
 
-void task_resume(const struct controller *c, struct task *task)
+static bool will_park(const struct task *task)
+{
+	if (task->vfork_child != 0)
+		return true;
+	return task->in_call && (!task->glanced || task->wait.leave_asleep) && !task->summoned &&
+	       !syscall_reshapes_process(&task->regs);
+}
+
+void task_resume(struct controller *c, struct task *task)
 {
 	if (task->job_stopped && task->at_event_stop) {
 		task_run(task, PTRACE_LISTEN);
@@ -121,16 +140,28 @@ void task_resume(const struct controller *c, struct task *task)
 	/* One that was taken out of a job-control stop traps again before it runs any code. */
 	if (task->job_stopped)
 		task_summon(task);
+
+	/* A parked task is let go without a stop, in which its registers could be cleared. */
+	bool parks = will_park(task);
+	if (parks || task->guest)
+		breakpoints_unload_registers(task);
+	else
+		breakpoints_load_registers(c, task);
+
+	if (task->in_call)
+		wait_on_resume(task);
 	task_run(task, stops_at_calls(c, task) ? PTRACE_SYSCALL : PTRACE_CONT);
-	if (task->in_call && !task->glanced && !task->summoned &&
-	    !syscall_reshapes_process(&task->regs))
+	if (parks)
 		task->state = TASK_PARKED;
 }
 
 /* One that is not held stays traced until the controller exits. */
 void task_detach(struct controller *c, struct task *task)
 {
-	if (task->state == TASK_HELD)
+	if (task->state == TASK_HELD) {
+		breakpoints_unload_registers(task);
+		wait_on_detach(task);
 		task_run(task, PTRACE_DETACH);
+	}
 	task_remove(c, task);
 }

@@ -7,7 +7,7 @@
  *             negative errno. The host has one under way at a time, and its data is in the mailbox.
  *   bell      The controller sends a byte for each stop, and one for the end. The host takes a
  *             stop's byte as it continues, so the socket is readable while no wait would block.
- *   loader    The controller sends a notice of a loader event or an exec, and holds that thread
+ *   loader    The controller sends a notice of an exec or a change of code, and holds that thread
  *             until the host's watcher replies.
  */
 #ifndef CONTROL_PROTOCOL_H
@@ -21,7 +21,7 @@
 enum request_kind {
 	REQUEST_ATTACH,	  /* to `tid`; a stop follows */
 	REQUEST_LAUNCH,	  /* the same for a child, whose exec is the first stop */
-	REQUEST_WATCH,	  /* start sending notices; `addr` is the loader's hook, or 0 */
+	REQUEST_WATCH,	  /* start sending notices; the loader's hook is `addr`, or 0, and `site` */
 	REQUEST_CONTINUE, /* has no answer */
 	REQUEST_STEP,	  /* take the stopped thread over its breakpoint now */
 	REQUEST_STOP,
@@ -33,9 +33,23 @@ enum request_kind {
 	REQUEST_WRITE,
 	REQUEST_SET_BREAKPOINT, /* answers with the byte that it replaced */
 	REQUEST_DELETE_BREAKPOINT,
+	REQUEST_GUARD_UPROBE,
+	REQUEST_CHECK_BREAKPOINTS, /* brings the mailbox's failures up to date */
 	REQUEST_RAISE_SEMAPHORE,
 	REQUEST_LOWER_SEMAPHORE,
 	REQUEST_RELEASE /* `value` is 0 or PRELEASE_*; answers 1 if the target stays stopped */
+};
+
+/*
+ * What the host knows of a breakpoint's place. Where the code looks as if it had a uprobe, the
+ * controller answers -EADDRINUSE until the host has `checked` it against the file.
+ */
+struct site {
+	bool checked;
+	bool untouchable;    /* it has a uprobe, or is shared, so only a debug register will do */
+	bool expects_uprobe; /* a debug register would be better */
+	bool byte_known;
+	unsigned char byte; /* that belongs there */
 };
 
 struct request {
@@ -43,6 +57,7 @@ struct request {
 	pid_t tid;
 	uint64_t addr;
 	uint32_t value;
+	struct site site;
 	uint32_t execs; /* as of the host's last stop; an address from before an exec is refused */
 	bool step;	/* the client has asked to step the stopped thread */
 };
@@ -57,6 +72,38 @@ struct stop {
 	struct proc_syscall_id call_id; /* its name is static, so valid on both sides */
 };
 
+/* What has gone wrong while no request was there to be refused. */
+enum failure_kind {
+	FAILURE_TRAP_LEFT,
+	FAILURE_SEMAPHORE_LEFT,
+	FAILURE_NOT_SET,
+	FAILURE_OVERWRITTEN,
+	FAILURE_NOT_MIRRORED,
+	FAILURE_MIRRORED_LATE,
+	FAILURE_HANDLER_LOST, /* the program's, for SIGTRAP */
+	FAILURE_KINDS
+};
+
+struct failure {
+	_Atomic uint64_t addr; /* of the latest */
+	atomic_uint count;
+};
+
+/* A second mapping of the code at `origin`. */
+struct remap {
+	uint64_t addr;
+	uint64_t size;
+	uint64_t origin;
+	bool shared;
+};
+
+#define MAX_REMAPS 1024
+
+struct remaps {
+	size_t count; /* may be more than fit */
+	struct remap items[MAX_REMAPS];
+};
+
 #define MAILBOX_BYTES (60 * KIB)
 
 struct mailbox {
@@ -64,6 +111,8 @@ struct mailbox {
 	struct stop stop;
 	atomic_bool ended; /* `end_status` is written first */
 	int end_status;
+	struct failure failures[FAILURE_KINDS];
+	struct remaps watcher_remaps; /* part of a reply to a notice */
 
 	union {
 		struct regs regs;
@@ -71,16 +120,43 @@ struct mailbox {
 	};
 };
 
-enum notice {
-	NOTICE_HOOK,
-	NOTICE_EXEC,
-	NOTICE_MISSED /* the host was stopped, and events went by without it */
+/* Addresses from `start` up to `end`. */
+struct extent {
+	uintptr_t start;
+	uintptr_t end;
 };
 
+enum notice_reason {
+	NOTICE_HOOK = 0x01,
+	NOTICE_EXEC = 0x02,
+	NOTICE_MISSED = 0x04,	   /* the host was stopped, and events went by without it */
+	NOTICE_LOADING = 0x08,	   /* a thread that has mapped code makes another call */
+	NOTICE_UNMAPPED = 0x10,	   /* `range` is gone */
+	NOTICE_MAPPED = 0x20,	   /* `range` is code now, */
+	NOTICE_PROTECTED = 0x40,   /* and was mapped before */
+	NOTICE_FIRST_PROBE = 0x80, /* the client has set its first breakpoint that needs mirrors */
+	NOTICE_LOOK = 0x100	   /* the target is ending, or the client is checking */
+};
+
+struct notice {
+	unsigned reasons;
+	struct extent range;
+	uint64_t pc; /* of the system call, or 0 */
+	bool wants_remaps;
+};
+
+#define MAX_MAPPERS 3
+
 struct notice_reply {
-	uint64_t hook_addr;   /* after an exec; or 0 */
-	uint32_t unloaded;    /* not 0 if code may have been unmapped */
-	uint32_t starting_up; /* not 0 if only the loader will run until its next event */
+	uint64_t hook_addr; /* after an exec; or 0 */
+	unsigned char hook_byte;
+	bool unloaded;	  /* code may have been unmapped */
+	bool starting_up; /* only the loader will run until its next event */
+	bool loader_busy;
+
+	bool has_remaps;	       /* in the mailbox; only then does the rest count */
+	bool code_replaced;	       /* something was mapped over an object */
+	uint64_t mappers[MAX_MAPPERS]; /* the C library's mmap() and mprotect(), up to a 0 */
 };
 
 /* One side's ends of the sockets. */
@@ -88,12 +164,6 @@ struct sockets {
 	int requests;
 	int bell;
 	int loader;
-};
-
-/* Addresses from `start` up to `end`. */
-struct extent {
-	uintptr_t start;
-	uintptr_t end;
 };
 
 /* All that the controller keeps of its host. */

@@ -7,7 +7,8 @@
 #include "base/fork.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "control/protocol.h"
+#include "control/remaps.h"
+#include "control/sites.h"
 #include "space/loader.h"
 
 static rd_state_e read_state(struct space *space)
@@ -32,6 +33,8 @@ static void meet_program(struct watcher *watcher)
 		log_line("no loader hook: %s", error_message());
 		hook_addr = 0;
 	}
+	SCOPED_VIEW(view, watcher->space);
+	watcher->hook_byte = (unsigned char)site_file_byte(view.layout, hook_addr);
 	watcher->hook_addr = hook_addr;
 	watcher->state = read_state(watcher->space);
 	watcher->starting_up = watcher->state == RD_NOSTATE && has_loader(watcher->space);
@@ -52,7 +55,8 @@ static struct notice_reply on_exec(struct watcher *watcher)
 	watcher->hook_addr = 0;
 	if (refresh(watcher))
 		meet_program(watcher);
-	return (struct notice_reply){ .hook_addr = watcher->hook_addr };
+	return (struct notice_reply){ .hook_addr = watcher->hook_addr,
+				      .hook_byte = watcher->hook_byte };
 }
 
 static struct notice_reply on_hook(struct watcher *watcher, bool missed_some)
@@ -69,6 +73,69 @@ static struct notice_reply on_hook(struct watcher *watcher, bool missed_some)
 	return (struct notice_reply){ .unloaded = missed_some || (settled && before != RD_ADD) };
 }
 
+static bool loader_is_busy(const struct watcher *watcher)
+{
+	return watcher->state == RD_ADD || watcher->state == RD_DELETE || watcher->starting_up;
+}
+
+static bool overlaps_object(struct space *space, struct extent range)
+{
+	SCOPED_VIEW(view, space);
+	const struct placed_range *last = layout_range_below(view.layout, range.end - 1);
+	return last != NULL && (last->end > range.start || view.layout->overlapping);
+}
+
+static bool may_be_remap(struct space *space, const struct notice *notice)
+{
+	SCOPED_VIEW(view, space);
+	return (notice->reasons & NOTICE_MAPPED) != 0 && remaps_may_follow(view.layout, notice);
+}
+
+/* A system call can come at any point of the loader's work, and its hook only at a few. */
+static struct notice_reply on_call(struct watcher *watcher, const struct notice *notice)
+{
+	bool unmapped = (notice->reasons & NOTICE_UNMAPPED) != 0 &&
+			overlaps_object(watcher->space, notice->range);
+	bool wanted = unmapped || may_be_remap(watcher->space, notice) ||
+		      (notice->reasons & (NOTICE_FIRST_PROBE | NOTICE_LOOK)) != 0;
+	bool loading = unmapped || (notice->reasons & NOTICE_LOADING) != 0;
+	if (!loading || (watcher->starting_up && read_state(watcher->space) == RD_NOSTATE))
+		return (struct notice_reply){ .has_remaps = wanted && refresh(watcher) };
+
+	struct notice_reply reply = on_hook(watcher, wanted);
+	reply.has_remaps = wanted;
+	return reply;
+}
+
+static void add_remaps(struct watcher *watcher, struct notice_reply *reply)
+{
+	SCOPED_VIEW(view, watcher->space);
+	remaps_find(view.layout, watcher->remaps);
+	remaps_find_mappers(view.layout, reply->mappers);
+}
+
+static struct notice_reply answer(struct watcher *watcher, const struct notice *notice)
+{
+	if ((notice->reasons & NOTICE_EXEC) != 0)
+		return on_exec(watcher);
+
+	bool replaced = (notice->reasons & NOTICE_MAPPED) != 0 &&
+			overlaps_object(watcher->space, notice->range);
+	struct notice_reply reply;
+	if ((notice->reasons & (NOTICE_HOOK | NOTICE_MISSED)) != 0) {
+		reply = on_hook(watcher, notice->reasons != NOTICE_HOOK);
+		reply.has_remaps = notice->reasons != NOTICE_HOOK || !loader_is_busy(watcher);
+	} else {
+		reply = on_call(watcher, notice);
+	}
+	reply.loader_busy = loader_is_busy(watcher);
+	reply.code_replaced = replaced;
+	reply.has_remaps &= notice->wants_remaps;
+	if (reply.has_remaps)
+		add_remaps(watcher, &reply);
+	return reply;
+}
+
 /* A callback may fork and return in the child, which must not speak for its parent. */
 static bool is_original(const struct watcher *watcher)
 {
@@ -78,12 +145,10 @@ static bool is_original(const struct watcher *watcher)
 static void *watch(void *arg)
 {
 	struct watcher *watcher = arg;
-	enum notice notice;
+	struct notice notice;
 	while (is_original(watcher) &&
 	       TEMP_FAILURE_RETRY(recv(watcher->socket, &notice, sizeof(notice), 0)) > 0) {
-		struct notice_reply reply = notice == NOTICE_EXEC
-						    ? on_exec(watcher)
-						    : on_hook(watcher, notice == NOTICE_MISSED);
+		struct notice_reply reply = answer(watcher, &notice);
 		reply.starting_up = watcher->starting_up && watcher->hook_addr != 0;
 		if (is_original(watcher))
 			TEMP_FAILURE_RETRY(
@@ -93,10 +158,11 @@ static void *watch(void *arg)
 	return NULL;
 }
 
-int watcher_start(struct watcher *watcher, struct space *space, int socket)
+int watcher_start(struct watcher *watcher, struct space *space, const struct channel *channel)
 {
 	watcher->space = space;
-	watcher->socket = socket;
+	watcher->socket = channel->sockets.loader;
+	watcher->remaps = &channel->mailbox->watcher_remaps;
 	watcher->generation = fork_generation();
 	meet_program(watcher);
 	int error = thread_start(&watcher->thread, 0, watch, watcher);

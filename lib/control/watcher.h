@@ -8,12 +8,15 @@
 
 #include <stdatomic.h>
 
+#include "control/channel.h"
 #include "space/space.h"
 
 /* All zeroes is a watcher that has not been started. */
 struct watcher {
 	struct space *space;
 	int socket;
+	struct remaps *remaps;	 /* in the mailbox */
+	unsigned char hook_byte; /* as the file has it */
 	pthread_t thread;
 	unsigned generation; /* the host's fork_generation() */
 	bool started;
@@ -26,8 +29,8 @@ struct watcher {
 	atomic_bool controller_gone;
 };
 
-/* The target is stopped, and `space` is current. `socket` stays the caller's. */
-int watcher_start(struct watcher *watcher, struct space *space, int socket);
+/* The target is stopped, and `space` is current. `channel` stays the caller's. */
+int watcher_start(struct watcher *watcher, struct space *space, const struct channel *channel);
 
 /* Ends the thread, and with it the controller, which cannot do without. */
 void watcher_stop(struct watcher *watcher);

@@ -1,0 +1,420 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Setting and deleting breakpoints. The target may unmap or rewrite its code at any time, so a
+ * saved byte is put back only over a trap.
+ */
+#include "control/controller.h"
+
+#define FIRST_CAPACITY 256
+
+void breakpoints_forget(struct breakpoints *table)
+{
+	block_destroy(table->slots, table->capacity * sizeof(*table->slots));
+	bare_fill(table, 0, sizeof(*table));
+}
+
+/* Returns the slot that has `addr`, or the empty one where it belongs. */
+static struct breakpoint *slot_for(struct breakpoint *slots, size_t capacity, uint64_t addr)
+{
+	for (size_t i = (addr * 0x9e3779b97f4a7c15U) >> 32;; i++) {
+		struct breakpoint *slot = &slots[i & (capacity - 1)];
+		if (slot->addr == addr || slot->addr == 0)
+			return slot;
+	}
+}
+
+struct breakpoint *breakpoint_find(const struct controller *c, uint64_t addr)
+{
+	if (c->breakpoints.slots == NULL)
+		return NULL;
+	struct breakpoint *slot = slot_for(c->breakpoints.slots, c->breakpoints.capacity, addr);
+	return slot->addr != 0 ? slot : NULL;
+}
+
+static struct breakpoint *find_or_add(struct controller *c, uint64_t addr)
+{
+	struct breakpoints *table = &c->breakpoints;
+	struct breakpoint *slot = breakpoint_find(c, addr);
+	if (slot != NULL)
+		return slot;
+
+	if (table->used >= table->capacity / 2) {
+		size_t capacity = MAX(2 * table->capacity, FIRST_CAPACITY);
+		struct breakpoint *slots = block_create(capacity * sizeof(*slots));
+		if (slots == NULL)
+			return NULL;
+		FOR_EACH_BREAKPOINT(old, table)
+		if (old->addr != 0)
+			*slot_for(slots, capacity, old->addr) = *old;
+		block_destroy(table->slots, table->capacity * sizeof(*slots));
+		table->slots = slots;
+		table->capacity = capacity;
+	}
+	table->used++;
+	slot = slot_for(table->slots, table->capacity, addr);
+	slot->addr = addr;
+	return slot;
+}
+
+unsigned breakpoint_owners(const struct controller *c, uint64_t addr)
+{
+	const struct breakpoint *breakpoint = breakpoint_find(c, addr);
+	return breakpoint != NULL ? breakpoint->owners : 0;
+}
+
+uint64_t breakpoint_for_client(const struct controller *c, uint64_t addr)
+{
+	unsigned owners = breakpoint_owners(c, addr);
+	if ((owners & OWNER_CLIENT) != 0)
+		return addr;
+	if ((owners & OWNER_MIRROR) == 0)
+		return 0;
+	const struct breakpoint *origin = breakpoint_find(c, breakpoint_find(c, addr)->origin);
+	return (origin->owners & OWNER_CLIENT) != 0 || origin->guarded ? origin->addr : 0;
+}
+
+static uint64_t *register_of(struct breakpoints *table, uint64_t addr)
+{
+	for (size_t i = 0; i < DEBUG_REG_COUNT; i++)
+		if (table->in_registers[i] == addr)
+			return &table->in_registers[i];
+	return NULL;
+}
+
+static void free_register(struct controller *c, struct breakpoint *breakpoint)
+{
+	if (breakpoint->in_register)
+		*register_of(&c->breakpoints, breakpoint->addr) = 0;
+	breakpoint->in_register = false;
+}
+
+static int load_registers(const struct controller *c, struct task *task)
+{
+	int error = debug_regs_load(task->tid, &task->debug_regs, c->breakpoints.in_registers);
+	return error == -ESRCH ? 0 : error;
+}
+
+/* Tasks get their registers as they resume. One that is held shows now whether that will work. */
+static bool take_register(struct controller *c, struct breakpoint *breakpoint)
+{
+	uint64_t *free = register_of(&c->breakpoints, 0);
+	if (free == NULL || c->breakpoints.registers_fail)
+		return false;
+	*free = breakpoint->addr;
+
+	struct tracee tracee = tracee_of(c);
+	if (tracee.held && load_registers(c, task_find(c, tracee.tid)) < 0) {
+		*free = 0;
+		return false;
+	}
+	breakpoint->in_register = true;
+	return true;
+}
+
+static void interrupt_for_register(struct controller *c, const struct breakpoint *breakpoint)
+{
+	if (!breakpoint->in_register)
+		return;
+	FOR_EACH_TASK(task, c)
+		if (task->state == TASK_RUNNING && !task->guest &&
+		    !debug_regs_break_at(&task->debug_regs, breakpoint->addr))
+			task_summon(task);
+}
+
+static void note_trap(struct controller *c, struct breakpoint *breakpoint)
+{
+	breakpoint->planted = true;
+	c->breakpoints.any_planted = true;
+}
+
+static int plant(struct controller *c, struct breakpoint *breakpoint)
+{
+	if (breakpoint->untouchable)
+		return -EBUSY;
+	unsigned char byte = c->breakpoints.traps_out ? breakpoint->code.first : TRAP_BYTE;
+	int error = tracee_poke(tracee_of(c), breakpoint->addr, byte);
+	if (error == 0)
+		note_trap(c, breakpoint);
+	return error;
+}
+
+/* Memory that has gone needs no mending. */
+static int restore(struct tracee tracee, const struct breakpoint *breakpoint)
+{
+	int byte = tracee_peek(tracee, breakpoint->addr);
+	int error = byte == TRAP_BYTE
+			    ? tracee_poke(tracee, breakpoint->addr, breakpoint->code.first)
+			    : 0;
+	return byte == -EAGAIN ? byte : error == -ESRCH ? 0 : error;
+}
+
+static void restore_or_report(struct controller *c, struct tracee tracee,
+			      const struct breakpoint *breakpoint)
+{
+	if (restore(tracee, breakpoint) < 0)
+		report_failure(c, FAILURE_TRAP_LEFT, breakpoint->addr);
+}
+
+/* Whether a breakpoint still stands in the code in which it was set, given the byte there now. */
+static bool is_intact(const struct controller *c, const struct breakpoint *breakpoint, int byte)
+{
+	if (breakpoint->owners == 0 || byte < 0)
+		return false;
+	if (breakpoint->in_register)
+		return byte == breakpoint->code.first || byte == TRAP_BYTE ||
+		       breakpoint->untouchable;
+	if (c->breakpoints.traps_out)
+		return byte == breakpoint->code.first;
+	return byte == TRAP_BYTE &&
+	       (breakpoint->owners != OWNER_MIRROR || copy_is_intact(c, breakpoint));
+}
+
+/* Whether its trap is gone from code that is otherwise as it was. */
+static bool was_overwritten(const struct controller *c, const struct breakpoint *breakpoint,
+			    int byte)
+{
+	return breakpoint_has_trap(breakpoint) && !c->breakpoints.traps_out &&
+	       !breakpoint->copied && byte != TRAP_BYTE && byte == breakpoint->code.first &&
+	       copy_is_intact(c, breakpoint);
+}
+
+static void drop(struct controller *c, struct breakpoint *breakpoint)
+{
+	breakpoint->vanished |= breakpoint_has_trap(breakpoint);
+	free_register(c, breakpoint);
+	breakpoint->owners = 0;
+}
+
+static void lose(struct controller *c, struct breakpoint *breakpoint, int byte)
+{
+	if (was_overwritten(c, breakpoint, byte) && breakpoint_for_client(c, breakpoint->addr) != 0)
+		report_failure(c, FAILURE_OVERWRITTEN, breakpoint->addr);
+	drop(c, breakpoint);
+}
+
+/* Brings the record of an address up to date, ready for a new owner. */
+static int examine(struct controller *c, uint64_t addr, struct site site,
+		   struct breakpoint **result)
+{
+	struct code_sample code;
+	int error = addr != 0 ? tracee_sample(tracee_of(c), addr, &code) : -EFAULT;
+	struct breakpoint *slot = error == 0 ? find_or_add(c, addr) : NULL;
+	if (slot == NULL)
+		return error < 0 ? error : -ENOMEM;
+	*result = slot;
+	if (is_intact(c, slot, code.first))
+		return 0;
+
+	if (!site.checked && may_be_uprobe((const unsigned char *)&code + CODE_BEFORE))
+		return -EADDRINUSE;
+	bool stranded = code.first == TRAP_BYTE && slot->planted && copy_is_intact(c, slot);
+	if (site.byte_known)
+		code.first = site.byte;
+	else if (stranded)
+		code.first = slot->code.first;
+
+	drop(c, slot);
+	slot->code = code;
+	slot->origin = 0;
+	slot->copied = false;
+	slot->untouchable = site.untouchable;
+	if (site.untouchable)
+		note_trap(c, slot);
+	return 0;
+}
+
+int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner owner,
+		   struct site site)
+{
+	struct breakpoint *slot = NULL;
+	int error = examine(c, addr, site, &slot);
+	if (error < 0)
+		return error;
+	if ((slot->owners & owner) != 0)
+		return -EEXIST;
+
+	/* A trap that is already there, and is no uprobe's, has to serve. */
+	bool wants_register = slot->untouchable || ((site.expects_uprobe || slot->guarded) &&
+						    tracee_peek(tracee_of(c), addr) != TRAP_BYTE);
+	if (slot->owners == 0 && !(wants_register && take_register(c, slot)))
+		error = plant(c, slot);
+	if (error < 0)
+		return error;
+	slot->owners |= (uint8_t)owner;
+
+	/* Until the loader's hook is set, all tasks stop at their system calls. */
+	if (owner != OWNER_LOADER)
+		interrupt_for_register(c, slot);
+	return slot->code.first;
+}
+
+/* A trap of ours makes way for the uprobe. */
+int breakpoint_guard(struct controller *c, uint64_t addr, struct site site)
+{
+	struct breakpoint *slot = NULL;
+	int error = examine(c, addr, site, &slot);
+	if (error < 0)
+		return error;
+
+	if (breakpoint_has_trap(slot)) {
+		if (slot->owners != OWNER_MAPPER && !take_register(c, slot))
+			return -EBUSY;
+		error = restore(tracee_of(c), slot);
+		if (error < 0) {
+			free_register(c, slot);
+			return error;
+		}
+		slot->owners = slot->in_register ? slot->owners : 0;
+		interrupt_for_register(c, slot);
+	}
+	slot->guarded = true;
+	note_trap(c, slot);
+	return 0;
+}
+
+int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner owner)
+{
+	struct breakpoint *breakpoint = breakpoint_find(c, addr);
+	if (breakpoint == NULL || (breakpoint->owners & owner) == 0)
+		return -ENOENT;
+
+	if (breakpoint->owners == owner && !breakpoint->in_register) {
+		int byte = tracee_peek(tracee_of(c), addr);
+		int error = byte == -EAGAIN || is_intact(c, breakpoint, byte)
+				    ? restore(tracee_of(c), breakpoint)
+				    : 0;
+		if (error < 0)
+			return error;
+		if (owner == OWNER_CLIENT && was_overwritten(c, breakpoint, byte))
+			report_failure(c, FAILURE_OVERWRITTEN, addr);
+	}
+	breakpoint->owners &= (uint8_t)~owner;
+	if (breakpoint->owners == 0)
+		free_register(c, breakpoint);
+	return 0;
+}
+
+bool breakpoint_expose(struct controller *c, uint64_t addr, bool exposed)
+{
+	const struct breakpoint *breakpoint = breakpoint_find(c, addr);
+	if (!breakpoint_has_trap(breakpoint) || c->breakpoints.traps_out)
+		return true;
+	int error = tracee_poke(tracee_of(c), addr, exposed ? breakpoint->code.first : TRAP_BYTE);
+	if (error == 0 || error == -ESRCH)
+		return true;
+	report_failure(c, exposed ? FAILURE_TRAP_LEFT : FAILURE_NOT_SET, addr);
+	return false;
+}
+
+/* perf or another debugger may hold some threads' registers. Traps have to do from then on. */
+static void give_up_registers(struct controller *c)
+{
+	c->breakpoints.registers_fail = true;
+	for (size_t i = 0; i < DEBUG_REG_COUNT; i++) {
+		struct breakpoint *breakpoint = breakpoint_find(c, c->breakpoints.in_registers[i]);
+		if (breakpoint == NULL)
+			continue;
+		free_register(c, breakpoint);
+		if (tracee_peek(tracee_of(c), breakpoint->addr) != breakpoint->code.first ||
+		    plant(c, breakpoint) < 0) {
+			breakpoint->owners = 0;
+			report_failure(c, FAILURE_NOT_SET, breakpoint->addr);
+		}
+	}
+}
+
+void breakpoints_load_registers(struct controller *c, struct task *task)
+{
+	if (load_registers(c, task) == 0)
+		return;
+	give_up_registers(c);
+	breakpoints_unload_registers(task);
+}
+
+void breakpoints_unload_registers(struct task *task)
+{
+	static const uint64_t none[DEBUG_REG_COUNT];
+	debug_regs_load(task->tid, &task->debug_regs, none);
+}
+
+bool breakpoints_take_out(struct controller *c)
+{
+	if (c->breakpoints.traps_out)
+		return true;
+	struct tracee tracee = tracee_of(c);
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	{
+		if (!breakpoint_has_trap(slot))
+			continue;
+		int byte = tracee_peek(tracee, slot->addr);
+		int error = byte == -EAGAIN ? byte : 0;
+		if (is_intact(c, slot, byte))
+			error = restore(tracee, slot);
+		else if (error == 0)
+			lose(c, slot, byte);
+		if (error == -EAGAIN)
+			return false;
+		if (error < 0)
+			report_failure(c, FAILURE_TRAP_LEFT, slot->addr);
+	}
+	c->breakpoints.traps_out = true;
+	return true;
+}
+
+void breakpoints_put_back(struct controller *c)
+{
+	if (!c->breakpoints.traps_out)
+		return;
+	breakpoints_drop_unmapped(c);
+	c->breakpoints.traps_out = false;
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	if (breakpoint_has_trap(slot))
+		breakpoint_expose(c, slot->addr, false);
+}
+
+/* Removing a uprobe takes any trap at its address along, so a register is the better place. */
+static void repair(struct controller *c, struct breakpoint *breakpoint, bool in_time)
+{
+	int error = !in_time && take_register(c, breakpoint) ? 0 : plant(c, breakpoint);
+	interrupt_for_register(c, breakpoint);
+	if ((!in_time || error < 0) && breakpoint_for_client(c, breakpoint->addr) != 0)
+		report_failure(c, FAILURE_OVERWRITTEN, breakpoint->addr);
+}
+
+/* Code that is otherwise changed may be in the middle of being moved, and get its trap back. */
+void breakpoints_repair(struct controller *c, bool in_time)
+{
+	struct tracee tracee = tracee_of(c);
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	if (breakpoint_has_trap(slot) && was_overwritten(c, slot, tracee_peek(tracee, slot->addr)))
+		repair(c, slot, in_time);
+}
+
+void breakpoints_drop_unmapped(struct controller *c)
+{
+	struct tracee tracee = tracee_of(c);
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	{
+		if (slot->owners == 0)
+			continue;
+		int byte = tracee_peek(tracee, slot->addr);
+		if (was_overwritten(c, slot, byte))
+			repair(c, slot, false);
+		else if (byte != -EAGAIN && !is_intact(c, slot, byte))
+			drop(c, slot);
+	}
+}
+
+void breakpoints_clean_child(struct controller *c, struct tracee child)
+{
+	/* A trap may have been taken out since the fork; any other that both have is not ours. */
+	struct tracee parent = tracee_of(c);
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	{
+		if (!slot->planted || (slot->copied && !copy_is_intact(c, slot)))
+			continue;
+		if (breakpoint_has_trap(slot) || tracee_peek(parent, slot->addr) != TRAP_BYTE)
+			restore_or_report(c, child, slot);
+	}
+	copies_clean(c, child, false);
+}

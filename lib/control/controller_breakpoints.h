@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The controller's breakpoints. Most are a trap written into the code. A few are in the debug
+ * registers, for the places where the kernel's uprobes are, or are likely to come: the kernel keeps
+ * any trap at a uprobe's address to itself.
+ *
+ * Adding a breakpoint may move all others, so a pointer to one does not outlast that.
+ */
+#ifndef CONTROL_CONTROLLER_BREAKPOINTS_H
+#define CONTROL_CONTROLLER_BREAKPOINTS_H
+
+#include "arch/debug_regs.h"
+#include "control/protocol.h"
+
+struct controller;
+struct task;
+
+/* The ways into one process's memory. The functions that use it fall back from one to the next. */
+struct tracee {
+	int fd;	   /* /proc/TID/mem, or the error of opening it */
+	pid_t tid; /* a task that has this memory, or 0 */
+	bool held; /* in a ptrace stop */
+};
+
+enum breakpoint_owner {
+	OWNER_CLIENT = 1,
+	OWNER_LOADER = 2, /* it is on the loader's hook */
+	OWNER_MAPPER = 4, /* it is on the C library's mmap() or mprotect() */
+	OWNER_MIRROR = 8  /* it is in a second mapping or a copy of the code at `origin` */
+};
+
+/* The code around a breakpoint, by which a copy of its trap is known. */
+#define CODE_BEFORE 8
+#define CODE_AFTER  23
+
+struct code_sample {
+	unsigned char before[CODE_BEFORE];
+	unsigned char first;
+	unsigned char after[CODE_AFTER];
+};
+
+/* One without owners has been deleted. It is kept, as a thread or a child may yet meet its trap. */
+struct breakpoint {
+	uint64_t addr; /* 0 in an empty slot */
+	uint64_t origin;
+	struct code_sample code; /* without traps */
+	uint8_t owners;
+	bool in_register;
+	bool untouchable; /* its code must not be written: it has a uprobe, or is shared */
+	bool planted;	  /* a trap has been here, be it a uprobe's, and may have been copied */
+	bool guarded;	  /* the client has a uprobe here */
+	bool copied;	  /* the program itself has put the trap here */
+	bool vanished;	  /* the trap went without us, and may have been moved */
+};
+
+struct breakpoints {
+	struct breakpoint *slots; /* a hash table, at most half full */
+	size_t capacity;
+	size_t used;
+	bool any_planted;
+	bool traps_out; /* the traps are on record only */
+	uint64_t in_registers[DEBUG_REG_COUNT];
+	bool registers_fail;
+	struct remaps remaps; /* those that have their mirrors */
+};
+
+#define FOR_EACH_BREAKPOINT(slot, table)                                                           \
+	for (struct breakpoint * (slot) = (table)->slots;                                          \
+	     (slot) != NULL && (slot) != (table)->slots + (table)->capacity; (slot)++)
+
+static inline bool breakpoint_has_trap(const struct breakpoint *breakpoint)
+{
+	return breakpoint != NULL && breakpoint->owners != 0 && !breakpoint->in_register;
+}
+
+/*
+ * controller_memory.c. These give a count of bytes or a negative errno: -ESRCH if the memory is
+ * gone, and -EAGAIN if they might succeed while a task is held.
+ */
+struct tracee tracee_open(pid_t held_tid);
+void tracee_close(struct tracee tracee);
+struct tracee tracee_of(const struct controller *c);
+long tracee_read(struct tracee tracee, uint64_t addr, void *bytes, size_t size);
+long tracee_write(struct tracee tracee, uint64_t addr, const void *bytes, size_t size);
+int tracee_peek(struct tracee tracee, uint64_t addr); /* gives the byte */
+int tracee_poke(struct tracee tracee, uint64_t addr, unsigned char byte);
+int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code);
+
+/* The same for the target, as it would be without our traps. */
+long target_read(const struct controller *c, uint64_t addr, unsigned char *bytes, size_t size);
+long target_write(struct controller *c, uint64_t addr, const unsigned char *bytes, size_t size);
+
+/* controller_breakpoints.c */
+void breakpoints_forget(struct breakpoints *table);
+struct breakpoint *breakpoint_find(const struct controller *c,
+				   uint64_t addr); /* or a deleted one */
+unsigned breakpoint_owners(const struct controller *c, uint64_t addr);
+uint64_t breakpoint_for_client(const struct controller *c, uint64_t addr); /* that it knows, or 0 */
+int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner owner,
+		   struct site site); /* gives the byte that it replaces */
+int breakpoint_guard(struct controller *c, uint64_t addr, struct site site);
+int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner owner);
+bool breakpoint_expose(struct controller *c, uint64_t addr, bool exposed);
+void breakpoints_load_registers(struct controller *c, struct task *task);
+void breakpoints_unload_registers(struct task *task);
+bool breakpoints_take_out(struct controller *c); /* false if a task has to be held first */
+void breakpoints_put_back(struct controller *c);
+void breakpoints_drop_unmapped(struct controller *c);
+void breakpoints_repair(struct controller *c, bool in_time); /* those whose traps have gone */
+void breakpoints_clean_child(struct controller *c, struct tracee child);
+
+/* controller_remaps.c */
+void remaps_update(struct controller *c, const struct remaps *remaps, bool in_time);
+void remaps_mirror(struct controller *c, uint64_t origin);
+void remaps_unmirror(struct controller *c, uint64_t origin);
+
+/* controller_copies.c */
+bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr); /* if it is one of ours */
+void copies_clean(struct controller *c, struct tracee tracee, bool also_in_data);
+bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpoint);
+
+#endif

@@ -1,0 +1,342 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Traps that the program has copied along with its code. Nothing tells us of a copy, so a trap is
+ * known by the bytes around it: when a thread meets it, and by a search when we let a process go.
+ */
+#include <fcntl.h>
+
+#include "control/controller.h"
+
+/* In bytes that say something. Data may hold anything, so it has to match best. */
+#define ENOUGH_IF_RUN  4
+#define ENOUGH_IN_CODE 8
+#define ENOUGH_IN_DATA 12
+#define CODE_ALIGNMENT 16
+
+/* The process is stopped during the search, so only this much of its data is searched. */
+#define DATA_BYTES	   (64 * MIB)
+#define DATA_ADDRESS_SPACE (16 * GIB)
+
+#define FILTER_BITS 23
+#define CHUNK_PAGES 64
+#define CHUNK_SIZE  (CHUNK_PAGES * (size_t)BARE_PAGE_SIZE)
+
+/* Of an entry in /proc/PID/pagemap */
+#define PAGE_PRESENT ((uint64_t)1 << 63)
+#define PAGE_SWAPPED ((uint64_t)1 << 62)
+#define PAGE_OF_FILE ((uint64_t)1 << 61)
+
+struct likeness {
+	unsigned score;	     /* bytes that agree, next to the trap and other than filler */
+	bool whole_function; /* they reach a return */
+};
+
+/* Other traps nearby may have come or gone between the sample and the copy. */
+static bool agree(const struct controller *c, uint64_t origin, unsigned char a, unsigned char b)
+{
+	return a == b || ((a == TRAP_BYTE || b == TRAP_BYTE) && breakpoint_find(c, origin) != NULL);
+}
+
+static unsigned worth(unsigned char a, unsigned char b)
+{
+	return a == b && a != 0 && a != TRAP_BYTE;
+}
+
+static struct likeness compare(const struct controller *c, const struct breakpoint *breakpoint,
+			       const struct code_sample *found)
+{
+	const struct code_sample *known = &breakpoint->code;
+	struct likeness likeness = { 0 };
+	for (size_t i = 0; i < CODE_AFTER; i++) {
+		if (!agree(c, breakpoint->addr + 1 + i, known->after[i], found->after[i]))
+			break;
+		likeness.score += worth(known->after[i], found->after[i]);
+		likeness.whole_function |= i > 0 && known->after[i] == RETURN_BYTE;
+	}
+	for (size_t i = CODE_BEFORE; i-- > 0;) {
+		if (!agree(c, breakpoint->addr - CODE_BEFORE + i, known->before[i],
+			   found->before[i]))
+			break;
+		likeness.score += worth(known->before[i], found->before[i]);
+	}
+	return likeness;
+}
+
+static bool is_alike(struct likeness likeness)
+{
+	return likeness.score >= ENOUGH_IF_RUN || likeness.whole_function;
+}
+
+bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpoint)
+{
+	struct code_sample found;
+	if (tracee_sample(tracee_of(c), breakpoint->addr, &found) < 0)
+		return false;
+	unsigned all = compare(c, breakpoint, &breakpoint->code).score;
+	struct likeness likeness = compare(c, breakpoint, &found);
+	return is_alike(likeness) || likeness.score == all;
+}
+
+static bool is_original(const struct breakpoint *slot)
+{
+	return slot->planted && !slot->copied && slot->code.first != TRAP_BYTE;
+}
+
+static uint64_t origin_of(const struct breakpoint *slot)
+{
+	return slot->origin != 0 && (slot->owners & OWNER_CLIENT) == 0 ? slot->origin : slot->addr;
+}
+
+struct match {
+	const struct breakpoint *original; /* or NULL */
+	unsigned score;
+	bool ambiguous; /* another breakpoint's code is as much like it */
+};
+
+/* In a mapping of a file, only a trap that was moved there can be ours. */
+static struct match best_match(const struct controller *c, uint64_t addr,
+			       const struct code_sample *found, bool only_vanished)
+{
+	struct match best = { 0 };
+	const struct breakpoint *here = breakpoint_find(c, addr);
+	if (!only_vanished && here != NULL && is_original(here) &&
+	    is_alike(compare(c, here, found)))
+		return (struct match){ .original = here, .score = ENOUGH_IN_DATA };
+
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	{
+		if (!is_original(slot) || (only_vanished && !slot->vanished))
+			continue;
+		struct likeness likeness = compare(c, slot, found);
+		if (!is_alike(likeness) || likeness.score < best.score)
+			continue;
+		if (best.original == NULL || likeness.score > best.score)
+			best = (struct match){ .original = slot, .score = likeness.score };
+		else
+			best.ambiguous |= origin_of(slot) != origin_of(best.original);
+	}
+	return best;
+}
+
+/* A JIT may run its code through one shared mapping, and write it through another. */
+static uint64_t writable_addr(pid_t tid, const struct map_entry *code, uint64_t addr)
+{
+	uint64_t file_offset = code->file_offset + (addr - code->start);
+	uint64_t found = addr;
+	struct maps_file maps;
+	struct map_entry entry;
+	for (maps_file_open(&maps, tid); maps_file_next(&maps, &entry);)
+		if (entry.shared && entry.writable && map_entries_share_file(&entry, code) &&
+		    file_offset - entry.file_offset < entry.end - entry.start)
+			found = entry.start + (file_offset - entry.file_offset);
+	return found;
+}
+
+static bool remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
+			uint64_t addr, unsigned char byte)
+{
+	uint64_t through = mapping->shared ? writable_addr(tracee.tid, mapping, addr) : addr;
+	int error = tracee_poke(tracee, through, byte);
+	if (error < 0 && error != -ESRCH)
+		report_failure(c, FAILURE_TRAP_LEFT, addr);
+	return error == 0;
+}
+
+static bool is_private_file(const struct map_entry *mapping)
+{
+	return mapping->inode != 0 && !mapping->shared;
+}
+
+/* A program may move its code with mremap(), and its traps with it. */
+static void note_vanished(struct controller *c, struct tracee tracee)
+{
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	if (breakpoint_has_trap(slot) || slot->guarded)
+		slot->vanished |= tracee_peek(tracee, slot->addr) == -EFAULT;
+}
+
+/* The copy becomes a mirror, so its hits count. If it cannot, its trap goes. */
+bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
+{
+	struct tracee tracee = { c->memory_fd, tid, true };
+	struct code_sample found;
+	struct map_entry mapping;
+	if (!c->breakpoints.any_planted || tracee_sample(tracee, addr, &found) < 0 ||
+	    found.first != TRAP_BYTE)
+		return false;
+	struct match match = best_match(c, addr, &found, false);
+	if (match.original == NULL || !maps_file_find(tid, addr, &mapping))
+		return false;
+	if (is_private_file(&mapping) && !mapping.writable && match.original->addr != addr) {
+		note_vanished(c, tracee);
+		match = best_match(c, addr, &found, true);
+	}
+	if (match.original == NULL)
+		return false;
+
+	uint64_t origin = origin_of(match.original);
+	struct site site = { .checked = true,
+			     .byte_known = true,
+			     .byte = match.original->code.first };
+	const struct breakpoint *source = breakpoint_find(c, origin);
+	bool wanted = source->guarded || (source->owners & OWNER_CLIENT) != 0;
+	if (!wanted || match.ambiguous || mapping.shared || breakpoint_owners(c, addr) != 0 ||
+	    breakpoint_set(c, addr, OWNER_MIRROR, site) < 0) {
+		if (wanted && origin != addr && breakpoint_owners(c, addr) == 0)
+			report_failure(c, FAILURE_NOT_MIRRORED, origin);
+		return remove_trap(c, tracee, &mapping, addr, site.byte);
+	}
+	struct breakpoint *mirror = breakpoint_find(c, addr);
+	mirror->origin = origin;
+	mirror->copied = origin != addr;
+	return true;
+}
+
+struct search {
+	struct controller *c;
+	struct tracee tracee;
+	int pagemap; /* or a negative errno */
+	struct map_entry mapping;
+	bool any_vanished;
+	size_t data_bytes_left;
+	uint64_t data_space_left;
+	unsigned char filter[((size_t)1 << FILTER_BITS) / 8]; /* by filter_bit() */
+	unsigned char bytes[CHUNK_SIZE];
+};
+
+/* Hashes the three bytes after a trap, or as many as come before the function may end. */
+static size_t filter_bit(const unsigned char after[3])
+{
+	uint32_t key = 0;
+	for (size_t i = 0; i < 3 && (i < 2 || after[i - 1] != RETURN_BYTE); i++)
+		key = key << 8 | after[i];
+	return (key * 0x9e3779b1U) >> (32 - FILTER_BITS);
+}
+
+/* The sample may have been taken with another trap in it. */
+static void add_to_filter(struct search *search, const struct breakpoint *original)
+{
+	unsigned char after[3];
+	for (size_t i = 0; i < sizeof(after); i++) {
+		const struct breakpoint *next = breakpoint_find(search->c, original->addr + 1 + i);
+		after[i] =
+			next != NULL && next->planted ? next->code.first : original->code.after[i];
+	}
+	size_t bit = filter_bit(after);
+	search->filter[bit / 8] |= (unsigned char)(1 << bit % 8);
+	search->any_vanished |= original->vanished;
+}
+
+static bool passes_filter(const struct search *search, const unsigned char after[3])
+{
+	size_t bit = filter_bit(after);
+	return (search->filter[bit / 8] >> bit % 8 & 1) != 0 &&
+	       (after[0] != TRAP_BYTE || after[1] != TRAP_BYTE);
+}
+
+/* Gives the byte that belongs at `addr`. */
+static unsigned char clean_at(struct search *search, uint64_t addr)
+{
+	const struct map_entry *mapping = &search->mapping;
+	struct code_sample found;
+	if (tracee_sample(search->tracee, addr, &found) < 0)
+		return TRAP_BYTE;
+	struct match match =
+		best_match(search->c, addr, &found, is_private_file(mapping) && !mapping->writable);
+	if (match.original == NULL)
+		return TRAP_BYTE;
+
+	bool aligned = addr % CODE_ALIGNMENT == 0 ||
+		       addr % CODE_ALIGNMENT == match.original->addr % CODE_ALIGNMENT;
+	bool sure = mapping->executable ? aligned || match.score >= ENOUGH_IN_CODE
+					: match.score >= ENOUGH_IN_DATA;
+	unsigned char byte = match.original->code.first;
+	return sure && remove_trap(search->c, search->tracee, mapping, addr, byte) ? byte
+										   : TRAP_BYTE;
+}
+
+/* Goes backwards, so that the bytes after a trap are clean. The last few pass without a filter. */
+static void clean_run(struct search *search, uint64_t addr, size_t size)
+{
+	long got = tracee_read(search->tracee, addr, search->bytes, size);
+	for (long i = got; i-- > 0;) {
+		unsigned char *at = &search->bytes[i];
+		if (*at == TRAP_BYTE && (got - i <= 3 || passes_filter(search, at + 1)))
+			*at = clean_at(search, addr + (uint64_t)i);
+	}
+}
+
+/* A copy can lie only in a page that has been written. */
+static bool may_be_written(const struct search *search, uint64_t page)
+{
+	if (search->pagemap < 0 || search->mapping.shared)
+		return true;
+	return (page & (PAGE_PRESENT | PAGE_SWAPPED)) != 0 && (page & PAGE_OF_FILE) == 0;
+}
+
+static void clean_chunk(struct search *search, uint64_t addr, size_t count)
+{
+	uint64_t pages[CHUNK_PAGES] = { 0 };
+	SYS(pread64, search->pagemap, pages, count * sizeof(*pages),
+	    addr / BARE_PAGE_SIZE * sizeof(*pages));
+	for (size_t first = 0, end = 0; first < count; first = ++end) {
+		while (end < count && may_be_written(search, pages[end]))
+			end++;
+		size_t size = (end - first) * BARE_PAGE_SIZE;
+		if (!search->mapping.executable) {
+			size = MIN(size, search->data_bytes_left);
+			search->data_bytes_left -= size;
+		}
+		if (size > 0)
+			clean_run(search, addr + first * BARE_PAGE_SIZE, size);
+	}
+}
+
+static bool is_worth_searching(struct search *search)
+{
+	const struct map_entry *mapping = &search->mapping;
+	if (mapping->executable)
+		return !is_private_file(mapping) || mapping->writable || search->any_vanished;
+
+	uint64_t size = mapping->end - mapping->start;
+	if (mapping->shared || !mapping->writable || size > search->data_space_left)
+		return false;
+	search->data_space_left -= size;
+	return true;
+}
+
+static void clean_mapping(struct search *search)
+{
+	const struct map_entry *mapping = &search->mapping;
+	for (uint64_t addr = mapping->start;
+	     addr < mapping->end && (mapping->executable || search->data_bytes_left > 0);
+	     addr += CHUNK_SIZE)
+		clean_chunk(search, addr, MIN(mapping->end - addr, CHUNK_SIZE) / BARE_PAGE_SIZE);
+}
+
+/* Our own traps are out already, and the process is stopped. */
+void copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
+{
+	if (!c->breakpoints.any_planted || tracee.tid == 0)
+		return;
+	struct search *search = block_create(sizeof(*search));
+	if (search == NULL) {
+		report_failure(c, FAILURE_TRAP_LEFT, 0);
+		return;
+	}
+	search->c = c;
+	search->tracee = tracee;
+	search->pagemap = proc_file_open(tracee.tid, "pagemap", O_RDONLY);
+	search->data_bytes_left = DATA_BYTES;
+	search->data_space_left = also_in_data ? DATA_ADDRESS_SPACE : 0;
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	if (is_original(slot))
+		add_to_filter(search, slot);
+
+	struct maps_file maps;
+	for (maps_file_open(&maps, tracee.tid); maps_file_next(&maps, &search->mapping);)
+		if (search->mapping.start < BARE_ADDR_LIMIT && is_worth_searching(search))
+			clean_mapping(search);
+	SYS(close, search->pagemap);
+	block_destroy(search, sizeof(*search));
+}

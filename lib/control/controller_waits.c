@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The waits that a mere stop, or a signal that is ignored, ends with EINTR. One without a time
+ * limit starts again. To start one with a limit again would put that off, so we do it only if we
+ * saw the wait begin, and then end it ourselves when its time is up. Any other keeps its EINTR.
+ */
+#include "control/controller.h"
+
+/* A wait that starts again within this time of its beginning has lost none to speak of. */
+#define SLACK_MS 50
+
+/* After an EINTR, a thread is likely to be back in its wait within so many calls. */
+#define CALLS_TO_FOLLOW 16
+
+static bool is_timed(enum wait_kind kind)
+{
+	return kind == WAIT_LIMITED || kind == WAIT_LIMIT_UNKNOWN;
+}
+
+/* A signal's handler may have run instead of the restart. */
+void wait_on_entry(struct task *task)
+{
+	struct wait *wait = &task->wait;
+	if (wait->restarting && same_place(wait->place, task_place(task))) {
+		wait->restarting = false;
+		return;
+	}
+
+	*wait = (struct wait){ .kind = syscall_wait_kind(&task->regs), .place = task_place(task) };
+	if (wait->kind == WAIT_LIMITED)
+		wait->limit = syscall_time_limit(task->tid, &task->regs);
+	wait->leave_asleep =
+		wait->kind == WAIT_LIMITED || (is_timed(wait->kind) && task->calls_to_follow > 0);
+	if (task->calls_to_follow > 0)
+		task->calls_to_follow--;
+}
+
+void wait_on_resume(struct task *task)
+{
+	struct wait *wait = &task->wait;
+	if (!is_timed(wait->kind))
+		return;
+	uint64_t now = clock_ms();
+	if (wait->began_ms == 0)
+		wait->began_ms = now;
+	wait->late_ms = now - wait->began_ms;
+}
+
+static uint64_t waited_ms(const struct wait *wait)
+{
+	return wait->began_ms != 0 ? clock_ms() - wait->began_ms : 0;
+}
+
+static bool has_expired(const struct wait *wait)
+{
+	return wait->kind == WAIT_LIMITED && waited_ms(wait) > wait->limit.ms;
+}
+
+static void restart(struct task *task)
+{
+	syscall_restart(&task->regs);
+	task->regs_changed = true;
+}
+
+static void conclude(struct task *task)
+{
+	syscall_conclude(&task->regs, has_expired(&task->wait) ? task->wait.limit.expired : -EINTR);
+	task->regs_changed = true;
+	task->wait.restarting = false;
+}
+
+/* A program that tries again with its whole limit must not be woken by each stop. */
+static void follow_to_next_wait(struct task *task)
+{
+	task->calls_to_follow = CALLS_TO_FOLLOW;
+}
+
+bool wait_on_exit(struct task *task)
+{
+	struct wait *wait = &task->wait;
+	if (wait->kind == WAIT_NONE)
+		return false;
+
+	if (has_expired(wait) || (wait->kind == WAIT_LIMIT_UNKNOWN && waited_ms(wait) > SLACK_MS)) {
+		conclude(task);
+		follow_to_next_wait(task);
+		return false;
+	}
+
+	/* The kernel acts on a restart code only on its way through signal delivery. */
+	restart(task);
+	PTRACE(INTERRUPT, task->tid, 0, 0);
+	wait->restarting = is_timed(wait->kind);
+	wait->leave_asleep = wait->restarting;
+	task->follow |= wait->restarting;
+	return true;
+}
+
+void wait_on_unwatched_stop(struct task *task)
+{
+	if (!syscall_was_interrupted(&task->regs))
+		return;
+	enum wait_kind kind = syscall_wait_kind(&task->regs);
+	if (kind == WAIT_ENDLESS)
+		restart(task);
+	else if (kind != WAIT_NONE)
+		follow_to_next_wait(task);
+}
+
+static bool sleeps_too_long(const struct task *task)
+{
+	return task->state == TASK_PARKED && task->in_call && task->wait.late_ms > 0;
+}
+
+int waits_wake_expired(struct controller *c)
+{
+	uint64_t soonest = INT_MAX;
+	FOR_EACH_TASK(task, c) {
+		if (!sleeps_too_long(task) || task->wait.kind != WAIT_LIMITED)
+			continue;
+		uint64_t waited = waited_ms(&task->wait);
+		if (waited > task->wait.limit.ms)
+			task_summon(task);
+		else
+			soonest = MIN(soonest, task->wait.limit.ms - waited + 1);
+	}
+	return (int)soonest;
+}
+
+/* Once we are gone, nobody will end a wait in time. */
+bool wait_would_be_late(const struct task *task)
+{
+	return sleeps_too_long(task) && task->wait.late_ms > SLACK_MS;
+}
+
+void wait_on_detach(struct task *task)
+{
+	if (task->wait.restarting && same_place(task->wait.place, task_place(task)) &&
+	    waited_ms(&task->wait) > SLACK_MS)
+		conclude(task);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "control/sites.h"
+
+#include <string.h>
+
+#include "arch/trap.h"
+
+int site_file_byte(const struct layout *layout, uint64_t addr)
+{
+	const struct module *module = layout_module_at(layout, addr);
+	const struct image *image =
+		module != NULL && module->object != NULL ? object_image(module->object) : NULL;
+	unsigned char byte;
+	if (image == NULL || image_read_vaddr(image, addr - module->info.bias, &byte, 1) < 0)
+		return -1;
+	return byte;
+}
+
+/* A uprobe on a long nop calls into a mapping of the kernel's. */
+static bool has_uprobe_calls(const struct layout *layout)
+{
+	VECTOR_FOR(mapping, &layout->mappings)
+		if (strcmp(mapping->path, "[uprobes-trampoline]") == 0)
+			return true;
+	return false;
+}
+
+/* Uprobes are for files only. Without the file, a trap is taken for one. */
+void site_check(const struct layout *layout, uint64_t addr, unsigned char found, struct site *site)
+{
+	site->checked = true;
+	const struct mapping *mapping = layout_mapping_at(layout, addr);
+	if (mapping == NULL || mapping->inode == 0 ||
+	    (found != TRAP_BYTE && !has_uprobe_calls(layout)))
+		return;
+
+	int byte = site_file_byte(layout, addr);
+	site->untouchable = byte >= 0 ? byte != found : found == TRAP_BYTE;
+	site->byte_known = byte >= 0;
+	site->byte = (unsigned char)byte;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Telling, with the help of an object's file, whether a kernel uprobe has taken an instruction. */
+#ifndef CONTROL_SITES_H
+#define CONTROL_SITES_H
+
+#include "control/protocol.h"
+#include "space/layout.h"
+
+/* Gives the byte that the file has for an address, or -1. */
+int site_file_byte(const struct layout *layout, uint64_t addr);
+
+/* Fills in all but `expects_uprobe`, for code that looks like a uprobe and starts with `found`. */
+void site_check(const struct layout *layout, uint64_t addr, unsigned char found, struct site *site);
+
+#endif
