@@ -4,6 +4,7 @@
  * cannot exec: that would give it an exit signal and show it to the host's wait(). So it uses
  * nothing of the host but this library's own code, and gives the rest back at once.
  */
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -11,6 +12,8 @@
 
 /* Kept on each side of a stack pointer; far more than the controller uses. */
 #define STACK_MARGIN (64 * KIB)
+
+#define NAME "libproc-control"
 
 static struct extent around(uintptr_t addr, size_t margin)
 {
@@ -27,23 +30,60 @@ static struct extent next_kept(const struct extent *kept, size_t count, uintptr_
 	return next;
 }
 
+/* One sealed mapping makes munmap() refuse its whole range. Its own pages can still be dropped. */
+static void unmap(uintptr_t start, uintptr_t end)
+{
+	if (start >= end || SYS(munmap, start, end - start) == 0)
+		return;
+	struct maps_file maps;
+	struct map_entry entry;
+	for (maps_file_open(&maps, (pid_t)SYS(getpid)); maps_file_next(&maps, &entry);) {
+		uintptr_t from = MAX(entry.start, start);
+		uintptr_t to = MIN(entry.end, end);
+		if (from < to && SYS(munmap, from, to - from) < 0)
+			SYS(madvise, from, to - from, MADV_DONTNEED);
+	}
+}
+
 /* Otherwise each page that the host changes would exist twice, and its files would stay mapped. */
-static void shed_memory(const struct inheritance *from)
+static void shed_memory(const struct inheritance *from, struct extent command_line)
 {
 	const struct extent kept[] = {
 		from->code,
 		from->tls, /* the kernel writes to the thread's rseq area, which lies there */
 		{ (uintptr_t)from->mailbox, (uintptr_t)(from->mailbox + 1) },
+		command_line,
 		around((uintptr_t)__builtin_frame_address(0), STACK_MARGIN),
 		around(bare_shadow_stack(), STACK_MARGIN),
 	};
 	for (uintptr_t addr = 0; addr < BARE_ADDR_LIMIT;) {
 		struct extent next = next_kept(kept, ARRAY_LEN(kept), addr);
-		uintptr_t gap_end = align_down(next.start, BARE_PAGE_SIZE);
-		if (gap_end > addr)
-			SYS(munmap, addr, gap_end - addr);
+		unmap(addr, align_down(next.start, BARE_PAGE_SIZE));
 		addr = align_up(next.end, BARE_PAGE_SIZE);
 	}
+}
+
+/*
+ * Whoever kills the host by its command line must not find us too. If the arguments do not end in
+ * a zero, the kernel shows one string from their start, which may run on into the environment.
+ */
+static struct extent replace_command_line(void)
+{
+	struct extent arguments;
+	struct extent environment;
+	proc_find_strings((pid_t)SYS(getpid), &arguments, &environment);
+	struct extent room = { arguments.start, environment.start == arguments.end
+							? environment.end
+							: arguments.end };
+	if (arguments.start >= arguments.end || room.start >= room.end)
+		return (struct extent){ 0 };
+
+	char *text = (char *)room.start;
+	bare_fill(text, 0, room.end - room.start);
+	bare_copy(text, NAME, MIN(sizeof(NAME), room.end - room.start) - 1);
+	if (arguments.end - arguments.start > sizeof(NAME))
+		text[arguments.end - arguments.start - 1] = ' ';
+	return room;
 }
 
 /* The limit is a last resort: it can be a billion, or lie below an open descriptor. */
@@ -89,10 +129,10 @@ __attribute__((noinline)) _Noreturn static void become_controller(struct inherit
 {
 	/* What ends the host's terminal, process group or name must leave us to clean up. */
 	SYS(setsid);
-	SYS(prctl, PR_SET_NAME, "libproc-control");
+	SYS(prctl, PR_SET_NAME, NAME);
 	SYS(chdir, "/");
 	shed_descriptors(&from);
-	shed_memory(&from);
+	shed_memory(&from, replace_command_line());
 	controller_run(&from);
 }
 
