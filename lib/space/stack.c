@@ -23,7 +23,8 @@ struct window {
  */
 struct reader {
 	struct frame_memory memory;
-	const struct process *process;
+	const struct view *view;
+	struct code_reader code;
 	size_t word_size;
 	int error; /* a failure that says nothing about the stack */
 	struct window windows[2];
@@ -50,6 +51,24 @@ struct walk {
 	size_t stack_count;
 };
 
+static bool layout_has_code_at(const struct layout *layout, uint64_t addr)
+{
+	const struct mapping *mapping = layout_mapping_at(layout, addr);
+	return mapping != NULL && (mapping->flags & MA_EXEC) != 0;
+}
+
+/* Hiding the breakpoints costs more than reading, and a stack has none. */
+static ssize_t fill(const struct reader *reader, struct window *window)
+{
+	const struct layout *layout = reader->view->layout;
+	if (layout_has_code_at(layout, window->start) ||
+	    layout_has_code_at(layout, window->start + WINDOW_ALIGNMENT))
+		return reader->code.read(reader->code.arg, window->start, window->bytes,
+					 WINDOW_SIZE);
+	return process_read(space_process(reader->view->space), window->start, window->bytes,
+			    WINDOW_SIZE);
+}
+
 static bool window_holds(const struct reader *reader, const struct window *window, uint64_t addr)
 {
 	return fits(addr - window->start, reader->word_size, window->size);
@@ -64,7 +83,7 @@ static const struct window *window_on(struct reader *reader, uint64_t addr)
 		return window;
 
 	window->start = align_down(addr, WINDOW_ALIGNMENT);
-	ssize_t got = process_read(reader->process, window->start, window->bytes, WINDOW_SIZE);
+	ssize_t got = fill(reader, window);
 	window->size = got > 0 ? (size_t)got : 0;
 	if (got == -ESRCH || (got < 0 && error_is_shortage((int)got)))
 		reader->error = (int)got;
@@ -82,12 +101,6 @@ static bool read_word(struct frame_memory *memory, uint64_t addr, uint64_t *word
 		cursor_native(window->bytes + (addr - window->start), reader->word_size);
 	*word = cursor_uint(&cursor, reader->word_size);
 	return true;
-}
-
-static bool layout_has_code_at(const struct layout *layout, uint64_t addr)
-{
-	const struct mapping *mapping = layout_mapping_at(layout, addr);
-	return mapping != NULL && (mapping->flags & MA_EXEC) != 0;
 }
 
 /* Gives 1 or 0. A JIT makes code without any event, so a miss looks at the process again. */
@@ -265,8 +278,8 @@ static ssize_t walk_frames(struct walk *walk, struct proc_addr *frames, size_t m
 	return (ssize_t)max;
 }
 
-ssize_t stack_walk(struct space *space, const struct proc_regs *regs, struct proc_addr *frames,
-		   size_t max, enum proc_stack_end *end)
+ssize_t stack_walk(struct space *space, struct code_reader code, const struct proc_regs *regs,
+		   struct proc_addr *frames, size_t max, enum proc_stack_end *end)
 {
 	SCOPED_VIEW(view, space);
 	const struct frame_abi *abi = frame_abi_for(view.layout->word_size);
@@ -277,7 +290,8 @@ ssize_t stack_walk(struct space *space, const struct proc_regs *regs, struct pro
 		.view = &view,
 		.abi = abi,
 		.reader = { .memory = { read_word },
-			    .process = space_process(space),
+			    .view = &view,
+			    .code = code,
 			    .word_size = abi->word_size },
 		.regs = *regs,
 		.stacks = { { regs->sp, regs->sp } },
