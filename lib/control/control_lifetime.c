@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "control/control_private.h"
 #include "control/refusal.h"
+#include "control/yama.h"
 
 #define STOP_PATIENCE_NS 1000000000
 
@@ -73,7 +74,11 @@ static int attach_to(struct control *control, struct space *space)
 {
 	pid_t pid = space_process(space)->pid;
 	int error = ask_to_trace(control, REQUEST_ATTACH, pid);
-	return explain_hold(control, error, pid);
+	int admitted = error == -EPERM ? yama_admit(space, control->channel.controller) : 0;
+	if (admitted < 0)
+		return admitted;
+	return explain_hold(control, admitted ? ask_to_trace(control, REQUEST_ATTACH, pid) : error,
+			    pid);
 }
 
 /* Gives the state of the first stop, or of an end before it. No signal may cut this wait short. */

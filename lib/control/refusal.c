@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "control/refusal.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include "base/error.h"
+#include "control/sandbox.h"
 #include "space/permission.h"
 #include "space/process.h"
 #include "space/status.h"
@@ -17,35 +14,9 @@
 #define ALSO "; besides, "
 
 /* No process has the id 0, so unless a filter steps in, the kernel says ESRCH. */
-_Noreturn static void try_ptrace(void)
-{
-	syscall(SYS_prctl, PR_SET_DUMPABLE, 0); /* being killed must not dump the host's memory */
-	bool reached = syscall(SYS_ptrace, PTRACE_SEIZE, 0, 0, 0) < 0 && errno == ESRCH;
-	for (;;)
-		syscall(SYS_exit_group, reached ? 0 : 1);
-}
-
-/* The filter may kill, so a child tries it: one that, like the controller, the host cannot see. */
 bool refusal_is_by_filter(void)
 {
-	struct status we;
-	AUTO_CLOSE int folder = open("/proc/thread-self", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (status_read(folder, &we) < 0 || !we.has_seccomp)
-		return false;
-
-	sigset_t all;
-	sigset_t before;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	pid_t child = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
-	if (child == 0)
-		try_ptrace();
-
-	int status = 0;
-	if (child > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, &status, (int)__WCLONE));
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return status != 0;
+	return sandbox_forbids(SYS_ptrace, PTRACE_SEIZE, ESRCH);
 }
 
 struct findings {

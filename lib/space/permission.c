@@ -19,13 +19,6 @@
 #define INITIAL_USER_NAMESPACE 0xeffffffd /* its inode number */
 #define NO_ID		       UINT32_MAX
 
-enum yama_scope {
-	YAMA_OFF,
-	YAMA_DESCENDANTS,
-	YAMA_CAPABILITY,
-	YAMA_NOBODY
-};
-
 /* What /proc shows of a thread to anyone. */
 struct party {
 	struct status status;
@@ -245,7 +238,7 @@ static bool blame(const struct inquiry *inquiry)
 	return blame_yama(inquiry);
 }
 
-static long read_yama_scope(void)
+long permission_yama_scope(void)
 {
 	char text[16];
 	process_read_file(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", text, sizeof(text));
@@ -267,7 +260,8 @@ bool permission_find_obstacle(pid_t tid, enum access access, char text[OBSTACLE_
 {
 	text[0] = '\0';
 	struct inquiry inquiry = { .access = access,
-				   .yama = access != ACCESS_MAPS ? read_yama_scope() : YAMA_OFF,
+				   .yama = access != ACCESS_MAPS ? permission_yama_scope()
+								 : YAMA_OFF,
 				   .text = text };
 	AUTO_CLOSE int ours = open("/proc/thread-self", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSE int theirs = process_open_folder(tid);

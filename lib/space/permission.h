@@ -16,6 +16,15 @@ enum access {
 	ACCESS_TRACE
 };
 
+enum yama_scope {
+	YAMA_OFF,
+	YAMA_DESCENDANTS,
+	YAMA_CAPABILITY,
+	YAMA_NOBODY
+};
+
+long permission_yama_scope(void);
+
 #define OBSTACLE_SIZE 400
 
 /*

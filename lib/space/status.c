@@ -31,6 +31,8 @@ void status_parse(const char *text, struct status *status)
 		.inner_pid = (pid_t)number_after(text, "\nNStgid:", 10, INT_MAX),
 		.tracer = (pid_t)number_after(text, "\nTracerPid:", 10, 1),
 		.has_seccomp = number_after(text, "\nSeccomp:", 10, 1) != 0,
+		.seccomp_filters = (unsigned)number_after(text, "\nSeccomp_filters:", 10, 1),
+		.no_new_privs = number_after(text, "\nNoNewPrivs:", 10, 1) != 0,
 	};
 	for (int kind = 0; kind < ID_KINDS; kind++) {
 		status->uids[kind] = (uint32_t)number_after(text, "\nUid:", 10, kind + 1);

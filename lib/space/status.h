@@ -25,6 +25,8 @@ struct status {
 	pid_t inner_pid; /* as the process knows itself */
 	pid_t tracer;
 	bool has_seccomp;
+	unsigned seccomp_filters; /* how many; from Linux 5.9 */
+	bool no_new_privs;
 };
 
 void status_parse(const char *text, struct status *status);

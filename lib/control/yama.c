@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "control/yama.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "arch/syscalls.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/thread.h"
+#include "control/sandbox.h"
+#include "space/permission.h"
+#include "space/status.h"
+
+#define PATIENCE_NS	 UINT64_C(5000000000)
+#define VDSO_SEARCH_SIZE (16 * KIB)
+
+/* The si_code of a stop at a system call. */
+#define AT_CALL (SIGTRAP | 0x80)
+
+struct admission {
+	struct space *space;
+	pid_t controller;
+	pid_t tid;
+	int folder; /* of that thread */
+	uint64_t deadline;
+	bool seized;
+	const char *obstacle; /* or NULL */
+};
+
+/* Any thread of the host can take a stop's status from us, so it is the stop that is looked for. */
+static bool await_stop(const struct admission *admission, siginfo_t *info)
+{
+	for (;;) {
+		bool stopped = ptrace(PTRACE_GETSIGINFO, admission->tid, NULL, info) == 0;
+		siginfo_t status;
+		waitid(P_PID, (id_t)admission->tid, &status, WSTOPPED | WNOHANG | __WALL);
+		if (stopped || clock_now() > admission->deadline)
+			return stopped;
+		nanosleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
+	}
+}
+
+static bool is_event_stop(const siginfo_t *info)
+{
+	return info->si_code >> 8 == PTRACE_EVENT_STOP;
+}
+
+static void resume(const struct admission *admission, enum __ptrace_request request,
+		   const siginfo_t *stop)
+{
+	bool has_signal = !is_event_stop(stop) && stop->si_code != AT_CALL;
+	ptrace(request, admission->tid, NULL, (long)(has_signal ? stop->si_signo : 0));
+}
+
+/* Stops the thread where it has no signal to take, and can be sent elsewhere. */
+static bool stop_thread(const struct admission *admission, siginfo_t *stop)
+{
+	ptrace(PTRACE_INTERRUPT, admission->tid, NULL, NULL);
+	while (await_stop(admission, stop)) {
+		if (is_event_stop(stop) && regs_may_detour(admission->tid))
+			return true;
+		resume(admission, PTRACE_CONT, stop);
+		if (clock_now() > admission->deadline)
+			break;
+		ptrace(PTRACE_INTERRUPT, admission->tid, NULL, NULL);
+	}
+	return false;
+}
+
+/* With its other signals blocked, only job control and a refusal by SIGSYS can come first. */
+static bool run_to_call_stop(const struct admission *admission, siginfo_t *stop)
+{
+	do {
+		resume(admission, PTRACE_SYSCALL, stop);
+		if (!await_stop(admission, stop))
+			return false;
+	} while (is_event_stop(stop) || stop->si_signo == SIGSTOP);
+	return stop->si_code == AT_CALL;
+}
+
+static uint64_t find_instruction(struct space *space, size_t word_size)
+{
+	SCOPED_VIEW(view, space);
+	VECTOR_FOR(mapping, &view.layout->mappings) {
+		if (strcmp(mapping->path, "[vdso]") != 0)
+			continue;
+		unsigned char code[VDSO_SEARCH_SIZE];
+		ssize_t size = process_read(space_process(space), mapping->start, code,
+					    MIN(sizeof(code), mapping->end - mapping->start));
+		long at = syscall_find_instruction(code, (size_t)MAX(size, 0), word_size);
+		return at >= 0 ? mapping->start + (uint64_t)at : 0;
+	}
+	return 0;
+}
+
+/*
+ * An unprivileged process can add a filter only after it has set no_new_privs. Without that, a
+ * descendant with as many filters as we have has the same ones, and we can ask those.
+ */
+static bool filters_allow_call(int folder, size_t word_size)
+{
+	struct status theirs;
+	struct status ours;
+	AUTO_CLOSE int own_folder = open("/proc/thread-self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (status_read(folder, &theirs) < 0 || status_read(own_folder, &ours) < 0)
+		return false;
+	return !theirs.has_seccomp ||
+	       (!theirs.no_new_privs && word_size == sizeof(long) && theirs.seccomp_filters != 0 &&
+		theirs.seccomp_filters == ours.seccomp_filters &&
+		!sandbox_forbids(SYS_prctl, PR_SET_PTRACER, 0));
+}
+
+static bool shares_our_pids(int folder)
+{
+	struct stat theirs;
+	struct stat ours;
+	return fstatat(folder, "ns/pid", &theirs, 0) == 0 &&
+	       stat("/proc/self/ns/pid", &ours) == 0 && theirs.st_ino == ours.st_ino;
+}
+
+/* Leaves the registers changed. */
+static bool make_call(const struct admission *admission, struct regs regs, uint64_t instruction,
+		      siginfo_t *stop)
+{
+	uint64_t mask = 0;
+	ptrace(PTRACE_GETSIGMASK, admission->tid, sizeof(mask), &mask);
+	uint64_t blocked = mask | ~((uint64_t)1 << (SIGSYS - 1));
+	ptrace(PTRACE_SETSIGMASK, admission->tid, sizeof(blocked), &blocked);
+
+	struct proc_syscall call = { .number = syscall_number(regs_word_size(&regs), "prctl"),
+				     .args = { PR_SET_PTRACER, (uint64_t)admission->controller } };
+	syscall_prepare(&regs, instruction, &call);
+	regs_store(admission->tid, &regs);
+	bool entered = run_to_call_stop(admission, stop);
+	bool done = entered && run_to_call_stop(admission, stop) &&
+		    regs_fetch(admission->tid, &regs) == 0 && syscall_result(&regs) == 0;
+	ptrace(PTRACE_SETSIGMASK, admission->tid, sizeof(mask), &mask);
+	return done;
+}
+
+/* Returns the obstacle, or NULL. */
+static const char *name_controller(const struct admission *admission, const struct regs *regs,
+				   siginfo_t *stop)
+{
+	size_t word_size = regs_word_size(regs);
+	uint64_t instruction = find_instruction(admission->space, word_size);
+	if (!shares_our_pids(admission->folder))
+		return "it is in another pid namespace";
+	if (!filters_allow_call(admission->folder, word_size))
+		return "its seccomp filter might kill it for the call";
+	if (instruction == 0 || !make_call(admission, *regs, instruction, stop))
+		return "the call failed";
+	return NULL;
+}
+
+/* Has a thread to itself, whose end detaches from a target that never stopped. */
+static void *admit(void *arg)
+{
+	struct admission *admission = arg;
+	admission->seized =
+		ptrace(PTRACE_SEIZE, admission->tid, NULL, (long)PTRACE_O_TRACESYSGOOD) == 0;
+	siginfo_t stop;
+	struct regs regs;
+	admission->obstacle = "it did not stop";
+	if (!admission->seized || !stop_thread(admission, &stop) ||
+	    regs_fetch(admission->tid, &regs) < 0)
+		return NULL;
+
+	admission->deadline = clock_now() + PATIENCE_NS;
+	admission->obstacle = name_controller(admission, &regs, &stop);
+	if (syscall_was_interrupted(&regs) && syscall_wait_kind(&regs) == WAIT_ENDLESS)
+		syscall_restart(&regs);
+	regs_store(admission->tid, &regs);
+	ptrace(PTRACE_DETACH, admission->tid, NULL, NULL);
+	return NULL;
+}
+
+/* A handler of SIGCHLD that ran now would be told of the stops. */
+static int run_without_signals(struct admission *admission)
+{
+	sigset_t all;
+	sigset_t before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pthread_t thread;
+	int error = thread_start(&thread, 0, admit, admission);
+	if (error == 0)
+		pthread_join(thread, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return error;
+}
+
+int yama_admit(struct space *space, pid_t controller)
+{
+	struct admission admission = { .space = space,
+				       .controller = controller,
+				       .deadline = clock_now() + PATIENCE_NS };
+	AUTO_CLOSE int folder = process_open_live(space_process(space), &admission.tid);
+	admission.folder = folder;
+	if (folder < 0 || permission_yama_scope() != YAMA_DESCENDANTS)
+		return 0;
+
+	int error = run_without_signals(&admission);
+	if (error < 0 || !admission.seized)
+		return error;
+	if (admission.obstacle == NULL)
+		return 1;
+	return fail(
+		EPERM,
+		"no permission to trace process %d: kernel.yama.ptrace_scope is 1, and it cannot "
+		"be made to admit our controller, as %s; start it with proc_create(), set that "
+		"to 0 with sysctl, or run with CAP_SYS_PTRACE",
+		space_process(space)->pid, admission.obstacle);
+}
