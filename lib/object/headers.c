@@ -245,18 +245,50 @@ static int read_debug_link(struct reading *reading)
 	return image->debug_link != NULL ? 0 : fail_memory();
 }
 
-static uint64_t hash_part(const unsigned char *prefix, uint64_t offset, uint64_t size)
-{
-	return fits(offset, size, IMAGE_PREFIX_SIZE) ? text_hash(prefix + offset, size) : 0;
-}
+/* The parts of a file's start that tell which build it is. Any that lie further in are empty. */
+struct marks {
+	struct pin_part parts[3];
+};
 
 /* The rest of the first page may be code with breakpoints in it, or relocated data. */
-uint64_t headers_hash(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
+static struct marks marks_of(const struct image *image)
 {
 	const GElf_Ehdr *header = &image->header;
-	return hash_part(bytes, 0, image->from_memory ? EI_NIDENT : header->e_ehsize) ^
-	       hash_part(bytes, header->e_phoff, image->segments.count * header->e_phentsize) ^
-	       hash_part(bytes, image->build_id_offset, strlen(image->build_id) / 2);
+	struct marks marks = { {
+		{ 0, image->from_memory ? EI_NIDENT : header->e_ehsize },
+		{ header->e_phoff, image->segments.count * header->e_phentsize },
+		{ image->build_id_offset, strlen(image->build_id) / 2 },
+	} };
+	for (size_t i = 0; i < ARRAY_LEN(marks.parts); i++) {
+		if (!fits(marks.parts[i].offset, marks.parts[i].size, IMAGE_PREFIX_SIZE))
+			marks.parts[i] = (struct pin_part){ 0 };
+	}
+	return marks;
+}
+
+static int keep_prefix(struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
+{
+	const struct marks marks = marks_of(image);
+	size_t size = EI_NIDENT;
+	for (size_t i = 0; i < ARRAY_LEN(marks.parts); i++)
+		size = MAX(size, marks.parts[i].offset + marks.parts[i].size);
+
+	image->prefix = malloc(size);
+	if (image->prefix == NULL)
+		return fail_memory();
+	memcpy(image->prefix, bytes, size);
+	return 0;
+}
+
+bool headers_agree(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
+{
+	const struct marks marks = marks_of(image);
+	for (size_t i = 0; i < ARRAY_LEN(marks.parts); i++) {
+		const struct pin_part *part = &marks.parts[i];
+		if (memcmp(image->prefix + part->offset, bytes + part->offset, part->size) != 0)
+			return false;
+	}
+	return true;
 }
 
 /*
@@ -331,8 +363,7 @@ int headers_read(struct image *image, int fd)
 			      : elf_memory(image->pin.own.bytes, image->pin.size);
 	error = read_parts(&reading);
 	elf_end(reading.elf);
-	image->prefix_hash = headers_hash(image, prefix);
-	return error;
+	return error < 0 ? error : keep_prefix(image, prefix);
 }
 
 void headers_free(struct image *image)
@@ -341,6 +372,7 @@ void headers_free(struct image *image)
 	free(image->sections.items);
 	free(image->dynamic.items);
 	free(image->section_names);
+	free(image->prefix);
 	free(image->soname);
 	free(image->debug_link);
 }

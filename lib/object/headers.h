@@ -11,8 +11,8 @@
  */
 int headers_read(struct image *image, int fd);
 
-/* Hashes what image_has_prefix() compares. */
-uint64_t headers_hash(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE]);
+/* See image_has_prefix(). */
+bool headers_agree(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE]);
 
 /* Frees what headers_read() made, however far it got. */
 void headers_free(struct image *image);

@@ -126,7 +126,7 @@ int image_read_vaddr(const struct image *image, uint64_t vaddr, void *buffer, si
 
 bool image_has_prefix(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
 {
-	return headers_hash(image, bytes) == image->prefix_hash;
+	return headers_agree(image, bytes);
 }
 
 static int compute_crc(const struct pin *pin, uint64_t *crc)

@@ -37,7 +37,7 @@ struct image {
 	uint32_t debug_link_crc;
 	char build_id[2 * MAX_BUILD_ID + 1]; /* in hexadecimal, or "" */
 	uint64_t build_id_offset;
-	uint64_t prefix_hash; /* see image_has_prefix() */
+	unsigned char *prefix; /* as much of its start as image_has_prefix() compares */
 };
 
 /* Gives the image of an open regular file. `fd` stays the caller's. -ENOEXEC if it is not ELF. */
@@ -46,8 +46,8 @@ int image_open(int fd, const char *path, struct image **image);
 /* Returns the image of a file that is pinned already, or NULL. */
 struct image *image_find(const struct stat *status);
 
-/* Gives the image of bytes of our own, which `hash` tells apart. Takes `pin`, also on failure. */
-int image_adopt(struct pin *pin, uint64_t hash, bool from_memory, struct image **image);
+/* Gives the image of bytes of our own, or of equal ones. Takes `pin`, also on failure. */
+int image_adopt(struct pin *pin, bool from_memory, struct image **image);
 
 struct image *image_hold(struct image *image);
 void image_release(struct image *image);

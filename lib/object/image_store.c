@@ -36,7 +36,7 @@ static struct image *find(const struct registry_key *key)
 	return hold(registry_find(&images, key));
 }
 
-/* Returns `image`, or the one that another thread has made of the same file meanwhile. */
+/* Returns `image`, or the one that another thread has made with the same key meanwhile. */
 static struct image *insert(struct image *image)
 {
 	SCOPED_GLOBAL_LOCK();
@@ -44,6 +44,24 @@ static struct image *insert(struct image *image)
 	if (earlier == NULL)
 		registry_add(&images, &image->link);
 	return hold(earlier != NULL ? earlier : image);
+}
+
+/* The key of bytes of our own is a hash, which other bytes may have too. */
+static bool is_same(const struct image *a, const struct image *b)
+{
+	return a == b || a->pin.mapping != NULL || pin_has_same_bytes(&a->pin, &b->pin);
+}
+
+/* Returns `image`, or an equal one. One whose key is taken by other bytes is not shared. */
+static struct image *share(struct image *image)
+{
+	struct image *shared = insert(image);
+	if (is_same(shared, image))
+		return shared;
+
+	image_release(shared);
+	image->link.key = (struct registry_key){ { 0, 0, 0, (uintptr_t)image } };
+	return insert(image);
 }
 
 static int create(const struct image *draft, int fd, struct image **result)
@@ -57,7 +75,7 @@ static int create(const struct image *draft, int fd, struct image **result)
 	memcpy(image, draft, sizeof(*image));
 
 	int error = headers_read(image, fd);
-	*result = error == 0 ? insert(image) : NULL;
+	*result = error == 0 ? share(image) : NULL;
 	if (*result != image)
 		destroy(image);
 	return error;
@@ -84,17 +102,18 @@ int image_open(int fd, const char *path, struct image **image)
 	return error < 0 ? error : create(&draft, fd, image);
 }
 
-int image_adopt(struct pin *pin, uint64_t hash, bool from_memory, struct image **image)
+int image_adopt(struct pin *pin, bool from_memory, struct image **image)
 {
-	struct image draft = { .link.key = { { 0, 0, pin->size, hash } },
+	struct image draft = { .link.key = { { 0, from_memory, pin->size, pin_hash(pin) } },
 			       .pin = *pin,
 			       .from_memory = from_memory };
 	*pin = (struct pin){ 0 };
 
-	*image = find(&draft.link.key);
-	if (*image == NULL)
+	AUTO_IMAGE struct image *earlier = find(&draft.link.key);
+	if (earlier == NULL || !is_same(earlier, &draft))
 		return create(&draft, -1, image);
 	pin_deinit(&draft.pin);
+	*image = TAKE(earlier);
 	return 0;
 }
 

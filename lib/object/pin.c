@@ -42,9 +42,8 @@ static int copy_through_proc(const struct iovec *to, const struct iovec *from, s
 	return 0;
 }
 
-/* Copies a stretch of the mapping, and then takes the file's fingerprint, in one system call. */
-static int copy_out(const struct pin *pin, uint64_t offset, void *buffer, size_t size,
-		    uint64_t *fingerprint)
+/* Copies a stretch of the mapping, and then the file's ends, in one system call. */
+static int copy_out(const struct pin *pin, uint64_t offset, void *buffer, size_t size)
 {
 	char ends[2 * END_SIZE];
 	size_t end = MIN(END_SIZE, pin->size);
@@ -58,22 +57,20 @@ static int copy_out(const struct pin *pin, uint64_t offset, void *buffer, size_t
 	int error = got == (ssize_t)(size + 2 * end) ? 0 : -ESTALE;
 	if (got < 0 && errno != EFAULT)
 		error = copy_through_proc(to, from, ARRAY_LEN(to));
-	if (error < 0)
-		return error == -ESTALE ? fail_changed(pin) : error;
-
-	*fingerprint = text_hash(ends, 2 * end);
-	return 0;
+	if (error == -ESTALE || (error == 0 && memcmp(ends, pin->ends, 2 * end) != 0))
+		return fail_changed(pin);
+	return error;
 }
 
-static int take_fingerprint(struct pin *pin, int fd)
+static int keep_ends(struct pin *pin, int fd)
 {
-	char ends[2 * END_SIZE];
 	size_t end = MIN(END_SIZE, pin->size);
-	if (io_read_at(fd, ends, end, 0) != (ssize_t)end ||
-	    io_read_at(fd, ends + end, end, pin->size - end) != (ssize_t)end)
+	pin->ends = malloc(2 * end);
+	if (pin->ends == NULL)
+		return fail_memory();
+	if (io_read_at(fd, pin->ends, end, 0) != (ssize_t)end ||
+	    io_read_at(fd, pin->ends + end, end, pin->size - end) != (ssize_t)end)
 		return fail(EIO, "%s cannot be read to its end", pin->path);
-
-	pin->fingerprint = text_hash(ends, 2 * end);
 	return 0;
 }
 
@@ -101,7 +98,7 @@ int pin_init_file(struct pin *pin, int fd, const struct stat *status, const char
 
 	pin->mapping = mapping;
 	pin->path = strdup(path);
-	int error = pin->path != NULL ? take_fingerprint(pin, fd) : fail_memory();
+	int error = pin->path != NULL ? keep_ends(pin, fd) : fail_memory();
 	if (error < 0)
 		pin_deinit(pin);
 	return error;
@@ -118,8 +115,46 @@ void pin_deinit(struct pin *pin)
 	if (pin->mapping != NULL)
 		munmap(pin->mapping, pin->size);
 	pages_deinit(&pin->own);
+	free(pin->filled.items);
+	free(pin->ends);
 	free(pin->path);
 	*pin = (struct pin){ 0 };
+}
+
+int pin_note_filled(struct pin *pin, uint64_t offset, uint64_t size)
+{
+	return VECTOR_PUSH(&pin->filled, (struct pin_part){ offset, size });
+}
+
+uint64_t pin_hash(const struct pin *pin)
+{
+	const char *bytes = pin->own.bytes;
+	uint64_t hash = pin->filled.count == 0 ? text_hash(bytes, pin->size) : 0;
+	VECTOR_FOR(part, &pin->filled) {
+		const uint64_t both[] = { hash, text_hash(bytes + part->offset, part->size) };
+		hash = text_hash(both, sizeof(both));
+	}
+	return hash;
+}
+
+/* To compare the empty parts too would touch every page of them. */
+static bool agrees_where_filled(const struct pin *pin, const char *other)
+{
+	const char *bytes = pin->own.bytes;
+	VECTOR_FOR(part, &pin->filled) {
+		if (memcmp(bytes + part->offset, other + part->offset, part->size) != 0)
+			return false;
+	}
+	return true;
+}
+
+bool pin_has_same_bytes(const struct pin *a, const struct pin *b)
+{
+	if (a->size != b->size)
+		return false;
+	if (a->filled.count == 0 || b->filled.count == 0)
+		return memcmp(a->own.bytes, b->own.bytes, a->size) == 0;
+	return agrees_where_filled(a, b->own.bytes) && agrees_where_filled(b, a->own.bytes);
 }
 
 bool pin_is_of(const struct pin *pin, const struct stat *status)
@@ -134,7 +169,7 @@ static bool was_written(const struct pin *pin, const struct stat *status)
 	       !clock_same(status->st_mtim, pin->status.st_mtim);
 }
 
-/* A file that has lost its name is left to its fingerprint, unless we may use map_files. */
+/* A file that has lost its name is known by its ends alone, unless we may use map_files. */
 static bool known_to_be_written(const struct pin *pin)
 {
 	struct stat status;
@@ -153,12 +188,9 @@ static int read_mapping(const struct pin *pin, uint64_t offset, char *buffer, si
 	size_t done = 0;
 	do {
 		size_t part = MIN(size - done, MAX_COPY);
-		uint64_t fingerprint = 0;
-		int error = copy_out(pin, offset + done, buffer + done, part, &fingerprint);
+		int error = copy_out(pin, offset + done, buffer + done, part);
 		if (error < 0)
 			return error;
-		if (fingerprint != pin->fingerprint)
-			return fail_changed(pin);
 		done += part;
 	} while (done < size);
 	return known_to_be_written(pin) ? fail_changed(pin) : 0;

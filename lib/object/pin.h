@@ -15,15 +15,22 @@
 #include <sys/stat.h>
 
 #include "base/pages.h"
+#include "base/vector.h"
+
+struct pin_part {
+	uint64_t offset;
+	uint64_t size;
+};
 
 struct pin {
 	size_t size;
-	struct pages own; /* the bytes, if they are ours */
+	struct pages own;		/* the bytes, if they are ours */
+	VECTOR(struct pin_part) filled; /* if there are any, the rest of `own` is zeroes */
 
 	void *mapping; /* or else the file */
 	char *path;    /* where we may find it again */
 	struct stat status;
-	uint64_t fingerprint;
+	char *ends; /* its first and last bytes, as they were */
 };
 
 /* `fd` stays the caller's. */
@@ -32,6 +39,13 @@ int pin_init_file(struct pin *pin, int fd, const struct stat *status, const char
 /* Pins `size` zeroes, for the caller to fill through `own.bytes`. */
 int pin_init_own(struct pin *pin, size_t size);
 void pin_deinit(struct pin *pin);
+
+/* For a large block that is mostly left empty: notes one of the parts that were filled. */
+int pin_note_filled(struct pin *pin, uint64_t offset, uint64_t size);
+
+/* These two are for bytes of our own. */
+uint64_t pin_hash(const struct pin *pin);
+bool pin_has_same_bytes(const struct pin *a, const struct pin *b);
 
 /* Reads exactly `size` bytes. Fails with -ENOEXEC beyond the end, -ESTALE if the file changed. */
 int pin_read(const struct pin *pin, uint64_t offset, void *buffer, size_t size);

@@ -2,9 +2,9 @@
 #include "space/memory_image.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
 
 #define MAX_VDSO    MIB
 #define MAX_HEADERS (64 * KIB)
@@ -23,7 +23,6 @@ struct rebuild {
 	struct pin file;
 	VECTOR(uint64_t) tables; /* vaddrs */
 	uint64_t copied;
-	uint64_t hash;
 };
 
 static void rebuild_deinit(struct rebuild *rebuild)
@@ -52,8 +51,7 @@ int memory_image_of_vdso(const struct memory *memory, const struct mapping *mapp
 {
 	CLEANUP(pin_deinit) struct pin pin = { 0 };
 	int error = copy_start(memory, mapping, MAX_VDSO, &pin);
-	return error < 0 ? error
-			 : image_adopt(&pin, text_hash(pin.own.bytes, pin.size), true, image);
+	return error < 0 ? error : image_adopt(&pin, true, image);
 }
 
 /* Section headers are not loaded. Zero reads the same in either byte order. */
@@ -78,7 +76,7 @@ static int read_headers(struct rebuild *rebuild, const struct mapping *header)
 		return fail(ENOEXEC, "its memory holds no ELF header");
 
 	drop_sections(pin.own.bytes);
-	return image_adopt(&pin, text_hash(pin.own.bytes, pin.size), true, &rebuild->headers);
+	return image_adopt(&pin, true, &rebuild->headers);
 }
 
 static int start_file(struct rebuild *rebuild, const struct mapping *header)
@@ -104,9 +102,8 @@ static int start_file(struct rebuild *rebuild, const struct mapping *header)
 
 	size_t used = MAX(headers->header.e_phoff + table_size, sizeof(Elf32_Ehdr));
 	memcpy(rebuild->file.own.bytes, headers->pin.own.bytes, used);
-	rebuild->hash = text_hash(rebuild->file.own.bytes, used);
 	rebuild->bias = header->start - (first->p_vaddr - first->p_offset);
-	return 0;
+	return pin_note_filled(&rebuild->file, 0, used);
 }
 
 /* Returns where `*size` bytes at `vaddr` go, cut to their segment; NULL if none holds them. */
@@ -127,21 +124,14 @@ static int fetch(struct rebuild *rebuild, uint64_t vaddr, unsigned char *place, 
 		return fail(EFBIG, "the tables in its memory are larger than 1 GiB");
 	if (!memory_read(rebuild->memory, rebuild->bias + vaddr, place, size))
 		return fail_unreadable(rebuild->bias + vaddr);
-	return 0;
-}
-
-static void add_to_hash(struct rebuild *rebuild, const void *bytes, size_t size)
-{
-	rebuild->hash = text_hash((uint64_t[]){ rebuild->hash, text_hash(bytes, size) }, 16);
+	return pin_note_filled(&rebuild->file,
+			       (size_t)(place - (unsigned char *)rebuild->file.own.bytes), size);
 }
 
 static int copy(struct rebuild *rebuild, uint64_t vaddr, uint64_t size)
 {
 	unsigned char *place = place_of(rebuild, vaddr, &size);
-	int error = place != NULL ? fetch(rebuild, vaddr, place, size) : 0;
-	if (place != NULL && error == 0)
-		add_to_hash(rebuild, place, size);
-	return error;
+	return place != NULL ? fetch(rebuild, vaddr, place, size) : 0;
 }
 
 static bool is_table_tag(uint64_t tag)
@@ -181,7 +171,6 @@ static int copy_dynamic(struct rebuild *rebuild, const GElf_Phdr *segment)
 		if (is_table_tag(tag) && rebuild->tables.count < 2 * ARRAY_LEN(table_tags))
 			error = VECTOR_PUSH(&rebuild->tables, value);
 	}
-	add_to_hash(rebuild, place, size);
 	return error;
 }
 
@@ -242,5 +231,5 @@ int memory_image_rebuild(const struct memory *memory, const struct mapping *head
 		error = start_file(&rebuild, header);
 	if (error == 0)
 		error = copy_parts(&rebuild);
-	return error < 0 ? error : image_adopt(&rebuild.file, rebuild.hash, true, image);
+	return error < 0 ? error : image_adopt(&rebuild.file, true, image);
 }

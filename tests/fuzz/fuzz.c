@@ -59,7 +59,7 @@ static struct image *image_of(const uint8_t *data, size_t size)
 	memcpy(pin.own.bytes, data, size);
 
 	struct image *image;
-	return SOUND(image_adopt(&pin, text_hash(data, size), false, &image)) == 0 ? image : NULL;
+	return SOUND(image_adopt(&pin, false, &image)) == 0 ? image : NULL;
 }
 
 struct object *fuzz_object_of_file(const uint8_t *data, size_t size)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* MiniDebugInfo: an xz-compressed ELF file in .gnu_debugdata, with the functions .dynsym lacks. */
 #include <lzma.h>
+#include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "object/sources/source.h"
 
 #define MAX_DECOMPRESSED (256 * MIB)
@@ -65,7 +65,7 @@ static int unpack(const struct image *outer, const GElf_Shdr *section, struct im
 	if (error < 0)
 		return error;
 
-	return image_adopt(&pin, text_hash(packed, section->sh_size), false, inner);
+	return image_adopt(&pin, false, inner);
 }
 
 static int open_table(const struct origin *origin, struct table *table)
