@@ -52,6 +52,7 @@ void linear(const char *what, double full, double tenth);
 void bench_programs(void);
 void bench_generated(void);
 void bench_throughput(void);
+void bench_misses(void);
 void bench_growth(void);
 void bench_scale(void);
 void bench_source(void);

@@ -6,9 +6,10 @@ static const struct section {
 	void (*run)(void);
 } sections[] = {
 	{ "programs", bench_programs },	    { "generated", bench_generated },
-	{ "throughput", bench_throughput }, { "scale", bench_scale },
-	{ "source", bench_source },	    { "control", bench_control },
-	{ "tracing", bench_tracing },	    { "growth", bench_growth },
+	{ "throughput", bench_throughput }, { "misses", bench_misses },
+	{ "scale", bench_scale },	    { "source", bench_source },
+	{ "control", bench_control },	    { "tracing", bench_tracing },
+	{ "growth", bench_growth },
 };
 
 static unsigned missed;

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A lookup that has missed before, against one that has hit before. */
+#include "bench/bench.h"
+
+#define REPEATS 200000
+
+struct lookup {
+	pid_t pid;
+	uint64_t addr;
+	const char *object; /* to ask for a name in it, and not for `addr` */
+	int result;
+};
+
+static void repeat(struct proc_handle *handle, const struct lookup *lookup)
+{
+	char name[64];
+	GElf_Sym sym;
+	for (int i = 0; i < REPEATS; i++) {
+		int result =
+			lookup->object != NULL
+				? proc_name2sym(handle, lookup->object, "getpid", &sym, NULL)
+				: proc_addr2sym(handle, lookup->addr, name, sizeof(name), &sym);
+		ENSURE(result == lookup->result, "a lookup gave %d: %s", result, proc_errmsg());
+	}
+}
+
+static void measure(const void *arg, double *figures)
+{
+	const struct lookup *lookup = arg;
+	struct proc_handle *handle = open_read_only(lookup->pid, 0);
+	repeat(handle, lookup);
+	double start = now();
+	repeat(handle, lookup);
+	figures[0] = (now() - start) / REPEATS;
+}
+
+static void judge(const char *what, double miss, double hit)
+{
+	at_most(format("%s (%s), over a hit (%s)", what, show_time(miss), show_time(hit)),
+		miss / hit, 4);
+}
+
+void bench_misses(void)
+{
+	struct target puppet = puppet_start("./puppet");
+	pid_t pid = puppet.pid;
+	uint64_t heap = strtoull(sh("grep -F '[heap]' /proc/%d/maps", pid), NULL, 16);
+	const struct lookup lookups[] = {
+		{ pid, target_ask_addr(&puppet, "own getpid"), NULL, 0 },
+		{ pid, heap, NULL, -1 },
+		{ pid, target_ask_addr(&puppet, "heap"), NULL, -1 },
+		{ pid, 0x10000, NULL, -1 },
+		{ pid, 0, "libc", 0 },
+		{ pid, 0, "libabsent", -1 },
+	};
+	double seconds[COUNT(lookups)];
+	heading("A repeated miss");
+	in_turn(measure, lookups, sizeof(*lookups), COUNT(lookups), seconds, 1);
+	judge("the heap", seconds[1], seconds[0]);
+	judge("anonymous memory", seconds[2], seconds[0]);
+	judge("an unmapped address", seconds[3], seconds[0]);
+	judge("an unknown object", seconds[5], seconds[4]);
+	target_stop(&puppet);
+}
