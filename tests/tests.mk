@@ -11,8 +11,6 @@ endif
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,$(TEST_NAMES))
 TEST_FLAGS := -Itests -Icompat
 area_objects = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/$(1)/*.c)))
-KYUA = kyua --config=none --variable parallelism=$(JOBS)
-RESULTS := --results-file=$(BUILD)/results.db
 
 $(BUILD)/tests/%.o: tests/%.c $(BUILD)/compile.flags
 	@mkdir -p $(@D)
@@ -35,15 +33,8 @@ test: deps-test
 test-programs: all $(TEST_PROGRAMS)
 	@scripts/write-kyuafiles $(BUILD)/tests $(TEST_NAMES)
 
-# The tests see the distribution's toolchains only, whatever else the user's PATH holds.
 check: test-programs
-	@rm -f $(BUILD)/results.db
-	@export SOURCE_DIR='$(CURDIR)' BUILD_DIR='$(abspath $(BUILD))' SANITIZE='$(SANITIZE)' \
-		LSAN_OPTIONS='suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0' \
-		PATH='$(abspath $(BUILD))':/usr/sbin:/usr/bin:/sbin:/bin; \
-	unset MAKEFLAGS MAKELEVEL DEBUGINFOD_URLS LD_LIBRARY_PATH; \
-	$(KYUA) test $(RESULTS) --kyuafile=$(BUILD)/tests/Kyuafile $(T) || \
-	{ $(KYUA) report $(RESULTS) --verbose --results-filter=broken,failed | \
-		sed -n -e '/^Start time:/,/^$$/d' -e '/^Metadata:/,/^$$/d' -e '/^===> .*:/,$$p'; false; }
+	@BUILD_DIR='$(abspath $(BUILD))' JOBS=$(JOBS) SANITIZE='$(SANITIZE)' \
+		scripts/run-tests $(BUILD)/results.db $(T)
 
 -include $(wildcard $(BUILD)/tests/*/*.d)

@@ -1,4 +1,5 @@
 # `make guest-run RUN='command'` runs a shell command under a distribution's kernel, in qemu.
+# `make test-guests` runs there the tests that tests/guest/cases names.
 # docs/guests.md has the settings.
 
 GUEST ?= debian12
@@ -25,3 +26,15 @@ guest-run:
 	@$(MAKE) --no-print-directory deps-build deps-guest -j1 >&2
 	@$(MAKE) $(SUBMAKE_FLAGS) -s all $(GUEST_IMAGE)/initramfs >&2
 	@BUILD_DIR='$(abspath $(BUILD))' tests/guest/boot $(GUEST_IMAGE) "$$GUEST_COMMAND"
+
+GUEST_RUNS ?= root user $(if $(T),,never)
+GUEST_AREAS = $(shell sed -n 's|^\([a-z]*\)/.*|\1|p' tests/guest/cases | sort -u)
+
+# Every run is made, whatever became of those before it.
+.PHONY: test-guests
+test-guests:
+	@$(MAKE) --no-print-directory -j1 deps-test deps-guest
+	@$(MAKE) $(SUBMAKE_FLAGS) -s test-programs $(GUEST_IMAGE)/initramfs T='$(or $(T),$(GUEST_AREAS))'
+	@status=0; for run in $(GUEST_RUNS); do \
+		BUILD_DIR='$(abspath $(BUILD))' tests/guest/run-tests $(GUEST_IMAGE) $$run $(T) || status=1; \
+	done; exit $$status

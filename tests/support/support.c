@@ -13,6 +13,12 @@ void register_test(atf_error_t (*add)(atf_tp_t *))
 	tests[test_count++] = add;
 }
 
+const char *test_seconds(void)
+{
+	const char *seconds = getenv("TEST_SECONDS");
+	return seconds != NULL ? seconds : "120";
+}
+
 ATF_TP_ADD_TCS(tp)
 {
 	if (getenv("SOURCE_DIR") != NULL)

@@ -18,7 +18,7 @@
 #include "support/commands.h"
 
 /* TEST(name) { ... } defines and registers a case; a program needs nothing else. */
-#define TEST(name)	TEST_WITH(name, "timeout", "120")
+#define TEST(name)	TEST_WITH(name, "timeout", test_seconds())
 #define ROOT_TEST(name) TEST_WITH(name, "require.user", "root")
 #define TEST_WITH(name, key, value)                                                                \
 	ATF_TC(name);                                                                              \
@@ -38,6 +38,9 @@
 	ATF_TC_BODY(name, tc)
 
 void register_test(atf_error_t (*add)(atf_tp_t *));
+
+/* A case's time limit: $TEST_SECONDS on a slow machine, or else 120. */
+const char *test_seconds(void);
 
 /* Requires that a call of the library gives 0, and shows its explanation otherwise. */
 #define REQUIRE_OK(call) ATF_REQUIRE_MSG((call) == 0, "%s: %s", #call, proc_errmsg())
