@@ -269,10 +269,13 @@ struct proc_site {
 	uint64_t semaphore_file_offset; /* or 0 */
 };
 
+#define PROC_RESOLVE_NO_PREFIX 0x01 /* `libz` does not mean libzstd */
+
 struct proc_resolve_options {
 	size_t size;
 	const char *from;		/* answer: what does this object's reference bind to? */
 	const struct proc_object *only; /* look in this object alone */
+	uint64_t flags;			/* PROC_RESOLVE_* */
 };
 
 /*

@@ -27,6 +27,8 @@ EXPORT int proc_resolve(struct proc_handle *handle, const char *probe,
 	struct proc_resolve_options options;
 	char from[OBJECT_NAME_MAX];
 	int error = api_copy_options(&options, sizeof(options), given);
+	if (error == 0 && (options.flags & ~(uint64_t)PROC_RESOLVE_NO_PREFIX) != 0)
+		error = fail(ENOTSUP, "a flag is set that this version does not know");
 	if (error == 0)
 		error = spell_out(handle, &options.from, from);
 	if (error < 0)
@@ -36,6 +38,7 @@ EXPORT int proc_resolve(struct proc_handle *handle, const char *probe,
 		.probe = probe,
 		.from = options.from,
 		.only = options.only != NULL ? module_of(options.only) : NULL,
+		.no_prefix = (options.flags & PROC_RESOLVE_NO_PREFIX) != 0,
 		.visit = visit,
 		.arg = arg,
 	};

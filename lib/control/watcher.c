@@ -11,10 +11,18 @@
 #include "control/sites.h"
 #include "space/loader.h"
 
-static rd_state_e read_state(struct space *space)
+static rd_state_e read_state(struct watcher *watcher)
 {
 	rd_state_e state;
-	return loader_state(space, &state) == 0 ? state : RD_NOSTATE;
+	bool in_base;
+	if (loader_state(watcher->space, &state, &in_base) < 0)
+		return RD_NOSTATE;
+
+	/* `ld.so PROGRAM` reports that it maps the program before it has set up its structure. */
+	if (state == RD_NOSTATE && watcher->before_base)
+		return RD_ADD;
+	watcher->before_base = watcher->before_base && !in_base;
+	return state;
 }
 
 /* A static program calls its hook only for dlopen(). A loader that is run by name has a soname. */
@@ -36,8 +44,10 @@ static void meet_program(struct watcher *watcher)
 	SCOPED_VIEW(view, watcher->space);
 	watcher->hook_byte = (unsigned char)site_file_byte(view.layout, hook_addr);
 	watcher->hook_addr = hook_addr;
-	watcher->state = read_state(watcher->space);
+	watcher->before_base = false;
+	watcher->state = read_state(watcher);
 	watcher->starting_up = watcher->state == RD_NOSTATE && has_loader(watcher->space);
+	watcher->before_base = watcher->starting_up && loader_announces_start(watcher->space);
 }
 
 /* After a failure the target goes on, and lookups that miss look again. */
@@ -62,14 +72,20 @@ static struct notice_reply on_exec(struct watcher *watcher)
 static struct notice_reply on_hook(struct watcher *watcher, bool missed_some)
 {
 	rd_state_e before = watcher->state;
-	rd_state_e state = read_state(watcher->space);
+	rd_state_e state = read_state(watcher);
 	bool settled = state != RD_ADD && state != RD_DELETE;
-	if (settled || missed_some)
-		refresh(watcher);
 
-	watcher->event = settled && watcher->starting_up ? RD_PREINIT : RD_DLACTIVITY;
+	/* RD_CONSISTENT promises that the tables are current. */
+	if ((settled || missed_some) && !refresh(watcher) && settled)
+		state = RD_NOSTATE;
+
+	/* Without the state, we cannot wait to see the base begin. */
+	if (state == RD_NOSTATE)
+		watcher->before_base = false;
+	bool started = settled && watcher->starting_up && !watcher->before_base;
+	watcher->event = started ? RD_PREINIT : RD_DLACTIVITY;
 	watcher->state = state;
-	watcher->starting_up = watcher->starting_up && !settled;
+	watcher->starting_up = watcher->starting_up && !started;
 	return (struct notice_reply){ .unloaded = missed_some || (settled && before != RD_ADD) };
 }
 
@@ -99,7 +115,7 @@ static struct notice_reply on_call(struct watcher *watcher, const struct notice 
 	bool wanted = unmapped || may_be_remap(watcher->space, notice) ||
 		      (notice->reasons & (NOTICE_FIRST_PROBE | NOTICE_LOOK)) != 0;
 	bool loading = unmapped || (notice->reasons & NOTICE_LOADING) != 0;
-	if (!loading || (watcher->starting_up && read_state(watcher->space) == RD_NOSTATE))
+	if (!loading || (watcher->starting_up && read_state(watcher) == RD_NOSTATE))
 		return (struct notice_reply){ .has_remaps = wanted && refresh(watcher) };
 
 	struct notice_reply reply = on_hook(watcher, wanted);
@@ -118,6 +134,8 @@ static struct notice_reply answer(struct watcher *watcher, const struct notice *
 {
 	if ((notice->reasons & NOTICE_EXEC) != 0)
 		return on_exec(watcher);
+	if ((notice->reasons & NOTICE_MISSED) != 0)
+		watcher->before_base = false;
 
 	bool replaced = (notice->reasons & NOTICE_MAPPED) != 0 &&
 			overlaps_object(watcher->space, notice->range);
@@ -149,7 +167,9 @@ static void *watch(void *arg)
 	while (is_original(watcher) &&
 	       TEMP_FAILURE_RETRY(recv(watcher->socket, &notice, sizeof(notice), 0)) > 0) {
 		struct notice_reply reply = answer(watcher, &notice);
-		reply.starting_up = watcher->starting_up && watcher->hook_addr != 0;
+		bool auditor_runs = (notice.reasons & NOTICE_EXEC) == 0 && watcher->before_base;
+		reply.starting_up =
+			watcher->starting_up && !auditor_runs && watcher->hook_addr != 0;
 		if (is_original(watcher))
 			TEMP_FAILURE_RETRY(
 				send(watcher->socket, &reply, sizeof(reply), MSG_NOSIGNAL));

@@ -21,6 +21,7 @@ struct watcher {
 	unsigned generation; /* the host's fork_generation() */
 	bool started;
 	bool starting_up; /* the loader has yet to finish with the program's own libraries */
+	bool before_base; /* or even to begin; so far it can only have loaded auditors */
 
 	/* Any thread may read these. They hold still while a thread stands at the hook. */
 	_Atomic uint64_t hook_addr; /* or 0 */

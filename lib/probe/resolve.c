@@ -27,7 +27,8 @@ static int find_everywhere(struct hits *hits, const struct probe *probe,
 		if (module->object == NULL || !selection_has(selection, module))
 			continue;
 		int error = find_in(hits, probe, module);
-		if (error_is_shortage(error) || (error < 0 && module == selection->named))
+		if (error_is_shortage(error) ||
+		    (error < 0 && (module == selection->named || module == selection->only)))
 			return error;
 		if (error < 0)
 			log_line("%s: search cut short: %s", module->info.path, error_message());
@@ -85,6 +86,8 @@ static int gather(struct hits *hits, struct view *view, const struct probe *prob
 	struct selection selection;
 	if (error == 0)
 		error = selection_init(&selection, view, &probe->module, request->only);
+	if (error == 0 && request->no_prefix)
+		selection_refuse_prefix(&selection);
 	if (error == 0)
 		error = check_selection(view->layout, &selection);
 	if (error != 0)

@@ -12,6 +12,7 @@ struct request {
 	const char *probe;
 	const char *from;	   /* or NULL */
 	const struct module *only; /* or NULL */
+	bool no_prefix;		   /* the mere start of a name means no module */
 	proc_site_f *visit;
 	void *arg;
 };

@@ -28,6 +28,13 @@ int selection_init(struct selection *selection, struct view *view, const struct 
 	return error == -ENOENT ? 0 : error;
 }
 
+void selection_refuse_prefix(struct selection *selection)
+{
+	if (selection->named != NULL &&
+	    module_name_rank(selection->named, selection->pattern->text) == RANK_PREFIX)
+		selection->named = NULL;
+}
+
 /* As `libc` means libc.so.6, so does `lib[cm]`. */
 static bool name_matches(const struct pattern *pattern, const char *name)
 {

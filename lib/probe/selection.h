@@ -16,6 +16,8 @@ struct selection {
 int selection_init(struct selection *selection, struct view *view, const struct pattern *pattern,
 		   const struct module *only);
 
+void selection_refuse_prefix(struct selection *selection);
+
 bool selection_has(const struct selection *selection, const struct module *module);
 
 #endif

@@ -62,14 +62,16 @@ static struct relatives relatives_of(const struct claims *claims, const struct m
 
 /*
  * A pinned file keeps its number, but can be rewritten. The number of one that we never pinned can
- * pass to another file, so there only a build ID proves anything.
+ * pass to another file, so there only a build ID proves anything. A kernel has one vDSO for each
+ * ABI, and their headers differ.
  */
 static bool still_holds(const struct claims *claims, const struct mapped_file *file,
 			const struct object *object)
 {
 	const struct image *image = object_image(object);
 	const struct image *debug = object_debug_image(object);
-	if (image->from_memory ? image->build_id[0] == '\0' : pin_changed(&image->pin))
+	bool is_vdso = file->mapping->inode == 0;
+	if (image->from_memory ? image->build_id[0] == '\0' && !is_vdso : pin_changed(&image->pin))
 		return false;
 	return (debug == NULL || !pin_changed(&debug->pin)) &&
 	       locate_agrees(claims->locator, file, image);

@@ -70,6 +70,12 @@ rd_state_e link_map_state(const struct memory *memory, uint64_t r_debug_addr)
 	return scope.state;
 }
 
+bool link_map_base_is_changing(const struct memory *memory, uint64_t r_debug_addr)
+{
+	struct scope scope;
+	return read_namespace(memory, r_debug_addr, &scope) && scope.state != RD_CONSISTENT;
+}
+
 /* An entry must point back at the one before it, which no cycle can do all the way round. */
 static int walk(const struct memory *memory, uint64_t addr, unsigned lmid, link_vector *links)
 {

@@ -26,6 +26,8 @@ typedef VECTOR(struct link) link_vector;
 /* Returns the state over all namespaces; RD_NOSTATE if there is no `struct r_debug` there yet. */
 rd_state_e link_map_state(const struct memory *memory, uint64_t r_debug_addr);
 
+bool link_map_base_is_changing(const struct memory *memory, uint64_t r_debug_addr);
+
 /* Fails with -ENOENT if there is none yet, -EAGAIN while it changes, -ENOEXEC if it is damaged. */
 int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vector *links);
 

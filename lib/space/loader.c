@@ -20,9 +20,19 @@ int loader_hook(struct space *space, uint64_t *addr)
 				: error;
 }
 
-int loader_state(struct space *space, rd_state_e *state)
+bool loader_announces_start(struct space *space)
+{
+	SCOPED_VIEW(view, space);
+	const struct module *loader = layout_module_at(view.layout, view.layout->loader_addr);
+	struct symbol symbol;
+	return loader != NULL && loader->object != NULL &&
+	       object_symbol_named(loader->object, "_rtld_global", &symbol) == 0;
+}
+
+int loader_state(struct space *space, rd_state_e *state, bool *in_base)
 {
 	*state = RD_NOSTATE;
+	*in_base = false;
 	if (space_process(space) == NULL)
 		return 0;
 
@@ -33,6 +43,8 @@ int loader_state(struct space *space, rd_state_e *state)
 
 	SCOPED_VIEW(view, space);
 	memory.word_size = view.layout->word_size;
-	*state = link_map_state(&memory, survey_r_debug(view.layout, &memory));
+	uint64_t r_debug_addr = survey_r_debug(view.layout, &memory);
+	*state = link_map_state(&memory, r_debug_addr);
+	*in_base = *state != RD_CONSISTENT && link_map_base_is_changing(&memory, r_debug_addr);
 	return 0;
 }

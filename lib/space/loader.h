@@ -9,9 +9,16 @@
 int loader_hook(struct space *space, uint64_t *addr);
 
 /*
- * Reads the loader's state, over all namespaces. It is RD_NOSTATE before the loader has set up its
+ * Whether the loader calls its hook with RD_ADD before it loads the program's libraries, as glibc's
+ * does. musl's calls it only afterwards.
+ */
+bool loader_announces_start(struct space *space);
+
+/*
+ * Reads the loader's state, over all namespaces, and whether the base namespace is the one that is
+ * changing. The state is RD_NOSTATE before the loader has set up its
  * `struct r_debug`, and in a program without one. Needs no refresh first.
  */
-int loader_state(struct space *space, rd_state_e *state);
+int loader_state(struct space *space, rd_state_e *state, bool *in_base);
 
 #endif

@@ -12,6 +12,10 @@ static uint64_t page_size(void)
 /* lld packs a small file's segments into one page, so several mappings in a row have offset 0. */
 const struct mapping *placement_header(const struct layout *layout, const struct mapping *mapping)
 {
+	/* The vDSO has no file, and the anonymous mappings below it are no part of it. */
+	if (mapping->inode == 0)
+		return mapping;
+
 	const struct mapping *header = NULL;
 	size_t before = MIN((size_t)(mapping - layout->mappings.items), MAX_LOOK_BACK);
 	for (size_t i = 0; i <= before; i++) {

@@ -19,6 +19,7 @@ struct survey {
 	struct layout *layout;
 	int maps;
 	struct auxv auxv;
+	struct module *loader; /* that the kernel loaded beside the program, or NULL */
 	link_vector links;
 	bool past_loader;    /* in `links`; dlopen() adds only after it */
 	module_vector order; /* as far as it is known; a module may come twice */
@@ -122,14 +123,14 @@ static int claim_what_the_kernel_loaded(struct survey *survey, struct module **s
 	if (error == 0 && is_program(*started))
 		error = VECTOR_PUSH(&survey->order, *started);
 
-	struct module *module;
 	claim = (struct claim){ BY_BIAS, auxv->loader_bias,
 				.name_addr = segment_addr(*started, PT_INTERP) };
 	if (error == 0 && auxv->loader_bias != 0)
 		error = claim_at(survey, file_mapping_from(layout, auxv->loader_bias), &claim,
-				 &module);
+				 &survey->loader);
 
 	/* A process can move its vDSO, and the auxiliary vector does not follow. */
+	struct module *module;
 	VECTOR_FOR(mapping, &layout->mappings) {
 		if (error == 0 && mapping->inode == 0 && strcmp(mapping->path, "[vdso]") == 0)
 			error = claim_at(survey, mapping, &(struct claim){ .kind = BY_VDSO },
@@ -146,12 +147,9 @@ static uint64_t symbol_addr(const struct module *module, const char *name)
 	return module_symbol_addr(module, &symbol);
 }
 
-static uint64_t r_debug_of(const struct module *started, const struct memory *memory)
+static uint64_t r_debug_by_dynamic_entry(const struct module *started, const struct memory *memory)
 {
 	uint64_t entry_addr = segment_addr(started, PT_DYNAMIC);
-	if (entry_addr == 0 || memory->fd < 0)
-		return 0;
-
 	uint64_t addr = 0;
 	VECTOR_FOR(entry, &object_image(started->object)->dynamic) {
 		if (entry->d_tag == DT_DEBUG)
@@ -160,20 +158,39 @@ static uint64_t r_debug_of(const struct module *started, const struct memory *me
 				       : 0;
 		entry_addr += 2 * memory->word_size;
 	}
-	/*
-	 * The loader itself has no DT_DEBUG. glibc's exports the structure, and musl's a pointer.
-	 */
-	uint64_t pointer = symbol_addr(started, "_dl_debug_addr");
-	if (pointer != 0)
-		return memory_read_words(memory, pointer, &addr, 1) ? addr : 0;
-	return symbol_addr(started, "_r_debug");
+	return 0;
+}
+
+/* glibc's loader exports the structure, and musl's a pointer, which it has to relocate first. */
+static uint64_t r_debug_by_symbol(const struct module *loader, const struct memory *memory)
+{
+	uint64_t addr;
+	uint64_t pointer = symbol_addr(loader, "_dl_debug_addr");
+	if (pointer == 0)
+		return symbol_addr(loader, "_r_debug");
+	return memory_read_words(memory, pointer, &addr, 1) && module_covers(loader, addr) ? addr
+											   : 0;
+}
+
+/* The loader itself has no DT_DEBUG, and glibc fills the program's only after loading auditors. */
+static uint64_t r_debug_of(const struct module *started, const struct module *loader,
+			   const struct memory *memory)
+{
+	if (segment_addr(started, PT_DYNAMIC) == 0 || memory->fd < 0)
+		return 0;
+	uint64_t addr = r_debug_by_dynamic_entry(started, memory);
+	if (addr != 0 || loader == NULL || loader->object == NULL ||
+	    (loader == started && is_program(started)))
+		return addr;
+	return r_debug_by_symbol(loader, memory);
 }
 
 uint64_t survey_r_debug(const struct layout *layout, const struct memory *memory)
 {
 	if (layout->r_debug_addr != 0)
 		return layout->r_debug_addr;
-	return r_debug_of(layout_module_at(layout, layout->entry_addr), memory);
+	return r_debug_of(layout_module_at(layout, layout->entry_addr),
+			  layout_module_at(layout, layout->loader_addr), memory);
 }
 
 static int claim_link(struct survey *survey, const struct link *link, unsigned flags)
@@ -204,7 +221,8 @@ static int claim_what_the_loader_lists(struct survey *survey, const struct modul
 {
 	struct layout *layout = survey->layout;
 	const struct memory *memory = &survey->locator.memory;
-	layout->r_debug_addr = r_debug_of(started, memory);
+	layout->r_debug_addr =
+		r_debug_of(started, survey->loader != NULL ? survey->loader : started, memory);
 	int error = link_map_read(memory, layout->r_debug_addr, &survey->links);
 	if (error == -ENOENT) {
 		layout->unsettled = started == NULL || segment_addr(started, PT_DYNAMIC) != 0;

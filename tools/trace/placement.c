@@ -8,6 +8,8 @@
 struct search {
 	struct tracer *tracer;
 	struct request *request;
+	bool by_prefix;
+	bool placed;
 };
 
 static void skip_site(struct request *request, const struct proc_site *site)
@@ -19,7 +21,7 @@ static void skip_site(struct request *request, const struct proc_site *site)
 
 static int place_site(void *arg, const struct proc_site *site)
 {
-	const struct search *search = arg;
+	struct search *search = arg;
 	struct tracer *tracer = search->tracer;
 	if (site->is_return && site->no_return != NULL) {
 		skip_site(search->request, site);
@@ -36,38 +38,97 @@ static int place_site(void *arg, const struct proc_site *site)
 	bool unresolved = site->kind == PROC_SITE_UNRESOLVED;
 	struct point *point = unresolved ? points_at(&tracer->points, site->resolver_addr)
 					 : points_at_site(&tracer->points, site);
-	if (point == NULL)
+	if (point == NULL) {
+		points_note_loss(&tracer->points, module, "a resolver lies outside its object");
 		return 0;
-	struct action *action =
-		point_action(point, probe_of_site(&tracer->probes, site), unresolved);
+	}
+	struct probe *probe = probe_of_site(&tracer->probes, site);
+	if (search->by_prefix)
+		prefix_match_add(&search->request->by_prefix, probe);
+	struct action *action = point_action(point, probe, unresolved);
 	if (site->kind == PROC_SITE_USDT && action->usdt_args == NULL) {
 		action->usdt_args = must(strdup(site->args));
 		action->semaphore_addr = site->semaphore_addr;
 	}
-	search->request->matched = true;
+	search->request->matched = search->placed = true;
 	tracer->wants_returns |= site->is_return;
 	return 0;
 }
 
-static int search_object(struct tracer *tracer, const struct proc_object *object)
+/* Gives 0, or the errno of proc_resolve(). */
+static int resolve_in(struct search *search, const struct proc_object *object)
 {
-	const struct proc_resolve_options options = { .size = sizeof(options), .only = object };
-	for (size_t i = 0; i < tracer->request_count; i++) {
-		struct search search = { tracer, &tracer->requests[i] };
-		const char *text = search.request->text;
-		if (is_syscall_probe(text) ||
-		    proc_resolve(tracer->handle, text, &options, place_site, &search) == 0)
-			continue;
+	const struct proc_resolve_options options = {
+		.size = sizeof(options),
+		.only = object,
+		.flags = search->by_prefix ? 0 : PROC_RESOLVE_NO_PREFIX,
+	};
+	const char *text = search->request->text;
+	return proc_resolve(search->tracer->handle, text, &options, place_site, search) == 0
+		       ? 0
+		       : errno;
+}
 
-		if (errno == EINVAL) {
-			complain_of_library();
-			return EXIT_USAGE;
-		}
-		if (errno == ENXIO)
-			search.request->excluded_some = true;
-		else if (errno != ENOENT && errno != ESRCH)
-			complain("events in %s will be missing: %s", object->name, proc_errmsg());
+static void take_in_full(const struct search *search, const struct proc_object *object)
+{
+	struct request *request = search->request;
+	request->taken = object;
+	if (request->by_prefix.object == NULL)
+		return;
+	prefix_match_withdraw(&request->by_prefix, request->text, object);
+	points_drop_withdrawn(&search->tracer->points);
+	request->matched = search->placed;
+}
+
+/* The same, but by a prefix only if no module has had the name in full. */
+static int resolve_by_best_name(struct search *search, const struct proc_object *object)
+{
+	struct request *request = search->request;
+	int error = resolve_in(search, object);
+	if (error != ENXIO)
+		take_in_full(search, object);
+	if (error != ENXIO || request->taken != NULL)
+		return error;
+
+	search->by_prefix = true;
+	error = resolve_in(search, object);
+	if (error != ENXIO)
+		prefix_match_take(&request->by_prefix, object);
+	return error;
+}
+
+/* An auditor brings its own libc, which nobody means by that name. */
+static void pass_over(const struct tracer *tracer, struct request *request,
+		      const struct module *module)
+{
+	const struct proc_object *object = module->object;
+	request->excluded_some = true;
+	if (request->matched && request->taken != NULL && !module->deferred &&
+	    !tracer->starting_up && strcmp(request->taken->name, object->name) == 0 &&
+	    strpbrk(request->text, "/`") == NULL)
+		complain("'%s' leaves out a second module of that name, %s in namespace %u; a glob "
+			 "would take both",
+			 request->text, object->path, object->lmid);
+}
+
+static int search_for(struct tracer *tracer, struct request *request, struct module *module)
+{
+	struct search search = { tracer, request, false, false };
+	int error = resolve_by_best_name(&search, module->object);
+	if (error == EINVAL) {
+		complain_of_library();
+		return EXIT_USAGE;
 	}
+	if (error == ENXIO)
+		pass_over(tracer, request, module);
+	else if (error == 0 || error == ENOENT)
+		module->doubtful |= module->object->problem != NULL;
+	else if (error != ESRCH)
+		points_note_loss(&tracer->points, module, proc_errmsg());
+
+	if (search.placed && module->searched)
+		complain("'%s' takes %s only now, after its auditor has started", request->text,
+			 module->object->path);
 	return EXIT_SUCCESS;
 }
 
@@ -78,20 +139,41 @@ static int list_object(void *arg, const struct proc_object *object)
 	return 0;
 }
 
+struct walk {
+	struct tracer *tracer;
+	unsigned last_lmid;
+};
+
+/*
+ * Auditors are loaded before the program's libraries. A plain name that fits what an auditor needs
+ * is more likely to mean the program's copy, so it waits until that has had its turn.
+ */
 static int search_if_new(void *arg, const struct proc_object *object)
 {
-	struct tracer *tracer = arg;
+	struct walk *walk = arg;
+	struct tracer *tracer = walk->tracer;
 	if ((object->flags & PROC_OBJECT_JIT) != 0)
 		return EXIT_SUCCESS;
-	struct module *module = points_module(&tracer->points, object);
-	if (module->searched)
-		return EXIT_SUCCESS;
-	module->searched = true;
+	bool defer = tracer->starting_up && object->lmid != 0 && object->lmid == walk->last_lmid;
+	walk->last_lmid = object->lmid;
 
 	/* A uprobe belongs to a file, and cannot tell the copies of two namespaces apart. */
 	if (object->lmid != 0 && tracer->points.use_uprobes)
 		points_give_up_uprobes(&tracer->points);
-	return search_object(tracer, object);
+
+	struct module *module = points_module(&tracer->points, object);
+	int status = EXIT_SUCCESS;
+	for (size_t i = 0; status == EXIT_SUCCESS && i < tracer->request_count; i++) {
+		struct request *request = &tracer->requests[i];
+		bool due = !module->searched;
+		if (request_names_one_object(request))
+			due = !defer && (due || module->deferred);
+		if (due && !is_syscall_probe(request->text))
+			status = search_for(tracer, request, module);
+	}
+	module->deferred = defer && (module->deferred || !module->searched);
+	module->searched = true;
+	return status;
 }
 
 static void watch_escapes(struct tracer *tracer)
@@ -103,20 +185,39 @@ static void watch_escapes(struct tracer *tracer)
 	}
 }
 
+static bool wants_sites(const struct tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->request_count; i++)
+		if (!is_syscall_probe(tracer->requests[i].text))
+			return true;
+	return false;
+}
+
+bool placement_can_see(struct tracer *tracer)
+{
+	errno = 0;
+	proc_updatesyms(tracer->handle);
+	if (errno == 0)
+		return true;
+	if (wants_sites(tracer))
+		points_note_failure(&tracer->points, NULL);
+	return false;
+}
+
 int placement_update(struct tracer *tracer)
 {
 	if (proc_visit_objects(tracer->handle, list_object, &tracer->points) != 0)
 		return complain_of_library();
 	points_sweep(&tracer->points);
 
-	int status = proc_visit_objects(tracer->handle, search_if_new, tracer);
+	int status = proc_visit_objects(tracer->handle, search_if_new, &(struct walk){ tracer, 0 });
 	if (status != EXIT_SUCCESS)
 		return status < 0 ? complain_of_library() : status;
 	if (tracer->wants_returns)
 		watch_escapes(tracer);
 	points_arm(&tracer->points);
 	if (tracer->approved)
-		review_skipped(tracer);
+		review_doubts(tracer);
 	return EXIT_SUCCESS;
 }
 
@@ -135,21 +236,42 @@ static int select_syscalls(struct tracer *tracer)
 	return EXIT_SUCCESS;
 }
 
-/* A static program may have no hook. */
-static void watch_loader(struct tracer *tracer, rd_event_e event, enum role role)
+static bool watch_loader(struct tracer *tracer, rd_event_e event, enum role role)
 {
 	rd_notify_t notify;
 	rd_agent_t *agent = proc_rdagent(tracer->handle);
-	if (agent != NULL && rd_event_addr(agent, event, &notify) == RD_OK)
-		points_add_role(&tracer->points, notify.u.bptaddr, role);
+	if (agent == NULL || rd_event_addr(agent, event, &notify) != RD_OK)
+		return false;
+	points_add_role(&tracer->points, notify.u.bptaddr, role);
+	return true;
+}
+
+static int is_library(void *arg, const struct proc_object *object)
+{
+	(void)arg;
+	return (object->flags & (PROC_OBJECT_PROGRAM | PROC_OBJECT_JIT)) == 0 &&
+	       strcmp(object->path, "[vdso]") != 0;
+}
+
+/* A static program may have no hook, and no need of one. */
+static void warn_of_missing_hook(struct tracer *tracer)
+{
+	AUTO_FREE char *why = must(strdup(proc_errmsg()));
+	if (proc_visit_objects(tracer->handle, is_library, NULL) > 0)
+		complain("libraries that are loaded from now on may be missed: %s", why);
 }
 
 int placement_start(struct tracer *tracer)
 {
 	returns_clear(&tracer->returns);
 	points_clear(&tracer->points);
-	watch_loader(tracer, RD_DLACTIVITY, ROLE_LOADER);
-	watch_loader(tracer, RD_POSTINIT, ROLE_PROGRAM_ENTRY);
 	int status = select_syscalls(tracer);
-	return status != EXIT_SUCCESS ? status : placement_update(tracer);
+
+	/* The objects of the program before an exec are no guide to where a trap may go. */
+	if (status != EXIT_SUCCESS || (tracer->starting_up && !placement_can_see(tracer)))
+		return status;
+	if (!watch_loader(tracer, RD_DLACTIVITY, ROLE_LOADER))
+		warn_of_missing_hook(tracer);
+	watch_loader(tracer, RD_POSTINIT, ROLE_PROGRAM_ENTRY);
+	return placement_update(tracer);
 }

@@ -21,13 +21,17 @@ static int compare_modules(const void *a, const void *b)
 		       (uintptr_t)((const struct module *)b)->object);
 }
 
+static void action_destroy(struct action *action)
+{
+	free(action->usdt_args);
+	free(action);
+}
+
 static void point_destroy(struct points *points, struct point *point)
 {
 	tdelete(point, &points->point_tree, compare_points);
-	for (struct action *action; (action = point->actions) != NULL; free(action)) {
+	for (struct action *action; (action = point->actions) != NULL; action_destroy(action))
 		point->actions = action->next;
-		free(action->usdt_args);
-	}
 	free(point);
 }
 
@@ -59,6 +63,32 @@ void points_clear(struct points *points)
 	points_sweep(points); /* none is listed between two walks */
 }
 
+static bool is_same_copy(const struct proc_object *a, const struct proc_object *b)
+{
+	if (a->addr != b->addr || a->size != b->size || a->bias != b->bias)
+		return false;
+	if (a->build_id != NULL && b->build_id != NULL)
+		return strcmp(a->build_id, b->build_id) == 0;
+	return a->build_id == b->build_id;
+}
+
+/*
+ * The library describes a loaded copy anew when its file is touched, or its debug file replaced.
+ * The traps are still in it. We see each dlclose(), so this is no later tenant of the addresses.
+ */
+static struct module *carry_over(struct points *points, const struct proc_object *object)
+{
+	struct module *module = points->modules;
+	while (module != NULL && !is_same_copy(module->object, object))
+		module = module->next;
+	if (module != NULL) {
+		tdelete(module, &points->module_tree, compare_modules);
+		module->object = object;
+		must(tsearch(module, &points->module_tree, compare_modules));
+	}
+	return module;
+}
+
 struct module *points_module(struct points *points, const struct proc_object *object)
 {
 	const struct module key = { .object = object, .next = points->modules };
@@ -66,7 +96,11 @@ struct module *points_module(struct points *points, const struct proc_object *ob
 	if (known != NULL)
 		return *known;
 
-	struct module *module = must(malloc(sizeof(*module)));
+	struct module *module = carry_over(points, object);
+	if (module != NULL)
+		return module;
+
+	module = must(malloc(sizeof(*module)));
 	*module = key;
 	must(tsearch(module, &points->module_tree, compare_modules));
 	points->modules = module;
@@ -147,13 +181,21 @@ struct action *point_action(struct point *point, struct probe *probe, bool at_re
 	return *link;
 }
 
-/* One cause is apt to fail thousands of sites, so only the first is told. */
-static void complain_once(struct points *points, const struct point *point)
+void points_note_loss(struct points *points, struct module *module, const char *why)
 {
-	if (points->complained || errno == ESRCH)
-		return;
-	points->complained = true;
-	complain("events in %s will be missing: %s", point->module->object->name, proc_errmsg());
+	points->incomplete = true;
+	if (module == NULL)
+		complain("events will be missing: %s", why);
+	else if (!module->complained)
+		complain("events in %s will be missing: %s", module->object->name, why);
+	if (module != NULL)
+		module->complained = true;
+}
+
+void points_note_failure(struct points *points, struct module *module)
+{
+	if (errno != ESRCH)
+		points_note_loss(points, module, proc_errmsg());
 }
 
 /* The library lowers them again: at the end, if we are killed, and in forked children. */
@@ -162,9 +204,9 @@ static void raise_semaphores(struct points *points, struct point *point)
 	for (struct action *action = point->actions; action != NULL; action = action->next) {
 		if (action->semaphore_addr == 0 || action->raised)
 			continue;
-		action->raised = true;
-		if (proc_raise_semaphore(points->handle, action->semaphore_addr) != 0)
-			complain_once(points, point);
+		action->raised = proc_raise_semaphore(points->handle, action->semaphore_addr) == 0;
+		if (!action->raised)
+			points_note_failure(points, point->module);
 	}
 }
 
@@ -173,7 +215,7 @@ static void set_breakpoint(struct points *points, struct point *point)
 	unsigned long saved;
 	point->trapped = point->trapped || proc_bkptset(points->handle, point->addr, &saved) == 0;
 	if (!point->trapped)
-		complain_once(points, point);
+		points_note_failure(points, point->module);
 }
 
 static void trap_the_rest(struct points *points, struct module *module)
@@ -249,4 +291,27 @@ void points_relax(struct points *points, struct point *point)
 {
 	if (point->actions == NULL && point->roles == 0 && point->awaited == 0 && point->trapped)
 		point->trapped = proc_bkptdel(points->handle, point->addr, 0) != 0;
+}
+
+static void drop_withdrawn_at(struct points *points, struct point *point)
+{
+	uprobes_collect(point);
+	for (struct action **link = &point->actions, *action; (action = *link) != NULL;) {
+		if (!action->probe->withdrawn) {
+			link = &action->next;
+			continue;
+		}
+		if (action->raised)
+			proc_lower_semaphore(points->handle, action->semaphore_addr);
+		*link = action->next;
+		action_destroy(action);
+	}
+	points_relax(points, point);
+}
+
+void points_drop_withdrawn(struct points *points)
+{
+	for (struct module *module = points->modules; module != NULL; module = module->next)
+		for (struct point *point = module->points; point != NULL; point = point->next)
+			drop_withdrawn_at(points, point);
 }

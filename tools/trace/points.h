@@ -48,10 +48,13 @@ struct module {
 	char *path; /* by which the kernel can open the file, or NULL */
 	struct point *points;
 	struct counters *counters;
-	bool unarmed;  /* some point of it has neither breakpoint nor uprobe yet */
-	bool listed;   /* in the latest walk of the objects */
-	bool searched; /* for the sites of the requests */
-	bool watched;  /* for longjmp() and its kin */
+	bool unarmed;	 /* some point of it has neither breakpoint nor uprobe yet */
+	bool listed;	 /* in the latest walk of the objects */
+	bool searched;	 /* for the sites of the requests */
+	bool deferred;	 /* but not yet for those that name one object */
+	bool watched;	 /* for longjmp() and its kin */
+	bool doubtful;	 /* it was searched without all of its names, which has yet to be told */
+	bool complained; /* of lost events */
 	struct module *next;
 };
 
@@ -63,7 +66,7 @@ struct points {
 	void *point_tree;
 	void *module_tree;
 	struct module *modules;
-	bool complained;
+	bool incomplete; /* events are known to be missing */
 };
 
 /* Forgets everything, once an exec or a detach has removed the breakpoints. */
@@ -104,5 +107,17 @@ void points_add_role(struct points *points, uint64_t addr, enum role role);
 
 /* Deletes a point's breakpoint if nothing needs it. */
 void points_relax(struct points *points, struct point *point);
+
+/* Takes away the actions of the probes that are withdrawn. */
+void points_drop_withdrawn(struct points *points);
+
+/*
+ * Warns that events will be missing, which fails the trace. One cause is apt to fail thousands of
+ * sites, so only a module's first is told. `module` may be NULL.
+ */
+void points_note_loss(struct points *points, struct module *module, const char *why);
+
+/* The same for a call of the library that has just failed, unless the target was killed. */
+void points_note_failure(struct points *points, struct module *module);
 
 #endif

@@ -27,7 +27,7 @@ static int compare_probes(const void *left, const void *right)
 static struct probe *intern(struct probes *probes, enum probe_kind kind, char *label)
 {
 	struct probe *probe = must(malloc(sizeof(*probe)));
-	*probe = (struct probe){ label, kind, 0, probes->first };
+	*probe = (struct probe){ label, kind, .next = probes->first };
 	struct probe **known = must(tsearch(probe, &probes->tree, compare_probes));
 	if (*known == probe)
 		probes->first = probe;
@@ -36,7 +36,7 @@ static struct probe *intern(struct probes *probes, enum probe_kind kind, char *l
 	return *known;
 }
 
-struct probe *probe_of_site(struct probes *probes, const struct proc_site *site)
+static struct probe *intern_site(struct probes *probes, const struct proc_site *site)
 {
 	const char *object = site->object->name;
 	if (site->kind == PROC_SITE_USDT)
@@ -47,6 +47,19 @@ struct probe *probe_of_site(struct probes *probes, const struct proc_site *site)
 			      must_format("%s`%s:return", object, site->demangled));
 	return intern(probes, site->kind == PROC_SITE_INLINE ? PROBE_INLINE : PROBE_ENTRY,
 		      must_format("%s`%s", object, site->demangled));
+}
+
+struct probe *probe_of_site(struct probes *probes, const struct proc_site *site)
+{
+	struct probe *probe = intern_site(probes, site);
+	probe->holds++;
+	probe->withdrawn = false;
+	return probe;
+}
+
+void probe_release(struct probe *probe)
+{
+	probe->withdrawn = --probe->holds == 0;
 }
 
 struct probe *probe_of_syscall(struct probes *probes, const char *name, bool is_return)

@@ -21,6 +21,9 @@ struct probe {
 	char *label; /* such as libc.so.6`malloc:return */
 	enum probe_kind kind;
 	uint64_t count;
+	size_t holds;	/* one for each site that a request has given it */
+	bool withdrawn; /* all were released, so its events do not count */
+	bool warned;	/* of returns that are left out */
 	struct probe *next;
 };
 
@@ -31,7 +34,10 @@ struct probes {
 
 void probes_deinit(struct probes *probes);
 
+/* Takes a hold on the probe. */
 struct probe *probe_of_site(struct probes *probes, const struct proc_site *site);
+void probe_release(struct probe *probe);
+
 struct probe *probe_of_syscall(struct probes *probes, const char *name, bool is_return);
 
 #endif

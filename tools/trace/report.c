@@ -220,11 +220,13 @@ static void count(struct report *report, const struct probe *probe, const struct
 		draft_folded(&draft, probe, details);
 	else
 		draft_row(report, &draft, probe, details);
-	tally_add(&report->tally, hits);
+	tally_add(&report->tally, probe, hits);
 }
 
 void report_event(struct report *report, const struct event *event)
 {
+	if (event->probe->withdrawn)
+		return;
 	if (report_only_counts(report)) {
 		event->probe->count++;
 		return;
@@ -246,15 +248,18 @@ void report_summary(struct report *report, const struct probes *probes)
 	tally_sort(&report->tally);
 
 	struct output *out = &report->out;
-	for (size_t i = 0; i < report->tally.count && out->error == 0; i++) {
+	for (size_t i = 0, shown = 0; i < report->tally.count && out->error == 0; i++) {
 		const struct tally_row *row = report->tally.rows[i];
+		if (row->probe->withdrawn)
+			continue;
 		if (out->json)
 			text_printf(out, "{%s,\"count\":%" PRIu64 "}", row->text, row->count);
 		else if (report->folded)
 			text_printf(out, "%s %" PRIu64, row->text, row->count);
 		else
-			text_printf(out, "%s%10" PRIu64 "  %s", i > 0 && report->stacks ? "\n" : "",
-				    row->count, row->text);
+			text_printf(out, "%s%10" PRIu64 "  %s",
+				    shown++ > 0 && report->stacks ? "\n" : "", row->count,
+				    row->text);
 		output_end_line(out);
 	}
 }

@@ -119,11 +119,13 @@ void returns_watch(struct returns *returns, const struct proc_object *object)
 void returns_expect(struct returns *returns, const struct hit *hit, const struct action *action)
 {
 	struct proc_call call;
-	if (proc_get_call(returns->points->handle, &call) != 0)
+	if (proc_get_call(returns->points->handle, &call) != 0) {
+		points_note_failure(returns->points, hit->point->module);
 		return;
+	}
 	struct point *point = points_at(returns->points, call.return_addr);
-	if (point == NULL && !returns->complained) {
-		returns->complained = true;
+	if (point == NULL && !action->probe->warned) {
+		action->probe->warned = true;
 		complain("%s: returns into generated code are left out, as that code may move",
 			 action->probe->label);
 	}

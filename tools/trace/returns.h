@@ -14,7 +14,6 @@
 struct returns {
 	struct points *points;
 	void *threads; /* a tree, by tid */
-	bool complained;
 };
 
 /* A thread at a point. */

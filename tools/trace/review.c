@@ -46,19 +46,28 @@ static bool may_load(struct proc_handle *handle)
 	return proc_visit_objects(handle, calls_any, &(struct inquiry){ handle, functions }) != 0;
 }
 
+static const char *module_part(const struct request *request)
+{
+	bool is_usdt = strncmp(request->text, "usdt:", strlen("usdt:")) == 0;
+	return request->text + (is_usdt ? strlen("usdt:") : 0);
+}
+
+bool request_names_one_object(const struct request *request)
+{
+	const char *module = module_part(request);
+	return request->excluded_some && strcspn(module, "*?[") >= strcspn(module, ":");
+}
+
 /* `error` is that of proc_resolve(). */
 static bool may_match_later(struct proc_handle *handle, const struct request *request, int error)
 {
-	const char *module = request->text;
 	if (error == ENXIO)
 		return true;
-	if (!request->excluded_some)
+	if (!request->excluded_some || request->by_prefix.object != NULL)
 		return may_load(handle) || may_exec(handle);
-
-	module += strncmp(module, "usdt:", strlen("usdt:")) == 0 ? strlen("usdt:") : 0;
-	if (strncmp(module, "a.out:", strlen("a.out:")) == 0)
+	if (strncmp(module_part(request), "a.out:", strlen("a.out:")) == 0)
 		return may_exec(handle);
-	return strcspn(module, "*?[") < strcspn(module, ":");
+	return !request_names_one_object(request);
 }
 
 static int wait_for(const struct tracer *tracer, const struct request *request, const char *what,
@@ -103,22 +112,34 @@ int review_requests(struct tracer *tracer)
 		    review_unmatched(tracer, &tracer->requests[i]) != EXIT_SUCCESS)
 			return EXIT_FAILURE;
 	tracer->approved = true;
-	review_skipped(tracer);
+	review_doubts(tracer);
 	return EXIT_SUCCESS;
 }
 
-void review_skipped(struct tracer *tracer)
+static void tell_skipped(struct request *request)
+{
+	if (request->skipped == 1)
+		complain("skipping the return of %s", request->first_skipped);
+	else if (request->skipped > 1)
+		complain("skipping %zu returns of '%s', such as that of %s", request->skipped,
+			 request->text, request->first_skipped);
+	free(request->first_skipped);
+	request->first_skipped = NULL;
+	request->skipped = 0;
+}
+
+void review_doubts(struct tracer *tracer)
 {
 	for (size_t i = 0; i < tracer->request_count; i++) {
 		struct request *request = &tracer->requests[i];
-		if (request->skipped == 1)
-			complain("skipping the return of %s", request->first_skipped);
-		else if (request->skipped > 1)
-			complain("skipping %zu returns of '%s', such as that of %s",
-				 request->skipped, request->text, request->first_skipped);
-		free(request->first_skipped);
-		request->first_skipped = NULL;
-		request->skipped = 0;
+		tell_skipped(request);
+		prefix_match_tell(&request->by_prefix, request->text);
+	}
+	for (struct module *module = tracer->points.modules; module; module = module->next) {
+		if (module->doubtful)
+			complain("sites in %s may be missed: %s", module->object->name,
+				 module->object->problem);
+		module->doubtful = false;
 	}
 }
 

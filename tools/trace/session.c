@@ -113,6 +113,7 @@ static int take_news(struct session *session)
 static int follow(struct session *session)
 {
 	struct tracer *tracer = session->tracer;
+	tracer->starting_up = session->command != 0;
 	int status = placement_start(tracer);
 	if (status == EXIT_SUCCESS && session->command == 0)
 		status = review_requests(tracer);
@@ -209,9 +210,14 @@ int session_run(struct tracer *tracer, struct target *target, char *const *comma
 	if (finish_output(tracer) != EXIT_SUCCESS)
 		status = EXIT_FAILURE;
 	int outcome = review_outcome(tracer);
+	bool incomplete = tracer->points.incomplete;
+	if (incomplete)
+		outcome = complain("the trace is incomplete");
 	if (command == NULL)
 		return status != EXIT_SUCCESS ? status : outcome;
 	if (!session.ended)
 		await_command(&session);
+	if (incomplete && session.wait_status == 0)
+		return EXIT_FAILURE;
 	return status != EXIT_SUCCESS ? status : exit_as(session.wait_status);
 }

@@ -24,7 +24,11 @@ static void on_return(void *arg, struct probe *probe, bool at_resolver)
 	}
 
 	struct point *choice = points_at(&tracer->points, value);
-	if (choice != NULL) {
+	if (choice == NULL) {
+		AUTO_FREE char *why = must_format(
+			"the resolver of %s chose code that is in no object", probe->label);
+		points_note_loss(&tracer->points, NULL, why);
+	} else if (!probe->withdrawn) {
 		point_action(choice, probe, false);
 		points_arm(&tracer->points);
 	}
@@ -69,12 +73,15 @@ static int on_loader_event(struct tracer *tracer)
 	if (rd_event_getmsg(proc_rdagent(tracer->handle), &message) != RD_OK ||
 	    message.u.state == RD_ADD || message.u.state == RD_DELETE)
 		return EXIT_SUCCESS;
-	int status = placement_update(tracer);
+	if (message.u.state == RD_NOSTATE && !placement_can_see(tracer))
+		return EXIT_SUCCESS;
 
 	/* `ld.so PROGRAM` reaches its entry point before it has loaded the program. */
-	if (status != EXIT_SUCCESS || proc_find_object(tracer->handle, "a.out") == NULL)
-		return status;
-	return review_requests(tracer);
+	if (message.type == RD_PREINIT ||
+	    (message.type == RD_POSTINIT && proc_find_object(tracer->handle, "a.out") != NULL))
+		tracer->starting_up = false;
+	int status = placement_update(tracer);
+	return status != EXIT_SUCCESS || tracer->starting_up ? status : review_requests(tracer);
 }
 
 static int on_breakpoint(struct tracer *tracer)
@@ -128,6 +135,7 @@ static int on_syscall(struct tracer *tracer, bool is_exit)
 	struct proc_syscall call;
 	if (proc_get_syscall(tracer->handle, &call) != 0)
 		return EXIT_SUCCESS;
+	tracer->starting_up |= call.new_image;
 	int status = call.new_image ? placement_start(tracer) : EXIT_SUCCESS;
 
 	struct probe *probe = find_syscall_probe(tracer, is_exit);

@@ -26,10 +26,11 @@ static int compare_texts(const void *a, const void *b)
 	return strcmp(((const struct tally_row *)a)->text, ((const struct tally_row *)b)->text);
 }
 
-static struct tally_row *add_row(struct tally *tally)
+static struct tally_row *add_row(struct tally *tally, const struct probe *probe)
 {
 	struct tally_row *row = must(malloc(sizeof(*row) + tally->draft_size));
-	*row = (struct tally_row){ .text = memcpy(row + 1, tally->draft_text, tally->draft_size) };
+	*row = (struct tally_row){ .text = memcpy(row + 1, tally->draft_text, tally->draft_size),
+				   .probe = probe };
 	must(tsearch(row, &tally->tree, compare_texts));
 
 	if (tally->count == tally->capacity) {
@@ -41,13 +42,13 @@ static struct tally_row *add_row(struct tally *tally)
 	return row;
 }
 
-void tally_add(struct tally *tally, uint64_t count)
+void tally_add(struct tally *tally, const struct probe *probe, uint64_t count)
 {
 	if (putc('\0', tally->draft) == EOF || fflush(tally->draft) != 0)
 		must(NULL);
 	const struct tally_row key = { .text = tally->draft_text };
 	struct tally_row **known = tfind(&key, &tally->tree, compare_texts);
-	(known != NULL ? *known : add_row(tally))->count += count;
+	(known != NULL ? *known : add_row(tally, probe))->count += count;
 }
 
 static int compare_rows(const void *left, const void *right)

@@ -6,13 +6,14 @@
 #ifndef TRACE_TALLY_H
 #define TRACE_TALLY_H
 
-#include "tool.h"
+#include "trace/probes.h"
 
 #include <stdio.h>
 
 struct tally_row {
 	uint64_t count;
 	const char *text;
+	const struct probe *probe; /* of its first event */
 };
 
 struct tally {
@@ -30,7 +31,7 @@ void tally_deinit(struct tally *tally);
 
 /* Returns the stream on which to write a text, which tally_add() then counts. */
 FILE *tally_begin(struct tally *tally);
-void tally_add(struct tally *tally, uint64_t count);
+void tally_add(struct tally *tally, const struct probe *probe, uint64_t count);
 
 /* Sorts the rows, the largest count first. */
 void tally_sort(struct tally *tally);

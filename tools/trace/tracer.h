@@ -7,6 +7,7 @@
 #define TRACE_TRACER_H
 
 #include "target.h"
+#include "trace/prefix.h"
 #include "trace/report.h"
 #include "trace/returns.h"
 #include "trace/syscalls.h"
@@ -16,8 +17,10 @@ struct request {
 	const char *text;
 	struct syscall_pattern syscall;
 	bool matched;
-	bool excluded_some; /* it names a module, and so passed over an object */
-	size_t skipped;	    /* unsafe returns that have not been told yet */
+	bool excluded_some;		 /* it names a module, and so passed over an object */
+	const struct proc_object *taken; /* the latest that it selected by more than a prefix */
+	struct prefix_match by_prefix;
+	size_t skipped; /* unsafe returns that have not been told yet */
 	char *first_skipped;
 };
 
@@ -26,7 +29,8 @@ struct tracer {
 	struct request *requests;
 	size_t request_count;
 	bool wants_returns;
-	bool approved; /* the requests have passed review_requests() */
+	bool starting_up; /* the libraries of the current program have yet to be loaded */
+	bool approved;	  /* the requests have passed review_requests() */
 
 	struct probes probes;
 	struct points points;
@@ -44,14 +48,20 @@ int stops_handle(struct tracer *tracer);
 /* Places the probes in a program that is new to us. */
 int placement_start(struct tracer *tracer);
 
+/* Makes sure that the objects are current. If they cannot be, it warns, and returns false. */
+bool placement_can_see(struct tracer *tracer);
+
 /* Places them in the objects that have come since, and forgets those that have gone. */
 int placement_update(struct tracer *tracer);
+
+/* Whether its module is a plain name, as far as the search has shown. */
+bool request_names_one_object(const struct request *request);
 
 /* Once the libraries are loaded: refuses what can never match, and warns of what has not yet. */
 int review_requests(struct tracer *tracer);
 
-/* Tells of the sites that were skipped since the last call. */
-void review_skipped(struct tracer *tracer);
+/* Tells of what was skipped, guessed or only partly searched since the last call. */
+void review_doubts(struct tracer *tracer);
 
 /* At the end: fails if some request has never matched. */
 int review_outcome(const struct tracer *tracer);
