@@ -4,27 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define KNOWN_FLAGS ((unsigned)(PROC_LOOKUP_IN_NAMESPACE | PROC_LOOKUP_FOLLOW_IFUNCS))
-
-int object_query_init(struct object_query *query, const char *name,
-		      const struct proc_lookup_options *given)
-{
-	struct proc_lookup_options options;
-	int error = api_copy_options(&options, sizeof(options), given);
-	if (error < 0)
-		return error;
-	if ((options.flags & ~KNOWN_FLAGS) != 0)
-		return fail(ENOTSUP, "this version does not know the flags %#x",
-			    options.flags & ~KNOWN_FLAGS);
-
-	*query = (struct object_query){
-		.name = name,
-		.lmid = (options.flags & PROC_LOOKUP_IN_NAMESPACE) ? options.lmid : ANY_NAMESPACE,
-		.follows_ifuncs = (options.flags & PROC_LOOKUP_FOLLOW_IFUNCS) != 0,
-	};
-	return 0;
-}
-
 /* A name that is cut short here is still longer than any path, and so matches nothing. */
 void object_name_format(char text[OBJECT_NAME_MAX], uint64_t lmid, const char *name)
 {

@@ -16,9 +16,33 @@ struct object_query {
 
 #define PLAIN_QUERY(object) (&(struct object_query){ .name = (object), .lmid = ANY_NAMESPACE })
 
-/* `options` are the client's, and may be NULL. */
-int object_query_init(struct object_query *query, const char *name,
-		      const struct proc_lookup_options *options);
+#define KNOWN_LOOKUP_FLAGS ((unsigned)(PROC_LOOKUP_IN_NAMESPACE | PROC_LOOKUP_FOLLOW_IFUNCS))
+
+/* `given` are the client's options, and may be NULL. */
+static inline int object_query_init(struct object_query *query, const char *name,
+				    const struct proc_lookup_options *given)
+{
+	/* A copy would add half to the time of a warm lookup. */
+	struct proc_lookup_options copy;
+	const struct proc_lookup_options *options = given;
+	if (given == NULL || given->size != sizeof(copy)) {
+		int error = api_copy_options(&copy, sizeof(copy), given);
+		if (error < 0)
+			return error;
+		options = &copy;
+	}
+	unsigned flags = options->flags;
+	if ((flags & ~KNOWN_LOOKUP_FLAGS) != 0)
+		return fail(ENOTSUP, "this version does not know the flags %#x",
+			    flags & ~KNOWN_LOOKUP_FLAGS);
+
+	*query = (struct object_query){
+		.name = name,
+		.lmid = (flags & PROC_LOOKUP_IN_NAMESPACE) ? options->lmid : ANY_NAMESPACE,
+		.follows_ifuncs = (flags & PROC_LOOKUP_FOLLOW_IFUNCS) != 0,
+	};
+	return 0;
+}
 
 static inline bool is_stand_in(const char *name)
 {
