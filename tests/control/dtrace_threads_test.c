@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * A client shaped like libdtrace's process layer, in its Solaris spellings. One thread creates and
- * releases, one controls, and one resolves addresses all the while.
+ * releases, one controls, and one resolves addresses all the while. Its probes are breakpoints, or
+ * else the kernel's uprobes, as the pid provider's are on Linux.
  */
 #include <fnmatch.h>
 #include <libproc_compat.h>
@@ -9,8 +10,7 @@
 #include <stdatomic.h>
 
 #include "control/subjects.h"
-
-#define Lmid_t long
+#include "control/uprobe_counter.h"
 
 struct probe {
 	uintptr_t addr;
@@ -18,16 +18,26 @@ struct probe {
 	unsigned hits;
 };
 
+struct pid_probe {
+	uintptr_t addr;
+	struct uprobe_counter counter;
+};
+
 struct client {
 	struct ps_prochandle *P;
 	const char *object; /* that is being matched */
 	struct probe probes[16];
 	size_t probe_count;
+	bool uses_uprobes;
+	struct pid_probe pid_probes[16];
+	size_t pid_probe_count;
 	uintptr_t main_addr;
 	atomic_bool probes_enabled;
 	atomic_bool quit;
 	atomic_bool done;
 	bool interrupted;
+	unsigned loader_events; /* since the probes were enabled */
+	bool saw_plugin;
 };
 
 static void add_probe(struct client *client, uintptr_t addr)
@@ -69,16 +79,53 @@ static int match_object(void *arg, const prmap_t *map, const char *name)
 	return 0;
 }
 
+static void add_pid_probe(struct client *client, uintptr_t addr)
+{
+	ATF_REQUIRE(client->pid_probe_count < COUNT(client->pid_probes));
+	client->pid_probes[client->pid_probe_count++] =
+		(struct pid_probe){ addr, uprobe_counter_place(client->P, addr) };
+}
+
+/* libdtrace takes the first of a run of aliases, and no function without a size. */
+static int match_entry(void *arg, const GElf_Sym *sym, const char *name)
+{
+	struct client *client = arg;
+	bool is_alias = client->pid_probes[client->pid_probe_count - 1].addr == sym->st_value;
+	/* The kernel refuses stepped()'s lock prefix. */
+	if (sym->st_size != 0 && !is_alias && strcmp(name, "stepped") != 0)
+		add_pid_probe(client, sym->st_value);
+	return 0;
+}
+
+/* pid$target:ld-elf.so.1:_dl_debug_state:entry, pid$target:a.out::entry */
+static void enable_pid_probes(struct client *client)
+{
+	GElf_Sym hook;
+	REQUIRE_OK(Pxlookup_by_name(client->P, LM_ID_BASE, "ld-elf.so.1", "_dl_debug_state", &hook,
+				    NULL));
+	add_pid_probe(client, hook.st_value);
+	REQUIRE_OK(Psymbol_iter_by_addr(client->P, "a.out", PR_SYMTAB, BIND_ANY | TYPE_FUNC,
+					match_entry, client));
+}
+
+/* libdtrace lifts its breakpoints while it enables the probes. */
 static void on_loader_event(struct client *client)
 {
 	rd_event_msg_t message;
 	REQUIRE_OK(rd_event_getmsg(Prd_agent(client->P), &message));
+	if (message.type == RD_DLACTIVITY && client->probes_enabled) {
+		client->loader_events++;
+		client->saw_plugin |= Pname_to_map(client->P, "libplugin.so") != NULL;
+	}
 	if (message.type != RD_POSTINIT)
 		return;
 	Pupdate_syms(client->P);
-	REQUIRE_OK(Pobject_iter(client->P, match_object, client));
+	if (!client->uses_uprobes)
+		REQUIRE_OK(Pobject_iter(client->P, match_object, client));
 	for (size_t i = 0; i < client->probe_count; i++)
 		REQUIRE_OK(Pdelbkpt(client->P, client->probes[i].addr, client->probes[i].saved));
+	if (client->uses_uprobes)
+		enable_pid_probes(client);
 	for (size_t i = 0; i < client->probe_count; i++)
 		REQUIRE_OK(Psetbkpt(client->P, client->probes[i].addr, &client->probes[i].saved));
 	client->probes_enabled = true;
@@ -146,7 +193,7 @@ static void *resolve(void *arg)
 		REQUIRE_OK(Pxlookup_by_addr(client->P, client->main_addr, NULL, 0, &sym, NULL));
 		ATF_REQUIRE(Pobjname(client->P, client->main_addr, name, sizeof(name)) != NULL);
 		ATF_REQUIRE_STREQ(name, Paddr_to_map(client->P, client->main_addr)->pr_mapname);
-		if (client->probes_enabled &&
+		if (client->probes_enabled && !client->uses_uprobes &&
 		    Pread(client->P, code, sizeof(code), client->probes[1].addr) > 0)
 			ATF_REQUIRE(code[0] != 0xcc);
 		sched_yield();
@@ -164,13 +211,11 @@ static void on_cancel(int signal)
 	(void)signal;
 }
 
-/* The target waits for a line, and then makes 600 calls on three threads. */
-static void run_client(struct client *client, bool to_the_end)
+/* The target must wait for a line before it does its work. */
+static void run_client(struct client *client, char *const *argv, bool to_the_end)
 {
-	build(CC_64, "workers");
 	int input[2];
 	REQUIRE_OK(pipe(input));
-	char *argv[] = { "./workers", "3", "200", "plain", NULL };
 	int error = proc_create(argv[0], argv, NULL, (proc_child_func *)read_from, &input[0],
 				&client->P);
 	ATF_REQUIRE_MSG(error == 0, "%s", Pcreate_error(error));
@@ -196,6 +241,13 @@ static void run_client(struct client *client, bool to_the_end)
 	pthread_join(resolver, NULL);
 }
 
+/* It makes 600 calls on three threads. */
+static void run_on_workers(struct client *client, bool to_the_end)
+{
+	build(CC_64, "workers");
+	run_client(client, (char *[]){ "./workers", "3", "200", "plain", NULL }, to_the_end);
+}
+
 static unsigned hits_of(struct client *client, const char *object, const char *symbol)
 {
 	return probe_at(client, addr_of(client->P, object, symbol))->hits;
@@ -204,7 +256,7 @@ static unsigned hits_of(struct client *client, const char *object, const char *s
 TEST(client_matches_probes_and_runs_to_the_end)
 {
 	struct client client = { 0 };
-	run_client(&client, true);
+	run_on_workers(&client, true);
 	REQUIRE_HEX(W_EXITCODE(7, 0), proc_getwstat(client.P));
 	REQUIRE_COUNT(300, hits_of(&client, "a.out", "stepped"));
 	REQUIRE_COUNT(300, hits_of(&client, "a.out", "emulated"));
@@ -216,9 +268,73 @@ TEST(client_matches_probes_and_runs_to_the_end)
 TEST(signal_interrupts_the_wait_to_shut_down)
 {
 	struct client client = { 0 };
-	run_client(&client, false);
+	run_on_workers(&client, false);
 	ATF_REQUIRE(client.interrupted);
 	REQUIRE_HEX(PS_RUN, Pstate(client.P));
 	REQUIRE_OK(Prelease(client.P, PRELEASE_KILL));
 	require_no_children();
+}
+
+static uint64_t firings_of(struct client *client, const char *object, const char *symbol)
+{
+	uint64_t addr = addr_of(client->P, object, symbol);
+	for (size_t i = 0; i < client->pid_probe_count; i++)
+		if (client->pid_probes[i].addr == addr)
+			return uprobe_counter_read(&client->pid_probes[i].counter);
+	atf_tc_fail("no pid probe on %s", symbol);
+}
+
+/* The probes are for every process, so the program gets a loader of its own. */
+static void require_pid_probes_count(const char *cc)
+{
+	build(cc, "probed");
+	sh("cp \"$(readelf -p .interp probed | grep -o '/.*')\" loader");
+	build(format("%s -Wl,--dynamic-linker=\"$PWD/loader\"", cc), "probed");
+	struct client client = { .uses_uprobes = true };
+	run_client(&client, (char *[]){ "./probed", build_plugin(cc, "plugin", 1), NULL }, true);
+	REQUIRE_HEX(W_EXITCODE(7, 0), proc_getwstat(client.P));
+
+	/* The first shares its address with the RD_POSTINIT breakpoint. */
+	REQUIRE_COUNT(1, firings_of(&client, "a.out", "_start"));
+	REQUIRE_COUNT(600, firings_of(&client, "a.out", "implementation"));
+	REQUIRE_COUNT(600, firings_of(&client, "a.out", "entered"));
+	REQUIRE_COUNT(1200, firings_of(&client, "a.out", "emulated"));
+	REQUIRE_COUNT(3, firings_of(&client, "a.out", "work"));
+	REQUIRE_COUNT(1, firings_of(&client, "a.out", "main"));
+
+	/* The loader calls its hook before and after a dlopen(), and so for a dlclose(). */
+	REQUIRE_COUNT(4, firings_of(&client, PR_OBJ_LDSO, "_dl_debug_state"));
+	REQUIRE_COUNT(4, client.loader_events);
+	ATF_REQUIRE(client.saw_plugin);
+	REQUIRE_OK(Prelease(client.P, PRELEASE_KILL));
+	require_no_children();
+}
+
+ROOT_TEST(pid_probes_count_every_entry_even_at_the_breakpoints)
+{
+	require_pid_probes_count(CC_64);
+}
+
+ROOT_TEST(pid_probes_count_every_entry_even_at_the_breakpoints_32)
+{
+	require_pid_probes_count(CC_32);
+}
+
+/* The kernel plants such a probe in every private mapping of the file, even in the host. */
+ROOT_TEST(uprobe_for_every_process_does_not_change_the_file_for_us)
+{
+	sh("echo 'int tiny(void) { return 5; }' | "
+	   "gcc -O1 -shared -nostdlib -Wl,-z,noseparate-code -xc - -o libtiny.so");
+	puppet_build(CC_64);
+	struct target puppet = start("./puppet");
+	target_ask_addr(&puppet, "dlopen ./libtiny.so");
+	uint64_t addr = target_ask_addr(&puppet, "dlsym tiny");
+
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY | PATTACH_LAZY);
+	struct uprobe_counter counter = uprobe_counter_place(handle, addr);
+	REQUIRE_HEX(5, target_ask_addr(&puppet, "call %" PRIx64, addr));
+	REQUIRE_COUNT(1, uprobe_counter_read(&counter));
+	ATF_REQUIRE_STREQ("tiny", name_at(handle, addr));
+	proc_free(handle);
+	target_stop(&puppet);
 }
