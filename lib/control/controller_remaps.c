@@ -15,7 +15,7 @@ static uint64_t mirror_addr(const struct remap *remap, uint64_t origin)
 	return origin - remap->origin < remap->size ? remap->addr + (origin - remap->origin) : 0;
 }
 
-/* Returns whether the mirror is new. */
+/* Returns whether the mirror is new. With mremap(), the trap has come along instead. */
 static bool add_mirror(struct controller *c, const struct remap *remap, uint64_t origin)
 {
 	uint64_t addr = mirror_addr(remap, origin);
@@ -24,16 +24,17 @@ static bool add_mirror(struct controller *c, const struct remap *remap, uint64_t
 		return false;
 
 	unsigned char byte = breakpoint_find(c, origin)->code.first;
+	bool moved = found == TRAP_BYTE && tracee_peek(tracee_of(c), origin) == -EFAULT;
 	struct site site = { .checked = true,
 			     .byte_known = found == TRAP_BYTE,
 			     .byte = byte,
-			     .untouchable = remap->shared || found != byte };
+			     .untouchable = remap->shared || (found != byte && !moved) };
 	int result = breakpoint_set(c, addr, OWNER_MIRROR, site);
 	if (result < 0 && result != -EEXIST)
 		report_failure(c, FAILURE_NOT_MIRRORED, origin);
 	else
 		breakpoint_find(c, addr)->origin = origin;
-	return result >= 0;
+	return result >= 0 && !moved;
 }
 
 void remaps_mirror(struct controller *c, uint64_t origin)

@@ -116,6 +116,46 @@ TEST(every_way_of_going_on_runs_the_instruction_once)
 	target_stop(&target);
 }
 
+/* The first instruction of both functions has been run once the pc has moved, and no other. */
+static void require_stepped(struct proc_handle *handle, uint64_t addr, unsigned calls)
+{
+	struct proc_regs regs;
+	unsigned counted;
+	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
+	ATF_REQUIRE(regs.pc > addr && regs.pc < addr + 9);
+	REQUIRE_COUNT(sizeof(counted), proc_read(handle, &counted, sizeof(counted),
+						 addr_of(handle, "a.out", "calls")));
+	REQUIRE_COUNT(calls, counted);
+}
+
+TEST(step_is_taken_whenever_the_breakpoint_is_deleted)
+{
+	build(CC_64, "workers");
+	struct target target = start("./workers 1 8 plain");
+	struct proc_handle *handle = attach(target.pid, 0);
+	nudge(&target);
+	for (unsigned call = 0; call < 4; call++) {
+		uint64_t addr = break_at(handle, "a.out", call % 2 == 0 ? "stepped" : "emulated");
+		run_to_breakpoint(handle, addr);
+		if (call < 2)
+			REQUIRE_OK(proc_bkptdel(handle, addr, 0));
+		REQUIRE_OK(proc_bkptexec(handle, 0));
+		if (call >= 2)
+			REQUIRE_OK(proc_bkptdel(handle, addr, 0));
+		require_stepped(handle, addr, call + (call % 2 == 0));
+	}
+
+	run_to_breakpoint(handle, break_at(handle, "a.out", "stepped"));
+	REQUIRE_OK(proc_bkptexec(handle, 0));
+	REQUIRE_OK(proc_detach(handle, PRELEASE_HANG));
+	handle = attach(target.pid, PATTACH_RDONLY);
+	unsigned calls = 0;
+	proc_read(handle, &calls, sizeof(calls), addr_of(handle, "a.out", "calls"));
+	REQUIRE_COUNT(5, calls);
+	proc_free(handle);
+	target_stop(&target);
+}
+
 TEST(deleted_breakpoint_is_left_with_or_without_setting_the_pc)
 {
 	build(CC_64, "workers");

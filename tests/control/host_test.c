@@ -83,6 +83,37 @@ TEST(controller_sends_no_sigchld_and_keeps_nothing_of_the_host)
 	target_stop(&target);
 }
 
+#define SYS_MSEAL 462
+
+/* Before Linux 6.10 nothing can be sealed, and the memory must go all the same. */
+TEST(controller_gives_memory_back_around_and_under_a_seal)
+{
+	build(CC_64, "callee");
+	size_t size = 96 << 20;
+	char *ballast = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	ATF_REQUIRE(ballast != MAP_FAILED);
+	ATF_REQUIRE(syscall(SYS_MSEAL, ballast + size / 3, size / 3, 0) == 0 || errno == ENOSYS);
+
+	struct target target = start("./callee");
+	struct proc_handle *handle = attach(target.pid, 0);
+	ATF_REQUIRE(strtol(status_field(tracer_of(target.pid), "VmRSS"), NULL, 10) < 8 << 10);
+	proc_free(handle);
+	target_stop(&target);
+}
+
+TEST(controller_has_a_command_line_of_its_own)
+{
+	build(CC_64, "callee");
+	struct target target = start("./callee");
+	struct proc_handle *handle = attach(target.pid, 0);
+	pid_t controller = tracer_of(target.pid);
+	ATF_REQUIRE_STREQ("libproc-control|", sh("tr '\\0' '|' </proc/%d/cmdline", controller));
+	ATF_REQUIRE_STREQ("", sh("tr -d '\\0' </proc/%d/environ", controller));
+	proc_free(handle);
+	target_stop(&target);
+}
+
 TEST(controller_closes_descriptors_above_the_limit_without_close_range)
 {
 	build(CC_64, "execs");

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The library follows the loader on its own, and rtld_db tells the truth about it. */
+#include <poll.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
 #include "control/subjects.h"
+#include "support/host.h"
 
 /* The client makes no call between the attach and the end. */
 static void load_delete_and_die(const char *cc)
@@ -48,6 +53,79 @@ TEST(dlclose_retires_names_and_breakpoints)
 
 	REQUIRE_OK(proc_detach(handle, 0));
 	REQUIRE_HEX(2, target_ask_addr(&puppet, "call %" PRIx64, addr));
+	target_stop(&puppet);
+}
+
+/* Keeps the target going until it answers. */
+static uint64_t ask_while_stopping(struct proc_handle *handle, struct target *puppet,
+				   const char *line)
+{
+	fprintf(puppet->input, "%s\n", line);
+	fflush(puppet->input);
+	struct pollfd fds[] = { { fileno(puppet->output), POLLIN, 0 },
+				{ proc_event_fd(handle), POLLIN, 0 } };
+	while (poll(fds, COUNT(fds), -1) > 0 && fds[0].revents == 0) {
+		REQUIRE_HEX(PS_STOP, proc_wstatus(handle));
+		REQUIRE_OK(proc_continue(handle));
+	}
+	return strtoull(target_line(puppet), NULL, 16);
+}
+
+/* An address that is known does not make the handle look again, so only an event can. */
+static void require_new_owner_is_noticed(unsigned stops, int calls_before)
+{
+	char *first = build_plugin(CC_64, "first", 1);
+	char *other = build_plugin(CC_64, "other", 2);
+	struct target puppet = puppet_start("./puppet");
+	struct proc_handle *handle = attach(puppet.pid, 0);
+	REQUIRE_OK(proc_set_stops(handle, stops));
+	REQUIRE_OK(proc_continue(handle));
+	ask_while_stopping(handle, &puppet, format("dlopen %s", first));
+	uint64_t addr = ask_while_stopping(handle, &puppet, "dlsym first");
+	ATF_REQUIRE_STREQ("first", name_at(handle, addr));
+	for (int calls = 0; calls < calls_before; calls += 2)
+		ask_while_stopping(handle, &puppet, "dlsym first");
+
+	ask_while_stopping(handle, &puppet, "dlclose");
+	ask_while_stopping(handle, &puppet, format("dlopen %s", other));
+	REQUIRE_HEX(addr, ask_while_stopping(handle, &puppet, "dlsym other"));
+	ATF_REQUIRE_STREQ("other", name_at(handle, addr));
+	proc_free(handle);
+	ATF_REQUIRE(target_ask_addr(&puppet, "dlclose") != 0);
+	target_stop(&puppet);
+}
+
+TEST(loader_is_followed_without_any_breakpoint_of_the_client)
+{
+	puppet_build(CC_64);
+	require_new_owner_is_noticed(PROC_STOP_SYSEXIT, 0);
+	require_new_owner_is_noticed(0, 0);
+	require_new_owner_is_noticed(0, 1100);
+}
+
+TEST(loader_is_followed_without_debug_registers)
+{
+	puppet_build(CC_64);
+	host_refuse_syscall_if(SYS_ptrace, 0, PTRACE_POKEUSER, EIO);
+	require_new_owner_is_noticed(0, 1100);
+}
+
+TEST_BOTH(trace_of_system_calls_leaves_nothing_to_kill_the_target)
+{
+	puppet_build(cc);
+	char *path = build_plugin(cc, "late", 1);
+	struct target puppet = puppet_start("./puppet");
+	struct proc_handle *handle = attach(puppet.pid, 0);
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_SYSENTRY));
+	REQUIRE_OK(proc_continue(handle));
+	for (int calls = 0; calls < 1100; calls += 2)
+		ask_while_stopping(handle, &puppet, "heap");
+
+	kill(tracer_of(puppet.pid), SIGKILL);
+	while (proc_wstatus(handle) == PS_STOP)
+		proc_continue(handle);
+	ATF_REQUIRE(target_ask_addr(&puppet, "dlopen %s", path) != 0);
+	proc_free(handle);
 	target_stop(&puppet);
 }
 

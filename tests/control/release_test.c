@@ -64,7 +64,7 @@ _Noreturn static void trace_for_ever(pid_t pid, int ready, int lifeline)
 TEST(target_outlives_a_tracer_killed_at_any_moment)
 {
 	build(CC_64, "spinner");
-	struct target target = start("nice -n 19 ./spinner 3");
+	struct target target = start_for_any_tracer("nice -n 19 ./spinner 3");
 	uint64_t seed = 2;
 	for (int round = 0; round < 30; round++) {
 		int ready[2];

@@ -179,11 +179,8 @@ TEST(signal_of_the_last_stop_is_delivered_by_a_detach)
 	run_to(handle, PR_SIGNALLED, SIGTERM);
 	REQUIRE_OK(proc_detach(handle, 0));
 
-	int status;
-	REQUIRE_HEX(target.pid, waitpid(target.pid, &status, 0));
+	int status = await_status(&target);
 	REQUIRE_HEX(SIGTERM, status);
-	fclose(target.input);
-	fclose(target.output);
 }
 
 TEST_BOTH(sleeping_calls_never_see_eintr)
@@ -223,11 +220,8 @@ TEST(detach_at_the_entry_of_a_wait_does_not_break_it)
 	} while (proc_getlwpstatus(handle)->pr_what != SYS_epoll_wait);
 	REQUIRE_OK(proc_detach(handle, 0));
 
-	int status;
-	REQUIRE_HEX(target.pid, waitpid(target.pid, &status, 0));
+	int status = await_status(&target);
 	REQUIRE_HEX(0, status);
-	fclose(target.input);
-	fclose(target.output);
 }
 
 TEST_BOTH(time_limit_expires_under_a_stream_of_ignored_signals)

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "control/subjects.h"
+#include "support/host.h"
 
 static const char *const setups[] = { "default trap", "default all", "default others",
 				      "ignore none",  "ignore all",  "catch none",
@@ -22,7 +23,8 @@ static void require_clean_end(struct proc_handle *handle, const char *setup)
 
 static void run_attached(const char *setup)
 {
-	struct target target = start(format("./sigtrap %s", setup));
+	struct target target = (strcmp(setup, "sandbox") == 0 ? start_for_any_tracer : start)(
+		format("./sigtrap %s", setup));
 	struct proc_handle *handle = attach(target.pid, 0);
 	break_on_calls(handle);
 	nudge(&target);
@@ -84,6 +86,35 @@ TEST(sandboxed_target_is_made_to_make_no_call)
 	run_attached("sandbox");
 }
 
+/* Each has one filter, but not the same. Ours also rules out suspending the target's. */
+TEST(filter_of_the_host_says_nothing_of_an_attached_target)
+{
+	build(CC_64, "sigtrap");
+	struct target target = start_for_any_tracer("./sigtrap sandbox");
+	host_refuse_syscall(SYS_acct, EPERM);
+	struct proc_handle *handle = attach(target.pid, 0);
+	break_on_calls(handle);
+	nudge(&target);
+	REQUIRE_HEX(0, run_to_end(handle).status);
+	REQUIRE_FAILS(proc_check_breakpoints(handle), -1, EPERM, "action for SIGTRAP");
+	proc_free(handle);
+	target_stop(&target);
+}
+
+TEST(created_program_that_shares_our_filter_keeps_its_handler)
+{
+	build(CC_64, "sigtrap");
+	ATF_REQUIRE(freopen("/dev/null", "r", stdin) != NULL);
+	host_refuse_syscall(SYS_acct, EPERM);
+	struct proc_handle *handle = create("./sigtrap catch trap");
+	break_on_calls(handle);
+	require_clean_end(handle, "catch trap");
+
+	handle = create("./sigtrap sandbox");
+	break_on_calls(handle);
+	require_clean_end(handle, "sandbox");
+}
+
 /* /proc/PID/status lists the groups before it says anything of signals or seccomp. */
 TEST(target_may_be_in_many_groups)
 {
@@ -115,10 +146,7 @@ TEST(sigtrap_is_mended_by_a_detach_at_a_hit)
 		REQUIRE_OK(proc_regget(handle, REG_PC, &pc));
 		REQUIRE_OK(proc_detach(handle, 0));
 
-		int status;
-		REQUIRE_HEX(target.pid, waitpid(target.pid, &status, 0));
+		int status = await_status(&target);
 		ATF_REQUIRE_MSG(status == 0, "%s: status %#x", setups[i], status);
-		fclose(target.input);
-		fclose(target.output);
 	}
 }

@@ -21,6 +21,20 @@ struct target start(const char *command)
 	return puppet_start(command);
 }
 
+struct target start_for_any_tracer(const char *command)
+{
+	return start(format("env ADMIT_ANY_TRACER=1 %s", command));
+}
+
+int await_status(struct target *target)
+{
+	int status;
+	REQUIRE_HEX(target->pid, waitpid(target->pid, &status, 0));
+	fclose(target->input);
+	fclose(target->output);
+	return status;
+}
+
 void nudge(struct target *target)
 {
 	fputc('\n', target->input);

@@ -46,6 +46,12 @@ char *build_plugin(const char *cc, const char *name, int value);
 /* Starts a command, and waits until it is ready. */
 struct target start(const char *command);
 
+/* The same for a target whose tracer will not be its ancestor, or cannot tell Yama so. */
+struct target start_for_any_tracer(const char *command);
+
+/* Returns the wait status of its end, and closes its pipes. */
+int await_status(struct target *target);
+
 /* Sends an empty line. */
 void nudge(struct target *target);
 

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A program that copies or remaps its code does not die of our traps, nor escape them unseen. */
+#include "control/subjects.h"
+
+struct run {
+	struct target target;
+	struct proc_handle *handle;
+	uint64_t addr;
+};
+
+static struct run begin(const char *script)
+{
+	struct run run = { .target = start(format("./copier %s", script)) };
+	run.handle = attach(run.target.pid, 0);
+	run.addr =
+		break_at(run.handle, "a.out", strstr(script, "tiny") ? "increment" : "polynomial");
+	nudge(&run.target);
+	return run;
+}
+
+/* Every hit must be shown at the breakpoint's own address. Ends at a pause too. */
+static unsigned count_hits(const struct run *run)
+{
+	unsigned hits = 0;
+	while (proc_continue(run->handle) == 0 && proc_wstatus(run->handle) == PS_STOP) {
+		const lwpstatus_t *status = proc_getlwpstatus(run->handle);
+		if (status->pr_why != PR_FAULTED && status->pr_what == SIGURG)
+			break;
+		if (status->pr_why != PR_FAULTED)
+			continue;
+		struct proc_regs regs;
+		REQUIRE_OK(proc_get_regs(run->handle, 0, &regs));
+		REQUIRE_HEX(run->addr, regs.pc);
+		if (hits % 2 == 0)
+			REQUIRE_OK(proc_set_regs(run->handle, 0, &regs));
+		REQUIRE_OK(proc_bkptexec(run->handle, 0));
+		hits++;
+	}
+	return hits;
+}
+
+static void finish(struct run *run, const char *script)
+{
+	REQUIRE_OK(proc_detach(run->handle, 0));
+	int status = await_status(&run->target);
+	ATF_REQUIRE_MSG(status == 0, "%s: status %#x", script, status);
+}
+
+static void require_hits(const char *script, unsigned expected)
+{
+	struct run run = begin(script);
+	unsigned hits = count_hits(&run);
+	ATF_REQUIRE_MSG(hits == expected, "%s: %u hits", script, hits);
+	ATF_REQUIRE_MSG(proc_check_breakpoints(run.handle) == 0, "%s: %s", script, proc_errmsg());
+	finish(&run, script);
+}
+
+static void require_loss_is_told(const char *script, const char *words)
+{
+	struct run run = begin(script);
+	count_hits(&run);
+	REQUIRE_FAILS(proc_check_breakpoints(run.handle), -1, EIO, words);
+	REQUIRE_OK(proc_check_breakpoints(run.handle));
+	finish(&run, script);
+}
+
+TEST(copy_is_hit_as_its_original_is)
+{
+	build(CC_64, "copier");
+	require_hits("wait call copy call copy call", 30);
+	require_hits("tiny wait call copy call", 20);
+	require_hits("wait stage unstage call", 10);
+	require_hits("wait call move call", 20);
+	require_hits("wait busy mremap call", 10);
+}
+
+TEST(copied_trap_is_gone_after_the_detach)
+{
+	build(CC_64, "copier");
+	require_hits("wait copy pause call", 0);
+	require_hits("wait copy call pause call", 10);
+	require_hits("tiny wait copy pause call", 0);
+	require_hits("wait stage pause unstage call", 0);
+	require_hits("wait dual pause call", 0);
+	require_hits("wait move pause call", 0);
+	require_hits("wait busy mremap pause call", 0);
+}
+
+TEST(copied_trap_is_gone_from_a_child)
+{
+	build(CC_64, "copier");
+	require_hits("wait copy fork", 0);
+	require_hits("wait copy call fork", 10);
+	require_hits("wait map fork", 0);
+}
+
+TEST(copy_of_a_deleted_breakpoint_is_no_hit)
+{
+	build(CC_64, "copier");
+	struct run run = begin("wait copy pause call");
+	REQUIRE_COUNT(0, count_hits(&run));
+	REQUIRE_OK(proc_bkptdel(run.handle, run.addr, 0));
+	REQUIRE_COUNT(0, count_hits(&run));
+	finish(&run, "deleted");
+}
+
+static void require_second_mappings_are_hit(const char *cc)
+{
+	build(cc, "copier");
+	require_hits("map wait call", 10);
+	require_hits("wait call map call map call", 30);
+	require_hits("wait raw call", 10);
+	require_hits("wait busy map call pause call", 10);
+	require_hits("wait busy protect call", 10);
+	require_hits("wait busy shared call pause call", 10);
+	require_hits("wait call busy reload call", 20);
+}
+
+TEST(second_mapping_is_hit)
+{
+	require_second_mappings_are_hit(CC_64);
+}
+
+TEST(second_mapping_is_hit_static)
+{
+	require_second_mappings_are_hit(CC_64 " -static");
+}
+
+TEST(second_mapping_is_hit_musl)
+{
+	require_second_mappings_are_hit("musl-gcc");
+}
+
+TEST(deleted_breakpoint_leaves_a_second_mapping_too)
+{
+	build(CC_64, "copier");
+	struct run run = begin("wait map call pause call");
+	REQUIRE_COUNT(10, count_hits(&run));
+	REQUIRE_OK(proc_bkptdel(run.handle, run.addr, 0));
+	REQUIRE_COUNT(0, count_hits(&run));
+	finish(&run, "deleted");
+}
+
+TEST(hits_that_escape_are_told)
+{
+	build(CC_64, "copier");
+	require_loss_is_told("wait busy raw call", "noticed late");
+	require_loss_is_told("wait dual call", "hits in the copy are missing");
+}
