@@ -185,7 +185,7 @@ static void watch_escapes(struct tracer *tracer)
 	}
 }
 
-static bool wants_sites(const struct tracer *tracer)
+bool placement_wants_sites(const struct tracer *tracer)
 {
 	for (size_t i = 0; i < tracer->request_count; i++)
 		if (!is_syscall_probe(tracer->requests[i].text))
@@ -199,8 +199,7 @@ bool placement_can_see(struct tracer *tracer)
 	proc_updatesyms(tracer->handle);
 	if (errno == 0)
 		return true;
-	if (wants_sites(tracer))
-		points_note_failure(&tracer->points, NULL);
+	points_note_failure(&tracer->points, NULL);
 	return false;
 }
 
@@ -267,9 +266,13 @@ int placement_start(struct tracer *tracer)
 	points_clear(&tracer->points);
 	int status = select_syscalls(tracer);
 
-	/* The objects of the program before an exec are no guide to where a trap may go. */
-	if (status != EXIT_SUCCESS || (tracer->starting_up && !placement_can_see(tracer)))
+	/* Without any trap, the target is safe even if the controller is killed with us. */
+	if (status != EXIT_SUCCESS || !placement_wants_sites(tracer))
 		return status;
+
+	/* The objects of the program before an exec are no guide to where a trap may go. */
+	if (tracer->starting_up && !placement_can_see(tracer))
+		return EXIT_SUCCESS;
 	if (!watch_loader(tracer, RD_DLACTIVITY, ROLE_LOADER))
 		warn_of_missing_hook(tracer);
 	watch_loader(tracer, RD_POSTINIT, ROLE_PROGRAM_ENTRY);

@@ -249,7 +249,7 @@ void points_arm(struct points *points)
 
 static void untrap_if_busy(struct points *points, struct point *point)
 {
-	if (point->recent_hits >= HITS_A_ROUND / MAX_UPROBES_AT_ONCE &&
+	if (point->recent_hits >= HITS_A_ROUND / MAX_UPROBES_AT_ONCE && point->trapped &&
 	    uprobes_suit(points, point) && proc_bkptdel(points->handle, point->addr, 0) == 0) {
 		point->trapped = false;
 		point->module->unarmed = true;

@@ -115,7 +115,7 @@ static int follow(struct session *session)
 	struct tracer *tracer = session->tracer;
 	tracer->starting_up = session->command != 0;
 	int status = placement_start(tracer);
-	if (status == EXIT_SUCCESS && session->command == 0)
+	if (status == EXIT_SUCCESS && (session->command == 0 || !placement_wants_sites(tracer)))
 		status = review_requests(tracer);
 	if (status == EXIT_SUCCESS && session->command == 0 && isatty(STDERR_FILENO))
 		complain("tracing process %d; Ctrl-C ends the trace", proc_getpid(tracer->handle));
@@ -130,8 +130,16 @@ static int follow(struct session *session)
 	return status;
 }
 
+static void tell_mishaps(struct tracer *tracer)
+{
+	while (proc_check_breakpoints(tracer->handle) != 0) {
+		tracer->points.incomplete |= errno == EIO;
+		complain_of_library();
+	}
+}
+
 /* A command whose probes were refused has run nothing of its own yet, and never will. */
-static void release(struct session *session, bool failed)
+static int release(struct session *session, bool failed)
 {
 	struct tracer *tracer = session->tracer;
 
@@ -141,9 +149,12 @@ static void release(struct session *session, bool failed)
 		take_news(session);
 	}
 	bool stillborn = failed && session->command != 0 && !tracer->approved;
-	proc_detach(tracer->handle, stillborn ? PRELEASE_KILL : 0);
+	tell_mishaps(tracer);
+	int error = proc_detach(tracer->handle, stillborn ? PRELEASE_KILL : 0);
+	int status = error != 0 ? complain_of_library() : EXIT_SUCCESS;
 	returns_clear(&tracer->returns);
 	points_clear(&tracer->points);
+	return status;
 }
 
 /* The command outlives the trace, and its terminal and exit status are still its own. */
@@ -203,11 +214,11 @@ int session_run(struct tracer *tracer, struct target *target, char *const *comma
 	tracer->report.printer.handle = tracer->handle;
 
 	int status = follow(&session);
-	release(&session, status != EXIT_SUCCESS);
+	int released = release(&session, status != EXIT_SUCCESS);
 	if (status != EXIT_SUCCESS && !tracer->approved)
 		return status;
 
-	if (finish_output(tracer) != EXIT_SUCCESS)
+	if (finish_output(tracer) != EXIT_SUCCESS || released != EXIT_SUCCESS)
 		status = EXIT_FAILURE;
 	int outcome = review_outcome(tracer);
 	bool incomplete = tracer->points.incomplete;

@@ -92,8 +92,11 @@ static int on_breakpoint(struct tracer *tracer)
 	struct point *point = points_find(&tracer->points, regs.pc);
 	if (point == NULL)
 		return EXIT_SUCCESS;
+
+	/* A uprobe stops the target only in a copy of its code, where the kernel does not count. */
+	bool had_uprobe = point->counter != NULL;
 	points_note_hit(&tracer->points, point);
-	if (point->counter != NULL)
+	if (point->counter != NULL && !had_uprobe)
 		return EXIT_SUCCESS;
 
 	/*

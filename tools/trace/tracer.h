@@ -48,6 +48,9 @@ int stops_handle(struct tracer *tracer);
 /* Places the probes in a program that is new to us. */
 int placement_start(struct tracer *tracer);
 
+/* Whether some request is for more than system calls. */
+bool placement_wants_sites(const struct tracer *tracer);
+
 /* Makes sure that the objects are current. If they cannot be, it warns, and returns false. */
 bool placement_can_see(struct tracer *tracer);
 

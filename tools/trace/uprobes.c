@@ -55,11 +55,18 @@ static struct counters *create_group(pid_t pid, struct point *const *group, size
 	return counters_create(pid, group[0]->module->path, file_offsets, count);
 }
 
-/* The kernel plants nothing, and says nothing, in a process whose first thread has exited. */
-static bool is_planted(struct proc_handle *handle, const struct point *point)
+/*
+ * The kernel plants nothing, and says nothing, in a process whose first thread has exited, or in
+ * code that has been moved to anonymous memory.
+ */
+static bool are_planted(struct proc_handle *handle, struct point *const *group, size_t count)
 {
-	unsigned char byte;
-	return proc_read(handle, &byte, 1, point->addr) == 1 && byte == 0xcc;
+	for (size_t i = 0; i < count; i++) {
+		unsigned char byte;
+		if (proc_read(handle, &byte, 1, group[i]->addr) != 1 || byte != 0xcc)
+			return false;
+	}
+	return true;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the group. */
@@ -75,7 +82,7 @@ static void add_group(struct points *points, struct point *const *group, size_t 
 		add_group(points, group + count / 2, count - count / 2);
 		return;
 	}
-	if (counters != NULL && is_planted(points->handle, group[0])) {
+	if (counters != NULL && are_planted(points->handle, group, count)) {
 		counters->next = group[0]->module->counters;
 		group[0]->module->counters = counters;
 		for (size_t i = 0; i < count; i++)
@@ -100,7 +107,12 @@ void uprobes_add(struct points *points, struct module *module)
 			return;
 		group[count++] = point;
 	}
-	add_group(points, group, count);
+
+	size_t guarded = 0;
+	for (size_t i = 0; i < count; i++)
+		if (proc_guard_uprobe(points->handle, group[i]->addr) == 0)
+			group[guarded++] = group[i];
+	add_group(points, group, guarded);
 }
 
 void uprobes_collect(struct point *point)
