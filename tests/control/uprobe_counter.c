@@ -60,3 +60,9 @@ uint64_t uprobe_counter_read(const struct uprobe_counter *counter)
 	}
 	return total;
 }
+
+void uprobe_counter_remove(struct uprobe_counter *counter)
+{
+	while (counter->count > 0)
+		close(counter->fds[--counter->count]);
+}

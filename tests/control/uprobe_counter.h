@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A uprobe that counts for every process, as DTrace places one. It needs root, and lasts until the
- * case ends. Put it only on a file that the case has made for itself.
+ * A uprobe that counts for every process, as DTrace places one. It needs root, and lasts until it
+ * is removed or the case ends. Put it only on a file that the case has made for itself.
  */
 #ifndef TESTS_CONTROL_UPROBE_COUNTER_H
 #define TESTS_CONTROL_UPROBE_COUNTER_H
@@ -16,5 +16,7 @@ struct uprobe_counter {
 
 struct uprobe_counter uprobe_counter_place(struct proc_handle *handle, uint64_t addr);
 uint64_t uprobe_counter_read(const struct uprobe_counter *counter);
+
+void uprobe_counter_remove(struct uprobe_counter *counter);
 
 #endif

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The system's text: /proc/PID/maps, which must parse alike however it is cut, a thread's status,
- * and ld.so.conf.
+ * and ld.so.conf. The controller has parsers of its own for the first two.
  */
+#include "control/controller_procfs.h"
 #include "fuzz/fuzz.h"
 #include "space/ld_conf.h"
 #include "space/maps.h"
@@ -52,6 +53,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_FREE char *text = fuzz_text(data, size);
 	status_parse(text, &(struct status){ .tracer = 0 });
 	fuzz_touch(stat_field(text, STAT_START_STACK));
+
+	proc_parse_status_line(text, &(struct proc_status){ .complete = false });
+	proc_parse_maps_line(text, &(struct map_entry){ .start = 0 });
+	proc_parse_stat_field(text, STAT_START_STACK);
 
 	CLEANUP(folders_deinit) struct folders folders = { 0 };
 	REQUIRE(ld_conf_parse(text, check_item, &folders) == 0);

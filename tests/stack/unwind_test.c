@@ -165,6 +165,17 @@ TEST(a_trampoline_without_unwind_data_is_crossed)
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
 
+TEST(a_trampoline_with_a_breakpoint_is_crossed)
+{
+	build("musl-gcc -static");
+	sh("objcopy --strip-debug nest");
+	struct proc_handle *handle = run_to("null", "a.out", "rest");
+	unsigned long saved;
+	REQUIRE_OK(proc_bkptset(handle, walk(handle, 0).frames[2].addr, &saved));
+	ATF_REQUIRE_MATCH("^ rest handler [^ ]* [?]" CALLERS, walk(handle, 0).names);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
 /* Runs a new nest up to the start of a system call. */
 static struct proc_handle *run_to_syscall(const char *what, const char *name)
 {

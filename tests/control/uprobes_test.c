@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A kernel uprobe and a breakpoint at one address: the target lives, and no hit is lost unsaid. */
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include "control/subjects.h"
+#include "control/uprobe_counter.h"
+#include "support/host.h"
+
+#define CALLS 5
+
+struct scene {
+	struct target target;
+	struct proc_handle *handle;
+	uint64_t addr;
+	struct uprobe_counter uprobe;
+	bool has_breakpoint;
+};
+
+/* Runs one round of calls, and counts the hits. Every other one is stepped at once. */
+static unsigned run_round(struct scene *scene)
+{
+	unsigned hits = 0;
+	for (;; hits++) {
+		REQUIRE_OK(proc_continue(scene->handle));
+		REQUIRE_HEX(PS_STOP, proc_wstatus(scene->handle));
+		const lwpstatus_t *status = proc_getlwpstatus(scene->handle);
+		if (status->pr_why == PR_SIGNALLED) {
+			REQUIRE_HEX(SIGURG, status->pr_what);
+			return hits;
+		}
+		unsigned long pc;
+		REQUIRE_OK(proc_regget(scene->handle, REG_PC, &pc));
+		proc_bkptregadj(&pc);
+		REQUIRE_HEX(scene->addr, pc);
+		REQUIRE_OK(proc_bkptexec(scene->handle, 0));
+		if (hits % 2 == 0)
+			REQUIRE_OK(proc_regget(scene->handle, REG_PC, &pc));
+		ATF_REQUIRE(hits % 2 != 0 || pc != scene->addr);
+	}
+}
+
+static void begin(struct scene *scene, const char *function)
+{
+	*scene = (struct scene){ .target = start("./rounds") };
+	scene->handle = attach(scene->target.pid, 0);
+	scene->addr = addr_of(scene->handle, "a.out", function);
+	nudge(&scene->target);
+}
+
+static void finish(struct scene *scene)
+{
+	REQUIRE_OK(proc_detach(scene->handle, 0));
+	uprobe_counter_remove(&scene->uprobe);
+	kill(scene->target.pid, SIGUSR1);
+	REQUIRE_HEX(0, await_status(&scene->target));
+}
+
+/* B and b set and delete the breakpoint, and U and u the uprobe. G announces the uprobe. */
+static void change(struct scene *scene, char what)
+{
+	unsigned long saved;
+	if (what == 'B')
+		REQUIRE_OK(proc_bkptset(scene->handle, scene->addr, &saved));
+	else if (what == 'b')
+		REQUIRE_OK(proc_bkptdel(scene->handle, scene->addr, 0));
+	else if (what == 'G')
+		REQUIRE_OK(proc_guard_uprobe(scene->handle, scene->addr));
+	else if (what == 'U')
+		scene->uprobe = uprobe_counter_place(scene->handle, scene->addr);
+	else
+		uprobe_counter_remove(&scene->uprobe);
+	scene->has_breakpoint = what == 'B' || (scene->has_breakpoint && what != 'b');
+}
+
+static void require_both_count(const char *function, const char *order)
+{
+	struct scene scene;
+	begin(&scene, function);
+	for (const char *what = order; *what != '\0'; what++) {
+		change(&scene, *what);
+		uint64_t before = uprobe_counter_read(&scene.uprobe);
+		unsigned hits = run_round(&scene);
+		ATF_REQUIRE_MSG(hits == (scene.has_breakpoint ? CALLS : 0), "%s, %s at %c: %u hits",
+				function, order, *what, hits);
+		REQUIRE_COUNT(scene.uprobe.count > 0 ? CALLS : 0,
+			      uprobe_counter_read(&scene.uprobe) - before);
+	}
+	REQUIRE_OK(proc_check_breakpoints(scene.handle));
+	finish(&scene);
+}
+
+/* The kernel emulates a push, runs an addition elsewhere, and may turn a long nop into a call. */
+static const char *const functions[] = { "emulated", "added", "padded" };
+
+ROOT_TEST(breakpoint_fires_under_an_earlier_uprobe)
+{
+	build(CC_64, "rounds");
+	for (size_t i = 0; i < COUNT(functions); i++) {
+		require_both_count(functions[i], "UBubBb");
+		require_both_count(functions[i], "BbUBbBbu");
+	}
+}
+
+ROOT_TEST(breakpoint_fires_under_a_later_uprobe_that_is_announced)
+{
+	build(CC_64, "rounds");
+	require_both_count("added", "BGUuUb");
+	require_both_count("emulated", "GBUbBu");
+}
+
+/* Nothing shows that the kernel keeps the trap, until the uprobe's removal takes it away. */
+ROOT_TEST(breakpoint_under_a_later_uprobe_is_reported_and_repaired)
+{
+	build(CC_64, "rounds");
+	for (size_t i = 0; i < COUNT(functions); i++) {
+		struct scene scene;
+		begin(&scene, functions[i]);
+		change(&scene, 'B');
+		change(&scene, 'U');
+		run_round(&scene);
+		REQUIRE_COUNT(CALLS, uprobe_counter_read(&scene.uprobe));
+		change(&scene, 'u');
+		REQUIRE_FAILS(proc_check_breakpoints(scene.handle), -1, EIO, "uprobe");
+		REQUIRE_COUNT(CALLS, run_round(&scene));
+
+		change(&scene, 'b');
+		change(&scene, 'B');
+		change(&scene, 'U');
+		run_round(&scene);
+		change(&scene, 'b');
+		REQUIRE_COUNT(0, run_round(&scene));
+		finish(&scene);
+	}
+}
+
+/* This is libdtrace's order at the breakpoint that it waits for. */
+ROOT_TEST(uprobe_may_come_and_go_while_a_thread_stands_at_the_hit)
+{
+	build(CC_64, "rounds");
+	static const char *const orders[] = { "bUB", "bU", "U", "Uu", "Ub", "bUBu", "bUuB" };
+	for (size_t i = 0; i < COUNT(orders); i++) {
+		struct scene scene;
+		begin(&scene, functions[i % COUNT(functions)]);
+		change(&scene, 'B');
+		run_to_breakpoint(scene.handle, scene.addr);
+		for (const char *what = orders[i]; *what != '\0'; what++)
+			change(&scene, *what);
+		REQUIRE_OK(proc_bkptexec(scene.handle, 0));
+		unsigned long pc;
+		REQUIRE_OK(proc_regget(scene.handle, REG_PC, &pc));
+		ATF_REQUIRE(pc != scene.addr);
+		run_round(&scene);
+		finish(&scene);
+	}
+}
+
+ROOT_TEST(breakpoint_under_a_uprobe_is_refused_without_a_debug_register)
+{
+	build(CC_64, "rounds");
+	host_refuse_syscall_if(SYS_ptrace, 0, PTRACE_POKEUSER, ENOSPC);
+	struct scene scene;
+	begin(&scene, "added");
+	change(&scene, 'U');
+	unsigned long saved;
+	REQUIRE_FAILS(proc_bkptset(scene.handle, scene.addr, &saved), -1, EBUSY, "uprobe");
+	REQUIRE_COUNT(0, run_round(&scene));
+	REQUIRE_COUNT(CALLS, uprobe_counter_read(&scene.uprobe));
+	finish(&scene);
+}
+
+/* The loader is a private copy, since a uprobe on a file slows every process that maps it. */
+static void require_dlopen_is_seen(bool uprobe_first)
+{
+	sh("cp \"$(readelf -l /bin/sh | sed -n 's/.*interpreter: \\(.*\\)]/\\1/p')\" ld.so");
+	puppet_build(format(CC_64 " -Wl,--dynamic-linker=%s", sh("realpath ld.so")));
+	char *path = build_plugin(CC_64, "late", 1);
+	struct target puppet = puppet_start("./puppet");
+	struct proc_handle *handle = attach(puppet.pid, 0);
+	uint64_t hook = addr_of(handle, "ld.so", "_dl_debug_state");
+	struct uprobe_counter uprobe;
+	if (uprobe_first)
+		uprobe = uprobe_counter_place(handle, hook);
+	break_at(handle, "libc", "abort");
+	REQUIRE_OK(proc_continue(handle));
+	target_ask_addr(&puppet, "heap");
+	if (!uprobe_first)
+		uprobe = uprobe_counter_place(handle, hook);
+
+	target_ask_addr(&puppet, "dlopen %s", path);
+	uint64_t addr = target_ask_addr(&puppet, "dlsym late");
+	REQUIRE_COUNT(2, uprobe_counter_read(&uprobe));
+	ATF_REQUIRE_STREQ("late", name_at(handle, addr));
+	target_ask_addr(&puppet, "dlclose");
+	ATF_REQUIRE_STREQ("", name_at(handle, addr));
+	uprobe_counter_remove(&uprobe);
+	proc_free(handle);
+	target_stop(&puppet);
+}
+
+ROOT_TEST(uprobe_on_the_hook_hides_no_library)
+{
+	require_dlopen_is_seen(true);
+	require_dlopen_is_seen(false);
+	host_refuse_syscall_if(SYS_ptrace, 0, PTRACE_POKEUSER, ENOSPC);
+	require_dlopen_is_seen(true);
+}
+
+ROOT_TEST(announced_uprobe_stops_a_copy_of_its_code)
+{
+	build(CC_64, "copier");
+	static const char *const scripts[] = { "call copy call copy", "call move call" };
+	for (size_t i = 0; i < COUNT(scripts); i++) {
+		struct scene scene = { .target = start(
+					       format("./copier wait %s pause call", scripts[i])) };
+		scene.handle = attach(scene.target.pid, 0);
+		scene.addr = addr_of(scene.handle, "a.out", "polynomial");
+		nudge(&scene.target);
+		change(&scene, 'G');
+		change(&scene, 'U');
+		REQUIRE_COUNT(10, run_round(&scene));
+		REQUIRE_COUNT(10, uprobe_counter_read(&scene.uprobe));
+		REQUIRE_OK(proc_detach(scene.handle, 0));
+		REQUIRE_HEX(0, await_status(&scene.target));
+		uprobe_counter_remove(&scene.uprobe);
+	}
+}

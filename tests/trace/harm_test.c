@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Targets that copy their code, and a tracer that is killed together with its controller. */
+#include "trace/tracing.h"
+
+/* The first uses uprobes where it may. */
+static const char *const engines[] = { "-c", "-c --ptrace" };
+
+static void build_copier(void)
+{
+	sh("gcc -O1 -D_GNU_SOURCE -pthread -o copier \"$FIXTURES/control/copier.c\"");
+}
+
+TEST(calls_of_copied_and_remapped_code_are_counted)
+{
+	build_copier();
+	for (size_t i = 0; i < COUNT(engines); i++) {
+		trace(0, format("%s polynomial -- ./copier call copy call fork busy map call move "
+				"call",
+				engines[i]));
+		REQUIRE_RECORDS("polynomial*40");
+	}
+}
+
+TEST(calls_that_escape_make_the_trace_fail)
+{
+	build_copier();
+	trace(1, "-c --ptrace polynomial -- ./copier call busy raw call");
+	REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
+}
+
+TEST(node_may_move_its_code_to_huge_pages)
+{
+	sh("echo 'fs = require(\"fs\"); for (let i = 0; i < 500; i++) fs.accessSync(\".\")' "
+	   ">access.js");
+	for (size_t i = 0; i < COUNT(engines); i++) {
+		trace(0, format("%s '*:uv_fs_access' -- node --use-largepages=silent access.js",
+				engines[i]));
+		ATF_REQUIRE(strtoul(sh("jq -s 'map(.count) | add' records"), NULL, 10) >= 500);
+	}
+}
+
+TEST(trace_of_system_calls_may_be_killed_with_its_controller)
+{
+	puppet_build("gcc");
+	struct target puppet = puppet_start("./puppet");
+	struct target tracer =
+		target_start("proctool trace -o records syscall:write -p %d", puppet.pid);
+	sh("until grep -q '^TracerPid:.[1-9]' /proc/%d/status; do sleep 0.01; done", puppet.pid);
+	for (int calls = 0; calls < 1100; calls += 2)
+		target_ask_addr(&puppet, "heap");
+	REQUIRE_CONTAINS(sh("head -1 records"), "syscall:write");
+
+	sh("kill -KILL $(sed -n 's/^TracerPid:.//p' /proc/%d/status) %d", puppet.pid, tracer.pid);
+	target_stop(&tracer);
+	ATF_REQUIRE(target_ask_addr(&puppet, "dlopen libm.so.6") != 0);
+	target_stop(&puppet);
+}
