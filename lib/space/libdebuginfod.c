@@ -63,9 +63,12 @@ static int load(void)
 		return fail(ENOTSUP, "cannot load libdebuginfod: %s", dlerror());
 
 	/* The first client sets libcurl up, which no fork should interrupt either. */
+	errno = 0;
 	struct debuginfod_client *first = libdebuginfod.begin();
-	if (first == NULL)
+	if (first == NULL && errno == ENOMEM)
 		return fail_memory();
+	if (first == NULL)
+		return fail(ENOTSUP, "this libdebuginfod is a dummy, built without a client");
 	libdebuginfod.end(first);
 	loaded = true;
 	return 0;

@@ -337,3 +337,16 @@ TEST(child_of_the_progress_callback_does_not_wait_for_the_parents_download)
 	sh("touch hang-up");
 	await_last_thread();
 }
+
+/* That is what elfutils' --enable-libdebuginfod=dummy builds. */
+TEST(libdebuginfod_that_makes_no_client_costs_only_the_downloads)
+{
+	struct deployment site = deploy();
+	use_deaf_client();
+	sh("touch be-a-dummy");
+	host_collect_log();
+	struct proc_handle *handle = attach_for(site.puppet.pid, 60, NULL, NULL);
+	REQUIRE_CONTAINS(host_log(), "dummy");
+	sample_require_exported(handle, site.alpha);
+	finish(handle, &site.puppet);
+}
