@@ -23,11 +23,11 @@ void error_record(int cause, const char *format, ...)
 	vsnprintf(draft, sizeof(draft), format, args);
 	va_end(args);
 
+	/* strerror_r() takes the locale's locks, which a fork would leave held in the child. */
 	if (cause != 0) {
-		char scratch[128];
 		size_t length = strlen(draft);
 		snprintf(draft + length, sizeof(draft) - length, ": %s",
-			 strerror_r(cause, scratch, sizeof(scratch)));
+			 strerrordesc_np(cause) ?: "Unknown error");
 	}
 	text_escape(buffer, sizeof(buffer), draft);
 	message = buffer;
