@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "object/dwarf/source_chain.h"
@@ -10,6 +11,10 @@
 #include "space/quest.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug/"
+
+/* One call may want a file for each of many objects, and must not wait for a silent server each
+ * time. */
+#define PAUSE_AFTER_TIMEOUT (60 * NANOSECONDS)
 
 struct module_finder {
 	struct dwarf_finder finder;
@@ -118,7 +123,15 @@ static int find(const struct dwarf_finder *finder, const struct wanted_file *wan
 		.module = self->module,
 		.search = { .settings = space_settings(self->space), .root = &root.root },
 	};
-	return try_everywhere(&hunt);
+	_Atomic uint64_t *timed_out_at = space_timed_out_at(self->space);
+	uint64_t last = *timed_out_at;
+	if (last != 0 && clock_now() < last + PAUSE_AFTER_TIMEOUT)
+		hunt.search.deadline = last;
+
+	error = try_everywhere(&hunt);
+	if (hunt.search.deadline != 0 && clock_now() >= hunt.search.deadline)
+		*timed_out_at = hunt.search.deadline;
+	return error;
 }
 
 static struct module_finder finder_for(struct space *space, const struct module *module)

@@ -22,6 +22,7 @@ struct space {
 	struct jit *jit;
 	uint64_t serial;
 	atomic_bool gone;
+	_Atomic uint64_t timed_out_at;
 	struct staleness staleness;
 
 	struct lock lock;
@@ -117,6 +118,11 @@ const struct settings *space_settings(const struct space *space)
 uint64_t space_serial(const struct space *space)
 {
 	return space->serial;
+}
+
+_Atomic uint64_t *space_timed_out_at(struct space *space)
+{
+	return &space->timed_out_at;
 }
 
 struct jit *space_jit(const struct space *space)

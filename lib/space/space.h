@@ -36,6 +36,9 @@ const struct settings *space_settings(const struct space *space);
 /* Tells this space from every other that the host has had. Never 0. */
 uint64_t space_serial(const struct space *space);
 
+/* When a download for source information last ran out of time, on clock_now()'s clock; or 0. */
+_Atomic uint64_t *space_timed_out_at(struct space *space);
+
 /* The process's generated code, or NULL if there is no process. */
 struct jit *space_jit(const struct space *space);
 

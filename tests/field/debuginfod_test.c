@@ -350,3 +350,35 @@ TEST(libdebuginfod_that_makes_no_client_costs_only_the_downloads)
 	sample_require_exported(handle, site.alpha);
 	finish(handle, &site.puppet);
 }
+
+TEST(silent_server_costs_one_time_limit_for_all_dwz_files)
+{
+	enter_private_network();
+	use_deaf_client();
+	struct target puppet = trickster_start();
+	const char *const names[] = { "bravo", "alpha" };
+	struct sample samples[COUNT(names)];
+	for (size_t i = 0; i < COUNT(names); i++) {
+		sample_build(names[i], "gcc -g");
+		sh("cp lib%s.so twin && dwz -m common lib%s.so twin && rm common", names[i],
+		   names[i]);
+		samples[i] = sample_load(&puppet, names[i], NULL);
+	}
+	sh("touch hang-up");
+	int reports = 0;
+	struct proc_handle *handle = attach_for(puppet.pid, 1, note_progress, &reports);
+	sh("rm hang-up");
+	host_collect_log();
+
+	for (size_t i = 0; i < COUNT(names); i++) {
+		struct proc_addr addr = { .addr = samples[i].hidden };
+		ATF_REQUIRE(proc_addr2source(handle, addr, NULL, 0, sizeof(struct proc_source)) >
+			    0);
+	}
+	/* Only libalpha's reports are counted, and it came second. */
+	ATF_REQUIRE_EQ(0, reports);
+	REQUIRE_CONTAINS(host_log(), "the time limit");
+	finish(handle, &puppet);
+	sh("touch hang-up");
+	await_last_thread();
+}
