@@ -40,12 +40,14 @@ void staleness_init(struct staleness *staleness, const struct process *process)
 						 tick.tv_sec == 0 && tick.tv_nsec <= GRACE / 10 };
 	kept_file_init(&staleness->maps, process, "maps");
 	kept_file_init(&staleness->stat, process, "stat");
+	kept_file_init(&staleness->statm, process, "statm");
 }
 
 void staleness_deinit(struct staleness *staleness)
 {
 	kept_file_deinit(&staleness->maps);
 	kept_file_deinit(&staleness->stat);
+	kept_file_deinit(&staleness->statm);
 }
 
 /* A thread that has exited shows a size of 0. The faults are those of all threads. */
@@ -64,11 +66,26 @@ static int read_counters(int fd, void *arg)
 	return counters->size != 0 ? 0 : -ESRCH;
 }
 
-/* After a failure the size is 0, which no check agrees with. */
+/* It is the sixth number, and 0 only for a thread that has exited. */
+static int read_data_size(int fd, void *arg)
+{
+	char line[160] = "";
+	if (pread(fd, line, sizeof(line) - 1, 0) < 0)
+		return -errno;
+
+	uint64_t *data_size = arg;
+	char *at = line;
+	for (int i = 0; i < 6; i++)
+		*data_size = strtoull(at, &at, 10);
+	return *data_size != 0 ? 0 : -ESRCH;
+}
+
+/* After a failure a size is 0, which no check agrees with. */
 struct baseline staleness_before_survey(const struct staleness *staleness)
 {
 	struct baseline baseline = { .time = clock_now() };
 	kept_file_ask_once(&staleness->stat, read_counters, &baseline);
+	kept_file_ask_once(&staleness->statm, read_data_size, &baseline.data_size);
 	return baseline;
 }
 
@@ -96,8 +113,7 @@ int staleness_after_survey(struct staleness *staleness, const struct baseline *b
 	checks->next_guess_at = now + (now - baseline->time) * PATIENCE;
 	layout->checks = checks;
 
-	if (previous != NULL &&
-	    (layout->unsettled > previous->unsettled || !have_same_modules(layout, previous)))
+	if (previous != NULL && !have_same_modules(layout, previous))
 		staleness->guesses = 0;
 	return 0;
 }
@@ -144,6 +160,18 @@ static bool may_guess(struct staleness *staleness, const struct layout *layout, 
 	return true;
 }
 
+/*
+ * A loader takes all the room for a library first, and maps its writable segment there last. So if
+ * a survey fell in between, the rest of the load leaves the process's size as it is, but not this.
+ */
+static bool data_size_differs(struct staleness *staleness, const struct baseline *then,
+			      uint64_t now)
+{
+	uint64_t size = 0;
+	return kept_file_ask(&staleness->statm, now, read_data_size, &size) < 0 ||
+	       size != then->data_size;
+}
+
 /* `in_doubt` says that the miss may be due to a change that takes no page fault. */
 static bool check_all(struct staleness *staleness, const struct layout *layout, bool in_doubt,
 		      struct misses *misses)
@@ -153,8 +181,9 @@ static bool check_all(struct staleness *staleness, const struct layout *layout, 
 	if (kept_file_ask(&staleness->stat, now.time, read_counters, &now) < 0 ||
 	    now.size != then->size)
 		return true;
-	if ((in_doubt || layout->unsettled || now.faults != then->faults) &&
-	    may_guess(staleness, layout, now.time))
+	if ((in_doubt || now.faults != then->faults) &&
+	    (may_guess(staleness, layout, now.time) ||
+	     data_size_differs(staleness, then, now.time)))
 		return true;
 
 	layout->checks->all = time_of_check(staleness, now.time);

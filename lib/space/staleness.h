@@ -18,6 +18,7 @@
 struct staleness {
 	struct kept_file maps;
 	struct kept_file stat;
+	struct kept_file statm;
 	bool clock_is_fine;	    /* it tells microseconds apart */
 	atomic_bool cannot_query;   /* there is no PROCMAP_QUERY */
 	atomic_uint guesses;	    /* see may_guess() */
@@ -34,6 +35,7 @@ struct baseline {
 	uint64_t time;
 	uint64_t size;
 	uint64_t faults;
+	uint64_t data_size; /* of its private, writable memory */
 };
 
 struct baseline staleness_before_survey(const struct staleness *staleness);

@@ -32,7 +32,7 @@
  * it. So no count depends on the machine's speed.
  */
 static _Atomic uint64_t set_time = 1000000000;
-static _Atomic uint64_t step = 10000;
+static _Atomic uint64_t step = 100000;
 
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
@@ -226,23 +226,23 @@ KERNELS_TEST(batch_looks_again_once)
 	finish(handle, &puppet);
 }
 
+/* Uses up the surveys that the library makes for page faults alone. */
+static void tire_of_faults(struct proc_handle *handle, struct target *puppet)
+{
+	uint64_t block = trick(puppet, "make_code", "");
+	for (unsigned round = 0; round < 10; round++) {
+		trick(puppet, "touch", format("%" PRIu64, block + round * PAGE));
+		ask_object(handle, 0);
+	}
+}
+
 TEST(page_faults_of_the_target_do_not_make_each_miss_a_survey)
 {
 	struct target puppet = trickster_start();
-	uint64_t block = trick(&puppet, "make_code", "");
 	struct miss miss = { .ask = ask_object, .handle = attach(puppet.pid, PATTACH_RDONLY) };
-	unsigned last = 0;
-	for (unsigned round = 0; round < 10; round++) {
-		trick(&puppet, "touch", format("%" PRIu64, block + round * PAGE));
-		stop_the_clock();
-		let_a_moment_pass();
-		last = count_system_calls(repeat, &miss);
-
-		/* A survey takes time, by which the library rations them. */
-		step = 100000;
-		ask_object(miss.handle, 0);
-	}
-	REQUIRE_AT_MOST(3, last, "after a page fault");
+	tire_of_faults(miss.handle, &puppet);
+	stop_the_clock();
+	REQUIRE_AT_MOST(2 * ROUNDS, count_when_repeated(miss, true), "after page faults");
 	finish(miss.handle, &puppet);
 }
 
@@ -312,6 +312,34 @@ KERNELS_TEST(library_resolves_where_anonymous_memory_was_missed)
 	REQUIRE_HEX(alpha.hidden, sample_load(&puppet, "alpha", NULL).hidden);
 	let_a_moment_pass();
 	REQUIRE_NAME(handle, alpha.hidden, "alpha_hidden");
+	finish(handle, &puppet);
+}
+
+static void resume_until_stop(pid_t pid, enum __ptrace_request how)
+{
+	int status;
+	ATF_REQUIRE(ptrace(how, pid, 0, 0) == 0);
+	ATF_REQUIRE(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
+}
+
+KERNELS_TEST(library_resolves_in_a_busy_process_although_a_look_caught_it_half_mapped)
+{
+	sample_build("alpha", "gcc");
+	struct target puppet = trickster_start();
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	tire_of_faults(handle, &puppet);
+
+	ATF_REQUIRE(ptrace(PTRACE_SEIZE, puppet.pid, 0, 0) == 0);
+	resume_until_stop(puppet.pid, PTRACE_INTERRUPT);
+	fputs("dlopen ./libalpha.so\n", puppet.input);
+	fflush(puppet.input);
+	while (*sh("grep libalpha /proc/%d/maps || true", puppet.pid) == '\0')
+		resume_until_stop(puppet.pid, PTRACE_SYSCALL);
+	ATF_REQUIRE(proc_find_object(handle, "libalpha.so") == NULL);
+
+	ATF_REQUIRE(ptrace(PTRACE_DETACH, puppet.pid, 0, 0) == 0);
+	target_line(&puppet);
+	ATF_REQUIRE(proc_find_object(handle, "libalpha.so") != NULL);
 	finish(handle, &puppet);
 }
 
