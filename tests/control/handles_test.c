@@ -113,7 +113,7 @@ TEST(requested_stop_stops_every_thread_and_shows_on_the_descriptor)
 		struct proc_regs regs;
 		REQUIRE_CONTAINS(status_field(tids[i], "State"), "tracing stop");
 		REQUIRE_OK(proc_get_regs(handle, tids[i], &regs));
-		REQUIRE_CONTAINS(sh("cat /proc/%d/syscall", tids[i]),
+		REQUIRE_CONTAINS(syscall_line(tids[i]),
 				 format("%#" PRIx64 " %#" PRIx64, regs.sp, regs.pc));
 	}
 	REQUIRE_OK(proc_continue(handle));

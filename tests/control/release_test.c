@@ -227,8 +227,7 @@ TEST(detach_wakes_a_thread_that_waits)
 	struct waiter waiter = { .handle = attach(target.pid, PATTACH_NOSTOP) };
 	pthread_t thread;
 	REQUIRE_OK(pthread_create(&thread, NULL, wait_for_target, &waiter));
-	while (waiter.tid == 0 ||
-	       strtol(sh("cat /proc/%d/syscall", waiter.tid), NULL, 10) != SYS_poll)
+	while (waiter.tid == 0 || strtol(syscall_line(waiter.tid), NULL, 10) != SYS_poll)
 		sched_yield();
 
 	REQUIRE_OK(proc_detach(waiter.handle, 0));

@@ -129,6 +129,15 @@ char *status_field(pid_t pid, const char *name)
 	return value;
 }
 
+char *syscall_line(pid_t tid)
+{
+	FILE *file = fopen(format("/proc/%d/syscall", tid), "re");
+	char line[256];
+	ATF_REQUIRE_MSG(file != NULL && fgets(line, sizeof(line), file) != NULL, "%m");
+	fclose(file);
+	return format("%s", line);
+}
+
 static bool has_states(pid_t pid, const char *letters)
 {
 	DIR *folder = opendir(format("/proc/%d/task", pid));

@@ -85,6 +85,9 @@ struct tally run_to_end(struct proc_handle *handle);
 /* Returns a field of /proc/PID/status, such as "State". */
 char *status_field(pid_t pid, const char *name);
 
+/* Returns /proc/TID/syscall. Under Yama, only an ancestor may read it, which `cat` is not. */
+char *syscall_line(pid_t tid);
+
 /* Waits until every thread's state is one of these letters. */
 void await_states(pid_t pid, const char *letters);
 
