@@ -60,7 +60,7 @@ static ssize_t read_from_stack(int folder, const struct memory *memory,
 	char line[STAT_LINE_SIZE];
 	ssize_t got = process_read_file(folder, "stat", line, sizeof(line));
 	uint64_t addr = stat_number(line, STAT_START_STACK);
-	size_t word_size = addr > UINT32_MAX ? 8 : 4;
+	size_t word_size = stat_word_size(line);
 
 	for (size_t size = 4 * KIB; got > 0 && size <= MAX_STACK_START; size *= 2) {
 		AUTO_FREE unsigned char *stack = malloc(size);

@@ -258,7 +258,7 @@ static int claim_anew(struct claims *claims, const struct mapping *mapping,
 	if (error == 0) {
 		if (file.shortfall[0] != '\0' && object_debug_image(object) == NULL)
 			facts.problem = file.shortfall;
-		if (claim->kind == BY_ENTRY && is_loader(object_image(object)))
+		if (claim->kind != BY_BIAS && is_loader(object_image(object)))
 			facts.flags &= ~(unsigned)PROC_OBJECT_PROGRAM;
 		set_extent(claims, mapping, placement_extent(object_image(object), facts.bias),
 			   &facts);

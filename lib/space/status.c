@@ -67,3 +67,8 @@ uint64_t stat_number(const char *line, enum stat_field field)
 {
 	return strtoull(stat_field(line, field), NULL, 10);
 }
+
+size_t stat_word_size(const char *line)
+{
+	return stat_number(line, STAT_START_STACK) > UINT32_MAX ? 8 : 4;
+}

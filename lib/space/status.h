@@ -54,4 +54,7 @@ enum stat_field {
 const char *stat_field(const char *line, enum stat_field field);
 uint64_t stat_number(const char *line, enum stat_field field);
 
+/* A 64-bit program has its stack above 4 GiB. Only for a caller who may read the maps. */
+size_t stat_word_size(const char *line);
+
 #endif

@@ -19,7 +19,8 @@ struct survey {
 	struct layout *layout;
 	int maps;
 	struct auxv auxv;
-	struct module *loader; /* that the kernel loaded beside the program, or NULL */
+	const struct mapping *program_code; /* if there is no vector to tell; or NULL */
+	struct module *loader;		    /* that the kernel loaded beside the program, or NULL */
 	link_vector links;
 	bool past_loader;    /* in `links`; dlopen() adds only after it */
 	module_vector order; /* as far as it is known; a module may come twice */
@@ -36,20 +37,27 @@ static void survey_deinit(struct survey *survey)
 }
 
 /*
- * `ld.so PROGRAM` rewrites the vector on the stack to describe the program, except for AT_BASE. The
- * loader is then what the kernel took for the program's code.
+ * Makes up for a vector that is not the kernel's own copy. There may be none. And `ld.so PROGRAM`
+ * rewrites the one on the stack to describe the program, except for AT_BASE: the loader is then
+ * what the kernel took for the program's code.
  */
-static void find_loader_run_by_name(struct survey *survey)
+static void complete_auxv(struct survey *survey)
 {
+	struct auxv *auxv = &survey->auxv;
 	char line[STAT_LINE_SIZE];
 	process_read_file(survey->locator.folder, "stat", line, sizeof(line));
 	uint64_t start = stat_number(line, STAT_START_CODE);
 	const struct mapping *code = layout_mapping_at(survey->layout, start);
-	if (code == NULL ||
-	    survey->auxv.entry_addr - start < stat_number(line, STAT_END_CODE) - start)
+	if (code == NULL || auxv->entry_addr - start < stat_number(line, STAT_END_CODE) - start)
 		return;
+
 	const struct mapping *header = placement_header(survey->layout, code);
-	survey->auxv.loader_bias = header != NULL ? header->start : 0;
+	if (auxv->entry_addr != 0) {
+		auxv->loader_bias = header != NULL ? header->start : 0;
+	} else {
+		auxv->word_size = stat_word_size(line);
+		survey->program_code = code->inode != 0 ? code : NULL;
+	}
 }
 
 static int read_kernel_facts(struct survey *survey)
@@ -67,8 +75,8 @@ static int read_kernel_facts(struct survey *survey)
 	if (error < 0)
 		return error;
 	auxv_parse(bytes, (size_t)size, auxv);
-	if (locator->memory.tid != 0 && auxv->entry_addr != 0 && auxv->loader_bias == 0)
-		find_loader_run_by_name(survey);
+	if (auxv->entry_addr == 0 || (locator->memory.tid != 0 && auxv->loader_bias == 0))
+		complete_auxv(survey);
 
 	layout->word_size = locator->memory.word_size = auxv->word_size;
 	layout->entry_addr = auxv->entry_addr;
@@ -119,6 +127,10 @@ static int claim_what_the_kernel_loaded(struct survey *survey, struct module **s
 
 	struct claim claim = { BY_ENTRY, auxv->entry_addr, auxv->name_addr,
 			       .flags = PROC_OBJECT_PROGRAM };
+	if (survey->program_code != NULL) {
+		program = survey->program_code;
+		claim.kind = BY_MAPS;
+	}
 	int error = claim_at(survey, program, &claim, started);
 	if (error == 0 && is_program(*started))
 		error = VECTOR_PUSH(&survey->order, *started);

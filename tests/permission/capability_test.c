@@ -50,6 +50,33 @@ ROOT_TEST(static_and_32_bit_programs_are_seen_alike)
 	require_objects_as_for_root("./sleeper edited");
 }
 
+ROOT_TEST(program_and_model_are_known_without_the_auxiliary_vector)
+{
+	prepare_programs("-m32");
+	struct target target = start_ready(OWNER "./sleeper scrubbed");
+	keep_only_the_capability();
+	struct proc_handle *handle = attach(target.pid, PATTACH_RDONLY);
+	REQUIRE_HEX(PR_MODEL_ILP32, proc_getmodel(handle));
+	REQUIRE_HEX(addr_of(handle, "sleeper", "doze"), addr_of(handle, "a.out", "doze"));
+	proc_free(handle);
+}
+
+ROOT_TEST(library_that_comes_during_a_trace_is_probed)
+{
+	prepare_programs("");
+	puppet_build("gcc");
+	struct target puppet = start_ready(OWNER "./puppet");
+	struct target tracer =
+		target_start(CAPABLE "./proctool trace libm:fegetround:return -p $PID 2>&1");
+	REQUIRE_CONTAINS(target_line(&tracer), "waiting for");
+	target_ask_addr(&puppet, "dlopen libm.so.6");
+	target_ask(&puppet, "call %" PRIx64, target_ask_addr(&puppet, "dlsym fegetround"));
+	REQUIRE_CONTAINS(target_line(&tracer), "fegetround:return = 0x0");
+	target_stop(&tracer);
+	target_ask_addr(&puppet, "own main");
+	target_stop(&puppet);
+}
+
 ROOT_TEST(memory_is_read_until_the_target_is_gone)
 {
 	puppet_build("gcc");
