@@ -162,7 +162,7 @@ struct sigtrap {
 	uint64_t handler;    /* or SIG_DFL or SIG_IGN */
 	uint32_t flags;	     /* that came with the handler */
 	bool handler_unread; /* it has one from before the attach */
-	bool unreadable;     /* and we could not learn it */
+	bool unreadable;     /* and may not be made to tell us */
 	bool delivered;	     /* since the action was set */
 	unsigned calls_to_watch;
 };
@@ -268,7 +268,7 @@ void sigtrap_on_delivery(struct controller *c, struct task *task);
 bool sigtrap_on_trap(struct controller *c, struct task *task); /* whether it was blocked */
 void sigtrap_send_again(const struct controller *c, const struct task *task, const siginfo_t *info);
 void sigtrap_on_step(const struct controller *c, struct task *task);
-bool sigtrap_needs_quiet(const struct controller *c);
+bool sigtrap_needs_quiet(struct controller *c);
 void sigtrap_use_quiet(struct controller *c);
 void sigtrap_mend(struct controller *c); /* only what was reset; no task may be running */
 
@@ -308,7 +308,7 @@ void loader_check(struct controller *c); /* finds what has changed unseen */
 /* controller_semaphores.c */
 int semaphore_raise(struct controller *c, uint64_t addr);
 int semaphore_lower(struct controller *c, uint64_t addr);
-void semaphores_lower_all(struct controller *c);
+bool semaphores_lower_all(struct controller *c); /* false if a task has to be held first */
 void semaphores_drop_unmapped(struct controller *c);
 void semaphores_clean_child(const struct controller *c, struct tracee child);
 

@@ -213,12 +213,19 @@ void controller_hold_a_task(struct controller *c, int give_up)
 	await_quiet(c, give_up);
 }
 
+static bool try_clean_up(struct controller *c)
+{
+	return breakpoints_take_out(c) && semaphores_lower_all(c) &&
+	       copies_clean(c, tracee_of(c), true);
+}
+
 void controller_clean_up(struct controller *c)
 {
-	if (!breakpoints_take_out(c))
+	if (try_clean_up(c))
+		return;
+	controller_hold_a_task(c, -1);
+	if (!try_clean_up(c))
 		report_failure(c, FAILURE_TRAP_LEFT, 0);
-	semaphores_lower_all(c);
-	copies_clean(c, tracee_of(c), true);
 }
 
 /*
@@ -253,8 +260,7 @@ int controller_release(struct controller *c, unsigned reason)
 	}
 
 	/* With the traps out first, a thread that is slow to stop can do no harm. */
-	if (!breakpoints_take_out(c) || c->semaphores.count > 0)
-		controller_hold_a_task(c, -1);
+	breakpoints_take_out(c);
 	await_quiet(c, -1);
 	controller_clean_up(c);
 	sigtrap_mend(c);

@@ -8,10 +8,8 @@
 #include "control/controller.h"
 
 /* In bytes that say something. Data may hold anything, so it has to match best. */
-#define ENOUGH_IF_RUN  4
-#define ENOUGH_IN_CODE 8
+#define ENOUGH_IN_CODE 4
 #define ENOUGH_IN_DATA 12
-#define CODE_ALIGNMENT 16
 
 /* The process is stopped during the search, so only this much of its data is searched. */
 #define DATA_BYTES	   (64 * MIB)
@@ -28,7 +26,8 @@
 
 struct likeness {
 	unsigned score;	     /* bytes that agree, next to the trap and other than filler */
-	bool whole_function; /* they reach a return */
+	bool reaches_return; /* those after it do */
+	bool whole;	     /* on each side they reach the end of the sample, or of the code */
 };
 
 /* Other traps nearby may have come or gone between the sample and the copy. */
@@ -37,9 +36,9 @@ static bool agree(const struct controller *c, uint64_t origin, unsigned char a, 
 	return a == b || ((a == TRAP_BYTE || b == TRAP_BYTE) && breakpoint_find(c, origin) != NULL);
 }
 
-static unsigned worth(unsigned char a, unsigned char b)
+static bool is_filler(unsigned char byte)
 {
-	return a == b && a != 0 && a != TRAP_BYTE;
+	return byte == 0 || byte == TRAP_BYTE;
 }
 
 static struct likeness compare(const struct controller *c, const struct breakpoint *breakpoint,
@@ -47,24 +46,29 @@ static struct likeness compare(const struct controller *c, const struct breakpoi
 {
 	const struct code_sample *known = &breakpoint->code;
 	struct likeness likeness = { 0 };
-	for (size_t i = 0; i < CODE_AFTER; i++) {
-		if (!agree(c, breakpoint->addr + 1 + i, known->after[i], found->after[i]))
-			break;
-		likeness.score += worth(known->after[i], found->after[i]);
-		likeness.whole_function |= i > 0 && known->after[i] == RETURN_BYTE;
+	size_t i = 0;
+	for (;
+	     i < CODE_AFTER && agree(c, breakpoint->addr + 1 + i, known->after[i], found->after[i]);
+	     i++) {
+		likeness.score += !is_filler(known->after[i]) && !is_filler(found->after[i]);
+		likeness.reaches_return |= i > 0 && known->after[i] == RETURN_BYTE;
 	}
-	for (size_t i = CODE_BEFORE; i-- > 0;) {
-		if (!agree(c, breakpoint->addr - CODE_BEFORE + i, known->before[i],
-			   found->before[i]))
+	likeness.whole = i == CODE_AFTER || likeness.reaches_return;
+
+	for (i = CODE_BEFORE; i-- > 0;) {
+		unsigned char byte = found->before[i];
+		if (!agree(c, breakpoint->addr - CODE_BEFORE + i, known->before[i], byte)) {
+			likeness.whole &= is_filler(byte);
 			break;
-		likeness.score += worth(known->before[i], found->before[i]);
+		}
+		likeness.score += !is_filler(known->before[i]) && !is_filler(byte);
 	}
 	return likeness;
 }
 
 static bool is_alike(struct likeness likeness)
 {
-	return likeness.score >= ENOUGH_IF_RUN || likeness.whole_function;
+	return likeness.score >= ENOUGH_IN_CODE || likeness.reaches_return;
 }
 
 bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpoint)
@@ -93,22 +97,28 @@ struct match {
 	bool ambiguous; /* another breakpoint's code is as much like it */
 };
 
-/* In a mapping of a file, only a trap that was moved there can be ours. */
+enum match_rule {
+	MATCH_MOVED = 1, /* in a mapping of a file, only a trap that has vanished can be ours */
+	MATCH_WHOLE =
+		2 /* no thread has shown it to be a trap, and not an instruction's last byte */
+};
+
 static struct match best_match(const struct controller *c, uint64_t addr,
-			       const struct code_sample *found, bool only_vanished)
+			       const struct code_sample *found, unsigned rules)
 {
-	struct match best = { 0 };
+	bool only_moved = (rules & MATCH_MOVED) != 0;
 	const struct breakpoint *here = breakpoint_find(c, addr);
-	if (!only_vanished && here != NULL && is_original(here) &&
-	    is_alike(compare(c, here, found)))
+	if (!only_moved && here != NULL && is_original(here) && is_alike(compare(c, here, found)))
 		return (struct match){ .original = here, .score = ENOUGH_IN_DATA };
 
+	struct match best = { 0 };
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
 	{
-		if (!is_original(slot) || (only_vanished && !slot->vanished))
+		if (!is_original(slot) || (only_moved && !slot->vanished))
 			continue;
 		struct likeness likeness = compare(c, slot, found);
-		if (!is_alike(likeness) || likeness.score < best.score)
+		if (!is_alike(likeness) || likeness.score < best.score ||
+		    ((rules & MATCH_WHOLE) != 0 && !likeness.whole))
 			continue;
 		if (best.original == NULL || likeness.score > best.score)
 			best = (struct match){ .original = slot, .score = likeness.score };
@@ -132,19 +142,21 @@ static uint64_t writable_addr(pid_t tid, const struct map_entry *code, uint64_t 
 	return found;
 }
 
-static bool remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
-			uint64_t addr, unsigned char byte)
+/* A failure is reported here, unless a held task would mend it. */
+static int remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
+		       uint64_t addr, unsigned char byte)
 {
 	uint64_t through = mapping->shared ? writable_addr(tracee.tid, mapping, addr) : addr;
 	int error = tracee_poke(tracee, through, byte);
-	if (error < 0 && error != -ESRCH)
+	if (error < 0 && error != -ESRCH && error != -EAGAIN)
 		report_failure(c, FAILURE_TRAP_LEFT, addr);
-	return error == 0;
+	return error;
 }
 
-static bool is_private_file(const struct map_entry *mapping)
+/* The program cannot have copied anything into such a mapping. */
+static bool is_file_text(const struct map_entry *mapping)
 {
-	return mapping->inode != 0 && !mapping->shared;
+	return mapping->inode != 0 && !mapping->shared && !mapping->writable;
 }
 
 /* A program may move its code with mremap(), and its traps with it. */
@@ -164,12 +176,12 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	if (!c->breakpoints.any_planted || tracee_sample(tracee, addr, &found) < 0 ||
 	    found.first != TRAP_BYTE)
 		return false;
-	struct match match = best_match(c, addr, &found, false);
+	struct match match = best_match(c, addr, &found, 0);
 	if (match.original == NULL || !maps_file_find(tid, addr, &mapping))
 		return false;
-	if (is_private_file(&mapping) && !mapping.writable && match.original->addr != addr) {
+	if (is_file_text(&mapping) && match.original->addr != addr) {
 		note_vanished(c, tracee);
-		match = best_match(c, addr, &found, true);
+		match = best_match(c, addr, &found, MATCH_MOVED);
 	}
 	if (match.original == NULL)
 		return false;
@@ -184,7 +196,7 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	    breakpoint_set(c, addr, OWNER_MIRROR, site) < 0) {
 		if (wanted && origin != addr && breakpoint_owners(c, addr) == 0)
 			report_failure(c, FAILURE_NOT_MIRRORED, origin);
-		return remove_trap(c, tracee, &mapping, addr, site.byte);
+		return remove_trap(c, tracee, &mapping, addr, site.byte) == 0;
 	}
 	struct breakpoint *mirror = breakpoint_find(c, addr);
 	mirror->origin = origin;
@@ -198,6 +210,7 @@ struct search {
 	int pagemap; /* or a negative errno */
 	struct map_entry mapping;
 	bool any_vanished;
+	bool needs_held_task;
 	size_t data_bytes_left;
 	uint64_t data_space_left;
 	unsigned char filter[((size_t)1 << FILTER_BITS) / 8]; /* by filter_bit() */
@@ -241,18 +254,15 @@ static unsigned char clean_at(struct search *search, uint64_t addr)
 	struct code_sample found;
 	if (tracee_sample(search->tracee, addr, &found) < 0)
 		return TRAP_BYTE;
-	struct match match =
-		best_match(search->c, addr, &found, is_private_file(mapping) && !mapping->writable);
-	if (match.original == NULL)
+	struct match match = best_match(search->c, addr, &found,
+					MATCH_WHOLE | (is_file_text(mapping) ? MATCH_MOVED : 0));
+	if (match.original == NULL || (!mapping->executable && match.score < ENOUGH_IN_DATA))
 		return TRAP_BYTE;
 
-	bool aligned = addr % CODE_ALIGNMENT == 0 ||
-		       addr % CODE_ALIGNMENT == match.original->addr % CODE_ALIGNMENT;
-	bool sure = mapping->executable ? aligned || match.score >= ENOUGH_IN_CODE
-					: match.score >= ENOUGH_IN_DATA;
 	unsigned char byte = match.original->code.first;
-	return sure && remove_trap(search->c, search->tracee, mapping, addr, byte) ? byte
-										   : TRAP_BYTE;
+	search->needs_held_task |=
+		remove_trap(search->c, search->tracee, mapping, addr, byte) == -EAGAIN;
+	return byte;
 }
 
 /* Goes backwards, so that the bytes after a trap are clean. The last few pass without a filter. */
@@ -296,7 +306,7 @@ static bool is_worth_searching(struct search *search)
 {
 	const struct map_entry *mapping = &search->mapping;
 	if (mapping->executable)
-		return !is_private_file(mapping) || mapping->writable || search->any_vanished;
+		return !is_file_text(mapping) || search->any_vanished;
 
 	uint64_t size = mapping->end - mapping->start;
 	if (mapping->shared || !mapping->writable || size > search->data_space_left)
@@ -315,14 +325,14 @@ static void clean_mapping(struct search *search)
 }
 
 /* Our own traps are out already, and the process is stopped. */
-void copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
+bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
 {
 	if (!c->breakpoints.any_planted || tracee.tid == 0)
-		return;
+		return true;
 	struct search *search = block_create(sizeof(*search));
 	if (search == NULL) {
 		report_failure(c, FAILURE_TRAP_LEFT, 0);
-		return;
+		return true;
 	}
 	search->c = c;
 	search->tracee = tracee;
@@ -338,5 +348,7 @@ void copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
 		if (search->mapping.start < BARE_ADDR_LIMIT && is_worth_searching(search))
 			clean_mapping(search);
 	SYS(close, search->pagemap);
+	bool done = !search->needs_held_task;
 	block_destroy(search, sizeof(*search));
+	return done;
 }

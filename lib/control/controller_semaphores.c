@@ -72,13 +72,17 @@ int semaphore_lower(struct controller *c, uint64_t addr)
 	return error;
 }
 
-void semaphores_lower_all(struct controller *c)
+bool semaphores_lower_all(struct controller *c)
 {
 	FOR_EACH_SLOT(slot, &c->semaphores) {
-		if (lower_by(tracee_of(c), slot->addr, slot->raised) < 0)
+		int error = lower_by(tracee_of(c), slot->addr, slot->raised);
+		if (error == -EAGAIN)
+			return false;
+		if (error < 0)
 			report_failure(c, FAILURE_SEMAPHORE_LEFT, slot->addr);
 		slot->raised = 0;
 	}
+	return true;
 }
 
 void semaphores_drop_unmapped(struct controller *c)

@@ -105,7 +105,7 @@ static void lose_handler(struct controller *c)
 {
 	report_failure(c, FAILURE_HANDLER_LOST, 0);
 	c->sigtrap.handler = DEFAULT;
-	c->sigtrap.unreadable = false;
+	c->sigtrap.handler_unread = false;
 }
 
 bool sigtrap_on_trap(struct controller *c, struct task *task)
@@ -122,7 +122,7 @@ bool sigtrap_on_trap(struct controller *c, struct task *task)
 		task_store_mask(task, task->mask);
 	}
 	task->reset_action = !task->guest && c->sigtrap.handler != DEFAULT;
-	if (!task->guest && c->sigtrap.unreadable)
+	if (!task->guest && c->sigtrap.handler_unread)
 		lose_handler(c);
 	return blocked;
 }
@@ -209,14 +209,15 @@ static bool action_was_reset(const struct controller *c)
 }
 
 /* A trace of system calls alone sets no trap, and so has no need of the handler. */
-static bool must_read_handler(const struct controller *c)
+static bool should_read_handler(struct controller *c)
 {
-	return c->sigtrap.handler_unread && (c->stops == 0 || c->loader.client_has_traps);
+	return c->sigtrap.handler_unread && !c->sigtrap.unreadable &&
+	       (c->stops == 0 || c->loader.client_has_traps) && spare_thread(c) != NULL;
 }
 
-bool sigtrap_needs_quiet(const struct controller *c)
+bool sigtrap_needs_quiet(struct controller *c)
 {
-	return must_read_handler(c) || action_was_reset(c);
+	return should_read_handler(c) || action_was_reset(c);
 }
 
 void sigtrap_mend(struct controller *c)
@@ -232,8 +233,7 @@ void sigtrap_mend(struct controller *c)
 
 void sigtrap_use_quiet(struct controller *c)
 {
-	if (must_read_handler(c)) {
-		c->sigtrap.handler_unread = false;
+	if (should_read_handler(c)) {
 		struct action action = { 0 };
 		if (exchange_action(c, false, &action))
 			learn(c, &action);

@@ -86,6 +86,13 @@ TEST(copied_trap_is_gone_after_the_detach)
 	require_hits("wait busy mremap pause call", 0);
 }
 
+TEST(code_that_only_looks_like_a_copy_is_left_alone)
+{
+	build(CC_64, "copier");
+	require_hits("wait decoy pause check", 0);
+	require_hits("tiny wait decoy pause check", 0);
+}
+
 TEST(copied_trap_is_gone_from_a_child)
 {
 	build(CC_64, "copier");

@@ -39,6 +39,19 @@ TEST_BOTH(sigtrap_is_as_it_was_before_the_attach)
 		run_attached(setups[i]);
 }
 
+TEST(handler_is_learnt_when_a_trace_of_system_calls_gets_a_breakpoint)
+{
+	build(CC_64, "sigtrap");
+	struct target target = start("./sigtrap catch none");
+	struct proc_handle *handle = attach(target.pid, 0);
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_SYSENTRY));
+	nudge(&target);
+	ATF_REQUIRE(run_one(handle, &(struct tally){ 0 }));
+	break_on_calls(handle);
+	require_clean_end(handle, "catch none");
+	target_stop(&target);
+}
+
 TEST_BOTH(sigtrap_is_as_a_created_program_set_it)
 {
 	build(cc, "sigtrap");
