@@ -14,6 +14,7 @@ static bool has_answered(const struct target *target)
 static unsigned finish(struct target *target)
 {
 	unsigned interruptions = strtoul(target_line(target), NULL, 10);
+	nudge(target);
 	REQUIRE_HEX(0, await_status(target));
 	return interruptions;
 }
@@ -23,9 +24,8 @@ TEST_BOTH(timer_expires_under_repeated_attaches)
 	build(cc, "timers");
 	for (size_t i = 0; i < COUNT(calls); i++) {
 		struct target target = start(format("./timers %s 600 rest", calls[i]));
-		struct proc_handle *handle;
-		while (!has_answered(&target) && proc_attach(target.pid, 0, &handle) == 0)
-			proc_free(handle);
+		while (!has_answered(&target))
+			proc_free(attach(target.pid, 0));
 		finish(&target);
 	}
 }
