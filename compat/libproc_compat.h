@@ -53,14 +53,17 @@
 
 #define Psetrun(P, signal, flags) ((void)(signal), (void)(flags), proc_continue(P))
 
-/* Solaris's own value for PR_LMID_EVERY is -1, and some callers write the number. */
+/*
+ * A number that cannot be an id means every namespace. Solaris's own PR_LMID_EVERY is -1, and
+ * FreeBSD's dt_pid.c passes whatever was on its stack.
+ */
 static inline struct proc_lookup_options proc_compat_options(int64_t lmid)
 {
 	struct proc_lookup_options options;
 	memset(&options, 0, sizeof(options));
 	options.size = sizeof(options);
 	options.flags = PROC_LOOKUP_FOLLOW_IFUNCS;
-	if (lmid != PR_LMID_EVERY && lmid != -1) {
+	if (lmid > PR_LMID_EVERY && lmid <= UINT16_MAX) {
 		options.flags |= PROC_LOOKUP_IN_NAMESPACE;
 		options.lmid = (uint64_t)lmid;
 	}

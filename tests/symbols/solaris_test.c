@@ -98,6 +98,7 @@ TEST(link_map_id_chooses_the_copy)
 		REQUIRE_HEX(by_name.prs_id, by_addr.prs_id);
 	}
 	REQUIRE_HEX(copies[0], lookup(P, -1, "libm", "cbrt").st_value);
+	REQUIRE_HEX(copies[0], lookup(P, 0x7ffc00000001, "libm", "cbrt").st_value);
 	REQUIRE_HEX(3, walk(P, 0, PR_OBJ_EVERY, PR_DYNSYM, "cbrt").count);
 	REQUIRE_HEX(1, walk(P, 2, PR_OBJ_EVERY, PR_DYNSYM, "cbrt").count);
 	scene_end(&scene);
@@ -122,7 +123,7 @@ TEST(namespace_has_its_own_objects_and_the_loader)
 	ATF_REQUIRE_EQ(-1, failure_of(P, 2, "libm", "cbrt"));
 	ATF_REQUIRE_EQ(-1, failure_of(P, 2, PR_OBJ_LDSO, "__tls_get_addr"));
 	ATF_REQUIRE_EQ(-1, failure_of(P, 2, PR_OBJ_EVERY, "cbrt"));
-	ATF_REQUIRE_EQ(-1, failure_of(P, 1L << 32 | 1, "libm", "cbrt"));
+	ATF_REQUIRE_EQ(-1, failure_of(P, UINT16_MAX, "libm", "cbrt"));
 	static const char *const malformed[] = { "LM`libm", "LM1`", "LM1libm", "LMx`libm",
 						 "LMffffffffffffffff`libm" };
 	for (size_t i = 0; i < COUNT(malformed); i++)
