@@ -200,7 +200,7 @@ int object_facet(struct object *object, const struct facet *facet, void **data)
 
 	if (find_facet(object, facet, data))
 		return 0;
-	if (building == object)
+	if (building != NULL && building == object)
 		return build_facet(object, facet, data);
 
 	LOCK_OR_FAIL(&object->facet_lock);

@@ -6,9 +6,9 @@
 
 struct lookup {
 	pid_t pid;
+	int result;
 	uint64_t addr;
 	const char *object; /* to ask for a name in it, and not for `addr` */
-	int result;
 };
 
 static void repeat(struct proc_handle *handle, const struct lookup *lookup)
@@ -46,12 +46,12 @@ void bench_misses(void)
 	pid_t pid = puppet.pid;
 	uint64_t heap = strtoull(sh("grep -F '[heap]' /proc/%d/maps", pid), NULL, 16);
 	const struct lookup lookups[] = {
-		{ pid, target_ask_addr(&puppet, "own getpid"), NULL, 0 },
-		{ pid, heap, NULL, -1 },
-		{ pid, target_ask_addr(&puppet, "heap"), NULL, -1 },
-		{ pid, 0x10000, NULL, -1 },
-		{ pid, 0, "libc", 0 },
-		{ pid, 0, "libabsent", -1 },
+		{ pid, 0, target_ask_addr(&puppet, "own getpid"), NULL },
+		{ pid, -1, heap, NULL },
+		{ pid, -1, target_ask_addr(&puppet, "heap"), NULL },
+		{ pid, -1, 0x10000, NULL },
+		{ pid, 0, 0, "libc" },
+		{ pid, -1, 0, "libabsent" },
 	};
 	double seconds[COUNT(lookups)];
 	heading("A repeated miss");

@@ -419,6 +419,7 @@ TEST(library_loaded_since_beats_a_longer_name_that_starts_alike)
 	struct target puppet = trickster_start();
 	sample_load(&puppet, "alphabet", NULL);
 	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	ATF_REQUIRE_STREQ("libalphabet.so", proc_find_object(handle, "libalpha")->name);
 	struct sample alpha = sample_load(&puppet, "alpha", NULL);
 	REQUIRE_HEX(alpha.exported, addr_of(handle, "libalpha", "alpha_exported"));
 

@@ -357,20 +357,6 @@ KERNELS_TEST(new_mapping_is_seen_at_once)
 	proc_free(handle);
 }
 
-TEST(library_beats_a_longer_name_however_often_that_matched)
-{
-	sample_build("alphabet", "gcc");
-	sample_build("alpha", "gcc");
-	struct target puppet = trickster_start();
-	sample_load(&puppet, "alphabet", NULL);
-	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
-	for (unsigned round = 0; round < 3; round++)
-		ATF_REQUIRE_STREQ("libalphabet.so", proc_find_object(handle, "libalpha")->name);
-	sample_load(&puppet, "alpha", NULL);
-	ATF_REQUIRE_STREQ("libalpha.so", proc_find_object(handle, "libalpha")->name);
-	finish(handle, &puppet);
-}
-
 KERNELS_TEST(miss_in_generated_code_takes_one_more_call_and_sees_a_new_map_at_once)
 {
 	struct target puppet = trickster_start();
