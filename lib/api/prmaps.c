@@ -6,6 +6,9 @@
 
 #define BRANCH_BITS 2
 
+/* Hashing the name is slow, and only needed once many files have been loaded at one place. */
+#define NAME_LEVEL 8
+
 /* A node of a trie: each level branches on the next bits of a record's hash. */
 struct prmap_node {
 	_Atomic(struct prmap_node *) children[1 << BRANCH_BITS];
@@ -24,11 +27,10 @@ void prmaps_deinit(struct prmaps *prmaps)
 	destroy(prmaps->root);
 }
 
-static uint64_t hash_of(const prmap_t *map)
+/* Its high bits are the good ones. */
+static uint64_t hash_place(const prmap_t *map)
 {
-	uint64_t name = text_hash(map->pr_mapname, strlen(map->pr_mapname));
-	const uint64_t words[] = { name + map->pr_mflags, map->pr_vaddr, map->pr_size };
-	return text_hash(words, sizeof(words));
+	return (map->pr_vaddr + (map->pr_size >> 8) + map->pr_mflags) * 0x9e3779b97f4a7c15;
 }
 
 static bool are_equal(const prmap_t *a, const prmap_t *b)
@@ -56,7 +58,8 @@ static int add(_Atomic(struct prmap_node *) *place, const prmap_t *map)
 int prmaps_intern(struct prmaps *prmaps, const prmap_t *wanted, prmap_t **kept)
 {
 	_Atomic(struct prmap_node *) *place = &prmaps->root;
-	for (uint64_t hash = hash_of(wanted);; hash >>= BRANCH_BITS) {
+	uint64_t hash = hash_place(wanted);
+	for (unsigned level = 0;; level++, hash <<= BRANCH_BITS) {
 		int error = *place == NULL ? add(place, wanted) : 0;
 		if (error < 0)
 			return error;
@@ -66,7 +69,9 @@ int prmaps_intern(struct prmaps *prmaps, const prmap_t *wanted, prmap_t **kept)
 			*kept = &node->map;
 			return 0;
 		}
-		place = &node->children[hash % ARRAY_LEN(node->children)];
+		if (level == NAME_LEVEL)
+			hash ^= text_hash(wanted->pr_mapname, strlen(wanted->pr_mapname));
+		place = &node->children[hash >> (64 - BRANCH_BITS)];
 	}
 }
 
