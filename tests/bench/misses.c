@@ -44,7 +44,7 @@ void bench_misses(void)
 {
 	struct target puppet = puppet_start("./puppet");
 	pid_t pid = puppet.pid;
-	uint64_t heap = strtoull(sh("grep -F '[heap]' /proc/%d/maps", pid), NULL, 16);
+	uint64_t heap = heap_addr(pid);
 	const struct lookup lookups[] = {
 		{ pid, 0, target_ask_addr(&puppet, "own getpid"), NULL },
 		{ pid, -1, heap, NULL },

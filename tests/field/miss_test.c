@@ -154,8 +154,7 @@ static void require_cheap_misses(int flags)
 	puppet_build("gcc");
 	struct target puppet = puppet_start("./puppet");
 	uint64_t block = target_ask_addr(&puppet, "heap");
-	const uint64_t known[] = { maps_start(puppet.pid, "[heap]") + PAGE,
-				   maps_start(puppet.pid, "[stack]") };
+	const uint64_t known[] = { heap_addr(puppet.pid), maps_start(puppet.pid, "[stack]") };
 	stop_the_clock();
 	struct proc_handle *handle = attach(puppet.pid, flags);
 

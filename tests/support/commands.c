@@ -146,6 +146,13 @@ struct target puppet_start(const char *command)
 	return puppet;
 }
 
+uint64_t heap_addr(pid_t pid)
+{
+	return strtoull(sh("sed -n '/\\[heap]/s/[^-]*-//p' /proc/%d/maps | tail -n 1", pid), NULL,
+			16) -
+	       1;
+}
+
 uint64_t next_random(uint64_t *state)
 {
 	*state = *state * 6364136223846793005U + 1442695040888963407U;
