@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What a miss costs, in system calls, and that it still finds what has come since the last one. */
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -38,7 +39,7 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 {
 	if (clock != CLOCK_MONOTONIC)
 		return (int)syscall(SYS_clock_gettime, clock, now);
-	uint64_t time = set_time += step;
+	uint64_t time = atomic_fetch_add(&set_time, step);
 	*now = (struct timespec){ (time_t)(time / 1000000000), (long)(time % 1000000000) };
 	return 0;
 }
