@@ -84,7 +84,6 @@ TEST(hosts_functions_with_libctfs_names_are_never_called)
 	sh("gcc -shared -fPIC -o prefix/lib/libsun.so" SUN_SOURCE);
 	REQUIRE_SAYS("types", "gcc -rdynamic", SUN_SOURCE SHARED_LIBPROC);
 	REQUIRE_SAYS("types", "gcc -rdynamic", SUN_SOURCE STATIC_LIBPROC);
-	REQUIRE_SAYS("types", "gcc -static", SUN_SOURCE STATIC_LIBPROC);
 	REQUIRE_SAYS("types", "gcc -Lprefix/lib -Wl,--no-as-needed", "-lsun" SHARED_LIBPROC);
 	REQUIRE_SAYS("types", "gcc -Lprefix/lib -Wl,--no-as-needed", "-lsun" STATIC_LIBPROC);
 	REQUIRE_SAYS("types", "gcc -Wl,--no-as-needed", SHARED_LIBPROC " -lsun");
@@ -106,6 +105,14 @@ TEST(program_with_gnu_libctf_uses_the_dictionary)
 	REQUIRE_SAYS("12", "gcc -DGNU", SHARED_LIBPROC " -lctf-nobfd");
 	REQUIRE_SAYS("12", "gcc -DGNU", SHARED_LIBPROC " -lctf");
 	REQUIRE_SAYS("12", "gcc -DGNU", STATIC_LIBPROC);
+}
+
+TEST(static_program_may_hold_either_libctf)
+{
+	skip_unless_libelf_links_statically();
+	install();
+	choose_names("ctf_[a-z0-9_]*");
+	REQUIRE_SAYS("types", "gcc -static", SUN_SOURCE STATIC_LIBPROC);
 	REQUIRE_SAYS("12", "gcc -DGNU -static", STATIC_LIBPROC);
 }
 

@@ -85,18 +85,9 @@ TEST(client_of_the_static_library_needs_no_shared_libproc)
 	require_client_works();
 }
 
-/* The archives of elfutils 0.192 lack one of their own objects, so that no program can use them. */
-static bool libelf_links_statically(void)
-{
-	return *sh("echo 'int elf_end(void *); int main(void) { return elf_end(0); }' | "
-		   "cc -static -xc - $(pkg-config --static --libs libelf) 2>&1 | "
-		   "sed -n '/undefined reference to .eu_search_tree/p'") == '\0';
-}
-
 TEST(static_client_needs_no_shared_library)
 {
-	if (!libelf_links_statically())
-		atf_tc_skip("this system's libelf.a cannot be linked into any program");
+	skip_unless_libelf_links_statically();
 	install();
 	sh("cc -static -o client " CLIENT
 	   " -lrtld_db $(pkg-config --static --cflags --libs libproc)");

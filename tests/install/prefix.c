@@ -13,3 +13,12 @@ void install(void)
 	sh(MAKE "install PREFIX=\"$PWD/prefix\"");
 	use_prefix();
 }
+
+/* The archives of elfutils 0.192 lack one of their own objects, so that no program can use them. */
+void skip_unless_libelf_links_statically(void)
+{
+	if (*sh("echo 'int elf_end(void *); int main(void) { return elf_end(0); }' | "
+		"cc -static -xc - $(pkg-config --static --libs libelf) 2>&1 | "
+		"sed -n '/undefined reference to .eu_search_tree/p'") != '\0')
+		atf_tc_skip("this system's libelf.a cannot be linked into any program");
+}

@@ -15,4 +15,6 @@ void use_prefix(void);
 /* Installs it, and calls use_prefix(). */
 void install(void);
 
+void skip_unless_libelf_links_statically(void);
+
 #endif
