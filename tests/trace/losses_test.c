@@ -121,7 +121,8 @@ static void require_loader_events(char *const *argv)
 		REQUIRE_OK(proc_bkptexec(handle, saved));
 	}
 	proc_free(handle);
-	REQUIRE_CONTAINS(events, "+=+=+=preinit");
+	/* glibc 2.41 reports a consistent state once more before it loads each auditor. */
+	ATF_REQUIRE_MATCH("[+]==?[+]=[+]=preinit", events);
 	ATF_REQUIRE_STREQ("preinit", strpbrk(events, "p?"));
 }
 
