@@ -12,6 +12,7 @@
 #include "control/yama.h"
 
 #define STOP_PATIENCE_NS 1000000000
+#define YAMA_ATTEMPTS	 100
 
 /* The controller lets the target go as its channel closes. */
 static void control_destroy(struct control *control)
@@ -70,15 +71,20 @@ static int explain_hold(struct control *control, int error, pid_t pid)
 	return error < 0 ? fail_errno("cannot trace process %d", pid) : 0;
 }
 
+/* Yama forgets whom a process has named when one of its other threads makes an exec. */
 static int attach_to(struct control *control, struct space *space)
 {
 	pid_t pid = space_process(space)->pid;
 	int error = ask_to_trace(control, REQUEST_ATTACH, pid);
-	int admitted = error == -EPERM ? yama_admit(space, control->channel.controller) : 0;
-	if (admitted < 0)
-		return admitted;
-	return explain_hold(control, admitted ? ask_to_trace(control, REQUEST_ATTACH, pid) : error,
-			    pid);
+	for (int attempt = 0; error == -EPERM && attempt < YAMA_ATTEMPTS; attempt++) {
+		int admitted = yama_admit(space, control->channel.controller);
+		if (admitted < 0)
+			return admitted;
+		if (admitted == 0)
+			break;
+		error = ask_to_trace(control, REQUEST_ATTACH, pid);
+	}
+	return explain_hold(control, error, pid);
 }
 
 /* Gives the state of the first stop, or of an end before it. No signal may cut this wait short. */

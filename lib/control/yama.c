@@ -31,17 +31,29 @@ struct admission {
 	int folder; /* of that thread */
 	uint64_t deadline;
 	bool seized;
+	bool vanished;
 	const char *obstacle; /* or NULL */
 };
 
+/* An exit may take the thread away, and an exec may give its id to one that we do not trace. */
+static bool has_vanished(const struct admission *admission)
+{
+	char line[STAT_LINE_SIZE];
+	struct status status;
+	process_read_file(admission->folder, "stat", line, sizeof(line));
+	return strchr("ZX", *stat_field(line, STAT_STATE)) != NULL ||
+	       status_read(admission->folder, &status) < 0 || status.tracer == 0;
+}
+
 /* Any thread of the host can take a stop's status from us, so it is the stop that is looked for. */
-static bool await_stop(const struct admission *admission, siginfo_t *info)
+static bool await_stop(struct admission *admission, siginfo_t *info)
 {
 	for (;;) {
 		bool stopped = ptrace(PTRACE_GETSIGINFO, admission->tid, NULL, info) == 0;
 		siginfo_t status;
 		waitid(P_PID, (id_t)admission->tid, &status, WSTOPPED | WNOHANG | __WALL);
-		if (stopped || clock_now() > admission->deadline)
+		admission->vanished = !stopped && has_vanished(admission);
+		if (stopped || admission->vanished || clock_now() > admission->deadline)
 			return stopped;
 		nanosleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
 	}
@@ -60,7 +72,7 @@ static void resume(const struct admission *admission, enum __ptrace_request requ
 }
 
 /* Stops the thread where it has no signal to take, and can be sent elsewhere. */
-static bool stop_thread(const struct admission *admission, siginfo_t *stop)
+static bool stop_thread(struct admission *admission, siginfo_t *stop)
 {
 	ptrace(PTRACE_INTERRUPT, admission->tid, NULL, NULL);
 	while (await_stop(admission, stop)) {
@@ -75,7 +87,7 @@ static bool stop_thread(const struct admission *admission, siginfo_t *stop)
 }
 
 /* With its other signals blocked, only job control and a refusal by SIGSYS can come first. */
-static bool run_to_call_stop(const struct admission *admission, siginfo_t *stop)
+static bool run_to_call_stop(struct admission *admission, siginfo_t *stop)
 {
 	do {
 		resume(admission, PTRACE_SYSCALL, stop);
@@ -87,6 +99,8 @@ static bool run_to_call_stop(const struct admission *admission, siginfo_t *stop)
 
 static uint64_t find_instruction(struct space *space, size_t word_size)
 {
+	if (space_refresh(space) < 0)
+		return 0;
 	SCOPED_VIEW(view, space);
 	VECTOR_FOR(mapping, &view.layout->mappings) {
 		if (strcmp(mapping->path, "[vdso]") != 0)
@@ -126,7 +140,7 @@ static bool shares_our_pids(int folder)
 }
 
 /* Leaves the registers changed. */
-static bool make_call(const struct admission *admission, struct regs regs, uint64_t instruction,
+static bool make_call(struct admission *admission, struct regs regs, uint64_t instruction,
 		      siginfo_t *stop)
 {
 	uint64_t mask = 0;
@@ -146,7 +160,7 @@ static bool make_call(const struct admission *admission, struct regs regs, uint6
 }
 
 /* Returns the obstacle, or NULL. */
-static const char *name_controller(const struct admission *admission, const struct regs *regs,
+static const char *name_controller(struct admission *admission, const struct regs *regs,
 				   siginfo_t *stop)
 {
 	size_t word_size = regs_word_size(regs);
@@ -178,7 +192,7 @@ static void *admit(void *arg)
 	if (syscall_was_interrupted(&regs) && syscall_wait_kind(&regs) == WAIT_ENDLESS)
 		syscall_restart(&regs);
 	regs_store(admission->tid, &regs);
-	ptrace(PTRACE_DETACH, admission->tid, NULL, NULL);
+	admission->vanished |= ptrace(PTRACE_DETACH, admission->tid, NULL, NULL) < 0;
 	return NULL;
 }
 
@@ -210,7 +224,7 @@ int yama_admit(struct space *space, pid_t controller)
 	int error = run_without_signals(&admission);
 	if (error < 0 || !admission.seized)
 		return error;
-	if (admission.obstacle == NULL)
+	if (admission.obstacle == NULL || admission.vanished)
 		return 1;
 	return fail(
 		EPERM,

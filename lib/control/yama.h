@@ -10,7 +10,7 @@
 #include "space/space.h"
 
 /*
- * For a controller that has been refused. Gives 1 once the target has named it, and 0 if the cause
+ * For a controller that has been refused. Gives 1 if it should try again, and 0 if the cause
  * lies elsewhere. Fails if the target cannot safely be made to make the call.
  */
 int yama_admit(struct space *space, pid_t controller);
