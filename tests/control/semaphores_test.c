@@ -32,7 +32,7 @@ TEST_BOTH(semaphore_is_lowered_in_children_and_at_the_detach)
 TEST(semaphore_is_lowered_when_the_host_is_killed)
 {
 	build(CC_64, "semaphore");
-	struct target target = start("./semaphore");
+	struct target target = start("env ADMIT_ANY_TRACER=1 ./semaphore");
 	pid_t host = fork();
 	if (host == 0) {
 		struct proc_handle *handle = attach(target.pid, 0);
