@@ -29,6 +29,9 @@ TEST(traps_come_out_after_the_main_thread_has_exited)
 	build(CC_64, "workers");
 	detach_from_widow("orphan");
 	detach_from_widow("widow");
+
+	/* The next target inherits the filter, so it cannot be made to admit the controller. */
+	setenv("ADMIT_ANY_TRACER", "1", 1);
 	host_refuse_syscall(SYS_pwrite64, EIO);
 	detach_from_widow("orphan");
 }
