@@ -19,6 +19,7 @@
 #include "space/status.h"
 
 #define PATIENCE_NS	 UINT64_C(5000000000)
+#define SEIZE_ATTEMPTS	 20
 #define VDSO_SEARCH_SIZE (16 * KIB)
 
 /* The si_code of a stop at a system call. */
@@ -174,12 +175,20 @@ static const char *name_controller(struct admission *admission, const struct reg
 	return NULL;
 }
 
+/* A seize that has waited for an exec finds the thread dead, and another under its id. */
+static void seize(struct admission *admission)
+{
+	for (int attempt = 0; !admission->seized && attempt < SEIZE_ATTEMPTS; attempt++)
+		admission->seized = ptrace(PTRACE_SEIZE, admission->tid, NULL,
+					   (long)PTRACE_O_TRACESYSGOOD) == 0;
+	admission->vanished = !admission->seized && errno == ESRCH;
+}
+
 /* Has a thread to itself, whose end detaches from a target that never stopped. */
 static void *admit(void *arg)
 {
 	struct admission *admission = arg;
-	admission->seized =
-		ptrace(PTRACE_SEIZE, admission->tid, NULL, (long)PTRACE_O_TRACESYSGOOD) == 0;
+	seize(admission);
 	siginfo_t stop;
 	struct regs regs;
 	admission->obstacle = "it did not stop";
@@ -218,14 +227,16 @@ int yama_admit(struct space *space, pid_t controller)
 				       .deadline = clock_now() + PATIENCE_NS };
 	AUTO_CLOSE int folder = process_open_live(space_process(space), &admission.tid);
 	admission.folder = folder;
-	if (folder < 0 || permission_yama_scope() != YAMA_DESCENDANTS)
+	if (permission_yama_scope() != YAMA_DESCENDANTS)
 		return 0;
+	if (folder < 0)
+		return folder == -ESRCH;
 
 	int error = run_without_signals(&admission);
-	if (error < 0 || !admission.seized)
+	if (error < 0)
 		return error;
-	if (admission.obstacle == NULL || admission.vanished)
-		return 1;
+	if (admission.vanished || !admission.seized || admission.obstacle == NULL)
+		return admission.vanished || admission.seized;
 	return fail(
 		EPERM,
 		"no permission to trace process %d: kernel.yama.ptrace_scope is 1, and it cannot "

@@ -55,7 +55,7 @@ TEST(host_may_reap_every_child_in_another_thread)
 TEST(controller_sends_no_sigchld_and_keeps_nothing_of_the_host)
 {
 	build(CC_64, "callee");
-	struct target target = start("sh -c 'exec 3<&0; ./callee <&3 & wait'");
+	struct target target = start_for_any_tracer("sh -c 'exec 3<&0; ./callee <&3 & wait'");
 	pid_t pid = (pid_t)strtol(sh("pgrep -P %d", target.pid), NULL, 10);
 	size_t size = 64 << 20;
 	char *ballast = mmap(NULL, size, PROT_READ | PROT_WRITE,

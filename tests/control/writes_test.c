@@ -9,9 +9,11 @@
 #include "control/subjects.h"
 #include "support/host.h"
 
-static void detach_from_widow(const char *mode)
+static void detach_from_widow(const char *mode, bool without_memory_file)
 {
 	struct target target = start(format("./workers 2 1000 %s", mode));
+	if (without_memory_file)
+		host_refuse_syscall(SYS_pwrite64, EIO);
 	struct proc_handle *handle = attach(target.pid, 0);
 	break_on_calls(handle);
 	nudge(&target);
@@ -27,13 +29,9 @@ static void detach_from_widow(const char *mode)
 TEST(traps_come_out_after_the_main_thread_has_exited)
 {
 	build(CC_64, "workers");
-	detach_from_widow("orphan");
-	detach_from_widow("widow");
-
-	/* The next target inherits the filter, so it cannot be made to admit the controller. */
-	setenv("ADMIT_ANY_TRACER", "1", 1);
-	host_refuse_syscall(SYS_pwrite64, EIO);
-	detach_from_widow("orphan");
+	detach_from_widow("orphan", false);
+	detach_from_widow("widow", false);
+	detach_from_widow("orphan", true);
 }
 
 TEST(running_target_is_written_without_its_memory_file)
