@@ -104,7 +104,7 @@ static int open_survivor(const struct process *process, pid_t *tid)
 /* A leader that has exited may be closed to us, whatever the rest of its process is. */
 static int open_despite_leader(const struct process *process, pid_t *tid)
 {
-	pid_t first;
+	pid_t first = process->pid;
 	ssize_t count = process_threads(process, &first, 1);
 	if (count < 0)
 		return (int)count;
