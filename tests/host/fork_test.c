@@ -366,12 +366,14 @@ TEST(fork_at_any_moment_of_other_threads)
 static void fork_in_handler(int signal)
 {
 	(void)signal;
+	/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c) */
 	int saved_errno = errno;
-	pid_t child = fork(); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+	pid_t child = fork();
 	if (child == 0)
 		_exit(0);
 	forks_made += waitpid(child, NULL, 0) == child;
 	errno = saved_errno;
+	/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 }
 
 TEST(signal_handler_may_fork_while_its_thread_is_in_the_library)
