@@ -15,7 +15,8 @@
 #define DATA_BYTES	   (64 * MIB)
 #define DATA_ADDRESS_SPACE (16 * GIB)
 
-#define FILTER_BITS 23
+#define KEY_SIZE    6
+#define BUCKETS	    65536
 #define CHUNK_PAGES 64
 #define CHUNK_SIZE  (CHUNK_PAGES * (size_t)BARE_PAGE_SIZE)
 
@@ -97,34 +98,32 @@ struct match {
 	bool ambiguous; /* another breakpoint's code is as much like it */
 };
 
-enum match_rule {
-	MATCH_MOVED = 1, /* in a mapping of a file, only a trap that has vanished can be ours */
-	MATCH_WHOLE =
-		2 /* no thread has shown it to be a trap, and not an instruction's last byte */
-};
-
-static struct match best_match(const struct controller *c, uint64_t addr,
-			       const struct code_sample *found, unsigned rules)
+static void consider(struct match *best, const struct breakpoint *original,
+		     struct likeness likeness)
 {
-	bool only_moved = (rules & MATCH_MOVED) != 0;
-	const struct breakpoint *here = breakpoint_find(c, addr);
-	if (!only_moved && here != NULL && is_original(here) && is_alike(compare(c, here, found)))
-		return (struct match){ .original = here, .score = ENOUGH_IN_DATA };
+	if (!is_alike(likeness) || likeness.score < best->score)
+		return;
+	if (best->original == NULL || likeness.score > best->score)
+		*best = (struct match){ .original = original, .score = likeness.score };
+	else
+		best->ambiguous |= origin_of(original) != origin_of(best->original);
+}
 
+/* Code may have been replaced by a copy of itself. Gives NULL if not. */
+static const struct breakpoint *match_in_place(const struct controller *c, uint64_t addr,
+					       const struct code_sample *found)
+{
+	const struct breakpoint *here = breakpoint_find(c, addr);
+	return here != NULL && is_original(here) && is_alike(compare(c, here, found)) ? here : NULL;
+}
+
+static struct match match_any(const struct controller *c, const struct code_sample *found,
+			      bool only_vanished)
+{
 	struct match best = { 0 };
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	{
-		if (!is_original(slot) || (only_moved && !slot->vanished))
-			continue;
-		struct likeness likeness = compare(c, slot, found);
-		if (!is_alike(likeness) || likeness.score < best.score ||
-		    ((rules & MATCH_WHOLE) != 0 && !likeness.whole))
-			continue;
-		if (best.original == NULL || likeness.score > best.score)
-			best = (struct match){ .original = slot, .score = likeness.score };
-		else
-			best.ambiguous |= origin_of(slot) != origin_of(best.original);
-	}
+	if (is_original(slot) && (slot->vanished || !only_vanished))
+		consider(&best, slot, compare(c, slot, found));
 	return best;
 }
 
@@ -153,7 +152,7 @@ static int remove_trap(struct controller *c, struct tracee tracee, const struct 
 	return error;
 }
 
-/* The program cannot have copied anything into such a mapping. */
+/* Nothing can be copied into such a mapping, so only a trap that has vanished can be there. */
 static bool is_file_text(const struct map_entry *mapping)
 {
 	return mapping->inode != 0 && !mapping->shared && !mapping->writable;
@@ -176,12 +175,14 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	if (!c->breakpoints.any_planted || tracee_sample(tracee, addr, &found) < 0 ||
 	    found.first != TRAP_BYTE)
 		return false;
-	struct match match = best_match(c, addr, &found, 0);
+	struct match match = { .original = match_in_place(c, addr, &found) };
+	if (match.original == NULL)
+		match = match_any(c, &found, false);
 	if (match.original == NULL || !maps_file_find(tid, addr, &mapping))
 		return false;
 	if (is_file_text(&mapping) && match.original->addr != addr) {
 		note_vanished(c, tracee);
-		match = best_match(c, addr, &found, MATCH_MOVED);
+		match = match_any(c, &found, true);
 	}
 	if (match.original == NULL)
 		return false;
@@ -213,38 +214,71 @@ struct search {
 	bool needs_held_task;
 	size_t data_bytes_left;
 	uint64_t data_space_left;
-	unsigned char filter[((size_t)1 << FILTER_BITS) / 8]; /* by filter_bit() */
 	unsigned char bytes[CHUNK_SIZE];
+
+	/* The originals by their keys. A link is the number of a slot, plus one. */
+	uint32_t buckets[BUCKETS];
+	struct indexed {
+		uint32_t key;
+		uint32_t next;
+	} slots[];
 };
 
-/* Hashes the three bytes after a trap, or as many as come before the function may end. */
-static size_t filter_bit(const unsigned char after[3])
+/* Hashes the first bytes after a trap, as far as the function is sure to go. */
+static uint32_t key_of(const unsigned char after[KEY_SIZE])
 {
-	uint32_t key = 0;
-	for (size_t i = 0; i < 3 && (i < 2 || after[i - 1] != RETURN_BYTE); i++)
-		key = key << 8 | after[i];
-	return (key * 0x9e3779b1U) >> (32 - FILTER_BITS);
+	uint64_t bytes = 0;
+	for (size_t i = 0; i < KEY_SIZE && (i < 2 || after[i - 1] != RETURN_BYTE); i++)
+		bytes = bytes << 8 | after[i];
+	return (uint32_t)((bytes * 0x9e3779b97f4a7c15U) >> 32);
 }
 
 /* The sample may have been taken with another trap in it. */
-static void add_to_filter(struct search *search, const struct breakpoint *original)
+static void add_to_index(struct search *search, const struct breakpoint *original)
 {
-	unsigned char after[3];
+	unsigned char after[KEY_SIZE];
 	for (size_t i = 0; i < sizeof(after); i++) {
-		const struct breakpoint *next = breakpoint_find(search->c, original->addr + 1 + i);
-		after[i] =
-			next != NULL && next->planted ? next->code.first : original->code.after[i];
+		after[i] = original->code.after[i];
+		const struct breakpoint *other =
+			after[i] == TRAP_BYTE ? breakpoint_find(search->c, original->addr + 1 + i)
+					      : NULL;
+		if (other != NULL && other->planted)
+			after[i] = other->code.first;
 	}
-	size_t bit = filter_bit(after);
-	search->filter[bit / 8] |= (unsigned char)(1 << bit % 8);
+	uint32_t key = key_of(after);
+	uint32_t number = (uint32_t)(original - search->c->breakpoints.slots);
+	search->slots[number] = (struct indexed){ key, search->buckets[key % BUCKETS] };
+	search->buckets[key % BUCKETS] = number + 1;
 	search->any_vanished |= original->vanished;
 }
 
-static bool passes_filter(const struct search *search, const unsigned char after[3])
+/* Gives the first link from `link` on that has the key, or 0. */
+static uint32_t find_key(const struct search *search, uint32_t link, uint32_t key)
 {
-	size_t bit = filter_bit(after);
-	return (search->filter[bit / 8] >> bit % 8 & 1) != 0 &&
-	       (after[0] != TRAP_BYTE || after[1] != TRAP_BYTE);
+	while (link != 0 && search->slots[link - 1].key != key)
+		link = search->slots[link - 1].next;
+	return link;
+}
+
+static uint32_t first_with_key(const struct search *search, uint32_t key)
+{
+	return find_key(search, search->buckets[key % BUCKETS], key);
+}
+
+/* No thread has shown the byte to be a trap, and not an instruction's last, so all must agree. */
+static const struct breakpoint *match_whole(const struct search *search,
+					    const struct code_sample *found)
+{
+	struct match best = { 0 };
+	uint32_t key = key_of(found->after);
+	for (uint32_t link = first_with_key(search, key); link != 0;
+	     link = find_key(search, search->slots[link - 1].next, key)) {
+		const struct breakpoint *slot = &search->c->breakpoints.slots[link - 1];
+		struct likeness likeness = compare(search->c, slot, found);
+		if (likeness.whole && (slot->vanished || !is_file_text(&search->mapping)))
+			consider(&best, slot, likeness);
+	}
+	return search->mapping.executable || best.score >= ENOUGH_IN_DATA ? best.original : NULL;
 }
 
 /* Gives the byte that belongs at `addr`. */
@@ -254,24 +288,34 @@ static unsigned char clean_at(struct search *search, uint64_t addr)
 	struct code_sample found;
 	if (tracee_sample(search->tracee, addr, &found) < 0)
 		return TRAP_BYTE;
-	struct match match = best_match(search->c, addr, &found,
-					MATCH_WHOLE | (is_file_text(mapping) ? MATCH_MOVED : 0));
-	if (match.original == NULL || (!mapping->executable && match.score < ENOUGH_IN_DATA))
+	const struct breakpoint *original =
+		is_file_text(mapping) ? NULL : match_in_place(search->c, addr, &found);
+	if (original == NULL && (original = match_whole(search, &found)) == NULL)
 		return TRAP_BYTE;
 
-	unsigned char byte = match.original->code.first;
-	search->needs_held_task |=
-		remove_trap(search->c, search->tracee, mapping, addr, byte) == -EAGAIN;
-	return byte;
+	search->needs_held_task |= remove_trap(search->c, search->tracee, mapping, addr,
+					       original->code.first) == -EAGAIN;
+	return original->code.first;
 }
 
-/* Goes backwards, so that the bytes after a trap are clean. The last few pass without a filter. */
+/* A JIT may fill megabytes with traps of its own. */
+static bool may_be_copy(const struct search *search, const unsigned char after[KEY_SIZE])
+{
+	return (after[0] != TRAP_BYTE || after[1] != TRAP_BYTE) &&
+	       first_with_key(search, key_of(after)) != 0;
+}
+
+/* Goes backwards, so that the bytes after a trap are clean. The last few have no key here. */
 static void clean_run(struct search *search, uint64_t addr, size_t size)
 {
 	long got = tracee_read(search->tracee, addr, search->bytes, size);
 	for (long i = got; i-- > 0;) {
 		unsigned char *at = &search->bytes[i];
-		if (*at == TRAP_BYTE && (got - i <= 3 || passes_filter(search, at + 1)))
+		if (*at != TRAP_BYTE)
+			continue;
+		if (got - i <= KEY_SIZE || may_be_copy(search, at + 1) ||
+		    (search->mapping.executable &&
+		     breakpoint_find(search->c, addr + (uint64_t)i) != NULL))
 			*at = clean_at(search, addr + (uint64_t)i);
 	}
 }
@@ -329,7 +373,8 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
 {
 	if (!c->breakpoints.any_planted || tracee.tid == 0)
 		return true;
-	struct search *search = block_create(sizeof(*search));
+	size_t size = sizeof(struct search) + c->breakpoints.capacity * sizeof(struct indexed);
+	struct search *search = block_create(size);
 	if (search == NULL) {
 		report_failure(c, FAILURE_TRAP_LEFT, 0);
 		return true;
@@ -341,7 +386,7 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
 	search->data_space_left = also_in_data ? DATA_ADDRESS_SPACE : 0;
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
 	if (is_original(slot))
-		add_to_filter(search, slot);
+		add_to_index(search, slot);
 
 	struct maps_file maps;
 	for (maps_file_open(&maps, tracee.tid); maps_file_next(&maps, &search->mapping);)
@@ -349,6 +394,6 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
 			clean_mapping(search);
 	SYS(close, search->pagemap);
 	bool done = !search->needs_held_task;
-	block_destroy(search, sizeof(*search));
+	block_destroy(search, size);
 	return done;
 }
