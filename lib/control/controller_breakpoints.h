@@ -118,7 +118,7 @@ void remaps_unmirror(struct controller *c, uint64_t origin);
 bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr); /* if it is one of ours */
 bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpoint);
 
-/* Returns false if a task has to be held first. */
+/* controller_copy_search.c. Returns false if a task has to be held first. */
 bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data);
 
 #endif

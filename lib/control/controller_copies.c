@@ -1,35 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * Traps that the program has copied along with its code. Nothing tells us of a copy, so a trap is
- * known by the bytes around it: when a thread meets it, and by a search when we let a process go.
- */
-#include <fcntl.h>
+#include "control/controller_copies.h"
 
-#include "control/controller.h"
-
-/* In bytes that say something. Data may hold anything, so it has to match best. */
+/* The score of the shortest copy, such as the start of a function in a trampoline. */
 #define ENOUGH_IN_CODE 4
-#define ENOUGH_IN_DATA 12
-
-/* The process is stopped during the search, so only this much of its data is searched. */
-#define DATA_BYTES	   (64 * MIB)
-#define DATA_ADDRESS_SPACE (16 * GIB)
-
-#define KEY_SIZE    6
-#define BUCKETS	    65536
-#define CHUNK_PAGES 64
-#define CHUNK_SIZE  (CHUNK_PAGES * (size_t)BARE_PAGE_SIZE)
-
-/* Of an entry in /proc/PID/pagemap */
-#define PAGE_PRESENT ((uint64_t)1 << 63)
-#define PAGE_SWAPPED ((uint64_t)1 << 62)
-#define PAGE_OF_FILE ((uint64_t)1 << 61)
-
-struct likeness {
-	unsigned score;	     /* bytes that agree, next to the trap and other than filler */
-	bool reaches_return; /* those after it do */
-	bool whole;	     /* on each side they reach the end of the sample, or of the code */
-};
 
 /* Other traps nearby may have come or gone between the sample and the copy. */
 static bool agree(const struct controller *c, uint64_t origin, unsigned char a, unsigned char b)
@@ -42,8 +15,8 @@ static bool is_filler(unsigned char byte)
 	return byte == 0 || byte == TRAP_BYTE;
 }
 
-static struct likeness compare(const struct controller *c, const struct breakpoint *breakpoint,
-			       const struct code_sample *found)
+struct likeness copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
+			     const struct code_sample *found)
 {
 	const struct code_sample *known = &breakpoint->code;
 	struct likeness likeness = { 0 };
@@ -77,14 +50,9 @@ bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpo
 	struct code_sample found;
 	if (tracee_sample(tracee_of(c), breakpoint->addr, &found) < 0)
 		return false;
-	unsigned all = compare(c, breakpoint, &breakpoint->code).score;
-	struct likeness likeness = compare(c, breakpoint, &found);
+	unsigned all = copy_compare(c, breakpoint, &breakpoint->code).score;
+	struct likeness likeness = copy_compare(c, breakpoint, &found);
 	return is_alike(likeness) || likeness.score == all;
-}
-
-static bool is_original(const struct breakpoint *slot)
-{
-	return slot->planted && !slot->copied && slot->code.first != TRAP_BYTE;
 }
 
 static uint64_t origin_of(const struct breakpoint *slot)
@@ -92,14 +60,7 @@ static uint64_t origin_of(const struct breakpoint *slot)
 	return slot->origin != 0 && (slot->owners & OWNER_CLIENT) == 0 ? slot->origin : slot->addr;
 }
 
-struct match {
-	const struct breakpoint *original; /* or NULL */
-	unsigned score;
-	bool ambiguous; /* another breakpoint's code is as much like it */
-};
-
-static void consider(struct match *best, const struct breakpoint *original,
-		     struct likeness likeness)
+void copy_consider(struct match *best, const struct breakpoint *original, struct likeness likeness)
 {
 	if (!is_alike(likeness) || likeness.score < best->score)
 		return;
@@ -109,12 +70,12 @@ static void consider(struct match *best, const struct breakpoint *original,
 		best->ambiguous |= origin_of(original) != origin_of(best->original);
 }
 
-/* Code may have been replaced by a copy of itself. Gives NULL if not. */
-static const struct breakpoint *match_in_place(const struct controller *c, uint64_t addr,
-					       const struct code_sample *found)
+const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr,
+				       const struct code_sample *found)
 {
 	const struct breakpoint *here = breakpoint_find(c, addr);
-	return here != NULL && is_original(here) && is_alike(compare(c, here, found)) ? here : NULL;
+	return here != NULL && is_original(here) && is_alike(copy_compare(c, here, found)) ? here
+											   : NULL;
 }
 
 static struct match match_any(const struct controller *c, const struct code_sample *found,
@@ -122,8 +83,8 @@ static struct match match_any(const struct controller *c, const struct code_samp
 {
 	struct match best = { 0 };
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	if (is_original(slot) && (slot->vanished || !only_vanished))
-		consider(&best, slot, compare(c, slot, found));
+		if (is_original(slot) && (slot->vanished || !only_vanished))
+			copy_consider(&best, slot, copy_compare(c, slot, found));
 	return best;
 }
 
@@ -141,9 +102,8 @@ static uint64_t writable_addr(pid_t tid, const struct map_entry *code, uint64_t 
 	return found;
 }
 
-/* A failure is reported here, unless a held task would mend it. */
-static int remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
-		       uint64_t addr, unsigned char byte)
+int copy_remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
+		     uint64_t addr, unsigned char byte)
 {
 	uint64_t through = mapping->shared ? writable_addr(tracee.tid, mapping, addr) : addr;
 	int error = tracee_poke(tracee, through, byte);
@@ -152,18 +112,12 @@ static int remove_trap(struct controller *c, struct tracee tracee, const struct 
 	return error;
 }
 
-/* Nothing can be copied into such a mapping, so only a trap that has vanished can be there. */
-static bool is_file_text(const struct map_entry *mapping)
-{
-	return mapping->inode != 0 && !mapping->shared && !mapping->writable;
-}
-
 /* A program may move its code with mremap(), and its traps with it. */
 static void note_vanished(struct controller *c, struct tracee tracee)
 {
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	if (breakpoint_has_trap(slot) || slot->guarded)
-		slot->vanished |= tracee_peek(tracee, slot->addr) == -EFAULT;
+		if (breakpoint_has_trap(slot) || slot->guarded)
+			slot->vanished |= tracee_peek(tracee, slot->addr) == -EFAULT;
 }
 
 /* The copy becomes a mirror, so its hits count. If it cannot, its trap goes. */
@@ -175,7 +129,7 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	if (!c->breakpoints.any_planted || tracee_sample(tracee, addr, &found) < 0 ||
 	    found.first != TRAP_BYTE)
 		return false;
-	struct match match = { .original = match_in_place(c, addr, &found) };
+	struct match match = { .original = copy_in_place(c, addr, &found) };
 	if (match.original == NULL)
 		match = match_any(c, &found, false);
 	if (match.original == NULL || !maps_file_find(tid, addr, &mapping))
@@ -197,203 +151,10 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	    breakpoint_set(c, addr, OWNER_MIRROR, site) < 0) {
 		if (wanted && origin != addr && breakpoint_owners(c, addr) == 0)
 			report_failure(c, FAILURE_NOT_MIRRORED, origin);
-		return remove_trap(c, tracee, &mapping, addr, site.byte) == 0;
+		return copy_remove_trap(c, tracee, &mapping, addr, site.byte) == 0;
 	}
 	struct breakpoint *mirror = breakpoint_find(c, addr);
 	mirror->origin = origin;
 	mirror->copied = origin != addr;
 	return true;
-}
-
-struct search {
-	struct controller *c;
-	struct tracee tracee;
-	int pagemap; /* or a negative errno */
-	struct map_entry mapping;
-	bool any_vanished;
-	bool needs_held_task;
-	size_t data_bytes_left;
-	uint64_t data_space_left;
-	unsigned char bytes[CHUNK_SIZE];
-
-	/* The originals by their keys. A link is the number of a slot, plus one. */
-	uint32_t buckets[BUCKETS];
-	struct indexed {
-		uint32_t key;
-		uint32_t next;
-	} slots[];
-};
-
-/* Hashes the first bytes after a trap, as far as the function is sure to go. */
-static uint32_t key_of(const unsigned char after[KEY_SIZE])
-{
-	uint64_t bytes = 0;
-	for (size_t i = 0; i < KEY_SIZE && (i < 2 || after[i - 1] != RETURN_BYTE); i++)
-		bytes = bytes << 8 | after[i];
-	return (uint32_t)((bytes * 0x9e3779b97f4a7c15U) >> 32);
-}
-
-/* The sample may have been taken with another trap in it. */
-static void add_to_index(struct search *search, const struct breakpoint *original)
-{
-	unsigned char after[KEY_SIZE];
-	for (size_t i = 0; i < sizeof(after); i++) {
-		after[i] = original->code.after[i];
-		const struct breakpoint *other =
-			after[i] == TRAP_BYTE ? breakpoint_find(search->c, original->addr + 1 + i)
-					      : NULL;
-		if (other != NULL && other->planted)
-			after[i] = other->code.first;
-	}
-	uint32_t key = key_of(after);
-	uint32_t number = (uint32_t)(original - search->c->breakpoints.slots);
-	search->slots[number] = (struct indexed){ key, search->buckets[key % BUCKETS] };
-	search->buckets[key % BUCKETS] = number + 1;
-	search->any_vanished |= original->vanished;
-}
-
-/* Gives the first link from `link` on that has the key, or 0. */
-static uint32_t find_key(const struct search *search, uint32_t link, uint32_t key)
-{
-	while (link != 0 && search->slots[link - 1].key != key)
-		link = search->slots[link - 1].next;
-	return link;
-}
-
-static uint32_t first_with_key(const struct search *search, uint32_t key)
-{
-	return find_key(search, search->buckets[key % BUCKETS], key);
-}
-
-/* No thread has shown the byte to be a trap, and not an instruction's last, so all must agree. */
-static const struct breakpoint *match_whole(const struct search *search,
-					    const struct code_sample *found)
-{
-	struct match best = { 0 };
-	uint32_t key = key_of(found->after);
-	for (uint32_t link = first_with_key(search, key); link != 0;
-	     link = find_key(search, search->slots[link - 1].next, key)) {
-		const struct breakpoint *slot = &search->c->breakpoints.slots[link - 1];
-		struct likeness likeness = compare(search->c, slot, found);
-		if (likeness.whole && (slot->vanished || !is_file_text(&search->mapping)))
-			consider(&best, slot, likeness);
-	}
-	return search->mapping.executable || best.score >= ENOUGH_IN_DATA ? best.original : NULL;
-}
-
-/* Gives the byte that belongs at `addr`. */
-static unsigned char clean_at(struct search *search, uint64_t addr)
-{
-	const struct map_entry *mapping = &search->mapping;
-	struct code_sample found;
-	if (tracee_sample(search->tracee, addr, &found) < 0)
-		return TRAP_BYTE;
-	const struct breakpoint *original =
-		is_file_text(mapping) ? NULL : match_in_place(search->c, addr, &found);
-	if (original == NULL && (original = match_whole(search, &found)) == NULL)
-		return TRAP_BYTE;
-
-	search->needs_held_task |= remove_trap(search->c, search->tracee, mapping, addr,
-					       original->code.first) == -EAGAIN;
-	return original->code.first;
-}
-
-/* A JIT may fill megabytes with traps of its own. */
-static bool may_be_copy(const struct search *search, const unsigned char after[KEY_SIZE])
-{
-	return (after[0] != TRAP_BYTE || after[1] != TRAP_BYTE) &&
-	       first_with_key(search, key_of(after)) != 0;
-}
-
-/* Goes backwards, so that the bytes after a trap are clean. The last few have no key here. */
-static void clean_run(struct search *search, uint64_t addr, size_t size)
-{
-	long got = tracee_read(search->tracee, addr, search->bytes, size);
-	for (long i = got; i-- > 0;) {
-		unsigned char *at = &search->bytes[i];
-		if (*at != TRAP_BYTE)
-			continue;
-		if (got - i <= KEY_SIZE || may_be_copy(search, at + 1) ||
-		    (search->mapping.executable &&
-		     breakpoint_find(search->c, addr + (uint64_t)i) != NULL))
-			*at = clean_at(search, addr + (uint64_t)i);
-	}
-}
-
-/* A copy can lie only in a page that has been written. */
-static bool may_be_written(const struct search *search, uint64_t page)
-{
-	if (search->pagemap < 0 || search->mapping.shared)
-		return true;
-	return (page & (PAGE_PRESENT | PAGE_SWAPPED)) != 0 && (page & PAGE_OF_FILE) == 0;
-}
-
-static void clean_chunk(struct search *search, uint64_t addr, size_t count)
-{
-	uint64_t pages[CHUNK_PAGES] = { 0 };
-	SYS(pread64, search->pagemap, pages, count * sizeof(*pages),
-	    addr / BARE_PAGE_SIZE * sizeof(*pages));
-	for (size_t first = 0, end = 0; first < count; first = ++end) {
-		while (end < count && may_be_written(search, pages[end]))
-			end++;
-		size_t size = (end - first) * BARE_PAGE_SIZE;
-		if (!search->mapping.executable) {
-			size = MIN(size, search->data_bytes_left);
-			search->data_bytes_left -= size;
-		}
-		if (size > 0)
-			clean_run(search, addr + first * BARE_PAGE_SIZE, size);
-	}
-}
-
-static bool is_worth_searching(struct search *search)
-{
-	const struct map_entry *mapping = &search->mapping;
-	if (mapping->executable)
-		return !is_file_text(mapping) || search->any_vanished;
-
-	uint64_t size = mapping->end - mapping->start;
-	if (mapping->shared || !mapping->writable || size > search->data_space_left)
-		return false;
-	search->data_space_left -= size;
-	return true;
-}
-
-static void clean_mapping(struct search *search)
-{
-	const struct map_entry *mapping = &search->mapping;
-	for (uint64_t addr = mapping->start;
-	     addr < mapping->end && (mapping->executable || search->data_bytes_left > 0);
-	     addr += CHUNK_SIZE)
-		clean_chunk(search, addr, MIN(mapping->end - addr, CHUNK_SIZE) / BARE_PAGE_SIZE);
-}
-
-/* Our own traps are out already, and the process is stopped. */
-bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
-{
-	if (!c->breakpoints.any_planted || tracee.tid == 0)
-		return true;
-	size_t size = sizeof(struct search) + c->breakpoints.capacity * sizeof(struct indexed);
-	struct search *search = block_create(size);
-	if (search == NULL) {
-		report_failure(c, FAILURE_TRAP_LEFT, 0);
-		return true;
-	}
-	search->c = c;
-	search->tracee = tracee;
-	search->pagemap = proc_file_open(tracee.tid, "pagemap", O_RDONLY);
-	search->data_bytes_left = DATA_BYTES;
-	search->data_space_left = also_in_data ? DATA_ADDRESS_SPACE : 0;
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	if (is_original(slot))
-		add_to_index(search, slot);
-
-	struct maps_file maps;
-	for (maps_file_open(&maps, tracee.tid); maps_file_next(&maps, &search->mapping);)
-		if (search->mapping.start < BARE_ADDR_LIMIT && is_worth_searching(search))
-			clean_mapping(search);
-	SYS(close, search->pagemap);
-	bool done = !search->needs_held_task;
-	block_destroy(search, size);
-	return done;
 }

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Traps that the program has copied along with its code. Nothing tells us of a copy, so a trap is
+ * known by the bytes around it: when a thread meets it (controller_copies.c), and by a search when
+ * we let a process go (controller_copy_search.c).
+ */
+#ifndef CONTROL_CONTROLLER_COPIES_H
+#define CONTROL_CONTROLLER_COPIES_H
+
+#include "control/controller.h"
+
+struct likeness {
+	unsigned score;	     /* bytes that agree, next to the trap and other than filler */
+	bool reaches_return; /* those after it do */
+	bool whole;	     /* on each side they reach the end of the sample, or of the code */
+};
+
+struct match {
+	const struct breakpoint *original; /* or NULL */
+	unsigned score;
+	bool ambiguous; /* another breakpoint's code is as much like it */
+};
+
+/* Whether its trap can have been copied. */
+static inline bool is_original(const struct breakpoint *slot)
+{
+	return slot->planted && !slot->copied && slot->code.first != TRAP_BYTE;
+}
+
+/* Nothing can be copied into such a mapping, so only a trap that has vanished can be there. */
+static inline bool is_file_text(const struct map_entry *mapping)
+{
+	return mapping->inode != 0 && !mapping->shared && !mapping->writable;
+}
+
+struct likeness copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
+			     const struct code_sample *found);
+
+/* Makes `original` the best match, if it is alike enough and better than that. */
+void copy_consider(struct match *best, const struct breakpoint *original, struct likeness likeness);
+
+/* Gives the breakpoint at `addr` if its code has been replaced by a copy of itself, or NULL. */
+const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr,
+				       const struct code_sample *found);
+
+/* A failure is reported, unless it is the -EAGAIN that a held task would mend. */
+int copy_remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
+		     uint64_t addr, unsigned char byte);
+
+#endif

@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Searching a process's memory for copies of our traps, before we let it go. */
+#include <fcntl.h>
+
+#include "control/controller_copies.h"
+
+/* Data may hold anything, so a match there needs a higher score than in code. */
+#define ENOUGH_IN_DATA 12
+
+/* The process is stopped during the search, so only this much of its data is searched. */
+#define DATA_BYTES	   (64 * MIB)
+#define DATA_ADDRESS_SPACE (16 * GIB)
+
+#define KEY_SIZE    6
+#define BUCKETS	    65536
+#define CHUNK_PAGES 64
+#define CHUNK_SIZE  (CHUNK_PAGES * (size_t)BARE_PAGE_SIZE)
+
+/* Of an entry in /proc/PID/pagemap */
+#define PAGE_PRESENT ((uint64_t)1 << 63)
+#define PAGE_SWAPPED ((uint64_t)1 << 62)
+#define PAGE_OF_FILE ((uint64_t)1 << 61)
+
+struct search {
+	struct controller *c;
+	struct tracee tracee;
+	int pagemap; /* or a negative errno */
+	struct map_entry mapping;
+	bool any_vanished;
+	bool needs_held_task;
+	size_t data_bytes_left;
+	uint64_t data_space_left;
+	unsigned char bytes[CHUNK_SIZE];
+
+	/* The originals by their keys. A link is the number of a slot, plus one. */
+	uint32_t buckets[BUCKETS];
+	struct indexed {
+		uint32_t key;
+		uint32_t next;
+	} slots[];
+};
+
+/* Hashes the first bytes after a trap, as far as the function is sure to go. */
+static uint32_t key_of(const unsigned char after[KEY_SIZE])
+{
+	uint64_t bytes = 0;
+	for (size_t i = 0; i < KEY_SIZE && (i < 2 || after[i - 1] != RETURN_BYTE); i++)
+		bytes = bytes << 8 | after[i];
+	return (uint32_t)((bytes * 0x9e3779b97f4a7c15U) >> 32);
+}
+
+/* The sample may have been taken with another trap in it. */
+static void add_to_index(struct search *search, const struct breakpoint *original)
+{
+	unsigned char after[KEY_SIZE];
+	for (size_t i = 0; i < sizeof(after); i++) {
+		after[i] = original->code.after[i];
+		const struct breakpoint *other =
+			after[i] == TRAP_BYTE ? breakpoint_find(search->c, original->addr + 1 + i)
+					      : NULL;
+		if (other != NULL && other->planted)
+			after[i] = other->code.first;
+	}
+	uint32_t key = key_of(after);
+	uint32_t number = (uint32_t)(original - search->c->breakpoints.slots);
+	search->slots[number] = (struct indexed){ key, search->buckets[key % BUCKETS] };
+	search->buckets[key % BUCKETS] = number + 1;
+	search->any_vanished |= original->vanished;
+}
+
+/* Gives the first link from `link` on that has the key, or 0. */
+static uint32_t find_key(const struct search *search, uint32_t link, uint32_t key)
+{
+	while (link != 0 && search->slots[link - 1].key != key)
+		link = search->slots[link - 1].next;
+	return link;
+}
+
+static uint32_t first_with_key(const struct search *search, uint32_t key)
+{
+	return find_key(search, search->buckets[key % BUCKETS], key);
+}
+
+/* No thread has shown the byte to be a trap, and not an instruction's last, so all must agree. */
+static const struct breakpoint *match_whole(const struct search *search,
+					    const struct code_sample *found)
+{
+	struct match best = { 0 };
+	uint32_t key = key_of(found->after);
+	for (uint32_t link = first_with_key(search, key); link != 0;
+	     link = find_key(search, search->slots[link - 1].next, key)) {
+		const struct breakpoint *slot = &search->c->breakpoints.slots[link - 1];
+		struct likeness likeness = copy_compare(search->c, slot, found);
+		if (likeness.whole && (slot->vanished || !is_file_text(&search->mapping)))
+			copy_consider(&best, slot, likeness);
+	}
+	return search->mapping.executable || best.score >= ENOUGH_IN_DATA ? best.original : NULL;
+}
+
+/* Gives the byte that belongs at `addr`. */
+static unsigned char clean_at(struct search *search, uint64_t addr)
+{
+	const struct map_entry *mapping = &search->mapping;
+	struct code_sample found;
+	if (tracee_sample(search->tracee, addr, &found) < 0)
+		return TRAP_BYTE;
+	const struct breakpoint *original =
+		is_file_text(mapping) ? NULL : copy_in_place(search->c, addr, &found);
+	if (original == NULL && (original = match_whole(search, &found)) == NULL)
+		return TRAP_BYTE;
+
+	search->needs_held_task |= copy_remove_trap(search->c, search->tracee, mapping, addr,
+						    original->code.first) == -EAGAIN;
+	return original->code.first;
+}
+
+/* A JIT may fill megabytes with traps of its own. */
+static bool may_be_copy(const struct search *search, const unsigned char after[KEY_SIZE])
+{
+	return (after[0] != TRAP_BYTE || after[1] != TRAP_BYTE) &&
+	       first_with_key(search, key_of(after)) != 0;
+}
+
+/* Goes backwards, so that the bytes after a trap are clean. The last few have no key here. */
+static void clean_run(struct search *search, uint64_t addr, size_t size)
+{
+	long got = tracee_read(search->tracee, addr, search->bytes, size);
+	for (long i = got; i-- > 0;) {
+		unsigned char *at = &search->bytes[i];
+		if (*at != TRAP_BYTE)
+			continue;
+		if (got - i <= KEY_SIZE || may_be_copy(search, at + 1) ||
+		    (search->mapping.executable &&
+		     breakpoint_find(search->c, addr + (uint64_t)i) != NULL))
+			*at = clean_at(search, addr + (uint64_t)i);
+	}
+}
+
+/* A copy can lie only in a page that has been written. */
+static bool may_be_written(const struct search *search, uint64_t page)
+{
+	if (search->pagemap < 0 || search->mapping.shared)
+		return true;
+	return (page & (PAGE_PRESENT | PAGE_SWAPPED)) != 0 && (page & PAGE_OF_FILE) == 0;
+}
+
+static void clean_chunk(struct search *search, uint64_t addr, size_t count)
+{
+	uint64_t pages[CHUNK_PAGES] = { 0 };
+	SYS(pread64, search->pagemap, pages, count * sizeof(*pages),
+	    addr / BARE_PAGE_SIZE * sizeof(*pages));
+	for (size_t first = 0, end = 0; first < count; first = ++end) {
+		while (end < count && may_be_written(search, pages[end]))
+			end++;
+		size_t size = (end - first) * BARE_PAGE_SIZE;
+		if (!search->mapping.executable) {
+			size = MIN(size, search->data_bytes_left);
+			search->data_bytes_left -= size;
+		}
+		if (size > 0)
+			clean_run(search, addr + first * BARE_PAGE_SIZE, size);
+	}
+}
+
+static bool is_worth_searching(struct search *search)
+{
+	const struct map_entry *mapping = &search->mapping;
+	if (mapping->executable)
+		return !is_file_text(mapping) || search->any_vanished;
+
+	uint64_t size = mapping->end - mapping->start;
+	if (mapping->shared || !mapping->writable || size > search->data_space_left)
+		return false;
+	search->data_space_left -= size;
+	return true;
+}
+
+static void clean_mapping(struct search *search)
+{
+	const struct map_entry *mapping = &search->mapping;
+	for (uint64_t addr = mapping->start;
+	     addr < mapping->end && (mapping->executable || search->data_bytes_left > 0);
+	     addr += CHUNK_SIZE)
+		clean_chunk(search, addr, MIN(mapping->end - addr, CHUNK_SIZE) / BARE_PAGE_SIZE);
+}
+
+/* Our own traps are out already, and the process is stopped. */
+bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
+{
+	if (!c->breakpoints.any_planted || tracee.tid == 0)
+		return true;
+	size_t size = sizeof(struct search) + c->breakpoints.capacity * sizeof(struct indexed);
+	struct search *search = block_create(size);
+	if (search == NULL) {
+		report_failure(c, FAILURE_TRAP_LEFT, 0);
+		return true;
+	}
+	search->c = c;
+	search->tracee = tracee;
+	search->pagemap = proc_file_open(tracee.tid, "pagemap", O_RDONLY);
+	search->data_bytes_left = DATA_BYTES;
+	search->data_space_left = also_in_data ? DATA_ADDRESS_SPACE : 0;
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+		if (is_original(slot))
+			add_to_index(search, slot);
+
+	struct maps_file maps;
+	for (maps_file_open(&maps, tracee.tid); maps_file_next(&maps, &search->mapping);)
+		if (search->mapping.start < BARE_ADDR_LIMIT && is_worth_searching(search))
+			clean_mapping(search);
+	SYS(close, search->pagemap);
+	bool done = !search->needs_held_task;
+	block_destroy(search, size);
+	return done;
+}
