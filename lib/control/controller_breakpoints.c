@@ -44,8 +44,8 @@ static struct breakpoint *find_or_add(struct controller *c, uint64_t addr)
 		if (slots == NULL)
 			return NULL;
 		FOR_EACH_BREAKPOINT(old, table)
-		if (old->addr != 0)
-			*slot_for(slots, capacity, old->addr) = *old;
+			if (old->addr != 0)
+				*slot_for(slots, capacity, old->addr) = *old;
 		block_destroy(table->slots, table->capacity * sizeof(*slots));
 		table->slots = slots;
 		table->capacity = capacity;
@@ -294,6 +294,16 @@ int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner
 	return 0;
 }
 
+/* Other threads may have met the trap too, and have to be known when they stop for it. */
+void breakpoint_note_removed_copy(struct controller *c, uint64_t addr)
+{
+	struct breakpoint *slot = find_or_add(c, addr);
+	if (slot != NULL && !slot->in_register && (slot->copied || !slot->planted))
+		*slot = (struct breakpoint){
+			.addr = addr, .code.first = TRAP_BYTE, .planted = true, .copied = true
+		};
+}
+
 bool breakpoint_expose(struct controller *c, uint64_t addr, bool exposed)
 {
 	const struct breakpoint *breakpoint = breakpoint_find(c, addr);
@@ -342,8 +352,7 @@ bool breakpoints_take_out(struct controller *c)
 	if (c->breakpoints.traps_out)
 		return true;
 	struct tracee tracee = tracee_of(c);
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	{
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (!breakpoint_has_trap(slot))
 			continue;
 		int byte = tracee_peek(tracee, slot->addr);
@@ -368,8 +377,8 @@ void breakpoints_put_back(struct controller *c)
 	breakpoints_drop_unmapped(c);
 	c->breakpoints.traps_out = false;
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	if (breakpoint_has_trap(slot))
-		breakpoint_expose(c, slot->addr, false);
+		if (breakpoint_has_trap(slot))
+			breakpoint_expose(c, slot->addr, false);
 }
 
 /* Removing a uprobe takes any trap at its address along, so a register is the better place. */
@@ -386,15 +395,15 @@ void breakpoints_repair(struct controller *c, bool in_time)
 {
 	struct tracee tracee = tracee_of(c);
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	if (breakpoint_has_trap(slot) && was_overwritten(c, slot, tracee_peek(tracee, slot->addr)))
-		repair(c, slot, in_time);
+		if (breakpoint_has_trap(slot) &&
+		    was_overwritten(c, slot, tracee_peek(tracee, slot->addr)))
+			repair(c, slot, in_time);
 }
 
 void breakpoints_drop_unmapped(struct controller *c)
 {
 	struct tracee tracee = tracee_of(c);
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	{
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (slot->owners == 0)
 			continue;
 		int byte = tracee_peek(tracee, slot->addr);
@@ -409,8 +418,7 @@ void breakpoints_clean_child(struct controller *c, struct tracee child)
 {
 	/* A trap may have been taken out since the fork; any other that both have is not ours. */
 	struct tracee parent = tracee_of(c);
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	{
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (!slot->planted || (slot->copied && !copy_is_intact(c, slot)))
 			continue;
 		if (breakpoint_has_trap(slot) || tracee_peek(parent, slot->addr) != TRAP_BYTE)

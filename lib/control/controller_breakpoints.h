@@ -100,6 +100,7 @@ int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner ow
 		   struct site site); /* gives the byte that it replaces */
 int breakpoint_guard(struct controller *c, uint64_t addr, struct site site);
 int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner owner);
+void breakpoint_note_removed_copy(struct controller *c, uint64_t addr);
 bool breakpoint_expose(struct controller *c, uint64_t addr, bool exposed);
 void breakpoints_load_registers(struct controller *c, struct task *task);
 void breakpoints_unload_registers(struct task *task);

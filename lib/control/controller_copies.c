@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "control/controller_copies.h"
 
+#include <fcntl.h>
+
 /* The score of the shortest copy, such as the start of a function in a trampoline. */
-#define ENOUGH_IN_CODE 4
+#define ENOUGH_AFTER 4
+
+/* The same for the bytes before a trap at the very end of a function. */
+#define ENOUGH_BEFORE 3
 
 /* Other traps nearby may have come or gone between the sample and the copy. */
 static bool agree(const struct controller *c, uint64_t origin, unsigned char a, unsigned char b)
@@ -15,44 +20,71 @@ static bool is_filler(unsigned char byte)
 	return byte == 0 || byte == TRAP_BYTE;
 }
 
+struct agreement {
+	unsigned score;
+	size_t length;
+	bool whole;
+};
+
+static struct agreement compare_after(const struct controller *c,
+				      const struct breakpoint *breakpoint,
+				      const struct code_sample *found)
+{
+	const unsigned char *known = breakpoint->code.after;
+	struct agreement after = { 0 };
+	for (size_t i = 0;
+	     i < CODE_AFTER && agree(c, breakpoint->addr + 1 + i, known[i], found->after[i]); i++) {
+		after.score += !is_filler(known[i]) && !is_filler(found->after[i]);
+		after.length++;
+		after.whole |= i > 0 && known[i] == RETURN_BYTE;
+	}
+	return after;
+}
+
+/* A copy may start anywhere, but filler has to come before it. */
+static struct agreement compare_before(const struct controller *c,
+				       const struct breakpoint *breakpoint,
+				       const struct code_sample *found)
+{
+	const unsigned char *known = breakpoint->code.before;
+	struct agreement before = { .whole = true };
+	for (size_t i = CODE_BEFORE; i-- > 0;) {
+		if (!agree(c, breakpoint->addr - CODE_BEFORE + i, known[i], found->before[i])) {
+			before.whole = is_filler(found->before[i]);
+			break;
+		}
+		before.score += !is_filler(known[i]) && !is_filler(found->before[i]);
+	}
+	return before;
+}
+
+/* Functions share their padding and epilogues, so what precedes a trap counts only at a return. */
 struct likeness copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
 			     const struct code_sample *found)
 {
-	const struct code_sample *known = &breakpoint->code;
-	struct likeness likeness = { 0 };
-	size_t i = 0;
-	for (;
-	     i < CODE_AFTER && agree(c, breakpoint->addr + 1 + i, known->after[i], found->after[i]);
-	     i++) {
-		likeness.score += !is_filler(known->after[i]) && !is_filler(found->after[i]);
-		likeness.reaches_return |= i > 0 && known->after[i] == RETURN_BYTE;
-	}
-	likeness.whole = i == CODE_AFTER || likeness.reaches_return;
-
-	for (i = CODE_BEFORE; i-- > 0;) {
-		unsigned char byte = found->before[i];
-		if (!agree(c, breakpoint->addr - CODE_BEFORE + i, known->before[i], byte)) {
-			likeness.whole &= is_filler(byte);
-			break;
-		}
-		likeness.score += !is_filler(known->before[i]) && !is_filler(byte);
-	}
+	struct agreement after = compare_after(c, breakpoint, found);
+	struct agreement before = compare_before(c, breakpoint, found);
+	bool on_return = breakpoint->code.first == RETURN_BYTE;
+	bool at_end = on_return || (after.length > 0 && breakpoint->code.after[0] == RETURN_BYTE);
+	struct likeness likeness = {
+		.score = after.score + before.score,
+		.whole = before.whole && (after.whole || after.length == CODE_AFTER),
+	};
+	bool in_block = after.length == CODE_AFTER && likeness.score >= ENOUGH_AFTER;
+	likeness.alike = at_end ? before.whole && (before.score >= ENOUGH_BEFORE || in_block)
+				: after.whole || after.score >= ENOUGH_AFTER;
 	return likeness;
 }
 
-static bool is_alike(struct likeness likeness)
-{
-	return likeness.score >= ENOUGH_IN_CODE || likeness.reaches_return;
-}
-
+/* A program may use the memory of one copy for the next, so nothing after its trap may differ. */
 bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpoint)
 {
 	struct code_sample found;
 	if (tracee_sample(tracee_of(c), breakpoint->addr, &found) < 0)
 		return false;
-	unsigned all = copy_compare(c, breakpoint, &breakpoint->code).score;
-	struct likeness likeness = copy_compare(c, breakpoint, &found);
-	return is_alike(likeness) || likeness.score == all;
+	struct agreement after = compare_after(c, breakpoint, &found);
+	return after.whole || after.length == CODE_AFTER ||
+	       (!breakpoint->copied && copy_compare(c, breakpoint, &found).alike);
 }
 
 static uint64_t origin_of(const struct breakpoint *slot)
@@ -62,20 +94,24 @@ static uint64_t origin_of(const struct breakpoint *slot)
 
 void copy_consider(struct match *best, const struct breakpoint *original, struct likeness likeness)
 {
-	if (!is_alike(likeness) || likeness.score < best->score)
+	if (!likeness.alike || likeness.score < best->score)
 		return;
-	if (best->original == NULL || likeness.score > best->score)
+	if (best->original == NULL || likeness.score > best->score) {
 		*best = (struct match){ .original = original, .score = likeness.score };
-	else
-		best->ambiguous |= origin_of(original) != origin_of(best->original);
+		return;
+	}
+	best->ambiguous |= origin_of(original) != origin_of(best->original);
+	best->byte_unknown |= original->code.first != best->original->code.first;
 }
 
 const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr,
 				       const struct code_sample *found)
 {
 	const struct breakpoint *here = breakpoint_find(c, addr);
-	return here != NULL && is_original(here) && is_alike(copy_compare(c, here, found)) ? here
-											   : NULL;
+	if (here == NULL || !is_original(here))
+		return NULL;
+	struct likeness likeness = copy_compare(c, here, found);
+	return likeness.alike || likeness.whole ? here : NULL;
 }
 
 static struct match match_any(const struct controller *c, const struct code_sample *found,
@@ -89,7 +125,7 @@ static struct match match_any(const struct controller *c, const struct code_samp
 }
 
 /* A JIT may run its code through one shared mapping, and write it through another. */
-static uint64_t writable_addr(pid_t tid, const struct map_entry *code, uint64_t addr)
+uint64_t copy_writable_addr(pid_t tid, const struct map_entry *code, uint64_t addr)
 {
 	uint64_t file_offset = code->file_offset + (addr - code->start);
 	uint64_t found = addr;
@@ -103,13 +139,38 @@ static uint64_t writable_addr(pid_t tid, const struct map_entry *code, uint64_t 
 }
 
 int copy_remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
-		     uint64_t addr, unsigned char byte)
+		     uint64_t addr, struct match match)
 {
-	uint64_t through = mapping->shared ? writable_addr(tracee.tid, mapping, addr) : addr;
-	int error = tracee_poke(tracee, through, byte);
+	uint64_t through = mapping->shared ? copy_writable_addr(tracee.tid, mapping, addr) : addr;
+	int error = match.byte_unknown ? -EINVAL
+				       : tracee_poke(tracee, through, match.original->code.first);
 	if (error < 0 && error != -ESRCH && error != -EAGAIN)
 		report_failure(c, FAILURE_TRAP_LEFT, addr);
 	return error;
+}
+
+bool copy_page_has_originals(const struct controller *c, uint64_t addr)
+{
+	uint64_t page = align_down(addr, BARE_PAGE_SIZE);
+	for (uint64_t at = page; at < page + BARE_PAGE_SIZE; at++) {
+		const struct breakpoint *slot = breakpoint_find(c, at);
+		if (slot != NULL && is_original(slot) && !slot->vanished)
+			return true;
+	}
+	return false;
+}
+
+/* In code that is as its file has it, a trap is the program's own, or one that was moved there. */
+static bool is_file_code(const struct controller *c, pid_t tid, const struct map_entry *mapping,
+			 uint64_t addr)
+{
+	if (!maps_file_privately(mapping))
+		return false;
+	uint64_t page = 0;
+	int pagemap = proc_file_open(tid, "pagemap", O_RDONLY);
+	pagemap_read(pagemap, addr, &page, 1);
+	SYS(close, pagemap);
+	return !page_is_written(page) || copy_page_has_originals(c, addr);
 }
 
 /* A program may move its code with mremap(), and its traps with it. */
@@ -118,6 +179,19 @@ static void note_vanished(struct controller *c, struct tracee tracee)
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
 		if (breakpoint_has_trap(slot) || slot->guarded)
 			slot->vanished |= tracee_peek(tracee, slot->addr) == -EFAULT;
+}
+
+static bool make_mirror(struct controller *c, uint64_t addr, uint64_t origin, unsigned char byte)
+{
+	struct site site = { .checked = true, .byte_known = true, .byte = byte };
+	if (breakpoint_set(c, addr, OWNER_MIRROR, site) < 0) {
+		report_failure(c, FAILURE_TRAP_LEFT, addr);
+		return false;
+	}
+	struct breakpoint *mirror = breakpoint_find(c, addr);
+	mirror->origin = origin;
+	mirror->copied = origin != addr;
+	return true;
 }
 
 /* The copy becomes a mirror, so its hits count. If it cannot, its trap goes. */
@@ -134,7 +208,7 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 		match = match_any(c, &found, false);
 	if (match.original == NULL || !maps_file_find(tid, addr, &mapping))
 		return false;
-	if (is_file_text(&mapping) && match.original->addr != addr) {
+	if (match.original->addr != addr && is_file_code(c, tid, &mapping, addr)) {
 		note_vanished(c, tracee);
 		match = match_any(c, &found, true);
 	}
@@ -142,19 +216,16 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 		return false;
 
 	uint64_t origin = origin_of(match.original);
-	struct site site = { .checked = true,
-			     .byte_known = true,
-			     .byte = match.original->code.first };
 	const struct breakpoint *source = breakpoint_find(c, origin);
-	bool wanted = source->guarded || (source->owners & OWNER_CLIENT) != 0;
-	if (!wanted || match.ambiguous || mapping.shared || breakpoint_owners(c, addr) != 0 ||
-	    breakpoint_set(c, addr, OWNER_MIRROR, site) < 0) {
-		if (wanted && origin != addr && breakpoint_owners(c, addr) == 0)
-			report_failure(c, FAILURE_NOT_MIRRORED, origin);
-		return copy_remove_trap(c, tracee, &mapping, addr, site.byte) == 0;
-	}
-	struct breakpoint *mirror = breakpoint_find(c, addr);
-	mirror->origin = origin;
-	mirror->copied = origin != addr;
+	bool wanted = (source->guarded || (source->owners & OWNER_CLIENT) != 0) &&
+		      breakpoint_owners(c, addr) == 0;
+	if (wanted && !match.ambiguous && !match.byte_unknown && !mapping.shared)
+		return make_mirror(c, addr, origin, match.original->code.first);
+
+	if (copy_remove_trap(c, tracee, &mapping, addr, match) < 0)
+		return false;
+	if (wanted)
+		report_failure(c, FAILURE_NOT_MIRRORED, origin);
+	breakpoint_note_removed_copy(c, addr);
 	return true;
 }

@@ -10,15 +10,16 @@
 #include "control/controller.h"
 
 struct likeness {
-	unsigned score;	     /* bytes that agree, next to the trap and other than filler */
-	bool reaches_return; /* those after it do */
-	bool whole;	     /* on each side they reach the end of the sample, or of the code */
+	unsigned score; /* bytes that agree, next to the trap and other than filler */
+	bool alike;	/* they are enough to know a trap that a thread has met */
+	bool whole;	/* on each side they reach the end of the sample, or of the code */
 };
 
 struct match {
 	const struct breakpoint *original; /* or NULL */
 	unsigned score;
-	bool ambiguous; /* another breakpoint's code is as much like it */
+	bool ambiguous;	   /* another breakpoint's code is as much like it, */
+	bool byte_unknown; /* and starts with another byte */
 };
 
 /* Whether its trap can have been copied. */
@@ -27,11 +28,13 @@ static inline bool is_original(const struct breakpoint *slot)
 	return slot->planted && !slot->copied && slot->code.first != TRAP_BYTE;
 }
 
-/* Nothing can be copied into such a mapping, so only a trap that has vanished can be there. */
-static inline bool is_file_text(const struct map_entry *mapping)
+static inline bool maps_file_privately(const struct map_entry *mapping)
 {
 	return mapping->inode != 0 && !mapping->shared && !mapping->writable;
 }
+
+/* Whether it is our own traps, and so no copy, that a page of a file has been written for. */
+bool copy_page_has_originals(const struct controller *c, uint64_t addr);
 
 struct likeness copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
 			     const struct code_sample *found);
@@ -43,8 +46,15 @@ void copy_consider(struct match *best, const struct breakpoint *original, struct
 const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr,
 				       const struct code_sample *found);
 
-/* A failure is reported, unless it is the -EAGAIN that a held task would mend. */
+/*
+ * Puts the original's byte back. A failure is reported, unless it is the -EAGAIN that a held task
+ * would mend. A wrong byte would do more harm than the trap, so none is guessed.
+ */
 int copy_remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
-		     uint64_t addr, unsigned char byte);
+		     uint64_t addr, struct match match);
+
+/* Gives the address through which shared code can be written; `addr` itself if there is no other.
+ */
+uint64_t copy_writable_addr(pid_t tid, const struct map_entry *code, uint64_t addr);
 
 #endif

@@ -11,21 +11,21 @@
 #define DATA_BYTES	   (64 * MIB)
 #define DATA_ADDRESS_SPACE (16 * GIB)
 
+/* Reading shared memory allocates it. Without a page map, only this much of a mapping is. */
+#define SHARED_BYTES_UNSEEN (16 * MIB)
+
 #define KEY_SIZE    6
 #define BUCKETS	    65536
 #define CHUNK_PAGES 64
 #define CHUNK_SIZE  (CHUNK_PAGES * (size_t)BARE_PAGE_SIZE)
 
-/* Of an entry in /proc/PID/pagemap */
-#define PAGE_PRESENT ((uint64_t)1 << 63)
-#define PAGE_SWAPPED ((uint64_t)1 << 62)
-#define PAGE_OF_FILE ((uint64_t)1 << 61)
-
 struct search {
 	struct controller *c;
 	struct tracee tracee;
-	int pagemap; /* or a negative errno */
+	int pagemap;	    /* or a negative errno */
+	int parent_pagemap; /* a fork does not copy the page tables of shared memory */
 	struct map_entry mapping;
+	uint64_t writable_start; /* of the mapping through which a shared one is written */
 	bool any_vanished;
 	bool needs_held_task;
 	size_t data_bytes_left;
@@ -82,8 +82,8 @@ static uint32_t first_with_key(const struct search *search, uint32_t key)
 }
 
 /* No thread has shown the byte to be a trap, and not an instruction's last, so all must agree. */
-static const struct breakpoint *match_whole(const struct search *search,
-					    const struct code_sample *found)
+static struct match match_whole(const struct search *search, const struct code_sample *found,
+				bool only_vanished)
 {
 	struct match best = { 0 };
 	uint32_t key = key_of(found->after);
@@ -91,10 +91,11 @@ static const struct breakpoint *match_whole(const struct search *search,
 	     link = find_key(search, search->slots[link - 1].next, key)) {
 		const struct breakpoint *slot = &search->c->breakpoints.slots[link - 1];
 		struct likeness likeness = copy_compare(search->c, slot, found);
-		if (likeness.whole && (slot->vanished || !is_file_text(&search->mapping)))
+		if (likeness.whole && (slot->vanished || !only_vanished))
 			copy_consider(&best, slot, likeness);
 	}
-	return search->mapping.executable || best.score >= ENOUGH_IN_DATA ? best.original : NULL;
+	return search->mapping.executable || best.score >= ENOUGH_IN_DATA ? best
+									  : (struct match){ 0 };
 }
 
 /* Gives the byte that belongs at `addr`. */
@@ -104,14 +105,18 @@ static unsigned char clean_at(struct search *search, uint64_t addr)
 	struct code_sample found;
 	if (tracee_sample(search->tracee, addr, &found) < 0)
 		return TRAP_BYTE;
-	const struct breakpoint *original =
-		is_file_text(mapping) ? NULL : copy_in_place(search->c, addr, &found);
-	if (original == NULL && (original = match_whole(search, &found)) == NULL)
+	bool file_code = maps_file_privately(mapping) &&
+			 (search->pagemap < 0 || copy_page_has_originals(search->c, addr));
+	struct match match = { .original =
+				       file_code ? NULL : copy_in_place(search->c, addr, &found) };
+	if (match.original == NULL)
+		match = match_whole(search, &found, file_code);
+	if (match.original == NULL)
 		return TRAP_BYTE;
 
-	search->needs_held_task |= copy_remove_trap(search->c, search->tracee, mapping, addr,
-						    original->code.first) == -EAGAIN;
-	return original->code.first;
+	int error = copy_remove_trap(search->c, search->tracee, mapping, addr, match);
+	search->needs_held_task |= error == -EAGAIN;
+	return error == 0 ? match.original->code.first : TRAP_BYTE;
 }
 
 /* A JIT may fill megabytes with traps of its own. */
@@ -136,21 +141,35 @@ static void clean_run(struct search *search, uint64_t addr, size_t size)
 	}
 }
 
-/* A copy can lie only in a page that has been written. */
-static bool may_be_written(const struct search *search, uint64_t page)
+/* A copy can lie only in a page that has been written, be it through another mapping. */
+static void find_written(const struct search *search, uint64_t addr, size_t count,
+			 bool written[CHUNK_PAGES])
 {
-	if (search->pagemap < 0 || search->mapping.shared)
-		return true;
-	return (page & (PAGE_PRESENT | PAGE_SWAPPED)) != 0 && (page & PAGE_OF_FILE) == 0;
+	const struct map_entry *mapping = &search->mapping;
+	uint64_t offset = addr - mapping->start;
+	uint64_t pages[CHUNK_PAGES] = { 0 };
+	uint64_t others[CHUNK_PAGES] = { 0 };
+	pagemap_read(mapping->shared ? search->parent_pagemap : search->pagemap, addr, pages,
+		     count);
+	if (mapping->shared)
+		pagemap_read(search->parent_pagemap, search->writable_start + offset, others,
+			     count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (search->pagemap < 0)
+			written[i] = !mapping->shared || offset < SHARED_BYTES_UNSEEN;
+		else
+			written[i] = mapping->shared ? page_is_in_use(pages[i] | others[i])
+						     : page_is_written(pages[i]);
+	}
 }
 
 static void clean_chunk(struct search *search, uint64_t addr, size_t count)
 {
-	uint64_t pages[CHUNK_PAGES] = { 0 };
-	SYS(pread64, search->pagemap, pages, count * sizeof(*pages),
-	    addr / BARE_PAGE_SIZE * sizeof(*pages));
+	bool written[CHUNK_PAGES];
+	find_written(search, addr, count, written);
 	for (size_t first = 0, end = 0; first < count; first = ++end) {
-		while (end < count && may_be_written(search, pages[end]))
+		while (end < count && written[end])
 			end++;
 		size_t size = (end - first) * BARE_PAGE_SIZE;
 		if (!search->mapping.executable) {
@@ -166,7 +185,8 @@ static bool is_worth_searching(struct search *search)
 {
 	const struct map_entry *mapping = &search->mapping;
 	if (mapping->executable)
-		return !is_file_text(mapping) || search->any_vanished;
+		return !maps_file_privately(mapping) || search->pagemap >= 0 ||
+		       search->any_vanished;
 
 	uint64_t size = mapping->end - mapping->start;
 	if (mapping->shared || !mapping->writable || size > search->data_space_left)
@@ -178,6 +198,9 @@ static bool is_worth_searching(struct search *search)
 static void clean_mapping(struct search *search)
 {
 	const struct map_entry *mapping = &search->mapping;
+	if (mapping->shared)
+		search->writable_start =
+			copy_writable_addr(search->tracee.tid, mapping, mapping->start);
 	for (uint64_t addr = mapping->start;
 	     addr < mapping->end && (mapping->executable || search->data_bytes_left > 0);
 	     addr += CHUNK_SIZE)
@@ -198,6 +221,7 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
 	search->c = c;
 	search->tracee = tracee;
 	search->pagemap = proc_file_open(tracee.tid, "pagemap", O_RDONLY);
+	search->parent_pagemap = proc_file_open(tracee_of(c).tid, "pagemap", O_RDONLY);
 	search->data_bytes_left = DATA_BYTES;
 	search->data_space_left = also_in_data ? DATA_ADDRESS_SPACE : 0;
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
@@ -209,6 +233,7 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
 		if (search->mapping.start < BARE_ADDR_LIMIT && is_worth_searching(search))
 			clean_mapping(search);
 	SYS(close, search->pagemap);
+	SYS(close, search->parent_pagemap);
 	bool done = !search->needs_held_task;
 	block_destroy(search, size);
 	return done;

@@ -39,6 +39,8 @@ static bool take_trap_instruction(struct controller *c, struct task *task)
 {
 	uint64_t addr = trap_addr(task);
 	const struct breakpoint *known = breakpoint_find(c, addr);
+	if (breakpoint_has_trap(known) && known->copied && !copy_is_intact(c, known))
+		breakpoint_note_removed_copy(c, addr);
 	bool planted = known != NULL && known->planted;
 	if (breakpoint_has_trap(known) ||
 	    (planted && tracee_peek(tracee_of(c), addr) != TRAP_BYTE)) {

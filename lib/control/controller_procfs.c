@@ -211,3 +211,8 @@ bool maps_file_find(pid_t tid, uint64_t addr, struct map_entry *found)
 			*found = entry;
 	return found->end != 0;
 }
+
+void pagemap_read(int fd, uint64_t addr, uint64_t *pages, size_t count)
+{
+	SYS(pread64, fd, pages, count * sizeof(*pages), addr / BARE_PAGE_SIZE * sizeof(*pages));
+}

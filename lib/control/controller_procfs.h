@@ -59,6 +59,20 @@ static inline bool map_entries_share_file(const struct map_entry *a, const struc
 	return a->inode == b->inode && a->device == b->device;
 }
 
+/* Reads entries of an open /proc/TID/pagemap, from the page of `addr` on. A failure leaves them. */
+void pagemap_read(int fd, uint64_t addr, uint64_t *pages, size_t count);
+
+static inline bool page_is_in_use(uint64_t page)
+{
+	return page >> 62 != 0; /* present, or swapped out */
+}
+
+/* Whether it is the process's own, and no longer the file's or shared. */
+static inline bool page_is_written(uint64_t page)
+{
+	return page_is_in_use(page) && (page >> 61 & 1) == 0;
+}
+
 /* The parsers of one line of each file. */
 void proc_parse_status_line(const char *line, struct proc_status *status);
 void proc_parse_maps_line(const char *line, struct map_entry *entry);

@@ -70,6 +70,8 @@ TEST(copy_is_hit_as_its_original_is)
 	require_hits("wait call copy call copy call", 30);
 	require_hits("tiny wait call copy call", 20);
 	require_hits("wait stage unstage call", 10);
+	require_hits("wait static call", 10);
+	require_hits("wait copy crowd", 40);
 	require_hits("wait call move call", 20);
 	require_hits("wait busy mremap call", 10);
 }
@@ -82,6 +84,7 @@ TEST(copied_trap_is_gone_after_the_detach)
 	require_hits("tiny wait copy pause call", 0);
 	require_hits("wait stage pause unstage call", 0);
 	require_hits("wait dual pause call", 0);
+	require_hits("wait static pause call", 0);
 	require_hits("wait move pause call", 0);
 	require_hits("wait busy mremap pause call", 0);
 }
@@ -91,6 +94,39 @@ TEST(code_that_only_looks_like_a_copy_is_left_alone)
 	build(CC_64, "copier");
 	require_hits("wait decoy pause check", 0);
 	require_hits("tiny wait decoy pause check", 0);
+	require_hits("tiny wait own", 0);
+}
+
+TEST(memory_of_one_copy_may_be_used_for_another)
+{
+	build(CC_64, "copier");
+	struct run run = { .target = start("./copier wait copy call pause tiny reuse call") };
+	run.handle = attach(run.target.pid, 0);
+	run.addr = break_at(run.handle, "a.out", "polynomial");
+	uint64_t other = break_at(run.handle, "a.out", "increment");
+	nudge(&run.target);
+	REQUIRE_COUNT(10, count_hits(&run));
+	run.addr = other;
+	REQUIRE_COUNT(10, count_hits(&run));
+	finish(&run, "reuse");
+}
+
+/* The trap is removed for the first, while others may be on their way to stop for it. */
+TEST(threads_may_meet_a_copied_trap_together)
+{
+	build(CC_64, "copier");
+	for (int round = 0; round < 20; round++)
+		require_loss_is_told("wait dual crowd", "hits in the copy are missing");
+}
+
+TEST(byte_under_a_copied_trap_is_never_guessed)
+{
+	build(CC_64, "copier");
+	struct run run = begin("tiny wait copy pause call");
+	break_at(run.handle, "a.out", "twin");
+	count_hits(&run);
+	REQUIRE_FAILS(proc_detach(run.handle, 0), EIO, EIO, "could not be taken out");
+	REQUIRE_HEX(SIGTRAP, WTERMSIG(await_status(&run.target)));
 }
 
 TEST(copied_trap_is_gone_from_a_child)
@@ -99,6 +135,8 @@ TEST(copied_trap_is_gone_from_a_child)
 	require_hits("wait copy fork", 0);
 	require_hits("wait copy call fork", 10);
 	require_hits("wait map fork", 0);
+	require_hits("wait dual fork", 0);
+	require_hits("wait sparse", 0);
 }
 
 TEST(copy_of_a_deleted_breakpoint_is_no_hit)
