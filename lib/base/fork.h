@@ -2,8 +2,9 @@
 /*
  * The host may fork at any moment, and only the forking thread goes on in the child.
  *
- * A fork waits for the global lock, so the child finds whole what that covers. It does not wait for
- * the library's other locks, whose holders may be waiting for the forking thread: see lock.h.
+ * A fork takes none of the library's locks. A fork handler of the host's might run after ours, and
+ * wait for a thread that is waiting for us. So the child has to do without what was locked: see
+ * lock.h, and fork_discard_if_locked() for the global lock.
  */
 #ifndef BASE_FORK_H
 #define BASE_FORK_H
@@ -18,24 +19,27 @@
 /* Is higher in a forked child than in its parent. A pid may be the same in a new namespace. */
 unsigned fork_generation(void);
 
-/*
- * Holds the global lock until the end of the scope. Its holder must not allocate, block or call the
- * host: another fork handler may have locked the allocator already.
- */
+/* Holds the global lock until the end of the scope. Its holder must not block or call the host. */
 #define SCOPED_GLOBAL_LOCK()                                                                       \
 	CLEANUP(global_lock_release) __attribute__((unused)) bool held_global = global_lock_take()
 
 bool global_lock_take(void);
 void global_lock_release(const bool *held);
 
+struct fork_table {
+	void *bytes;
+	size_t size;
+	struct fork_table *next;
+};
+
+/* Has a table zeroed in any child whose fork found the global lock held. Call it AT_LOAD. */
+void fork_discard_if_locked(struct fork_table *table);
+
 /*
- * Stores a descriptor in a handle that is in use, and returns the old one. The kernel copies the
- * descriptors before the memory, so a plain store could give a child a number that it does not own.
+ * Call this between opening a descriptor and storing it in a handle that is in use. The kernel
+ * copies the descriptors before the memory, so a fork that is under way could give its child a
+ * number that it does not own.
  */
-static inline int fork_swap_fd(atomic_int *place, int fd)
-{
-	SCOPED_GLOBAL_LOCK();
-	return atomic_exchange(place, fd);
-}
+void fork_await(void);
 
 #endif

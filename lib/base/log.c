@@ -15,7 +15,10 @@ struct destination {
 };
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static struct destination current; /* under the global lock */
+
+/* Under the global lock. A change goes to the spare one, so that no fork finds it half made. */
+static struct destination destinations[2];
+static atomic_bool current;
 
 void log_to_stderr(void *arg, const char *line)
 {
@@ -27,21 +30,22 @@ static void read_environment(void)
 {
 	const char *value = secure_getenv("LIBPROC_DEBUG");
 	if (value != NULL && value[0] != '\0' && strcmp(value, "0") != 0)
-		current.sink = log_to_stderr;
+		destinations[current].sink = log_to_stderr;
 }
 
 void log_set_sink(log_sink *sink, void *arg)
 {
 	pthread_once(&once, read_environment);
 	SCOPED_GLOBAL_LOCK();
-	current = (struct destination){ sink, arg };
+	destinations[!current] = (struct destination){ sink, arg };
+	current = !current;
 }
 
 static struct destination get_destination(void)
 {
 	pthread_once(&once, read_environment);
 	SCOPED_GLOBAL_LOCK();
-	return current;
+	return destinations[current];
 }
 
 void log_line(const char *format, ...)

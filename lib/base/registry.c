@@ -26,5 +26,7 @@ void registry_add(struct registry *registry, struct registered *item)
 
 void registry_remove(struct registry *registry, const struct registered *item)
 {
-	*place_of(registry, &item->key) = item->next;
+	struct registered **place = place_of(registry, &item->key);
+	if (*place == item)
+		*place = item->next;
 }

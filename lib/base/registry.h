@@ -25,6 +25,8 @@ struct registry {
 /* Returns NULL if there is none. */
 void *registry_find(struct registry *registry, const struct registry_key *key);
 void registry_add(struct registry *registry, struct registered *item);
+
+/* A fork may have emptied the registry since the item was added. */
 void registry_remove(struct registry *registry, const struct registered *item);
 
 #endif

@@ -22,6 +22,13 @@ static struct {
 
 static size_t limit = DEFAULT_LIMIT;
 
+/* What the child's handles hold stays valid, and is merely not shared with its new ones. */
+AT_LOAD void prepare_for_forks(void)
+{
+	static struct fork_table table = { .bytes = &cache, .size = sizeof(cache) };
+	fork_discard_if_locked(&table);
+}
+
 static void add_idle(struct object *object)
 {
 	object->idle_memory = object_memory(object);

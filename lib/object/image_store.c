@@ -8,6 +8,12 @@
 
 static struct registry images; /* under the global lock */
 
+AT_LOAD void prepare_for_forks(void)
+{
+	static struct fork_table table = { .bytes = &images, .size = sizeof(images) };
+	fork_discard_if_locked(&table);
+}
+
 static struct registry_key key_of(const struct stat *status)
 {
 	uint64_t changed =

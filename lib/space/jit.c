@@ -116,7 +116,8 @@ static int open_map(struct jit *jit)
 	log_line("generated code: using %s", path);
 	jit->seen = status;
 	start_over(jit);
-	fd = fork_swap_fd(&jit->fd, fd);
+	fork_await();
+	fd = atomic_exchange(&jit->fd, fd);
 	return 0;
 }
 

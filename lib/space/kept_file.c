@@ -31,11 +31,12 @@ void kept_file_deinit(struct kept_file *file)
 
 static bool adopt(struct kept_file *file, int *fd)
 {
+	fork_await();
 	SCOPED_GLOBAL_LOCK();
 	if (file->fd >= 0 || kept_count == MAX_KEPT)
 		return false;
 	kept_count++;
-	*fd = fork_swap_fd(&file->fd, *fd);
+	*fd = atomic_exchange(&file->fd, *fd);
 	return true;
 }
 

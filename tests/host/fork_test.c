@@ -363,6 +363,14 @@ TEST(fork_at_any_moment_of_other_threads)
 	scene_end(&scene);
 }
 
+/* It loads the library late, so its own handlers run after the library's, and wait for a call. */
+TEST(host_may_lock_its_calls_against_a_fork)
+{
+	sh("gcc -pthread -I \"$SOURCE_DIR/include\" ${SANITIZE:+-fsanitize=$SANITIZE} "
+	   "-o guarded \"$FIXTURES/host/guarded.c\"");
+	ATF_REQUIRE_STREQ("done", sh("./guarded \"$BUILD_DIR/libproc.so\""));
+}
+
 static void fork_in_handler(int signal)
 {
 	(void)signal;
