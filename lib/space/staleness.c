@@ -24,6 +24,9 @@
 #define FREE_GUESSES 4
 #define PATIENCE     50
 
+/* Nanoseconds until a page that has been missed before is worth another guess. */
+#define DOUBT_AGAIN 10000000
+
 /* When the parts of a layout were last found to be right, on clock_now()'s clock. */
 struct layout_checks {
 	struct baseline baseline;
@@ -319,7 +322,9 @@ bool may_be_stale_at(struct staleness *staleness, const struct layout *layout, u
 	}
 
 	/* Memory that has only moved leaves the size as it was, and takes no page fault. */
-	if (kind == MISS_MAPPING)
-		return check_all(staleness, layout, is_new_page(staleness, addr), misses);
-	return may_be_stale(staleness, layout, kind, misses);
+	if (kind != MISS_MAPPING)
+		return may_be_stale(staleness, layout, kind, misses);
+	bool in_doubt = is_new_page(staleness, addr) ||
+			clock_now() >= layout->checks->next_guess_at + DOUBT_AGAIN;
+	return check_all(staleness, layout, in_doubt, misses);
 }

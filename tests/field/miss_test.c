@@ -357,6 +357,23 @@ KERNELS_TEST(new_mapping_is_seen_at_once)
 	proc_free(handle);
 }
 
+/* Neither the size nor the page faults tell of a move, and the same page is asked about twice. */
+KERNELS_TEST(moved_memory_is_seen_in_the_end)
+{
+	char *at = mmap((char *)0x10000000, PAGE, PROT_NONE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	struct proc_handle *handle = attach(getpid(), PATTACH_RDONLY);
+	for (unsigned move = 0; move < 10; move++) {
+		char *next = at + (1 << 20);
+		ATF_REQUIRE(proc_addr2map(handle, (uintptr_t)next) == NULL);
+		at = mremap(at, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, next);
+		ATF_REQUIRE(at == next);
+		while (proc_addr2map(handle, (uintptr_t)at) == NULL)
+			usleep(1000);
+	}
+	proc_free(handle);
+}
+
 KERNELS_TEST(miss_in_generated_code_takes_one_more_call_and_sees_a_new_map_at_once)
 {
 	struct target puppet = trickster_start();
