@@ -46,7 +46,8 @@ int object_query_find(const struct object_query *query, struct view *view, struc
 {
 	if (is_stand_in(query->name))
 		return find_stand_in(query, view, module);
-	if (query->lmid == ANY_NAMESPACE)
+	const char *plain = query->name;
+	if (query->lmid == ANY_NAMESPACE || query->lmid == module_name_take_lmid(&plain))
 		return view_module_named(view, query->name, module);
 
 	char name[OBJECT_NAME_MAX];

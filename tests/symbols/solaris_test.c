@@ -113,6 +113,7 @@ TEST(namespace_has_its_own_objects_and_the_loader)
 	REQUIRE_HEX(cbrt, lookup(P, PR_LMID_EVERY, PR_OBJ_EVERY, "cbrt").st_value);
 	REQUIRE_HEX(dlsym_of(&scene.puppet, "__tls_get_addr"),
 		    lookup(P, 1, PR_OBJ_LDSO, "__tls_get_addr").st_value);
+	ATF_REQUIRE(Plmid_to_map(P, 1, "LM1`ld-elf.so.1") == Plmid_to_map(P, 1, PR_OBJ_LDSO));
 	REQUIRE_HEX(dlsym_of(&scene.puppet, "strlen"), lookup(P, 1, "libc", "strlen").st_value);
 
 	ATF_REQUIRE_EQ(ENOENT, failure_of(P, 1, PR_OBJ_EVERY, "main"));
