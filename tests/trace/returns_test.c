@@ -93,3 +93,10 @@ TEST(go_is_refused_returns_but_not_entries)
 	trace(0, "-c main.main -- ./hello </dev/null");
 	REQUIRE_CONTAINS(records(), "main.main*");
 }
+
+TEST(function_that_pops_its_arguments_has_its_returns)
+{
+	sh("gcc -o popper \"$FIXTURES/trace/popper.s\"");
+	trace(0, "popper:return -- ./popper");
+	REQUIRE_RECORDS("popper=0x2a");
+}

@@ -4,7 +4,7 @@
 #include <search.h>
 #include <string.h>
 
-/* A 32-bit function may pop its own arguments, up to this many bytes for all that we know. */
+/* A function may pop its own arguments, as 32-bit ones and V8's builtins do. */
 #define MAX_POPPED 256
 
 /* Stack pointers that lie closer than this are taken to be of one stack. */
@@ -221,15 +221,15 @@ static void notice_unseen_landing(struct returns *returns, struct thread *thread
  * A return leaves its address just under the stack pointer, where the red zone keeps it from
  * signals. This unmasks most arrivals by ways that are not watched.
  */
-static bool came_by_return(struct proc_handle *handle, const struct hit *hit)
+static bool left_address_under(struct proc_handle *handle, const struct hit *hit, uint64_t sp)
 {
 	uint64_t word;
-	return proc_read(handle, &word, sizeof(word), hit->sp - sizeof(word)) != sizeof(word) ||
+	return proc_read(handle, &word, sizeof(word), sp - sizeof(word)) != sizeof(word) ||
 	       word == hit->point->addr;
 }
 
 /* Gives the `return_sp` of the calls that a hit ends, or 0. */
-static uint64_t match_return(const struct thread *thread, const struct hit *hit, uint64_t popped)
+static uint64_t match_return(const struct thread *thread, const struct hit *hit)
 {
 	uint64_t best = 0;
 	for (size_t i = thread->open.count; i-- > 0 && best != hit->sp;) {
@@ -238,7 +238,7 @@ static uint64_t match_return(const struct thread *thread, const struct hit *hit,
 			continue;
 		if (best != 0 && call->return_sp > hit->sp)
 			break;
-		if (hit->sp - call->return_sp <= popped && call->return_sp > best)
+		if (hit->sp - call->return_sp <= MAX_POPPED && call->return_sp > best)
 			best = call->return_sp;
 	}
 	return best;
@@ -249,12 +249,13 @@ static void take_returns(struct returns *returns, struct thread *thread, const s
 {
 	struct proc_handle *handle = returns->points->handle;
 	bool is_64 = proc_getmodel(handle) == PR_MODEL_LP64;
-	uint64_t return_sp = match_return(thread, hit, is_64 ? 0 : MAX_POPPED);
+	uint64_t return_sp = match_return(thread, hit);
 	if (return_sp == 0)
 		return;
 
 	/* Tail calls lie side by side, unless the thread went to another stack in between. */
-	bool returned = !is_64 || came_by_return(handle, hit);
+	bool returned = !is_64 || left_address_under(handle, hit, hit->sp) ||
+			(return_sp != hit->sp && left_address_under(handle, hit, return_sp));
 	bool found = false;
 	for (size_t i = thread->open.count; i-- > 0;) {
 		const struct call *open = &thread->open.items[i];

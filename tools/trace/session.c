@@ -130,12 +130,17 @@ static int follow(struct session *session)
 	return status;
 }
 
-static void tell_mishaps(struct tracer *tracer)
+static int tell_mishaps(struct tracer *tracer)
 {
+	int status = EXIT_SUCCESS;
 	while (proc_check_breakpoints(tracer->handle) != 0) {
-		tracer->points.incomplete |= errno == EIO;
+		if (errno == EIO)
+			tracer->points.incomplete = true;
+		else
+			status = EXIT_FAILURE;
 		complain_of_library();
 	}
+	return status;
 }
 
 /* A command whose probes were refused has run nothing of its own yet, and never will. */
@@ -149,9 +154,9 @@ static int release(struct session *session, bool failed)
 		take_news(session);
 	}
 	bool stillborn = failed && session->command != 0 && !tracer->approved;
-	tell_mishaps(tracer);
-	int error = proc_detach(tracer->handle, stillborn ? PRELEASE_KILL : 0);
-	int status = error != 0 ? complain_of_library() : EXIT_SUCCESS;
+	int status = tell_mishaps(tracer);
+	if (proc_detach(tracer->handle, stillborn ? PRELEASE_KILL : 0) != 0)
+		status = complain_of_library();
 	returns_clear(&tracer->returns);
 	points_clear(&tracer->points);
 	return status;
