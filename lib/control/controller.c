@@ -6,7 +6,7 @@
 
 #include "control/controller.h"
 
-/* How often an idle controller looks for traps that have been overwritten. */
+/* How often to look for traps that have been overwritten. */
 #define REPAIR_MS 500
 
 _Noreturn static void leave(void)
@@ -232,23 +232,25 @@ static bool serve_request(struct controller *c)
 	return true;
 }
 
-/* Returns how long to sleep. Looking at the traps takes about two microseconds each. */
-static int time_to_sleep(struct controller *c)
+/* Gives the milliseconds until the next look. Each trap takes about two microseconds. */
+static int repair_if_due(struct controller *c)
 {
-	int limit = waits_wake_expired(c);
-	if (c->notices.sent != c->notices.answered && !c->notices.host_stopped)
-		return MIN(limit, TICK_MS);
-	if (c->phase == PHASE_RUNNING && c->loader.client_has_probes)
-		return (int)MIN((size_t)limit, REPAIR_MS + c->breakpoints.used / 4);
-	return limit;
+	if (c->phase != PHASE_RUNNING || !c->loader.client_has_probes)
+		return INT_MAX;
+	uint64_t now = clock_ms();
+	if (now >= c->breakpoints.repair_due_ms) {
+		breakpoints_repair(c, false);
+		c->breakpoints.repair_due_ms = now + REPAIR_MS + c->breakpoints.used / 4;
+	}
+	return (int)(c->breakpoints.repair_due_ms - now);
 }
 
-static void on_idle(struct controller *c)
+/* Does what is due by the clock, and returns how long there is until the next such thing. */
+static int run_timers(struct controller *c, bool reply_due)
 {
-	if (c->notices.sent != c->notices.answered)
-		notices_check_host(c);
-	else if (c->phase == PHASE_RUNNING)
-		breakpoints_repair(c, false);
+	int until_repair = reply_due ? TICK_MS : repair_if_due(c);
+	int until_wake = waits_wake_expired(c);
+	return MIN(until_repair, until_wake);
 }
 
 /* Waits for something to happen, and deals with it. Returns false once the host is gone. */
@@ -265,8 +267,9 @@ static bool serve(struct controller *c)
 				[REQUESTS] = { c->from.sockets.requests, POLLIN, 0 },
 				[LOADER] = { c->from.sockets.loader, POLLIN, 0 },
 				[HOST] = { c->from.host_pidfd, POLLIN, 0 } };
-	if (SYS(poll, fds, ARRAY_LEN(fds), time_to_sleep(c)) == 0)
-		on_idle(c);
+	bool reply_due = c->notices.sent != c->notices.answered && !c->notices.host_stopped;
+	if (SYS(poll, fds, ARRAY_LEN(fds), run_timers(c, reply_due)) == 0 && reply_due)
+		notices_check_host(c);
 	if (fds[HOST].revents != 0 || (fds[LOADER].revents & POLLHUP) != 0)
 		return false;
 

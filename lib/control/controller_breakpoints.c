@@ -94,6 +94,42 @@ static int load_registers(const struct controller *c, struct task *task)
 	return error == -ESRCH ? 0 : error;
 }
 
+static void note_trap(struct controller *c, struct breakpoint *breakpoint)
+{
+	breakpoint->planted = true;
+	c->breakpoints.any_planted = true;
+}
+
+static int plant(struct controller *c, struct breakpoint *breakpoint)
+{
+	if (breakpoint->untouchable)
+		return -EBUSY;
+	unsigned char byte = c->breakpoints.traps_out ? breakpoint->code.first : TRAP_BYTE;
+	int error = tracee_poke(tracee_of(c), breakpoint->addr, byte);
+	if (error == 0)
+		note_trap(c, breakpoint);
+	return error;
+}
+
+/* Makes a breakpoint do with a trap. It is lost if a uprobe has come meanwhile. */
+static bool leave_register(struct controller *c, struct breakpoint *breakpoint)
+{
+	free_register(c, breakpoint);
+	if (tracee_peek(tracee_of(c), breakpoint->addr) == breakpoint->code.first &&
+	    plant(c, breakpoint) == 0)
+		return true;
+	breakpoint->owners = 0;
+	return false;
+}
+
+/* Ours on the C library's functions have a register only while nothing else needs it. */
+static void make_room_in_registers(struct controller *c)
+{
+	for (size_t i = DEBUG_REG_COUNT; i-- > 0 && register_of(&c->breakpoints, 0) == NULL;)
+		if (breakpoint_owners(c, c->breakpoints.in_registers[i]) == OWNER_MAPPER)
+			leave_register(c, breakpoint_find(c, c->breakpoints.in_registers[i]));
+}
+
 /* Tasks get their registers as they resume. One that is held shows now whether that will work. */
 static bool take_register(struct controller *c, struct breakpoint *breakpoint)
 {
@@ -119,23 +155,6 @@ static void interrupt_for_register(struct controller *c, const struct breakpoint
 		if (task->state == TASK_RUNNING && !task->guest &&
 		    !debug_regs_break_at(&task->debug_regs, breakpoint->addr))
 			task_summon(task);
-}
-
-static void note_trap(struct controller *c, struct breakpoint *breakpoint)
-{
-	breakpoint->planted = true;
-	c->breakpoints.any_planted = true;
-}
-
-static int plant(struct controller *c, struct breakpoint *breakpoint)
-{
-	if (breakpoint->untouchable)
-		return -EBUSY;
-	unsigned char byte = c->breakpoints.traps_out ? breakpoint->code.first : TRAP_BYTE;
-	int error = tracee_poke(tracee_of(c), breakpoint->addr, byte);
-	if (error == 0)
-		note_trap(c, breakpoint);
-	return error;
 }
 
 /* Memory that has gone needs no mending. */
@@ -234,8 +253,10 @@ int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner ow
 		return -EEXIST;
 
 	/* A trap that is already there, and is no uprobe's, has to serve. */
-	bool wants_register = slot->untouchable || ((site.expects_uprobe || slot->guarded) &&
-						    tracee_peek(tracee_of(c), addr) != TRAP_BYTE);
+	bool wants_register = slot->untouchable ||
+			      (site.expects_uprobe && tracee_peek(tracee_of(c), addr) != TRAP_BYTE);
+	if (slot->owners == 0 && wants_register && owner != OWNER_MAPPER)
+		make_room_in_registers(c);
 	if (slot->owners == 0 && !(wants_register && take_register(c, slot)))
 		error = plant(c, slot);
 	if (error < 0)
@@ -257,6 +278,8 @@ int breakpoint_guard(struct controller *c, uint64_t addr, struct site site)
 		return error;
 
 	if (breakpoint_has_trap(slot)) {
+		if (slot->owners != OWNER_MAPPER)
+			make_room_in_registers(c);
 		if (slot->owners != OWNER_MAPPER && !take_register(c, slot))
 			return -EBUSY;
 		error = restore(tracee_of(c), slot);
@@ -322,14 +345,8 @@ static void give_up_registers(struct controller *c)
 	c->breakpoints.registers_fail = true;
 	for (size_t i = 0; i < DEBUG_REG_COUNT; i++) {
 		struct breakpoint *breakpoint = breakpoint_find(c, c->breakpoints.in_registers[i]);
-		if (breakpoint == NULL)
-			continue;
-		free_register(c, breakpoint);
-		if (tracee_peek(tracee_of(c), breakpoint->addr) != breakpoint->code.first ||
-		    plant(c, breakpoint) < 0) {
-			breakpoint->owners = 0;
+		if (breakpoint != NULL && !leave_register(c, breakpoint))
 			report_failure(c, FAILURE_NOT_SET, breakpoint->addr);
-		}
 	}
 }
 

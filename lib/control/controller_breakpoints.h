@@ -61,7 +61,8 @@ struct breakpoints {
 	bool traps_out; /* the traps are on record only */
 	uint64_t in_registers[DEBUG_REG_COUNT];
 	bool registers_fail;
-	struct remaps remaps; /* those that have their mirrors */
+	uint64_t repair_due_ms; /* by clock_ms() */
+	struct remaps remaps;	/* those that have their mirrors */
 };
 
 #define FOR_EACH_BREAKPOINT(slot, table)                                                           \

@@ -88,7 +88,8 @@ void loader_on_reply(struct controller *c, unsigned reasons, const struct notice
 	for (size_t i = 0; i < MAX_MAPPERS && reply->mappers[i] != 0; i++) {
 		const struct breakpoint *known = breakpoint_find(c, reply->mappers[i]);
 		if (known == NULL || !known->guarded)
-			breakpoint_set(c, reply->mappers[i], OWNER_MAPPER, (struct site){ 0 });
+			breakpoint_set(c, reply->mappers[i], OWNER_MAPPER,
+				       (struct site){ .expects_uprobe = true });
 	}
 }
 

@@ -68,7 +68,7 @@ static const struct module *c_library(const struct layout *layout)
 
 void remaps_find_mappers(const struct layout *layout, uint64_t mappers[MAX_MAPPERS])
 {
-	static const char *const names[MAX_MAPPERS] = { "mmap", "mmap64", "mprotect" };
+	static const char *const names[MAX_MAPPERS] = { "mmap", "mprotect", "mmap64" };
 	memset(mappers, 0, MAX_MAPPERS * sizeof(*mappers));
 	const struct module *libc = c_library(layout);
 	for (size_t i = 0; libc != NULL && libc->object != NULL && i < MAX_MAPPERS; i++) {

@@ -106,7 +106,7 @@ ROOT_TEST(breakpoint_fires_under_a_later_uprobe_that_is_announced)
 {
 	build(CC_64, "rounds");
 	require_both_count("added", "BGUuUb");
-	require_both_count("emulated", "GBUbBu");
+	require_both_count("emulated", "GUBbBu");
 }
 
 /* Nothing shows that the kernel keeps the trap, until the uprobe's removal takes it away. */
@@ -204,6 +204,42 @@ ROOT_TEST(uprobe_on_the_hook_hides_no_library)
 	require_dlopen_is_seen(false);
 	host_refuse_syscall_if(SYS_ptrace, 0, PTRACE_POKEUSER, ENOSPC);
 	require_dlopen_is_seen(true);
+}
+
+/* The library watches mmap() for second mappings, as soon as the client has any breakpoint. */
+ROOT_TEST(uprobe_on_mmap_does_not_meet_the_librarys_own_breakpoint)
+{
+	build(CC_64 " -static", "copier");
+	struct scene scene = { .target = start("./copier wait map pause map pause map") };
+	scene.handle = attach(scene.target.pid, 0);
+	break_at(scene.handle, "a.out", "increment");
+	scene.addr = addr_of(scene.handle, "a.out", "mmap");
+	nudge(&scene.target);
+	change(&scene, 'U');
+	REQUIRE_COUNT(0, run_round(&scene));
+	change(&scene, 'B');
+	REQUIRE_COUNT(1, run_round(&scene));
+	REQUIRE_OK(proc_detach(scene.handle, 0));
+	REQUIRE_HEX(0, await_status(&scene.target));
+	REQUIRE_COUNT(3, uprobe_counter_read(&scene.uprobe));
+}
+
+ROOT_TEST(all_four_registers_are_the_clients_if_it_needs_them)
+{
+	build(CC_64, "rounds");
+	struct scene scene;
+	begin(&scene, "added");
+	break_at(scene.handle, "libc", "abort");
+	for (size_t i = 0; i < COUNT(functions); i++) {
+		scene.addr = addr_of(scene.handle, "a.out", functions[i]);
+		change(&scene, 'U');
+		change(&scene, 'B');
+	}
+	struct tally tally = { 0 };
+	while (tally.signals[SIGURG] == 0)
+		ATF_REQUIRE(run_one(scene.handle, &tally));
+	ATF_REQUIRE(tally.hits >= COUNT(functions) * CALLS);
+	finish(&scene);
 }
 
 ROOT_TEST(announced_uprobe_stops_a_copy_of_its_code)
