@@ -40,21 +40,21 @@ static bool add_mirror(struct controller *c, const struct remap *remap, uint64_t
 void remaps_mirror(struct controller *c, uint64_t origin)
 {
 	FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-	add_mirror(c, remap, origin);
+		add_mirror(c, remap, origin);
 }
 
 /* A mirror that cannot be deleted now is stepped over unseen. */
 void remaps_unmirror(struct controller *c, uint64_t origin)
 {
 	FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-	breakpoint_delete(c, mirror_addr(remap, origin), OWNER_MIRROR);
+		breakpoint_delete(c, mirror_addr(remap, origin), OWNER_MIRROR);
 }
 
 static bool is_listed(const struct remaps *remaps, const struct breakpoint *mirror)
 {
 	FOR_EACH_REMAP(remap, remaps)
-	if (mirror_addr(remap, mirror->origin) == mirror->addr)
-		return true;
+		if (mirror_addr(remap, mirror->origin) == mirror->addr)
+			return true;
 	return false;
 }
 
@@ -62,14 +62,13 @@ static bool is_listed(const struct remaps *remaps, const struct breakpoint *mirr
 static bool mirror_all(struct controller *c, bool in_time)
 {
 	const struct breakpoint *slots = c->breakpoints.slots;
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
-	{
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		uint64_t origin = slot->addr;
 		if ((slot->owners & OWNER_CLIENT) == 0)
 			continue;
 		FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-		if (add_mirror(c, remap, origin) && !in_time)
-			report_failure(c, FAILURE_MIRRORED_LATE, origin);
+			if (add_mirror(c, remap, origin) && !in_time)
+				report_failure(c, FAILURE_MIRRORED_LATE, origin);
 		if (c->breakpoints.slots != slots)
 			return false;
 	}
@@ -87,8 +86,9 @@ void remaps_update(struct controller *c, const struct remaps *remaps, bool in_ti
 	bare_copy(table->remaps.items, remaps->items, table->remaps.count * sizeof(struct remap));
 
 	FOR_EACH_BREAKPOINT(slot, table)
-	if ((slot->owners & OWNER_MIRROR) != 0 && !slot->copied && !is_listed(&table->remaps, slot))
-		breakpoint_delete(c, slot->addr, OWNER_MIRROR);
+		if ((slot->owners & OWNER_MIRROR) != 0 && !slot->copied &&
+		    !is_listed(&table->remaps, slot))
+			breakpoint_delete(c, slot->addr, OWNER_MIRROR);
 	while (!mirror_all(c, in_time))
 		continue;
 }
