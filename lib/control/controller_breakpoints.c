@@ -157,21 +157,13 @@ static void interrupt_for_register(struct controller *c, const struct breakpoint
 			task_summon(task);
 }
 
-/* Memory that has gone needs no mending. */
-static int restore(struct tracee tracee, const struct breakpoint *breakpoint)
+/* `byte` is what tracee_peek() has given for its address. Memory that has gone needs no mending. */
+static int restore(struct tracee tracee, const struct breakpoint *breakpoint, int byte)
 {
-	int byte = tracee_peek(tracee, breakpoint->addr);
-	int error = byte == TRAP_BYTE
-			    ? tracee_poke(tracee, breakpoint->addr, breakpoint->code.first)
-			    : 0;
-	return byte == -EAGAIN ? byte : error == -ESRCH ? 0 : error;
-}
-
-static void restore_or_report(struct controller *c, struct tracee tracee,
-			      const struct breakpoint *breakpoint)
-{
-	if (restore(tracee, breakpoint) < 0)
-		report_failure(c, FAILURE_TRAP_LEFT, breakpoint->addr);
+	if (byte != TRAP_BYTE)
+		return byte == -EAGAIN ? byte : 0;
+	int error = tracee_poke(tracee, breakpoint->addr, breakpoint->code.first);
+	return error == -ESRCH ? 0 : error;
 }
 
 /* Whether a breakpoint still stands in the code in which it was set, given the byte there now. */
@@ -282,7 +274,7 @@ int breakpoint_guard(struct controller *c, uint64_t addr, struct site site)
 			make_room_in_registers(c);
 		if (slot->owners != OWNER_MAPPER && !take_register(c, slot))
 			return -EBUSY;
-		error = restore(tracee_of(c), slot);
+		error = restore(tracee_of(c), slot, tracee_peek(tracee_of(c), addr));
 		if (error < 0) {
 			free_register(c, slot);
 			return error;
@@ -304,7 +296,7 @@ int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner
 	if (breakpoint->owners == owner && !breakpoint->in_register) {
 		int byte = tracee_peek(tracee_of(c), addr);
 		int error = byte == -EAGAIN || is_intact(c, breakpoint, byte)
-				    ? restore(tracee_of(c), breakpoint)
+				    ? restore(tracee_of(c), breakpoint, byte)
 				    : 0;
 		if (error < 0)
 			return error;
@@ -375,7 +367,7 @@ bool breakpoints_take_out(struct controller *c)
 		int byte = tracee_peek(tracee, slot->addr);
 		int error = byte == -EAGAIN ? byte : 0;
 		if (is_intact(c, slot, byte))
-			error = restore(tracee, slot);
+			error = restore(tracee, slot, byte);
 		else if (error == 0)
 			lose(c, slot, byte);
 		if (error == -EAGAIN)
@@ -438,8 +430,10 @@ void breakpoints_clean_child(struct controller *c, struct tracee child)
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (!slot->planted || (slot->copied && !copy_is_intact(c, slot)))
 			continue;
-		if (breakpoint_has_trap(slot) || tracee_peek(parent, slot->addr) != TRAP_BYTE)
-			restore_or_report(c, child, slot);
+		if (!breakpoint_has_trap(slot) && tracee_peek(parent, slot->addr) == TRAP_BYTE)
+			continue;
+		if (restore(child, slot, tracee_peek(child, slot->addr)) < 0)
+			report_failure(c, FAILURE_TRAP_LEFT, slot->addr);
 	}
 	copies_clean(c, child, false);
 }
