@@ -178,10 +178,13 @@ TEST(forked_child_of_the_host_may_free_its_copy_of_a_handle)
 /* Whatever the host's own code and flags, nothing can lead the controller into the C library. */
 TEST(controller_calls_nothing_outside_itself)
 {
-	const char *outside = sh(
-		"cd \"$BUILD_DIR/lib\" && ld -r -o \"$OLDPWD/all.o\" "
-		"control/controller*.o arch/bare.o arch/debug_regs.o arch/regs.o arch/syscalls.o "
-		"arch/trap.o && nm -u \"$OLDPWD/all.o\" | "
-		"sed '/_GLOBAL_OFFSET_TABLE_/d; /gcov/d'");
+	/* The build folder may still have the object of a file that has been renamed. */
+	const char *objects =
+		sh("cd \"$SOURCE_DIR/lib\" && echo control/controller*.c | sed 's/[.]c/.o/g'");
+	const char *outside = sh("cd \"$BUILD_DIR/lib\" && ld -r -o \"$OLDPWD/all.o\" %s "
+				 "arch/bare.o arch/debug_regs.o arch/regs.o arch/syscalls.o "
+				 "arch/trap.o && nm -u \"$OLDPWD/all.o\" | "
+				 "sed '/_GLOBAL_OFFSET_TABLE_/d; /gcov/d'",
+				 objects);
 	ATF_REQUIRE_STREQ("", outside);
 }
