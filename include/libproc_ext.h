@@ -267,6 +267,12 @@ struct proc_site {
 	const char *args;		/* as the note has them, such as "-4@%edi 8@16(%rsp)" */
 	uint64_t semaphore_addr;	/* or 0 */
 	uint64_t semaphore_file_offset; /* or 0 */
+
+	/*
+	 * For PROC_SITE_UNRESOLVED: the value of a variable that the loader set to the function, or
+	 * 0. It is the choice unless the program has changed that variable. Since 1.1.
+	 */
+	uint64_t presumed_addr;
 };
 
 #define PROC_RESOLVE_NO_PREFIX 0x01 /* `libz` does not mean libzstd */

@@ -12,6 +12,7 @@ struct relocation_types {
 	uint32_t jump_slot;
 	uint32_t glob_dat;
 	uint32_t irelative;
+	uint32_t pointer;
 };
 
 /* Returns NULL for a processor that is not known. */

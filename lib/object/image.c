@@ -96,6 +96,12 @@ const GElf_Phdr *image_segment_at(const struct image *image, uint64_t vaddr)
 	return NULL;
 }
 
+bool image_is_relro(const struct image *image, uint64_t vaddr)
+{
+	const GElf_Phdr *relro = image_segment_of_type(image, PT_GNU_RELRO);
+	return relro != NULL && vaddr - relro->p_vaddr < relro->p_memsz;
+}
+
 bool image_vaddr_to_offset(const struct image *image, uint64_t vaddr, uint64_t *file_offset)
 {
 	const GElf_Phdr *segment = image_segment_at(image, vaddr);

@@ -97,6 +97,9 @@ int image_dynamic_string(const struct image *image, uint64_t offset, char **text
 /* Returns the PT_LOAD whose bytes in the file hold `vaddr`, or NULL. */
 const GElf_Phdr *image_segment_at(const struct image *image, uint64_t vaddr);
 
+/* Whether the loader makes `vaddr` read-only once it has relocated the object. */
+bool image_is_relro(const struct image *image, uint64_t vaddr);
+
 bool image_vaddr_to_offset(const struct image *image, uint64_t vaddr, uint64_t *file_offset);
 bool image_offset_to_vaddr(const struct image *image, uint64_t file_offset, uint64_t *vaddr);
 

@@ -59,7 +59,7 @@ static int decode_area(void *arg, struct plt_area area)
 static int keep_relocation(void *arg, const struct relocation *relocation)
 {
 	struct builder *builder = arg;
-	if (relocation->kind == RELOCATION_OTHER)
+	if (!relocation_fills_got(relocation->kind))
 		return 0;
 	int error = VECTOR_PUSH(&builder->slots, *relocation);
 	if (error == 0 && relocation->in_plt_table)

@@ -36,7 +36,7 @@ struct estimate {
 static int count_slot(void *arg, const struct relocation *relocation)
 {
 	struct estimate *estimate = arg;
-	estimate->slots += relocation->kind != RELOCATION_OTHER;
+	estimate->slots += relocation_fills_got(relocation->kind);
 	estimate->indirect_slots += relocation->kind == RELOCATION_IRELATIVE;
 	if (relocation->kind != RELOCATION_JUMP_SLOT)
 		return 0;

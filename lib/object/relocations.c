@@ -36,6 +36,8 @@ static enum relocation_kind kind_of(const struct relocation_types *types, uint64
 		return RELOCATION_JUMP_SLOT;
 	if (type == types->glob_dat)
 		return RELOCATION_GLOB_DAT;
+	if (type == types->pointer)
+		return RELOCATION_POINTER;
 	return type == types->irelative ? RELOCATION_IRELATIVE : RELOCATION_OTHER;
 }
 

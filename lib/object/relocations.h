@@ -13,8 +13,14 @@ enum relocation_kind {
 	RELOCATION_OTHER,
 	RELOCATION_JUMP_SLOT,
 	RELOCATION_GLOB_DAT,
-	RELOCATION_IRELATIVE
+	RELOCATION_IRELATIVE,
+	RELOCATION_POINTER /* a symbol's address, among the program's own data */
 };
+
+static inline bool relocation_fills_got(enum relocation_kind kind)
+{
+	return kind != RELOCATION_OTHER && kind != RELOCATION_POINTER;
+}
 
 struct relocation {
 	uint64_t vaddr;	 /* of the word that it fills */

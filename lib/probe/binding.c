@@ -39,13 +39,19 @@ int binder_read_slot(const struct binder *binder, const struct relocation *reloc
 	if (error < 0 || got != (ssize_t)size)
 		return error_is_shortage(error) ? error : -ENOENT;
 
+	/* A pointer with an addend leads past its symbol. A REL table keeps that in the word. */
+	bool is_pointer = relocation->kind == RELOCATION_POINTER;
+	if (is_pointer && (relocation->addend != 0 || unbound != 0))
+		return -ENOENT;
+
 	uint64_t addr = decode(image, now, size);
 	if (addr == unbound || (unbound != 0 && addr == unbound + bias))
 		return -ENOENT;
 	struct module *module = layout_module_at(binder->view->layout, addr);
 	if (module == NULL || module->object == NULL)
 		return -ENOENT;
-	*target = (struct slot_target){ module, addr - module->info.bias };
+	*target = (struct slot_target){ module, addr - module->info.bias,
+					is_pointer && !image_is_relro(image, relocation->vaddr) };
 	return 0;
 }
 
@@ -162,7 +168,7 @@ static int search_scope(struct binder *binder, const struct relocation *relocati
 	struct slot_target bound;
 	error = binder_read_slot(binder, relocation, &bound);
 	if (error == 0)
-		error = scope_has(&binder->scope, bound.module)
+		error = !bound.is_variable && scope_has(&binder->scope, bound.module)
 				? look_in(lookup, bound.module, name, definition)
 				: -ENOENT;
 	for (size_t i = 0; error == -ENOENT && i < binder->scope.modules.count; i++)

@@ -30,9 +30,10 @@ int binder_follow(struct binder *binder, const struct relocation *relocation, co
 struct slot_target {
 	struct module *module; /* it has an object */
 	uint64_t vaddr;
+	bool is_variable; /* so the program may have stored this there, and not the loader */
 };
 
-/* Gives where a slot of the GOT leads. -ENOENT, with no sentence, if it has not been bound. */
+/* Gives where a GOT slot or a pointer leads. -ENOENT, with no sentence, if it is not bound. */
 int binder_read_slot(const struct binder *binder, const struct relocation *relocation,
 		     struct slot_target *target);
 

@@ -14,6 +14,7 @@ struct hit {
 	struct symbol symbol; /* st_value is the site's vaddr; the resolver's while unresolved */
 	const char *version;
 	const struct usdt_note *note; /* for PROC_SITE_USDT */
+	uint64_t presumed_addr;	      /* for PROC_SITE_UNRESOLVED, as in struct proc_site */
 	enum proc_site_kind kind;
 	unsigned position; /* of the module in the loader's order; hits_add() sets it */
 };

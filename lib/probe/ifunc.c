@@ -38,8 +38,14 @@ static int take_choice(struct quest *quest, struct slot_target choice, uint64_t 
 
 	for (size_t i = quest->open.count; i-- > 0;) {
 		struct hit *hit = quest->open.items[i];
-		if (hit->symbol.elf.st_value == resolver_vaddr &&
-		    hits_move(quest->hits, hit, choice.module, choice.vaddr)) {
+		struct hit moved = *hit;
+		if (hit->symbol.elf.st_value != resolver_vaddr ||
+		    !hits_move(quest->hits, &moved, choice.module, choice.vaddr))
+			continue;
+		if (choice.is_variable) {
+			hit->presumed_addr = choice.module->info.bias + choice.vaddr;
+		} else {
+			*hit = moved;
 			hit->kind = PROC_SITE_IFUNC;
 			quest->open.items[i] = quest->open.items[--quest->open.count];
 		}
@@ -70,7 +76,7 @@ static int stop_at_open_resolver(void *arg, const struct symbol *symbol)
 static int try_named_slot(void *arg, const struct relocation *relocation)
 {
 	struct quest *quest = arg;
-	if (relocation->kind != RELOCATION_JUMP_SLOT && relocation->kind != RELOCATION_GLOB_DAT)
+	if (relocation->kind == RELOCATION_OTHER || relocation->row == 0)
 		return 0;
 
 	const char *name;

@@ -94,6 +94,7 @@ int site_make(struct site_maker *maker, const struct hit *hit, struct proc_site 
 		.kind = hit->kind,
 		.is_return = maker->is_return,
 		.resolver_addr = placed ? 0 : vaddr + hit->module->info.bias,
+		.presumed_addr = placed ? 0 : hit->presumed_addr,
 	};
 	if (hit->note != NULL)
 		describe_note(hit, site);

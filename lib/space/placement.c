@@ -55,12 +55,6 @@ bool placement_allows(const struct layout *layout, const struct mapping *mapping
 	       mapping->start < extent.end;
 }
 
-static bool is_made_read_only(const struct image *image, uint64_t vaddr)
-{
-	const GElf_Phdr *relro = image_segment_of_type(image, PT_GNU_RELRO);
-	return relro != NULL && vaddr - relro->p_vaddr < relro->p_memsz;
-}
-
 static bool is_loaded(const struct layout *layout, const struct mapping *mapping,
 		      const struct image *image, const GElf_Phdr *segment, uint64_t bias)
 {
@@ -77,7 +71,7 @@ static bool is_loaded(const struct layout *layout, const struct mapping *mapping
 		return segment->p_flags & PF_X;
 	if (!offsets_agree(first, segment, bias))
 		return false;
-	return !(segment->p_flags & PF_W) || is_made_read_only(image, last_vaddr) ||
+	return !(segment->p_flags & PF_W) || image_is_relro(image, last_vaddr) ||
 	       (last->flags & MA_WRITE);
 }
 

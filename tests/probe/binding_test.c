@@ -228,6 +228,25 @@ TEST(indirect_function_is_unresolved_until_a_slot_is_bound)
 	proc_free(handle);
 }
 
+TEST(pointer_shows_the_choice_only_if_the_program_cannot_change_it)
+{
+	static const char *const flags[] = { "", "-m32", "-fuse-ld=lld" };
+	for (size_t i = 0; i < 2 * COUNT(flags); i++) {
+		bool is_const = i % 2 != 0;
+		sh("gcc -fPIC %s -shared -o libi.so " FIXTURE("indirect.c"), flags[i / 2]);
+		puppet_build(format(LINK "%s -rdynamic -li -DQUALIFIER=%s " FIXTURE("pointers.c"),
+				    flags[i / 2], is_const ? "const" : ""));
+		struct target puppet = puppet_start("./puppet");
+		struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+		uint64_t truth = call(&puppet, "run");
+		struct proc_site site = site_of(handle, "libi:chosen");
+		REQUIRE_HEX(is_const ? truth : PROC_UNKNOWN, site.addr);
+		REQUIRE_HEX(is_const ? 0 : truth, site.presumed_addr);
+		proc_free(handle);
+		target_stop(&puppet);
+	}
+}
+
 TEST(interposed_slot_says_nothing_of_an_indirect_function)
 {
 	sh("gcc -fPIC -shared -o libi.so " FIXTURE("indirect.c"));

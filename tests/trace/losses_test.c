@@ -193,6 +193,51 @@ TEST(choice_that_cannot_be_probed_fails_the_trace)
 	REQUIRE_CONTAINS(sh("cat stderr"), "the trace is incomplete");
 }
 
+static void build_pointers(const char *qualifier)
+{
+	sh("gcc -shared -fPIC -o libi.so \"$FIXTURES/probe/indirect.c\"");
+	sh("gcc -shared -fPIC -DQUALIFIER=%s -o libp.so \"$FIXTURES/probe/pointers.c\" "
+	   "$PWD/libi.so",
+	   qualifier);
+}
+
+TEST(indirect_function_is_counted_through_a_table_of_pointers)
+{
+	static const char *const qualifiers[] = { "", "const" };
+	for (size_t i = 0; i < COUNT(qualifiers); i++) {
+		build_pointers(qualifiers[i]);
+		build_steps("");
+		require_counts("chosen*2", "libi:chosen -- ./steps +./libp.so run run");
+		build_steps("-Wl,--no-as-needed $PWD/libp.so");
+		require_counts("chosen*2", "libi:chosen -- ./steps run run");
+	}
+}
+
+/* Attaches to a command that runs the script `wait`, and gives the tracer's remarks. */
+static char *remarks_on_attach(const char *command)
+{
+	sh("echo 'echo ready; until grep -q TracerPid:.[1-9] /proc/$1/status; do sleep 0.01; done' "
+	   ">wait");
+	struct target target = start_server(command);
+	trace(0, format("-c libi:chosen -p %d", target.pid));
+	ATF_REQUIRE_EQ(0, await_exit(&target));
+	return sh("cat stderr");
+}
+
+TEST(choice_that_may_have_been_made_before_the_attach_is_remarked)
+{
+	const char *remark = "may be missed for libi.so`chosen";
+	build_pointers("");
+	build_steps("");
+	REQUIRE_CONTAINS(remarks_on_attach("./steps +./libi.so chosen '!sh wait $PPID'"), remark);
+	REQUIRE_CONTAINS(remarks_on_attach("env LD_PRELOAD=./libp.so sh -c 'sh wait $$; :'"),
+			 remark);
+
+	/* Neither a variable nor dlsym() can have given this shell a pointer. */
+	const char *said = remarks_on_attach("env LD_PRELOAD=./libi.so sh -c 'sh wait $$; :'");
+	ATF_REQUIRE_STREQ("", said);
+}
+
 /* Root can read any process, until it loses the capability. */
 static char *trace_unprivileged(const char *arguments)
 {

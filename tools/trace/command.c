@@ -91,7 +91,8 @@ static void tracer_deinit(struct tracer *tracer)
 	for (size_t i = 0; i < tracer->request_count; i++) {
 		syscall_pattern_deinit(&tracer->requests[i].syscall);
 		prefix_match_deinit(&tracer->requests[i].by_prefix);
-		free(tracer->requests[i].first_skipped);
+		free(tracer->requests[i].skipped.first);
+		free(tracer->requests[i].unchosen.first);
 	}
 	free(tracer->requests);
 	probes_deinit(&tracer->probes);

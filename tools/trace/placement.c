@@ -12,11 +12,28 @@ struct search {
 	bool placed;
 };
 
-static void skip_site(struct request *request, const struct proc_site *site)
+static void note_site(struct untold_sites *sites, const struct proc_site *site, const char *why)
 {
-	if (request->skipped++ == 0)
-		request->first_skipped = must_format("%s`%s: %s", site->object->name,
-						     site->demangled, site->no_return);
+	if (sites->count++ == 0)
+		sites->first = must_format("%s`%s: %s", site->object->name, site->demangled, why);
+}
+
+/*
+ * The choice of an indirect function is learnt as the loader learns it: from the resolver. But if
+ * the loader has set a variable to it, the resolver may never be called again. That variable can
+ * be trusted only in an object that is new, since no code has had the chance to change it.
+ */
+static struct point *point_of_indirect(const struct search *search, const struct proc_site *site,
+				       bool *at_resolver)
+{
+	struct tracer *tracer = search->tracer;
+	*at_resolver = tracer->attaching || site->presumed_addr == 0;
+	if (tracer->attaching) {
+		note_site(&search->request->unchosen, site,
+			  "it is an indirect function whose implementation is not known yet");
+		search->request->chosen_unseen |= site->presumed_addr != 0;
+	}
+	return points_at(&tracer->points, *at_resolver ? site->resolver_addr : site->presumed_addr);
 }
 
 static int place_site(void *arg, const struct proc_site *site)
@@ -24,7 +41,7 @@ static int place_site(void *arg, const struct proc_site *site)
 	struct search *search = arg;
 	struct tracer *tracer = search->tracer;
 	if (site->is_return && site->no_return != NULL) {
-		skip_site(search->request, site);
+		note_site(&search->request->skipped, site, site->no_return);
 		return 0;
 	}
 
@@ -32,12 +49,10 @@ static int place_site(void *arg, const struct proc_site *site)
 	if (module->path == NULL && site->path != NULL)
 		module->path = must(strdup(site->path));
 
-	/*
-	 * The choice of an indirect function is learnt as the loader learns it: from the resolver.
-	 */
-	bool unresolved = site->kind == PROC_SITE_UNRESOLVED;
-	struct point *point = unresolved ? points_at(&tracer->points, site->resolver_addr)
-					 : points_at_site(&tracer->points, site);
+	bool at_resolver = false;
+	struct point *point = site->kind == PROC_SITE_UNRESOLVED
+				      ? point_of_indirect(search, site, &at_resolver)
+				      : points_at_site(&tracer->points, site);
 	if (point == NULL) {
 		points_note_loss(&tracer->points, module, "a resolver lies outside its object");
 		return 0;
@@ -45,7 +60,7 @@ static int place_site(void *arg, const struct proc_site *site)
 	struct probe *probe = probe_of_site(&tracer->probes, site);
 	if (search->by_prefix)
 		prefix_match_add(&search->request->by_prefix, probe);
-	struct action *action = point_action(point, probe, unresolved);
+	struct action *action = point_action(point, probe, at_resolver);
 	if (site->kind == PROC_SITE_USDT && action->usdt_args == NULL) {
 		action->usdt_args = must(strdup(site->args));
 		action->semaphore_addr = site->semaphore_addr;

@@ -46,6 +46,12 @@ static bool may_load(struct proc_handle *handle)
 	return proc_visit_objects(handle, calls_any, &(struct inquiry){ handle, functions }) != 0;
 }
 
+static bool may_call_dlsym(struct proc_handle *handle)
+{
+	static const char *const functions[] = { "dlsym", "dlvsym", NULL };
+	return proc_visit_objects(handle, calls_any, &(struct inquiry){ handle, functions }) != 0;
+}
+
 static const char *module_part(const struct request *request)
 {
 	bool is_usdt = strncmp(request->text, "usdt:", strlen("usdt:")) == 0;
@@ -81,8 +87,8 @@ static int wait_for(const struct tracer *tracer, const struct request *request, 
 
 static int review_unmatched(const struct tracer *tracer, const struct request *request)
 {
-	if (request->skipped > 0)
-		return complain("cannot probe the return of %s", request->first_skipped);
+	if (request->skipped.count > 0)
+		return complain("cannot probe the return of %s", request->skipped.first);
 	if (is_syscall_probe(request->text) && !syscall_pattern_fits_any_abi(&request->syscall))
 		return complain("no system call matches '%s'", request->text);
 	if (is_syscall_probe(request->text))
@@ -116,16 +122,36 @@ int review_requests(struct tracer *tracer)
 	return EXIT_SUCCESS;
 }
 
+static void forget(struct untold_sites *sites)
+{
+	free(sites->first);
+	*sites = (struct untold_sites){ 0 };
+}
+
 static void tell_skipped(struct request *request)
 {
-	if (request->skipped == 1)
-		complain("skipping the return of %s", request->first_skipped);
-	else if (request->skipped > 1)
-		complain("skipping %zu returns of '%s', such as that of %s", request->skipped,
-			 request->text, request->first_skipped);
-	free(request->first_skipped);
-	request->first_skipped = NULL;
-	request->skipped = 0;
+	struct untold_sites *sites = &request->skipped;
+	if (sites->count == 1)
+		complain("skipping the return of %s", sites->first);
+	else if (sites->count > 1)
+		complain("skipping %zu returns of '%s', such as that of %s", sites->count,
+			 request->text, sites->first);
+	forget(sites);
+}
+
+/* Without a variable or dlsym(), every call goes through a slot that has yet to be bound. */
+static void tell_unchosen(struct proc_handle *handle, struct request *request)
+{
+	struct untold_sites *sites = &request->unchosen;
+	bool may_miss = sites->count > 0 && (request->chosen_unseen || may_call_dlsym(handle));
+	if (may_miss && sites->count == 1)
+		complain("calls through a pointer from before the attach may be missed for %s",
+			 sites->first);
+	else if (may_miss)
+		complain("calls through a pointer from before the attach may be missed for %zu "
+			 "sites of '%s', such as %s",
+			 sites->count, request->text, sites->first);
+	forget(sites);
 }
 
 void review_doubts(struct tracer *tracer)
@@ -133,6 +159,7 @@ void review_doubts(struct tracer *tracer)
 	for (size_t i = 0; i < tracer->request_count; i++) {
 		struct request *request = &tracer->requests[i];
 		tell_skipped(request);
+		tell_unchosen(tracer->handle, request);
 		prefix_match_tell(&request->by_prefix, request->text);
 	}
 	for (struct module *module = tracer->points.modules; module; module = module->next) {

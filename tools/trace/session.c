@@ -114,7 +114,9 @@ static int follow(struct session *session)
 {
 	struct tracer *tracer = session->tracer;
 	tracer->starting_up = session->command != 0;
+	tracer->attaching = session->command == 0;
 	int status = placement_start(tracer);
+	tracer->attaching = false;
 	if (status == EXIT_SUCCESS && (session->command == 0 || !placement_wants_sites(tracer)))
 		status = review_requests(tracer);
 	if (status == EXIT_SUCCESS && session->command == 0 && isatty(STDERR_FILENO))

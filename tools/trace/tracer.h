@@ -12,6 +12,12 @@
 #include "trace/returns.h"
 #include "trace/syscalls.h"
 
+/* Sites that the user has yet to be warned of. */
+struct untold_sites {
+	size_t count;
+	char *first; /* its name, and what is wrong with it */
+};
+
 /* A PROBE of the command line. */
 struct request {
 	const char *text;
@@ -20,8 +26,9 @@ struct request {
 	bool excluded_some;		 /* it names a module, and so passed over an object */
 	const struct proc_object *taken; /* the latest that it selected by more than a prefix */
 	struct prefix_match by_prefix;
-	size_t skipped; /* unsafe returns that have not been told yet */
-	char *first_skipped;
+	struct untold_sites skipped;  /* unsafe returns */
+	struct untold_sites unchosen; /* indirect functions with no known choice at the attach */
+	bool chosen_unseen;	      /* a variable has been set to one of those */
 };
 
 struct tracer {
@@ -29,6 +36,7 @@ struct tracer {
 	struct request *requests;
 	size_t request_count;
 	bool wants_returns;
+	bool attaching;	  /* the objects at hand were there before the trace */
 	bool starting_up; /* the libraries of the current program have yet to be loaded */
 	bool approved;	  /* the requests have passed review_requests() */
 
