@@ -2,9 +2,9 @@
 /*
  * The host may fork at any moment, and only the forking thread goes on in the child.
  *
- * A fork takes none of the library's locks. A fork handler of the host's might run after ours, and
- * wait for a thread that is waiting for us. So the child has to do without what was locked: see
- * lock.h, and fork_discard_if_locked() for the global lock.
+ * A fork takes no lock for which a thread would wait without limit. A fork handler of the host's
+ * might run after ours, and wait for that very thread. So the child has to do without what was
+ * locked: see lock.h, and fork_discard_if_locked() for the global lock.
  */
 #ifndef BASE_FORK_H
 #define BASE_FORK_H

@@ -12,7 +12,8 @@
 
 struct libdebuginfod libdebuginfod;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t loaders_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool loaded;
 static atomic_bool loading;
 static bool half_loaded; /* a fork has interrupted the load */
@@ -20,27 +21,34 @@ static _Thread_local bool locked_for_fork;
 
 /*
  * A child that is forked during a dlopen() gets a loader in mid-update, so a fork waits for the
- * load, which takes some 20 ms. It does not wait for ever: the load may need a lock that the
- * forking thread holds, such as the loader's or an allocator's.
+ * load, which takes some 20 ms, and the load for a fork. Neither waits for ever: the load may need
+ * a lock that the forking thread holds, such as an allocator's, and a fork handler of the host's
+ * may need one that the loading thread holds.
  */
-static void before_fork(void)
+static bool take_fork_lock(void)
 {
 	struct timespec limit;
 	clock_gettime(CLOCK_REALTIME, &limit);
 	limit.tv_sec += FORK_PATIENCE_SECONDS;
-	locked_for_fork = !loaded && pthread_mutex_timedlock(&lock, &limit) == 0;
+	return pthread_mutex_timedlock(&fork_lock, &limit) == 0;
+}
+
+static void before_fork(void)
+{
+	locked_for_fork = !loaded && take_fork_lock();
 }
 
 static void after_fork(void)
 {
 	if (locked_for_fork)
-		pthread_mutex_unlock(&lock);
+		pthread_mutex_unlock(&fork_lock);
 }
 
 static void after_fork_in_child(void)
 {
 	half_loaded |= loading;
-	pthread_mutex_init(&lock, NULL);
+	pthread_mutex_init(&loaders_lock, NULL);
+	pthread_mutex_init(&fork_lock, NULL);
 }
 
 AT_LOAD void install_fork_handlers(void)
@@ -81,10 +89,16 @@ int libdebuginfod_load(void)
 	if (half_loaded)
 		return fail(ENOTSUP, "cannot load libdebuginfod: this process was forked while its "
 				     "parent was loading it");
-	SCOPED_LOCK(&lock);
+	SCOPED_LOCK(&loaders_lock);
+	if (loaded)
+		return 0;
+
+	bool locked = take_fork_lock();
 	loading = true;
-	int error = loaded ? 0 : load();
+	int error = load();
 	loading = false;
+	if (locked)
+		pthread_mutex_unlock(&fork_lock);
 	return error;
 }
 

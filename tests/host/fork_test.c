@@ -371,6 +371,15 @@ TEST(host_may_lock_its_calls_against_a_fork)
 	ATF_REQUIRE_STREQ("done", sh("./guarded \"$BUILD_DIR/libproc.so\""));
 }
 
+TEST(hosts_fork_handler_may_wait_for_the_first_download)
+{
+	sh("gcc -s -pthread -I \"$SOURCE_DIR/include\" ${SANITIZE:+-fsanitize=$SANITIZE} "
+	   "-o first_download \"$FIXTURES/host/first_download.c\"");
+	const char *said = sh("DEBUGINFOD_URLS=file://$PWD/none DEBUGINFOD_CACHE_PATH=$PWD/cache "
+			      "./first_download \"$BUILD_DIR/libproc.so\"");
+	ATF_REQUIRE_STREQ("loaded", said);
+}
+
 static void fork_in_handler(int signal)
 {
 	(void)signal;
