@@ -334,6 +334,9 @@ ssize_t proc_write(struct proc_handle *handle, const void *buffer, size_t size, 
  */
 int proc_guard_uprobe(struct proc_handle *handle, uint64_t addr);
 
+/* Takes that back, once the uprobe is gone. A breakpoint there needs no debug register then. */
+int proc_unguard_uprobe(struct proc_handle *handle, uint64_t addr);
+
 /* Fails once for each kind of mishap, such as lost hits, that the breakpoints have had. */
 int proc_check_breakpoints(struct proc_handle *handle);
 

@@ -118,6 +118,12 @@ EXPORT int proc_guard_uprobe(struct proc_handle *handle, uint64_t addr)
 	return api_result(error < 0 ? error : control_guard_uprobe(handle->control, addr));
 }
 
+EXPORT int proc_unguard_uprobe(struct proc_handle *handle, uint64_t addr)
+{
+	int error = need_control(handle);
+	return api_result(error < 0 ? error : control_unguard_uprobe(handle->control, addr));
+}
+
 EXPORT int proc_check_breakpoints(struct proc_handle *handle)
 {
 	int error = need_control(handle);

@@ -66,6 +66,7 @@ int control_set_breakpoint(struct control *control, uint64_t addr);
 int control_delete_breakpoint(struct control *control, uint64_t addr);
 int control_step(struct control *control);
 int control_guard_uprobe(struct control *control, uint64_t addr);
+int control_unguard_uprobe(struct control *control, uint64_t addr);
 
 /* Fails once for each kind of thing that has gone wrong with them since the last call. */
 int control_check_breakpoints(struct control *control);

@@ -210,6 +210,14 @@ int control_guard_uprobe(struct control *control, uint64_t addr)
 	return request_in_code(control, REQUEST_GUARD_UPROBE, addr, &guard);
 }
 
+int control_unguard_uprobe(struct control *control, uint64_t addr)
+{
+	int error = request_at(control, REQUEST_UNGUARD_UPROBE, addr);
+	if (error == -ENOENT)
+		return fail(ENOENT, "no uprobe has been announced at %#" PRIx64, addr);
+	return error < 0 ? explain_change(error, "unguard the uprobe", addr) : 0;
+}
+
 int control_delete_breakpoint(struct control *control, uint64_t addr)
 {
 	int error = request_at(control, REQUEST_DELETE_BREAKPOINT, addr);

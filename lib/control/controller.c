@@ -128,28 +128,23 @@ static int watch(struct controller *c, const struct request *request)
 
 static int set_breakpoint(struct controller *c, uint64_t addr, struct site site)
 {
+	loader_expect(c, site.expects_uprobe ? CLIENT_HAS_TRAPS : CLIENT_HAS_PROBES);
 	int result = breakpoint_set(c, addr, OWNER_CLIENT, site);
-	if (result < 0)
-		return result;
-	if (!site.expects_uprobe)
+	if (result >= 0)
 		remaps_mirror(c, addr);
-	loader_on_client_breakpoint(c, !site.expects_uprobe);
 	return result;
-}
-
-static int delete_breakpoint(struct controller *c, uint64_t addr)
-{
-	int error = breakpoint_delete(c, addr, OWNER_CLIENT);
-	if (error == 0)
-		remaps_unmirror(c, addr);
-	return error;
 }
 
 static int guard_uprobe(struct controller *c, uint64_t addr, struct site site)
 {
-	int error = breakpoint_guard(c, addr, site);
+	loader_expect(c, CLIENT_HAS_UPROBES);
+	return breakpoint_guard(c, addr, site);
+}
+
+static int then_renew_mirrors(struct controller *c, uint64_t addr, int error)
+{
 	if (error == 0)
-		loader_on_client_breakpoint(c, false);
+		remaps_renew(c, addr);
 	return error;
 }
 
@@ -160,7 +155,8 @@ static int change_memory(struct controller *c, const struct request *request)
 	if (request->kind == REQUEST_SET_BREAKPOINT)
 		return set_breakpoint(c, request->addr, request->site);
 	if (request->kind == REQUEST_GUARD_UPROBE)
-		return guard_uprobe(c, request->addr, request->site);
+		return then_renew_mirrors(c, request->addr,
+					  guard_uprobe(c, request->addr, request->site));
 	if (request->kind == REQUEST_RAISE_SEMAPHORE)
 		return semaphore_raise(c, request->addr);
 	return (int)target_write(c, request->addr, c->from.mailbox->bytes, request->value);
@@ -201,7 +197,10 @@ static int carry_out(struct controller *c, const struct request *request)
 	case REQUEST_LOWER_SEMAPHORE:
 		return semaphore_lower(c, request->addr);
 	case REQUEST_DELETE_BREAKPOINT:
-		return delete_breakpoint(c, request->addr);
+		return then_renew_mirrors(c, request->addr,
+					  breakpoint_delete(c, request->addr, OWNER_CLIENT));
+	case REQUEST_UNGUARD_UPROBE:
+		return then_renew_mirrors(c, request->addr, breakpoint_unguard(c, request->addr));
 	case REQUEST_CHECK_BREAKPOINTS:
 		loader_check(c);
 		return 0;
@@ -235,7 +234,7 @@ static bool serve_request(struct controller *c)
 /* Gives the milliseconds until the next look. Each trap takes about two microseconds. */
 static int repair_if_due(struct controller *c)
 {
-	if (c->phase != PHASE_RUNNING || !c->loader.client_has_probes)
+	if (c->phase != PHASE_RUNNING || c->loader.client < CLIENT_HAS_PROBES)
 		return INT_MAX;
 	uint64_t now = clock_ms();
 	if (now >= c->breakpoints.repair_due_ms) {

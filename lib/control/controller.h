@@ -137,12 +137,19 @@ struct task {
 	bool leaving;	   /* and is about to exec */
 };
 
+/* The most that the client has asked for in this program. Each calls for more watching. */
+enum client_use {
+	CLIENT_HAS_NOTHING,
+	CLIENT_HAS_TRAPS, /* on the loader's hook or the entry point */
+	CLIENT_HAS_UPROBES,
+	CLIENT_HAS_PROBES /* breakpoints anywhere else */
+};
+
 struct loader {
 	uint64_t hook_addr; /* or 0 */
 	unsigned char hook_byte;
 	bool hook_failed;
-	bool client_has_traps;	/* or has had, in this program */
-	bool client_has_probes; /* some of them were on neither the hook nor the entry point */
+	enum client_use client;
 };
 
 /* Events for the host's watcher, by number. One notice is under way at a time. */
@@ -297,7 +304,8 @@ void notices_check_host(struct controller *c);
 /* controller_loader.c */
 void loader_choose_means(struct controller *c);
 bool loader_needs_calls(const struct controller *c);
-void loader_on_client_breakpoint(struct controller *c, bool is_probe);
+bool loader_wants_remaps(const struct controller *c);
+void loader_expect(struct controller *c, enum client_use use);
 void loader_on_reply(struct controller *c, unsigned reasons, const struct notice_reply *reply);
 void loader_on_hit(struct controller *c, struct task *task);
 void loader_on_entry(struct controller *c, struct task *task);

@@ -70,7 +70,7 @@ uint64_t breakpoint_for_client(const struct controller *c, uint64_t addr)
 	if ((owners & OWNER_MIRROR) == 0)
 		return 0;
 	const struct breakpoint *origin = breakpoint_find(c, breakpoint_find(c, addr)->origin);
-	return (origin->owners & OWNER_CLIENT) != 0 || origin->guarded ? origin->addr : 0;
+	return breakpoint_is_wanted(origin) ? origin->addr : 0;
 }
 
 static uint64_t *register_of(struct breakpoints *table, uint64_t addr)
@@ -111,11 +111,12 @@ static int plant(struct controller *c, struct breakpoint *breakpoint)
 	return error;
 }
 
-/* Makes a breakpoint do with a trap. It is lost if a uprobe has come meanwhile. */
+/* Makes a breakpoint do with a trap. It is lost if a uprobe has come, or is to come. */
 static bool leave_register(struct controller *c, struct breakpoint *breakpoint)
 {
 	free_register(c, breakpoint);
-	if (tracee_peek(tracee_of(c), breakpoint->addr) == breakpoint->code.first &&
+	if (!breakpoint->guarded &&
+	    tracee_peek(tracee_of(c), breakpoint->addr) == breakpoint->code.first &&
 	    plant(c, breakpoint) == 0)
 		return true;
 	breakpoint->owners = 0;
@@ -203,6 +204,17 @@ static void lose(struct controller *c, struct breakpoint *breakpoint, int byte)
 	drop(c, breakpoint);
 }
 
+static void hide_other_traps(const struct controller *c, uint64_t addr, unsigned char *bytes,
+			     size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		const struct breakpoint *other =
+			bytes[i] == TRAP_BYTE ? breakpoint_find(c, addr + i) : NULL;
+		if (other != NULL && other->planted)
+			bytes[i] = other->code.first;
+	}
+}
+
 /* Brings the record of an address up to date, ready for a new owner. */
 static int examine(struct controller *c, uint64_t addr, struct site site,
 		   struct breakpoint **result)
@@ -224,6 +236,8 @@ static int examine(struct controller *c, uint64_t addr, struct site site,
 	else if (stranded)
 		code.first = slot->code.first;
 
+	hide_other_traps(c, addr - CODE_BEFORE, code.before, CODE_BEFORE);
+	hide_other_traps(c, addr + 1, code.after, CODE_AFTER);
 	drop(c, slot);
 	slot->code = code;
 	slot->origin = 0;
@@ -245,15 +259,18 @@ int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner ow
 		return -EEXIST;
 
 	/* A trap that is already there, and is no uprobe's, has to serve. */
-	bool wants_register = slot->untouchable ||
-			      (site.expects_uprobe && tracee_peek(tracee_of(c), addr) != TRAP_BYTE);
+	bool has_trap = tracee_peek(tracee_of(c), addr) == TRAP_BYTE;
+	bool needs_register = slot->untouchable || (slot->guarded && !has_trap);
+	bool wants_register = needs_register || (site.expects_uprobe && !has_trap);
 	if (slot->owners == 0 && wants_register && owner != OWNER_MAPPER)
 		make_room_in_registers(c);
 	if (slot->owners == 0 && !(wants_register && take_register(c, slot)))
-		error = plant(c, slot);
+		error = needs_register ? -EBUSY : plant(c, slot);
 	if (error < 0)
 		return error;
 	slot->owners |= (uint8_t)owner;
+	if (owner == OWNER_CLIENT)
+		slot->is_probe = !site.expects_uprobe;
 
 	/* Until the loader's hook is set, all tasks stop at their system calls. */
 	if (owner != OWNER_LOADER)
@@ -284,6 +301,16 @@ int breakpoint_guard(struct controller *c, uint64_t addr, struct site site)
 	}
 	slot->guarded = true;
 	note_trap(c, slot);
+	return 0;
+}
+
+/* The slot stays `planted`, since the uprobe's trap may have been copied. */
+int breakpoint_unguard(struct controller *c, uint64_t addr)
+{
+	struct breakpoint *slot = breakpoint_find(c, addr);
+	if (slot == NULL || !slot->guarded)
+		return -ENOENT;
+	slot->guarded = false;
 	return 0;
 }
 
@@ -413,9 +440,13 @@ void breakpoints_drop_unmapped(struct controller *c)
 {
 	struct tracee tracee = tracee_of(c);
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
-		if (slot->owners == 0)
+		if (slot->owners == 0 && !slot->guarded)
 			continue;
 		int byte = tracee_peek(tracee, slot->addr);
+		if (slot->guarded && byte == -EFAULT) {
+			slot->guarded = false;
+			slot->vanished = true;
+		}
 		if (was_overwritten(c, slot, byte))
 			repair(c, slot, false);
 		else if (byte != -EAGAIN && !is_intact(c, slot, byte))

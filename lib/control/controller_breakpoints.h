@@ -49,8 +49,10 @@ struct breakpoint {
 	bool untouchable; /* its code must not be written: it has a uprobe, or is shared */
 	bool planted;	  /* a trap has been here, be it a uprobe's, and may have been copied */
 	bool guarded;	  /* the client has a uprobe here */
-	bool copied;	  /* the program itself has put the trap here */
-	bool vanished;	  /* the trap went without us, and may have been moved */
+	bool is_probe; /* the client's breakpoint here is on neither the hook nor the entry point */
+	bool unmirrored; /* a mirror could not be set here, and the client has been told */
+	bool copied;	 /* the program itself has put the trap here */
+	bool vanished;	 /* the trap went without us, and may have been moved */
 };
 
 struct breakpoints {
@@ -63,6 +65,7 @@ struct breakpoints {
 	bool registers_fail;
 	uint64_t repair_due_ms; /* by clock_ms() */
 	struct remaps remaps;	/* those that have their mirrors */
+	size_t remaps_found;	/* at the last look, with those that did not fit */
 };
 
 #define FOR_EACH_BREAKPOINT(slot, table)                                                           \
@@ -72,6 +75,12 @@ struct breakpoints {
 static inline bool breakpoint_has_trap(const struct breakpoint *breakpoint)
 {
 	return breakpoint != NULL && breakpoint->owners != 0 && !breakpoint->in_register;
+}
+
+/* Whether hits in a copy of its code matter to the client. */
+static inline bool breakpoint_is_wanted(const struct breakpoint *breakpoint)
+{
+	return (breakpoint->owners & OWNER_CLIENT) != 0 || breakpoint->guarded;
 }
 
 /*
@@ -100,6 +109,7 @@ uint64_t breakpoint_for_client(const struct controller *c, uint64_t addr); /* th
 int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner owner,
 		   struct site site); /* gives the byte that it replaces */
 int breakpoint_guard(struct controller *c, uint64_t addr, struct site site);
+int breakpoint_unguard(struct controller *c, uint64_t addr);
 int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner owner);
 void breakpoint_note_removed_copy(struct controller *c, uint64_t addr);
 bool breakpoint_expose(struct controller *c, uint64_t addr, bool exposed);
@@ -114,13 +124,13 @@ void breakpoints_clean_child(struct controller *c, struct tracee child);
 /* controller_remaps.c */
 void remaps_update(struct controller *c, const struct remaps *remaps, bool in_time);
 void remaps_mirror(struct controller *c, uint64_t origin);
-void remaps_unmirror(struct controller *c, uint64_t origin);
+void remaps_renew(struct controller *c, uint64_t origin); /* after any other change to it */
 
 /* controller_copies.c */
 bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr); /* if it is one of ours */
 bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpoint);
 
 /* controller_copy_search.c. Returns false if a task has to be held first. */
-bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data);
+bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach);
 
 #endif

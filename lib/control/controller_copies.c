@@ -9,6 +9,10 @@
 /* The same for the bytes before a trap at the very end of a function. */
 #define ENOUGH_BEFORE 3
 
+/* The same two where no thread has shown the byte to be a trap. */
+#define SURE_AFTER  6
+#define SURE_BEFORE 5
+
 /* Other traps nearby may have come or gone between the sample and the copy. */
 static bool agree(const struct controller *c, uint64_t origin, unsigned char a, unsigned char b)
 {
@@ -24,6 +28,7 @@ struct agreement {
 	unsigned score;
 	size_t length;
 	bool whole;
+	bool past_return; /* before the trap, it reaches into another function */
 };
 
 static struct agreement compare_after(const struct controller *c,
@@ -41,7 +46,7 @@ static struct agreement compare_after(const struct controller *c,
 	return after;
 }
 
-/* A copy may start anywhere, but filler has to come before it. */
+/* A copy may start anywhere, but filler or the end of another has to come before it. */
 static struct agreement compare_before(const struct controller *c,
 				       const struct breakpoint *breakpoint,
 				       const struct code_sample *found)
@@ -50,10 +55,12 @@ static struct agreement compare_before(const struct controller *c,
 	struct agreement before = { .whole = true };
 	for (size_t i = CODE_BEFORE; i-- > 0;) {
 		if (!agree(c, breakpoint->addr - CODE_BEFORE + i, known[i], found->before[i])) {
-			before.whole = is_filler(found->before[i]);
+			before.whole =
+				is_filler(found->before[i]) || found->before[i] == RETURN_BYTE;
 			break;
 		}
 		before.score += !is_filler(known[i]) && !is_filler(found->before[i]);
+		before.past_return |= known[i] == RETURN_BYTE;
 	}
 	return before;
 }
@@ -64,8 +71,8 @@ struct likeness copy_compare(const struct controller *c, const struct breakpoint
 {
 	struct agreement after = compare_after(c, breakpoint, found);
 	struct agreement before = compare_before(c, breakpoint, found);
-	bool on_return = breakpoint->code.first == RETURN_BYTE;
-	bool at_end = on_return || (after.length > 0 && breakpoint->code.after[0] == RETURN_BYTE);
+	bool at_end = breakpoint->code.first == RETURN_BYTE ||
+		      (after.length > 0 && ends_function(breakpoint));
 	struct likeness likeness = {
 		.score = after.score + before.score,
 		.whole = before.whole && (after.whole || after.length == CODE_AFTER),
@@ -73,6 +80,10 @@ struct likeness copy_compare(const struct controller *c, const struct breakpoint
 	bool in_block = after.length == CODE_AFTER && likeness.score >= ENOUGH_AFTER;
 	likeness.alike = at_end ? before.whole && (before.score >= ENOUGH_BEFORE || in_block)
 				: after.whole || after.score >= ENOUGH_AFTER;
+	likeness.sure =
+		likeness.whole ||
+		(before.whole && (at_end ? before.score >= SURE_BEFORE && !before.past_return
+					 : after.score >= SURE_AFTER));
 	return likeness;
 }
 
@@ -87,7 +98,7 @@ bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpo
 	       (!breakpoint->copied && copy_compare(c, breakpoint, &found).alike);
 }
 
-static uint64_t origin_of(const struct breakpoint *slot)
+uint64_t copy_origin(const struct breakpoint *slot)
 {
 	return slot->origin != 0 && (slot->owners & OWNER_CLIENT) == 0 ? slot->origin : slot->addr;
 }
@@ -100,7 +111,7 @@ void copy_consider(struct match *best, const struct breakpoint *original, struct
 		*best = (struct match){ .original = original, .score = likeness.score };
 		return;
 	}
-	best->ambiguous |= origin_of(original) != origin_of(best->original);
+	best->ambiguous |= copy_origin(original) != copy_origin(best->original);
 	best->byte_unknown |= original->code.first != best->original->code.first;
 }
 
@@ -215,10 +226,9 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	if (match.original == NULL)
 		return false;
 
-	uint64_t origin = origin_of(match.original);
-	const struct breakpoint *source = breakpoint_find(c, origin);
-	bool wanted = (source->guarded || (source->owners & OWNER_CLIENT) != 0) &&
-		      breakpoint_owners(c, addr) == 0;
+	uint64_t origin = copy_origin(match.original);
+	bool wanted =
+		breakpoint_is_wanted(breakpoint_find(c, origin)) && breakpoint_owners(c, addr) == 0;
 	if (wanted && !match.ambiguous && !match.byte_unknown && !mapping.shared)
 		return make_mirror(c, addr, origin, match.original->code.first);
 

@@ -13,6 +13,7 @@ struct likeness {
 	unsigned score; /* bytes that agree, next to the trap and other than filler */
 	bool alike;	/* they are enough to know a trap that a thread has met */
 	bool whole;	/* on each side they reach the end of the sample, or of the code */
+	bool sure;	/* they are enough to know it among bytes that may be no traps at all */
 };
 
 struct match {
@@ -28,6 +29,12 @@ static inline bool is_original(const struct breakpoint *slot)
 	return slot->planted && !slot->copied && slot->code.first != TRAP_BYTE;
 }
 
+/* Whether what follows it is another function's, and need not be in a copy. */
+static inline bool ends_function(const struct breakpoint *slot)
+{
+	return slot->code.first == RETURN_BYTE || slot->code.after[0] == RETURN_BYTE;
+}
+
 static inline bool maps_file_privately(const struct map_entry *mapping)
 {
 	return mapping->inode != 0 && !mapping->shared && !mapping->writable;
@@ -35,6 +42,9 @@ static inline bool maps_file_privately(const struct map_entry *mapping)
 
 /* Whether it is our own traps, and so no copy, that a page of a file has been written for. */
 bool copy_page_has_originals(const struct controller *c, uint64_t addr);
+
+/* Gives the address at which the client knows an original, which may be a mirror. */
+uint64_t copy_origin(const struct breakpoint *slot);
 
 struct likeness copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
 			     const struct code_sample *found);

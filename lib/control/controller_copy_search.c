@@ -14,7 +14,8 @@
 /* Reading shared memory allocates it. Without a page map, only this much of a mapping is. */
 #define SHARED_BYTES_UNSEEN (16 * MIB)
 
-#define KEY_SIZE    6
+#define KEY_AFTER   6
+#define KEY_BEFORE  5
 #define BUCKETS	    65536
 #define CHUNK_PAGES 64
 #define CHUNK_SIZE  (CHUNK_PAGES * (size_t)BARE_PAGE_SIZE)
@@ -26,53 +27,80 @@ struct search {
 	int parent_pagemap; /* a fork does not copy the page tables of shared memory */
 	struct map_entry mapping;
 	uint64_t writable_start; /* of the mapping through which a shared one is written */
+	bool at_detach;		 /* or else it is of a child */
 	bool any_vanished;
 	bool needs_held_task;
 	size_t data_bytes_left;
 	uint64_t data_space_left;
 	unsigned char bytes[CHUNK_SIZE];
 
-	/* The originals by their keys. A link is the number of a slot, plus one. */
+	/*
+	 * The originals by the code after them, and those that end a function by the code before
+	 * them too. Slot N has the entries 2N and 2N + 1. A link is the number of an entry, plus
+	 * one.
+	 */
 	uint32_t buckets[BUCKETS];
 	struct indexed {
 		uint32_t key;
 		uint32_t next;
-	} slots[];
+	} entries[];
 };
 
-/* Hashes the first bytes after a trap, as far as the function is sure to go. */
-static uint32_t key_of(const unsigned char after[KEY_SIZE])
+enum side {
+	AFTER,
+	BEFORE,
+	SIDES
+};
+
+/* Hashes the bytes next to a trap; after it, only as far as the function is sure to go. */
+static uint32_t key_of(const unsigned char *trap, enum side side)
 {
-	uint64_t bytes = 0;
-	for (size_t i = 0; i < KEY_SIZE && (i < 2 || after[i - 1] != RETURN_BYTE); i++)
-		bytes = bytes << 8 | after[i];
+	uint64_t bytes = side;
+	for (ptrdiff_t i = 1; side == BEFORE && i <= KEY_BEFORE; i++)
+		bytes = bytes << 8 | trap[-i];
+	for (ptrdiff_t i = 1;
+	     side == AFTER && i <= KEY_AFTER && (i < 3 || trap[i - 1] != RETURN_BYTE); i++)
+		bytes = bytes << 8 | trap[i];
 	return (uint32_t)((bytes * 0x9e3779b97f4a7c15U) >> 32);
 }
 
-/* The sample may have been taken with another trap in it. */
+static const unsigned char *trap_in(const struct code_sample *sample)
+{
+	return (const unsigned char *)sample + CODE_BEFORE;
+}
+
+/* The search goes backwards, so it finds other traps still before this one, and gone after it. */
+static struct code_sample as_it_is_met(const struct controller *c,
+				       const struct breakpoint *original)
+{
+	struct code_sample code = original->code;
+	for (size_t i = 0; ends_function(original) && i < CODE_BEFORE; i++) {
+		const struct breakpoint *other =
+			breakpoint_find(c, original->addr - CODE_BEFORE + i);
+		if (other != NULL && other->planted)
+			code.before[i] = TRAP_BYTE;
+	}
+	return code;
+}
+
 static void add_to_index(struct search *search, const struct breakpoint *original)
 {
-	unsigned char after[KEY_SIZE];
-	for (size_t i = 0; i < sizeof(after); i++) {
-		after[i] = original->code.after[i];
-		const struct breakpoint *other =
-			after[i] == TRAP_BYTE ? breakpoint_find(search->c, original->addr + 1 + i)
-					      : NULL;
-		if (other != NULL && other->planted)
-			after[i] = other->code.first;
+	struct code_sample code = as_it_is_met(search->c, original);
+	for (enum side side = AFTER; side <= (ends_function(original) ? BEFORE : AFTER); side++) {
+		uint32_t key = key_of(trap_in(&code), side);
+		uint32_t number =
+			(uint32_t)(original - search->c->breakpoints.slots) * SIDES + side;
+		search->entries[number] = (struct indexed){ key, search->buckets[key % BUCKETS] };
+		search->buckets[key % BUCKETS] = number + 1;
 	}
-	uint32_t key = key_of(after);
-	uint32_t number = (uint32_t)(original - search->c->breakpoints.slots);
-	search->slots[number] = (struct indexed){ key, search->buckets[key % BUCKETS] };
-	search->buckets[key % BUCKETS] = number + 1;
 	search->any_vanished |= original->vanished;
 }
 
 /* Gives the first link from `link` on that has the key, or 0. */
 static uint32_t find_key(const struct search *search, uint32_t link, uint32_t key)
 {
-	while (link != 0 && search->slots[link - 1].key != key)
-		link = search->slots[link - 1].next;
+	while (link != 0 && search->entries[link - 1].key != key)
+		link = search->entries[link - 1].next;
 	return link;
 }
 
@@ -81,18 +109,21 @@ static uint32_t first_with_key(const struct search *search, uint32_t key)
 	return find_key(search, search->buckets[key % BUCKETS], key);
 }
 
-/* No thread has shown the byte to be a trap, and not an instruction's last, so all must agree. */
-static struct match match_whole(const struct search *search, const struct code_sample *found,
-				bool only_vanished)
+/* No thread has shown the byte to be a trap, and not an instruction's last, so more must agree. */
+static struct match match_surely(const struct search *search, const struct code_sample *found,
+				 bool only_vanished)
 {
 	struct match best = { 0 };
-	uint32_t key = key_of(found->after);
-	for (uint32_t link = first_with_key(search, key); link != 0;
-	     link = find_key(search, search->slots[link - 1].next, key)) {
-		const struct breakpoint *slot = &search->c->breakpoints.slots[link - 1];
-		struct likeness likeness = copy_compare(search->c, slot, found);
-		if (likeness.whole && (slot->vanished || !only_vanished))
-			copy_consider(&best, slot, likeness);
+	for (enum side side = AFTER; side < SIDES; side++) {
+		uint32_t key = key_of(trap_in(found), side);
+		for (uint32_t link = first_with_key(search, key); link != 0;
+		     link = find_key(search, search->entries[link - 1].next, key)) {
+			const struct breakpoint *slot =
+				&search->c->breakpoints.slots[(link - 1) / SIDES];
+			struct likeness likeness = copy_compare(search->c, slot, found);
+			if (likeness.sure && (slot->vanished || !only_vanished))
+				copy_consider(&best, slot, likeness);
+		}
 	}
 	return search->mapping.executable || best.score >= ENOUGH_IN_DATA ? best
 									  : (struct match){ 0 };
@@ -110,23 +141,31 @@ static unsigned char clean_at(struct search *search, uint64_t addr)
 	struct match match = { .original =
 				       file_code ? NULL : copy_in_place(search->c, addr, &found) };
 	if (match.original == NULL)
-		match = match_whole(search, &found, file_code);
+		match = match_surely(search, &found, file_code);
 	if (match.original == NULL)
 		return TRAP_BYTE;
 
 	int error = copy_remove_trap(search->c, search->tracee, mapping, addr, match);
+
+	/* A child's shared memory is its parent's too. */
+	uint64_t origin = copy_origin(match.original);
+	if (error == 0 && mapping->shared && !search->at_detach &&
+	    breakpoint_is_wanted(breakpoint_find(search->c, origin)))
+		report_failure(search->c, FAILURE_NOT_MIRRORED, origin);
 	search->needs_held_task |= error == -EAGAIN;
 	return error == 0 ? match.original->code.first : TRAP_BYTE;
 }
 
 /* A JIT may fill megabytes with traps of its own. */
-static bool may_be_copy(const struct search *search, const unsigned char after[KEY_SIZE])
+static bool may_be_copy(const struct search *search, const unsigned char *trap)
 {
-	return (after[0] != TRAP_BYTE || after[1] != TRAP_BYTE) &&
-	       first_with_key(search, key_of(after)) != 0;
+	bool filled_after = trap[1] == TRAP_BYTE && trap[2] == TRAP_BYTE;
+	bool filled_before = trap[-1] == TRAP_BYTE && trap[-2] == TRAP_BYTE;
+	return (!filled_after && first_with_key(search, key_of(trap, AFTER)) != 0) ||
+	       (!filled_before && first_with_key(search, key_of(trap, BEFORE)) != 0);
 }
 
-/* Goes backwards, so that the bytes after a trap are clean. The last few have no key here. */
+/* Goes backwards, so that the bytes after a trap are clean. Those at either end have no key. */
 static void clean_run(struct search *search, uint64_t addr, size_t size)
 {
 	long got = tracee_read(search->tracee, addr, search->bytes, size);
@@ -134,7 +173,7 @@ static void clean_run(struct search *search, uint64_t addr, size_t size)
 		unsigned char *at = &search->bytes[i];
 		if (*at != TRAP_BYTE)
 			continue;
-		if (got - i <= KEY_SIZE || may_be_copy(search, at + 1) ||
+		if (i < KEY_BEFORE || got - i <= KEY_AFTER || may_be_copy(search, at) ||
 		    (search->mapping.executable &&
 		     breakpoint_find(search->c, addr + (uint64_t)i) != NULL))
 			*at = clean_at(search, addr + (uint64_t)i);
@@ -189,7 +228,8 @@ static bool is_worth_searching(struct search *search)
 		       search->any_vanished;
 
 	uint64_t size = mapping->end - mapping->start;
-	if (mapping->shared || !mapping->writable || size > search->data_space_left)
+	bool was_writable = mapping->writable || (mapping->readable && mapping->inode == 0);
+	if (mapping->shared || !was_writable || size > search->data_space_left)
 		return false;
 	search->data_space_left -= size;
 	return true;
@@ -208,11 +248,12 @@ static void clean_mapping(struct search *search)
 }
 
 /* Our own traps are out already, and the process is stopped. */
-bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
+bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 {
 	if (!c->breakpoints.any_planted || tracee.tid == 0)
 		return true;
-	size_t size = sizeof(struct search) + c->breakpoints.capacity * sizeof(struct indexed);
+	size_t size =
+		sizeof(struct search) + c->breakpoints.capacity * SIDES * sizeof(struct indexed);
 	struct search *search = block_create(size);
 	if (search == NULL) {
 		report_failure(c, FAILURE_TRAP_LEFT, 0);
@@ -220,10 +261,11 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool also_in_data)
 	}
 	search->c = c;
 	search->tracee = tracee;
+	search->at_detach = at_detach;
 	search->pagemap = proc_file_open(tracee.tid, "pagemap", O_RDONLY);
 	search->parent_pagemap = proc_file_open(tracee_of(c).tid, "pagemap", O_RDONLY);
 	search->data_bytes_left = DATA_BYTES;
-	search->data_space_left = also_in_data ? DATA_ADDRESS_SPACE : 0;
+	search->data_space_left = at_detach ? DATA_ADDRESS_SPACE : 0;
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
 		if (is_original(slot))
 			add_to_index(search, slot);

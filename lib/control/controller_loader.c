@@ -8,6 +8,8 @@
  *
  * Code that the program maps by itself matters to the client's breakpoints only. With the first of
  * them come ours on the C library's mmap() and mprotect(), which lead us to the system call.
+ * Uprobes are chosen for their speed, and follow most mappings by themselves, so they do without
+ * those.
  */
 #include <sys/mman.h>
 
@@ -27,7 +29,7 @@ static bool is_hooked(const struct controller *c)
 /* A hook that has once been set for speed stays, since each of its events renews the ration. */
 static bool needs_hook(const struct controller *c)
 {
-	if (c->loader.client_has_traps)
+	if (c->loader.client >= CLIENT_HAS_TRAPS)
 		return true;
 	return c->stops == 0 && (c->sigtrap.calls_to_watch == 0 || is_hooked(c));
 }
@@ -52,18 +54,24 @@ void loader_choose_means(struct controller *c)
 	loader->hook_failed = result < 0 && result != -EAGAIN && result != -ESRCH;
 }
 
+bool loader_wants_remaps(const struct controller *c)
+{
+	return c->loader.client >= CLIENT_HAS_UPROBES;
+}
+
 bool loader_needs_calls(const struct controller *c)
 {
 	return c->loader.hook_addr != 0 && !is_hooked(c);
 }
 
-void loader_on_client_breakpoint(struct controller *c, bool is_probe)
+/* It comes before the breakpoint, so the mappings that are there already are not found late. */
+void loader_expect(struct controller *c, enum client_use use)
 {
-	c->loader.client_has_traps = true;
-	if (!is_probe || c->loader.client_has_probes)
+	if (use <= c->loader.client)
 		return;
-	c->loader.client_has_probes = true;
-	notices_look_now(c, NOTICE_FIRST_PROBE);
+	c->loader.client = use;
+	if (loader_wants_remaps(c))
+		notices_look_now(c, NOTICE_LOOK);
 }
 
 void loader_on_reply(struct controller *c, unsigned reasons, const struct notice_reply *reply)
@@ -73,16 +81,18 @@ void loader_on_reply(struct controller *c, unsigned reasons, const struct notice
 		c->loader.hook_byte = reply->hook_byte;
 	}
 	if ((reasons & (NOTICE_EXEC | NOTICE_HOOK | NOTICE_LOADING)) != 0)
-		sigtrap_on_loader(c, reply->starting_up && c->loader.client_has_traps);
+		sigtrap_on_loader(c, reply->starting_up && c->loader.client >= CLIENT_HAS_TRAPS);
 	if (reply->unloaded)
 		loader_drop_unmapped(c);
 	if (!reply->has_remaps)
 		return;
 
-	bool in_time = (reasons & (NOTICE_MAPPED | NOTICE_FIRST_PROBE)) != 0;
+	bool in_time = (reasons & NOTICE_MAPPED) != 0;
 	if (reply->code_replaced)
 		breakpoints_repair(c, true);
 	remaps_update(c, &c->from.mailbox->watcher_remaps, in_time);
+	if (c->loader.client < CLIENT_HAS_PROBES)
+		return;
 
 	/* If a uprobe is there first, a second mapping is found late, and the client is told so. */
 	for (size_t i = 0; i < MAX_MAPPERS && reply->mappers[i] != 0; i++) {
@@ -129,9 +139,9 @@ void loader_on_exit(struct controller *c, struct task *task, int64_t result)
 
 	if (call == CALL_UNMAPS && loader_needs_calls(c))
 		notice.reasons = NOTICE_UNMAPPED;
-	else if (call == CALL_MAPS_CODE && c->loader.client_has_probes)
+	else if (call == CALL_MAPS_CODE && loader_wants_remaps(c))
 		notice.reasons = NOTICE_MAPPED;
-	else if (call == CALL_MAKES_CODE && c->loader.client_has_probes)
+	else if (call == CALL_MAKES_CODE && loader_wants_remaps(c))
 		notice.reasons = NOTICE_MAPPED | NOTICE_PROTECTED;
 	if (notice.reasons != 0)
 		notices_raise(c, task, notice);
@@ -144,6 +154,6 @@ void loader_check(struct controller *c)
 	bool loading = false;
 	FOR_EACH_TASK(task, c)
 		loading |= task->loading;
-	if (c->loader.client_has_probes || loading)
+	if (loader_wants_remaps(c) || loading)
 		notices_look_now(c, NOTICE_LOOK);
 }

@@ -51,7 +51,7 @@ void notices_send(struct controller *c)
 	if (notices->sent != notices->answered || notices->sent == notices->raised)
 		return;
 
-	notices->pending.wants_remaps = c->loader.client_has_probes;
+	notices->pending.wants_remaps = loader_wants_remaps(c);
 	send_message(c->from.sockets.loader, &notices->pending, sizeof(notices->pending));
 	notices->sent = notices->raised;
 	notices->sent_reasons = notices->pending.reasons;

@@ -174,7 +174,7 @@ void proc_parse_maps_line(const char *line, struct map_entry *entry)
 {
 	entry->start = take_number(&line, 16);
 	entry->end = take_number(&line, 16);
-	take_flag(&line, 'r');
+	entry->readable = take_flag(&line, 'r');
 	entry->writable = take_flag(&line, 'w');
 	entry->executable = take_flag(&line, 'x');
 	entry->shared = take_flag(&line, 's');

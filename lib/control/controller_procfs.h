@@ -39,6 +39,7 @@ struct map_entry {
 	uint64_t file_offset;
 	uint64_t device;
 	uint64_t inode; /* 0 for private, anonymous memory */
+	bool readable;
 	bool writable;
 	bool executable;
 	bool shared;

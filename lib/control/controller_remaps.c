@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Second mappings of code, such as V8 makes of its builtins. Each of the client's breakpoints has a
- * mirror in each of them. The host finds the mappings, since it knows which the loader has made.
+ * mirror in each of them, and an announced uprobe has one wherever the kernel leaves it out. The
+ * host finds the mappings, since it knows which the loader has made.
  */
 #include "control/controller.h"
 
@@ -15,6 +16,31 @@ static uint64_t mirror_addr(const struct remap *remap, uint64_t origin)
 	return origin - remap->origin < remap->size ? remap->addr + (origin - remap->origin) : 0;
 }
 
+static bool has_probe(const struct breakpoint *slot)
+{
+	return (slot->owners & OWNER_CLIENT) != 0 && slot->is_probe;
+}
+
+/* The kernel puts no uprobe in a mapping that is shared, or was writable when it was made. */
+static bool lacks_uprobe(const struct controller *c, const struct remap *remap, uint64_t origin,
+			 int found)
+{
+	return remap->shared ||
+	       (found != TRAP_BYTE && tracee_peek(tracee_of(c), origin) == TRAP_BYTE);
+}
+
+/* Each look tries again, but only the first failure is news. */
+static void note_result(struct controller *c, uint64_t addr, uint64_t origin, bool failed)
+{
+	struct breakpoint *mirror = breakpoint_find(c, addr);
+	if (failed && (mirror == NULL || !mirror->unmirrored))
+		report_failure(c, FAILURE_NOT_MIRRORED, origin);
+	if (mirror == NULL)
+		return;
+	mirror->unmirrored = failed;
+	mirror->origin = origin;
+}
+
 /* Returns whether the mirror is new. With mremap(), the trap has come along instead. */
 static bool add_mirror(struct controller *c, const struct remap *remap, uint64_t origin)
 {
@@ -23,17 +49,19 @@ static bool add_mirror(struct controller *c, const struct remap *remap, uint64_t
 	if (found == -EFAULT || found == -ESRCH)
 		return false;
 
-	unsigned char byte = breakpoint_find(c, origin)->code.first;
+	const struct breakpoint *source = breakpoint_find(c, origin);
+	if (!has_probe(source) && !(source->guarded && lacks_uprobe(c, remap, origin, found)))
+		return false;
+
+	unsigned char byte = source->code.first;
 	bool moved = found == TRAP_BYTE && tracee_peek(tracee_of(c), origin) == -EFAULT;
+	bool has_uprobe = found != byte || (source->guarded && has_probe(source));
 	struct site site = { .checked = true,
 			     .byte_known = found == TRAP_BYTE,
 			     .byte = byte,
-			     .untouchable = remap->shared || (found != byte && !moved) };
+			     .untouchable = remap->shared || (has_uprobe && !moved) };
 	int result = breakpoint_set(c, addr, OWNER_MIRROR, site);
-	if (result < 0 && result != -EEXIST)
-		report_failure(c, FAILURE_NOT_MIRRORED, origin);
-	else
-		breakpoint_find(c, addr)->origin = origin;
+	note_result(c, addr, origin, result < 0 && result != -EEXIST);
 	return result >= 0 && !moved;
 }
 
@@ -44,10 +72,26 @@ void remaps_mirror(struct controller *c, uint64_t origin)
 }
 
 /* A mirror that cannot be deleted now is stepped over unseen. */
-void remaps_unmirror(struct controller *c, uint64_t origin)
+static void remove_mirror(struct controller *c, uint64_t addr)
+{
+	struct breakpoint *mirror = breakpoint_find(c, addr);
+	if (mirror != NULL)
+		mirror->unmirrored = false;
+	breakpoint_delete(c, addr, OWNER_MIRROR);
+}
+
+void remaps_renew(struct controller *c, uint64_t origin)
 {
 	FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-		breakpoint_delete(c, mirror_addr(remap, origin), OWNER_MIRROR);
+		remove_mirror(c, mirror_addr(remap, origin));
+	remaps_mirror(c, origin);
+}
+
+/* Other mirrors are in a copy of the code, which may have taken the original's very place. */
+static bool was_for_remap(const struct breakpoint *slot)
+{
+	return ((slot->owners & OWNER_MIRROR) != 0 || slot->unmirrored) && !slot->copied &&
+	       slot->origin != slot->addr;
 }
 
 static bool is_listed(const struct remaps *remaps, const struct breakpoint *mirror)
@@ -64,7 +108,7 @@ static bool mirror_all(struct controller *c, bool in_time)
 	const struct breakpoint *slots = c->breakpoints.slots;
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		uint64_t origin = slot->addr;
-		if ((slot->owners & OWNER_CLIENT) == 0)
+		if (!breakpoint_is_wanted(slot))
 			continue;
 		FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
 			if (add_mirror(c, remap, origin) && !in_time)
@@ -80,15 +124,15 @@ void remaps_update(struct controller *c, const struct remaps *remaps, bool in_ti
 	struct breakpoints *table = &c->breakpoints;
 	if (remaps->count == 0 && table->remaps.count == 0)
 		return;
-	if (remaps->count > MAX_REMAPS)
+	if (remaps->count > MAX(MAX_REMAPS, table->remaps_found))
 		report_failure(c, FAILURE_NOT_MIRRORED, remaps->items[0].origin);
+	table->remaps_found = remaps->count;
 	table->remaps.count = MIN(remaps->count, MAX_REMAPS);
 	bare_copy(table->remaps.items, remaps->items, table->remaps.count * sizeof(struct remap));
 
 	FOR_EACH_BREAKPOINT(slot, table)
-		if ((slot->owners & OWNER_MIRROR) != 0 && !slot->copied &&
-		    !is_listed(&table->remaps, slot))
-			breakpoint_delete(c, slot->addr, OWNER_MIRROR);
+		if (was_for_remap(slot) && !is_listed(&table->remaps, slot))
+			remove_mirror(c, slot->addr);
 	while (!mirror_all(c, in_time))
 		continue;
 }

@@ -212,7 +212,7 @@ static bool action_was_reset(const struct controller *c)
 static bool should_read_handler(struct controller *c)
 {
 	return c->sigtrap.handler_unread && !c->sigtrap.unreadable &&
-	       (c->stops == 0 || c->loader.client_has_traps) && spare_thread(c) != NULL;
+	       (c->stops == 0 || c->loader.client >= CLIENT_HAS_TRAPS) && spare_thread(c) != NULL;
 }
 
 bool sigtrap_needs_quiet(struct controller *c)

@@ -34,6 +34,7 @@ enum request_kind {
 	REQUEST_SET_BREAKPOINT, /* answers with the byte that it replaced */
 	REQUEST_DELETE_BREAKPOINT,
 	REQUEST_GUARD_UPROBE,
+	REQUEST_UNGUARD_UPROBE,
 	REQUEST_CHECK_BREAKPOINTS, /* brings the mailbox's failures up to date */
 	REQUEST_RAISE_SEMAPHORE,
 	REQUEST_LOWER_SEMAPHORE,
@@ -129,13 +130,12 @@ struct extent {
 enum notice_reason {
 	NOTICE_HOOK = 0x01,
 	NOTICE_EXEC = 0x02,
-	NOTICE_MISSED = 0x04,	   /* the host was stopped, and events went by without it */
-	NOTICE_LOADING = 0x08,	   /* a thread that has mapped code makes another call */
-	NOTICE_UNMAPPED = 0x10,	   /* `range` is gone */
-	NOTICE_MAPPED = 0x20,	   /* `range` is code now, */
-	NOTICE_PROTECTED = 0x40,   /* and was mapped before */
-	NOTICE_FIRST_PROBE = 0x80, /* the client has set its first breakpoint that needs mirrors */
-	NOTICE_LOOK = 0x100	   /* the target is ending, or the client is checking */
+	NOTICE_MISSED = 0x04,	 /* the host was stopped, and events went by without it */
+	NOTICE_LOADING = 0x08,	 /* a thread that has mapped code makes another call */
+	NOTICE_UNMAPPED = 0x10,	 /* `range` is gone */
+	NOTICE_MAPPED = 0x20,	 /* `range` is code now, */
+	NOTICE_PROTECTED = 0x40, /* and was mapped before */
+	NOTICE_LOOK = 0x80	 /* the client sets its first probe or checks, or the target ends */
 };
 
 struct notice {

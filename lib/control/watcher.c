@@ -113,7 +113,7 @@ static struct notice_reply on_call(struct watcher *watcher, const struct notice 
 	bool unmapped = (notice->reasons & NOTICE_UNMAPPED) != 0 &&
 			overlaps_object(watcher->space, notice->range);
 	bool wanted = unmapped || may_be_remap(watcher->space, notice) ||
-		      (notice->reasons & (NOTICE_FIRST_PROBE | NOTICE_LOOK)) != 0;
+		      (notice->reasons & NOTICE_LOOK) != 0;
 	bool loading = unmapped || (notice->reasons & NOTICE_LOADING) != 0;
 	if (!loading || (watcher->starting_up && read_state(watcher) == RD_NOSTATE))
 		return (struct notice_reply){ .has_remaps = wanted && refresh(watcher) };

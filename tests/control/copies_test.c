@@ -87,6 +87,29 @@ TEST(copied_trap_is_gone_after_the_detach)
 	require_hits("wait static pause call", 0);
 	require_hits("wait move pause call", 0);
 	require_hits("wait busy mremap pause call", 0);
+	require_hits("wait start pause call", 0);
+	require_hits("wait copy freeze pause thaw call", 0);
+}
+
+/* polynomial() ends with an xor of three bytes, and a ret at offset 15. */
+TEST(copied_trap_at_the_end_of_a_function_is_gone_after_the_detach)
+{
+	build(CC_64, "copier");
+	static const char *const copies[] = { "copy", "padded" };
+	for (size_t i = 0; i < 2 * COUNT(copies); i++) {
+		const char *script = format("wait %s pause call", copies[i / 2]);
+		struct run run = { .target = start(format("./copier %s", script)) };
+		run.handle = attach(run.target.pid, 0);
+		run.addr = addr_of(run.handle, "a.out", "polynomial") + 15;
+		unsigned long saved;
+		REQUIRE_OK(proc_bkptset(run.handle, run.addr, &saved));
+		REQUIRE_HEX(0xc3, saved);
+		if (i % 2 != 0)
+			REQUIRE_OK(proc_bkptset(run.handle, run.addr - 3, &saved));
+		nudge(&run.target);
+		REQUIRE_COUNT(0, count_hits(&run));
+		finish(&run, script);
+	}
 }
 
 TEST(code_that_only_looks_like_a_copy_is_left_alone)
@@ -135,7 +158,7 @@ TEST(copied_trap_is_gone_from_a_child)
 	require_hits("wait copy fork", 0);
 	require_hits("wait copy call fork", 10);
 	require_hits("wait map fork", 0);
-	require_hits("wait dual fork", 0);
+	require_loss_is_told("wait dual fork call", "hits in the copy are missing");
 	require_hits("wait sparse", 0);
 }
 
@@ -184,6 +207,14 @@ TEST(deleted_breakpoint_leaves_a_second_mapping_too)
 	REQUIRE_OK(proc_bkptdel(run.handle, run.addr, 0));
 	REQUIRE_COUNT(0, count_hits(&run));
 	finish(&run, "deleted");
+}
+
+/* There are too few debug registers for these, and each check looks at them again. */
+TEST(mapping_without_a_breakpoint_is_told_once)
+{
+	build(CC_64, "copier");
+	require_loss_is_told("wait shared shared shared shared shared call pause",
+			     "hits in the copy are missing");
 }
 
 TEST(hits_that_escape_are_told)

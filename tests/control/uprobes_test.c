@@ -56,7 +56,8 @@ static void finish(struct scene *scene)
 	REQUIRE_HEX(0, await_status(&scene->target));
 }
 
-/* B and b set and delete the breakpoint, and U and u the uprobe. G announces the uprobe. */
+/* B and b set and delete the breakpoint, and U and u the uprobe. G announces the uprobe, and g
+ * takes that back. */
 static void change(struct scene *scene, char what)
 {
 	unsigned long saved;
@@ -66,6 +67,8 @@ static void change(struct scene *scene, char what)
 		REQUIRE_OK(proc_bkptdel(scene->handle, scene->addr, 0));
 	else if (what == 'G')
 		REQUIRE_OK(proc_guard_uprobe(scene->handle, scene->addr));
+	else if (what == 'g')
+		REQUIRE_OK(proc_unguard_uprobe(scene->handle, scene->addr));
 	else if (what == 'U')
 		scene->uprobe = uprobe_counter_place(scene->handle, scene->addr);
 	else
@@ -107,6 +110,7 @@ ROOT_TEST(breakpoint_fires_under_a_later_uprobe_that_is_announced)
 	build(CC_64, "rounds");
 	require_both_count("added", "BGUuUb");
 	require_both_count("emulated", "GUBbBu");
+	require_both_count("added", "GBUbBugbB");
 }
 
 /* Nothing shows that the kernel keeps the trap, until the uprobe's removal takes it away. */
@@ -166,6 +170,22 @@ ROOT_TEST(breakpoint_under_a_uprobe_is_refused_without_a_debug_register)
 	REQUIRE_FAILS(proc_bkptset(scene.handle, scene.addr, &saved), -1, EBUSY, "uprobe");
 	REQUIRE_COUNT(0, run_round(&scene));
 	REQUIRE_COUNT(CALLS, uprobe_counter_read(&scene.uprobe));
+	finish(&scene);
+}
+
+TEST(announced_uprobe_refuses_a_trap_until_it_is_taken_back)
+{
+	build(CC_64, "rounds");
+	host_refuse_syscall_if(SYS_ptrace, 0, PTRACE_POKEUSER, ENOSPC);
+	struct scene scene;
+	begin(&scene, "added");
+	change(&scene, 'G');
+	unsigned long saved;
+	REQUIRE_FAILS(proc_bkptset(scene.handle, scene.addr, &saved), -1, EBUSY, "uprobe");
+	change(&scene, 'g');
+	REQUIRE_FAILS(proc_unguard_uprobe(scene.handle, scene.addr), -1, ENOENT, "announced");
+	change(&scene, 'B');
+	REQUIRE_COUNT(CALLS, run_round(&scene));
 	finish(&scene);
 }
 
@@ -242,22 +262,47 @@ ROOT_TEST(all_four_registers_are_the_clients_if_it_needs_them)
 	finish(&scene);
 }
 
+/* Runs the copier up to a pause, with some changes at polynomial(). Then it calls that once more.
+ */
+static void require_copier_counts(const char *changes, const char *script, unsigned hits,
+				  unsigned uprobe_hits)
+{
+	struct scene scene = { .target = start(format("./copier %s pause call", script)) };
+	scene.handle = attach(scene.target.pid, 0);
+	scene.addr = addr_of(scene.handle, "a.out", "polynomial");
+	nudge(&scene.target);
+	for (const char *what = changes; *what != '\0'; what++)
+		change(&scene, *what);
+	unsigned seen = run_round(&scene);
+	ATF_REQUIRE_MSG(seen == hits, "%s, %s: %u hits", changes, script, seen);
+	REQUIRE_COUNT(uprobe_hits, uprobe_counter_read(&scene.uprobe));
+	REQUIRE_OK(proc_check_breakpoints(scene.handle));
+	REQUIRE_OK(proc_detach(scene.handle, 0));
+	REQUIRE_HEX(0, await_status(&scene.target));
+	uprobe_counter_remove(&scene.uprobe);
+}
+
 ROOT_TEST(announced_uprobe_stops_a_copy_of_its_code)
 {
 	build(CC_64, "copier");
-	static const char *const scripts[] = { "call copy call copy", "call move call" };
-	for (size_t i = 0; i < COUNT(scripts); i++) {
-		struct scene scene = { .target = start(
-					       format("./copier wait %s pause call", scripts[i])) };
-		scene.handle = attach(scene.target.pid, 0);
-		scene.addr = addr_of(scene.handle, "a.out", "polynomial");
-		nudge(&scene.target);
-		change(&scene, 'G');
-		change(&scene, 'U');
-		REQUIRE_COUNT(10, run_round(&scene));
-		REQUIRE_COUNT(10, uprobe_counter_read(&scene.uprobe));
-		REQUIRE_OK(proc_detach(scene.handle, 0));
-		REQUIRE_HEX(0, await_status(&scene.target));
-		uprobe_counter_remove(&scene.uprobe);
-	}
+	require_copier_counts("GU", "wait call copy call copy", 10, 10);
+	require_copier_counts("GU", "wait call move call", 10, 10);
+	require_copier_counts("GU", "wait move call map original call", 20, 0);
+}
+
+ROOT_TEST(announced_uprobe_stops_a_mapping_that_the_kernel_leaves_out)
+{
+	build(CC_64, "copier");
+	require_copier_counts("GU", "wait map call", 0, 10);
+	require_copier_counts("GU", "wait shared call", 10, 0);
+	require_copier_counts("GU", "shared wait call", 10, 0);
+	require_copier_counts("GUBb", "shared wait call", 10, 0);
+	require_copier_counts("GUg", "shared wait call", 0, 0);
+}
+
+ROOT_TEST(breakpoint_in_a_second_mapping_makes_way_for_a_uprobe_too)
+{
+	build(CC_64, "copier");
+	require_copier_counts("BGU", "map wait call", 10, 10);
+	require_copier_counts("GBU", "map wait call", 10, 10);
 }

@@ -18,6 +18,8 @@ TEST(calls_of_copied_and_remapped_code_are_counted)
 				"call",
 				engines[i]));
 		REQUIRE_RECORDS("polynomial*40");
+		trace(0, format("%s polynomial -- ./copier shared call writable call", engines[i]));
+		REQUIRE_RECORDS("polynomial*20");
 	}
 }
 
@@ -26,6 +28,11 @@ TEST(calls_that_escape_make_the_trace_fail)
 	build_copier();
 	trace(1, "-c --ptrace polynomial -- ./copier call busy raw call");
 	REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
+	for (size_t i = 0; i < COUNT(engines); i++) {
+		trace(1, format("%s polynomial -- ./copier shared shared shared shared shared call",
+				engines[i]));
+		REQUIRE_PRINTS("1", "grep -c 'hits in the copy are missing' stderr");
+	}
 }
 
 TEST(node_may_move_its_code_to_huge_pages)

@@ -212,8 +212,14 @@ static void raise_semaphores(struct points *points, struct point *point)
 
 static void set_breakpoint(struct points *points, struct point *point)
 {
+	if (point->trapped)
+		return;
+
+	/* Its uprobe may have been refused or removed. It is no error if it never had one. */
+	if (points->uprobe_groups > 0)
+		proc_unguard_uprobe(points->handle, point->addr);
 	unsigned long saved;
-	point->trapped = point->trapped || proc_bkptset(points->handle, point->addr, &saved) == 0;
+	point->trapped = proc_bkptset(points->handle, point->addr, &saved) == 0;
 	if (!point->trapped)
 		points_note_failure(points, point->module);
 }

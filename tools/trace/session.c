@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define MAX_MISHAPS 32
+
 struct session {
 	struct tracer *tracer;
 	struct interrupts interrupts;
@@ -132,10 +134,12 @@ static int follow(struct session *session)
 	return status;
 }
 
+/* A target that is still running may have new ones for ever. */
 static int tell_mishaps(struct tracer *tracer)
 {
 	int status = EXIT_SUCCESS;
-	while (proc_check_breakpoints(tracer->handle) != 0) {
+	for (int told = 0; told < MAX_MISHAPS && proc_check_breakpoints(tracer->handle) != 0;
+	     told++) {
 		if (errno == EIO)
 			tracer->points.incomplete = true;
 		else
