@@ -147,6 +147,13 @@ bool syscall_is_exec(const struct regs *regs)
 	return is_in(regs, "execve*");
 }
 
+bool syscall_is_traceme(const struct regs *regs)
+{
+	struct proc_syscall call;
+	syscall_describe(regs, &call);
+	return is_in(regs, "ptrace") && call.args[0] == PTRACE_TRACEME;
+}
+
 bool syscall_reshapes_process(const struct regs *regs)
 {
 	return syscall_is_exec(regs) || is_in(regs, "clone*") || is_in(regs, "fork") ||

@@ -43,6 +43,9 @@ bool syscall_is_under_way(const struct regs *regs);
 
 bool syscall_is_exec(const struct regs *regs);
 
+/* Whether the thread asks to be traced by its parent. */
+bool syscall_is_traceme(const struct regs *regs);
+
 /* Describes the call that the thread is in, but for its result. */
 void syscall_describe(const struct regs *regs, struct proc_syscall *call);
 

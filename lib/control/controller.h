@@ -134,7 +134,7 @@ struct task {
 	pid_t vfork_child; /* for which it sleeps */
 	bool lends;	   /* that child is untraced, so the traps must stay out */
 	bool borrows;	   /* it is such a child, still traced */
-	bool leaving;	   /* and is about to exec */
+	bool leaving;	   /* and is about to exec, or to ask for another tracer */
 };
 
 /* The most that the client has asked for in this program. Each calls for more watching. */

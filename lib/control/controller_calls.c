@@ -19,7 +19,8 @@ static void on_entry(struct controller *c, struct task *task)
 	task->in_call = true;
 	task->follow = false;
 	task->stepping = false;
-	task->leaving = task->borrows && syscall_is_exec(&task->regs);
+	task->leaving =
+		task->borrows && (syscall_is_exec(&task->regs) || syscall_is_traceme(&task->regs));
 	if (task->reentering) {
 		task->reentering = false;
 		return;

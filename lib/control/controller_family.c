@@ -163,9 +163,9 @@ static struct task *vfork_parent(struct controller *c, pid_t child)
 }
 
 /*
- * A traced exec gains no privileges, so a vfork child is set free just before its own. Should that
- * fail, it goes on in the target's memory: the traps stay out, and the threads held, until it has
- * left. No task may be running.
+ * A traced exec gains no privileges, and a debugger's child cannot have two tracers. So a vfork
+ * child is set free just before its exec or its PTRACE_TRACEME. It may go on in the target's
+ * memory: the traps stay out, and the threads held, until it has left. No task may be running.
  */
 void family_lend_memory(struct controller *c)
 {
