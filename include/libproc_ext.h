@@ -334,7 +334,7 @@ ssize_t proc_write(struct proc_handle *handle, const void *buffer, size_t size, 
  */
 int proc_guard_uprobe(struct proc_handle *handle, uint64_t addr);
 
-/* Takes that back, once the uprobe is gone. A breakpoint there needs no debug register then. */
+/* Takes that back. Call it before the uprobe is removed, or if it could not be placed. */
 int proc_unguard_uprobe(struct proc_handle *handle, uint64_t addr);
 
 /* Fails once for each kind of mishap, such as lost hits, that the breakpoints have had. */

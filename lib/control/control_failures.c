@@ -13,6 +13,8 @@ static const char *const sentences[FAILURE_KINDS] = {
 	[FAILURE_OVERWRITTEN] =
 		"a breakpoint was overwritten, as it is when a uprobe at its address "
 		"is removed, so hits may be missing",
+	[FAILURE_UPROBE_LOST] = "an announced uprobe is not in the target's code, as when that is "
+				"reloaded, so hits may be missing",
 	[FAILURE_NOT_MIRRORED] =
 		"the target has copied or remapped code with a breakpoint, and hits "
 		"in the copy are missing",

@@ -234,11 +234,12 @@ static bool serve_request(struct controller *c)
 /* Gives the milliseconds until the next look. Each trap takes about two microseconds. */
 static int repair_if_due(struct controller *c)
 {
-	if (c->phase != PHASE_RUNNING || c->loader.client < CLIENT_HAS_PROBES)
+	if (c->phase != PHASE_RUNNING || c->loader.client < CLIENT_HAS_UPROBES)
 		return INT_MAX;
 	uint64_t now = clock_ms();
 	if (now >= c->breakpoints.repair_due_ms) {
 		breakpoints_repair(c, false);
+		breakpoints_check_uprobes(c, false);
 		c->breakpoints.repair_due_ms = now + REPAIR_MS + c->breakpoints.used / 4;
 	}
 	return (int)(c->breakpoints.repair_due_ms - now);

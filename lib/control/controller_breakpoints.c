@@ -106,6 +106,10 @@ static int plant(struct controller *c, struct breakpoint *breakpoint)
 		return -EBUSY;
 	unsigned char byte = c->breakpoints.traps_out ? breakpoint->code.first : TRAP_BYTE;
 	int error = tracee_poke(tracee_of(c), breakpoint->addr, byte);
+
+	/* A copy has its trap already, and may lie where nothing can be written. */
+	if (error == -EFAULT && tracee_peek(tracee_of(c), breakpoint->addr) == byte)
+		error = 0;
 	if (error == 0)
 		note_trap(c, breakpoint);
 	return error;
@@ -300,6 +304,7 @@ int breakpoint_guard(struct controller *c, uint64_t addr, struct site site)
 		interrupt_for_register(c, slot);
 	}
 	slot->guarded = true;
+	slot->uprobe = UPROBE_AWAITED;
 	note_trap(c, slot);
 	return 0;
 }
@@ -436,6 +441,24 @@ void breakpoints_repair(struct controller *c, bool in_time)
 			repair(c, slot, in_time);
 }
 
+/* The kernel does not put a uprobe back in a page that was discarded, or read anew from its file.
+ */
+void breakpoints_check_uprobes(struct controller *c, bool all_due)
+{
+	struct tracee tracee = tracee_of(c);
+	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
+		if (!slot->guarded || slot->uprobe == UPROBE_LOST || breakpoint_has_trap(slot))
+			continue;
+		int byte = tracee_peek(tracee, slot->addr);
+		if (byte == TRAP_BYTE) {
+			slot->uprobe = UPROBE_SEEN;
+		} else if (byte == slot->code.first && (all_due || slot->uprobe == UPROBE_SEEN)) {
+			slot->uprobe = UPROBE_LOST;
+			report_failure(c, FAILURE_UPROBE_LOST, slot->addr);
+		}
+	}
+}
+
 void breakpoints_drop_unmapped(struct controller *c)
 {
 	struct tracee tracee = tracee_of(c);
@@ -456,12 +479,14 @@ void breakpoints_drop_unmapped(struct controller *c)
 
 void breakpoints_clean_child(struct controller *c, struct tracee child)
 {
-	/* A trap may have been taken out since the fork; any other that both have is not ours. */
+	/* A trap may have been taken out since the fork; any other that both have is a stranger's.
+	 */
 	struct tracee parent = tracee_of(c);
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (!slot->planted || (slot->copied && !copy_is_intact(c, slot)))
 			continue;
-		if (!breakpoint_has_trap(slot) && tracee_peek(parent, slot->addr) == TRAP_BYTE)
+		if (!breakpoint_has_trap(slot) && !slot->guarded &&
+		    tracee_peek(parent, slot->addr) == TRAP_BYTE)
 			continue;
 		if (restore(child, slot, tracee_peek(child, slot->addr)) < 0)
 			report_failure(c, FAILURE_TRAP_LEFT, slot->addr);

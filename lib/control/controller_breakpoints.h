@@ -39,6 +39,13 @@ struct code_sample {
 	unsigned char after[CODE_AFTER];
 };
 
+/* What has been seen of an announced uprobe's trap. */
+enum uprobe_state {
+	UPROBE_AWAITED,
+	UPROBE_SEEN,
+	UPROBE_LOST /* and the client has been told */
+};
+
 /* One without owners has been deleted. It is kept, as a thread or a child may yet meet its trap. */
 struct breakpoint {
 	uint64_t addr; /* 0 in an empty slot */
@@ -49,6 +56,7 @@ struct breakpoint {
 	bool untouchable; /* its code must not be written: it has a uprobe, or is shared */
 	bool planted;	  /* a trap has been here, be it a uprobe's, and may have been copied */
 	bool guarded;	  /* the client has a uprobe here */
+	uint8_t uprobe;	  /* enum uprobe_state */
 	bool is_probe; /* the client's breakpoint here is on neither the hook nor the entry point */
 	bool unmirrored; /* a mirror could not be set here, and the client has been told */
 	bool copied;	 /* the program itself has put the trap here */
@@ -63,9 +71,10 @@ struct breakpoints {
 	bool traps_out; /* the traps are on record only */
 	uint64_t in_registers[DEBUG_REG_COUNT];
 	bool registers_fail;
-	uint64_t repair_due_ms; /* by clock_ms() */
-	struct remaps remaps;	/* those that have their mirrors */
-	size_t remaps_found;	/* at the last look, with those that did not fit */
+	uint64_t repair_due_ms;	     /* by clock_ms() */
+	uint64_t search_refilled_ms; /* when the allowance for children's data is whole again */
+	struct remaps remaps;	     /* those that have their mirrors */
+	size_t remaps_found;	     /* at the last look, with those that did not fit */
 };
 
 #define FOR_EACH_BREAKPOINT(slot, table)                                                           \
@@ -119,6 +128,7 @@ bool breakpoints_take_out(struct controller *c); /* false if a task has to be he
 void breakpoints_put_back(struct controller *c);
 void breakpoints_drop_unmapped(struct controller *c);
 void breakpoints_repair(struct controller *c, bool in_time); /* those whose traps have gone */
+void breakpoints_check_uprobes(struct controller *c, bool all_due);
 void breakpoints_clean_child(struct controller *c, struct tracee child);
 
 /* controller_remaps.c */

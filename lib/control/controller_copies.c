@@ -229,11 +229,13 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	uint64_t origin = copy_origin(match.original);
 	bool wanted =
 		breakpoint_is_wanted(breakpoint_find(c, origin)) && breakpoint_owners(c, addr) == 0;
-	if (wanted && !match.ambiguous && !match.byte_unknown && !mapping.shared)
+	bool can_mirror = wanted && !match.ambiguous && !match.byte_unknown;
+	if (can_mirror && !mapping.shared)
 		return make_mirror(c, addr, origin, match.original->code.first);
 
+	/* Other processes may run shared code, so a mirror there is the last resort. */
 	if (copy_remove_trap(c, tracee, &mapping, addr, match) < 0)
-		return false;
+		return can_mirror && make_mirror(c, addr, origin, match.original->code.first);
 	if (wanted)
 		report_failure(c, FAILURE_NOT_MIRRORED, origin);
 	breakpoint_note_removed_copy(c, addr);

@@ -8,8 +8,14 @@
 #define ENOUGH_IN_DATA 12
 
 /* The process is stopped during the search, so only this much of its data is searched. */
-#define DATA_BYTES	   (64 * MIB)
-#define DATA_ADDRESS_SPACE (16 * GIB)
+#define DATA_BYTES (64 * MIB)
+
+/* Forks may come often, so all children share an allowance, which grows back with time. */
+#define CHILD_DATA_BYTES   (16 * MIB)
+#define CHILD_BYTES_PER_MS (16 * KIB)
+
+/* Address space that is not in use is passed about this many times as fast. */
+#define SPACE_PER_BYTE 256
 
 /* Reading shared memory allocates it. Without a page map, only this much of a mapping is. */
 #define SHARED_BYTES_UNSEEN (16 * MIB)
@@ -247,6 +253,13 @@ static void clean_mapping(struct search *search)
 		clean_chunk(search, addr, MIN(mapping->end - addr, CHUNK_SIZE) / BARE_PAGE_SIZE);
 }
 
+static size_t child_allowance(const struct controller *c)
+{
+	uint64_t now = clock_ms();
+	uint64_t owed_ms = MAX(c->breakpoints.search_refilled_ms, now) - now;
+	return CHILD_DATA_BYTES - owed_ms * CHILD_BYTES_PER_MS;
+}
+
 /* Our own traps are out already, and the process is stopped. */
 bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 {
@@ -264,8 +277,9 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 	search->at_detach = at_detach;
 	search->pagemap = proc_file_open(tracee.tid, "pagemap", O_RDONLY);
 	search->parent_pagemap = proc_file_open(tracee_of(c).tid, "pagemap", O_RDONLY);
-	search->data_bytes_left = DATA_BYTES;
-	search->data_space_left = at_detach ? DATA_ADDRESS_SPACE : 0;
+	size_t allowed = at_detach ? DATA_BYTES : child_allowance(c);
+	search->data_bytes_left = allowed;
+	search->data_space_left = allowed * SPACE_PER_BYTE;
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
 		if (is_original(slot))
 			add_to_index(search, slot);
@@ -276,6 +290,10 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 			clean_mapping(search);
 	SYS(close, search->pagemap);
 	SYS(close, search->parent_pagemap);
+	size_t left = MIN(search->data_bytes_left, search->data_space_left / SPACE_PER_BYTE);
+	if (!at_detach)
+		c->breakpoints.search_refilled_ms =
+			clock_ms() + (CHILD_DATA_BYTES - left) / CHILD_BYTES_PER_MS;
 	bool done = !search->needs_held_task;
 	block_destroy(search, size);
 	return done;

@@ -122,6 +122,10 @@ void loader_on_hit(struct controller *c, struct task *task)
 /* A library's mappings are whole once its file is closed. The host says when the loader is done. */
 void loader_on_entry(struct controller *c, struct task *task)
 {
+	/* After an exec, nothing shows what became of the old program's breakpoints. */
+	if (!task->guest && syscall_is_exec(&task->regs) && loader_wants_remaps(c))
+		loader_check(c);
+
 	task->mapping_call = task->guest ? CALL_OTHER : syscall_mapping_call(&task->regs);
 	if (task->loading && task->mapping_call != CALL_MAPS_CODE &&
 	    task->mapping_call != CALL_MAPS_DATA && task->mapping_call != CALL_CLOSES)
@@ -151,6 +155,7 @@ void loader_on_exit(struct controller *c, struct task *task, int64_t result)
 void loader_check(struct controller *c)
 {
 	breakpoints_repair(c, false);
+	breakpoints_check_uprobes(c, true);
 	bool loading = false;
 	FOR_EACH_TASK(task, c)
 		loading |= task->loading;

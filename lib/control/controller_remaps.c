@@ -21,7 +21,7 @@ static bool has_probe(const struct breakpoint *slot)
 	return (slot->owners & OWNER_CLIENT) != 0 && slot->is_probe;
 }
 
-/* The kernel puts no uprobe in a mapping that is shared, or was writable when it was made. */
+/* No kernel puts a uprobe in a shared mapping, and older ones put none in a writable one. */
 static bool lacks_uprobe(const struct controller *c, const struct remap *remap, uint64_t origin,
 			 int found)
 {

@@ -152,6 +152,16 @@ TEST(byte_under_a_copied_trap_is_never_guessed)
 	REQUIRE_HEX(SIGTRAP, WTERMSIG(await_status(&run.target)));
 }
 
+TEST(copied_trap_that_cannot_be_written_is_stepped_over_and_told)
+{
+	build(CC_64, "copier");
+	struct run run = begin("wait file call");
+	REQUIRE_COUNT(10, count_hits(&run));
+	REQUIRE_HEX(0, proc_getwstat(run.handle));
+	REQUIRE_FAILS(proc_check_breakpoints(run.handle), -1, EIO, "could not be taken out");
+	proc_free(run.handle);
+}
+
 TEST(copied_trap_is_gone_from_a_child)
 {
 	build(CC_64, "copier");
@@ -160,6 +170,7 @@ TEST(copied_trap_is_gone_from_a_child)
 	require_hits("wait map fork", 0);
 	require_loss_is_told("wait dual fork call", "hits in the copy are missing");
 	require_hits("wait sparse", 0);
+	require_hits("wait stage split unstage call", 10);
 }
 
 TEST(copy_of_a_deleted_breakpoint_is_no_hit)

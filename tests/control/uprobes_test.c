@@ -108,9 +108,9 @@ ROOT_TEST(breakpoint_fires_under_an_earlier_uprobe)
 ROOT_TEST(breakpoint_fires_under_a_later_uprobe_that_is_announced)
 {
 	build(CC_64, "rounds");
-	require_both_count("added", "BGUuUb");
-	require_both_count("emulated", "GUBbBu");
-	require_both_count("added", "GBUbBugbB");
+	require_both_count("added", "BGUguGUb");
+	require_both_count("emulated", "GUBbBgu");
+	require_both_count("added", "GBUbBgubB");
 }
 
 /* Nothing shows that the kernel keeps the trap, until the uprobe's removal takes it away. */

@@ -20,6 +20,8 @@ TEST(calls_of_copied_and_remapped_code_are_counted)
 		REQUIRE_RECORDS("polynomial*40");
 		trace(0, format("%s polynomial -- ./copier shared call writable call", engines[i]));
 		REQUIRE_RECORDS("polynomial*20");
+		trace(0, format("%s polynomial -- ./copier split move call", engines[i]));
+		REQUIRE_RECORDS("polynomial*10");
 	}
 }
 
@@ -32,6 +34,10 @@ TEST(calls_that_escape_make_the_trace_fail)
 		trace(1, format("%s polynomial -- ./copier shared shared shared shared shared call",
 				engines[i]));
 		REQUIRE_PRINTS("1", "grep -c 'hits in the copy are missing' stderr");
+		trace(1, format("%s polynomial -- ./copier call discard call", engines[i]));
+		REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
+		trace(1, format("%s polynomial -- ./copier call discard call exec", engines[i]));
+		REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
 	}
 }
 
@@ -44,6 +50,17 @@ TEST(node_may_move_its_code_to_huge_pages)
 				engines[i]));
 		ATF_REQUIRE(strtoul(sh("jq -s 'map(.count) | add' records"), NULL, 10) >= 500);
 	}
+}
+
+/* gdb's child is made by vfork(), and asks to be traced. */
+TEST(debugger_can_start_its_child)
+{
+	static const char *const probes[] = { "syscall:getppid", "libc:ptrace" };
+	for (size_t i = 0; i < COUNT(probes); i++)
+		REQUIRE_CONTAINS(
+			trace(0, format("-c --ptrace %s -- gdb -nx -batch -ex run /bin/true",
+					probes[i])),
+			"exited normally");
 }
 
 TEST(trace_of_system_calls_may_be_killed_with_its_controller)

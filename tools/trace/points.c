@@ -212,14 +212,8 @@ static void raise_semaphores(struct points *points, struct point *point)
 
 static void set_breakpoint(struct points *points, struct point *point)
 {
-	if (point->trapped)
-		return;
-
-	/* Its uprobe may have been refused or removed. It is no error if it never had one. */
-	if (points->uprobe_groups > 0)
-		proc_unguard_uprobe(points->handle, point->addr);
 	unsigned long saved;
-	point->trapped = proc_bkptset(points->handle, point->addr, &saved) == 0;
+	point->trapped = point->trapped || proc_bkptset(points->handle, point->addr, &saved) == 0;
 	if (!point->trapped)
 		points_note_failure(points, point->module);
 }
@@ -236,8 +230,12 @@ static void trap_the_rest(struct points *points, struct module *module)
 void points_give_up_uprobes(struct points *points)
 {
 	points->use_uprobes = false;
-	for (struct module *module = points->modules; module != NULL; module = module->next)
+	for (struct module *module = points->modules; module != NULL; module = module->next) {
+		for (struct point *point = module->points; point != NULL; point = point->next)
+			if (point->counter != NULL)
+				proc_unguard_uprobe(points->handle, point->addr);
 		uprobes_remove(module);
+	}
 	for (struct module *module = points->modules; module != NULL; module = module->next)
 		trap_the_rest(points, module);
 }

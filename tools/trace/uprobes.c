@@ -113,6 +113,9 @@ void uprobes_add(struct points *points, struct module *module)
 		if (proc_guard_uprobe(points->handle, group[i]->addr) == 0)
 			group[guarded++] = group[i];
 	add_group(points, group, guarded);
+	for (size_t i = 0; i < guarded; i++)
+		if (group[i]->counter == NULL)
+			proc_unguard_uprobe(points->handle, group[i]->addr);
 }
 
 void uprobes_collect(struct point *point)
