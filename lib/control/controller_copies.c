@@ -11,7 +11,7 @@
 
 /* The same two where no thread has shown the byte to be a trap. */
 #define SURE_AFTER  6
-#define SURE_BEFORE 5
+#define SURE_BEFORE 7
 
 /* Other traps nearby may have come or gone between the sample and the copy. */
 static bool agree(const struct controller *c, uint64_t origin, unsigned char a, unsigned char b)
@@ -65,6 +65,24 @@ static struct agreement compare_before(const struct controller *c,
 	return before;
 }
 
+/* Compilers divide by 5 and 10 with 0xcccccccd or 0xcccccccccccccccd, also within a prologue. */
+static bool ends_constant(const struct code_sample *found)
+{
+	size_t run = 0;
+	while (run < CODE_BEFORE - 1 && found->before[CODE_BEFORE - 1 - run] == TRAP_BYTE)
+		run++;
+	return (run == 2 || run == 6) && found->before[CODE_BEFORE - 1 - run] == 0xcd;
+}
+
+/* No operand is long enough to pass for this much filler. */
+static bool follows_padding(const struct code_sample *found)
+{
+	for (size_t i = 0; i < CODE_BEFORE; i++)
+		if (!is_filler(found->before[i]))
+			return false;
+	return true;
+}
+
 /* Functions share their padding and epilogues, so what precedes a trap counts only at a return. */
 struct likeness copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
 			     const struct code_sample *found)
@@ -80,10 +98,10 @@ struct likeness copy_compare(const struct controller *c, const struct breakpoint
 	bool in_block = after.length == CODE_AFTER && likeness.score >= ENOUGH_AFTER;
 	likeness.alike = at_end ? before.whole && (before.score >= ENOUGH_BEFORE || in_block)
 				: after.whole || after.score >= ENOUGH_AFTER;
-	likeness.sure =
-		likeness.whole ||
-		(before.whole && (at_end ? before.score >= SURE_BEFORE && !before.past_return
-					 : after.score >= SURE_AFTER));
+	likeness.trampoline = !at_end && after.score >= SURE_AFTER && follows_padding(found);
+	bool is_end = at_end && before.whole && before.score >= SURE_BEFORE && !before.past_return;
+	bool is_all = likeness.whole && after.score > 0 && !ends_constant(found);
+	likeness.sure = is_all || is_end;
 	return likeness;
 }
 

@@ -10,10 +10,11 @@
 #include "control/controller.h"
 
 struct likeness {
-	unsigned score; /* bytes that agree, next to the trap and other than filler */
-	bool alike;	/* they are enough to know a trap that a thread has met */
-	bool whole;	/* on each side they reach the end of the sample, or of the code */
-	bool sure;	/* they are enough to know it among bytes that may be no traps at all */
+	unsigned score;	 /* bytes that agree, next to the trap and other than filler */
+	bool alike;	 /* they are enough to know a trap that a thread has met */
+	bool whole;	 /* on each side they reach the end of the sample, or of the code */
+	bool sure;	 /* they are enough to know it among bytes that may be no traps at all */
+	bool trampoline; /* the start of the original stands alone here, unless this is padding */
 };
 
 struct match {

@@ -20,6 +20,9 @@
 /* Reading shared memory allocates it. Without a page map, only this much of a mapping is. */
 #define SHARED_BYTES_UNSEEN (16 * MIB)
 
+/* Linkers and JITs fill the gap up to this with traps. */
+#define FUNCTION_ALIGNMENT 16
+
 #define KEY_AFTER   6
 #define KEY_BEFORE  5
 #define BUCKETS	    65536
@@ -116,9 +119,10 @@ static uint32_t first_with_key(const struct search *search, uint32_t key)
 }
 
 /* No thread has shown the byte to be a trap, and not an instruction's last, so more must agree. */
-static struct match match_surely(const struct search *search, const struct code_sample *found,
-				 bool only_vanished)
+static struct match match_surely(const struct search *search, uint64_t addr,
+				 const struct code_sample *found, bool only_vanished)
 {
+	bool may_end_padding = (addr + 1) % FUNCTION_ALIGNMENT == 0;
 	struct match best = { 0 };
 	for (enum side side = AFTER; side < SIDES; side++) {
 		uint32_t key = key_of(trap_in(found), side);
@@ -127,7 +131,8 @@ static struct match match_surely(const struct search *search, const struct code_
 			const struct breakpoint *slot =
 				&search->c->breakpoints.slots[(link - 1) / SIDES];
 			struct likeness likeness = copy_compare(search->c, slot, found);
-			if (likeness.sure && (slot->vanished || !only_vanished))
+			bool sure = likeness.sure || (likeness.trampoline && !may_end_padding);
+			if (sure && (slot->vanished || !only_vanished))
 				copy_consider(&best, slot, likeness);
 		}
 	}
@@ -147,7 +152,7 @@ static unsigned char clean_at(struct search *search, uint64_t addr)
 	struct match match = { .original =
 				       file_code ? NULL : copy_in_place(search->c, addr, &found) };
 	if (match.original == NULL)
-		match = match_surely(search, &found, file_code);
+		match = match_surely(search, addr, &found, file_code);
 	if (match.original == NULL)
 		return TRAP_BYTE;
 
