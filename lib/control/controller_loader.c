@@ -8,8 +8,7 @@
  *
  * Code that the program maps by itself matters to the client's breakpoints only. With the first of
  * them come ours on the C library's mmap() and mprotect(), which lead us to the system call.
- * Uprobes are chosen for their speed, and follow most mappings by themselves, so they do without
- * those.
+ * A client with uprobes alone is spared those two, since the kernel covers most mappings for it.
  */
 #include <sys/mman.h>
 
