@@ -441,8 +441,7 @@ void breakpoints_repair(struct controller *c, bool in_time)
 			repair(c, slot, in_time);
 }
 
-/* The kernel does not put a uprobe back in a page that was discarded, or read anew from its file.
- */
+/* The kernel puts no uprobe back in a page that was discarded, or read anew from its file. */
 void breakpoints_check_uprobes(struct controller *c, bool all_due)
 {
 	struct tracee tracee = tracee_of(c);
@@ -479,8 +478,7 @@ void breakpoints_drop_unmapped(struct controller *c)
 
 void breakpoints_clean_child(struct controller *c, struct tracee child)
 {
-	/* A trap may have been taken out since the fork; any other that both have is a stranger's.
-	 */
+	/* A trap may have gone since the fork; any other that both have is a stranger's. */
 	struct tracee parent = tracee_of(c);
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (!slot->planted || (slot->copied && !copy_is_intact(c, slot)))
