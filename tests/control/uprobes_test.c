@@ -40,12 +40,25 @@ static unsigned run_round(struct scene *scene)
 	}
 }
 
-static void begin(struct scene *scene, const char *function)
+static void enter(struct scene *scene, const char *function)
 {
-	*scene = (struct scene){ .target = start("./rounds") };
 	scene->handle = attach(scene->target.pid, 0);
 	scene->addr = addr_of(scene->handle, "a.out", function);
 	nudge(&scene->target);
+}
+
+static void begin(struct scene *scene, const char *function)
+{
+	*scene = (struct scene){ .target = start("./rounds") };
+	enter(scene, function);
+}
+
+/* The target starts first, or it would inherit the filter that is meant for the controller. */
+static void begin_without_debug_registers(struct scene *scene, const char *function)
+{
+	*scene = (struct scene){ .target = start("./rounds") };
+	host_refuse_syscall_if(SYS_ptrace, 0, PTRACE_POKEUSER, ENOSPC);
+	enter(scene, function);
 }
 
 static void finish(struct scene *scene)
@@ -162,9 +175,8 @@ ROOT_TEST(uprobe_may_come_and_go_while_a_thread_stands_at_the_hit)
 ROOT_TEST(breakpoint_under_a_uprobe_is_refused_without_a_debug_register)
 {
 	build(CC_64, "rounds");
-	host_refuse_syscall_if(SYS_ptrace, 0, PTRACE_POKEUSER, ENOSPC);
 	struct scene scene;
-	begin(&scene, "added");
+	begin_without_debug_registers(&scene, "added");
 	change(&scene, 'U');
 	unsigned long saved;
 	REQUIRE_FAILS(proc_bkptset(scene.handle, scene.addr, &saved), -1, EBUSY, "uprobe");
@@ -176,9 +188,8 @@ ROOT_TEST(breakpoint_under_a_uprobe_is_refused_without_a_debug_register)
 TEST(announced_uprobe_refuses_a_trap_until_it_is_taken_back)
 {
 	build(CC_64, "rounds");
-	host_refuse_syscall_if(SYS_ptrace, 0, PTRACE_POKEUSER, ENOSPC);
 	struct scene scene;
-	begin(&scene, "added");
+	begin_without_debug_registers(&scene, "added");
 	change(&scene, 'G');
 	unsigned long saved;
 	REQUIRE_FAILS(proc_bkptset(scene.handle, scene.addr, &saved), -1, EBUSY, "uprobe");
