@@ -48,7 +48,7 @@ static void read_notes(struct object *object)
 static int check_relocation(void *arg, const struct relocation *relocation)
 {
 	(void)arg;
-	REQUIRE(relocation->kind <= RELOCATION_IRELATIVE);
+	REQUIRE(relocation->kind <= RELOCATION_POINTER);
 	return 0;
 }
 
