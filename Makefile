@@ -19,7 +19,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude -pthread
 LIB_FLAGS := -Ilib -I$(BUILD)/generated -DLIBPROC_VERSION='"$(VERSION)"' \
 	$(if $(filter yes,$(WITH_CTF)),-DWITH_CTF)
 LIBS := -ldw -lelf -llzma -lz -liberty -ldl -pthread
-# For clients that use a dictionary. The library has a copy of its own; see lib/api/api.mk.
+# For clients that use a dictionary. The library has a copy of its own; see lib/ctf/ctf.mk.
 CTF_LIBS := $(if $(filter yes,$(WITH_CTF)),-lctf-nobfd)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) $(CPPFLAGS) $(CFLAGS) -MMD -MP
@@ -27,7 +27,7 @@ LINK = $(CC) $(SANITIZER) $(CFLAGS) $(LDFLAGS)
 
 LIB_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard lib/*/*.c lib/*/*/*.c))) \
 	$(if $(CTF_LIBS),$(BUILD)/generated/private_libctf.o)
-TOOL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tools/*.c tools/*/*.c)))
+TOOL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)))
 
 # For a make within a recipe: use every processor, unless the user has chosen a -j.
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool: looks inside processes and ELF files. This file chooses the command. */
-#include "descriptors.h"
-#include "output.h"
-#include "tool.h"
+#include "common/descriptors.h"
+#include "common/output.h"
+#include "common/tool.h"
 
 #include <string.h>
 

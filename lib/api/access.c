@@ -4,7 +4,7 @@
 
 #include "api/api.h"
 #include "arch/trap.h"
-#include "control/control.h"
+#include "control/client/control.h"
 
 EXPORT int proc_read(struct proc_handle *handle, void *buffer, size_t size, size_t addr)
 {

@@ -7,7 +7,7 @@
 
 #include "api/prmaps.h"
 #include "base/error.h"
-#include "control/control.h"
+#include "control/client/control.h"
 #include "space/space.h"
 
 #define EXPORT __attribute__((visibility("default")))

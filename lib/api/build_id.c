@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "api/api.h"
-#include "object/offsets.h"
-#include "space/build_id.h"
+#include "elf/offsets.h"
+#include "target/file/build_id.h"
 
 static int open_build_id(const char *hex, const struct proc_options *given,
 			 struct proc_handle **handle)

@@ -4,9 +4,9 @@
 
 #ifdef WITH_CTF
 
-#include "api/libctf.h"
 #include "base/fork.h"
-#include "object/type_symbols.h"
+#include "ctf/libctf.h"
+#include "ctf/type_symbols.h"
 
 struct type_dict {
 	struct type_dict *next;

@@ -5,8 +5,8 @@
 
 #include "api/api.h"
 #include "api/ifunc_choices.h"
-#include "control/control.h"
-#include "control/refusal.h"
+#include "control/client/control.h"
+#include "control/client/refusal.h"
 
 #define EXEC_RETRIES 100
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "api/ifunc_choices.h"
 
-#include "object/dwarf/frames.h"
+#include "object/function_extents.h"
 #include "probe/ifunc.h"
 
 struct ifunc_choice {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A handle on a file that is not run. */
 #include "api/api.h"
-#include "space/dependencies.h"
+#include "target/file/dependencies.h"
 
 static int open_file(const char *path, const struct proc_options *given,
 		     struct proc_handle **handle)

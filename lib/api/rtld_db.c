@@ -5,7 +5,7 @@
 #include "api/api.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "control/control.h"
+#include "control/client/control.h"
 #include "object/plt.h"
 #include "space/loader.h"
 

@@ -2,7 +2,7 @@
 /* Stacks. */
 #include "space/stack.h"
 #include "api/api.h"
-#include "control/control.h"
+#include "control/client/control.h"
 
 static ssize_t read_code(void *control, uint64_t addr, void *buffer, size_t size)
 {

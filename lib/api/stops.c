@@ -5,7 +5,7 @@
 #include "api/api.h"
 #include "arch/syscalls.h"
 #include "base/text.h"
-#include "control/control.h"
+#include "control/client/control.h"
 
 EXPORT int proc_state(struct proc_handle *handle)
 {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "api/api.h"
-#include "object/dwarf/frames.h"
-#include "object/offsets.h"
+#include "elf/offsets.h"
+#include "object/function_extents.h"
 #include "object/plt.h"
 
 /* The first release's struct proc_location ends here. */

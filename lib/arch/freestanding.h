@@ -3,8 +3,8 @@
  * Running without the C library, as the controller process does. A file that includes this header
  * must be listed in BARE_OBJECTS (control.mk), and may call only other such files.
  */
-#ifndef ARCH_BARE_H
-#define ARCH_BARE_H
+#ifndef ARCH_FREESTANDING_H
+#define ARCH_FREESTANDING_H
 
 #include <stdbool.h>
 #include <stddef.h>

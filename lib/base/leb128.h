@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* DWARF's numbers of varying length, read through a cursor. */
-#ifndef OBJECT_LEB128_H
-#define OBJECT_LEB128_H
+#ifndef BASE_LEB128_H
+#define BASE_LEB128_H
 
 #include "base/cursor.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/spans.h"
+#include "base/spans.h"
 
 #include "base/error.h"
 

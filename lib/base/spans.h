@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Ranges that may nest, each with a number: add them, seal, then search. All zeroes is empty. */
-#ifndef OBJECT_SPANS_H
-#define OBJECT_SPANS_H
+#ifndef BASE_SPANS_H
+#define BASE_SPANS_H
 
 #include <stdint.h>
 

@@ -21,5 +21,5 @@ $(BUILD)/generated/private_libctf.o: $(BUILD)/generated/libctf_members.o
 			{ print "--redefine-sym=" $$1 "=private_" $$1 }') $< $@
 
 ifeq ($(WITH_CTF),yes)
-$(BUILD)/lib/api/libctf.o: $(BUILD)/generated/libctf_names.inc
+$(BUILD)/lib/ctf/libctf.o: $(BUILD)/generated/libctf_names.inc
 endif

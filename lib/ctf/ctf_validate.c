@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/type_data.h"
+#include "ctf/ctf_validate.h"
 
 #ifdef WITH_CTF
 

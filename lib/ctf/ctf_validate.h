@@ -4,8 +4,8 @@
  * dictionary's parents wherever they lead, writes where a type's tag or length tells it to, and
  * frees nothing of a dictionary that it refuses.
  */
-#ifndef OBJECT_TYPE_DATA_H
-#define OBJECT_TYPE_DATA_H
+#ifndef CTF_CTF_VALIDATE_H
+#define CTF_CTF_VALIDATE_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -3,7 +3,7 @@
 
 #ifdef WITH_CTF
 
-#include "api/libctf.h"
+#include "ctf/libctf.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

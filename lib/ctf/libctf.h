@@ -7,8 +7,8 @@
  * A dictionary's layout belongs to the version of libctf that made it. So if the host has a shared
  * GNU libctf, with which it will use the dictionary, and overrides none of it, we call that one.
  */
-#ifndef API_LIBCTF_H
-#define API_LIBCTF_H
+#ifndef CTF_LIBCTF_H
+#define CTF_LIBCTF_H
 
 #include <ctf-api.h>
 

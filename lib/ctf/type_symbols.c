@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/type_symbols.h"
+#include "ctf/type_symbols.h"
 
 #include <string.h>
 
 #include "base/error.h"
-#include "object/table.h"
+#include "symbols/table.h"
 
 int type_symbols_read(struct type_symbols *symbols, struct image *image)
 {

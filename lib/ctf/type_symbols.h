@@ -4,12 +4,12 @@
  * their symbols, and where GNU ld (2.40 to 2.46) and libctf count differently, each later symbol
  * would get its neighbour's type.
  */
-#ifndef OBJECT_TYPE_SYMBOLS_H
-#define OBJECT_TYPE_SYMBOLS_H
+#ifndef CTF_TYPE_SYMBOLS_H
+#define CTF_TYPE_SYMBOLS_H
 
 #include "base/vector.h"
-#include "object/image.h"
-#include "object/type_data.h"
+#include "ctf/ctf_validate.h"
+#include "elf/image.h"
 
 struct type_symbols {
 	VECTOR(Elf64_Sym) rows; /* in the host's byte order; none without a .dynsym */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/debug_data.h"
+#include "dwarf/debug_data.h"
 
 #include "base/error.h"
-#include "object/dwarf/libdw_guard.h"
+#include "dwarf/libdw_guard.h"
 
 static const char *const section_names[][DEBUG_SECTIONS] = {
 	[DEBUG_WHOLE] = { ".debug_info", ".debug_abbrev", ".debug_str", ".debug_str_offsets",

@@ -3,13 +3,13 @@
  * The DWARF of one file: a copy of its sections, which never moves, and libdw's session on that
  * copy, which can be ended and begun again. The owner locks. All zeroes is a file without DWARF.
  */
-#ifndef OBJECT_DEBUG_DATA_H
-#define OBJECT_DEBUG_DATA_H
+#ifndef DWARF_DEBUG_DATA_H
+#define DWARF_DEBUG_DATA_H
 
 #include <elfutils/libdw.h>
 #include <pthread.h>
 
-#include "object/dwarf/excerpt.h"
+#include "elf/memory_elf.h"
 
 enum debug_section {
 	DEBUG_INFO,

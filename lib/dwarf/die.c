@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/die.h"
+#include "dwarf/die.h"
 
 #include "base/error.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reading libdw's debugging entries (DIEs). All of it runs under libdw_guarded(). */
-#ifndef OBJECT_DIE_H
-#define OBJECT_DIE_H
+#ifndef DWARF_DIE_H
+#define DWARF_DIE_H
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/die_ranges.h"
+#include "dwarf/die_ranges.h"
 
 #include "base/error.h"
-#include "object/dwarf/leb128.h"
+#include "base/leb128.h"
 
 /* DIEs can share a list, which lets a small file ask for much work. Real ones stay far below. */
 #define MAX_RANGES (32 * MIB)

@@ -3,11 +3,11 @@
  * The addresses of a DIE. Those of a split unit rest on tables in the main file. libdw joins the
  * two only if it has opened the .dwo file itself, which we do not let it, so they are joined here.
  */
-#ifndef OBJECT_DIE_RANGES_H
-#define OBJECT_DIE_RANGES_H
+#ifndef DWARF_DIE_RANGES_H
+#define DWARF_DIE_RANGES_H
 
-#include "object/dwarf/debug_data.h"
-#include "object/dwarf/die.h"
+#include "dwarf/debug_data.h"
+#include "dwarf/die.h"
 
 /* What a skeleton unit, in the main file, says of its split unit. */
 struct skeleton {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/die_scopes.h"
+#include "dwarf/die_scopes.h"
 
 #include <search.h>
 #include <string.h>

@@ -3,10 +3,10 @@
  * The namespaces and classes around functions. A DIE does not know its parent, so the first
  * question about a unit walks all of it. It runs under libdw_guarded(). All zeroes is empty.
  */
-#ifndef OBJECT_DIE_SCOPES_H
-#define OBJECT_DIE_SCOPES_H
+#ifndef DWARF_DIE_SCOPES_H
+#define DWARF_DIE_SCOPES_H
 
-#include "object/dwarf/die.h"
+#include "dwarf/die.h"
 
 struct die_scopes {
 	void *units; /* those that were walked, by tsearch() */

@@ -3,10 +3,10 @@
  * DWARF may name further files: dwz's common file, and each unit's .dwo. An object knows no root
  * and no debug folders, so whoever asks it a question lends it a way to find them.
  */
-#ifndef OBJECT_DWARF_FINDER_H
-#define OBJECT_DWARF_FINDER_H
+#ifndef DWARF_DWARF_FINDER_H
+#define DWARF_DWARF_FINDER_H
 
-#include "object/image.h"
+#include "elf/image.h"
 
 /* Gives 0 to accept a candidate, which it must hold to keep, or -ENOENT to see the next. */
 typedef int dwarf_candidate_f(void *arg, struct image *image);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/libdw_guard.h"
+#include "dwarf/libdw_guard.h"
 
 #include <setjmp.h>
 

@@ -3,8 +3,8 @@
  * When libdw runs out of memory it calls a handler that may not return, and its own handler ends
  * the process. Ours jumps back to the guard.
  */
-#ifndef OBJECT_LIBDW_GUARD_H
-#define OBJECT_LIBDW_GUARD_H
+#ifndef DWARF_LIBDW_GUARD_H
+#define DWARF_LIBDW_GUARD_H
 
 #include <elfutils/libdw.h>
 

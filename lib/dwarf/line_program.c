@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/line_program.h"
+#include "dwarf/line_program.h"
 
 #include <dwarf.h>
 
 #include "base/error.h"
-#include "object/dwarf/leb128.h"
+#include "base/leb128.h"
 
 struct program {
 	const struct debug_data *data;

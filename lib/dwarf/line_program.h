@@ -5,10 +5,10 @@
  * libdw can read these too, but it sorts the rows of all sequences into one list. The rows of code
  * that the linker discarded start at 0, so they then mingle with real ones and give wrong lines.
  */
-#ifndef OBJECT_LINE_PROGRAM_H
-#define OBJECT_LINE_PROGRAM_H
+#ifndef DWARF_LINE_PROGRAM_H
+#define DWARF_LINE_PROGRAM_H
 
-#include "object/dwarf/debug_data.h"
+#include "dwarf/debug_data.h"
 
 struct line_file {
 	const char *name; /* or NULL */

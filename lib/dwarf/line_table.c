@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/line_table.h"
+#include "dwarf/line_table.h"
 
 #include <inttypes.h>
 #include <string.h>

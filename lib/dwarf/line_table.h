@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* One unit's source positions, by address. The owner locks. All zeroes is empty. */
-#ifndef OBJECT_LINE_TABLE_H
-#define OBJECT_LINE_TABLE_H
+#ifndef DWARF_LINE_TABLE_H
+#define DWARF_LINE_TABLE_H
 
 #include "base/arena.h"
-#include "object/dwarf/line_program.h"
-#include "object/dwarf/units.h"
+#include "dwarf/line_program.h"
+#include "dwarf/units.h"
 
 struct line_table {
 	struct line_names names;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/unit_code.h"
+#include "dwarf/unit_code.h"
 
 #include <inttypes.h>
 
 #include "base/error.h"
 #include "base/log.h"
-#include "object/dwarf/libdw_guard.h"
+#include "dwarf/libdw_guard.h"
 
 struct walk {
 	struct units *units;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A walk over the code of one unit, whether its DIEs lie in the main file or in a .dwo file. */
-#ifndef OBJECT_UNIT_CODE_H
-#define OBJECT_UNIT_CODE_H
+#ifndef DWARF_UNIT_CODE_H
+#define DWARF_UNIT_CODE_H
 
-#include "object/dwarf/units.h"
+#include "dwarf/units.h"
 
 #define NO_CALLER SIZE_MAX
 

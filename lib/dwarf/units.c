@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/units.h"
+#include "dwarf/units.h"
 
 #include <string.h>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "object/dwarf/libdw_guard.h"
+#include "dwarf/libdw_guard.h"
 
 int units_guarded(struct units *units, int (*read)(void *arg), void *arg)
 {

@@ -4,15 +4,15 @@
  * who ask about source pay for it. libdw is not thread-safe: `lock` covers all here that is not
  * atomic, and is held around every call but the first.
  */
-#ifndef OBJECT_UNITS_H
-#define OBJECT_UNITS_H
+#ifndef DWARF_UNITS_H
+#define DWARF_UNITS_H
 
 #include <stdatomic.h>
 
 #include "base/lock.h"
-#include "object/dwarf/die_ranges.h"
-#include "object/dwarf/dwarf_finder.h"
-#include "object/dwarf/spans.h"
+#include "base/spans.h"
+#include "dwarf/die_ranges.h"
+#include "dwarf/dwarf_finder.h"
 
 #define NO_LINES UINT64_MAX
 

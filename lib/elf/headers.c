@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/headers.h"
+#include "elf/headers.h"
 
 #include <limits.h>
 #include <string.h>

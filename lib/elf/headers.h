@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Filling a new image from its file's headers, through libelf. */
-#ifndef OBJECT_HEADERS_H
-#define OBJECT_HEADERS_H
+#ifndef ELF_HEADERS_H
+#define ELF_HEADERS_H
 
-#include "object/image.h"
+#include "elf/image.h"
 
 /*
  * Reads from `fd`, or from the image's own bytes if that is -1. Only the ELF header and the program

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/image.h"
+#include "elf/image.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -7,7 +7,7 @@
 #include <zlib.h>
 
 #include "base/error.h"
-#include "object/headers.h"
+#include "elf/headers.h"
 
 #define MAX_DYNAMIC_STRING (64 * KIB)
 #define MAX_CRC_SIZE	   (8 * GIB)

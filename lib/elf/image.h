@@ -4,8 +4,8 @@
  * An image is immutable and counted, and every user of one file shares one image. Header fields are
  * as the file gave them, so they are not to be trusted; the reads below check their bounds.
  */
-#ifndef OBJECT_IMAGE_H
-#define OBJECT_IMAGE_H
+#ifndef ELF_IMAGE_H
+#define ELF_IMAGE_H
 
 #include <gelf.h>
 
@@ -13,7 +13,7 @@
 #include "base/macros.h"
 #include "base/registry.h"
 #include "base/vector.h"
-#include "object/pin.h"
+#include "elf/pinned_file.h"
 
 #define MAX_BUILD_ID 64
 

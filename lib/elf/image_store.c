@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/fork.h"
-#include "object/headers.h"
+#include "elf/headers.h"
 
 static struct registry images; /* under the global lock */
 

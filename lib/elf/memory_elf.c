@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The file is laid out as: ELF header, section headers, section names, sections. */
-#include "object/dwarf/excerpt.h"
+#include "elf/memory_elf.h"
 
 #include <string.h>
 

@@ -4,10 +4,10 @@
  * sections that it needs. So it touches no mapping that could raise SIGBUS and holds no descriptor,
  * and as it finds no link to another file, it opens none.
  */
-#ifndef OBJECT_EXCERPT_H
-#define OBJECT_EXCERPT_H
+#ifndef ELF_MEMORY_ELF_H
+#define ELF_MEMORY_ELF_H
 
-#include "object/dwarf/contents.h"
+#include "elf/section_data.h"
 
 struct excerpt_part {
 	const char *name;

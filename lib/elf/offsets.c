@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/offsets.h"
+#include "elf/offsets.h"
 
 #include <string.h>
 

@@ -4,10 +4,10 @@
  * sizes of its segments, so those of the real file must be worked out from their addresses. That is
  * done only as far as all linkers agree; beyond it there is no answer.
  */
-#ifndef OBJECT_OFFSETS_H
-#define OBJECT_OFFSETS_H
+#ifndef ELF_OFFSETS_H
+#define ELF_OFFSETS_H
 
-#include "object/image.h"
+#include "elf/image.h"
 
 /* Whether the image describes code whose bytes it does not have. */
 bool offsets_is_debug_only(const struct image *image);

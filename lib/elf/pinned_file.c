@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/pin.h"
+#include "elf/pinned_file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -7,8 +7,8 @@
  * SIGBUS. So nothing dereferences it: the kernel copies from it, and each copy is followed by a
  * check that the file is still the one that was pinned.
  */
-#ifndef OBJECT_PIN_H
-#define OBJECT_PIN_H
+#ifndef ELF_PINNED_FILE_H
+#define ELF_PINNED_FILE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/plt_area.h"
+#include "elf/plt_area.h"
 
 #include <string.h>
 

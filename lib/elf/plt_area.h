@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Where in a file the code of its PLT lies. */
-#ifndef OBJECT_PLT_AREA_H
-#define OBJECT_PLT_AREA_H
+#ifndef ELF_PLT_AREA_H
+#define ELF_PLT_AREA_H
 
-#include "object/relocations.h"
+#include "elf/relocations.h"
 
 struct plt_area {
 	uint64_t vaddr;

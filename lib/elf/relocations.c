@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/relocations.h"
+#include "elf/relocations.h"
 
 #include "arch/linkage.h"
 #include "base/error.h"

@@ -3,10 +3,10 @@
  * The relocations that a loader, or a static program's start-up code, applies: REL and RELA, of any
  * class and byte order. They are read in pieces, and nothing is kept.
  */
-#ifndef OBJECT_RELOCATIONS_H
-#define OBJECT_RELOCATIONS_H
+#ifndef ELF_RELOCATIONS_H
+#define ELF_RELOCATIONS_H
 
-#include "object/image.h"
+#include "elf/image.h"
 
 /* What a relocation does, whatever number its processor gives it. */
 enum relocation_kind {

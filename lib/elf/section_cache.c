@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/mirror.h"
+#include "elf/section_cache.h"
 
 #include "base/error.h"
 

@@ -3,13 +3,13 @@
  * A private copy of a section that fills in as it is read, so that a few questions cost a few
  * pages. Any thread may read it, and bytes that are there already need no lock and no system call.
  */
-#ifndef OBJECT_MIRROR_H
-#define OBJECT_MIRROR_H
+#ifndef ELF_SECTION_CACHE_H
+#define ELF_SECTION_CACHE_H
 
 #include <stdatomic.h>
 
 #include "base/lock.h"
-#include "object/dwarf/contents.h"
+#include "elf/section_data.h"
 
 struct mirror {
 	struct contents contents;

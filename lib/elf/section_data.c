@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/contents.h"
+#include "elf/section_data.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #include "base/deflated.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "object/dwarf/cfi.h"
+#include "unwind/cfi.h"
 
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2

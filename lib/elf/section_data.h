@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The bytes of debug and unwind data: where an image keeps them, and how to unpack them. */
-#ifndef OBJECT_CONTENTS_H
-#define OBJECT_CONTENTS_H
+#ifndef ELF_SECTION_DATA_H
+#define ELF_SECTION_DATA_H
 
 #include "object/object.h"
 

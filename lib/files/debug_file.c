@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/debug_file.h"
+#include "files/debug_file.h"
 
 #include "base/error.h"
 #include "base/text.h"
-#include "space/debuginfod.h"
-#include "space/quest.h"
+#include "files/debuginfod.h"
+#include "files/file_search.h"
 
 /* One file of a build, and the quest for it. */
 struct wanted {

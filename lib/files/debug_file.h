@@ -3,12 +3,12 @@
  * Finding separate debug files. The order is: by build ID, then by debug link, each in the target's
  * root and then on the host; lastly debuginfod, if it is on. A mismatch is logged and passed over.
  */
-#ifndef SPACE_DEBUG_FILE_H
-#define SPACE_DEBUG_FILE_H
+#ifndef FILES_DEBUG_FILE_H
+#define FILES_DEBUG_FILE_H
 
+#include "files/root.h"
+#include "files/settings.h"
 #include "object/object.h"
-#include "space/root.h"
-#include "space/settings.h"
 
 /* One round of searches, such as an attach. All its downloads share one time limit. */
 struct search {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/debuginfod.h"
+#include "files/debuginfod.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "space/download.h"
+#include "files/download.h"
 
 static void cleanup_download(struct download *const *download)
 {

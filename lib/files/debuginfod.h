@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Asking debuginfod for a file, within a search's time limit and with reports of progress. */
-#ifndef SPACE_DEBUGINFOD_H
-#define SPACE_DEBUGINFOD_H
+#ifndef FILES_DEBUGINFOD_H
+#define FILES_DEBUGINFOD_H
 
-#include "space/debug_file.h"
+#include "files/debug_file.h"
 
 /* Gives the image of what the servers in $DEBUGINFOD_URLS have. `label` is for progress reports. */
 int debuginfod_fetch(struct search *search, const char *build_id, const char *label,

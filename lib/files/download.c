@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/download.h"
+#include "files/download.h"
 
 #include <semaphore.h>
 
@@ -8,7 +8,7 @@
 #include "base/fork.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "space/libdebuginfod.h"
+#include "files/libdebuginfod.h"
 
 /* Each costs the host a thread and a few descriptors, for minutes if the server stays silent. */
 #define MAX_ABANDONED 64

@@ -6,10 +6,10 @@
  * time limits are set only through the environment, which is the host's. So the caller waits for as
  * long as it likes and then leaves. The thread uses nothing of the caller's, and ends when it can.
  */
-#ifndef SPACE_DOWNLOAD_H
-#define SPACE_DOWNLOAD_H
+#ifndef FILES_DOWNLOAD_H
+#define FILES_DOWNLOAD_H
 
-#include "space/debug_file.h"
+#include "files/debug_file.h"
 
 struct download;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/quest.h"
+#include "files/file_search.h"
 
 #include <limits.h>
 #include <stdarg.h>

@@ -3,10 +3,10 @@
  * Trying places for one file that belongs with an object, and logging what became of each. These
  * give 0 once a candidate is accepted, -ENOENT to go on looking, or a shortage.
  */
-#ifndef SPACE_QUEST_H
-#define SPACE_QUEST_H
+#ifndef FILES_FILE_SEARCH_H
+#define FILES_FILE_SEARCH_H
 
-#include "space/root.h"
+#include "files/root.h"
 
 struct quest {
 	const struct root *root;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/ld_conf.h"
+#include "files/ld_conf.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -3,11 +3,11 @@
  * The loader's configuration files, read inside a root. ld.so.cache is never used: it is often
  * missing from a sysroot or stale in a container, and it is made from these files.
  */
-#ifndef SPACE_LD_CONF_H
-#define SPACE_LD_CONF_H
+#ifndef FILES_LD_CONF_H
+#define FILES_LD_CONF_H
 
 #include "base/arena.h"
-#include "space/root.h"
+#include "files/root.h"
 
 enum ld_conf_item {
 	LD_CONF_FOLDER,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/libdebuginfod.h"
+#include "files/libdebuginfod.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

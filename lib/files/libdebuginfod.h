@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* libdebuginfod, which brings libcurl and some thirty other libraries, and so is loaded on need. */
-#ifndef SPACE_LIBDEBUGINFOD_H
-#define SPACE_LIBDEBUGINFOD_H
+#ifndef FILES_LIBDEBUGINFOD_H
+#define FILES_LIBDEBUGINFOD_H
 
 #include <limits.h>
 

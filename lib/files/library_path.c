@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/library_path.h"
+#include "files/library_path.h"
 
 #include <stdio.h>
 

@@ -3,12 +3,12 @@
  * Where a loader would find one library, by the rules of glibc or of musl. Nothing is run. Paths
  * are the host's, as in sysroot.h. All of this belongs to one call of proc_open_file().
  */
-#ifndef SPACE_LIBRARY_PATH_H
-#define SPACE_LIBRARY_PATH_H
+#ifndef FILES_LIBRARY_PATH_H
+#define FILES_LIBRARY_PATH_H
 
 #include "arch/abi.h"
-#include "space/ld_conf.h"
-#include "space/sysroot.h"
+#include "files/ld_conf.h"
+#include "files/sysroot.h"
 
 /* A file that the loader would have loaded, and so may need others. */
 struct loaded_file {

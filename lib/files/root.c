@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/root.h"
+#include "files/root.h"
 
 #include <fcntl.h>
 #include <limits.h>

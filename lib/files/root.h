@@ -3,10 +3,10 @@
  * Opening files under a root that is not ours to trust: a container's, a jail's or a sysroot.
  * Only regular files are opened, nothing blocks, and no symbolic link leads out of the root.
  */
-#ifndef SPACE_ROOT_H
-#define SPACE_ROOT_H
+#ifndef FILES_ROOT_H
+#define FILES_ROOT_H
 
-#include "object/image.h"
+#include "elf/image.h"
 
 struct root {
 	int fd;		    /* of the folder; -1 for the host's own root */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/settings.h"
+#include "files/settings.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A handle's choices on finding and indexing files: its own copy of the caller's options. */
-#ifndef SPACE_SETTINGS_H
-#define SPACE_SETTINGS_H
+#ifndef FILES_SETTINGS_H
+#define FILES_SETTINGS_H
 
 #include <libproc_ext.h>
 

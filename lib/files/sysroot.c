@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/sysroot.h"
+#include "files/sysroot.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,12 +3,12 @@
  * The folder that stands for / while a file's libraries are looked for. Paths here are all the
  * host's. One that starts with the sysroot's is walked inside it, so that no link leads out.
  */
-#ifndef SPACE_SYSROOT_H
-#define SPACE_SYSROOT_H
+#ifndef FILES_SYSROOT_H
+#define FILES_SYSROOT_H
 
 #include <limits.h>
 
-#include "space/root.h"
+#include "files/root.h"
 
 struct sysroot {
 	struct root root; /* the host's own, if there is no sysroot */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/roles.h"
+#include "object/clone_suffix.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What a compiler's suffix says of a function. */
-#ifndef OBJECT_ROLES_H
-#define OBJECT_ROLES_H
+#ifndef OBJECT_CLONE_SUFFIX_H
+#define OBJECT_CLONE_SUFFIX_H
 
 #include "object/object.h"
 

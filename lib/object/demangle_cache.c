@@ -4,8 +4,8 @@
 
 #include "arch/copy.h"
 #include "base/error.h"
-#include "object/demangle.h"
 #include "object/internal.h"
+#include "symbols/demangle.h"
 
 static int make_slots(struct object *object)
 {

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/frames.h"
+#include "object/function_extents.h"
 
 #include "base/error.h"
 #include "base/log.h"
-#include "object/dwarf/cfi.h"
-#include "object/dwarf/mirror.h"
-#include "object/dwarf/spans.h"
+#include "base/spans.h"
+#include "elf/section_cache.h"
+#include "unwind/cfi.h"
 
 struct frames {
 	/* The file's own search table, if it has one, and the entries that it leads to. */

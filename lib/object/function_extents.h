@@ -3,8 +3,8 @@
  * The extents of functions, named or not, from an object's unwind data. They are a facet: copied on
  * first need and kept by the object, so a warm lookup makes no system call and takes no lock.
  */
-#ifndef OBJECT_FRAMES_H
-#define OBJECT_FRAMES_H
+#ifndef OBJECT_FUNCTION_EXTENTS_H
+#define OBJECT_FUNCTION_EXTENTS_H
 
 #include "object/object.h"
 

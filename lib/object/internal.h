@@ -5,10 +5,10 @@
 
 #include "base/arena.h"
 #include "base/lock.h"
-#include "object/addr_index.h"
-#include "object/name_index.h"
 #include "object/object.h"
-#include "object/sources/source.h"
+#include "symbols/addr_index.h"
+#include "symbols/name_index.h"
+#include "symbols/providers/provider.h"
 
 struct object {
 	struct registered link; /* in the cache, by these two, which it holds */

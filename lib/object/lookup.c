@@ -2,9 +2,9 @@
 /* An object's lookups: through an index where there is one, and by a scan while that is cheaper. */
 #include "arch/copy.h"
 #include "base/error.h"
-#include "object/demangle.h"
 #include "object/internal.h"
-#include "object/scan.h"
+#include "symbols/demangle.h"
+#include "symbols/scan.h"
 
 /* Building an index costs about as much as this many scans. */
 #define FREE_SCANS 8

@@ -8,8 +8,8 @@
 #ifndef OBJECT_OBJECT_H
 #define OBJECT_OBJECT_H
 
-#include "object/image.h"
-#include "object/symbol.h"
+#include "elf/image.h"
+#include "symbols/symbol.h"
 
 struct object;
 

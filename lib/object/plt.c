@@ -8,8 +8,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "object/demangle.h"
-#include "object/plt_area.h"
+#include "elf/plt_area.h"
+#include "symbols/demangle.h"
 
 #define MAX_PLT_SIZE   (64 * MIB)
 #define MAX_NAMES_SIZE (256 * MIB)

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/source_chain.h"
+#include "object/source_chain.h"
 
 #include <string.h>
 
 #include "base/error.h"
-#include "object/demangle.h"
-#include "object/dwarf/line_table.h"
-#include "object/dwarf/unit_code.h"
+#include "dwarf/line_table.h"
+#include "dwarf/unit_code.h"
+#include "symbols/demangle.h"
 
 #define NO_FILE UINT32_MAX
 

@@ -8,7 +8,7 @@
 
 #include <libproc_ext.h>
 
-#include "object/dwarf/dwarf_finder.h"
+#include "dwarf/dwarf_finder.h"
 #include "object/object.h"
 
 /* As proc_addr2source(). The strings last as long as the object. Fails only for a shortage. */

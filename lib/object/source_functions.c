@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The first question walks all units into a catalogue, so that later ones only filter names. */
-#include "object/dwarf/source_functions.h"
+#include "object/source_functions.h"
 
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "object/demangle.h"
-#include "object/dwarf/die_scopes.h"
-#include "object/dwarf/unit_code.h"
+#include "dwarf/die_scopes.h"
+#include "dwarf/unit_code.h"
+#include "symbols/demangle.h"
 
 #define RECENT_NAMES 1024
 

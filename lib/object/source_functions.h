@@ -3,7 +3,7 @@
 #ifndef OBJECT_SOURCE_FUNCTIONS_H
 #define OBJECT_SOURCE_FUNCTIONS_H
 
-#include "object/dwarf/dwarf_finder.h"
+#include "dwarf/dwarf_finder.h"
 #include "object/object.h"
 
 /* Its strings last for the visit only. */

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/unwinder.h"
+#include "object/unwinder.h"
 
 #include <elfutils/libdwfl.h>
 
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "object/dwarf/excerpt.h"
-#include "object/dwarf/libdw_guard.h"
-#include "object/dwarf/screen.h"
+#include "dwarf/libdw_guard.h"
+#include "elf/memory_elf.h"
+#include "unwind/screen.h"
 
 /* libdwfl wants an id for the process and the thread that it thinks it is looking at. */
 #define SOME_ID 1

@@ -6,7 +6,7 @@
 #ifndef PROBE_BINDING_H
 #define PROBE_BINDING_H
 
-#include "object/relocations.h"
+#include "elf/relocations.h"
 #include "probe/scope.h"
 #include "space/space.h"
 

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "object/demangle.h"
-#include "object/roles.h"
+#include "object/clone_suffix.h"
 #include "probe/names.h"
+#include "symbols/demangle.h"
 
 /* The names lie end to end, so that one memmem() searches them all. */
 struct derived {

@@ -5,12 +5,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "object/demangle.h"
+#include "object/clone_suffix.h"
 #include "object/plt.h"
-#include "object/roles.h"
 #include "object/usdt.h"
 #include "probe/nearest.h"
 #include "space/source.h"
+#include "symbols/demangle.h"
 
 struct inquiry {
 	const struct view *view;

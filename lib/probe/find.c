@@ -3,13 +3,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "object/demangle.h"
-#include "object/dwarf/frames.h"
+#include "object/clone_suffix.h"
+#include "object/function_extents.h"
 #include "object/plt.h"
-#include "object/roles.h"
 #include "probe/derived.h"
 #include "probe/names.h"
 #include "space/source.h"
+#include "symbols/demangle.h"
 
 struct finder {
 	struct hits *hits;

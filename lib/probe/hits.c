@@ -5,7 +5,7 @@
 
 #include "arch/abi.h"
 #include "base/error.h"
-#include "object/roles.h"
+#include "object/clone_suffix.h"
 
 void hits_deinit(struct hits *hits)
 {

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "object/demangle.h"
-#include "object/roles.h"
+#include "object/clone_suffix.h"
+#include "symbols/demangle.h"
 
 static void cut(char *from, const char *rest)
 {

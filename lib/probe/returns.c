@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "object/dwarf/frames.h"
+#include "object/function_extents.h"
 
 static const char returns_twice[] = "it returns more than once";
 static const char switches_stacks[] = "it returns on another stack";

@@ -2,10 +2,10 @@
 #include "probe/site.h"
 
 #include "base/error.h"
-#include "object/demangle.h"
-#include "object/offsets.h"
+#include "elf/offsets.h"
 #include "object/plt.h"
 #include "probe/returns.h"
+#include "symbols/demangle.h"
 
 void site_maker_deinit(struct site_maker *maker)
 {

@@ -2,8 +2,8 @@
 /* A path for a module's file that the kernel can open for us, as a uprobe needs. */
 #include "base/error.h"
 #include "base/text.h"
-#include "space/locate.h"
 #include "space/space.h"
+#include "target/live/locate.h"
 
 int space_mapping_path(struct space *space, const struct mapping *mapping, char path[PATH_MAX])
 {

@@ -16,8 +16,8 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "object/demangle.h"
-#include "space/perf_map_file.h"
+#include "symbols/demangle.h"
+#include "target/live/perf_map_file.h"
 
 #define MAX_MAP_SIZE GIB
 #define SAMPLE_SIZE  (2 * KIB)

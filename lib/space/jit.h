@@ -8,7 +8,7 @@
 #define SPACE_JIT_H
 
 #include "space/layout.h"
-#include "space/process.h"
+#include "target/live/process.h"
 
 struct jit;
 

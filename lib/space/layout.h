@@ -3,8 +3,8 @@
 #ifndef SPACE_LAYOUT_H
 #define SPACE_LAYOUT_H
 
-#include "space/auxv.h"
 #include "space/module.h"
+#include "target/auxv.h"
 
 struct named_module {
 	const char *name; /* its base name */

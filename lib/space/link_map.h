@@ -10,7 +10,7 @@
 #include <rtld_db.h>
 
 #include "base/vector.h"
-#include "space/memory.h"
+#include "target/live/proc_memory.h"
 
 #define MAX_LINKS 65536
 

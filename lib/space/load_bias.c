@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/placement.h"
+#include "space/load_bias.h"
 
 /* How far back to look for an object's first mapping. Most have five; mprotect() can add more. */
 #define MAX_LOOK_BACK 4096

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Whether, and with what bias, the mappings of a file are a loaded copy of it. */
-#ifndef SPACE_PLACEMENT_H
-#define SPACE_PLACEMENT_H
+#ifndef SPACE_LOAD_BIAS_H
+#define SPACE_LOAD_BIAS_H
 
 #include "space/layout.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "space/link_map.h"
-#include "space/survey.h"
+#include "space/maps_scan.h"
 
 int loader_hook(struct space *space, uint64_t *addr)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/survey.h"
+#include "space/maps_scan.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -7,11 +7,11 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/log.h"
-#include "space/auxv.h"
 #include "space/link_map.h"
-#include "space/maps.h"
-#include "space/placement.h"
-#include "space/status.h"
+#include "space/load_bias.h"
+#include "target/auxv.h"
+#include "target/live/maps.h"
+#include "target/live/status.h"
 
 struct survey {
 	struct locator locator;

@@ -4,11 +4,11 @@
  * loader vouch for, in their order, and then any other file that is mapped just as a loader would
  * map it. So a process without a usable link map loses its order, and none of its names.
  */
-#ifndef SPACE_SURVEY_H
-#define SPACE_SURVEY_H
+#ifndef SPACE_MAPS_SCAN_H
+#define SPACE_MAPS_SCAN_H
 
-#include "space/claim.h"
-#include "space/process.h"
+#include "space/module_match.h"
+#include "target/live/process.h"
 
 /*
  * `known` has the modules of earlier looks, which are used again where they still hold; new ones

@@ -11,7 +11,7 @@
 
 #include "base/arena.h"
 #include "object/object.h"
-#include "space/mapping.h"
+#include "target/mapping.h"
 
 /* Addresses that a module's segments cover, in whole pages. Other things may lie between two. */
 struct addr_range {

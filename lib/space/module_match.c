@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/claim.h"
+#include "space/module_match.h"
 
 #include <inttypes.h>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "space/memory_image.h"
-#include "space/placement.h"
+#include "space/load_bias.h"
+#include "target/memory_image.h"
 
 static int compare_files(const struct mapping *a, const struct mapping *b)
 {

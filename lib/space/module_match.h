@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Making a module of the mappings of one loaded file, or finding the one that it was before. */
-#ifndef SPACE_CLAIM_H
-#define SPACE_CLAIM_H
+#ifndef SPACE_MODULE_MATCH_H
+#define SPACE_MODULE_MATCH_H
 
-#include "space/debug_file.h"
+#include "files/debug_file.h"
 #include "space/layout.h"
-#include "space/locate.h"
+#include "target/live/locate.h"
 
 typedef VECTOR(struct module *) module_vector;
 

@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "object/dwarf/source_chain.h"
-#include "space/debug_file.h"
-#include "space/quest.h"
+#include "files/debug_file.h"
+#include "files/file_search.h"
+#include "object/source_chain.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug/"
 

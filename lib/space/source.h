@@ -3,7 +3,7 @@
 #ifndef SPACE_SOURCE_H
 #define SPACE_SOURCE_H
 
-#include "object/dwarf/source_functions.h"
+#include "object/source_functions.h"
 #include "space/space.h"
 
 /* source_functions_each() for a module, which need not have an object. */

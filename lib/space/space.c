@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/text.h"
-#include "space/perf_map_file.h"
-#include "space/survey.h"
+#include "space/maps_scan.h"
+#include "target/live/perf_map_file.h"
 
 /* An exec pulls the address space from under a survey. The next finds the new one. */
 #define SURVEY_ATTEMPTS 8

@@ -14,11 +14,11 @@
 
 #include "base/macros.h"
 #include "base/readers.h"
+#include "files/settings.h"
 #include "space/jit.h"
 #include "space/layout.h"
-#include "space/process.h"
-#include "space/settings.h"
-#include "space/staleness.h"
+#include "target/live/process.h"
+#include "target/live/staleness.h"
 
 struct space;
 

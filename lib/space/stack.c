@@ -2,8 +2,8 @@
 #include "space/stack.h"
 
 #include "base/error.h"
-#include "object/dwarf/unwinder.h"
-#include "object/roles.h"
+#include "object/clone_suffix.h"
+#include "object/unwinder.h"
 
 #define WINDOW_ALIGNMENT (4 * KIB)
 #define WINDOW_SIZE	 (8 * KIB)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/addr_index.h"
+#include "symbols/addr_index.h"
 
 #include "base/error.h"
 

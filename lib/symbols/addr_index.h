@@ -10,10 +10,10 @@
  * In a large object the table and the entries are both out of the cache. Every 32nd bucket is kept
  * apart as a milestone, from which the place of the entries is guessed, so the two misses overlap.
  */
-#ifndef OBJECT_ADDR_INDEX_H
-#define OBJECT_ADDR_INDEX_H
+#ifndef SYMBOLS_ADDR_INDEX_H
+#define SYMBOLS_ADDR_INDEX_H
 
-#include "object/sort.h"
+#include "symbols/sort.h"
 
 #define MILESTONE_STRIDE 32
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/aliases.h"
+#include "symbols/aliases.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Settling the entries that share an address: which are copies, and which name comes first. */
-#ifndef OBJECT_ALIASES_H
-#define OBJECT_ALIASES_H
+#ifndef SYMBOLS_ALIASES_H
+#define SYMBOLS_ALIASES_H
 
-#include "object/table.h"
+#include "symbols/table.h"
 
 /* Room to work in, kept between runs. Starts as all zeroes but for `tables`. */
 struct settler {

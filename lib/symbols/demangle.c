@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/demangle.h"
+#include "symbols/demangle.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "base/vector.h"
-#include "object/demangle_packs.h"
+#include "symbols/demangle_packs.h"
 
 /* Back references let a short name expand exponentially. */
 #define MAX_MANGLED   (64 * KIB)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* C++ and Rust names, through libiberty, within bounds on stack and output. */
-#ifndef OBJECT_DEMANGLE_H
-#define OBJECT_DEMANGLE_H
+#ifndef SYMBOLS_DEMANGLE_H
+#define SYMBOLS_DEMANGLE_H
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/demangle_packs.h"
+#include "symbols/demangle_packs.h"
 
 #include <libiberty/demangle.h>
 #include <string.h>

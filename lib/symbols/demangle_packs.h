@@ -4,8 +4,8 @@
  * whole tree below an expansion. Substitutions can make that take years, with no output for our
  * limit to count; and for `sizeof...` among a lambda's parameters, version 2.40 follows NULL.
  */
-#ifndef OBJECT_DEMANGLE_PACKS_H
-#define OBJECT_DEMANGLE_PACKS_H
+#ifndef SYMBOLS_DEMANGLE_PACKS_H
+#define SYMBOLS_DEMANGLE_PACKS_H
 
 /* Gives 1 for such a name, 0 or -ENOMEM. It needs as much stack as demangling does. */
 int demangle_packs_unsafe(const char *name, int options);

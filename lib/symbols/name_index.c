@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/name_index.h"
+#include "symbols/name_index.h"
 
 #include "base/error.h"
 #include "base/text.h"

@@ -4,10 +4,10 @@
  * A cell holds the definition that the name means. The others of that name are listed apart, so
  * that a thousand static `init`s make no long probe sequence.
  */
-#ifndef OBJECT_NAME_INDEX_H
-#define OBJECT_NAME_INDEX_H
+#ifndef SYMBOLS_NAME_INDEX_H
+#define SYMBOLS_NAME_INDEX_H
 
-#include "object/sort.h"
+#include "symbols/sort.h"
 
 struct name_index;
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/scan.h"
+#include "symbols/scan.h"
 
 #include <string.h>
 
 #include "base/error.h"
-#include "object/aliases.h"
 #include "object/object.h"
+#include "symbols/aliases.h"
 
 #define STRINGS_CHUNK (64 * KIB)
 

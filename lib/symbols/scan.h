@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Answers without an index: passes over the tables that keep only what matches. */
-#ifndef OBJECT_SCAN_H
-#define OBJECT_SCAN_H
+#ifndef SYMBOLS_SCAN_H
+#define SYMBOLS_SCAN_H
 
-#include "object/table.h"
+#include "symbols/table.h"
 
 /* Gives what the address index would; -ENOENT if no symbol covers `vaddr`. */
 int scan_for_addr(struct table *tables, size_t table_count, uint64_t vaddr, struct symbol *symbol);

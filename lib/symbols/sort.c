@@ -10,12 +10,12 @@
  * and subtracted for the full table's non-local rows. Where it comes to zero the two agree, and the
  * second pass leaves the copies out. Elsewhere settle() compares names.
  */
-#include "object/sort.h"
+#include "symbols/sort.h"
 
 #include <string.h>
 
 #include "base/error.h"
-#include "object/aliases.h"
+#include "symbols/aliases.h"
 
 #define MAX_PARTS      2048U
 #define ROWS_IN_PART   128U

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Turning an object's tables into one sorted array of entries, in linear time. */
-#ifndef OBJECT_SORT_H
-#define OBJECT_SORT_H
+#ifndef SYMBOLS_SORT_H
+#define SYMBOLS_SORT_H
 
-#include "object/table.h"
+#include "symbols/table.h"
 
 struct sorted {
 	struct pages pages;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/strtab.h"
+#include "symbols/strtab.h"
 
 #include <string.h>
 

@@ -7,14 +7,14 @@
  * becomes a terminator as it is copied, so that names need no trimming later; a bitmap remembers
  * where.
  */
-#ifndef OBJECT_STRTAB_H
-#define OBJECT_STRTAB_H
+#ifndef SYMBOLS_STRTAB_H
+#define SYMBOLS_STRTAB_H
 
 #include <stdatomic.h>
 
 #include "base/lock.h"
 #include "base/macros.h"
-#include "object/pin.h"
+#include "elf/pinned_file.h"
 
 struct strtab {
 	_Atomic(const char *) whole; /* all of it, once that is copied */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/symbol.h"
+#include "symbols/symbol.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A symbol as an object hands it out: a value, whose strings are borrowed from the object. */
-#ifndef OBJECT_SYMBOL_H
-#define OBJECT_SYMBOL_H
+#ifndef SYMBOLS_SYMBOL_H
+#define SYMBOLS_SYMBOL_H
 
 #include <gelf.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/table.h"
+#include "symbols/table.h"
 
 #include <endian.h>
 #include <string.h>

@@ -3,12 +3,12 @@
  * A symbol table: ELF-shaped rows and their strings, wherever a source found or made them. Rows are
  * never kept; they are read in chunks, and what matters of each is packed into an entry.
  */
-#ifndef OBJECT_TABLE_H
-#define OBJECT_TABLE_H
+#ifndef SYMBOLS_TABLE_H
+#define SYMBOLS_TABLE_H
 
-#include "object/image.h"
-#include "object/strtab.h"
-#include "object/symbol.h"
+#include "elf/image.h"
+#include "symbols/strtab.h"
+#include "symbols/symbol.h"
 
 #define ROW_BITS   26
 #define TABLE_BITS 3

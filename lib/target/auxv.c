@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/auxv.h"
+#include "target/auxv.h"
 
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "space/process.h"
-#include "space/status.h"
+#include "target/live/process.h"
+#include "target/live/status.h"
 
 /* The kernel allows 6 MiB for the arguments, the environment and the pointers to them. */
 #define MAX_STACK_START (8 * MIB)

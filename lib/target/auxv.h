@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What the kernel told a process at its start. */
-#ifndef SPACE_AUXV_H
-#define SPACE_AUXV_H
+#ifndef TARGET_AUXV_H
+#define TARGET_AUXV_H
 
 #include <elf.h>
 
-#include "space/memory.h"
+#include "target/live/proc_memory.h"
 
 #define MAX_AUXV_ENTRIES 64 /* the kernel has room for about half as many */
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* One line of /proc/PID/maps. */
-#ifndef SPACE_MAPPING_H
-#define SPACE_MAPPING_H
+#ifndef TARGET_MAPPING_H
+#define TARGET_MAPPING_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/memory_image.h"
+#include "target/memory_image.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,12 +2,12 @@
 /*
  * Images made from a process's memory, for objects whose file cannot be had. Equal ones are shared.
  */
-#ifndef SPACE_MEMORY_IMAGE_H
-#define SPACE_MEMORY_IMAGE_H
+#ifndef TARGET_MEMORY_IMAGE_H
+#define TARGET_MEMORY_IMAGE_H
 
-#include "object/image.h"
-#include "space/mapping.h"
-#include "space/memory.h"
+#include "elf/image.h"
+#include "target/live/proc_memory.h"
+#include "target/mapping.h"
 
 /* The vDSO is a whole file, mapped as it is. */
 int memory_image_of_vdso(const struct memory *memory, const struct mapping *mapping,

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/cfi.h"
+#include "unwind/cfi.h"
 
 #include <dwarf.h>
 
+#include "base/leb128.h"
 #include "base/macros.h"
-#include "object/dwarf/leb128.h"
 
 #define FORMAT_BITS 0x0f
 

@@ -3,10 +3,10 @@
  * Just enough of the call frame formats to tell which code an entry covers, and where its rules
  * lie. libdw runs those, but it has no call for either. Most parsers need only the first bytes.
  */
-#ifndef OBJECT_CFI_H
-#define OBJECT_CFI_H
+#ifndef UNWIND_CFI_H
+#define UNWIND_CFI_H
 
-#include "object/dwarf/contents.h"
+#include "elf/section_data.h"
 
 /* Only cfi_parse_rules() needs more bytes than these. */
 #define CFI_HEADER_SIZE 24

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "object/dwarf/screen.h"
+#include "unwind/screen.h"
 
 #include <dwarf.h>
 #include <string.h>
 
-#include "object/dwarf/leb128.h"
+#include "base/leb128.h"
 
 /* The highest register of x86-64 is 145, and compilers remember one state at a time. */
 #define MAX_REGISTER 255

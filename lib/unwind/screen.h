@@ -5,13 +5,13 @@
  * have it allocate gigabytes. An FDE with such rules is blanked in our copy, and then covers
  * nothing.
  */
-#ifndef OBJECT_SCREEN_H
-#define OBJECT_SCREEN_H
+#ifndef UNWIND_SCREEN_H
+#define UNWIND_SCREEN_H
 
 #include <elfutils/libdw.h>
 
-#include "object/dwarf/cfi.h"
-#include "object/dwarf/excerpt.h"
+#include "elf/memory_elf.h"
+#include "unwind/cfi.h"
 
 struct screen {
 	struct excerpt_part table;

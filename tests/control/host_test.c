@@ -180,11 +180,12 @@ TEST(controller_calls_nothing_outside_itself)
 {
 	/* The build folder may still have the object of a file that has been renamed. */
 	const char *objects =
-		sh("cd \"$SOURCE_DIR/lib\" && echo control/controller*.c | sed 's/[.]c/.o/g'");
-	const char *outside = sh("cd \"$BUILD_DIR/lib\" && ld -r -o \"$OLDPWD/all.o\" %s "
-				 "arch/bare.o arch/debug_regs.o arch/regs.o arch/syscalls.o "
-				 "arch/trap.o && nm -u \"$OLDPWD/all.o\" | "
-				 "sed '/_GLOBAL_OFFSET_TABLE_/d; /gcov/d'",
-				 objects);
+		sh("cd \"$SOURCE_DIR/lib\" && echo control/controller/*.c | sed 's/[.]c/.o/g'");
+	const char *outside = sh(
+		"cd \"$BUILD_DIR/lib\" && ld -r -o \"$OLDPWD/all.o\" %s "
+		"arch/x86/freestanding.o arch/x86/debug_regs.o arch/x86/regs.o arch/x86/syscalls.o "
+		"arch/x86/trap.o && nm -u \"$OLDPWD/all.o\" | "
+		"sed '/_GLOBAL_OFFSET_TABLE_/d; /gcov/d'",
+		objects);
 	ATF_REQUIRE_STREQ("", outside);
 }

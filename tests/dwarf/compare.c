@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "source/compare.h"
+#include "dwarf/compare.h"
 
 struct proc_handle *open_file(const char *path, const char *debug_dir)
 {

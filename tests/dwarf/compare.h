@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What the tests of source lines, PLT stubs, ranges and build IDs share. */
-#ifndef TESTS_SOURCE_COMPARE_H
-#define TESTS_SOURCE_COMPARE_H
+#ifndef TESTS_DWARF_COMPARE_H
+#define TESTS_DWARF_COMPARE_H
 
 #include "support/support.h"
 
-#define SOURCES "$FIXTURES/source/first.c $FIXTURES/source/second.c"
+#define SOURCES "$FIXTURES/dwarf/first.c $FIXTURES/dwarf/second.c"
 
 /* `debug_dir` may be NULL. */
 struct proc_handle *open_file(const char *path, const char *debug_dir);

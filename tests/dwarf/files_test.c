@@ -2,7 +2,7 @@
 /* The further files that DWARF names, and files that are damaged or change. */
 #include <fcntl.h>
 
-#include "source/compare.h"
+#include "dwarf/compare.h"
 
 static void require_chains(const char *path, const char *debug_dir, const char *reference)
 {
@@ -47,14 +47,14 @@ TEST(a_dwz_file_that_one_handle_missed_is_found_by_the_next)
 	ATF_REQUIRE(early.function == NULL);
 
 	require_chains("program", "debug", "whole");
-	REQUIRE_CONTAINS(early.file, "/fixtures/source/");
+	REQUIRE_CONTAINS(early.file, "/fixtures/dwarf/");
 	proc_free(without);
 }
 
 TEST(a_dwz_file_of_another_build_gives_no_names)
 {
 	build_with_dwz("common");
-	sh("g++ -O2 -g -o a $FIXTURES/source/classes.cc && cp a b && rm common && dwz -m common a "
+	sh("g++ -O2 -g -o a $FIXTURES/dwarf/classes.cc && cp a b && rm common && dwz -m common a "
 	   "b");
 	struct proc_handle *handle = open_file("program", NULL);
 	ATF_REQUIRE_MATCH("^[?][?] ", chain_at(handle, nm_value("whole", "main")));

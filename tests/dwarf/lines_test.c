@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proc_addr2source() on what real toolchains write. */
-#include "source/compare.h"
+#include "dwarf/compare.h"
 
 static void require_agreement(const char *compiler)
 {
@@ -105,7 +105,7 @@ TEST(discarded_code_lends_no_lines_to_real_code)
 
 TEST(cxx_names_are_demangled_as_addr2line_does)
 {
-	sh("g++ -O2 -g -o program $FIXTURES/source/classes.cc");
+	sh("g++ -O2 -g -o program $FIXTURES/dwarf/classes.cc");
 	uint64_t addr = nm_value("program", "_ZN6shapes7measureEPKNS_3boxIiEE");
 	struct proc_handle *handle = open_file("program", NULL);
 	struct proc_source chain[2];
@@ -152,7 +152,7 @@ TEST(a_return_address_belongs_to_its_call)
 
 TEST(the_count_is_whole_however_little_is_stored)
 {
-	sh("g++ -O2 -g -o program $FIXTURES/source/classes.cc");
+	sh("g++ -O2 -g -o program $FIXTURES/dwarf/classes.cc");
 	struct proc_addr addr = { .addr = nm_value("program", "_ZN6shapes7measureEPKNS_3boxIiEE") };
 	struct proc_handle *handle = open_file("program", NULL);
 	struct proc_source chain[2] = { [1].line = 12345 };
@@ -167,7 +167,7 @@ TEST(the_count_is_whole_however_little_is_stored)
 
 TEST(a_caller_with_a_newer_header_gets_zero_in_new_members)
 {
-	sh("g++ -O2 -g -o program $FIXTURES/source/classes.cc");
+	sh("g++ -O2 -g -o program $FIXTURES/dwarf/classes.cc");
 	struct proc_addr addr = { .addr = nm_value("program", "_ZN6shapes7measureEPKNS_3boxIiEE") };
 	struct proc_handle *handle = open_file("program", NULL);
 	struct {

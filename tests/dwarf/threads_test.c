@@ -2,7 +2,7 @@
 /* libdw is not thread-safe, but the calls that use it are. */
 #include <pthread.h>
 
-#include "source/compare.h"
+#include "dwarf/compare.h"
 
 #define THREADS 4
 #define LENGTH	1024

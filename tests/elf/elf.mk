@@ -1,2 +1,2 @@
 # This test makes collisions for the library's own hash function.
-$(BUILD)/tests/host/collision_test.o: TEST_FLAGS += -Ilib
+$(BUILD)/tests/elf/collision_test.o: TEST_FLAGS += -Ilib

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "permission/users.h"
+#include "environments/users.h"
 #include "support/host.h"
 
 #define OBJECTS "./proctool objects --json -p $PID"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "field.h"
+#include "environments/deployments.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -21,7 +21,7 @@ bool require_map_files(bool opens)
 void trickster_build(void)
 {
 	/* Bound at once, so that it needs nothing of a loader whose lists it has spoilt. */
-	puppet_build("gcc -Wl,-z,now \"$FIXTURES/field/tricks.c\"");
+	puppet_build("gcc -Wl,-z,now \"$FIXTURES/deployments/tricks.c\"");
 }
 
 struct target trickster_start(void)

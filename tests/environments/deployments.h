@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Set-ups that the tests of real deployments share. */
-#ifndef TESTS_FIELD_H
-#define TESTS_FIELD_H
+#ifndef TESTS_ENVIRONMENTS_DEPLOYMENTS_H
+#define TESTS_ENVIRONMENTS_DEPLOYMENTS_H
 
 #include "support/host.h"
 #include "support/sample.h"
@@ -28,7 +28,7 @@
 /* Requires that map_files does or does not open, and returns its argument. */
 bool require_map_files(bool opens);
 
-/* Builds ./puppet with the tricks of fixtures/field/tricks.c. */
+/* Builds ./puppet with the tricks of fixtures/deployments/tricks.c. */
 void trickster_build(void);
 
 /* Builds and starts it. */

@@ -367,14 +367,14 @@ TEST(fork_at_any_moment_of_other_threads)
 TEST(host_may_lock_its_calls_against_a_fork)
 {
 	sh("gcc -pthread -I \"$SOURCE_DIR/include\" ${SANITIZE:+-fsanitize=$SANITIZE} "
-	   "-o guarded \"$FIXTURES/host/guarded.c\"");
+	   "-o guarded \"$FIXTURES/environments/guarded.c\"");
 	ATF_REQUIRE_STREQ("done", sh("./guarded \"$BUILD_DIR/libproc.so\""));
 }
 
 TEST(hosts_fork_handler_may_wait_for_the_first_download)
 {
 	sh("gcc -s -pthread -I \"$SOURCE_DIR/include\" ${SANITIZE:+-fsanitize=$SANITIZE} "
-	   "-o first_download \"$FIXTURES/host/first_download.c\"");
+	   "-o first_download \"$FIXTURES/environments/first_download.c\"");
 	const char *said = sh("DEBUGINFOD_URLS=file://$PWD/none DEBUGINFOD_CACHE_PATH=$PWD/cache "
 			      "./first_download \"$BUILD_DIR/libproc.so\"");
 	ATF_REQUIRE_STREQ("loaded", said);

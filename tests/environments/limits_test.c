@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 
 static long bytes_read(void)
 {

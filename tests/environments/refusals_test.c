@@ -4,7 +4,7 @@
 #include <sys/mount.h>
 #include <sys/wait.h>
 
-#include "permission/users.h"
+#include "environments/users.h"
 
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
@@ -50,7 +50,7 @@ static void show_yama_scope(int scope)
 
 static void build_filter(void)
 {
-	sh("gcc -o no_ptrace \"$FIXTURES/permission/no_ptrace.c\"");
+	sh("gcc -o no_ptrace \"$FIXTURES/environments/no_ptrace.c\"");
 }
 
 ROOT_TEST(another_user_and_group_are_named)

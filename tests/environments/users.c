@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "permission/users.h"
+#include "environments/users.h"
 
 void prepare_programs(const char *flags)
 {
 	/* LeakSanitizer needs ptrace, and a file that these users may not be able to read. */
 	setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
-	sh("gcc -pthread %s -o sleeper \"$FIXTURES/permission/sleeper.c\" && "
+	sh("gcc -pthread %s -o sleeper \"$FIXTURES/environments/sleeper.c\" && "
 	   "cp \"$(command -v proctool)\" . && chmod 755 . sleeper proctool",
 	   flags);
 }

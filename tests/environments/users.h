@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Running targets and proctool as other users. The names in capitals go before a command. */
-#ifndef TESTS_PERMISSION_USERS_H
-#define TESTS_PERMISSION_USERS_H
+#ifndef TESTS_ENVIRONMENTS_USERS_H
+#define TESTS_ENVIRONMENTS_USERS_H
 
-#include "tool/run.h"
+#include "tools/run.h"
 
 #define AS(user, group)	 "setpriv --reuid " #user " --regid " #group " --clear-groups "
 #define WITH(capability) "--inh-caps +" #capability " --ambient-caps +" #capability " "

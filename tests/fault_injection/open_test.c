@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Opening and closing each kind of handle, while memory or descriptors run short. */
-#include "sturdiness/scene.h"
+#include "fault_injection/scene.h"
 #include "support/host.h"
 
 static struct sample sample;
@@ -40,7 +40,7 @@ TEST(eager_attach_finds_a_debug_file)
 
 TEST(lazy_attach_unpacks_minidebuginfo)
 {
-	start_with_sample("sh \"$FIXTURES/field/mini_debug_info.sh\" libone.so");
+	start_with_sample("sh \"$FIXTURES/deployments/mini_debug_info.sh\" libone.so");
 	sweep_attach(LAZY, "libone.so from dynsym,minidebuginfo");
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Each kind of question on an open handle, while memory or descriptors run short. */
-#include "sturdiness/scene.h"
+#include "fault_injection/scene.h"
 
 #define SELL "_ZN4shop4sellEi"
 
@@ -165,7 +165,8 @@ static void sweep_source(const char *flags)
 	start_shop(flags);
 	batch[0].addr =
 		bias + strtoull(sh("readelf -n libshop.so | sed -n 's/.*Location://p'"), NULL, 16);
-	const char *line = sh("grep -n STAP_PROBE \"$FIXTURES/sturdiness/shop.cc\" | cut -d: -f1");
+	const char *line =
+		sh("grep -n STAP_PROBE \"$FIXTURES/fault_injection/shop.cc\" | cut -d: -f1");
 	sweep_handle(find_source, TRUTHS("ring_up", format("shop.cc:%s\n", line), "sell"));
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "sturdiness/scene.h"
+#include "fault_injection/scene.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -37,7 +37,7 @@ void scene_start(void)
 void scene_build_shop(const char *flags)
 {
 	sh("g++ -O2 -shared -fPIC -Wl,--as-needed,--build-id -o libshop.so "
-	   "\"$FIXTURES/sturdiness/shop.cc\" %s",
+	   "\"$FIXTURES/fault_injection/shop.cc\" %s",
 	   flags);
 }
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A puppet for the sweeps, and questions whose answers go to say(). Each gives 0 or -1. */
-#ifndef TESTS_STURDINESS_SCENE_H
-#define TESTS_STURDINESS_SCENE_H
+#ifndef TESTS_FAULT_INJECTION_SCENE_H
+#define TESTS_FAULT_INJECTION_SCENE_H
 
-#include "sturdiness/sweep.h"
+#include "fault_injection/sweep.h"
 #include "support/sample.h"
 
 extern struct target puppet;

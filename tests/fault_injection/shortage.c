@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #undef _FORTIFY_SOURCE /* which would define open() itself */
 
-#include "sturdiness/shortage.h"
+#include "fault_injection/shortage.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

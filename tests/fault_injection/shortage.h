@@ -4,8 +4,8 @@
  * map or open, so it reaches into libc, libelf, libdw, liblzma and zlib too, on every thread. Under
  * ASan, the sanitizer's own strdup() and the like get past it.
  */
-#ifndef TESTS_SHORTAGE_H
-#define TESTS_SHORTAGE_H
+#ifndef TESTS_FAULT_INJECTION_SHORTAGE_H
+#define TESTS_FAULT_INJECTION_SHORTAGE_H
 
 #include <stdbool.h>
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "sturdiness/sweep.h"
+#include "fault_injection/sweep.h"
 
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "sturdiness/shortage.h"
+#include "fault_injection/shortage.h"
 #include "support/host.h"
 
 #define ANSWER_SIZE 65536

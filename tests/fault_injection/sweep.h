@@ -4,8 +4,8 @@
  * else ENOMEM or EMFILE with a sentence. It must then give its usual answer when it is tried again,
  * and in the end nothing may be left of it: no memory, mapping, descriptor, thread or process.
  */
-#ifndef TESTS_SWEEP_H
-#define TESTS_SWEEP_H
+#ifndef TESTS_FAULT_INJECTION_SWEEP_H
+#define TESTS_FAULT_INJECTION_SWEEP_H
 
 #include "support/support.h"
 

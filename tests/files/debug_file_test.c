@@ -2,7 +2,7 @@
 /* Separate debug files: where they are looked for, and which are refused. */
 #include <sys/syscall.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 #include "support/elf_edit.h"
 
 #define WITH_ID	   "gcc -g -Wl,--build-id"

@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <time.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 #include "support/forks.h"
 
 #define PORT 8002
@@ -199,7 +199,7 @@ TEST(silent_server_costs_one_time_limit_for_all_objects)
 static void use_deaf_client(void)
 {
 	sh("gcc -shared -fPIC -Wl,-soname,libdebuginfod.so.1 -o deaf.so "
-	   "\"$FIXTURES/field/deaf_debuginfod.c\"");
+	   "\"$FIXTURES/deployments/deaf_debuginfod.c\"");
 	ATF_REQUIRE(dlopen("./deaf.so", RTLD_NOW) != NULL);
 }
 
@@ -283,7 +283,7 @@ TEST(download_of_a_dwz_file_holds_up_no_other_handle_and_no_fork)
 {
 	enter_private_network();
 	use_deaf_client();
-	sh("gcc -O2 -g -o program \"$FIXTURES\"/source/first.c \"$FIXTURES\"/source/second.c && "
+	sh("gcc -O2 -g -o program \"$FIXTURES\"/dwarf/first.c \"$FIXTURES\"/dwarf/second.c && "
 	   "cp program twin && dwz -m common program twin && rm common");
 	struct gate gate;
 	gate_init(&gate);

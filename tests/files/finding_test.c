@@ -5,7 +5,7 @@
  */
 #include <sys/stat.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 
 static void build_samples(const char *compiler)
 {

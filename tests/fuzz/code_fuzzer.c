@@ -2,12 +2,12 @@
 /* What describes code: PLT stubs, relocations, USDT notes, file offsets and unwind data. */
 #include <sanitizer/lsan_interface.h>
 
+#include "elf/offsets.h"
+#include "elf/relocations.h"
 #include "fuzz/fuzz.h"
-#include "object/dwarf/frames.h"
-#include "object/dwarf/unwinder.h"
-#include "object/offsets.h"
+#include "object/function_extents.h"
 #include "object/plt.h"
-#include "object/relocations.h"
+#include "object/unwinder.h"
 #include "object/usdt.h"
 
 #define STACK_ADDR 0x7000

@@ -2,8 +2,8 @@
 /* A .ctf section. What our check lets through, libctf must open, and close with no leak. */
 #include <ctf-api.h>
 
+#include "ctf/ctf_validate.h"
 #include "fuzz/fuzz.h"
-#include "object/type_data.h"
 
 static const char names[] = "\0one\0two";
 static const Elf64_Sym symbols[] = {

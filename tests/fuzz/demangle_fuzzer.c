@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* C++ and Rust names, and the shortened forms by which a probe may ask for one. */
 #include "fuzz/fuzz.h"
-#include "object/demangle.h"
-#include "object/roles.h"
+#include "object/clone_suffix.h"
 #include "probe/names.h"
+#include "symbols/demangle.h"
 
 static void match(const char *text, const char *name)
 {

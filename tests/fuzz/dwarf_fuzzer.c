@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* DWARF: packed sections, units, DIEs, ranges and line programs. An answer must never change. */
 #include "fuzz/fuzz.h"
-#include "object/dwarf/source_chain.h"
-#include "object/dwarf/source_functions.h"
+#include "object/source_chain.h"
+#include "object/source_functions.h"
 
 #define MAX_CHAIN 8
 

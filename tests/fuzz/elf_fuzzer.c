@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "fuzz/fuzz.h"
 #include "object/internal.h"
-#include "object/scan.h"
+#include "symbols/scan.h"
 
 #define SAMPLES 6
 

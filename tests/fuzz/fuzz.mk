@@ -9,7 +9,7 @@ FUZZ_CHOSEN = $(or $(F),$(FUZZ_TARGETS))
 $(BUILD)/tests/fuzz/%.o: TEST_FLAGS += -Ilib -Itools
 
 $(BUILD)/tests/fuzz/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz/fuzz.o \
-		$(LIB_OBJECTS) $(addprefix $(BUILD)/tools/,address.o escape.o words.o)
+		$(LIB_OBJECTS) $(addprefix $(BUILD)/tools/common/,address.o escape.o words.o)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CTF_LIBS) $(LIBS)
 
 $(BUILD)/seeds.stamp: tests/fuzz/make-seeds $(wildcard tests/fixtures/*/*.*)

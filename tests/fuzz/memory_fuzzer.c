@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A target's memory, read as an auxiliary vector, a link map and a loaded object. */
 #include "fuzz/fuzz.h"
-#include "object/dwarf/frames.h"
+#include "object/function_extents.h"
 #include "object/plt.h"
-#include "space/auxv.h"
 #include "space/link_map.h"
-#include "space/memory_image.h"
+#include "target/auxv.h"
+#include "target/memory_image.h"
 
 #define INPUT_ADDR 0x10000
 

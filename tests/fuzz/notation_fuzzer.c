@@ -2,13 +2,13 @@
 /* What people and compilers write: probes, USDT operands, and the tool's addresses and words. */
 #include <inttypes.h>
 
-#include "address.h"
 #include "arch/usdt_operand.h"
-#include "escape.h"
+#include "common/address.h"
+#include "common/escape.h"
+#include "common/words.h"
 #include "fuzz/fuzz.h"
 #include "probe/names.h"
 #include "probe/probe.h"
-#include "words.h"
 
 static void check_probe(const char *text)
 {

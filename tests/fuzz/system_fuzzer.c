@@ -3,11 +3,11 @@
  * The system's text: /proc/PID/maps, which must parse alike however it is cut, a thread's status,
  * and ld.so.conf. The controller has parsers of its own for the first two.
  */
-#include "control/controller_procfs.h"
+#include "control/controller/procfs.h"
+#include "files/ld_conf.h"
 #include "fuzz/fuzz.h"
-#include "space/ld_conf.h"
-#include "space/maps.h"
-#include "space/status.h"
+#include "target/live/maps.h"
+#include "target/live/status.h"
 
 /* Parses in two reads, of which the first ends at `cut`. */
 static struct layout *parse_maps(const char *text, size_t size, size_t cut)

@@ -2,7 +2,7 @@
 /* Files that still load, but whose tables are damaged. Each costs only its own names. */
 #include <stddef.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 #include "support/elf_edit.h"
 
 #define SECTION(name, member) name, offsetof(Elf64_Shdr, member), sizeof(((Elf64_Shdr *)0)->member)
@@ -237,7 +237,7 @@ static void pack_victim(const char *maker)
 TEST(damaged_mini_debug_info_leaves_the_dynamic_names)
 {
 	sample_build("alpha", "gcc");
-	sh("sh \"$FIXTURES/field/mini_debug_info.sh\" libalpha.so");
+	sh("sh \"$FIXTURES/deployments/mini_debug_info.sh\" libalpha.so");
 	inflict(&(struct damage){ SECTION(".symtab", sh_size), 24ULL << 26 }, "mini", "unsound");
 	static const char *const makers[] = {
 		"printf x",
@@ -266,7 +266,7 @@ static void require_refusal(struct proc_handle *handle, struct sample victim)
 TEST(mini_debug_info_over_256_mib_is_refused)
 {
 	sample_build("alpha", "gcc");
-	sh("sh \"$FIXTURES/field/mini_debug_info.sh\" libalpha.so");
+	sh("sh \"$FIXTURES/deployments/mini_debug_info.sh\" libalpha.so");
 	pack_victim("truncate -s 257M mini && xz -0 <mini");
 	struct ward ward = ward_open(600);
 	examine(&ward, require_refusal);

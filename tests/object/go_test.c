@@ -4,7 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 #include "support/elf_edit.h"
 
 #define PURE	 "CGO_ENABLED=0"
@@ -13,7 +13,7 @@
 
 static void go_build(const char *environment, const char *flags)
 {
-	sh("mkdir -p source && cd source && cp \"$FIXTURES\"/field/gopher*.go . && "
+	sh("mkdir -p source && cd source && cp \"$FIXTURES\"/deployments/gopher*.go . && "
 	   "printf 'module gopher\\ngo 1.18\\n' >go.mod && env GOCACHE=\"$OLDPWD/cache\" "
 	   "GOFLAGS=-buildvcs=false GOPROXY=off GOTOOLCHAIN=local %s go build %s -o ../gopher",
 	   environment, flags);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Names in stripped files, and the names of other languages. */
-#include "field.h"
+#include "environments/deployments.h"
 
 static int count_samples(void *count, const GElf_Sym *sym, const char *name)
 {
@@ -13,7 +13,7 @@ static int count_samples(void *count, const GElf_Sym *sym, const char *name)
 TEST(mini_debug_info_is_merged_with_dynsym)
 {
 	sample_build("alpha", "gcc");
-	sh("sh \"$FIXTURES/field/mini_debug_info.sh\" libalpha.so");
+	sh("sh \"$FIXTURES/deployments/mini_debug_info.sh\" libalpha.so");
 	struct target puppet = trickster_start();
 	struct sample alpha = sample_load(&puppet, "alpha", NULL);
 	const int modes[] = { LAZY, PATTACH_RDONLY };
@@ -85,7 +85,7 @@ TEST(file_without_sections_still_finds_its_debug_file)
 
 TEST(no_name_is_stretched_over_a_stripped_gap)
 {
-	sh("gcc -shared -nostdlib -s -o libgap.so \"$FIXTURES/field/gap.s\"");
+	sh("gcc -shared -nostdlib -s -o libgap.so \"$FIXTURES/deployments/gap.s\"");
 	struct target puppet = trickster_start();
 	target_ask_addr(&puppet, "dlopen ./libgap.so");
 	uint64_t addr = target_ask_addr(&puppet, "dlsym sizeless");
@@ -135,7 +135,7 @@ static void require_printed_functions(const char *const names[3])
 
 TEST(cxx_is_demangled_in_full)
 {
-	sh("g++ -o names \"$FIXTURES/field/names.cc\"");
+	sh("g++ -o names \"$FIXTURES/deployments/names.cc\"");
 	require_printed_functions(
 		(const char *[]){ "shop::Shelf<double, 3>::take(double const&, unsigned long)",
 				  "shop::operator<(shop::Shelf<int, 1>, shop::Shelf<int, 1>)",
@@ -146,14 +146,14 @@ TEST(legacy_rust_is_demangled)
 {
 	/* Where v0 is the default, the legacy scheme is an unstable option. */
 	sh("RUSTC_BOOTSTRAP=1 rustc -Z unstable-options -C symbol-mangling-version=legacy "
-	   "-o names \"$FIXTURES/field/names.rs\"");
+	   "-o names \"$FIXTURES/deployments/names.rs\"");
 	require_printed_functions((const char *[]){ "names::shop::open", "names::shop::take",
 						    "<names::shop::Shelf as names::Tidy>::tidy" });
 }
 
 TEST(v0_rust_is_demangled)
 {
-	sh("rustc -C symbol-mangling-version=v0 -o names \"$FIXTURES/field/names.rs\"");
+	sh("rustc -C symbol-mangling-version=v0 -o names \"$FIXTURES/deployments/names.rs\"");
 	require_printed_functions((const char *[]){ "names::shop::open", "names::shop::take::<u8>",
 						    "<names::shop::Shelf as names::Tidy>::tidy" });
 }

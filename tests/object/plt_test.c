@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The names of PLT stubs, through proc_symbolize(). */
-#include "source/compare.h"
+#include "dwarf/compare.h"
 
-#define IMPORTS "-O1 -fno-builtin $FIXTURES/source/imports.c"
+#define IMPORTS "-O1 -fno-builtin $FIXTURES/dwarf/imports.c"
 
 static void require_stub(struct proc_handle *handle, uint64_t addr, const char *name,
 			 const char *how)
@@ -168,7 +168,7 @@ TEST(the_header_has_no_name_and_a_lazy_half_has_its_stubs)
 
 TEST(a_mangled_stub_is_demangled)
 {
-	sh("g++ -O2 -o program $FIXTURES/source/classes.cc");
+	sh("g++ -O2 -o program $FIXTURES/dwarf/classes.cc");
 	uint64_t addr = strtoull(sh("objdump -d program | grep '<_Znwm@plt>:'"), NULL, 16);
 	struct proc_handle *handle = open_file("program", NULL);
 	ATF_REQUIRE_STREQ("_Znwm@plt", locate(handle, addr).name);

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 
 static void require_names_after_the_end(int flags)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Generated code, named from a perf map. */
-#include "field.h"
+#include "environments/deployments.h"
 
 struct jit {
 	struct target puppet;

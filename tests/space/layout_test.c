@@ -2,7 +2,7 @@
 /* The ways in which linkers, loaders and programs lay objects out. */
 #include <fcntl.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 
 /* The bytes in memory must be those at the file offset, and the offset must lead back. */
 static void require_file_offset(struct proc_handle *handle, uint64_t addr)

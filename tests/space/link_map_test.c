@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A target that has spoilt the loader's lists. Its mappings still tell the truth. */
-#include "field.h"
+#include "environments/deployments.h"
 
 static void require_names_despite(const char *damage, const char *argument, const char *logged)
 {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 
 static struct proc_mapping mapping_at(struct proc_handle *handle, uint64_t addr)
 {

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 #include "support/forks.h"
 
 #define ROUNDS 200

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "field.h"
+#include "environments/deployments.h"
 
 struct crowd {
 	struct proc_handle *handle;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Names from a build ID and a file offset, with no process. */
-#include "source/compare.h"
+#include "dwarf/compare.h"
 
 static struct proc_handle *open_build(const char *id)
 {

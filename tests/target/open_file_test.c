@@ -2,7 +2,7 @@
 /* Handles on files that are not run. */
 #include "support/support.h"
 
-#define PIECE	     "\"$FIXTURES/offline/piece.c\""
+#define PIECE	     "\"$FIXTURES/target/piece.c\""
 #define OPTIONS(...) (&(struct proc_options){ .size = sizeof(struct proc_options), __VA_ARGS__ })
 
 static const char *compiler = "gcc";

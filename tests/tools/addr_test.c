@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool addr. */
-#include "tool/run.h"
+#include "tools/run.h"
 
-#define WITH_CALLS "gcc -O2 -g -Wl,--build-id \"$FIXTURES/tool/calls.c\""
+#define WITH_CALLS "gcc -O2 -g -Wl,--build-id \"$FIXTURES/tools/calls.c\""
 #define NAME	   "\"\\(.symbol) \\(.offset) \\(.reason)\""
 
 /* Builds ./puppet, and puts main's address in $MAIN, as bare digits. */
@@ -134,7 +134,7 @@ TEST(return_address_is_looked_up_inside_its_call)
 
 static char *line_of(const char *mark)
 {
-	return sh("grep -n %s \"$FIXTURES/tool/calls.c\" | cut -d: -f1", mark);
+	return sh("grep -n %s \"$FIXTURES/tools/calls.c\" | cut -d: -f1", mark);
 }
 
 TEST(source_gives_the_line_and_the_inlined_calls)
@@ -148,8 +148,8 @@ TEST(source_gives_the_line_and_the_inlined_calls)
 		"echo outer %s inner %s", line_of("INNER"), line_of("OUTER"));
 	const char *text = sh("%s", command);
 	REQUIRE_CONTAINS(text, format("calls.c:%s\n", line_of("INNER")));
-	REQUIRE_CONTAINS(text, format("in inner, inlined at %s/tool/calls.c:%s", getenv("FIXTURES"),
-				      line_of("OUTER")));
+	REQUIRE_CONTAINS(text, format("in inner, inlined at %s/tools/calls.c:%s",
+				      getenv("FIXTURES"), line_of("OUTER")));
 }
 
 /* Moves the puppet's names to ./debug, and puts main's BUILDID+FILEOFFSET in $SAVED. */

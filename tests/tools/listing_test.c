@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool objects and proctool symbols. */
-#include "tool/run.h"
+#include "tools/run.h"
 
 TEST(objects_agree_with_the_kernel_and_readelf)
 {

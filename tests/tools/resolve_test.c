@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool resolve. */
-#include "tool/run.h"
+#include "tools/run.h"
 
-#define WITH_CALLS "gcc -O2 -g \"$FIXTURES/tool/calls.c\""
+#define WITH_CALLS "gcc -O2 -g \"$FIXTURES/tools/calls.c\""
 
 TEST(sites_in_a_process_agree_with_dlsym)
 {

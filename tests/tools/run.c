@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "tool/run.h"
+#include "tools/run.h"
 
 char *require_failure(int status, const char *cause, const char *command)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Running proctool as a user does, from a shell. */
-#ifndef TESTS_TOOL_RUN_H
-#define TESTS_TOOL_RUN_H
+#ifndef TESTS_TOOLS_RUN_H
+#define TESTS_TOOLS_RUN_H
 
 #include "support/support.h"
 

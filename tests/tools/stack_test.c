@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool stack. */
-#include "tool/run.h"
+#include "tools/run.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -16,7 +16,7 @@ static struct target start(const char *command)
 
 static struct target start_threads(void)
 {
-	sh("gcc -g -fomit-frame-pointer -pthread -o threads \"$FIXTURES/tool/threads.c\"");
+	sh("gcc -g -fomit-frame-pointer -pthread -o threads \"$FIXTURES/tools/threads.c\"");
 	return start("./threads");
 }
 
@@ -54,7 +54,7 @@ TEST(text_has_thread_names_source_lines_and_the_reason_for_a_cut)
 	REQUIRE_CONTAINS(text, format("thread %d (threads)\n", target.pid));
 	REQUIRE_CONTAINS(text, "(deep\\x1b[2J)\n");
 	REQUIRE_CONTAINS(text, "threads`descend+0x");
-	REQUIRE_CONTAINS(text, sh("grep -n RECURSION \"$FIXTURES/tool/threads.c\" | "
+	REQUIRE_CONTAINS(text, sh("grep -n RECURSION \"$FIXTURES/tools/threads.c\" | "
 				  "sed 's/:.*//; s/^/threads.c:/'"));
 	REQUIRE_CONTAINS(text, "incomplete: there are more frames");
 	target_stop(&target);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What all commands share: help, wrong usage, bad targets, failed writes and completion. */
-#include "tool/run.h"
+#include "tools/run.h"
 
 #define COMMANDS "$(proctool --help | sed -n 's/^  \\([a-z][a-z]*\\) .*/\\1/p')"
 

@@ -1,1 +1,1 @@
-$(filter $(BUILD)/tests/trace/%,$(TEST_PROGRAMS)): $(BUILD)/tests/tool/run.o
+$(filter $(BUILD)/tests/trace/%,$(TEST_PROGRAMS)): $(BUILD)/tests/tools/run.o

@@ -3,7 +3,7 @@
 #ifndef TESTS_TRACE_TRACING_H
 #define TESTS_TRACE_TRACING_H
 
-#include "tool/run.h"
+#include "tools/run.h"
 
 /* Builds ./calls with more flags, and ./plugin.so. */
 void build_calls(const char *flags);

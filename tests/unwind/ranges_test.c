@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The extents of functions in stripped objects, through proc_symbolize(). */
-#include "source/compare.h"
+#include "dwarf/compare.h"
 
 static void require_extent(struct proc_handle *handle, uint64_t start, uint64_t size)
 {

@@ -18,7 +18,7 @@ struct stack {
 
 static void build(const char *compiler)
 {
-	sh("rm -f nest && %s -O1 -D_GNU_SOURCE -pthread -o nest $FIXTURES/stack/nest.c", compiler);
+	sh("rm -f nest && %s -O1 -D_GNU_SOURCE -pthread -o nest $FIXTURES/unwind/nest.c", compiler);
 }
 
 static struct stack walk(struct proc_handle *handle, pid_t tid)
@@ -310,7 +310,7 @@ TEST(only_a_cold_part_starts_without_a_call)
 /* Adds a rule to those of middle(), which keeps a frame pointer too. */
 static void require_passed_over(const char *rule, const char *flags)
 {
-	sh("gcc -O1 -D_GNU_SOURCE -fno-omit-frame-pointer %s -S -o - $FIXTURES/stack/nest.c | "
+	sh("gcc -O1 -D_GNU_SOURCE -fno-omit-frame-pointer %s -S -o - $FIXTURES/unwind/nest.c | "
 	   "sed '/^middle:/,/ret/s/^.call/%s; &/' > nest.s && "
 	   "grep -q '%s' nest.s && rm -f nest && gcc %s -pthread -o nest nest.s",
 	   flags, rule, rule, flags);
@@ -404,10 +404,10 @@ static void require_addresses_of_eu_stack(const char *command, size_t least_fram
 
 TEST(python_agrees_with_eu_stack)
 {
-	require_addresses_of_eu_stack("/usr/bin/python3 $FIXTURES/stack/sleeper.py", 10);
+	require_addresses_of_eu_stack("/usr/bin/python3 $FIXTURES/unwind/sleeper.py", 10);
 }
 
 TEST(node_agrees_with_eu_stack_through_generated_code)
 {
-	require_addresses_of_eu_stack("node $FIXTURES/stack/sleeper.js", 25);
+	require_addresses_of_eu_stack("node $FIXTURES/unwind/sleeper.js", 25);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool addr: names addresses in batches, and answers all that it has read before it waits. */
-#include "address.h"
-#include "builds.h"
-#include "frame.h"
-#include "options.h"
-#include "words.h"
+#include "common/address.h"
+#include "common/builds.h"
+#include "common/frame.h"
+#include "common/options.h"
+#include "common/words.h"
 
 #include <errno.h>
 #include <string.h>

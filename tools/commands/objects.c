@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool objects: the program and its libraries, and where their names come from. */
-#include "options.h"
-#include "output.h"
-#include "target.h"
+#include "common/options.h"
+#include "common/output.h"
+#include "common/target.h"
 
 #include <string.h>
 

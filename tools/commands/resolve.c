@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool resolve: the sites of probes, with the path and offset that a uprobe needs. */
-#include "options.h"
-#include "output.h"
-#include "target.h"
+#include "common/options.h"
+#include "common/output.h"
+#include "common/target.h"
 
 #include <errno.h>
 #include <inttypes.h>

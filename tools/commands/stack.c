@@ -4,9 +4,9 @@
  * and lets it go. A read-only handle then names the frames, so that the process never waits for
  * debug data, a download or a slow reader of the output.
  */
-#include "frame.h"
-#include "options.h"
-#include "target.h"
+#include "common/frame.h"
+#include "common/options.h"
+#include "common/target.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool symbols: each symbol of one object or of all, in address order. */
-#include "options.h"
-#include "output.h"
-#include "target.h"
+#include "common/options.h"
+#include "common/output.h"
+#include "common/target.h"
 
 #include <inttypes.h>
 

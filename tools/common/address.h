@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The notation for an address: [BUILDID+]HEX[:return]. */
-#ifndef ADDRESS_H
-#define ADDRESS_H
+#ifndef TOOLS_COMMON_ADDRESS_H
+#define TOOLS_COMMON_ADDRESS_H
 
 #include <stdbool.h>
 #include <stdint.h>

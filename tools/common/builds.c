@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "builds.h"
+#include "common/builds.h"
 
 #include <search.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds the object with a build ID: in the target if it is there, or else among the debug files. */
-#ifndef BUILDS_H
-#define BUILDS_H
+#ifndef TOOLS_COMMON_BUILDS_H
+#define TOOLS_COMMON_BUILDS_H
 
-#include "target.h"
+#include "common/target.h"
 
 struct build {
 	char *id;

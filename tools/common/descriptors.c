@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "descriptors.h"
+#include "common/descriptors.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The descriptors that proctool inherits. All that it opens itself are closed on exec. */
-#ifndef DESCRIPTORS_H
-#define DESCRIPTORS_H
+#ifndef TOOLS_COMMON_DESCRIPTORS_H
+#define TOOLS_COMMON_DESCRIPTORS_H
 
 /*
  * Fills each of 0, 1 and 2 that is closed with a descriptor that can be neither read nor written.

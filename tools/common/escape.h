@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Names come from the target, and may hold any bytes. These print them as harmless text. */
-#ifndef ESCAPE_H
-#define ESCAPE_H
+#ifndef TOOLS_COMMON_ESCAPE_H
+#define TOOLS_COMMON_ESCAPE_H
 
 #include <stdio.h>
 

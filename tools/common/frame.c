@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "frame.h"
+#include "common/frame.h"
 
-#include "options.h"
+#include "common/options.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Prints named addresses, alone or as a stack, with their source positions if asked. */
-#ifndef FRAME_H
-#define FRAME_H
+#ifndef TOOLS_COMMON_FRAME_H
+#define TOOLS_COMMON_FRAME_H
 
-#include "output.h"
+#include "common/output.h"
 
 struct frame_printer {
 	struct output *out;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "options.h"
+#include "common/options.h"
 
-#include "output.h"
+#include "common/output.h"
 
 #include <ctype.h>
 #include <string.h>

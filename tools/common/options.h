@@ -3,10 +3,10 @@
  * Command lines, through argp. A group of options lives with the module that it sets up, and a
  * command lists the groups that it takes, each with the structure to fill.
  */
-#ifndef OPTIONS_H
-#define OPTIONS_H
+#ifndef TOOLS_COMMON_OPTIONS_H
+#define TOOLS_COMMON_OPTIONS_H
 
-#include "tool.h"
+#include "common/tool.h"
 
 /* Keys for options without a letter. A command numbers its own from OPTION_OF_COMMAND. */
 enum {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "output.h"
+#include "common/output.h"
 
-#include "escape.h"
-#include "options.h"
-#include "progress.h"
+#include "common/escape.h"
+#include "common/options.h"
+#include "common/progress.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -3,10 +3,10 @@
  * A stream of records, as text or as one JSON object a line. Single writes are not checked: the
  * end of a record tells whether the stream still works, and output_finish() reports why not.
  */
-#ifndef OUTPUT_H
-#define OUTPUT_H
+#ifndef TOOLS_COMMON_OUTPUT_H
+#define TOOLS_COMMON_OUTPUT_H
 
-#include "tool.h"
+#include "common/tool.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "progress.h"
+#include "common/progress.h"
 
-#include "escape.h"
-#include "tool.h"
+#include "common/escape.h"
+#include "common/tool.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Shows a download on the last line of the terminal that is standard error. */
-#ifndef PROGRESS_H
-#define PROGRESS_H
+#ifndef TOOLS_COMMON_PROGRESS_H
+#define TOOLS_COMMON_PROGRESS_H
 
 #include <stdint.h>
 

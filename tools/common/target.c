@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "target.h"
+#include "common/target.h"
 
-#include "options.h"
-#include "progress.h"
+#include "common/options.h"
+#include "common/progress.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The process or file that a command looks at: the options that describe it, and opening it. */
-#ifndef TARGET_H
-#define TARGET_H
+#ifndef TOOLS_COMMON_TARGET_H
+#define TOOLS_COMMON_TARGET_H
 
-#include "tool.h"
+#include "common/tool.h"
 
 struct string_list {
 	const char **items; /* NULL, or ends with NULL */

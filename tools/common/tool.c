@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "tool.h"
+#include "common/tool.h"
 
-#include "escape.h"
-#include "progress.h"
+#include "common/escape.h"
+#include "common/progress.h"
 
 #include <stdarg.h>
 #include <time.h>

@@ -3,8 +3,8 @@
  * What every part of proctool shares: its commands, exit statuses and complaints. The tool has one
  * thread, and uses the library's public headers only.
  */
-#ifndef TOOL_H
-#define TOOL_H
+#ifndef TOOLS_COMMON_TOOL_H
+#define TOOLS_COMMON_TOOL_H
 
 #include <argp.h>
 #include <libproc_ext.h>

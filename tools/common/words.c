@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "words.h"
+#include "common/words.h"
 
-#include "tool.h"
+#include "common/tool.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -3,8 +3,8 @@
  * Splits text from a descriptor into words, however it was saved: UTF-8 or UTF-16, with any line
  * ends and any kind of space. It tells the caller before it waits, so that a co-process can answer.
  */
-#ifndef WORDS_H
-#define WORDS_H
+#ifndef TOOLS_COMMON_WORDS_H
+#define TOOLS_COMMON_WORDS_H
 
 #include <stddef.h>
 

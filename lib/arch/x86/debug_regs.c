@@ -3,7 +3,7 @@
 
 #include <sys/ptrace.h>
 
-#include "arch/bare.h"
+#include "arch/freestanding.h"
 
 #define STATUS	6
 #define CONTROL 7

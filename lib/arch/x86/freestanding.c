@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "arch/bare.h"
+#include "arch/freestanding.h"
 
 #include <signal.h>
 

@@ -4,7 +4,7 @@
 #include <linux/audit.h>
 #include <sys/ptrace.h>
 
-#include "arch/bare.h"
+#include "arch/freestanding.h"
 #include "base/macros.h"
 
 #define USER32_CS 0x23

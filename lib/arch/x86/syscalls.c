@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 
-#include "arch/bare.h"
+#include "arch/freestanding.h"
 #include "base/macros.h"
 
 /* From the kernel's include/linux/errno.h. Only tracers see them. */

@@ -4,7 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-#include "arch/bare.h"
+#include "arch/freestanding.h"
 
 #define REGSET_SHADOW_STACK 0x204 /* NT_X86_SHSTK */
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/channel.h"
+#include "control/client/channel.h"
 
 #include <link.h>
 #include <sys/mman.h>

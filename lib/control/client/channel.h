@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A controller process, and the host's ends of the connection to it. The owner locks. */
-#ifndef CONTROL_CHANNEL_H
-#define CONTROL_CHANNEL_H
+#ifndef CONTROL_CLIENT_CHANNEL_H
+#define CONTROL_CLIENT_CHANNEL_H
 
 #include "control/protocol.h"
 

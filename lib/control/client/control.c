@@ -2,7 +2,7 @@
 /* The state of a control: waiting, continuing, and what is known of a stop. */
 #include <poll.h>
 
-#include "control/control_private.h"
+#include "control/client/control_private.h"
 
 int control_notice_end(struct control *control)
 {

@@ -3,11 +3,11 @@
  * The host's side of a controlled process. Any thread may make these calls. One lock covers the
  * state and each exchange with the controller; nobody holds it while waiting for the target.
  */
-#ifndef CONTROL_CONTROL_H
-#define CONTROL_CONTROL_H
+#ifndef CONTROL_CLIENT_CONTROL_H
+#define CONTROL_CLIENT_CONTROL_H
 
 #include "arch/regs.h"
-#include "control/launch.h"
+#include "control/client/launch.h"
 #include "space/space.h"
 
 struct control;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The inside of a control, for the files that implement control.h. */
-#ifndef CONTROL_CONTROL_PRIVATE_H
-#define CONTROL_CONTROL_PRIVATE_H
+#ifndef CONTROL_CLIENT_CONTROL_PRIVATE_H
+#define CONTROL_CLIENT_CONTROL_PRIVATE_H
 
 #include "base/error.h"
-#include "control/channel.h"
-#include "control/control.h"
-#include "control/watcher.h"
+#include "control/client/channel.h"
+#include "control/client/control.h"
+#include "control/client/watcher.h"
 
 /* Where the stopped thread stands with respect to the breakpoint that stopped it. */
 enum passage {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "control/control_private.h"
+#include "control/client/control_private.h"
 
 static const char *const sentences[FAILURE_KINDS] = {
 	[FAILURE_TRAP_LEFT] = "a trap could not be taken out of the target or its child, and will "

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/launch.h"
+#include "control/client/launch.h"
 
 #include <poll.h>
 #include <sys/mman.h>

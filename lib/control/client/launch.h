@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A child of the host that waits to be traced before it runs a command. One thread uses it. */
-#ifndef CONTROL_LAUNCH_H
-#define CONTROL_LAUNCH_H
+#ifndef CONTROL_CLIENT_LAUNCH_H
+#define CONTROL_CLIENT_LAUNCH_H
 
 #include <libproc.h>
 

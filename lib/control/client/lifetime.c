@@ -7,9 +7,9 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "control/control_private.h"
-#include "control/refusal.h"
-#include "control/yama.h"
+#include "control/client/control_private.h"
+#include "control/client/refusal.h"
+#include "control/client/yama.h"
 
 #define STOP_PATIENCE_NS 1000000000
 #define YAMA_ATTEMPTS	 100

@@ -5,8 +5,8 @@
 #include <sys/uio.h>
 
 #include "arch/trap.h"
-#include "control/control_private.h"
-#include "control/sites.h"
+#include "control/client/control_private.h"
+#include "control/client/sites.h"
 
 /* Has the controller read a piece again, since it alone knows which traps are breakpoints. */
 static int hide_traps(struct control *control, uint64_t addr, unsigned char *bytes, size_t size)

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/refusal.h"
+#include "control/client/refusal.h"
 
 #include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "base/error.h"
-#include "control/sandbox.h"
-#include "space/permission.h"
-#include "space/process.h"
-#include "space/status.h"
+#include "control/client/sandbox.h"
+#include "target/live/permission.h"
+#include "target/live/process.h"
+#include "target/live/status.h"
 
 #define ALSO "; besides, "
 

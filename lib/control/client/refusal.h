@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finding out why the kernel would not let us trace a process; it says EPERM for everything. */
-#ifndef CONTROL_REFUSAL_H
-#define CONTROL_REFUSAL_H
+#ifndef CONTROL_CLIENT_REFUSAL_H
+#define CONTROL_CLIENT_REFUSAL_H
 
 #include <stdbool.h>
 #include <sys/types.h>

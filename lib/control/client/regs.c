@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A controlled target's registers, and the step past a breakpoint that changes them. */
 #include "arch/trap.h"
-#include "control/control_private.h"
+#include "control/client/control_private.h"
 
 /* Copies a thread's registers into the mailbox. */
 static int fetch_regs(struct control *control, pid_t tid)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/remaps.h"
+#include "control/client/remaps.h"
 
 #include <string.h>
 

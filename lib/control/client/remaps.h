@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What the controller must know to follow code that a program maps a second time by itself. */
-#ifndef CONTROL_REMAPS_H
-#define CONTROL_REMAPS_H
+#ifndef CONTROL_CLIENT_REMAPS_H
+#define CONTROL_CLIENT_REMAPS_H
 
 #include "control/protocol.h"
 #include "space/layout.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/sandbox.h"
+#include "control/client/sandbox.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/error.h"
-#include "space/status.h"
+#include "target/live/status.h"
 
 _Noreturn static void try_call(long number, long argument, int expected)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Asking the host's own seccomp filters about a system call, which they may answer by killing. */
-#ifndef CONTROL_SANDBOX_H
-#define CONTROL_SANDBOX_H
+#ifndef CONTROL_CLIENT_SANDBOX_H
+#define CONTROL_CLIENT_SANDBOX_H
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/sites.h"
+#include "control/client/sites.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Telling, with the help of an object's file, whether a kernel uprobe has taken an instruction. */
-#ifndef CONTROL_SITES_H
-#define CONTROL_SITES_H
+#ifndef CONTROL_CLIENT_SITES_H
+#define CONTROL_CLIENT_SITES_H
 
 #include "control/protocol.h"
 #include "space/layout.h"

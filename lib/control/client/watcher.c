@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/watcher.h"
+#include "control/client/watcher.h"
 
 #include <sys/socket.h>
 
@@ -7,8 +7,8 @@
 #include "base/fork.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "control/remaps.h"
-#include "control/sites.h"
+#include "control/client/remaps.h"
+#include "control/client/sites.h"
 #include "space/loader.h"
 
 static rd_state_e read_state(struct watcher *watcher)

@@ -3,12 +3,12 @@
  * The thread that follows the target's loader. It answers the controller's notices by refreshing
  * the space. It takes no lock of the control's, so the target never waits for a busy client.
  */
-#ifndef CONTROL_WATCHER_H
-#define CONTROL_WATCHER_H
+#ifndef CONTROL_CLIENT_WATCHER_H
+#define CONTROL_CLIENT_WATCHER_H
 
 #include <stdatomic.h>
 
-#include "control/channel.h"
+#include "control/client/channel.h"
 #include "space/space.h"
 
 /* All zeroes is a watcher that has not been started. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/yama.h"
+#include "control/client/yama.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -14,9 +14,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "control/sandbox.h"
-#include "space/permission.h"
-#include "space/status.h"
+#include "control/client/sandbox.h"
+#include "target/live/permission.h"
+#include "target/live/status.h"
 
 #define PATIENCE_NS	 UINT64_C(5000000000)
 #define SEIZE_ATTEMPTS	 20

@@ -4,8 +4,8 @@
  * host may be an ancestor, but its controller never is. So the host traces one thread for a moment,
  * and has it name the controller with prctl(PR_SET_PTRACER).
  */
-#ifndef CONTROL_YAMA_H
-#define CONTROL_YAMA_H
+#ifndef CONTROL_CLIENT_YAMA_H
+#define CONTROL_CLIENT_YAMA_H
 
 #include "space/space.h"
 

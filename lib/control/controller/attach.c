@@ -6,7 +6,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 /* An exec can swap the task behind an id between two looks, so that both find a dead one. */
 #define MAX_ATTEMPTS 20

@@ -3,7 +3,7 @@
  * Setting and deleting breakpoints. The target may unmap or rewrite its code at any time, so a
  * saved byte is put back only over a trap.
  */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 #define FIRST_CAPACITY 256
 

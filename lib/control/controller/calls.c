@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Stops at system calls, and keeping our own interrupts from showing in the target's calls. */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 /* A call that is held at its entry has yet to begin, so a client that now asks must hear of it. */
 void call_reveal(struct task *task)

@@ -4,7 +4,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 /* How often to look for traps that have been overwritten. */
 #define REPAIR_MS 500

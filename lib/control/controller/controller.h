@@ -7,17 +7,17 @@
  * then decides: it resumes the tasks, or stops them all to step one or to report to the host.
  * Whatever waits for a status may add and remove tasks, so a task's pointer does not outlast it.
  */
-#ifndef CONTROL_CONTROLLER_H
-#define CONTROL_CONTROLLER_H
+#ifndef CONTROL_CONTROLLER_CONTROLLER_H
+#define CONTROL_CONTROLLER_CONTROLLER_H
 
 #include <errno.h>
 #include <sys/ptrace.h>
 
-#include "arch/bare.h"
+#include "arch/freestanding.h"
 #include "arch/syscalls.h"
 #include "arch/trap.h"
-#include "control/controller_breakpoints.h"
-#include "control/controller_procfs.h"
+#include "control/controller/breakpoints.h"
+#include "control/controller/procfs.h"
 
 #define PTRACE(request, tid, addr, data) SYS(ptrace, PTRACE_##request, tid, addr, data)
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/controller_copies.h"
+#include "control/controller/copies.h"
 
 #include <fcntl.h>
 

@@ -7,7 +7,7 @@
 #ifndef CONTROL_CONTROLLER_COPIES_H
 #define CONTROL_CONTROLLER_COPIES_H
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 struct likeness {
 	unsigned score;	 /* bytes that agree, next to the trap and other than filler */

@@ -2,7 +2,7 @@
 /* Searching a process's memory for copies of our traps, before we let it go. */
 #include <fcntl.h>
 
-#include "control/controller_copies.h"
+#include "control/controller/copies.h"
 
 /* Data may hold anything, so a match there needs a higher score than in code. */
 #define ENOUGH_IN_DATA 12

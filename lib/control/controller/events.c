@@ -2,7 +2,7 @@
 /* Taking wait statuses, and finding out what each stop of a task means. */
 #include <sys/wait.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 static uint64_t trap_addr(const struct task *task)
 {

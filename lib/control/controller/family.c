@@ -2,7 +2,7 @@
 /* Tasks that come and go: threads, children, execs and the end. */
 #include <sched.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 /* Without CAP_SYS_PTRACE, nothing opens the memory of an undumpable process's child. */
 static void set_child_free(struct controller *c, pid_t tid, uint64_t pc)

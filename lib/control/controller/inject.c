@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Having a thread of the target make a system call of ours, and putting it back as it was. */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 #define VDSO_SEARCH_SIZE (16 * KIB)
 

@@ -12,7 +12,7 @@
  */
 #include <sys/mman.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 void loader_drop_unmapped(struct controller *c)
 {

@@ -10,7 +10,7 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 struct tracee tracee_open(pid_t held_tid)
 {

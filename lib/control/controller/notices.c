@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 /* How long notices_look_now() waits for a host that is slow. */
 #define PATIENCE_MS 2000

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/controller_procfs.h"
+#include "control/controller/procfs.h"
 
 #include <fcntl.h>
 
-#include "arch/bare.h"
+#include "arch/freestanding.h"
 
 /* Fields of /proc/TID/stat, numbered as in proc(5) */
 enum {

@@ -4,7 +4,7 @@
  * mirror in each of them, and an announced uprobe has one wherever the kernel leaves it out. The
  * host finds the mappings, since it knows which the loader has made.
  */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 #define FOR_EACH_REMAP(remap, list)                                                                \
 	for (const struct remap *(remap) = (list)->items;                                          \

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* USDT semaphores: 16-bit counters in the target, which we lower by as much as we raised them. */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 #define FOR_EACH_SLOT(slot, list)                                                                  \
 	for (struct semaphore * (slot) = (list)->items;                                            \

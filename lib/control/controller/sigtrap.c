@@ -5,7 +5,7 @@
  * So both must be known beforehand, and only system calls tell. To stop at all of them would slow
  * the target for good, so we watch a ration of them whenever a change is likely.
  */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 #define WATCHED_CALLS 1000
 

@@ -8,7 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 /* Kept on each side of a stack pointer; far more than the controller uses. */
 #define STACK_MARGIN (64 * KIB)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Taking a task past the breakpoint on which it stands. */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 static void finish(struct task *task)
 {

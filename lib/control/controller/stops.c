@@ -2,7 +2,7 @@
 /* Deciding what happens next: run on, or stop the whole process and tell the host why. */
 #include <sys/wait.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 static bool is_ready(const struct task *task)
 {

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <time.h>
 
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 void *block_create(size_t size)
 {

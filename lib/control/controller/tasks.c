@@ -3,7 +3,7 @@
  * The table of tasks, and stopping and starting one. A ptrace request fails only if its task has
  * been killed, which a wait status will tell, so failures are not checked here.
  */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 struct task *task_find(struct controller *c, pid_t tid)
 {

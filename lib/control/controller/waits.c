@@ -4,7 +4,7 @@
  * limit starts again. To start one with a limit again would put that off, so we do it only if we
  * saw the wait begin, and then end it ourselves when its time is up. Any other keeps its EINTR.
  */
-#include "control/controller.h"
+#include "control/controller/controller.h"
 
 /* A wait that starts again within this time of its beginning has lost none to speak of. */
 #define SLACK_MS 50

@@ -2,7 +2,7 @@
 /* The dynamic symbols: by their section, or else as the loader finds them, through PT_DYNAMIC. */
 #include "base/error.h"
 #include "base/log.h"
-#include "object/sources/source.h"
+#include "symbols/providers/provider.h"
 
 #define HASH_WORD sizeof(uint32_t)
 

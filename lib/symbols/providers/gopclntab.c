@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "object/sources/source.h"
+#include "symbols/providers/provider.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1

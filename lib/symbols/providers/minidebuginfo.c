@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "object/sources/source.h"
+#include "symbols/providers/provider.h"
 
 #define MAX_DECOMPRESSED (256 * MIB)
 #define MAX_DECODER	 (128 * MIB) /* xz -9 needs 65 MiB */

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "object/sources/source.h"
+#include "symbols/providers/provider.h"
 
 #define MAX_LINE (64 * KIB)
 

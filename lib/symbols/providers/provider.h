@@ -4,10 +4,10 @@
  * aliases, lookups and caching are the same for all, so a new source is one file, and its line
  * below and in ../object.c.
  */
-#ifndef OBJECT_SOURCE_H
-#define OBJECT_SOURCE_H
+#ifndef SYMBOLS_PROVIDERS_PROVIDER_H
+#define SYMBOLS_PROVIDERS_PROVIDER_H
 
-#include "object/table.h"
+#include "symbols/table.h"
 
 /* What an object is made of: an image and perhaps its debug file, or else lines of text. */
 struct origin {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The linker's full table, in the file itself or in its debug file. */
 #include "base/error.h"
-#include "object/sources/source.h"
+#include "symbols/providers/provider.h"
 
 static const GElf_Shdr *symtab_of(const struct image *image)
 {

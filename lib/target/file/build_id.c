@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/build_id.h"
+#include "target/file/build_id.h"
 
 #include <string.h>
 
 #include "base/error.h"
-#include "object/offsets.h"
-#include "space/debug_file.h"
+#include "elf/offsets.h"
+#include "files/debug_file.h"
 #include "space/offline.h"
 
 static int normalise(const char *hex, char build_id[2 * MAX_BUILD_ID + 1])

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A space with one object, found by its build ID alone, for naming addresses later or elsewhere. */
-#ifndef SPACE_BUILD_ID_H
-#define SPACE_BUILD_ID_H
+#ifndef TARGET_FILE_BUILD_ID_H
+#define TARGET_FILE_BUILD_ID_H
 
 #include "space/space.h"
 

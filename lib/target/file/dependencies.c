@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/dependencies.h"
+#include "target/file/dependencies.h"
 
 #include <stdio.h>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "space/debug_file.h"
-#include "space/library_path.h"
+#include "files/debug_file.h"
+#include "files/library_path.h"
 #include "space/offline.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A file and the libraries that it would load, in the order in which the loader would load them. */
-#ifndef SPACE_DEPENDENCIES_H
-#define SPACE_DEPENDENCIES_H
+#ifndef TARGET_FILE_DEPENDENCIES_H
+#define TARGET_FILE_DEPENDENCIES_H
 
 #include "space/layout.h"
 

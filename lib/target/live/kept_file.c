@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/kept_file.h"
+#include "target/live/kept_file.h"
 
 #include <fcntl.h>
 

@@ -4,12 +4,12 @@
  * times what a question does, so it is kept open once it is in regular use. Descriptors are the
  * host's to spend, so only a few such files are kept, by all handles together. Any thread may ask.
  */
-#ifndef SPACE_KEPT_FILE_H
-#define SPACE_KEPT_FILE_H
+#ifndef TARGET_LIVE_KEPT_FILE_H
+#define TARGET_LIVE_KEPT_FILE_H
 
 #include <stdatomic.h>
 
-#include "space/process.h"
+#include "target/live/process.h"
 
 struct kept_file {
 	const struct process *process;

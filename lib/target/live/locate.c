@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/locate.h"
+#include "target/live/locate.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -11,9 +11,9 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "space/maps.h"
-#include "space/memory_image.h"
-#include "space/process.h"
+#include "target/live/maps.h"
+#include "target/live/process.h"
+#include "target/memory_image.h"
 
 #define DELETED " (deleted)"
 #define NEWLINE "\\012"

@@ -12,14 +12,14 @@
  * A file is accepted only if it is the mapped inode and, where we may read the target's memory, has
  * the headers and build ID that are there. The log has the reason for each refusal.
  */
-#ifndef SPACE_LOCATE_H
-#define SPACE_LOCATE_H
+#ifndef TARGET_LIVE_LOCATE_H
+#define TARGET_LIVE_LOCATE_H
 
 #include <limits.h>
 
-#include "space/mapping.h"
-#include "space/memory.h"
-#include "space/root.h"
+#include "files/root.h"
+#include "target/live/proc_memory.h"
+#include "target/mapping.h"
 
 /* The ways into a process, open for the length of one look at it. */
 struct locator {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/maps.h"
+#include "target/live/maps.h"
 
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>

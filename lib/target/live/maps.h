@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reading /proc/PID/maps: all of it, or the one mapping at an address. */
-#ifndef SPACE_MAPS_H
-#define SPACE_MAPS_H
+#ifndef TARGET_LIVE_MAPS_H
+#define TARGET_LIVE_MAPS_H
 
 #include "space/layout.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/perf_map_file.h"
+#include "target/live/perf_map_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "space/root.h"
+#include "files/root.h"
 
 /* A start time is reckoned from two clocks, in whole seconds. */
 #define CLOCK_SLACK 2

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finding a process's perf map. /tmp is anyone's to write, so a file must earn our trust. */
-#ifndef SPACE_PERF_MAP_FILE_H
-#define SPACE_PERF_MAP_FILE_H
+#ifndef TARGET_LIVE_PERF_MAP_FILE_H
+#define TARGET_LIVE_PERF_MAP_FILE_H
 
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "space/process.h"
+#include "target/live/process.h"
 
 #define PERF_MAP_PREFIX "perf-"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/permission.h"
+#include "target/live/permission.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "space/memory.h"
-#include "space/process.h"
-#include "space/status.h"
+#include "target/live/proc_memory.h"
+#include "target/live/process.h"
+#include "target/live/status.h"
 
 #define PTRACE_CAPABILITY ((uint64_t)1 << CAP_SYS_PTRACE)
 

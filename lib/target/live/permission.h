@@ -3,8 +3,8 @@
  * Finding out why the kernel keeps us from a process. It says EPERM for everything, so we repeat
  * the checks of its __ptrace_may_access(), in their order, on what /proc shows to anyone.
  */
-#ifndef SPACE_PERMISSION_H
-#define SPACE_PERMISSION_H
+#ifndef TARGET_LIVE_PERMISSION_H
+#define TARGET_LIVE_PERMISSION_H
 
 #include <stdbool.h>
 #include <sys/types.h>

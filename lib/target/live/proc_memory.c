@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/memory.h"
+#include "target/live/proc_memory.h"
 
 #include <fcntl.h>
 #include <string.h>

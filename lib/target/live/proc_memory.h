@@ -6,8 +6,8 @@
  * The usual way in is /proc/TID/mem. Its mode admits the process's own user alone, so with only
  * CAP_SYS_PTRACE we use process_vm_readv(), which cannot read pages that lack PROT_READ.
  */
-#ifndef SPACE_MEMORY_H
-#define SPACE_MEMORY_H
+#ifndef TARGET_LIVE_PROC_MEMORY_H
+#define TARGET_LIVE_PROC_MEMORY_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/process.h"
+#include "target/live/process.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -11,8 +11,8 @@
 #include <time.h>
 
 #include "base/error.h"
-#include "space/permission.h"
-#include "space/status.h"
+#include "target/live/permission.h"
+#include "target/live/status.h"
 
 #define PF_KTHREAD 0x00200000
 

@@ -3,10 +3,10 @@
  * A process, through /proc. One descriptor on its folder stands for it, so a later owner of its pid
  * is never read. Any thread may use it.
  */
-#ifndef SPACE_PROCESS_H
-#define SPACE_PROCESS_H
+#ifndef TARGET_LIVE_PROCESS_H
+#define TARGET_LIVE_PROCESS_H
 
-#include "space/memory.h"
+#include "target/live/proc_memory.h"
 
 struct process {
 	pid_t pid;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/staleness.h"
+#include "target/live/staleness.h"
 
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "space/maps.h"
-#include "space/status.h"
+#include "target/live/maps.h"
+#include "target/live/status.h"
 
 /* Up to here, a survey costs under a millisecond. */
 #define FEW_MAPPINGS 1000

@@ -9,11 +9,11 @@
  *
  * A check also answers for every call that began before it did. Any thread may check, with no lock.
  */
-#ifndef SPACE_STALENESS_H
-#define SPACE_STALENESS_H
+#ifndef TARGET_LIVE_STALENESS_H
+#define TARGET_LIVE_STALENESS_H
 
-#include "space/kept_file.h"
 #include "space/layout.h"
+#include "target/live/kept_file.h"
 
 struct staleness {
 	struct kept_file maps;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/status.h"
+#include "target/live/status.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What /proc/TID/status and /proc/TID/stat say of a thread. Anyone may read both. */
-#ifndef SPACE_STATUS_H
-#define SPACE_STATUS_H
+#ifndef TARGET_LIVE_STATUS_H
+#define TARGET_LIVE_STATUS_H
 
 #include <stdbool.h>
 #include <stdint.h>

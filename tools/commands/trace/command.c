@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The command line of proctool trace. */
-#include "options.h"
-#include "trace/counters.h"
-#include "trace/tracer.h"
+#include "commands/trace/counters.h"
+#include "commands/trace/tracer.h"
+#include "common/options.h"
 
 #include <errno.h>
 #include <string.h>

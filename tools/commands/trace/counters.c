@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/counters.h"
+#include "commands/trace/counters.h"
 
 #include <errno.h>
 #include <linux/bpf.h>

@@ -6,10 +6,10 @@
  * teardown for each site, and cannot be inherited: the kernel would look for the file's name in the
  * memory of the target, and fail its clone().
  */
-#ifndef TRACE_COUNTERS_H
-#define TRACE_COUNTERS_H
+#ifndef TOOLS_COMMANDS_TRACE_COUNTERS_H
+#define TOOLS_COMMANDS_TRACE_COUNTERS_H
 
-#include "tool.h"
+#include "common/tool.h"
 
 struct counters {
 	uint64_t *values; /* one for each site; the kernel adds to them atomically */

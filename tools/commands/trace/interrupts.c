@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/interrupts.h"
+#include "commands/trace/interrupts.h"
 
 #include <sys/signalfd.h>
 #include <unistd.h>

@@ -3,10 +3,10 @@
  * The signals that end a trace, read from a descriptor. A command that we started must get such a
  * signal exactly once, whether it was sent to us alone or to our whole process group.
  */
-#ifndef TRACE_INTERRUPTS_H
-#define TRACE_INTERRUPTS_H
+#ifndef TOOLS_COMMANDS_TRACE_INTERRUPTS_H
+#define TOOLS_COMMANDS_TRACE_INTERRUPTS_H
 
-#include "tool.h"
+#include "common/tool.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Turning requests into points, in each object as it is loaded. */
-#include "trace/tracer.h"
+#include "commands/trace/tracer.h"
 
 #include <errno.h>
 #include <string.h>

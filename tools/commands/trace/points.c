@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/points.h"
+#include "commands/trace/points.h"
 
-#include "trace/uprobes.h"
+#include "commands/trace/uprobes.h"
 
 #include <errno.h>
 #include <search.h>

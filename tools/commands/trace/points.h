@@ -4,10 +4,10 @@
  * uprobe, never both: the kernel would keep the trap to itself. Points belong to the module in
  * which they lie, and go with it.
  */
-#ifndef TRACE_POINTS_H
-#define TRACE_POINTS_H
+#ifndef TOOLS_COMMANDS_TRACE_POINTS_H
+#define TOOLS_COMMANDS_TRACE_POINTS_H
 
-#include "trace/probes.h"
+#include "commands/trace/probes.h"
 
 struct action {
 	struct probe *probe;

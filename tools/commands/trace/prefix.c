@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/prefix.h"
+#include "commands/trace/prefix.h"
 
 void prefix_match_deinit(struct prefix_match *match)
 {

@@ -3,10 +3,10 @@
  * A module that a request has taken by a mere prefix, as `libz` takes libzstd. That holds only
  * until a module comes that has the name in full; what was placed and counted is then taken back.
  */
-#ifndef TRACE_PREFIX_H
-#define TRACE_PREFIX_H
+#ifndef TOOLS_COMMANDS_TRACE_PREFIX_H
+#define TOOLS_COMMANDS_TRACE_PREFIX_H
 
-#include "trace/probes.h"
+#include "commands/trace/probes.h"
 
 struct prefix_match {
 	const struct proc_object *object; /* the latest that was taken, or NULL */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/probes.h"
+#include "commands/trace/probes.h"
 
 #include <search.h>
 #include <string.h>

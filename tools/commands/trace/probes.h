@@ -3,10 +3,10 @@
  * What events are reported as. Sites of one name share a probe, which outlives dlclose and exec,
  * and so gathers the count of them all.
  */
-#ifndef TRACE_PROBES_H
-#define TRACE_PROBES_H
+#ifndef TOOLS_COMMANDS_TRACE_PROBES_H
+#define TOOLS_COMMANDS_TRACE_PROBES_H
 
-#include "tool.h"
+#include "common/tool.h"
 
 enum probe_kind {
 	PROBE_ENTRY,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/report.h"
+#include "commands/trace/report.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The trace's output: each event as it comes, or counts at the end. */
-#ifndef TRACE_REPORT_H
-#define TRACE_REPORT_H
+#ifndef TOOLS_COMMANDS_TRACE_REPORT_H
+#define TOOLS_COMMANDS_TRACE_REPORT_H
 
-#include "frame.h"
-#include "trace/probes.h"
-#include "trace/tally.h"
+#include "commands/trace/probes.h"
+#include "commands/trace/tally.h"
+#include "common/frame.h"
 
 struct event {
 	struct probe *probe;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/returns.h"
+#include "commands/trace/returns.h"
 
 #include <search.h>
 #include <string.h>

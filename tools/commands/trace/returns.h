@@ -6,10 +6,10 @@
  * A thread can also get there after longjmp() or an exception has abandoned the call. So those are
  * watched too, and where they land, the calls that they skipped are forgotten.
  */
-#ifndef TRACE_RETURNS_H
-#define TRACE_RETURNS_H
+#ifndef TOOLS_COMMANDS_TRACE_RETURNS_H
+#define TOOLS_COMMANDS_TRACE_RETURNS_H
 
-#include "trace/points.h"
+#include "commands/trace/points.h"
 
 struct returns {
 	struct points *points;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Judging the requests that match nothing: a mistake, or something that is yet to be loaded? */
-#include "trace/tracer.h"
+#include "commands/trace/tracer.h"
 
 #include <errno.h>
 #include <string.h>

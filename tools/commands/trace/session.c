@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Running the target: from the attach or the launch to the summary and the exit status. */
-#include "descriptors.h"
-#include "trace/interrupts.h"
-#include "trace/tracer.h"
+#include "commands/trace/interrupts.h"
+#include "commands/trace/tracer.h"
+#include "common/descriptors.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What each stop of the target means. A read fails if it was killed, which is told next. */
-#include "trace/tracer.h"
+#include "commands/trace/tracer.h"
 
 #include <string.h>
 

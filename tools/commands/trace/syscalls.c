@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/syscalls.h"
+#include "commands/trace/syscalls.h"
 
 #include <fnmatch.h>
 #include <string.h>

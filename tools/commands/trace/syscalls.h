@@ -3,10 +3,10 @@
  * The probes of system calls. They go by name, since a number's meaning depends on the ABI, which
  * a program can choose anew for each call.
  */
-#ifndef TRACE_SYSCALLS_H
-#define TRACE_SYSCALLS_H
+#ifndef TOOLS_COMMANDS_TRACE_SYSCALLS_H
+#define TOOLS_COMMANDS_TRACE_SYSCALLS_H
 
-#include "trace/probes.h"
+#include "commands/trace/probes.h"
 
 struct syscall_pattern {
 	char *glob; /* NULL for a probe of another kind */

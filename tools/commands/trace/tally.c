@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/tally.h"
+#include "commands/trace/tally.h"
 
 #include <search.h>
 #include <string.h>

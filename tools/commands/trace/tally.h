@@ -3,10 +3,10 @@
  * Counts equal texts. What is counted is written out when it happens, because the addresses of a
  * stack mean something else after a dlclose or an exec.
  */
-#ifndef TRACE_TALLY_H
-#define TRACE_TALLY_H
+#ifndef TOOLS_COMMANDS_TRACE_TALLY_H
+#define TOOLS_COMMANDS_TRACE_TALLY_H
 
-#include "trace/probes.h"
+#include "commands/trace/probes.h"
 
 #include <stdio.h>
 

@@ -3,14 +3,14 @@
  * proctool trace. command.c reads the command line, and session.c runs the target. At each stop,
  * stops.c hands events to the report, and has placement.c follow the loader.
  */
-#ifndef TRACE_TRACER_H
-#define TRACE_TRACER_H
+#ifndef TOOLS_COMMANDS_TRACE_TRACER_H
+#define TOOLS_COMMANDS_TRACE_TRACER_H
 
-#include "target.h"
-#include "trace/prefix.h"
-#include "trace/report.h"
-#include "trace/returns.h"
-#include "trace/syscalls.h"
+#include "commands/trace/prefix.h"
+#include "commands/trace/report.h"
+#include "commands/trace/returns.h"
+#include "commands/trace/syscalls.h"
+#include "common/target.h"
 
 /* Sites that the user has yet to be warned of. */
 struct untold_sites {

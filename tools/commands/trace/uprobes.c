@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "trace/uprobes.h"
+#include "commands/trace/uprobes.h"
 
-#include "trace/counters.h"
+#include "commands/trace/counters.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Counts at points without stopping the target, wherever a uprobe gives a breakpoint's count. */
-#ifndef TRACE_UPROBES_H
-#define TRACE_UPROBES_H
+#ifndef TOOLS_COMMANDS_TRACE_UPROBES_H
+#define TOOLS_COMMANDS_TRACE_UPROBES_H
 
-#include "trace/points.h"
+#include "commands/trace/points.h"
 
 /* To add or remove one, the kernel visits every process that maps the file. */
 #define MAX_UPROBES_AT_ONCE 256
