@@ -51,13 +51,13 @@ EXPORT int proc_offset2addr(struct proc_handle *handle, const struct proc_object
 		return api_result(fail_null());
 
 	uint64_t found;
-	int error = offset_to_addr(module_of(object), file_offset, &found);
+	int error = offset_to_addr(module_from_proc_object(object), file_offset, &found);
 	if (error < 0)
 		return api_result(error);
 
 	/* Another object may lie there in this handle, and would lend the offset a wrong name. */
 	SCOPED_VIEW(view, handle->space);
-	if (layout_module_at(view.layout, found) != module_of(object))
+	if (layout_module_at(view.layout, found) != module_from_proc_object(object))
 		return api_result(fail(ENOENT,
 				       "offset %#" PRIx64 " of %s has no address in this handle",
 				       file_offset, object->path));

@@ -10,8 +10,8 @@
 
 struct type_dict {
 	struct type_dict *next;
-	struct object *object;
-	struct type_data data; /* libctf borrows these two */
+	struct object_file *object;
+	struct ctf_checked_dict data; /* libctf borrows these two */
 	struct type_symbols symbols;
 	struct libctf libctf; /* the copy that opened it */
 	ctf_dict_t *dict;
@@ -57,12 +57,13 @@ static int load_types(struct type_dict *types, const struct image *image)
 	const GElf_Shdr *section = image_section_named(image, ".ctf");
 	struct type_symbols *symbols = &types->symbols;
 	AUTO_FREE void *bytes = NULL;
-	int error = pin_read_new(&image->pin, section->sh_offset, section->sh_size, &bytes);
+	int error =
+		pinned_file_read_new(&image->pinned, section->sh_offset, section->sh_size, &bytes);
 	if (error == 0)
 		error = type_symbols_read(symbols, object_image(types->object));
 	if (error == 0)
-		error = type_data_extract(bytes, section->sh_size, symbols->strings,
-					  symbols->strings_size, &types->data);
+		error = ctf_validate_section(bytes, section->sh_size, symbols->strings,
+					     symbols->strings_size, &types->data);
 	return error < 0 ? error : type_symbols_align(symbols, &types->data);
 }
 
@@ -95,7 +96,7 @@ static int open_dict(struct type_dict *types, const char *path)
 }
 
 /* The list only grows at its head, so it can be read without the lock. */
-static ctf_dict_t *opened_dict(const struct proc_handle *handle, const struct object *object)
+static ctf_dict_t *opened_dict(const struct proc_handle *handle, const struct object_file *object)
 {
 	const struct type_dict *types = handle->type_dicts;
 	while (types != NULL && types->object != object)

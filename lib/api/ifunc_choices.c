@@ -52,7 +52,8 @@ static int remember(struct proc_handle *handle, const struct definition *definit
 	struct ifunc_choice *choice = malloc(sizeof(*choice));
 	if (choice == NULL)
 		return fail_memory();
-	*choice = (struct ifunc_choice){ .module = module_of(module_lend(definition->module)),
+	*choice = (struct ifunc_choice){ .module = module_from_proc_object(
+						 module_lend(definition->module)),
 					 .resolver_vaddr = definition->symbol.elf.st_value,
 					 .addr = addr,
 					 .size = size };
@@ -72,7 +73,7 @@ static void make_direct(struct symbol *symbol, uint64_t addr, uint64_t size)
 
 /* An implementation is usually local, so in a stripped library only its unwind data has its size.
  */
-static int measure(struct object *object, uint64_t vaddr, uint64_t *size)
+static int measure(struct object_file *object, uint64_t vaddr, uint64_t *size)
 {
 	struct symbol symbol;
 	int error = object_symbol_at(object, vaddr, &symbol);

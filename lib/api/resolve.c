@@ -37,7 +37,7 @@ EXPORT int proc_resolve(struct proc_handle *handle, const char *probe,
 	const struct request request = {
 		.probe = probe,
 		.from = options.from,
-		.only = options.only != NULL ? module_of(options.only) : NULL,
+		.only = options.only != NULL ? module_from_proc_object(options.only) : NULL,
 		.no_prefix = (options.flags & PROC_RESOLVE_NO_PREFIX) != 0,
 		.visit = visit,
 		.arg = arg,

@@ -4,9 +4,9 @@
 #include "api/object_query.h"
 
 /* A client's result may be negative, so it travels apart from the walk's own errors. */
-struct walk {
+struct symbol_walk {
 	struct module *module;
-	struct object *object;
+	struct object_file *object;
 	void *arg;
 	int result;
 
@@ -20,13 +20,13 @@ struct walk {
 	proc_symbol_f *visit;
 };
 
-static void walk_deinit(struct walk *walk)
+static void walk_deinit(struct symbol_walk *walk)
 {
 	free(walk->gathered.items);
 	object_release(walk->object);
 }
 
-static int finish(const struct walk *walk, int status)
+static int finish(const struct symbol_walk *walk, int status)
 {
 	return status < 0 ? api_result(status) : walk->result;
 }
@@ -64,7 +64,8 @@ static int type_bit(const GElf_Sym *sym)
 	}
 }
 
-static int report(struct walk *walk, const struct module *module, const struct symbol *symbol)
+static int report(struct symbol_walk *walk, const struct module *module,
+		  const struct symbol *symbol)
 {
 	GElf_Sym sym = module_sym(module, symbol);
 	walk->result = walk->visit_masked(walk->arg, &sym, symbol->name);
@@ -73,7 +74,7 @@ static int report(struct walk *walk, const struct module *module, const struct s
 
 static int visit_if_masked(void *arg, const struct symbol *symbol)
 {
-	struct walk *walk = arg;
+	struct symbol_walk *walk = arg;
 	if (is_placeholder(symbol) ||
 	    !((walk->dynamic && symbol->dynamic) || (walk->others && symbol->full)) ||
 	    !(walk->mask & binding_bit(&symbol->elf)) || !(walk->mask & type_bit(&symbol->elf)))
@@ -84,7 +85,7 @@ static int visit_if_masked(void *arg, const struct symbol *symbol)
 }
 
 /* PR_SYMTAB means every name, and MiniDebugInfo has only those that .dynsym lacks. */
-static bool choose_tables(const struct object *object, int table, struct walk *walk)
+static bool choose_tables(const struct object_file *object, int table, struct symbol_walk *walk)
 {
 	bool has_full = object_has_table(object, TABLE_FULL);
 	walk->others = table == PR_SYMTAB;
@@ -98,7 +99,8 @@ static const char *table_name(int table)
 	return table == PR_DYNSYM ? ".dynsym" : ".symtab";
 }
 
-static int walk_module(struct walk *walk, struct space *space, struct module *module, int table)
+static int walk_module(struct symbol_walk *walk, struct space *space, struct module *module,
+		       int table)
 {
 	object_release(TAKE(walk->object));
 	walk->module = module;
@@ -111,7 +113,8 @@ static int walk_module(struct walk *walk, struct space *space, struct module *mo
 }
 
 /* One object that lacks the table, or is damaged, does not hide the symbols of the others. */
-static int walk_namespace(struct walk *walk, const struct view *view, uint64_t lmid, int table)
+static int walk_namespace(struct symbol_walk *walk, const struct view *view, uint64_t lmid,
+			  int table)
 {
 	bool has_table = false;
 	VECTOR_FOR(module, &view->layout->modules) {
@@ -134,7 +137,7 @@ static int compare_places(const void *left, const void *right)
 	return order != 0 ? order : symbol_compare_aliases(&a->symbol, &b->symbol);
 }
 
-static void report_gathered(struct walk *walk, const struct object_query *query)
+static void report_gathered(struct symbol_walk *walk, const struct object_query *query)
 {
 	VECTOR_SORT(&walk->gathered, compare_places);
 	VECTOR_FOR(found, &walk->gathered) {
@@ -144,7 +147,7 @@ static void report_gathered(struct walk *walk, const struct object_query *query)
 	}
 }
 
-static int walk_query(struct walk *walk, struct proc_handle *handle,
+static int walk_query(struct symbol_walk *walk, struct proc_handle *handle,
 		      const struct object_query *query, int table)
 {
 	bool every = query->name == PROC_EVERY_OBJECT;
@@ -182,7 +185,8 @@ EXPORT int proc_iter_symbyaddr_opts(struct proc_handle *handle, const char *obje
 	if (error < 0)
 		return api_result(error);
 
-	CLEANUP(walk_deinit) struct walk walk = { .arg = arg, .visit_masked = visit, .mask = mask };
+	CLEANUP(walk_deinit)
+	struct symbol_walk walk = { .arg = arg, .visit_masked = visit, .mask = mask };
 	return finish(&walk, walk_query(&walk, handle, &query, table));
 }
 
@@ -194,7 +198,7 @@ EXPORT int proc_iter_symbyaddr(struct proc_handle *handle, const char *object, i
 
 static int visit_described(void *arg, const struct symbol *symbol)
 {
-	struct walk *walk = arg;
+	struct symbol_walk *walk = arg;
 	if (is_placeholder(symbol))
 		return 0;
 
@@ -217,14 +221,15 @@ EXPORT int proc_visit_symbols(struct proc_handle *handle, const struct proc_obje
 	if (order != PROC_AS_STORED && order != PROC_BY_ADDR)
 		return api_result(fail(EINVAL, "%d is no order of symbols", (int)order));
 
-	AUTO_OBJECT struct object *object = NULL;
-	int error = space_hold_object(handle->space, module_of(info), &object);
+	AUTO_OBJECT struct object_file *object = NULL;
+	int error = space_hold_object(handle->space, module_from_proc_object(info), &object);
 	if (error < 0)
 		return api_result(error);
 
-	struct walk walk = {
-		.module = module_of(info), .object = object, .arg = arg, .visit = visit
-	};
+	struct symbol_walk walk = { .module = module_from_proc_object(info),
+				    .object = object,
+				    .arg = arg,
+				    .visit = visit };
 	if (order == PROC_AS_STORED)
 		return finish(&walk, object_each_stored(object, visit_described, &walk));
 	return finish(&walk, object_each_by_addr(object, info->bias, visit_described, &walk));

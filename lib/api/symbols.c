@@ -92,7 +92,7 @@ EXPORT int proc_addr2sym_info(struct proc_handle *handle, uintptr_t addr, char *
 static int find_in_snapshot(struct space *space, const struct module *module, const char *name,
 			    struct symbol *symbol)
 {
-	AUTO_OBJECT struct object *object = NULL;
+	AUTO_OBJECT struct object_file *object = NULL;
 	int error = space_hold_object(space, module, &object);
 	return error < 0 ? error : object_symbol_named(object, name, symbol);
 }

@@ -1,8 +1,8 @@
 # What the controller process runs. It has no C library (see controller_start.c), so nothing may
 # add calls to these files behind their back; the sanitizers' checks become plain traps.
-BARE_SOURCES := $(wildcard lib/control/controller/*.c) \
+FREESTANDING_SOURCES := $(wildcard lib/control/controller/*.c) \
 	$(addprefix lib/arch/x86/,freestanding.c debug_regs.c regs.c syscalls.c trap.c)
-BARE_OBJECTS := $(BARE_SOURCES:%.c=$(BUILD)/%.o)
+FREESTANDING_OBJECTS := $(FREESTANDING_SOURCES:%.c=$(BUILD)/%.o)
 
-$(BARE_OBJECTS): STRICT += -ffreestanding -fno-lto -fno-stack-protector -fno-sanitize=all \
+$(FREESTANDING_OBJECTS): STRICT += -ffreestanding -fno-lto -fno-stack-protector -fno-sanitize=all \
 	$(if $(findstring undefined,$(SANITIZE)),-fsanitize=undefined -fsanitize-undefined-trap-on-error)

@@ -122,7 +122,7 @@ static struct type_slots slots_of(ctf_header_t *dict, const struct header *heade
 }
 
 /* `dict` stands behind its header. */
-static int unpack(struct cursor dict, const struct header *header, struct type_data *data)
+static int unpack(struct cursor dict, const struct header *header, struct ctf_checked_dict *data)
 {
 	bool is_packed = header->flags & CTF_F_COMPRESS;
 	size_t size = header->starts[TABLE_COUNT];
@@ -192,7 +192,7 @@ static bool skip_type(struct cursor *types)
 	}
 }
 
-static struct cursor table_cursor(const struct type_data *data, const struct header *header,
+static struct cursor table_cursor(const struct ctf_checked_dict *data, const struct header *header,
 				  enum table table)
 {
 	const unsigned char *tables = (const unsigned char *)data->bytes + sizeof(ctf_header_t);
@@ -201,7 +201,7 @@ static struct cursor table_cursor(const struct type_data *data, const struct hea
 				.big_endian = header->big_endian };
 }
 
-static int check_types(const struct type_data *data, const struct header *header,
+static int check_types(const struct ctf_checked_dict *data, const struct header *header,
 		       struct cursor dynstr)
 {
 	struct cursor strings = table_cursor(data, header, STRINGS);
@@ -230,12 +230,12 @@ static int check_types(const struct type_data *data, const struct header *header
 	return 0;
 }
 
-int type_data_extract(const void *section, size_t size, const char *dynstr, size_t dynstr_size,
-		      struct type_data *data)
+int ctf_validate_section(const void *section, size_t size, const char *dynstr, size_t dynstr_size,
+			 struct ctf_checked_dict *data)
 {
 	struct cursor dict = { .bytes = section, .size = size };
 	struct header header;
-	struct type_data copy = { 0 };
+	struct ctf_checked_dict copy = { 0 };
 	int error = find_shared(&dict);
 	if (error == 0)
 		error = read_header(&dict, &header);

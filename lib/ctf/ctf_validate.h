@@ -16,7 +16,7 @@ struct type_slots {
 	size_t count;
 };
 
-struct type_data {
+struct ctf_checked_dict {
 	void *bytes; /* on the heap */
 	size_t size;
 	struct type_slots objects;
@@ -28,7 +28,7 @@ struct type_data {
  * Its names may lie in `dynstr`, which has a zero byte after its end, or is empty. Only a build
  * with CTF has this.
  */
-int type_data_extract(const void *section, size_t size, const char *dynstr, size_t dynstr_size,
-		      struct type_data *data);
+int ctf_validate_section(const void *section, size_t size, const char *dynstr, size_t dynstr_size,
+			 struct ctf_checked_dict *data);
 
 #endif

@@ -19,7 +19,8 @@ int type_symbols_read(struct type_symbols *symbols, struct image *image)
 
 	const GElf_Shdr *strings = &image->sections.items[section->sh_link];
 	symbols->strings_size = strings->sh_size;
-	error = pin_read_new(&image->pin, strings->sh_offset, strings->sh_size, &symbols->strings);
+	error = pinned_file_read_new(&image->pinned, strings->sh_offset, strings->sh_size,
+				     &symbols->strings);
 	if (error < 0)
 		return error;
 
@@ -94,7 +95,7 @@ static int merge_versions(struct type_symbols *symbols, size_t *doubt_ends)
 	return 0;
 }
 
-int type_symbols_align(struct type_symbols *symbols, const struct type_data *data)
+int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_dict *data)
 {
 	if (symbols->rows.count == 0)
 		return 0;

@@ -22,6 +22,6 @@ int type_symbols_read(struct type_symbols *symbols, struct image *image);
 void type_symbols_deinit(struct type_symbols *symbols);
 
 /* Makes libctf count as the linker did, and clears each slot whose symbol is in doubt. */
-int type_symbols_align(struct type_symbols *symbols, const struct type_data *data);
+int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_dict *data);
 
 #endif

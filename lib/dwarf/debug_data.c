@@ -15,18 +15,18 @@ static const char *const section_names[][DEBUG_SECTIONS] = {
 int debug_data_init(struct debug_data *data, const struct image *image, enum debug_kind kind)
 {
 	*data = (struct debug_data){ 0 };
-	struct excerpt_part parts[DEBUG_SECTIONS] = { 0 };
+	struct memory_elf_section parts[DEBUG_SECTIONS] = { 0 };
 	size_t count = 0;
 	for (; count < DEBUG_SECTIONS && section_names[kind][count] != NULL; count++) {
 		parts[count].name = section_names[kind][count];
-		int error = contents_of_section(image, parts[count].name, &parts[count].contents);
+		int error = section_data_find(image, parts[count].name, &parts[count].data);
 		if (error < 0)
 			return error;
 	}
-	if (parts[DEBUG_INFO].contents.size == 0)
+	if (parts[DEBUG_INFO].data.size == 0)
 		return -ENOENT;
 
-	int error = excerpt_init(&data->excerpt, image, parts, count);
+	int error = memory_elf_init(&data->copy, image, parts, count);
 	for (size_t i = 0; error == 0 && i < count; i++)
 		data->sections[i] = parts[i].copy;
 	return error;
@@ -42,7 +42,7 @@ static void end_session(struct debug_data *data)
 void debug_data_deinit(struct debug_data *data)
 {
 	end_session(data);
-	excerpt_deinit(&data->excerpt);
+	memory_elf_deinit(&data->copy);
 	*data = (struct debug_data){ 0 };
 }
 
@@ -54,7 +54,7 @@ int debug_data_begin(struct debug_data *data)
 	}
 
 	errno = 0;
-	data->elf = excerpt_open(&data->excerpt);
+	data->elf = memory_elf_open(&data->copy);
 	if (data->elf != NULL)
 		data->dwarf = dwarf_begin_elf(data->elf, DWARF_C_READ, NULL);
 	if (data->dwarf == NULL) {

@@ -30,7 +30,7 @@ enum debug_kind {
 };
 
 struct debug_data {
-	struct excerpt excerpt;
+	struct memory_elf copy;
 	struct cursor sections[DEBUG_SECTIONS];
 
 	Elf *elf;
@@ -51,7 +51,7 @@ void debug_data_abandon(struct debug_data *data);
 
 static inline bool debug_data_present(const struct debug_data *data)
 {
-	return data->excerpt.file.bytes != NULL;
+	return data->copy.file.bytes != NULL;
 }
 
 #endif

@@ -20,7 +20,7 @@ static int end_sequence(struct builder *builder, uint64_t end)
 	uint64_t start = table->rows.count > builder->first_row
 				 ? table->rows.items[builder->first_row].vaddr
 				 : end;
-	if (builder->disordered || start >= end || !contents_is_code(builder->image, start)) {
+	if (builder->disordered || start >= end || !image_has_code_at(builder->image, start)) {
 		builder->disordered = false;
 		table->rows.count = builder->first_row;
 		return 0;

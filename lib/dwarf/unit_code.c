@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "dwarf/libdw_guard.h"
 
-struct walk {
+struct body_walk {
 	struct units *units;
 	const struct unit *unit;
 	struct debug_data split;
@@ -21,7 +21,7 @@ struct walk {
 
 static int find_split_root(void *arg)
 {
-	struct walk *walk = arg;
+	struct body_walk *walk = arg;
 	Dwarf_CU *unit = NULL;
 	uint8_t type;
 	while (dwarf_get_units(walk->split.dwarf, unit, &unit, NULL, &type, &walk->root, NULL) ==
@@ -37,7 +37,7 @@ static int find_split_root(void *arg)
 
 static int consider_split(void *arg, struct image *image)
 {
-	struct walk *walk = arg;
+	struct body_walk *walk = arg;
 	int error = debug_data_init(&walk->split, image, DEBUG_SPLIT);
 	if (error == 0)
 		error = debug_data_begin(&walk->split);
@@ -52,7 +52,7 @@ static int consider_split(void *arg, struct image *image)
 	return fail(ENOENT, "it does not have the unit %016" PRIx64, walk->unit->skeleton.id);
 }
 
-static int find_split(struct walk *walk, const struct dwarf_finder *finder)
+static int find_split(struct body_walk *walk, const struct dwarf_finder *finder)
 {
 	const struct wanted_file wanted = { .name = walk->unit->skeleton.file,
 					    .folder = walk->unit->folder,
@@ -67,7 +67,7 @@ static int find_split(struct walk *walk, const struct dwarf_finder *finder)
 /* `*caller` is the body that the DIE lies in. It becomes the one that its children lie in. */
 static int visit_die(void *arg, Dwarf_Die *die, int tag, size_t *caller)
 {
-	struct walk *walk = arg;
+	struct body_walk *walk = arg;
 	if (tag == DW_TAG_subprogram)
 		*caller = NO_CALLER;
 	else if (tag != DW_TAG_inlined_subroutine || *caller == NO_CALLER)
@@ -78,7 +78,7 @@ static int visit_die(void *arg, Dwarf_Die *die, int tag, size_t *caller)
 			     .transient = walk->reader.split != NULL };
 	int error = die_read_ranges(&walk->reader, die);
 	if (error < 0 || !die_entry(&walk->reader, die, &body.entry_vaddr) ||
-	    !contents_is_code(walk->units->image, body.entry_vaddr))
+	    !image_has_code_at(walk->units->image, body.entry_vaddr))
 		return error;
 
 	body.ranges = walk->reader.ranges.items;
@@ -89,14 +89,14 @@ static int visit_die(void *arg, Dwarf_Die *die, int tag, size_t *caller)
 
 static int walk_dies(void *arg)
 {
-	struct walk *walk = arg;
+	struct body_walk *walk = arg;
 	if (walk->reader.split == NULL &&
 	    dwarf_offdie(walk->units->main.dwarf, walk->unit->die_offset, &walk->root) == NULL)
 		return fail(ENOEXEC, "libdw says: %s", dwarf_errmsg(-1));
 	return die_walk(&walk->stack, &walk->root, NO_CALLER, visit_die, walk);
 }
 
-static void walk_deinit(struct walk *walk)
+static void walk_deinit(struct body_walk *walk)
 {
 	debug_data_deinit(&walk->split);
 	free(walk->reader.ranges.items);
@@ -107,11 +107,11 @@ int unit_each_body(struct units *units, const struct unit *unit, const struct dw
 		   body_visitor *visit, void *arg, bool *whole)
 {
 	CLEANUP(walk_deinit)
-	struct walk walk = { .units = units,
-			     .unit = unit,
-			     .reader = { .main = &units->main, .skeleton = &unit->skeleton },
-			     .visit = visit,
-			     .arg = arg };
+	struct body_walk walk = { .units = units,
+				  .unit = unit,
+				  .reader = { .main = &units->main, .skeleton = &unit->skeleton },
+				  .visit = visit,
+				  .arg = arg };
 	int error = unit->skeleton.file != NULL ? find_split(&walk, finder) : 0;
 	if (error_is_shortage(error))
 		return error;

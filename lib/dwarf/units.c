@@ -58,11 +58,11 @@ static int consider_common(void *arg, struct image *image)
 static int follow_common_link(struct units *units, const struct dwarf_finder *finder)
 {
 	char bytes[PATH_MAX + MAX_BUILD_ID];
-	struct contents section;
-	int error = contents_of_section(units->image, ".gnu_debugaltlink", &section);
+	struct section_data section;
+	int error = section_data_find(units->image, ".gnu_debugaltlink", &section);
 	if (error < 0 || section.size == 0 || section.size > sizeof(bytes))
 		return error;
-	error = contents_read(&section, bytes);
+	error = section_data_read(&section, bytes);
 	if (error < 0)
 		return error;
 
@@ -125,7 +125,7 @@ static int add_unit(struct lister *lister, Dwarf_Die *die)
 	if (error == 0)
 		error = die_read_ranges(&lister->reader, die);
 	VECTOR_FOR(range, &lister->reader.ranges)
-		if (error == 0 && contents_is_code(units->image, range->start))
+		if (error == 0 && image_has_code_at(units->image, range->start))
 			error = spans_add(&units->by_vaddr, range->start, range->end,
 					  (uint32_t)units->all.count);
 	if (units->by_vaddr.all.count == spans_before)
@@ -171,7 +171,7 @@ static int list_units(struct units *units)
 	spans_reverse(&units->by_vaddr);
 	spans_seal(&units->by_vaddr);
 	units->edition = debug_data_present(&units->common) ? 2 : 1;
-	units->memory = units->main.excerpt.file.size + units->common.excerpt.file.size +
+	units->memory = units->main.copy.file.size + units->common.copy.file.size +
 			units->all.capacity * sizeof(struct unit) + spans_memory(&units->by_vaddr);
 	return 0;
 }
@@ -208,7 +208,7 @@ static int copy_dwarf(struct units *units, const struct image *image)
 	return error_is_shortage(error) ? error : 0;
 }
 
-static int units_create(struct object *object, void **data)
+static int units_create(struct object_file *object, void **data)
 {
 	struct units *units = calloc(1, sizeof(*units));
 	if (units == NULL)
@@ -221,7 +221,7 @@ static int units_create(struct object *object, void **data)
 		units_destroy(units);
 		return error;
 	}
-	units->memory = units->main.excerpt.file.size;
+	units->memory = units->main.copy.file.size;
 	*data = units;
 	return 0;
 }
@@ -231,12 +231,12 @@ static size_t units_memory(const void *data)
 	return ((const struct units *)data)->memory;
 }
 
-static const struct facet units_facet = { units_create, units_destroy, units_memory };
+static const struct lazy_part units_part = { units_create, units_destroy, units_memory };
 
-int units_get(struct object *object, const struct dwarf_finder *finder, struct units **units)
+int units_get(struct object_file *object, const struct dwarf_finder *finder, struct units **units)
 {
 	void *data;
-	int error = object_facet(object, &units_facet, &data);
+	int error = object_lazy_part(object, &units_part, &data);
 	if (error < 0)
 		return error;
 	*units = data;

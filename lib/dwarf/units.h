@@ -44,7 +44,7 @@ struct units {
  * the common file. That may take a download, so it is done without the lock, which all handles
  * share.
  */
-int units_get(struct object *object, const struct dwarf_finder *finder, struct units **units);
+int units_get(struct object_file *object, const struct dwarf_finder *finder, struct units **units);
 
 /* Brings the list up to date. Call it first, each time that the lock is taken. */
 int units_update(struct units *units);

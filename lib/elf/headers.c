@@ -37,7 +37,7 @@ static Elf_Data *read_part(struct reading *reading, uint64_t offset, uint64_t si
 {
 	errno = 0;
 	Elf_Data *data = NULL;
-	if (size <= MAX_SMALL_PART && fits(offset, size, reading->image->pin.size))
+	if (size <= MAX_SMALL_PART && fits(offset, size, reading->image->pinned.size))
 		data = elf_getdata_rawchunk(reading->elf, (int64_t)offset, size, type);
 	if (data == NULL)
 		pass_over(reading, part);
@@ -50,7 +50,7 @@ static void read_bytes(const struct reading *reading, uint64_t offset, void *buf
 	if (reading->fd >= 0)
 		io_read_at(reading->fd, buffer, size, offset);
 	else
-		pin_read(&reading->image->pin, offset, buffer, size);
+		pinned_file_read(&reading->image->pinned, offset, buffer, size);
 }
 
 static int fail_libelf(const struct image *image, const char *problem)
@@ -84,7 +84,7 @@ static int read_section_names(struct reading *reading)
 
 	const GElf_Shdr *section = &image->sections.items[index];
 	if (section->sh_size > MAX_NAMES ||
-	    !fits(section->sh_offset, section->sh_size, image->pin.size)) {
+	    !fits(section->sh_offset, section->sh_size, image->pinned.size)) {
 		log_line("%s: damaged section names", image_label(image));
 		return 0;
 	}
@@ -247,7 +247,7 @@ static int read_debug_link(struct reading *reading)
 
 /* The parts of a file's start that tell which build it is. Any that lie further in are empty. */
 struct marks {
-	struct pin_part parts[3];
+	struct filled_part parts[3];
 };
 
 /* The rest of the first page may be code with breakpoints in it, or relocated data. */
@@ -261,7 +261,7 @@ static struct marks marks_of(const struct image *image)
 	} };
 	for (size_t i = 0; i < ARRAY_LEN(marks.parts); i++) {
 		if (!fits(marks.parts[i].offset, marks.parts[i].size, IMAGE_PREFIX_SIZE))
-			marks.parts[i] = (struct pin_part){ 0 };
+			marks.parts[i] = (struct filled_part){ 0 };
 	}
 	return marks;
 }
@@ -284,7 +284,7 @@ bool headers_agree(const struct image *image, const unsigned char bytes[IMAGE_PR
 {
 	const struct marks marks = marks_of(image);
 	for (size_t i = 0; i < ARRAY_LEN(marks.parts); i++) {
-		const struct pin_part *part = &marks.parts[i];
+		const struct filled_part *part = &marks.parts[i];
 		if (memcmp(image->prefix + part->offset, bytes + part->offset, part->size) != 0)
 			return false;
 	}
@@ -315,7 +315,7 @@ static int check_section_count(const struct reading *reading, const unsigned cha
 	read_bytes(reading, table, bytes, sizeof(bytes));
 	cursor_seek(&cursor, wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size));
 	uint64_t count = cursor_uint(&cursor, word);
-	if (count > MAX_SECTIONS && count <= image->pin.size / sizeof(Elf32_Shdr))
+	if (count > MAX_SECTIONS && count <= image->pinned.size / sizeof(Elf32_Shdr))
 		return fail(ENOEXEC, "%s has more than %zu sections", image_label(image),
 			    MAX_SECTIONS);
 	return 0;
@@ -352,7 +352,7 @@ int headers_read(struct image *image, int fd)
 
 	struct reading reading = { .image = image, .fd = fd };
 	unsigned char prefix[IMAGE_PREFIX_SIZE] = { 0 };
-	read_bytes(&reading, 0, prefix, MIN(sizeof(prefix), image->pin.size));
+	read_bytes(&reading, 0, prefix, MIN(sizeof(prefix), image->pinned.size));
 	int error = check_section_count(&reading, prefix);
 	if (error < 0)
 		return error;
@@ -360,7 +360,7 @@ int headers_read(struct image *image, int fd)
 	/* ELF_C_READ uses pread(), which a shrinking file cannot turn into SIGBUS. */
 	errno = 0;
 	reading.elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL)
-			      : elf_memory(image->pin.own.bytes, image->pin.size);
+			      : elf_memory(image->pinned.own.bytes, image->pinned.size);
 	error = read_parts(&reading);
 	elf_end(reading.elf);
 	return error < 0 ? error : keep_prefix(image, prefix);

@@ -76,7 +76,7 @@ int image_dynamic_string(const struct image *image, uint64_t offset, char **text
 	for (size_t limit = 256; limit <= MAX_DYNAMIC_STRING; limit *= 16) {
 		AUTO_FREE char *block = NULL;
 		size_t length = MIN(size - offset, limit);
-		int error = pin_read_new(&image->pin, start, length, &block);
+		int error = pinned_file_read_new(&image->pinned, start, length, &block);
 		if (error < 0)
 			return error;
 		if (strlen(block) < length) {
@@ -127,7 +127,8 @@ int image_read_vaddr(const struct image *image, uint64_t vaddr, void *buffer, si
 	const GElf_Phdr *segment = image_segment_at(image, vaddr);
 	if (segment == NULL || !fits(vaddr - segment->p_vaddr, size, segment->p_filesz))
 		return fail(ENOEXEC, "no segment holds %zu bytes at %#" PRIx64, size, vaddr);
-	return pin_read(&image->pin, vaddr - segment->p_vaddr + segment->p_offset, buffer, size);
+	return pinned_file_read(&image->pinned, vaddr - segment->p_vaddr + segment->p_offset,
+				buffer, size);
 }
 
 bool image_has_prefix(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
@@ -135,9 +136,9 @@ bool image_has_prefix(const struct image *image, const unsigned char bytes[IMAGE
 	return headers_agree(image, bytes);
 }
 
-static int compute_crc(const struct pin *pin, uint64_t *crc)
+static int compute_crc(const struct pinned_file *pinned, uint64_t *crc)
 {
-	if (pin->size > MAX_CRC_SIZE)
+	if (pinned->size > MAX_CRC_SIZE)
 		return fail(EFBIG, "it is too large to verify without a build ID");
 
 	const size_t chunk = 128 * KIB;
@@ -145,12 +146,12 @@ static int compute_crc(const struct pin *pin, uint64_t *crc)
 	if (buffer == NULL)
 		return fail_memory();
 
-	CLEANUP(pin_reader_deinit) struct pin_reader reader;
-	pin_reader_init(&reader, pin, pin->size);
+	CLEANUP(pinned_reader_deinit) struct pinned_reader reader;
+	pinned_reader_init(&reader, pinned, pinned->size);
 	*crc = 0;
-	for (size_t offset = 0; offset < pin->size; offset += chunk) {
-		size_t size = MIN(chunk, pin->size - offset);
-		int error = pin_reader_read(&reader, offset, buffer, size);
+	for (size_t offset = 0; offset < pinned->size; offset += chunk) {
+		size_t size = MIN(chunk, pinned->size - offset);
+		int error = pinned_reader_read(&reader, offset, buffer, size);
 		if (error < 0)
 			return error;
 		*crc = crc32_z(*crc, buffer, size);
@@ -162,7 +163,7 @@ int image_crc(struct image *image, uint32_t *crc)
 {
 	uint64_t value = atomic_load(&image->crc);
 	if (!(value & CRC_KNOWN)) {
-		int error = compute_crc(&image->pin, &value);
+		int error = compute_crc(&image->pinned, &value);
 		if (error < 0)
 			return error;
 		atomic_store(&image->crc, value | CRC_KNOWN);

@@ -20,7 +20,7 @@
 struct image {
 	struct registered link; /* by the file's identity, or by a hash of bytes of our own */
 	unsigned refs;		/* under the global lock */
-	struct pin pin;
+	struct pinned_file pinned;
 	bool from_memory;     /* rebuilt from a process, so only the loader's parts are there */
 	_Atomic uint64_t crc; /* see image_crc() */
 
@@ -47,7 +47,7 @@ int image_open(int fd, const char *path, struct image **image);
 struct image *image_find(const struct stat *status);
 
 /* Gives the image of bytes of our own, or of equal ones. Takes `pin`, also on failure. */
-int image_adopt(struct pin *pin, bool from_memory, struct image **image);
+int image_adopt(struct pinned_file *pinned, bool from_memory, struct image **image);
 
 struct image *image_hold(struct image *image);
 void image_release(struct image *image);
@@ -61,7 +61,8 @@ static inline void cleanup_image(struct image *const *image)
 /* For messages. */
 static inline const char *image_label(const struct image *image)
 {
-	return image != NULL && image->pin.path != NULL ? image->pin.path : "an image in memory";
+	return image != NULL && image->pinned.path != NULL ? image->pinned.path
+							   : "an image in memory";
 }
 
 static inline size_t image_word_size(const struct image *image)
@@ -110,7 +111,7 @@ bool image_has_prefix(const struct image *image, const unsigned char bytes[IMAGE
 /* Gives the checksum that a debug link holds. It is computed once. */
 int image_crc(struct image *image, uint32_t *crc);
 
-/* pin_read() by link-time address. */
+/* pinned_file_read() by link-time address. */
 int image_read_vaddr(const struct image *image, uint64_t vaddr, void *buffer, size_t size);
 
 #endif

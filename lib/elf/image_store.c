@@ -25,7 +25,7 @@ static struct registry_key key_of(const struct stat *status)
 static void destroy(struct image *image)
 {
 	headers_free(image);
-	pin_deinit(&image->pin);
+	pinned_file_deinit(&image->pinned);
 	free(image);
 }
 
@@ -55,7 +55,8 @@ static struct image *insert(struct image *image)
 /* The key of bytes of our own is a hash, which other bytes may have too. */
 static bool is_same(const struct image *a, const struct image *b)
 {
-	return a == b || a->pin.mapping != NULL || pin_has_same_bytes(&a->pin, &b->pin);
+	return a == b || a->pinned.mapping != NULL ||
+	       pinned_file_has_same_bytes(&a->pinned, &b->pinned);
 }
 
 /* Returns `image`, or an equal one. One whose key is taken by other bytes is not shared. */
@@ -74,8 +75,8 @@ static int create(const struct image *draft, int fd, struct image **result)
 {
 	struct image *image = malloc(sizeof(*image));
 	if (image == NULL) {
-		struct pin pin = draft->pin;
-		pin_deinit(&pin);
+		struct pinned_file pinned = draft->pinned;
+		pinned_file_deinit(&pinned);
 		return fail_memory();
 	}
 	memcpy(image, draft, sizeof(*image));
@@ -104,21 +105,22 @@ int image_open(int fd, const char *path, struct image **image)
 		return 0;
 
 	struct image draft = { .link.key = key_of(&status) };
-	int error = pin_init_file(&draft.pin, fd, &status, path);
+	int error = pinned_file_init(&draft.pinned, fd, &status, path);
 	return error < 0 ? error : create(&draft, fd, image);
 }
 
-int image_adopt(struct pin *pin, bool from_memory, struct image **image)
+int image_adopt(struct pinned_file *pinned, bool from_memory, struct image **image)
 {
-	struct image draft = { .link.key = { { 0, from_memory, pin->size, pin_hash(pin) } },
-			       .pin = *pin,
+	struct image draft = { .link.key = { { 0, from_memory, pinned->size,
+					       pinned_file_hash(pinned) } },
+			       .pinned = *pinned,
 			       .from_memory = from_memory };
-	*pin = (struct pin){ 0 };
+	*pinned = (struct pinned_file){ 0 };
 
 	AUTO_IMAGE struct image *earlier = find(&draft.link.key);
 	if (earlier == NULL || !is_same(earlier, &draft))
 		return create(&draft, -1, image);
-	pin_deinit(&draft.pin);
+	pinned_file_deinit(&draft.pinned);
 	*image = TAKE(earlier);
 	return 0;
 }

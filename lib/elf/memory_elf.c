@@ -74,40 +74,40 @@ static uint64_t room_for(uint64_t size)
 	return align_up(size, GAP) + GAP;
 }
 
-static int put_parts(struct writer *writer, const GElf_Shdr *names, struct excerpt_part *parts,
-		     size_t count)
+static int put_parts(struct writer *writer, const GElf_Shdr *names,
+		     struct memory_elf_section *parts, size_t count)
 {
 	GElf_Shdr section = { .sh_name = 1,
 			      .sh_type = SHT_PROGBITS,
 			      .sh_offset = room_for(names->sh_offset + names->sh_size) };
 	for (size_t i = 0; i < count; i++) {
-		const struct contents *contents = &parts[i].contents;
+		const struct section_data *data = &parts[i].data;
 		unsigned char *copy = writer->bytes + section.sh_offset;
 		parts[i].copy = (struct cursor){ .bytes = copy,
-						 .size = contents->size,
+						 .size = data->size,
 						 .big_endian = writer->big_endian };
-		if (contents->size == 0)
+		if (data->size == 0)
 			continue;
-		int error = contents_read(contents, copy);
+		int error = section_data_read(data, copy);
 		if (error < 0)
 			return error;
 
 		size_t name_size = strlen(parts[i].name) + 1;
 		memcpy(writer->bytes + names->sh_offset + section.sh_name, parts[i].name,
 		       name_size);
-		section.sh_addr = contents->vaddr;
-		section.sh_size = contents->size;
+		section.sh_addr = data->vaddr;
+		section.sh_size = data->size;
 		put_section(writer, FIRST_PART + i, section);
 		section.sh_name += (uint32_t)name_size;
-		section.sh_offset += room_for(contents->size);
+		section.sh_offset += room_for(data->size);
 	}
 	return 0;
 }
 
-int excerpt_init(struct excerpt *excerpt, const struct image *image, struct excerpt_part *parts,
-		 size_t count)
+int memory_elf_init(struct memory_elf *elf_copy, const struct image *image,
+		    struct memory_elf_section *parts, size_t count)
 {
-	*excerpt = (struct excerpt){ 0 };
+	*elf_copy = (struct memory_elf){ 0 };
 	size_t word = image_word_size(image);
 	GElf_Shdr names = {
 		.sh_type = SHT_STRTAB,
@@ -117,35 +117,35 @@ int excerpt_init(struct excerpt *excerpt, const struct image *image, struct exce
 	uint64_t size = 0;
 	for (size_t i = 0; i < count; i++) {
 		names.sh_size += strlen(parts[i].name) + 1;
-		size += room_for(parts[i].contents.size);
+		size += room_for(parts[i].data.size);
 	}
 	size += room_for(names.sh_offset + names.sh_size);
 	if (word == 4 && size > UINT32_MAX)
 		return fail(ENOEXEC, "its sections are too large for its class");
 
 	/* Not dense, since a size is only a claim until its section has been unpacked. */
-	int error = pages_init(&excerpt->file, size, PAGES_SPARSE);
+	int error = pages_init(&elf_copy->file, size, PAGES_SPARSE);
 	if (error < 0)
 		return error;
 
-	struct writer writer = { .bytes = excerpt->file.bytes,
+	struct writer writer = { .bytes = elf_copy->file.bytes,
 				 .word = word,
 				 .big_endian = image->header.e_ident[EI_DATA] == ELFDATA2MSB };
 	put_header(&writer, &image->header, FIRST_PART + count);
 	put_section(&writer, NAMES_SECTION, names);
 	error = put_parts(&writer, &names, parts, count);
 	if (error < 0)
-		excerpt_deinit(excerpt);
+		memory_elf_deinit(elf_copy);
 	return error;
 }
 
-void excerpt_deinit(struct excerpt *excerpt)
+void memory_elf_deinit(struct memory_elf *elf_copy)
 {
-	pages_deinit(&excerpt->file);
+	pages_deinit(&elf_copy->file);
 }
 
-Elf *excerpt_open(const struct excerpt *excerpt)
+Elf *memory_elf_open(const struct memory_elf *elf_copy)
 {
 	elf_version(EV_CURRENT);
-	return elf_memory(excerpt->file.bytes, excerpt->file.size);
+	return elf_memory(elf_copy->file.bytes, elf_copy->file.size);
 }

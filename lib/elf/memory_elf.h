@@ -9,22 +9,22 @@
 
 #include "elf/section_data.h"
 
-struct excerpt_part {
+struct memory_elf_section {
 	const char *name;
-	struct contents contents; /* an empty part is left out */
-	struct cursor copy;	  /* set by excerpt_init(); a zero byte follows it */
+	struct section_data data; /* an empty part is left out */
+	struct cursor copy;	  /* set by memory_elf_init(); a zero byte follows it */
 };
 
-struct excerpt {
+struct memory_elf {
 	struct pages file;
 };
 
 /* It takes its class, byte order and processor from `image`. All zeroes can be ended too. */
-int excerpt_init(struct excerpt *excerpt, const struct image *image, struct excerpt_part *parts,
-		 size_t count);
-void excerpt_deinit(struct excerpt *excerpt);
+int memory_elf_init(struct memory_elf *elf_copy, const struct image *image,
+		    struct memory_elf_section *parts, size_t count);
+void memory_elf_deinit(struct memory_elf *elf_copy);
 
 /* Returns a descriptor for elf_end(), or NULL if memory is short. */
-Elf *excerpt_open(const struct excerpt *excerpt);
+Elf *memory_elf_open(const struct memory_elf *elf_copy);
 
 #endif

@@ -21,9 +21,9 @@
 /* process_vm_readv() moves less than 2 GiB a call. */
 #define MAX_COPY GIB
 
-static int fail_changed(const struct pin *pin)
+static int fail_changed(const struct pinned_file *pinned)
 {
-	return fail(ESTALE, "%s has changed since it was opened", pin->path);
+	return fail(ESTALE, "%s has changed since it was opened", pinned->path);
 }
 
 /* Where a seccomp filter refuses process_vm_readv(), our own memory file does the same job. */
@@ -43,34 +43,34 @@ static int copy_through_proc(const struct iovec *to, const struct iovec *from, s
 }
 
 /* Copies a stretch of the mapping, and then the file's ends, in one system call. */
-static int copy_out(const struct pin *pin, uint64_t offset, void *buffer, size_t size)
+static int copy_out(const struct pinned_file *pinned, uint64_t offset, void *buffer, size_t size)
 {
 	char ends[2 * END_SIZE];
-	size_t end = MIN(END_SIZE, pin->size);
-	char *mapping = pin->mapping;
+	size_t end = MIN(END_SIZE, pinned->size);
+	char *mapping = pinned->mapping;
 	const struct iovec to[] = { { buffer, size }, { ends, end }, { ends + end, end } };
 	const struct iovec from[] = { { mapping + offset, size },
 				      { mapping, end },
-				      { mapping + pin->size - end, end } };
+				      { mapping + pinned->size - end, end } };
 
 	ssize_t got = process_vm_readv(gettid(), to, ARRAY_LEN(to), from, ARRAY_LEN(from), 0);
 	int error = got == (ssize_t)(size + 2 * end) ? 0 : -ESTALE;
 	if (got < 0 && errno != EFAULT)
 		error = copy_through_proc(to, from, ARRAY_LEN(to));
-	if (error == -ESTALE || (error == 0 && memcmp(ends, pin->ends, 2 * end) != 0))
-		return fail_changed(pin);
+	if (error == -ESTALE || (error == 0 && memcmp(ends, pinned->ends, 2 * end) != 0))
+		return fail_changed(pinned);
 	return error;
 }
 
-static int keep_ends(struct pin *pin, int fd)
+static int keep_ends(struct pinned_file *pinned, int fd)
 {
-	size_t end = MIN(END_SIZE, pin->size);
-	pin->ends = malloc(2 * end);
-	if (pin->ends == NULL)
+	size_t end = MIN(END_SIZE, pinned->size);
+	pinned->ends = malloc(2 * end);
+	if (pinned->ends == NULL)
 		return fail_memory();
-	if (io_read_at(fd, pin->ends, end, 0) != (ssize_t)end ||
-	    io_read_at(fd, pin->ends + end, end, pin->size - end) != (ssize_t)end)
-		return fail(EIO, "%s cannot be read to its end", pin->path);
+	if (io_read_at(fd, pinned->ends, end, 0) != (ssize_t)end ||
+	    io_read_at(fd, pinned->ends + end, end, pinned->size - end) != (ssize_t)end)
+		return fail(EIO, "%s cannot be read to its end", pinned->path);
 	return 0;
 }
 
@@ -86,51 +86,52 @@ static void *map_file(int fd, size_t size)
 	return mapping;
 }
 
-int pin_init_file(struct pin *pin, int fd, const struct stat *status, const char *path)
+int pinned_file_init(struct pinned_file *pinned, int fd, const struct stat *status,
+		     const char *path)
 {
-	*pin = (struct pin){ .size = (size_t)status->st_size, .status = *status };
-	if (pin->size == 0)
+	*pinned = (struct pinned_file){ .size = (size_t)status->st_size, .status = *status };
+	if (pinned->size == 0)
 		return fail(ENOEXEC, "%s is empty, not an ELF file", path);
 
-	void *mapping = map_file(fd, pin->size);
+	void *mapping = map_file(fd, pinned->size);
 	if (mapping == MAP_FAILED)
 		return fail_errno("cannot map %s", path);
 
-	pin->mapping = mapping;
-	pin->path = strdup(path);
-	int error = pin->path != NULL ? keep_ends(pin, fd) : fail_memory();
+	pinned->mapping = mapping;
+	pinned->path = strdup(path);
+	int error = pinned->path != NULL ? keep_ends(pinned, fd) : fail_memory();
 	if (error < 0)
-		pin_deinit(pin);
+		pinned_file_deinit(pinned);
 	return error;
 }
 
-int pin_init_own(struct pin *pin, size_t size)
+int pinned_file_init_own(struct pinned_file *pinned, size_t size)
 {
-	*pin = (struct pin){ .size = size };
-	return pages_init(&pin->own, size, PAGES_SPARSE);
+	*pinned = (struct pinned_file){ .size = size };
+	return pages_init(&pinned->own, size, PAGES_SPARSE);
 }
 
-void pin_deinit(struct pin *pin)
+void pinned_file_deinit(struct pinned_file *pinned)
 {
-	if (pin->mapping != NULL)
-		munmap(pin->mapping, pin->size);
-	pages_deinit(&pin->own);
-	free(pin->filled.items);
-	free(pin->ends);
-	free(pin->path);
-	*pin = (struct pin){ 0 };
+	if (pinned->mapping != NULL)
+		munmap(pinned->mapping, pinned->size);
+	pages_deinit(&pinned->own);
+	free(pinned->filled.items);
+	free(pinned->ends);
+	free(pinned->path);
+	*pinned = (struct pinned_file){ 0 };
 }
 
-int pin_note_filled(struct pin *pin, uint64_t offset, uint64_t size)
+int pinned_file_note_filled(struct pinned_file *pinned, uint64_t offset, uint64_t size)
 {
-	return VECTOR_PUSH(&pin->filled, (struct pin_part){ offset, size });
+	return VECTOR_PUSH(&pinned->filled, (struct filled_part){ offset, size });
 }
 
-uint64_t pin_hash(const struct pin *pin)
+uint64_t pinned_file_hash(const struct pinned_file *pinned)
 {
-	const char *bytes = pin->own.bytes;
-	uint64_t hash = pin->filled.count == 0 ? text_hash(bytes, pin->size) : 0;
-	VECTOR_FOR(part, &pin->filled) {
+	const char *bytes = pinned->own.bytes;
+	uint64_t hash = pinned->filled.count == 0 ? text_hash(bytes, pinned->size) : 0;
+	VECTOR_FOR(part, &pinned->filled) {
 		const uint64_t both[] = { hash, text_hash(bytes + part->offset, part->size) };
 		hash = text_hash(both, sizeof(both));
 	}
@@ -138,17 +139,17 @@ uint64_t pin_hash(const struct pin *pin)
 }
 
 /* To compare the empty parts too would touch every page of them. */
-static bool agrees_where_filled(const struct pin *pin, const char *other)
+static bool agrees_where_filled(const struct pinned_file *pinned, const char *other)
 {
-	const char *bytes = pin->own.bytes;
-	VECTOR_FOR(part, &pin->filled) {
+	const char *bytes = pinned->own.bytes;
+	VECTOR_FOR(part, &pinned->filled) {
 		if (memcmp(bytes + part->offset, other + part->offset, part->size) != 0)
 			return false;
 	}
 	return true;
 }
 
-bool pin_has_same_bytes(const struct pin *a, const struct pin *b)
+bool pinned_file_has_same_bytes(const struct pinned_file *a, const struct pinned_file *b)
 {
 	if (a->size != b->size)
 		return false;
@@ -157,68 +158,71 @@ bool pin_has_same_bytes(const struct pin *a, const struct pin *b)
 	return agrees_where_filled(a, b->own.bytes) && agrees_where_filled(b, a->own.bytes);
 }
 
-bool pin_is_of(const struct pin *pin, const struct stat *status)
+bool pinned_file_is_of(const struct pinned_file *pinned, const struct stat *status)
 {
-	return status->st_dev == pin->status.st_dev && status->st_ino == pin->status.st_ino;
+	return status->st_dev == pinned->status.st_dev && status->st_ino == pinned->status.st_ino;
 }
 
 /* The change time would not do: it also moves when the file is renamed, linked or deleted. */
-static bool was_written(const struct pin *pin, const struct stat *status)
+static bool was_written(const struct pinned_file *pinned, const struct stat *status)
 {
-	return status->st_size != pin->status.st_size ||
-	       !clock_same(status->st_mtim, pin->status.st_mtim);
+	return status->st_size != pinned->status.st_size ||
+	       !clock_same(status->st_mtim, pinned->status.st_mtim);
 }
 
 /* A file that has lost its name is known by its ends alone, unless we may use map_files. */
-static bool known_to_be_written(const struct pin *pin)
+static bool known_to_be_written(const struct pinned_file *pinned)
 {
 	struct stat status;
-	if (stat(pin->path, &status) == 0 && pin_is_of(pin, &status))
-		return was_written(pin, &status);
+	if (stat(pinned->path, &status) == 0 && pinned_file_is_of(pinned, &status))
+		return was_written(pinned, &status);
 
 	char link[64];
-	uint64_t start = (uintptr_t)pin->mapping;
+	uint64_t start = (uintptr_t)pinned->mapping;
 	snprintf(link, sizeof(link), "/proc/self/map_files/%" PRIx64 "-%" PRIx64, start,
-		 start + align_up(pin->size, (size_t)getpagesize()));
-	return stat(link, &status) == 0 && pin_is_of(pin, &status) && was_written(pin, &status);
+		 start + align_up(pinned->size, (size_t)getpagesize()));
+	return stat(link, &status) == 0 && pinned_file_is_of(pinned, &status) &&
+	       was_written(pinned, &status);
 }
 
-static int read_mapping(const struct pin *pin, uint64_t offset, char *buffer, size_t size)
+static int read_mapping(const struct pinned_file *pinned, uint64_t offset, char *buffer,
+			size_t size)
 {
 	size_t done = 0;
 	do {
 		size_t part = MIN(size - done, MAX_COPY);
-		int error = copy_out(pin, offset + done, buffer + done, part);
+		int error = copy_out(pinned, offset + done, buffer + done, part);
 		if (error < 0)
 			return error;
 		done += part;
 	} while (done < size);
-	return known_to_be_written(pin) ? fail_changed(pin) : 0;
+	return known_to_be_written(pinned) ? fail_changed(pinned) : 0;
 }
 
-static int check_bounds(const struct pin *pin, uint64_t offset, uint64_t size)
+static int check_bounds(const struct pinned_file *pinned, uint64_t offset, uint64_t size)
 {
-	if (!fits(offset, size, pin->size))
+	if (!fits(offset, size, pinned->size))
 		return fail(ENOEXEC, "%" PRIu64 " bytes at %#" PRIx64 " lie beyond the file's end",
 			    size, offset);
 	return 0;
 }
 
-int pin_read(const struct pin *pin, uint64_t offset, void *buffer, size_t size)
+int pinned_file_read(const struct pinned_file *pinned, uint64_t offset, void *buffer, size_t size)
 {
-	int error = check_bounds(pin, offset, size);
+	int error = check_bounds(pinned, offset, size);
 	if (error < 0 || size == 0)
 		return error;
-	if (pin->mapping != NULL)
-		return read_mapping(pin, offset, buffer, size);
+	if (pinned->mapping != NULL)
+		return read_mapping(pinned, offset, buffer, size);
 
-	memcpy(buffer, (const char *)pin->own.bytes + offset, size);
+	memcpy(buffer, (const char *)pinned->own.bytes + offset, size);
 	return 0;
 }
 
-int pin_read_new(const struct pin *pin, uint64_t offset, uint64_t size, void *block_pointer)
+int pinned_file_read_new(const struct pinned_file *pinned, uint64_t offset, uint64_t size,
+			 void *block_pointer)
 {
-	int error = check_bounds(pin, offset, size);
+	int error = check_bounds(pinned, offset, size);
 	if (error < 0)
 		return error;
 
@@ -226,9 +230,9 @@ int pin_read_new(const struct pin *pin, uint64_t offset, uint64_t size, void *bl
 	if (block == NULL)
 		return fail_memory();
 
-	CLEANUP(pin_reader_deinit) struct pin_reader reader;
-	pin_reader_init(&reader, pin, size);
-	error = pin_reader_read(&reader, offset, block, size);
+	CLEANUP(pinned_reader_deinit) struct pinned_reader reader;
+	pinned_reader_init(&reader, pinned, size);
+	error = pinned_reader_read(&reader, offset, block, size);
 	if (error < 0) {
 		free(block);
 		return error;
@@ -238,44 +242,47 @@ int pin_read_new(const struct pin *pin, uint64_t offset, uint64_t size, void *bl
 	return 0;
 }
 
-bool pin_changed(const struct pin *pin)
+bool pinned_file_changed(const struct pinned_file *pinned)
 {
 	char nothing;
-	return pin->mapping != NULL && read_mapping(pin, 0, &nothing, 0) == -ESTALE;
+	return pinned->mapping != NULL && read_mapping(pinned, 0, &nothing, 0) == -ESTALE;
 }
 
-bool pin_is_at(const struct pin *pin, const char *path)
+bool pinned_file_is_at(const struct pinned_file *pinned, const char *path)
 {
 	struct stat status;
-	return pin->mapping != NULL && stat(path, &status) == 0 && pin_is_of(pin, &status);
+	return pinned->mapping != NULL && stat(path, &status) == 0 &&
+	       pinned_file_is_of(pinned, &status);
 }
 
-void pin_reader_init(struct pin_reader *reader, const struct pin *pin, uint64_t expected_bytes)
+void pinned_reader_init(struct pinned_reader *reader, const struct pinned_file *pinned,
+			uint64_t expected_bytes)
 {
-	*reader = (struct pin_reader){ .pin = pin, .fd = -1 };
-	if (pin->mapping == NULL || expected_bytes < WORTH_A_DESCRIPTOR)
+	*reader = (struct pinned_reader){ .pinned = pinned, .fd = -1 };
+	if (pinned->mapping == NULL || expected_bytes < WORTH_A_DESCRIPTOR)
 		return;
 
 	struct stat status;
-	AUTO_CLOSE int found = open(pin->path, O_PATH | O_CLOEXEC);
-	if (found < 0 || fstat(found, &status) < 0 || !pin_is_of(pin, &status))
+	AUTO_CLOSE int found = open(pinned->path, O_PATH | O_CLOEXEC);
+	if (found < 0 || fstat(found, &status) < 0 || !pinned_file_is_of(pinned, &status))
 		return;
 
 	/* Any change since the pinning, even one that kept the write time, gets the full check. */
-	if (clock_same(status.st_ctim, pin->status.st_ctim))
+	if (clock_same(status.st_ctim, pinned->status.st_ctim))
 		reader->fd = io_reopen(found);
 }
 
-void pin_reader_deinit(struct pin_reader *reader)
+void pinned_reader_deinit(struct pinned_reader *reader)
 {
 	cleanup_close(&reader->fd);
 }
 
-int pin_reader_read(const struct pin_reader *reader, uint64_t offset, void *buffer, size_t size)
+int pinned_reader_read(const struct pinned_reader *reader, uint64_t offset, void *buffer,
+		       size_t size)
 {
 	struct stat status;
 	if (reader->fd >= 0 && io_read_at(reader->fd, buffer, size, offset) == (ssize_t)size &&
-	    fstat(reader->fd, &status) == 0 && !was_written(reader->pin, &status))
+	    fstat(reader->fd, &status) == 0 && !was_written(reader->pinned, &status))
 		return 0;
-	return pin_read(reader->pin, offset, buffer, size);
+	return pinned_file_read(reader->pinned, offset, buffer, size);
 }

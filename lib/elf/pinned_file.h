@@ -17,15 +17,15 @@
 #include "base/pages.h"
 #include "base/vector.h"
 
-struct pin_part {
+struct filled_part {
 	uint64_t offset;
 	uint64_t size;
 };
 
-struct pin {
+struct pinned_file {
 	size_t size;
-	struct pages own;		/* the bytes, if they are ours */
-	VECTOR(struct pin_part) filled; /* if there are any, the rest of `own` is zeroes */
+	struct pages own;		   /* the bytes, if they are ours */
+	VECTOR(struct filled_part) filled; /* if there are any, the rest of `own` is zeroes */
 
 	void *mapping; /* or else the file */
 	char *path;    /* where we may find it again */
@@ -34,41 +34,45 @@ struct pin {
 };
 
 /* `fd` stays the caller's. */
-int pin_init_file(struct pin *pin, int fd, const struct stat *status, const char *path);
+int pinned_file_init(struct pinned_file *pinned, int fd, const struct stat *status,
+		     const char *path);
 
 /* Pins `size` zeroes, for the caller to fill through `own.bytes`. */
-int pin_init_own(struct pin *pin, size_t size);
-void pin_deinit(struct pin *pin);
+int pinned_file_init_own(struct pinned_file *pinned, size_t size);
+void pinned_file_deinit(struct pinned_file *pinned);
 
 /* For a large block that is mostly left empty: notes one of the parts that were filled. */
-int pin_note_filled(struct pin *pin, uint64_t offset, uint64_t size);
+int pinned_file_note_filled(struct pinned_file *pinned, uint64_t offset, uint64_t size);
 
 /* These two are for bytes of our own. */
-uint64_t pin_hash(const struct pin *pin);
-bool pin_has_same_bytes(const struct pin *a, const struct pin *b);
+uint64_t pinned_file_hash(const struct pinned_file *pinned);
+bool pinned_file_has_same_bytes(const struct pinned_file *a, const struct pinned_file *b);
 
 /* Reads exactly `size` bytes. Fails with -ENOEXEC beyond the end, -ESTALE if the file changed. */
-int pin_read(const struct pin *pin, uint64_t offset, void *buffer, size_t size);
+int pinned_file_read(const struct pinned_file *pinned, uint64_t offset, void *buffer, size_t size);
 
 /* The same into a new heap block, which has a zero byte after the `size` that were read. */
-int pin_read_new(const struct pin *pin, uint64_t offset, uint64_t size, void *block_pointer);
+int pinned_file_read_new(const struct pinned_file *pinned, uint64_t offset, uint64_t size,
+			 void *block_pointer);
 
-bool pin_changed(const struct pin *pin);
+bool pinned_file_changed(const struct pinned_file *pinned);
 
 /* Whether `status` is that of the pinned file. */
-bool pin_is_of(const struct pin *pin, const struct stat *status);
+bool pinned_file_is_of(const struct pinned_file *pinned, const struct stat *status);
 
 /* Whether a path leads to the pinned file now. */
-bool pin_is_at(const struct pin *pin, const char *path);
+bool pinned_file_is_at(const struct pinned_file *pinned, const char *path);
 
 /* For reading a lot. While the file still has its name, a descriptor is four times as quick. */
-struct pin_reader {
-	const struct pin *pin;
+struct pinned_reader {
+	const struct pinned_file *pinned;
 	int fd; /* or -1 */
 };
 
-void pin_reader_init(struct pin_reader *reader, const struct pin *pin, uint64_t expected_bytes);
-void pin_reader_deinit(struct pin_reader *reader);
-int pin_reader_read(const struct pin_reader *reader, uint64_t offset, void *buffer, size_t size);
+void pinned_reader_init(struct pinned_reader *reader, const struct pinned_file *pinned,
+			uint64_t expected_bytes);
+void pinned_reader_deinit(struct pinned_reader *reader);
+int pinned_reader_read(const struct pinned_reader *reader, uint64_t offset, void *buffer,
+		       size_t size);
 
 #endif

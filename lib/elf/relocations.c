@@ -15,7 +15,7 @@ struct table {
 	bool is_plt;
 };
 
-struct walk {
+struct relocation_scan {
 	const struct image *image;
 	const struct relocation_types *types;
 	struct table plt;
@@ -54,38 +54,38 @@ int relocation_stored_word(const struct image *image, const struct relocation *r
 	return 0;
 }
 
-static int visit_entry(const struct walk *walk, const struct table *table, uint64_t position,
-		       struct cursor *entry)
+static int visit_entry(const struct relocation_scan *scan, const struct table *table,
+		       uint64_t position, struct cursor *entry)
 {
-	size_t word = image_word_size(walk->image);
+	size_t word = image_word_size(scan->image);
 	struct relocation relocation = { .in_plt_table = table->is_plt, .position = position };
 	relocation.vaddr = cursor_uint(entry, word);
 	uint64_t info = cursor_uint(entry, word);
 	relocation.addend = table->has_addends ? cursor_uint(entry, word) : 0;
 	relocation.row = (uint32_t)(word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
-	relocation.kind = kind_of(walk->types, word == 8 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
+	relocation.kind = kind_of(scan->types, word == 8 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
 
 	/* Some linkers count the PLT's table as the tail of the other. */
-	if (!table->is_plt && table->vaddr + position - walk->plt.vaddr < walk->plt.size)
+	if (!table->is_plt && table->vaddr + position - scan->plt.vaddr < scan->plt.size)
 		return 0;
 
 	if (relocation.kind == RELOCATION_IRELATIVE && !table->has_addends) {
-		int error = relocation_stored_word(walk->image, &relocation, &relocation.addend);
+		int error = relocation_stored_word(scan->image, &relocation, &relocation.addend);
 		if (error < 0)
 			return error_is_shortage(error) ? error : 0;
 	}
-	return walk->visit(walk->arg, &relocation);
+	return scan->visit(scan->arg, &relocation);
 }
 
-static int walk_table(const struct walk *walk, const struct table *table)
+static int walk_table(const struct relocation_scan *scan, const struct table *table)
 {
-	size_t step = entry_size(walk->image, table);
+	size_t step = entry_size(scan->image, table);
 	uint64_t size = table->size - table->size % step;
 
 	for (uint64_t done = 0; done < size; done += PIECE_SIZE) {
 		unsigned char piece[PIECE_SIZE];
 		size_t length = MIN(sizeof(piece), size - done);
-		int result = image_read_vaddr(walk->image, table->vaddr + done, piece, length);
+		int result = image_read_vaddr(scan->image, table->vaddr + done, piece, length);
 		if (error_is_shortage(result))
 			return result;
 		if (result < 0) {
@@ -93,9 +93,9 @@ static int walk_table(const struct walk *walk, const struct table *table)
 			return 0;
 		}
 
-		struct cursor entries = image_cursor(walk->image, piece, length);
+		struct cursor entries = image_cursor(scan->image, piece, length);
 		while (result == 0 && cursor_left(&entries) > 0)
-			result = visit_entry(walk, table, done + entries.position, &entries);
+			result = visit_entry(scan, table, done + entries.position, &entries);
 		if (result != 0)
 			return result;
 	}
@@ -118,43 +118,43 @@ static struct table dynamic_table(const struct image *image, bool has_addends)
 	return table;
 }
 
-static int walk_dynamic(struct walk *walk)
+static int walk_dynamic(struct relocation_scan *scan)
 {
-	const struct image *image = walk->image;
-	walk->plt = (struct table){
+	const struct image *image = scan->image;
+	scan->plt = (struct table){
 		.vaddr = image_dynamic(image, DT_JMPREL),
 		.size = image_dynamic(image, DT_PLTRELSZ),
 		.has_addends = image_dynamic(image, DT_PLTREL) == DT_RELA,
 		.is_plt = true,
 	};
 	const struct table tables[] = { dynamic_table(image, true), dynamic_table(image, false),
-					walk->plt };
+					scan->plt };
 	int result = 0;
 	for (size_t i = 0; result == 0 && i < ARRAY_LEN(tables); i++)
-		result = walk_table(walk, &tables[i]);
+		result = walk_table(scan, &tables[i]);
 	return result;
 }
 
 /* A static program finds its one table by link-time symbols, which leaves us only the section. */
-static int walk_static(const struct walk *walk)
+static int walk_static(const struct relocation_scan *scan)
 {
-	VECTOR_FOR(section, &walk->image->sections) {
+	VECTOR_FOR(section, &scan->image->sections) {
 		if ((section->sh_type != SHT_RELA && section->sh_type != SHT_REL) ||
 		    (section->sh_flags & SHF_ALLOC) == 0 || section->sh_size == 0)
 			continue;
 		const struct table table = { .vaddr = section->sh_addr,
 					     .size = section->sh_size,
 					     .has_addends = section->sh_type == SHT_RELA };
-		return walk_table(walk, &table);
+		return walk_table(scan, &table);
 	}
 	return 0;
 }
 
 int relocations_each(const struct image *image, relocation_visitor *visit, void *arg)
 {
-	struct walk walk = { .image = image,
-			     .types = linkage_relocation_types(image->header.e_machine),
-			     .visit = visit,
-			     .arg = arg };
-	return image->dynamic.count > 0 ? walk_dynamic(&walk) : walk_static(&walk);
+	struct relocation_scan scan = { .image = image,
+					.types = linkage_relocation_types(image->header.e_machine),
+					.visit = visit,
+					.arg = arg };
+	return image->dynamic.count > 0 ? walk_dynamic(&scan) : walk_static(&scan);
 }

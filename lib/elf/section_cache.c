@@ -5,55 +5,56 @@
 
 #define CHUNK_SIZE (16 * KIB)
 
-int mirror_init(struct mirror *mirror, const struct contents *contents)
+int section_cache_init(struct section_cache *cache, const struct section_data *data)
 {
-	*mirror = (struct mirror){ .contents = *contents };
-	int error = pages_init(&mirror->copy, contents->size, PAGES_SPARSE);
+	*cache = (struct section_cache){ .data = *data };
+	int error = pages_init(&cache->copy, data->size, PAGES_SPARSE);
 	if (error < 0)
 		return error;
 
 	/* Compressed bytes cannot be had in pieces. */
-	if (contents->packing != PACKING_NONE)
-		return contents_read(contents, mirror->copy.bytes);
-	mirror->present = calloc(contents->size / CHUNK_SIZE + 1, sizeof(*mirror->present));
-	return mirror->present != NULL ? 0 : fail_memory();
+	if (data->packing != PACKING_NONE)
+		return section_data_read(data, cache->copy.bytes);
+	cache->present = calloc(data->size / CHUNK_SIZE + 1, sizeof(*cache->present));
+	return cache->present != NULL ? 0 : fail_memory();
 }
 
-void mirror_deinit(struct mirror *mirror)
+void section_cache_deinit(struct section_cache *cache)
 {
-	pages_deinit(&mirror->copy);
-	free(mirror->present);
-	*mirror = (struct mirror){ 0 };
+	pages_deinit(&cache->copy);
+	free(cache->present);
+	*cache = (struct section_cache){ 0 };
 }
 
-static int fill_chunk(struct mirror *mirror, size_t chunk)
+static int fill_chunk(struct section_cache *cache, size_t chunk)
 {
-	LOCK_OR_FAIL(&mirror->lock);
-	if (atomic_load(&mirror->present[chunk]))
+	LOCK_OR_FAIL(&cache->lock);
+	if (atomic_load(&cache->present[chunk]))
 		return 0;
 
-	const struct contents *contents = &mirror->contents;
+	const struct section_data *data = &cache->data;
 	size_t start = chunk * CHUNK_SIZE;
-	int error = pin_read(&contents->image->pin, contents->file_offset + start,
-			     (char *)mirror->copy.bytes + start,
-			     MIN(CHUNK_SIZE, contents->size - start));
-	atomic_store(&mirror->present[chunk], error == 0);
+	int error = pinned_file_read(&data->image->pinned, data->file_offset + start,
+				     (char *)cache->copy.bytes + start,
+				     MIN(CHUNK_SIZE, data->size - start));
+	atomic_store(&cache->present[chunk], error == 0);
 	return error;
 }
 
-int mirror_read(struct mirror *mirror, uint64_t position, size_t size, struct cursor *bytes)
+int section_cache_read(struct section_cache *cache, uint64_t position, size_t size,
+		       struct cursor *bytes)
 {
-	position = MIN(position, mirror->contents.size);
-	size = MIN(size, mirror->contents.size - position);
+	position = MIN(position, cache->data.size);
+	size = MIN(size, cache->data.size - position);
 
 	for (size_t chunk = position / CHUNK_SIZE;
-	     mirror->present != NULL && chunk * CHUNK_SIZE < position + size; chunk++) {
-		if (LIKELY(atomic_load_explicit(&mirror->present[chunk], memory_order_acquire)))
+	     cache->present != NULL && chunk * CHUNK_SIZE < position + size; chunk++) {
+		if (LIKELY(atomic_load_explicit(&cache->present[chunk], memory_order_acquire)))
 			continue;
-		int error = fill_chunk(mirror, chunk);
+		int error = fill_chunk(cache, chunk);
 		if (error < 0)
 			return error;
 	}
-	*bytes = image_cursor(mirror->contents.image, (char *)mirror->copy.bytes + position, size);
+	*bytes = image_cursor(cache->data.image, (char *)cache->copy.bytes + position, size);
 	return 0;
 }

@@ -11,18 +11,19 @@
 #include "base/lock.h"
 #include "elf/section_data.h"
 
-struct mirror {
-	struct contents contents;
+struct section_cache {
+	struct section_data data;
 	struct pages copy;
 	atomic_bool *present; /* for each chunk */
 	struct lock lock;     /* held to fill a chunk */
 };
 
 /* Whatever this gives, the mirror can be ended, as can one of all zeroes. */
-int mirror_init(struct mirror *mirror, const struct contents *contents);
-void mirror_deinit(struct mirror *mirror);
+int section_cache_init(struct section_cache *cache, const struct section_data *data);
+void section_cache_deinit(struct section_cache *cache);
 
 /* Gives `size` bytes from `position`, or as many as there are, which may be none. */
-int mirror_read(struct mirror *mirror, uint64_t position, size_t size, struct cursor *bytes);
+int section_cache_read(struct section_cache *cache, uint64_t position, size_t size,
+		       struct cursor *bytes);
 
 #endif

@@ -11,7 +11,7 @@ enum packing {
 	PACKING_ZSTD
 };
 
-struct contents {
+struct section_data {
 	const struct image *image;
 	uint64_t vaddr; /* 0 if it is not loaded */
 	uint64_t file_offset;
@@ -21,22 +21,22 @@ struct contents {
 };
 
 /* Finds a section, also under its old .zdebug name. An absent one is empty, and no error. */
-int contents_of_section(const struct image *image, const char *name, struct contents *contents);
+int section_data_find(const struct image *image, const char *name, struct section_data *data);
 
 /* Finds .eh_frame_hdr and .eh_frame, also without section headers. Either may be empty. */
-int contents_of_eh_frame(const struct image *image, struct contents *header,
-			 struct contents *frames);
+int section_data_of_eh_frame(const struct image *image, struct section_data *header,
+			     struct section_data *frames);
 
 /* Finds .debug_frame in the object's file, or else in its debug file. */
-int contents_of_debug_frame(const struct object *object, struct contents *contents);
+int section_data_of_debug_frame(const struct object_file *object, struct section_data *data);
 
 /* Unpacks all `size` bytes. */
-int contents_read(const struct contents *contents, void *buffer);
+int section_data_read(const struct section_data *data, void *buffer);
 
 /*
  * Whether an image has code at `vaddr`. The debug data of code that the linker discarded stays,
  * with an address at or near 0 or -1, which this tells from a real one.
  */
-bool contents_is_code(const struct image *image, uint64_t vaddr);
+bool image_has_code_at(const struct image *image, uint64_t vaddr);
 
 #endif

@@ -8,7 +8,7 @@
 
 /* One file of a build, and the quest for it. */
 struct wanted {
-	struct quest quest;
+	struct file_search quest;
 	struct search *search;
 	const char *build_id; /* or "" */
 	enum build_part part;
@@ -58,9 +58,9 @@ static int try_build_id(const struct wanted *wanted)
 		return -ENOENT;
 
 	VECTOR_FOR(dir, &wanted->search->settings->debug_dirs) {
-		int error = quest_try(&wanted->quest, "%s/.build-id/%.2s/%s%s", *dir,
-				      wanted->build_id, wanted->build_id + 2,
-				      wanted->part == BUILD_DEBUG_FILE ? ".debug" : "");
+		int error = file_search_try(&wanted->quest, "%s/.build-id/%.2s/%s%s", *dir,
+					    wanted->build_id, wanted->build_id + 2,
+					    wanted->part == BUILD_DEBUG_FILE ? ".debug" : "");
 		if (error != -ENOENT)
 			return error;
 	}
@@ -74,15 +74,16 @@ static int try_debug_link(const struct wanted *wanted, const char *path)
 		return -ENOENT;
 
 	int folder = (int)(text_base_name(path) - path); /* with its last slash */
-	int error = quest_try(&wanted->quest, "%.*s%s", folder, path, link);
+	int error = file_search_try(&wanted->quest, "%.*s%s", folder, path, link);
 	if (error == -ENOENT)
-		error = quest_try(&wanted->quest, "%.*s.debug/%s", folder, path, link);
+		error = file_search_try(&wanted->quest, "%.*s.debug/%s", folder, path, link);
 
 	VECTOR_FOR(dir, &wanted->search->settings->debug_dirs) {
 		if (error == -ENOENT && path[0] == '/')
-			error = quest_try(&wanted->quest, "%s%.*s%s", *dir, folder, path, link);
+			error = file_search_try(&wanted->quest, "%s%.*s%s", *dir, folder, path,
+						link);
 		if (error == -ENOENT)
-			error = quest_try(&wanted->quest, "%s/%s", *dir, link);
+			error = file_search_try(&wanted->quest, "%s/%s", *dir, link);
 	}
 	return error;
 }
@@ -95,7 +96,7 @@ static int try_debuginfod(const struct wanted *wanted)
 	struct image *candidate = NULL;
 	int error = debuginfod_fetch(wanted->search, wanted->build_id, wanted->quest.label,
 				     wanted->part, &candidate);
-	return quest_judge(&wanted->quest, error, candidate);
+	return file_search_consider(&wanted->quest, error, candidate);
 }
 
 int search_build_id(struct search *search, const char *build_id, enum build_part part,
@@ -132,10 +133,10 @@ static int find_debug_file(struct search *search, const struct image *image, con
 }
 
 int search_object(struct search *search, struct image *image, const char *path,
-		  struct object **result)
+		  struct object_file **result)
 {
 	AUTO_IMAGE struct image *debug = NULL;
-	AUTO_OBJECT struct object *object = NULL;
+	AUTO_OBJECT struct object_file *object = NULL;
 	int error = find_debug_file(search, image, path, &debug);
 	if (error == 0)
 		error = object_get(image, debug, &object);

@@ -31,6 +31,6 @@ int search_build_id(struct search *search, const char *build_id, enum build_part
  * found, and indexed unless the settings are lazy.
  */
 int search_object(struct search *search, struct image *image, const char *path,
-		  struct object **object);
+		  struct object_file **object);
 
 #endif

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 
-int quest_judge(const struct quest *quest, int error, struct image *candidate)
+int file_search_consider(const struct file_search *quest, int error, struct image *candidate)
 {
 	if (error < 0) {
 		log_line("%s: %s", quest->label, error_message());
@@ -16,22 +16,22 @@ int quest_judge(const struct quest *quest, int error, struct image *candidate)
 	}
 	error = quest->consider(quest->arg, candidate);
 	if (error == 0)
-		log_line("%s: using %s", quest->label, candidate->pin.path);
+		log_line("%s: using %s", quest->label, candidate->pinned.path);
 	else
-		log_line("%s: passing over %s: %s", quest->label, candidate->pin.path,
+		log_line("%s: passing over %s: %s", quest->label, candidate->pinned.path,
 			 error_message());
 	image_release(candidate);
 	return error == 0 || error_is_shortage(error) ? error : -ENOENT;
 }
 
-static int try_in(const struct quest *quest, const struct root *root, const char *path)
+static int try_in(const struct file_search *quest, const struct root *root, const char *path)
 {
 	struct image *candidate = NULL;
 	int error = root_image(root, path, &candidate);
-	return quest_judge(quest, error, candidate);
+	return file_search_consider(quest, error, candidate);
 }
 
-int quest_try(const struct quest *quest, const char *format, ...)
+int file_search_try(const struct file_search *quest, const char *format, ...)
 {
 	char path[PATH_MAX];
 	va_list args;

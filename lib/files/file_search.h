@@ -8,7 +8,7 @@
 
 #include "files/root.h"
 
-struct quest {
+struct file_search {
 	const struct root *root;
 	const char *label; /* for the log */
 
@@ -18,9 +18,9 @@ struct quest {
 };
 
 /* Tries a path in the target's root, and then on the host. */
-int quest_try(const struct quest *quest, const char *format, ...) PRINTF_LIKE(2, 3);
+int file_search_try(const struct file_search *quest, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Considers and releases `candidate`, which an attempt with the result `error` gave. */
-int quest_judge(const struct quest *quest, int error, struct image *candidate);
+int file_search_consider(const struct file_search *quest, int error, struct image *candidate);
 
 #endif

@@ -48,14 +48,14 @@ void process_root_deinit(struct process_root *root)
 }
 
 /* Resolving a path by hand, for kernels before 5.6 and for filters that refuse openat2(). */
-struct walk {
+struct path_walk {
 	int root;
 	char done[PATH_MAX]; /* below the root; has no link, "." or ".." */
 	char rest[PATH_MAX];
 };
 
 /* Opens `done`. A part that has become a link meanwhile is not followed, so it fails. */
-static int open_done(const struct walk *walk)
+static int open_done(const struct path_walk *walk)
 {
 	char parts[PATH_MAX];
 	memcpy(parts, walk->done, strlen(walk->done) + 1);
@@ -69,7 +69,7 @@ static int open_done(const struct walk *walk)
 	return fd >= 0 ? fd : -errno;
 }
 
-static void go_up(struct walk *walk)
+static void go_up(struct path_walk *walk)
 {
 	char *slash = strrchr(walk->done, '/');
 	if (slash != NULL)
@@ -77,7 +77,7 @@ static void go_up(struct walk *walk)
 }
 
 /* If `done` ends in a link, puts the link's text before `rest` in its place, and returns 1. */
-static int expand_link(struct walk *walk)
+static int expand_link(struct path_walk *walk)
 {
 	AUTO_CLOSE int fd = open_done(walk);
 	if (fd < 0)
@@ -100,7 +100,7 @@ static int expand_link(struct walk *walk)
 }
 
 /* Moves one part from `rest` to `done`. Returns 1 if it was a link. */
-static int step(struct walk *walk)
+static int step(struct path_walk *walk)
 {
 	const char *part = walk->rest + strspn(walk->rest, "/");
 	size_t length = strcspn(part, "/");
@@ -119,7 +119,7 @@ static int step(struct walk *walk)
 
 static int find_by_walking(int root, const char *path)
 {
-	struct walk walk = { .root = root };
+	struct path_walk walk = { .root = root };
 	if (strlen(path) >= sizeof(walk.rest))
 		return -ENAMETOOLONG;
 

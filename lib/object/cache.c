@@ -14,8 +14,8 @@
 
 static struct {
 	struct registry objects;
-	struct object *newest_idle;
-	struct object *oldest_idle;
+	struct object_file *newest_idle;
+	struct object_file *oldest_idle;
 	size_t idle_count;
 	size_t idle_memory;
 } cache;
@@ -29,7 +29,7 @@ AT_LOAD void prepare_for_forks(void)
 	fork_discard_if_locked(&table);
 }
 
-static void add_idle(struct object *object)
+static void add_idle(struct object_file *object)
 {
 	object->idle_memory = object_memory(object);
 	object->newer = NULL;
@@ -40,7 +40,7 @@ static void add_idle(struct object *object)
 	cache.idle_memory += object->idle_memory;
 }
 
-static void remove_idle(struct object *object)
+static void remove_idle(struct object_file *object)
 {
 	*(object->newer != NULL ? &object->newer->older : &cache.newest_idle) = object->older;
 	*(object->older != NULL ? &object->older->newer : &cache.oldest_idle) = object->newer;
@@ -48,24 +48,24 @@ static void remove_idle(struct object *object)
 	cache.idle_memory -= object->idle_memory;
 }
 
-static struct object *hold(struct object *object)
+static struct object_file *hold(struct object_file *object)
 {
 	if (object != NULL && object->refs++ == 0)
 		remove_idle(object);
 	return object;
 }
 
-static struct object *find(const struct registry_key *key)
+static struct object_file *find(const struct registry_key *key)
 {
 	SCOPED_GLOBAL_LOCK();
 	return hold(registry_find(&cache.objects, key));
 }
 
 /* Returns `object`, or the one that another thread has made of the same files meanwhile. */
-static struct object *insert(struct object *object)
+static struct object_file *insert(struct object_file *object)
 {
 	SCOPED_GLOBAL_LOCK();
-	struct object *earlier = registry_find(&cache.objects, &object->link.key);
+	struct object_file *earlier = registry_find(&cache.objects, &object->link.key);
 	if (earlier != NULL)
 		return hold(earlier);
 
@@ -74,14 +74,14 @@ static struct object *insert(struct object *object)
 	return object;
 }
 
-static struct object *take_surplus(void)
+static struct object_file *take_surplus(void)
 {
 	SCOPED_GLOBAL_LOCK();
 	if (cache.idle_memory <= limit && cache.idle_count <= MAX_IDLE)
 		return NULL;
 
 	/* One that could never fit must not push all the others out first. */
-	struct object *object = cache.newest_idle;
+	struct object_file *object = cache.newest_idle;
 	if (object->idle_memory <= limit)
 		object = cache.oldest_idle;
 	remove_idle(object);
@@ -91,11 +91,11 @@ static struct object *take_surplus(void)
 
 static void trim(void)
 {
-	for (struct object *object; (object = take_surplus()) != NULL;)
+	for (struct object_file *object; (object = take_surplus()) != NULL;)
 		object_destroy(object);
 }
 
-int object_get(struct image *image, struct image *debug, struct object **result)
+int object_get(struct image *image, struct image *debug, struct object_file **result)
 {
 	/* A fork may have left the parent's objects half built. */
 	struct registry_key key = { { (uintptr_t)image, (uintptr_t)debug, lock_epoch() } };
@@ -103,7 +103,7 @@ int object_get(struct image *image, struct image *debug, struct object **result)
 	if (*result != NULL)
 		return 0;
 
-	struct object *object;
+	struct object_file *object;
 	int error = object_create(&(struct origin){ .image = image, .debug = debug }, &object);
 	if (error < 0)
 		return error;
@@ -115,9 +115,9 @@ int object_get(struct image *image, struct image *debug, struct object **result)
 	return 0;
 }
 
-int object_from_perf_map(const char *text, size_t size, struct object **result)
+int object_from_perf_map(const char *text, size_t size, struct object_file **result)
 {
-	AUTO_OBJECT struct object *object = NULL;
+	AUTO_OBJECT struct object_file *object = NULL;
 	int error = object_create(&(struct origin){ .text = text, .text_size = size }, &object);
 	if (error < 0)
 		return error;
@@ -129,14 +129,14 @@ int object_from_perf_map(const char *text, size_t size, struct object **result)
 	return error;
 }
 
-struct object *object_hold(struct object *object)
+struct object_file *object_hold(struct object_file *object)
 {
 	SCOPED_GLOBAL_LOCK();
 	return hold(object);
 }
 
 /* Returns whether the object is now for the caller to destroy. */
-static bool drop(struct object *object)
+static bool drop(struct object_file *object)
 {
 	SCOPED_GLOBAL_LOCK();
 	if (--object->refs > 0)
@@ -147,7 +147,7 @@ static bool drop(struct object *object)
 	return false;
 }
 
-void object_release(struct object *object)
+void object_release(struct object_file *object)
 {
 	if (object == NULL)
 		return;

@@ -8,12 +8,14 @@
 
 static const struct suffix {
 	const char *word;
-	enum name_role role;
+	enum suffix_kind role;
 } suffixes[] = {
-	{ ".isra", ROLE_CLONE },	{ ".constprop", ROLE_CLONE }, { ".clone", ROLE_CLONE },
-	{ ".specialized", ROLE_CLONE }, { ".argprom", ROLE_CLONE },   { ".argelim", ROLE_CLONE },
-	{ ".part", ROLE_TAIL },		{ ".cold", ROLE_COLD },	      { ".lto_priv", ROLE_WHOLE },
-	{ ".llvm", ROLE_WHOLE },	{ ".__uniq", ROLE_WHOLE },    { ".localalias", ROLE_WHOLE },
+	{ ".isra", SUFFIX_CLONE },     { ".constprop", SUFFIX_CLONE },
+	{ ".clone", SUFFIX_CLONE },    { ".specialized", SUFFIX_CLONE },
+	{ ".argprom", SUFFIX_CLONE },  { ".argelim", SUFFIX_CLONE },
+	{ ".part", SUFFIX_TAIL },      { ".cold", SUFFIX_COLD },
+	{ ".lto_priv", SUFFIX_WHOLE }, { ".llvm", SUFFIX_WHOLE },
+	{ ".__uniq", SUFFIX_WHOLE },   { ".localalias", SUFFIX_WHOLE },
 };
 
 /* Moves past a suffix and its numbers. Returns NULL if none is there. */
@@ -31,10 +33,10 @@ static const struct suffix *read_suffix(const char **at)
 	return NULL;
 }
 
-enum name_role name_role(const char *name, size_t *stem_length)
+enum suffix_kind suffix_kind(const char *name, size_t *stem_length)
 {
 	for (const char *dot = strchr(name, '.'); dot != NULL;) {
-		enum name_role role = ROLE_WHOLE;
+		enum suffix_kind role = SUFFIX_WHOLE;
 		const char *at = dot;
 		for (const struct suffix *suffix; (suffix = read_suffix(&at)) != NULL;)
 			role = MAX(role, suffix->role);
@@ -47,15 +49,15 @@ enum name_role name_role(const char *name, size_t *stem_length)
 	}
 	if (stem_length != NULL)
 		*stem_length = strlen(name);
-	return ROLE_WHOLE;
+	return SUFFIX_WHOLE;
 }
 
 /* In a Go program, only what GCC derived for cgo is a function with fewer of its suffixes too. */
-int name_role_in(struct object *object, const char *name, enum name_role *role)
+int suffix_kind_in(struct object_file *object, const char *name, enum suffix_kind *role)
 {
 	size_t stem_length;
-	*role = name_role(name, &stem_length);
-	if (*role == ROLE_WHOLE || !image_is_go(object_image(object)))
+	*role = suffix_kind(name, &stem_length);
+	if (*role == SUFFIX_WHOLE || !image_is_go(object_image(object)))
 		return 0;
 
 	AUTO_FREE char *shorter = strdup(name);
@@ -68,6 +70,6 @@ int name_role_in(struct object *object, const char *name, enum name_role *role)
 		if (error != -ENOENT)
 			return error;
 	}
-	*role = ROLE_WHOLE;
+	*role = SUFFIX_WHOLE;
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include "object/internal.h"
 #include "symbols/demangle.h"
 
-static int make_slots(struct object *object)
+static int make_slots(struct object_file *object)
 {
 	if (object->demangled != NULL)
 		return 0;
@@ -20,7 +20,7 @@ static int make_slots(struct object *object)
 	return error;
 }
 
-static int keep(struct object *object, const struct symbol *symbol, const char *text,
+static int keep(struct object_file *object, const struct symbol *symbol, const char *text,
 		const char **name)
 {
 	LOCK_OR_FAIL(&object->lock);
@@ -36,7 +36,7 @@ static int keep(struct object *object, const struct symbol *symbol, const char *
 	return 0;
 }
 
-static __attribute__((noinline)) int decode(struct object *object, const struct symbol *symbol,
+static __attribute__((noinline)) int decode(struct object_file *object, const struct symbol *symbol,
 					    const char **name)
 {
 	AUTO_FREE char *decoded = NULL;
@@ -45,7 +45,7 @@ static __attribute__((noinline)) int decode(struct object *object, const struct 
 			 : keep(object, symbol, decoded != NULL ? decoded : symbol->name, name);
 }
 
-int object_demangle(struct object *object, const struct symbol *symbol, const char **name)
+int object_demangle(struct object_file *object, const struct symbol *symbol, const char **name)
 {
 	/* The slot comes first, so that a hit never waits for the raw name's bytes. */
 	*name = symbol->slot != NO_SLOT ? object_kept_name(object, symbol->slot) : NULL;

@@ -10,51 +10,52 @@
 struct frames {
 	/* The file's own search table, if it has one, and the entries that it leads to. */
 	struct cfi_header header;
-	struct mirror table;
-	struct mirror eh_frame;
+	struct section_cache table;
+	struct section_cache eh_frame;
 
 	/* Whatever no table lists: .debug_frame, and the .eh_frame of a static program. */
 	struct spans unlisted;
 };
 
-static int read_entry(struct mirror *section, uint64_t position, struct cfi_entry *entry)
+static int read_entry(struct section_cache *section, uint64_t position, struct cfi_entry *entry)
 {
 	struct cursor bytes;
-	int error = mirror_read(section, position, CFI_ENTRY_SIZE, &bytes);
+	int error = section_cache_read(section, position, CFI_ENTRY_SIZE, &bytes);
 	if (error < 0)
 		return error;
-	return cfi_parse_entry(&section->contents, position, bytes, entry) ? 0 : -ENOENT;
+	return cfi_parse_entry(&section->data, position, bytes, entry) ? 0 : -ENOENT;
 }
 
-static int read_extent(struct mirror *section, const struct cfi_entry *fde, uint64_t *start_vaddr,
-		       uint64_t *size)
+static int read_extent(struct section_cache *section, const struct cfi_entry *fde,
+		       uint64_t *start_vaddr, uint64_t *size)
 {
 	struct cfi_entry cie;
 	int error = read_entry(section, fde->cie_position, &cie);
 	if (error < 0)
 		return error;
-	return cfi_parse_extent(&section->contents, fde, &cie, start_vaddr, size) ? 0 : -ENOENT;
+	return cfi_parse_extent(&section->data, fde, &cie, start_vaddr, size) ? 0 : -ENOENT;
 }
 
-static int add_extent(struct spans *spans, struct mirror *section, const struct cfi_entry *fde)
+static int add_extent(struct spans *spans, struct section_cache *section,
+		      const struct cfi_entry *fde)
 {
 	uint64_t start;
 	uint64_t size;
 	int error = read_extent(section, fde, &start, &size);
 	if (error < 0)
 		return error == -ENOENT ? 0 : error;
-	if (!contents_is_code(section->contents.image, start))
+	if (!image_has_code_at(section->data.image, start))
 		return 0;
 	return spans_add(spans, start, start + size, 0);
 }
 
-static int scan_section(struct spans *spans, const struct contents *contents)
+static int scan_section(struct spans *spans, const struct section_data *data)
 {
-	if (contents->size == 0)
+	if (data->size == 0)
 		return 0;
 
-	CLEANUP(mirror_deinit) struct mirror section;
-	int error = mirror_init(&section, contents);
+	CLEANUP(section_cache_deinit) struct section_cache section;
+	int error = section_cache_init(&section, data);
 	struct cfi_entry entry = { 0 };
 	while (error == 0) {
 		error = read_entry(&section, entry.next_position, &entry);
@@ -66,30 +67,30 @@ static int scan_section(struct spans *spans, const struct contents *contents)
 
 static int open_eh_frame(struct frames *frames, const struct image *image)
 {
-	struct contents table;
-	struct contents eh_frame;
+	struct section_data table;
+	struct section_data eh_frame;
 	struct cursor bytes;
-	int error = contents_of_eh_frame(image, &table, &eh_frame);
+	int error = section_data_of_eh_frame(image, &table, &eh_frame);
 	if (error == 0)
-		error = mirror_init(&frames->table, &table);
+		error = section_cache_init(&frames->table, &table);
 	if (error == 0)
-		error = mirror_read(&frames->table, 0, CFI_HEADER_SIZE, &bytes);
+		error = section_cache_read(&frames->table, 0, CFI_HEADER_SIZE, &bytes);
 	if (error != 0)
 		return error;
 
 	struct cfi_header header;
 	if (!cfi_parse_header(&table, bytes, &header) || header.rows == 0)
 		return scan_section(&frames->unlisted, &eh_frame);
-	error = mirror_init(&frames->eh_frame, &eh_frame);
+	error = section_cache_init(&frames->eh_frame, &eh_frame);
 	if (error == 0)
 		frames->header = header;
 	return error;
 }
 
-static int open_debug_frame(struct frames *frames, const struct object *object)
+static int open_debug_frame(struct frames *frames, const struct object_file *object)
 {
-	struct contents debug_frame;
-	int error = contents_of_debug_frame(object, &debug_frame);
+	struct section_data debug_frame;
+	int error = section_data_of_debug_frame(object, &debug_frame);
 	return error < 0 ? error : scan_section(&frames->unlisted, &debug_frame);
 }
 
@@ -104,13 +105,13 @@ static int forgive_damage(int error)
 static void frames_destroy(void *data)
 {
 	struct frames *frames = data;
-	mirror_deinit(&frames->table);
-	mirror_deinit(&frames->eh_frame);
+	section_cache_deinit(&frames->table);
+	section_cache_deinit(&frames->eh_frame);
 	spans_deinit(&frames->unlisted);
 	free(frames);
 }
 
-static int frames_create(struct object *object, void **data)
+static int frames_create(struct object_file *object, void **data)
 {
 	struct frames *frames = calloc(1, sizeof(*frames));
 	if (frames == NULL)
@@ -135,16 +136,16 @@ static size_t frames_memory(const void *data)
 	       spans_memory(&frames->unlisted);
 }
 
-static const struct facet frames_facet = { frames_create, frames_destroy, frames_memory };
+static const struct lazy_part frames_part = { frames_create, frames_destroy, frames_memory };
 
 static int read_cell(struct frames *frames, uint64_t row, enum cfi_column column, uint64_t *vaddr)
 {
 	struct cursor cell;
 	uint64_t position = cfi_cell_position(&frames->header, row, column);
-	int error = mirror_read(&frames->table, position, 4, &cell);
+	int error = section_cache_read(&frames->table, position, 4, &cell);
 	if (error < 0)
 		return error;
-	*vaddr = frames->table.contents.vaddr + (uint64_t)cursor_int(&cell, 4);
+	*vaddr = frames->table.data.vaddr + (uint64_t)cursor_int(&cell, 4);
 	return 0;
 }
 
@@ -172,10 +173,10 @@ static int find_listed(struct frames *frames, uint64_t vaddr, struct span *funct
 	uint64_t fde_vaddr;
 	uint64_t size;
 	struct cfi_entry fde;
-	struct mirror *section = &frames->eh_frame;
+	struct section_cache *section = &frames->eh_frame;
 	int error = search_table(frames, vaddr, &fde_vaddr);
 	if (error == 0)
-		error = read_entry(section, fde_vaddr - section->contents.vaddr, &fde);
+		error = read_entry(section, fde_vaddr - section->data.vaddr, &fde);
 	if (error == 0)
 		error = read_extent(section, &fde, &function->start, &size);
 	if (error != 0)
@@ -184,10 +185,11 @@ static int find_listed(struct frames *frames, uint64_t vaddr, struct span *funct
 	return vaddr - function->start < size ? 0 : -ENOENT;
 }
 
-int frames_function_at(struct object *object, uint64_t vaddr, uint64_t *start_vaddr, uint64_t *size)
+int frames_function_at(struct object_file *object, uint64_t vaddr, uint64_t *start_vaddr,
+		       uint64_t *size)
 {
 	void *data;
-	int error = object_facet(object, &frames_facet, &data);
+	int error = object_lazy_part(object, &frames_part, &data);
 	if (error < 0)
 		return error;
 

@@ -9,7 +9,7 @@
 #include "object/object.h"
 
 /* Gives -ENOENT, with no sentence, if no FDE covers `vaddr`. A .cold part is its own function. */
-int frames_function_at(struct object *object, uint64_t vaddr, uint64_t *start_vaddr,
+int frames_function_at(struct object_file *object, uint64_t vaddr, uint64_t *start_vaddr,
 		       uint64_t *size);
 
 #endif

@@ -10,7 +10,7 @@
 #include "symbols/name_index.h"
 #include "symbols/providers/provider.h"
 
-struct object {
+struct object_file {
 	struct registered link; /* in the cache, by these two, which it holds */
 	struct image *image;
 	struct image *debug;
@@ -31,28 +31,28 @@ struct object {
 	struct pages demangled_pages;
 	struct arena strings;
 
-	struct lock facet_lock;
-	_Atomic(struct built_facet *) facets;
+	struct lock lazy_parts_lock;
+	_Atomic(struct built_part *) lazy_parts;
 
 	/* The cache's, under the global lock */
 	unsigned refs;
 	size_t idle_memory;
-	struct object *newer;
-	struct object *older;
+	struct object_file *newer;
+	struct object_file *older;
 };
 
 /* Returns what object_demangle() has kept for a slot, fit for copy_by_blocks(); or NULL. */
-static inline const char *object_kept_name(struct object *object, uint32_t slot)
+static inline const char *object_kept_name(struct object_file *object, uint32_t slot)
 {
 	_Atomic(const char *) *slots =
 		atomic_load_explicit(&object->demangled, memory_order_acquire);
 	return slots != NULL ? atomic_load_explicit(&slots[slot], memory_order_acquire) : NULL;
 }
 
-int object_create(const struct origin *origin, struct object **object);
-void object_destroy(struct object *object);
+int object_create(const struct origin *origin, struct object_file **object);
+void object_destroy(struct object_file *object);
 
 /* Only while nothing uses the object. */
-size_t object_memory(const struct object *object);
+size_t object_memory(const struct object_file *object);
 
 #endif

@@ -9,18 +9,18 @@
 /* Building an index costs about as much as this many scans. */
 #define FREE_SCANS 8
 
-static struct addr_index *addr_index_of(struct object *object)
+static struct addr_index *addr_index_of(struct object_file *object)
 {
 	return atomic_load_explicit(&object->by_addr, memory_order_acquire);
 }
 
-static bool should_scan(struct object *object, size_t lookups)
+static bool should_scan(struct object_file *object, size_t lookups)
 {
 	return addr_index_of(object) == NULL &&
 	       atomic_fetch_add(&object->scans, (unsigned)lookups) + lookups <= FREE_SCANS;
 }
 
-int object_index(struct object *object)
+int object_index(struct object_file *object)
 {
 	if (addr_index_of(object) != NULL)
 		return 0;
@@ -34,7 +34,7 @@ int object_index(struct object *object)
 	return error;
 }
 
-static int index_names(struct object *object)
+static int index_names(struct object_file *object)
 {
 	if (LIKELY(atomic_load_explicit(&object->by_name, memory_order_acquire) != NULL))
 		return 0;
@@ -52,15 +52,15 @@ static int index_names(struct object *object)
 	return error;
 }
 
-static inline int symbol_in(struct object *object, const struct addr_index *index, uint32_t slot,
-			    struct symbol *symbol)
+static inline int symbol_in(struct object_file *object, const struct addr_index *index,
+			    uint32_t slot, struct symbol *symbol)
 {
 	int error = entry_symbol(object->tables, &index->sorted.entries[slot], symbol);
 	symbol->slot = slot;
 	return error;
 }
 
-static int versioned_symbol_in(struct object *object, uint32_t slot, struct symbol *symbol)
+static int versioned_symbol_in(struct object_file *object, uint32_t slot, struct symbol *symbol)
 {
 	const struct sym_entry *entry = &addr_index_of(object)->sorted.entries[slot];
 	int error = entry_versioned_symbol(object->tables, entry, symbol);
@@ -68,14 +68,14 @@ static int versioned_symbol_in(struct object *object, uint32_t slot, struct symb
 	return error;
 }
 
-static int visit_slot(struct object *object, uint32_t slot, symbol_visitor *visit, void *arg)
+static int visit_slot(struct object_file *object, uint32_t slot, symbol_visitor *visit, void *arg)
 {
 	struct symbol symbol;
 	int error = versioned_symbol_in(object, slot, &symbol);
 	return error < 0 ? error : visit(arg, &symbol);
 }
 
-int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbol)
+int object_symbol_at(struct object_file *object, uint64_t vaddr, struct symbol *symbol)
 {
 	if (UNLIKELY(addr_index_of(object) == NULL)) {
 		if (should_scan(object, 1))
@@ -89,7 +89,7 @@ int object_symbol_at(struct object *object, uint64_t vaddr, struct symbol *symbo
 	return slot != NO_SLOT ? symbol_in(object, index, slot, symbol) : -ENOENT;
 }
 
-static __attribute__((noinline)) int name_at_slowly(struct object *object, uint64_t vaddr,
+static __attribute__((noinline)) int name_at_slowly(struct object_file *object, uint64_t vaddr,
 						    char *name, size_t size, GElf_Sym *elf)
 {
 	struct symbol symbol;
@@ -106,7 +106,7 @@ static __attribute__((noinline)) int name_at_slowly(struct object *object, uint6
 }
 
 /* Returns the demangled name if it is at hand, and then it may be read in blocks; or else NULL. */
-static inline const char *warm_name(struct object *object, const struct sym_entry *entry,
+static inline const char *warm_name(struct object_file *object, const struct sym_entry *entry,
 				    uint32_t slot)
 {
 	const char *kept = object_kept_name(object, slot);
@@ -118,7 +118,8 @@ static inline const char *warm_name(struct object *object, const struct sym_entr
 }
 
 /* Few enough instructions that the processor can begin the caller's next lookup meanwhile. */
-int object_name_at(struct object *object, uint64_t vaddr, char *name, size_t size, GElf_Sym *elf)
+int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_t size,
+		   GElf_Sym *elf)
 {
 	const struct addr_index *index = addr_index_of(object);
 	uint32_t slot = index != NULL ? addr_index_find(index, vaddr) : NO_SLOT;
@@ -137,7 +138,7 @@ int object_name_at(struct object *object, uint64_t vaddr, char *name, size_t siz
 }
 
 /* Each lookup is a chain of three cache misses. Here each link is begun for all before the next. */
-int object_symbols_at(struct object *object, const uint64_t *vaddrs, size_t count,
+int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t count,
 		      struct symbol *symbols)
 {
 	if (should_scan(object, count > 1 ? 2 : 1)) /* a pass for several costs about double */
@@ -174,7 +175,7 @@ static int keep_best(void *arg, const struct symbol *symbol)
 	return 0;
 }
 
-int object_symbol_named(struct object *object, const char *name, struct symbol *symbol)
+int object_symbol_named(struct object_file *object, const char *name, struct symbol *symbol)
 {
 	if (should_scan(object, 1)) {
 		symbol->name = NULL;
@@ -190,7 +191,8 @@ int object_symbol_named(struct object *object, const char *name, struct symbol *
 	return slot != NO_SLOT ? versioned_symbol_in(object, slot, symbol) : -ENOENT;
 }
 
-int object_each_named(struct object *object, const char *name, symbol_visitor *visit, void *arg)
+int object_each_named(struct object_file *object, const char *name, symbol_visitor *visit,
+		      void *arg)
 {
 	if (should_scan(object, 1))
 		return scan_for_name(object->tables, object->table_count, name, visit, arg);
@@ -207,8 +209,8 @@ int object_each_named(struct object *object, const char *name, symbol_visitor *v
 }
 
 /* Visits the entries at the address of `*next`, from the last, and moves `*next` past them. */
-static int visit_run(struct object *object, uint32_t *next, uint32_t limit, symbol_visitor *visit,
-		     void *arg)
+static int visit_run(struct object_file *object, uint32_t *next, uint32_t limit,
+		     symbol_visitor *visit, void *arg)
 {
 	const struct sym_entry *entries = addr_index_of(object)->sorted.entries;
 	uint32_t start = *next;
@@ -221,7 +223,7 @@ static int visit_run(struct object *object, uint32_t *next, uint32_t limit, symb
 	return result;
 }
 
-int object_each_by_addr(struct object *object, uint64_t bias, symbol_visitor *visit, void *arg)
+int object_each_by_addr(struct object_file *object, uint64_t bias, symbol_visitor *visit, void *arg)
 {
 	int result = object_index(object);
 	if (result < 0)
@@ -241,7 +243,7 @@ int object_each_by_addr(struct object *object, uint64_t bias, symbol_visitor *vi
 	return result;
 }
 
-int object_each_stored(struct object *object, symbol_visitor *visit, void *arg)
+int object_each_stored(struct object_file *object, symbol_visitor *visit, void *arg)
 {
 	int result = 0;
 	for (size_t i = 0; result == 0 && i < object->table_count; i++)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Making an object from its sources, and keeping its facets. */
+/* Making an object from its sources, and keeping its lazy_parts. */
 #include <stdio.h>
 
 #include "base/error.h"
@@ -7,21 +7,22 @@
 #include "base/text.h"
 #include "object/internal.h"
 
-static const struct source *const sources[] = {
-	&source_dynsym,	       &source_memory,	  &source_symtab,   &source_debug_file,
-	&source_minidebuginfo, &source_gopclntab, &source_perf_map,
+static const struct provider *const sources[] = {
+	&provider_dynsym,	 &provider_memory,    &provider_symtab,	  &provider_debug_file,
+	&provider_minidebuginfo, &provider_gopclntab, &provider_perf_map,
 };
 
 _Static_assert(ARRAY_LEN(sources) <= MAX_TABLES, "an entry has too few bits for its table");
 
-struct built_facet {
-	const struct facet *facet;
+struct built_part {
+	const struct lazy_part *part;
 	void *data;
-	struct built_facet *next;
+	struct built_part *next;
 };
 
 /* Adds to a list that lies in the object's arena. */
-static int append(struct object *object, const char **list, const char *separator, const char *item)
+static int append(struct object_file *object, const char **list, const char *separator,
+		  const char *item)
 {
 	AUTO_FREE char *longer = NULL;
 	if (*list != NULL && asprintf(&longer, "%s%s%s", *list, separator, item) < 0) {
@@ -33,7 +34,7 @@ static int append(struct object *object, const char **list, const char *separato
 	return *list != NULL ? 0 : fail_memory();
 }
 
-static int note_damage(struct object *object, const struct source *source)
+static int note_damage(struct object_file *object, const struct provider *source)
 {
 	error_record(0, "%s is unusable: %s", source->name, error_message());
 	log_line("%s: %s", image_label(object->image), error_message());
@@ -41,7 +42,7 @@ static int note_damage(struct object *object, const struct source *source)
 }
 
 /* A table points into itself, so the array is sized first and never moves. */
-static int open_sources(struct object *object, struct origin origin)
+static int open_sources(struct object_file *object, struct origin origin)
 {
 	object->tables = calloc(ARRAY_LEN(sources), sizeof(*object->tables));
 	if (object->tables == NULL)
@@ -72,13 +73,13 @@ static struct image *if_typed(struct image *image)
 	return image != NULL && image_section_named(image, ".ctf") != NULL ? image : NULL;
 }
 
-int object_create(const struct origin *origin, struct object **result)
+int object_create(const struct origin *origin, struct object_file **result)
 {
-	struct object *object = malloc(sizeof(*object));
+	struct object_file *object = malloc(sizeof(*object));
 	if (object == NULL)
 		return fail_memory();
 
-	*object = (struct object){
+	*object = (struct object_file){
 		.image = image_hold(origin->image),
 		.debug = image_hold(origin->debug),
 		.types = if_typed(origin->image) ?: if_typed(origin->debug),
@@ -91,12 +92,12 @@ int object_create(const struct origin *origin, struct object **result)
 	return error;
 }
 
-void object_destroy(struct object *object)
+void object_destroy(struct object_file *object)
 {
 	/* The newest first, since it may use the older ones. */
-	for (struct built_facet *built = object->facets, *next; built != NULL; built = next) {
+	for (struct built_part *built = object->lazy_parts, *next; built != NULL; built = next) {
 		next = built->next;
-		built->facet->destroy(built->data);
+		built->part->destroy(built->data);
 		free(built);
 	}
 	name_index_destroy(object->by_name);
@@ -115,10 +116,10 @@ static size_t image_memory(const struct image *image)
 {
 	if (image == NULL)
 		return 0;
-	return sizeof(*image) + image->pin.own.size + image->sections.count * sizeof(GElf_Shdr);
+	return sizeof(*image) + image->pinned.own.size + image->sections.count * sizeof(GElf_Shdr);
 }
 
-size_t object_memory(const struct object *object)
+size_t object_memory(const struct object_file *object)
 {
 	size_t total = sizeof(*object) + ARRAY_LEN(sources) * sizeof(struct table) +
 		       image_memory(object->image) + image_memory(object->debug) +
@@ -131,37 +132,38 @@ size_t object_memory(const struct object *object)
 		if (table->image != object->image && table->image != object->debug)
 			total += image_memory(table->image);
 	}
-	for (const struct built_facet *built = object->facets; built != NULL; built = built->next)
-		total += built->facet->memory(built->data);
+	for (const struct built_part *built = object->lazy_parts; built != NULL;
+	     built = built->next)
+		total += built->part->memory(built->data);
 	return total;
 }
 
-struct image *object_image(const struct object *object)
+struct image *object_image(const struct object_file *object)
 {
 	return object->image;
 }
 
-struct image *object_debug_image(const struct object *object)
+struct image *object_debug_image(const struct object_file *object)
 {
 	return object->debug;
 }
 
-struct image *object_types_image(const struct object *object)
+struct image *object_types_image(const struct object_file *object)
 {
 	return object->types;
 }
 
-const char *object_sources(const struct object *object)
+const char *object_sources(const struct object_file *object)
 {
 	return object->sources;
 }
 
-const char *object_problem(const struct object *object)
+const char *object_problem(const struct object_file *object)
 {
 	return object->problem;
 }
 
-bool object_has_table(const struct object *object, enum table_kind kind)
+bool object_has_table(const struct object_file *object, enum table_kind kind)
 {
 	for (size_t i = 0; i < object->table_count; i++) {
 		if (object->tables[i].kind == kind)
@@ -170,10 +172,11 @@ bool object_has_table(const struct object *object, enum table_kind kind)
 	return false;
 }
 
-static bool find_facet(const struct object *object, const struct facet *facet, void **data)
+static bool find_part(const struct object_file *object, const struct lazy_part *part, void **data)
 {
-	for (const struct built_facet *built = object->facets; built != NULL; built = built->next) {
-		if (built->facet == facet) {
+	for (const struct built_part *built = object->lazy_parts; built != NULL;
+	     built = built->next) {
+		if (built->part == part) {
 			*data = built->data;
 			return true;
 		}
@@ -181,32 +184,33 @@ static bool find_facet(const struct object *object, const struct facet *facet, v
 	return false;
 }
 
-static int build_facet(struct object *object, const struct facet *facet, void **data)
+static int build_part(struct object_file *object, const struct lazy_part *part, void **data)
 {
-	AUTO_FREE struct built_facet *built = malloc(sizeof(*built));
-	int error = built != NULL ? facet->create(object, data) : fail_memory();
+	AUTO_FREE struct built_part *built = malloc(sizeof(*built));
+	int error = built != NULL ? part->create(object, data) : fail_memory();
 	if (error < 0)
 		return error;
 
-	*built = (struct built_facet){ facet, *data, object->facets };
-	object->facets = TAKE(built);
+	*built = (struct built_part){ part, *data, object->lazy_parts };
+	object->lazy_parts = TAKE(built);
 	return 0;
 }
 
-int object_facet(struct object *object, const struct facet *facet, void **data)
+int object_lazy_part(struct object_file *object, const struct lazy_part *part, void **data)
 {
-	/* The object whose `facet_lock` this thread holds, since one build may ask for another. */
-	static _Thread_local const struct object *building;
+	/* The object whose `lazy_parts_lock` this thread holds, since one build may ask for
+	 * another. */
+	static _Thread_local const struct object_file *building;
 
-	if (find_facet(object, facet, data))
+	if (find_part(object, part, data))
 		return 0;
 	if (building != NULL && building == object)
-		return build_facet(object, facet, data);
+		return build_part(object, part, data);
 
-	LOCK_OR_FAIL(&object->facet_lock);
-	const struct object *outer = building;
+	LOCK_OR_FAIL(&object->lazy_parts_lock);
+	const struct object_file *outer = building;
 	building = object;
-	int error = find_facet(object, facet, data) ? 0 : build_facet(object, facet, data);
+	int error = find_part(object, part, data) ? 0 : build_part(object, part, data);
 	building = outer;
 	return error;
 }

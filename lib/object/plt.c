@@ -25,7 +25,7 @@ struct piece {
 };
 
 struct builder {
-	struct object *object;
+	struct object_file *object;
 	const struct image *image;
 	VECTOR(struct piece) pieces;
 	VECTOR(struct relocation) slots; /* by vaddr */
@@ -44,7 +44,8 @@ static int decode_area(void *arg, struct plt_area area)
 	builder->among_other_code |= !area.exact;
 
 	AUTO_FREE unsigned char *bytes = NULL;
-	int error = pin_read_new(&builder->image->pin, area.file_offset, area.size, &bytes);
+	int error =
+		pinned_file_read_new(&builder->image->pinned, area.file_offset, area.size, &bytes);
 	for (size_t done = 0; error == 0 && done < area.size;) {
 		struct piece piece = { .vaddr = area.vaddr + done };
 		piece.code = linkage_decode_plt(builder->image->header.e_machine, bytes + done,
@@ -156,7 +157,7 @@ static bool is_surely_stub(const struct builder *builder, const struct piece *pi
 }
 
 /* An IRELATIVE relocation has no symbol, but the indirect function's value is its resolver. */
-static int target_name(struct object *object, const struct relocation *relocation,
+static int target_name(struct object_file *object, const struct relocation *relocation,
 		       const char **name)
 {
 	if (relocation->kind != RELOCATION_IRELATIVE)
@@ -226,7 +227,7 @@ static void builder_deinit(struct builder *builder)
 	free(builder->lazy.items);
 }
 
-static int find_stubs(struct plt *plt, struct object *object)
+static int find_stubs(struct plt *plt, struct object_file *object)
 {
 	CLEANUP(builder_deinit)
 	struct builder builder = { .object = object, .image = object_image(object) };
@@ -253,7 +254,7 @@ static void plt_destroy(void *data)
 	free(plt);
 }
 
-static int plt_create(struct object *object, void **data)
+static int plt_create(struct object_file *object, void **data)
 {
 	struct plt *plt = calloc(1, sizeof(*plt));
 	if (plt == NULL)
@@ -276,12 +277,12 @@ static size_t plt_memory(const void *data)
 	return plt->stubs.capacity * sizeof(struct plt_stub) + plt->names.size;
 }
 
-static const struct facet plt_facet = { plt_create, plt_destroy, plt_memory };
+static const struct lazy_part plt_part = { plt_create, plt_destroy, plt_memory };
 
-int plt_stubs(struct object *object, const struct plt_stub **stubs, size_t *count)
+int plt_stubs(struct object_file *object, const struct plt_stub **stubs, size_t *count)
 {
 	void *data;
-	int error = object_facet(object, &plt_facet, &data);
+	int error = object_lazy_part(object, &plt_part, &data);
 	if (error < 0)
 		return error;
 	const struct plt *plt = data;
@@ -297,7 +298,7 @@ static int compare_with_stub(const void *key, const void *item)
 	return vaddr < stub->vaddr ? -1 : vaddr - stub->vaddr >= stub->size;
 }
 
-int plt_stub_at(struct object *object, uint64_t vaddr, const struct plt_stub **stub)
+int plt_stub_at(struct object_file *object, uint64_t vaddr, const struct plt_stub **stub)
 {
 	/* Most unnamed addresses are not stubs, and should not pay for reading relocations. */
 	if (!plt_area_may_hold(object_image(object), vaddr))

@@ -24,9 +24,9 @@ struct plt_stub {
 };
 
 /* Gives -ENOENT, with no sentence, if no stub covers `vaddr`. */
-int plt_stub_at(struct object *object, uint64_t vaddr, const struct plt_stub **stub);
+int plt_stub_at(struct object_file *object, uint64_t vaddr, const struct plt_stub **stub);
 
 /* Gives all stubs, in address order. */
-int plt_stubs(struct object *object, const struct plt_stub **stubs, size_t *count);
+int plt_stubs(struct object_file *object, const struct plt_stub **stubs, size_t *count);
 
 #endif

@@ -225,7 +225,7 @@ static ssize_t fill_chain(struct unit_tables *tables, struct arena *strings, uin
 	}
 }
 
-static int chains_create(struct object *object, void **data)
+static int chains_create(struct object_file *object, void **data)
 {
 	(void)object;
 	*data = calloc(1, sizeof(struct chains));
@@ -245,16 +245,16 @@ static size_t chains_memory(const void *data)
 	return ((const struct chains *)data)->memory;
 }
 
-static const struct facet chains_facet = { chains_create, chains_destroy, chains_memory };
+static const struct lazy_part chains_part = { chains_create, chains_destroy, chains_memory };
 
-ssize_t source_chain_at(struct object *object, const struct dwarf_finder *finder, uint64_t vaddr,
-			struct proc_source *chain, size_t max)
+ssize_t source_chain_at(struct object_file *object, const struct dwarf_finder *finder,
+			uint64_t vaddr, struct proc_source *chain, size_t max)
 {
 	struct units *units;
 	void *data;
 	int error = units_get(object, finder, &units);
 	if (error == 0)
-		error = object_facet(object, &chains_facet, &data);
+		error = object_lazy_part(object, &chains_part, &data);
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
 

@@ -12,7 +12,7 @@
 #include "object/object.h"
 
 /* As proc_addr2source(). The strings last as long as the object. Fails only for a shortage. */
-ssize_t source_chain_at(struct object *object, const struct dwarf_finder *finder, uint64_t vaddr,
-			struct proc_source *chain, size_t max);
+ssize_t source_chain_at(struct object_file *object, const struct dwarf_finder *finder,
+			uint64_t vaddr, struct proc_source *chain, size_t max);
 
 #endif

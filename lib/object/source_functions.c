@@ -255,7 +255,7 @@ static int select_entries(const struct listing *all, source_name_filter *wanted,
 	return error;
 }
 
-static int catalogue_create(struct object *object, void **data)
+static int catalogue_create(struct object_file *object, void **data)
 {
 	(void)object;
 	*data = calloc(1, sizeof(struct catalogue));
@@ -273,17 +273,17 @@ static size_t catalogue_memory(const void *data)
 	return ((const struct catalogue *)data)->memory;
 }
 
-static const struct facet catalogue_facet = { catalogue_create, catalogue_destroy,
-					      catalogue_memory };
+static const struct lazy_part catalogue_part = { catalogue_create, catalogue_destroy,
+						 catalogue_memory };
 
-static int look_up(struct object *object, const struct dwarf_finder *finder,
+static int look_up(struct object_file *object, const struct dwarf_finder *finder,
 		   source_name_filter *wanted, void *arg, struct listing *selected)
 {
 	struct units *units;
 	void *data;
 	int error = units_get(object, finder, &units);
 	if (error == 0)
-		error = object_facet(object, &catalogue_facet, &data);
+		error = object_lazy_part(object, &catalogue_part, &data);
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
 
@@ -295,7 +295,7 @@ static int look_up(struct object *object, const struct dwarf_finder *finder,
 	return error < 0 ? error : select_entries(&catalogue->listing, wanted, arg, selected);
 }
 
-int source_functions_each(struct object *object, const struct dwarf_finder *finder,
+int source_functions_each(struct object_file *object, const struct dwarf_finder *finder,
 			  source_name_filter *wanted, source_function_visitor *visit, void *arg)
 {
 	CLEANUP(listing_deinit) struct listing selected = { 0 };

@@ -26,7 +26,7 @@ typedef int source_function_visitor(void *arg, const struct source_function *fun
  * DWARF. A .cold part is no entry, and code that the linker discarded is left out. `visit` runs
  * with no lock held. One address may come more than once.
  */
-int source_functions_each(struct object *object, const struct dwarf_finder *finder,
+int source_functions_each(struct object_file *object, const struct dwarf_finder *finder,
 			  source_name_filter *wanted, source_function_visitor *visit, void *arg);
 
 #endif

@@ -31,7 +31,7 @@ struct request {
 };
 
 struct unwinder {
-	struct excerpt excerpt;
+	struct memory_elf elf_copy;
 	struct screen screen;
 
 	struct lock lock;
@@ -139,7 +139,7 @@ static int report_module(struct unwinder *unwinder)
 /* Short of memory, this fails. If libdwfl refuses the object, the session just has no tables. */
 static int begin_session(struct unwinder *unwinder)
 {
-	unwinder->elf = excerpt_open(&unwinder->excerpt);
+	unwinder->elf = memory_elf_open(&unwinder->elf_copy);
 	unwinder->dwfl = unwinder->elf != NULL ? dwfl_begin(&file_callbacks) : NULL;
 	int error = unwinder->dwfl != NULL ? report_module(unwinder) : fail_memory();
 	if (error < 0 ||
@@ -251,17 +251,17 @@ static int try_step(struct unwinder *unwinder, struct request request, struct pr
 	return error;
 }
 
-static int copy_unwind_data(struct unwinder *unwinder, const struct object *object)
+static int copy_unwind_data(struct unwinder *unwinder, const struct object_file *object)
 {
-	struct excerpt_part parts[] = { { .name = ".eh_frame_hdr" },
-					{ .name = ".eh_frame" },
-					{ .name = ".debug_frame" } };
+	struct memory_elf_section parts[] = { { .name = ".eh_frame_hdr" },
+					      { .name = ".eh_frame" },
+					      { .name = ".debug_frame" } };
 	const struct image *image = object_image(object);
-	int error = contents_of_eh_frame(image, &parts[0].contents, &parts[1].contents);
+	int error = section_data_of_eh_frame(image, &parts[0].data, &parts[1].data);
 	if (error == 0)
-		error = contents_of_debug_frame(object, &parts[2].contents);
+		error = section_data_of_debug_frame(object, &parts[2].data);
 	if (error == 0)
-		error = excerpt_init(&unwinder->excerpt, image, parts, ARRAY_LEN(parts));
+		error = memory_elf_init(&unwinder->elf_copy, image, parts, ARRAY_LEN(parts));
 	if (error == 0)
 		screen_init(&unwinder->screen, &parts[0], &parts[1], &parts[2]);
 	return error;
@@ -271,11 +271,11 @@ static void unwinder_destroy(void *data)
 {
 	struct unwinder *unwinder = data;
 	end_session(unwinder);
-	excerpt_deinit(&unwinder->excerpt);
+	memory_elf_deinit(&unwinder->elf_copy);
 	free(unwinder);
 }
 
-static int unwinder_create(struct object *object, void **data)
+static int unwinder_create(struct object_file *object, void **data)
 {
 	AUTO_FREE struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
 	if (unwinder == NULL)
@@ -292,12 +292,13 @@ static int unwinder_create(struct object *object, void **data)
 
 static size_t unwinder_memory(const void *data)
 {
-	return ((const struct unwinder *)data)->excerpt.file.size;
+	return ((const struct unwinder *)data)->elf_copy.file.size;
 }
 
-static const struct facet unwinder_facet = { unwinder_create, unwinder_destroy, unwinder_memory };
+static const struct lazy_part unwinder_part = { unwinder_create, unwinder_destroy,
+						unwinder_memory };
 
-int unwinder_step(struct object *object, uint64_t vaddr, const struct frame_abi *abi,
+int unwinder_step(struct object_file *object, uint64_t vaddr, const struct frame_abi *abi,
 		  struct frame_memory *memory, struct proc_regs *regs, enum frame_step *step)
 {
 	const struct image *image = object_image(object);
@@ -305,11 +306,11 @@ int unwinder_step(struct object *object, uint64_t vaddr, const struct frame_abi 
 		return -ENOENT;
 
 	void *data;
-	int error = object_facet(object, &unwinder_facet, &data);
+	int error = object_lazy_part(object, &unwinder_part, &data);
 	if (error < 0)
 		return error;
 	struct unwinder *unwinder = data;
-	if (unwinder->excerpt.file.bytes == NULL)
+	if (unwinder->elf_copy.file.bytes == NULL)
 		return -ENOENT;
 
 	/* malloc() can also leave ENOMEM behind when it succeeds, so once is no proof. */

@@ -14,7 +14,7 @@
  * Steps out of the frame whose instruction is at `vaddr`, as the calls of arch/frame.h do. Gives
  * -ENOENT, with no sentence, if no unwind data covers it.
  */
-int unwinder_step(struct object *object, uint64_t vaddr, const struct frame_abi *abi,
+int unwinder_step(struct object_file *object, uint64_t vaddr, const struct frame_abi *abi,
 		  struct frame_memory *memory, struct proc_regs *regs, enum frame_step *step);
 
 #endif

@@ -64,13 +64,14 @@ bool usdt_next_note(struct cursor *section, size_t word_size, uint64_t base_vadd
 	return false;
 }
 
-static int read_notes(struct usdt *usdt, struct object *object, const struct image *holder)
+static int read_notes(struct usdt *usdt, struct object_file *object, const struct image *holder)
 {
 	const GElf_Shdr *section =
 		holder != NULL ? image_section_named(holder, ".note.stapsdt") : NULL;
 	if (section == NULL)
 		return 0;
-	int error = pin_read_new(&holder->pin, section->sh_offset, section->sh_size, &usdt->bytes);
+	int error = pinned_file_read_new(&holder->pinned, section->sh_offset, section->sh_size,
+					 &usdt->bytes);
 	if (error < 0)
 		return error;
 	usdt->size = section->sh_size;
@@ -92,7 +93,7 @@ static void destroy(void *data)
 	free(usdt);
 }
 
-static int create(struct object *object, void **data)
+static int create(struct object_file *object, void **data)
 {
 	struct usdt *usdt = calloc(1, sizeof(*usdt));
 	if (usdt == NULL)
@@ -117,12 +118,12 @@ static size_t memory(const void *data)
 	return usdt->size + usdt->notes.capacity * sizeof(struct usdt_note);
 }
 
-static const struct facet facet = { create, destroy, memory };
+static const struct lazy_part part = { create, destroy, memory };
 
-int usdt_notes(struct object *object, const struct usdt_note **notes, size_t *count)
+int usdt_notes(struct object_file *object, const struct usdt_note **notes, size_t *count)
 {
 	void *data;
-	int error = object_facet(object, &facet, &data);
+	int error = object_lazy_part(object, &part, &data);
 	if (error < 0)
 		return error;
 	const struct usdt *usdt = data;

@@ -23,6 +23,6 @@ struct usdt_note {
 bool usdt_next_note(struct cursor *section, size_t word_size, uint64_t base_vaddr,
 		    struct usdt_note *note);
 
-int usdt_notes(struct object *object, const struct usdt_note **notes, size_t *count);
+int usdt_notes(struct object_file *object, const struct usdt_note **notes, size_t *count);
 
 #endif

@@ -10,7 +10,7 @@
 /* For each version number, its name's offset in the dynamic strings, or 0. */
 typedef VECTOR(uint32_t) version_names;
 
-static struct table *dynamic_table(struct object *object)
+static struct table *dynamic_table(struct object_file *object)
 {
 	return object_has_table(object, TABLE_DYNAMIC) ? &object->tables[0] : NULL;
 }
@@ -67,12 +67,13 @@ static int read_records(const struct image *image, int64_t tag,
 {
 	uint64_t vaddr = image_dynamic(image, tag);
 	uint64_t offset;
-	if (vaddr == 0 || !image_vaddr_to_offset(image, vaddr, &offset) || offset > image->pin.size)
+	if (vaddr == 0 || !image_vaddr_to_offset(image, vaddr, &offset) ||
+	    offset > image->pinned.size)
 		return 0;
 
 	AUTO_FREE void *bytes = NULL;
-	size_t size = MIN(image->pin.size - offset, MAX_RECORDS_SIZE);
-	int error = pin_read_new(&image->pin, offset, size, &bytes);
+	size_t size = MIN(image->pinned.size - offset, MAX_RECORDS_SIZE);
+	int error = pinned_file_read_new(&image->pinned, offset, size, &bytes);
 	if (error < 0)
 		return error;
 
@@ -90,7 +91,7 @@ static void destroy_names(void *data)
 	free(names);
 }
 
-static int create_names(struct object *object, void **data)
+static int create_names(struct object_file *object, void **data)
 {
 	version_names *names = calloc(1, sizeof(*names));
 	if (names == NULL)
@@ -112,7 +113,7 @@ static size_t names_memory(const void *data)
 	return names->capacity * sizeof(uint32_t);
 }
 
-static const struct facet names_facet = { create_names, destroy_names, names_memory };
+static const struct lazy_part names_part = { create_names, destroy_names, names_memory };
 
 /* The version number of each row of .dynsym, as the file has them. */
 struct versyms {
@@ -120,7 +121,7 @@ struct versyms {
 	unsigned char bytes[];
 };
 
-static int create_versyms(struct object *object, void **data)
+static int create_versyms(struct object_file *object, void **data)
 {
 	const struct table *table = dynamic_table(object);
 	size_t size = table->row_count * sizeof(uint16_t);
@@ -129,7 +130,8 @@ static int create_versyms(struct object *object, void **data)
 		return fail_memory();
 
 	versyms->size = size;
-	int error = pin_read(&table->image->pin, table->versym_offset, versyms->bytes, size);
+	int error =
+		pinned_file_read(&table->image->pinned, table->versym_offset, versyms->bytes, size);
 	if (error == 0)
 		*data = TAKE(versyms);
 	return error;
@@ -140,9 +142,9 @@ static size_t versyms_memory(const void *data)
 	return ((const struct versyms *)data)->size;
 }
 
-static const struct facet versyms_facet = { create_versyms, free, versyms_memory };
+static const struct lazy_part versyms_part = { create_versyms, free, versyms_memory };
 
-static int version_named_by(struct object *object, uint64_t versym, const char **version)
+static int version_named_by(struct object_file *object, uint64_t versym, const char **version)
 {
 	size_t number = versym & (VERSYM_HIDDEN - 1);
 	*version = NULL;
@@ -150,7 +152,7 @@ static int version_named_by(struct object *object, uint64_t versym, const char *
 		return 0;
 
 	void *data;
-	int error = object_facet(object, &names_facet, &data);
+	int error = object_lazy_part(object, &names_part, &data);
 	if (error < 0)
 		return error;
 
@@ -160,7 +162,8 @@ static int version_named_by(struct object *object, uint64_t versym, const char *
 	return name != 0 && name < strings->size ? strtab_get(strings, name, version) : 0;
 }
 
-int object_symbol_version(struct object *object, const struct symbol *symbol, const char **version)
+int object_symbol_version(struct object_file *object, const struct symbol *symbol,
+			  const char **version)
 {
 	*version = symbol->suffix;
 	if (!symbol->dynamic || dynamic_table(object)->versym_offset == 0)
@@ -169,7 +172,7 @@ int object_symbol_version(struct object *object, const struct symbol *symbol, co
 		return version_named_by(object, symbol->versym, version);
 
 	void *data;
-	int error = object_facet(object, &versyms_facet, &data);
+	int error = object_lazy_part(object, &versyms_part, &data);
 	if (error < 0)
 		return error;
 
@@ -179,7 +182,7 @@ int object_symbol_version(struct object *object, const struct symbol *symbol, co
 	return version_named_by(object, cursor_uint(&cursor, sizeof(uint16_t)), version);
 }
 
-int object_dynamic_name(struct object *object, uint32_t row, const char **name)
+int object_dynamic_name(struct object_file *object, uint32_t row, const char **name)
 {
 	struct table *table = dynamic_table(object);
 	if (table == NULL)

@@ -69,7 +69,7 @@ struct lookup {
 	enum fit fit;
 };
 
-static bool has_oldest_version(const struct object *object, const struct symbol *symbol)
+static bool has_oldest_version(const struct object_file *object, const struct symbol *symbol)
 {
 	const struct image *image = object_image(object);
 	uint64_t table_vaddr = image_dynamic(image, DT_VERSYM);
@@ -87,7 +87,7 @@ static bool has_oldest_version(const struct object *object, const struct symbol 
 static enum fit fit_of(const struct lookup *lookup, const struct symbol *symbol,
 		       const char *version)
 {
-	struct object *object = lookup->best.module->object;
+	struct object_file *object = lookup->best.module->object;
 	if (!symbol->dynamic || GELF_ST_BIND(symbol->elf.st_info) == STB_LOCAL)
 		return FIT_NONE;
 	if (lookup->musl)
@@ -179,7 +179,7 @@ static int search_scope(struct binder *binder, const struct relocation *relocati
 int binder_follow(struct binder *binder, const struct relocation *relocation, const char *name,
 		  struct definition *definition)
 {
-	struct object *object = binder->from->object;
+	struct object_file *object = binder->from->object;
 	struct own_search own = { .row = relocation->row };
 	int result = object_each_named(object, name, stop_at_row, &own);
 	if (error_is_shortage(result))

@@ -18,7 +18,7 @@ static bool is_derived(const char *name)
 	if (demangle_applies(name))
 		return true;
 	size_t stem_length;
-	name_role(name, &stem_length);
+	suffix_kind(name, &stem_length);
 	return name[stem_length] != '\0';
 }
 
@@ -45,7 +45,7 @@ static void destroy(void *data)
 	free(derived);
 }
 
-static int create(struct object *object, void **data)
+static int create(struct object_file *object, void **data)
 {
 	struct derived *derived = calloc(1, sizeof(*derived));
 	if (derived == NULL)
@@ -65,13 +65,13 @@ static size_t memory(const void *data)
 	return derived->names.capacity;
 }
 
-static const struct facet facet = { create, destroy, memory };
+static const struct lazy_part part = { create, destroy, memory };
 
-int derived_each(struct object *object, const struct pattern *pattern, symbol_visitor *visit,
+int derived_each(struct object_file *object, const struct pattern *pattern, symbol_visitor *visit,
 		 void *arg)
 {
 	void *data;
-	int error = object_facet(object, &facet, &data);
+	int error = object_lazy_part(object, &part, &data);
 	if (error < 0)
 		return error;
 

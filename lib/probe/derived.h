@@ -11,7 +11,7 @@
 #include "probe/pattern.h"
 
 /* Visits the symbols that bear a matching name, perhaps more than once. */
-int derived_each(struct object *object, const struct pattern *pattern, symbol_visitor *visit,
+int derived_each(struct object_file *object, const struct pattern *pattern, symbol_visitor *visit,
 		 void *arg);
 
 #endif

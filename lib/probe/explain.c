@@ -81,7 +81,7 @@ static int examine_namesake(struct inquiry *inquiry, const struct symbol *symbol
 {
 	if (!symbol_type_is_function(GELF_ST_TYPE(symbol->elf.st_info)))
 		inquiry->remark = "that symbol is not a function";
-	else if (name_role(symbol->name, NULL) == ROLE_COLD)
+	else if (suffix_kind(symbol->name, NULL) == SUFFIX_COLD)
 		inquiry->remark = "a .cold part is not an entry";
 	else if (inquiry->probe->version.text == NULL)
 		inquiry->remark = "that symbol does not lie in loaded code";
@@ -96,7 +96,7 @@ static int offer_symbol(void *arg, const struct symbol *symbol)
 	if (strcmp(symbol->name, inquiry->nearest.wanted) == 0)
 		return examine_namesake(inquiry, symbol);
 	if (!symbol_type_is_function(GELF_ST_TYPE(symbol->elf.st_info)) ||
-	    name_role(symbol->name, NULL) == ROLE_COLD)
+	    suffix_kind(symbol->name, NULL) == SUFFIX_COLD)
 		return 0;
 	if (demangle_applies(symbol->name) && !demangle_applies(inquiry->nearest.wanted))
 		return offer_demangled(&inquiry->nearest, symbol->name);

@@ -65,14 +65,14 @@ static int take_if_matching(void *arg, const struct symbol *symbol)
 	int match = name_match(&finder->probe->name, symbol->name);
 	if (match <= MATCH_NONE)
 		return match;
-	if (match == MATCH_STEM && name_role(symbol->name, NULL) == ROLE_TAIL)
+	if (match == MATCH_STEM && suffix_kind(symbol->name, NULL) == SUFFIX_TAIL)
 		return VECTOR_PUSH(&finder->tails, *symbol);
 	return take_named(finder, symbol);
 }
 
 static int find_symbols(struct finder *finder)
 {
-	struct object *object = finder->module->object;
+	struct object_file *object = finder->module->object;
 	const struct pattern *name = &finder->probe->name;
 	if (name->glob != NULL)
 		return object_each_by_addr(object, 0, take_if_matching, finder);
@@ -101,11 +101,11 @@ static int take_body(struct finder *finder, struct hit hit)
 	if (error < 0)
 		return error == -ENOENT ? hits_add(finder->hits, hit) : error;
 
-	enum name_role role = name_role(symbol.name, NULL);
-	if (symbol.elf.st_value != vaddr || role == ROLE_COLD || role == ROLE_TAIL ||
+	enum suffix_kind role = suffix_kind(symbol.name, NULL);
+	if (symbol.elf.st_value != vaddr || role == SUFFIX_COLD || role == SUFFIX_TAIL ||
 	    GELF_ST_TYPE(symbol.elf.st_info) == STT_GNU_IFUNC)
 		return 0;
-	hit.kind = role == ROLE_CLONE ? PROC_SITE_CLONE : PROC_SITE_FUNCTION;
+	hit.kind = role == SUFFIX_CLONE ? PROC_SITE_CLONE : PROC_SITE_FUNCTION;
 	return hits_add(finder->hits, hit);
 }
 
@@ -129,7 +129,7 @@ static int take_inlined(struct finder *finder, struct hit hit)
 	if (is_loader_wrapper(finder->module, hit.symbol.name))
 		return 0;
 
-	struct object *object = finder->module->object;
+	struct object_file *object = finder->module->object;
 	uint64_t vaddr = hit.symbol.elf.st_value;
 	struct symbol caller;
 	int error = object_symbol_at(object, vaddr, &caller);

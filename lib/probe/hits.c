@@ -75,16 +75,16 @@ int hits_add(struct hits *hits, struct hit hit)
 int hits_add_symbol(struct hits *hits, struct module *module, const struct symbol *symbol,
 		    const char *version)
 {
-	enum name_role role;
-	int error = name_role_in(module->object, symbol->name, &role);
-	if (error < 0 || symbol->fixed || role == ROLE_COLD)
+	enum suffix_kind role;
+	int error = suffix_kind_in(module->object, symbol->name, &role);
+	if (error < 0 || symbol->fixed || role == SUFFIX_COLD)
 		return error;
 
 	struct hit hit = {
 		.module = module,
 		.symbol = *symbol,
 		.version = version,
-		.kind = role == ROLE_WHOLE ? PROC_SITE_FUNCTION : PROC_SITE_CLONE,
+		.kind = role == SUFFIX_WHOLE ? PROC_SITE_FUNCTION : PROC_SITE_CLONE,
 	};
 	hit.symbol.elf.st_value =
 		abi_entry_vaddr(&object_image(module->object)->header, symbol->elf.st_value);

@@ -10,14 +10,14 @@ enum {
 };
 
 /* The search for the choices of one module's resolvers. */
-struct quest {
+struct file_search {
 	struct hits *hits;
 	struct module *owner;
 	VECTOR(struct hit *) open;
 	struct binder binder; /* of the module whose slots are being read */
 };
 
-static bool is_open(const struct quest *quest, uint64_t resolver_vaddr)
+static bool is_open(const struct file_search *quest, uint64_t resolver_vaddr)
 {
 	VECTOR_FOR(hit, &quest->open)
 		if ((*hit)->symbol.elf.st_value == resolver_vaddr)
@@ -25,7 +25,8 @@ static bool is_open(const struct quest *quest, uint64_t resolver_vaddr)
 	return false;
 }
 
-static int take_choice(struct quest *quest, struct slot_target choice, uint64_t resolver_vaddr)
+static int take_choice(struct file_search *quest, struct slot_target choice,
+		       uint64_t resolver_vaddr)
 {
 	if (choice.module == quest->owner && choice.vaddr == resolver_vaddr)
 		return 0;
@@ -55,7 +56,7 @@ static int take_choice(struct quest *quest, struct slot_target choice, uint64_t 
 
 static int try_own_slot(void *arg, const struct relocation *relocation)
 {
-	struct quest *quest = arg;
+	struct file_search *quest = arg;
 	if (relocation->kind != RELOCATION_IRELATIVE || !is_open(quest, relocation->addend))
 		return 0;
 
@@ -75,7 +76,7 @@ static int stop_at_open_resolver(void *arg, const struct symbol *symbol)
 /* A slot with the right name may still be bound to another version, or to an interposer. */
 static int try_named_slot(void *arg, const struct relocation *relocation)
 {
-	struct quest *quest = arg;
+	struct file_search *quest = arg;
 	if (relocation->kind == RELOCATION_OTHER || relocation->row == 0)
 		return 0;
 
@@ -97,7 +98,8 @@ static int try_named_slot(void *arg, const struct relocation *relocation)
 	return take_choice(quest, choice, definition.symbol.elf.st_value);
 }
 
-static int read_slots(struct quest *quest, struct module *module, relocation_visitor *try_slot)
+static int read_slots(struct file_search *quest, struct module *module,
+		      relocation_visitor *try_slot)
 {
 	if (module->object == NULL)
 		return 0;
@@ -107,7 +109,7 @@ static int read_slots(struct quest *quest, struct module *module, relocation_vis
 	return result >= 0 || error_is_shortage(result) ? result : 0;
 }
 
-static int pursue(struct quest *quest)
+static int pursue(struct file_search *quest)
 {
 	int result = read_slots(quest, quest->owner, try_own_slot);
 	const struct layout *layout = quest->binder.view->layout;
@@ -118,7 +120,7 @@ static int pursue(struct quest *quest)
 
 static int resolve_module(struct hits *hits, struct module *owner)
 {
-	struct quest quest = { .hits = hits, .owner = owner, .binder.view = hits->view };
+	struct file_search quest = { .hits = hits, .owner = owner, .binder.view = hits->view };
 	int error = 0;
 	VECTOR_FOR(hit, &hits->all)
 		if (error == 0 && hit->kind == PROC_SITE_UNRESOLVED && hit->module == owner)

@@ -138,7 +138,7 @@ int name_match(const struct pattern *pattern, const char *name)
 		return MATCH_NONE;
 
 	size_t stem_length;
-	name_role(name, &stem_length);
+	suffix_kind(name, &stem_length);
 	bool spells_suffix = strstr(pattern->text, "[clone .") != NULL; /* as a demangler does */
 	if (name[stem_length] == '\0' || spells_suffix) {
 		int result = matches(pattern, name);

@@ -34,11 +34,12 @@ static int path_in_process(struct space *space, const struct module *module, cha
 
 static int path_as_pinned(const struct module *module, char path[PATH_MAX])
 {
-	const struct pin *pin = module->object != NULL ? &object_image(module->object)->pin : NULL;
-	if (pin != NULL && pin_is_at(pin, module->info.path))
+	const struct pinned_file *pinned =
+		module->object != NULL ? &object_image(module->object)->pinned : NULL;
+	if (pinned != NULL && pinned_file_is_at(pinned, module->info.path))
 		text_copy(path, PATH_MAX, module->info.path);
-	else if (pin != NULL && pin_is_at(pin, pin->path))
-		text_copy(path, PATH_MAX, pin->path);
+	else if (pinned != NULL && pinned_file_is_at(pinned, pinned->path))
+		text_copy(path, PATH_MAX, pinned->path);
 	else
 		return fail(ENOENT, "no path leads to %s", module->info.path);
 	return 0;

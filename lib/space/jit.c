@@ -23,7 +23,7 @@
 #define SAMPLE_SIZE  (2 * KIB)
 
 struct layer {
-	struct object *object;
+	struct object_file *object;
 	uint64_t start; /* in the file; it runs to the next layer's start */
 };
 
@@ -153,7 +153,7 @@ static int read_layer(struct jit *jit, size_t kept, uint64_t end)
 	if (newline == NULL)
 		return 0;
 
-	struct object *object;
+	struct object_file *object;
 	size_t length = (size_t)(newline + 1 - (const char *)text.bytes);
 	error = object_from_perf_map(text.bytes, length, &object);
 	if (error < 0)
@@ -223,7 +223,7 @@ static bool has_room_for_code(const struct layout *layout)
 	return false;
 }
 
-int jit_pin(struct jit *jit, const struct layout *layout)
+int jit_open_map(struct jit *jit, const struct layout *layout)
 {
 	LOCK_OR_FAIL(&jit->lock);
 	perf_map_search_anew(&jit->search);
@@ -332,7 +332,7 @@ int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 	return keep_name(jit, line.name, symbol);
 }
 
-int jit_snapshot(struct jit *jit, struct object **object)
+int jit_snapshot(struct jit *jit, struct object_file **object)
 {
 	LOCK_OR_FAIL(&jit->lock);
 	int error = catch_up(jit);

@@ -19,7 +19,7 @@ int jit_create(const struct process *process, struct jit **jit);
 void jit_destroy(struct jit *jit);
 
 /* Opens the map if the layout has room for generated code. Fails only for a shortage. */
-int jit_pin(struct jit *jit, const struct layout *layout);
+int jit_open_map(struct jit *jit, const struct layout *layout);
 
 /* Forgets all lines so far, after an exec. */
 int jit_forget(struct jit *jit);
@@ -44,6 +44,6 @@ int jit_catch_up(struct jit *jit);
 int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol);
 
 /* Gives all living lines as one object, which the caller releases. */
-int jit_snapshot(struct jit *jit, struct object **object);
+int jit_snapshot(struct jit *jit, struct object_file **object);
 
 #endif

@@ -10,7 +10,7 @@ static uint64_t page_size(void)
 }
 
 /* lld packs a small file's segments into one page, so several mappings in a row have offset 0. */
-const struct mapping *placement_header(const struct layout *layout, const struct mapping *mapping)
+const struct mapping *load_bias_header(const struct layout *layout, const struct mapping *mapping)
 {
 	/* The vDSO has no file, and the anonymous mappings below it are no part of it. */
 	if (mapping->inode == 0)
@@ -41,7 +41,7 @@ static bool offsets_agree(const struct mapping *mapping, const GElf_Phdr *segmen
 	       segment->p_offset;
 }
 
-bool placement_allows(const struct layout *layout, const struct mapping *mapping,
+bool load_bias_allows(const struct layout *layout, const struct mapping *mapping,
 		      const struct image *image, uint64_t bias)
 {
 	VECTOR_FOR(segment, &image->segments) {
@@ -50,7 +50,7 @@ bool placement_allows(const struct layout *layout, const struct mapping *mapping
 		    !offsets_agree(there, segment, bias))
 			return false;
 	}
-	struct addr_range extent = placement_extent(image, bias);
+	struct addr_range extent = load_bias_extent(image, bias);
 	return bias % page_size() == 0 && mapping->start >= extent.start &&
 	       mapping->start < extent.end;
 }
@@ -96,7 +96,7 @@ static bool shows_code(const struct mapping *mapping, uint64_t size, const GElf_
 		    align_up(segment->p_offset + segment->p_filesz, page_size()));
 }
 
-bool placement_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias)
+bool load_bias_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias)
 {
 	VECTOR_FOR(segment, &image->segments) {
 		if (shows_code(mapping, mapping->end - mapping->start, segment, bias))
@@ -105,19 +105,19 @@ bool placement_of_code(const struct mapping *mapping, const struct image *image,
 	return false;
 }
 
-bool placement_find(const struct layout *layout, const struct mapping *mapping,
+bool load_bias_find(const struct layout *layout, const struct mapping *mapping,
 		    const struct image *image, uint64_t *bias)
 {
 	VECTOR_FOR(segment, &image->segments) {
 		if (shows_code(mapping, 1, segment, bias) &&
-		    placement_allows(layout, mapping, image, *bias) &&
+		    load_bias_allows(layout, mapping, image, *bias) &&
 		    all_are_loaded(layout, mapping, image, *bias))
 			return true;
 	}
 	return false;
 }
 
-struct addr_range placement_extent(const struct image *image, uint64_t bias)
+struct addr_range load_bias_extent(const struct image *image, uint64_t bias)
 {
 	struct addr_range extent = { UINT64_MAX, 0 };
 	VECTOR_FOR(segment, &image->segments) {
@@ -130,7 +130,7 @@ struct addr_range placement_extent(const struct image *image, uint64_t bias)
 	return extent;
 }
 
-struct addr_range placement_run(const struct layout *layout, const struct mapping *mapping)
+struct addr_range load_bias_run(const struct layout *layout, const struct mapping *mapping)
 {
 	if (mapping->inode == 0)
 		return (struct addr_range){ mapping->start, mapping->end };

@@ -6,26 +6,26 @@
 #include "space/layout.h"
 
 /* Returns the mapping with the first bytes of the same loaded copy as `mapping`, or NULL. */
-const struct mapping *placement_header(const struct layout *layout, const struct mapping *mapping);
+const struct mapping *load_bias_header(const struct layout *layout, const struct mapping *mapping);
 
 /* Checks a bias that the kernel or the loader gave: no mapping of the file may contradict it. */
-bool placement_allows(const struct layout *layout, const struct mapping *mapping,
+bool load_bias_allows(const struct layout *layout, const struct mapping *mapping,
 		      const struct image *image, uint64_t bias);
 
 /*
  * Finds the bias from an executable mapping alone: every segment must be there, as a loader puts
  * it.
  */
-bool placement_find(const struct layout *layout, const struct mapping *mapping,
+bool load_bias_find(const struct layout *layout, const struct mapping *mapping,
 		    const struct image *image, uint64_t *bias);
 
 /* Finds the bias of a mapping that lies wholly within the pages of one executable segment. */
-bool placement_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias);
+bool load_bias_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias);
 
 /* Returns the pages from the lowest segment to the end of the highest. */
-struct addr_range placement_extent(const struct image *image, uint64_t bias);
+struct addr_range load_bias_extent(const struct image *image, uint64_t bias);
 
 /* For a file without an image: returns the run of its mappings around `mapping`. */
-struct addr_range placement_run(const struct layout *layout, const struct mapping *mapping);
+struct addr_range load_bias_run(const struct layout *layout, const struct mapping *mapping);
 
 #endif

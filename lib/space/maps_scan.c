@@ -51,7 +51,7 @@ static void complete_auxv(struct survey *survey)
 	if (code == NULL || auxv->entry_addr - start < stat_number(line, STAT_END_CODE) - start)
 		return;
 
-	const struct mapping *header = placement_header(survey->layout, code);
+	const struct mapping *header = load_bias_header(survey->layout, code);
 	if (auxv->entry_addr != 0) {
 		auxv->loader_bias = header != NULL ? header->start : 0;
 	} else {

@@ -41,13 +41,13 @@ static int find_spans(struct module *module)
 	return 0;
 }
 
-static void describe_object(struct proc_object *info, const struct object *object)
+static void describe_object(struct proc_object *info, const struct object_file *object)
 {
 	const struct image *image = object_image(object);
 	const struct image *debug = object_debug_image(object);
 	info->soname = image->soname;
 	info->build_id = image->build_id[0] != '\0' ? image->build_id : NULL;
-	info->debug_path = debug != NULL ? debug->pin.path : NULL;
+	info->debug_path = debug != NULL ? debug->pinned.path : NULL;
 	info->symbols_from = object_sources(object);
 	if (info->problem == NULL)
 		info->problem = object_problem(object);

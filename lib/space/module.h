@@ -20,8 +20,8 @@ struct addr_range {
 };
 
 struct module {
-	struct proc_object info; /* path, extent, bias and namespace, as clients see them */
-	struct object *object;	 /* NULL if unreadable; info.problem says why */
+	struct proc_object info;    /* path, extent, bias and namespace, as clients see them */
+	struct object_file *object; /* NULL if unreadable; info.problem says why */
 	VECTOR(struct addr_range) spans;
 	struct mapping lowest; /* its `path` is info.path */
 	struct arena strings;
@@ -38,7 +38,7 @@ struct module_facts {
 	const char *path;
 	const char *loaded_as;
 	const char *problem; /* why there is no object */
-	struct object *object;
+	struct object_file *object;
 	struct mapping lowest;
 	uint64_t end; /* of the highest mapping */
 	uint64_t bias;
@@ -72,7 +72,7 @@ static inline const struct proc_object *module_lend(struct module *module)
 }
 
 /* The inverse of module_lend(). */
-static inline struct module *module_of(const struct proc_object *info)
+static inline struct module *module_from_proc_object(const struct proc_object *info)
 {
 	return (struct module *)(uintptr_t)info;
 }

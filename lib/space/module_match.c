@@ -66,23 +66,24 @@ static struct relatives relatives_of(const struct claims *claims, const struct m
  * ABI, and their headers differ.
  */
 static bool still_holds(const struct claims *claims, const struct mapped_file *file,
-			const struct object *object)
+			const struct object_file *object)
 {
 	const struct image *image = object_image(object);
 	const struct image *debug = object_debug_image(object);
 	bool is_vdso = file->mapping->inode == 0;
-	if (image->from_memory ? image->build_id[0] == '\0' && !is_vdso : pin_changed(&image->pin))
+	if (image->from_memory ? image->build_id[0] == '\0' && !is_vdso
+			       : pinned_file_changed(&image->pinned))
 		return false;
-	return (debug == NULL || !pin_changed(&debug->pin)) &&
+	return (debug == NULL || !pinned_file_changed(&debug->pinned)) &&
 	       locate_agrees(claims->locator, file, image);
 }
 
-static struct object *known_object(const struct claims *claims, const struct mapped_file *file)
+static struct object_file *known_object(const struct claims *claims, const struct mapped_file *file)
 {
 	struct relatives relatives = relatives_of(claims, file->mapping);
-	const struct object *refused = NULL;
+	const struct object_file *refused = NULL;
 	for (size_t i = 0; i < relatives.count; i++) {
-		struct object *object = relatives.first[i]->object;
+		struct object_file *object = relatives.first[i]->object;
 		if (object == NULL || object == refused)
 			continue;
 		if (still_holds(claims, file, object))
@@ -97,7 +98,7 @@ static bool find_bias(const struct claims *claims, const struct mapping *mapping
 {
 	switch (claim->kind) {
 	case BY_MAPS:
-		return placement_find(claims->layout, mapping, image, bias);
+		return load_bias_find(claims->layout, mapping, image, bias);
 	case BY_BIAS:
 		*bias = claim->value;
 		break;
@@ -105,10 +106,10 @@ static bool find_bias(const struct claims *claims, const struct mapping *mapping
 		*bias = claim->value - image->header.e_entry;
 		break;
 	case BY_VDSO:
-		*bias = mapping->start - placement_extent(image, 0).start;
+		*bias = mapping->start - load_bias_extent(image, 0).start;
 		break;
 	}
-	return placement_allows(claims->layout, mapping, image, *bias);
+	return load_bias_allows(claims->layout, mapping, image, *bias);
 }
 
 /*
@@ -209,7 +210,7 @@ static int claim_as_remap(struct claims *claims, const struct mapping *mapping,
 					      .end = mapping->end,
 					      .lmid = (*loaded)->info.lmid };
 		if (facts.object == NULL || !mapping_same_file(mapping, &(*loaded)->lowest) ||
-		    !placement_of_code(mapping, object_image(facts.object), &facts.bias))
+		    !load_bias_of_code(mapping, object_image(facts.object), &facts.bias))
 			continue;
 
 		struct module *module;
@@ -245,13 +246,13 @@ static int claim_anew(struct claims *claims, const struct mapping *mapping,
 		      const struct claim *claim, struct module **module)
 {
 	struct mapped_file file;
-	locate_describe(claims->locator, mapping, placement_header(claims->layout, mapping), &file);
+	locate_describe(claims->locator, mapping, load_bias_header(claims->layout, mapping), &file);
 	struct module_facts facts = { .path = file.path,
 				      .lmid = claim->lmid,
 				      .flags = claim->flags |
 					       (file.deleted ? PROC_OBJECT_DELETED : 0) };
 	int error = find_object(claims, &file, claim, &facts);
-	AUTO_OBJECT struct object *object = facts.object;
+	AUTO_OBJECT struct object_file *object = facts.object;
 	if (error_is_shortage(error))
 		return error;
 
@@ -260,7 +261,7 @@ static int claim_anew(struct claims *claims, const struct mapping *mapping,
 			facts.problem = file.shortfall;
 		if (claim->kind != BY_BIAS && is_loader(object_image(object)))
 			facts.flags &= ~(unsigned)PROC_OBJECT_PROGRAM;
-		set_extent(claims, mapping, placement_extent(object_image(object), facts.bias),
+		set_extent(claims, mapping, load_bias_extent(object_image(object), facts.bias),
 			   &facts);
 	} else {
 		log_line("%s: no object at %#" PRIx64 ": %s", file.path, mapping->start,
@@ -273,7 +274,7 @@ static int claim_anew(struct claims *claims, const struct mapping *mapping,
 				       : 0;
 		facts.object = NULL;
 		facts.problem = error_message();
-		set_extent(claims, mapping, placement_run(claims->layout, mapping), &facts);
+		set_extent(claims, mapping, load_bias_run(claims->layout, mapping), &facts);
 		facts.bias = claim->kind == BY_BIAS ? claim->value : 0;
 	}
 	error = module_for(claims, claim, &facts, module);

@@ -18,8 +18,8 @@ static struct mapping mapping_of(const struct image *image, const GElf_Phdr *seg
 		.start = segment->p_vaddr,
 		.end = segment->p_vaddr + segment->p_memsz,
 		.file_offset = segment->p_offset,
-		.device = image->pin.status.st_dev,
-		.inode = image->pin.status.st_ino,
+		.device = image->pinned.status.st_dev,
+		.inode = image->pinned.status.st_ino,
 		.path = path,
 		.flags = (uint8_t)(MA_COW | ((segment->p_flags & PF_R) != 0 ? MA_READ : 0) |
 				   ((segment->p_flags & PF_W) != 0 ? MA_WRITE : 0) |
@@ -27,7 +27,7 @@ static struct mapping mapping_of(const struct image *image, const GElf_Phdr *seg
 	};
 }
 
-static struct module_facts facts_of(struct object *object, const char *path)
+static struct module_facts facts_of(struct object_file *object, const char *path)
 {
 	const struct image *image = object_image(object);
 	struct module_facts facts = { .path = path, .object = object, .lowest.path = path };
@@ -72,7 +72,7 @@ static int add_mappings(struct layout *layout, const struct image *image, const 
 	return 0;
 }
 
-int offline_add_file(struct layout *layout, struct object *object, const char *path)
+int offline_add_file(struct layout *layout, struct object_file *object, const char *path)
 {
 	const struct image *image = object_image(object);
 	layout->word_size = image_word_size(image);
@@ -88,7 +88,7 @@ int offline_add_file(struct layout *layout, struct object *object, const char *p
 	return layout_place(layout, layout->modules.items[0]);
 }
 
-int offline_add_library(struct layout *layout, struct object *object, const char *path,
+int offline_add_library(struct layout *layout, struct object_file *object, const char *path,
 			const char *loaded_as)
 {
 	struct module_facts facts = facts_of(object, path);

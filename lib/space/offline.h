@@ -10,10 +10,10 @@
 #include "space/layout.h"
 
 /* Adds the file whose link-time addresses the layout has. It comes first, and only once. */
-int offline_add_file(struct layout *layout, struct object *object, const char *path);
+int offline_add_file(struct layout *layout, struct object_file *object, const char *path);
 
 /* `loaded_as` is the path that the loader would have opened, often a link to `path`. */
-int offline_add_library(struct layout *layout, struct object *object, const char *path,
+int offline_add_library(struct layout *layout, struct object_file *object, const char *path,
 			const char *loaded_as);
 
 /* Adds a library that could not be found under `name`. */

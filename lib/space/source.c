@@ -24,7 +24,7 @@ struct module_finder {
 
 /* One file that DWARF names. */
 struct hunt {
-	struct quest quest;
+	struct file_search quest;
 	const struct wanted_file *wanted;
 	const struct module *module;
 	struct search search;
@@ -34,9 +34,9 @@ static int try_as_recorded(const struct hunt *hunt)
 {
 	const struct wanted_file *wanted = hunt->wanted;
 	if (wanted->name[0] == '/')
-		return quest_try(&hunt->quest, "%s", wanted->name);
+		return file_search_try(&hunt->quest, "%s", wanted->name);
 	if (wanted->folder != NULL && wanted->folder[0] == '/')
-		return quest_try(&hunt->quest, "%s/%s", wanted->folder, wanted->name);
+		return file_search_try(&hunt->quest, "%s/%s", wanted->folder, wanted->name);
 	return -ENOENT;
 }
 
@@ -47,9 +47,9 @@ static int try_beside(const struct hunt *hunt, const char *path)
 
 	const char *name = hunt->wanted->name;
 	int folder = (int)(text_base_name(path) - path); /* with its last slash */
-	int error = quest_try(&hunt->quest, "%.*s%s", folder, path, text_base_name(name));
+	int error = file_search_try(&hunt->quest, "%.*s%s", folder, path, text_base_name(name));
 	if (error == -ENOENT && name[0] != '/' && name != text_base_name(name))
-		error = quest_try(&hunt->quest, "%.*s%s", folder, path, name);
+		error = file_search_try(&hunt->quest, "%.*s%s", folder, path, name);
 	return error;
 }
 
@@ -60,7 +60,7 @@ static int try_debug_dirs(const struct hunt *hunt)
 	name = text_starts_with(name, SYSTEM_DEBUG_DIR) ? name + strlen(SYSTEM_DEBUG_DIR)
 							: text_base_name(name);
 	VECTOR_FOR(dir, &hunt->search.settings->debug_dirs) {
-		int error = quest_try(&hunt->quest, "%s/%s", *dir, name);
+		int error = file_search_try(&hunt->quest, "%s/%s", *dir, name);
 		if (error != -ENOENT)
 			return error;
 	}
@@ -74,7 +74,7 @@ static int try_build_id(struct hunt *hunt)
 	struct image *image = NULL;
 	int error =
 		search_build_id(&hunt->search, hunt->wanted->build_id, BUILD_DEBUG_FILE, &image);
-	return quest_judge(&hunt->quest, error, image);
+	return file_search_consider(&hunt->quest, error, image);
 }
 
 static int try_everywhere(struct hunt *hunt)

@@ -213,7 +213,7 @@ int space_refresh(struct space *space)
 	int error = refresh(space);
 
 	/* A container's /tmp goes with it, so the perf map is found while it can be. */
-	return error == 0 ? jit_pin(space->jit, space->front.layout) : error;
+	return error == 0 ? jit_open_map(space->jit, space->front.layout) : error;
 }
 
 /* Its own refresh found the view in the way, and so would every later one like it. */
@@ -337,7 +337,7 @@ int view_any_module_named(struct view *view, const char *name, struct module **m
 	return error;
 }
 
-int space_hold_object(struct space *space, const struct module *module, struct object **object)
+int space_hold_object(struct space *space, const struct module *module, struct object_file **object)
 {
 	if (module->info.flags & PROC_OBJECT_JIT)
 		return jit_snapshot(space->jit, object);

@@ -107,7 +107,8 @@ int view_catch_up_at(struct view *view, uint64_t addr);
 int view_any_module_named(struct view *view, const char *name, struct module **module);
 
 /* Gives a module's object, or a snapshot of the perf map, for the caller to release. */
-int space_hold_object(struct space *space, const struct module *module, struct object **object);
+int space_hold_object(struct space *space, const struct module *module,
+		      struct object_file **object);
 
 /* jit_symbol_at(), for an address that is mapped and lies in no module. */
 int view_generated_at(struct view *view, uint64_t addr, struct jit_symbol *symbol);

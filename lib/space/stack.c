@@ -37,7 +37,7 @@ struct stretch {
 	uint64_t high;
 };
 
-struct walk {
+struct stack_walk {
 	struct view *view;
 	const struct frame_abi *abi;
 	struct reader reader;
@@ -104,7 +104,7 @@ static bool read_word(struct frame_memory *memory, uint64_t addr, uint64_t *word
 }
 
 /* Gives 1 or 0. A JIT makes code without any event, so a miss looks at the process again. */
-static int is_code(struct walk *walk, uint64_t addr)
+static int is_code(struct stack_walk *walk, uint64_t addr)
 {
 	if (layout_has_code_at(walk->view->layout, addr))
 		return 1;
@@ -116,12 +116,12 @@ static int is_code(struct walk *walk, uint64_t addr)
 }
 
 /* A call can be a function's last instruction, so a return address belongs to the byte before. */
-static uint64_t instruction_addr(const struct walk *walk)
+static uint64_t instruction_addr(const struct stack_walk *walk)
 {
 	return walk->regs.pc - walk->is_return;
 }
 
-static int step_by_unwind_data(struct walk *walk, enum frame_step *step)
+static int step_by_unwind_data(struct stack_walk *walk, enum frame_step *step)
 {
 	uint64_t addr = instruction_addr(walk);
 	const struct module *module = layout_module_at(walk->view->layout, addr);
@@ -132,7 +132,7 @@ static int step_by_unwind_data(struct walk *walk, enum frame_step *step)
 }
 
 /* A .cold part is jumped to, with its function's frame in place. Gives 1 or 0. */
-static int starts_function(const struct walk *walk)
+static int starts_function(const struct stack_walk *walk)
 {
 	const struct module *module = layout_module_at(walk->view->layout, walk->regs.pc);
 	if (module == NULL || module->object == NULL)
@@ -147,15 +147,15 @@ static int starts_function(const struct walk *walk)
 	    !symbol_type_is_function(GELF_ST_TYPE(symbol.elf.st_info)))
 		return 0;
 
-	enum name_role role;
-	error = name_role_in(module->object, symbol.name, &role);
+	enum suffix_kind role;
+	error = suffix_kind_in(module->object, symbol.name, &role);
 	if (error < 0)
 		return error_is_shortage(error) ? error : 0;
-	return role != ROLE_COLD;
+	return role != SUFFIX_COLD;
 }
 
 /* Before a prologue, the frame pointer is still the caller's. But nothing has called _start. */
-static int step_from_entry(struct walk *walk, enum frame_step *step)
+static int step_from_entry(struct stack_walk *walk, enum frame_step *step)
 {
 	struct frame_memory *memory = &walk->reader.memory;
 	uint64_t return_addr;
@@ -169,7 +169,7 @@ static int step_from_entry(struct walk *walk, enum frame_step *step)
 	return 0;
 }
 
-static enum frame_step step_by_convention(struct walk *walk, bool came_by_pointer)
+static enum frame_step step_by_convention(struct stack_walk *walk, bool came_by_pointer)
 {
 	struct frame_memory *memory = &walk->reader.memory;
 	enum frame_step step = frame_leave_signal(walk->abi, memory, &walk->regs);
@@ -185,7 +185,7 @@ static enum frame_step step_by_convention(struct walk *walk, bool came_by_pointe
 	return ends && !came_by_pointer ? FRAME_NO_RULE : step;
 }
 
-static int take_step(struct walk *walk, enum frame_step *step)
+static int take_step(struct stack_walk *walk, enum frame_step *step)
 {
 	bool came_by_pointer = walk->by_pointer;
 	walk->by_pointer = false;
@@ -210,7 +210,7 @@ static int take_step(struct walk *walk, enum frame_step *step)
  * Records the new stack pointer, unless the walk has been there before. It stays level only in a
  * function that has popped its return address, as vfork() does, and drops only to another stack.
  */
-static bool makes_progress(struct walk *walk, bool may_stay_level)
+static bool makes_progress(struct stack_walk *walk, bool may_stay_level)
 {
 	uint64_t sp = walk->regs.sp;
 	struct stretch *current = &walk->stacks[walk->stack_count - 1];
@@ -236,7 +236,7 @@ static int finish(enum proc_stack_end *end, enum proc_stack_end reason)
 }
 
 /* Moves to the next frame and gives 1, or gives 0 and says why there is none. */
-static int next_frame(struct walk *walk, enum proc_stack_end *end)
+static int next_frame(struct stack_walk *walk, enum proc_stack_end *end)
 {
 	bool was_return = walk->is_return;
 	enum frame_step step = FRAME_NO_RULE;
@@ -259,7 +259,7 @@ static int next_frame(struct walk *walk, enum proc_stack_end *end)
 	return result != 0 ? result : finish(end, PROC_STACK_DAMAGED);
 }
 
-static ssize_t walk_frames(struct walk *walk, struct proc_addr *frames, size_t max,
+static ssize_t walk_frames(struct stack_walk *walk, struct proc_addr *frames, size_t max,
 			   enum proc_stack_end *end)
 {
 	for (size_t count = 0; count < max; count++) {
@@ -286,7 +286,7 @@ ssize_t stack_walk(struct space *space, struct code_reader code, const struct pr
 	if (abi == NULL)
 		return fail(ENOTSUP, "stacks of this kind of program cannot be walked");
 
-	struct walk walk = {
+	struct stack_walk walk = {
 		.view = &view,
 		.abi = abi,
 		.reader = { .memory = { read_word },

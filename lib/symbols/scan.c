@@ -167,12 +167,12 @@ static int find_name_offsets(const struct strtab *strings, const char *name,
 	if (chunk == NULL)
 		return fail_memory();
 
-	CLEANUP(pin_reader_deinit) struct pin_reader reader;
-	pin_reader_init(&reader, strings->pin, strings->size);
+	CLEANUP(pinned_reader_deinit) struct pinned_reader reader;
+	pinned_reader_init(&reader, strings->pinned, strings->size);
 	matches->name_offsets.count = 0;
 	for (size_t start = 0; start < strings->size; start += STRINGS_CHUNK) {
 		size_t size = MIN(STRINGS_CHUNK + length + MAX_SUFFIX, strings->size - start);
-		int error = pin_reader_read(&reader, strings->offset + start, chunk, size);
+		int error = pinned_reader_read(&reader, strings->offset + start, chunk, size);
 		if (error < 0)
 			return error;
 

@@ -41,26 +41,27 @@ static bool was_cut(const struct strtab *table, size_t offset)
 	       1;
 }
 
-int strtab_init(struct strtab *table, const struct pin *pin, uint64_t offset, uint64_t size,
-		bool has_suffixes)
+int strtab_init(struct strtab *table, const struct pinned_file *pinned, uint64_t offset,
+		uint64_t size, bool has_suffixes)
 {
-	if (!fits(offset, size, pin->size))
+	if (!fits(offset, size, pinned->size))
 		return fail(ENOEXEC, "its string table lies beyond the file's end");
 	if (size >= UINT32_MAX)
 		return fail(EFBIG, "its string table is larger than 4 GiB");
 
-	*table = (struct strtab){
-		.pin = pin, .offset = offset, .size = (uint32_t)size, .has_suffixes = has_suffixes
-	};
+	*table = (struct strtab){ .pinned = pinned,
+				  .offset = offset,
+				  .size = (uint32_t)size,
+				  .has_suffixes = has_suffixes };
 	return 0;
 }
 
 int strtab_check_end(const struct strtab *table)
 {
 	char last = '\0';
-	int error = table->size > 0
-			    ? pin_read(table->pin, table->offset + table->size - 1, &last, 1)
-			    : 0;
+	int error = table->size > 0 ? pinned_file_read(table->pinned,
+						       table->offset + table->size - 1, &last, 1)
+				    : 0;
 	return error == 0 && last != '\0' ? fail(ENOEXEC, "its string table ends inside a name")
 					  : error;
 }
@@ -96,17 +97,17 @@ static int starts_suffix(const struct strtab *table, const char *text, size_t of
 		return strtab_suffix_length(text + offset) > 0;
 
 	char rest[MAX_SUFFIX + 1] = "";
-	int error = pin_read(table->pin, table->offset + offset, rest,
-			     MIN(MAX_SUFFIX, table->size - offset));
+	int error = pinned_file_read(table->pinned, table->offset + offset, rest,
+				     MIN(MAX_SUFFIX, table->size - offset));
 	return error < 0 ? error : strtab_suffix_length(rest) > 0;
 }
 
 /* Copies [start, end) to the same place in `text`. */
 static int copy_range(struct strtab *table, char *text, size_t start, size_t end)
 {
-	CLEANUP(pin_reader_deinit) struct pin_reader reader;
-	pin_reader_init(&reader, table->pin, end - start);
-	int error = pin_reader_read(&reader, table->offset + start, text + start, end - start);
+	CLEANUP(pinned_reader_deinit) struct pinned_reader reader;
+	pinned_reader_init(&reader, table->pinned, end - start);
+	int error = pinned_reader_read(&reader, table->offset + start, text + start, end - start);
 	if (error < 0 || !table->has_suffixes)
 		return error;
 
@@ -254,8 +255,8 @@ static bool shows(const struct strtab *table, const struct strtab_window *window
 
 static int move_window(const struct strtab *table, struct strtab_window *window, uint32_t offset)
 {
-	if (window->reader.pin == NULL)
-		pin_reader_init(&window->reader, table->pin, table->size);
+	if (window->reader.pinned == NULL)
+		pinned_reader_init(&window->reader, table->pinned, table->size);
 
 	/* .symtab's names mostly come in order; those of .dynsym leap about. */
 	bool in_order = offset >= window->start && offset <= (uint64_t)window->end + KIB;
@@ -264,8 +265,8 @@ static int move_window(const struct strtab *table, struct strtab_window *window,
 		window->start = window->end = offset;
 		int error = vector_reserve(&window->bytes, &window->capacity, size + 1, 1);
 		if (error == 0)
-			error = pin_reader_read(&window->reader, table->offset + offset,
-						window->bytes, size);
+			error = pinned_reader_read(&window->reader, table->offset + offset,
+						   window->bytes, size);
 		if (error < 0)
 			return error;
 		window->bytes[size] = '\0';
@@ -303,8 +304,8 @@ int strtab_peek(struct strtab *table, struct strtab_window *window, uint32_t off
 
 void strtab_window_deinit(struct strtab_window *window)
 {
-	if (window->reader.pin != NULL)
-		pin_reader_deinit(&window->reader);
+	if (window->reader.pinned != NULL)
+		pinned_reader_deinit(&window->reader);
 	free(window->bytes);
 	free(window->name);
 }

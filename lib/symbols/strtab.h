@@ -18,7 +18,7 @@
 
 struct strtab {
 	_Atomic(const char *) whole; /* all of it, once that is copied */
-	const struct pin *pin;
+	const struct pinned_file *pinned;
 	uint64_t offset;
 	uint32_t size;
 	bool has_suffixes;
@@ -33,7 +33,7 @@ struct strtab {
 
 /* A view of a few strings, for one pass over a table that keeps nothing. Starts as all zeroes. */
 struct strtab_window {
-	struct pin_reader reader;
+	struct pinned_reader reader;
 	char *bytes;
 	size_t capacity;
 	uint32_t start;
@@ -48,8 +48,8 @@ struct suffix {
 };
 
 /* Fails if the table does not lie within the pin. */
-int strtab_init(struct strtab *table, const struct pin *pin, uint64_t offset, uint64_t size,
-		bool has_suffixes);
+int strtab_init(struct strtab *table, const struct pinned_file *pinned, uint64_t offset,
+		uint64_t size, bool has_suffixes);
 void strtab_deinit(struct strtab *table);
 
 /* The last name of a table that is cut short would be wrong. Sections are checked by headers.c. */

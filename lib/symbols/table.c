@@ -14,9 +14,9 @@ static size_t row_size(const struct image *image)
 	return image == NULL || image_word_size(image) == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
 }
 
-static const struct pin *rows_pin(const struct table *table)
+static const struct pinned_file *rows_file(const struct table *table)
 {
-	return table->image != NULL ? &table->image->pin : &table->own;
+	return table->image != NULL ? &table->image->pinned : &table->own;
 }
 
 static int check_count(uint64_t count)
@@ -28,7 +28,8 @@ static int check_count(uint64_t count)
 
 int table_use_rows(struct table *table, struct image *image, uint64_t offset, uint64_t count)
 {
-	if (count > image->pin.size || !fits(offset, count * row_size(image), image->pin.size))
+	if (count > image->pinned.size ||
+	    !fits(offset, count * row_size(image), image->pinned.size))
 		return fail(ENOEXEC, "its symbol table lies beyond the file's end");
 
 	int error = check_count(count);
@@ -51,8 +52,8 @@ int table_use_section(struct table *table, struct image *image, const GElf_Shdr 
 	if ((section->sh_flags | strings->sh_flags) & SHF_COMPRESSED)
 		return fail(ENOTSUP, "its symbol table is compressed");
 
-	int error = strtab_init(&table->strings, &image->pin, strings->sh_offset, strings->sh_size,
-				section->sh_type == SHT_SYMTAB);
+	int error = strtab_init(&table->strings, &image->pinned, strings->sh_offset,
+				strings->sh_size, section->sh_type == SHT_SYMTAB);
 	if (error < 0)
 		return error;
 	return table_use_rows(table, image, section->sh_offset, section->sh_size / row_size(image));
@@ -62,7 +63,7 @@ int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym
 {
 	int error = check_count(count);
 	if (error == 0)
-		error = pin_init_own(&table->own, count * sizeof(Elf64_Sym) + extra);
+		error = pinned_file_init_own(&table->own, count * sizeof(Elf64_Sym) + extra);
 	if (error < 0)
 		return error;
 
@@ -74,7 +75,7 @@ int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym
 void table_deinit(struct table *table)
 {
 	strtab_deinit(&table->strings);
-	pin_deinit(&table->own);
+	pinned_file_deinit(&table->own);
 	image_release(table->image);
 	memset(table, 0, sizeof(*table));
 }
@@ -111,12 +112,13 @@ static void clear_thumb_bits(Elf64_Sym *syms, size_t count)
 	}
 }
 
-static int read_rows(const struct table *table, const struct pin_reader *reader, uint32_t first,
+static int read_rows(const struct table *table, const struct pinned_reader *reader, uint32_t first,
 		     uint32_t count, Elf64_Sym *syms)
 {
 	const struct image *image = table->image;
 	size_t size = row_size(image);
-	int error = pin_reader_read(reader, table->rows_offset + first * size, syms, count * size);
+	int error =
+		pinned_reader_read(reader, table->rows_offset + first * size, syms, count * size);
 	if (error < 0 || image == NULL)
 		return error;
 
@@ -132,7 +134,7 @@ int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym)
 {
 	if (row >= table->row_count)
 		return fail(ENOEXEC, "there is no symbol number %u", row);
-	return read_rows(table, &(struct pin_reader){ rows_pin(table), -1 }, row, 1, sym);
+	return read_rows(table, &(struct pinned_reader){ rows_file(table), -1 }, row, 1, sym);
 }
 
 /* Each page of a chunk costs a fault, and each chunk a few system calls. */
@@ -151,7 +153,7 @@ int rows_init(struct rows *rows, const struct table *table, uint32_t end)
 		rows->sections = table->image->sections.items;
 		rows->section_count = (uint32_t)MIN(table->image->sections.count, SHN_LORESERVE);
 	}
-	pin_reader_init(&rows->reader, rows_pin(table), end * row_size(table->image));
+	pinned_reader_init(&rows->reader, rows_file(table), end * row_size(table->image));
 
 	size_t capacity = MIN((size_t)end + 1, chunk_rows(end));
 	rows->syms = malloc(capacity * sizeof(*rows->syms));
@@ -161,7 +163,7 @@ int rows_init(struct rows *rows, const struct table *table, uint32_t end)
 
 void rows_deinit(struct rows *rows)
 {
-	pin_reader_deinit(&rows->reader);
+	pinned_reader_deinit(&rows->reader);
 	free(rows->syms);
 	free(rows->versyms);
 }
@@ -177,9 +179,9 @@ int rows_next(struct rows *rows)
 	int error = read_rows(table, &rows->reader, rows->first, rows->count, rows->syms);
 	if (error == 0 && table->versym_offset != 0) {
 		size_t size = rows->count * sizeof(uint16_t);
-		error = pin_reader_read(&rows->reader,
-					table->versym_offset + rows->first * sizeof(uint16_t),
-					rows->versyms, size);
+		error = pinned_reader_read(&rows->reader,
+					   table->versym_offset + rows->first * sizeof(uint16_t),
+					   rows->versyms, size);
 		to_host_order(table->image, rows->versyms, size, ELF_T_HALF);
 	}
 	return error < 0 ? error : 1;

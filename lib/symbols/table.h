@@ -23,7 +23,7 @@ struct table {
 	uint8_t number; /* in its object */
 
 	struct image *image; /* held; NULL if the rows are native Elf64_Sym in `own` */
-	struct pin own;
+	struct pinned_file own;
 	uint64_t rows_offset;
 	uint32_t row_count;
 	uint64_t versym_offset; /* in the image, or 0 */
@@ -75,7 +75,7 @@ int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym);
 /* One pass over a table's rows. */
 struct rows {
 	const struct table *table;
-	struct pin_reader reader;
+	struct pinned_reader reader;
 	uint32_t end;
 	uint32_t first; /* the row in syms[0] */
 	uint32_t count;

@@ -20,7 +20,7 @@ struct rebuild {
 	const struct memory *memory;
 	struct image *headers; /* an image of the ELF and program headers alone */
 	uint64_t bias;
-	struct pin file;
+	struct pinned_file file;
 	VECTOR(uint64_t) tables; /* vaddrs */
 	uint64_t copied;
 };
@@ -28,7 +28,7 @@ struct rebuild {
 static void rebuild_deinit(struct rebuild *rebuild)
 {
 	image_release(rebuild->headers);
-	pin_deinit(&rebuild->file);
+	pinned_file_deinit(&rebuild->file);
 	free(rebuild->tables.items);
 }
 
@@ -38,10 +38,10 @@ static int fail_unreadable(uint64_t addr)
 }
 
 static int copy_start(const struct memory *memory, const struct mapping *mapping, size_t size,
-		      struct pin *pin)
+		      struct pinned_file *pinned)
 {
-	int error = pin_init_own(pin, MIN(size, mapping->end - mapping->start));
-	if (error == 0 && !memory_read(memory, mapping->start, pin->own.bytes, pin->size))
+	int error = pinned_file_init_own(pinned, MIN(size, mapping->end - mapping->start));
+	if (error == 0 && !memory_read(memory, mapping->start, pinned->own.bytes, pinned->size))
 		return fail_unreadable(mapping->start);
 	return error;
 }
@@ -49,9 +49,9 @@ static int copy_start(const struct memory *memory, const struct mapping *mapping
 int memory_image_of_vdso(const struct memory *memory, const struct mapping *mapping,
 			 struct image **image)
 {
-	CLEANUP(pin_deinit) struct pin pin = { 0 };
-	int error = copy_start(memory, mapping, MAX_VDSO, &pin);
-	return error < 0 ? error : image_adopt(&pin, true, image);
+	CLEANUP(pinned_file_deinit) struct pinned_file pinned = { 0 };
+	int error = copy_start(memory, mapping, MAX_VDSO, &pinned);
+	return error < 0 ? error : image_adopt(&pinned, true, image);
 }
 
 /* Section headers are not loaded. Zero reads the same in either byte order. */
@@ -68,15 +68,15 @@ static void drop_sections(unsigned char *header)
 
 static int read_headers(struct rebuild *rebuild, const struct mapping *header)
 {
-	CLEANUP(pin_deinit) struct pin pin = { 0 };
-	int error = copy_start(rebuild->memory, header, MAX_HEADERS, &pin);
+	CLEANUP(pinned_file_deinit) struct pinned_file pinned = { 0 };
+	int error = copy_start(rebuild->memory, header, MAX_HEADERS, &pinned);
 	if (error < 0)
 		return error;
-	if (pin.size < sizeof(Elf64_Ehdr) || memcmp(pin.own.bytes, ELFMAG, SELFMAG) != 0)
+	if (pinned.size < sizeof(Elf64_Ehdr) || memcmp(pinned.own.bytes, ELFMAG, SELFMAG) != 0)
 		return fail(ENOEXEC, "its memory holds no ELF header");
 
-	drop_sections(pin.own.bytes);
-	return image_adopt(&pin, true, &rebuild->headers);
+	drop_sections(pinned.own.bytes);
+	return image_adopt(&pinned, true, &rebuild->headers);
 }
 
 static int start_file(struct rebuild *rebuild, const struct mapping *header)
@@ -93,17 +93,17 @@ static int start_file(struct rebuild *rebuild, const struct mapping *header)
 	const GElf_Phdr *first = image_segment_of_type(headers, PT_LOAD);
 	uint64_t table_size = headers->segments.count * headers->header.e_phentsize;
 	if (first == NULL || size < sizeof(Elf64_Ehdr) ||
-	    !fits(headers->header.e_phoff, table_size, MIN(size, headers->pin.size)))
+	    !fits(headers->header.e_phoff, table_size, MIN(size, headers->pinned.size)))
 		return fail(ENOEXEC, "the program headers in its memory are damaged");
 
-	int error = pin_init_own(&rebuild->file, size);
+	int error = pinned_file_init_own(&rebuild->file, size);
 	if (error < 0)
 		return error;
 
 	size_t used = MAX(headers->header.e_phoff + table_size, sizeof(Elf32_Ehdr));
-	memcpy(rebuild->file.own.bytes, headers->pin.own.bytes, used);
+	memcpy(rebuild->file.own.bytes, headers->pinned.own.bytes, used);
 	rebuild->bias = header->start - (first->p_vaddr - first->p_offset);
-	return pin_note_filled(&rebuild->file, 0, used);
+	return pinned_file_note_filled(&rebuild->file, 0, used);
 }
 
 /* Returns where `*size` bytes at `vaddr` go, cut to their segment; NULL if none holds them. */
@@ -124,8 +124,8 @@ static int fetch(struct rebuild *rebuild, uint64_t vaddr, unsigned char *place, 
 		return fail(EFBIG, "the tables in its memory are larger than 1 GiB");
 	if (!memory_read(rebuild->memory, rebuild->bias + vaddr, place, size))
 		return fail_unreadable(rebuild->bias + vaddr);
-	return pin_note_filled(&rebuild->file,
-			       (size_t)(place - (unsigned char *)rebuild->file.own.bytes), size);
+	return pinned_file_note_filled(
+		&rebuild->file, (size_t)(place - (unsigned char *)rebuild->file.own.bytes), size);
 }
 
 static int copy(struct rebuild *rebuild, uint64_t vaddr, uint64_t size)

@@ -46,7 +46,8 @@ static uint64_t read_pointer(const struct image *image, struct cursor *cursor, u
 	return image_word_size(image) == 4 ? (uint32_t)pointer : pointer;
 }
 
-bool cfi_parse_header(const struct contents *header, struct cursor bytes, struct cfi_header *parsed)
+bool cfi_parse_header(const struct section_data *header, struct cursor bytes,
+		      struct cfi_header *parsed)
 {
 	uint64_t version = cursor_uint(&bytes, 1);
 	uint64_t pointer_encoding = cursor_uint(&bytes, 1);
@@ -69,7 +70,7 @@ bool cfi_parse_header(const struct contents *header, struct cursor bytes, struct
 	return true;
 }
 
-bool cfi_parse_entry(const struct contents *frames, uint64_t position, struct cursor bytes,
+bool cfi_parse_entry(const struct section_data *frames, uint64_t position, struct cursor bytes,
 		     struct cfi_entry *entry)
 {
 	size_t offset_size;
@@ -143,7 +144,7 @@ static struct fde_format read_format(const struct image *image, struct cursor ci
 	return format;
 }
 
-bool cfi_parse_extent(const struct contents *frames, const struct cfi_entry *fde,
+bool cfi_parse_extent(const struct section_data *frames, const struct cfi_entry *fde,
 		      const struct cfi_entry *cie, uint64_t *start_vaddr, uint64_t *size)
 {
 	if (!fde->is_fde || cie->is_fde)
@@ -155,7 +156,7 @@ bool cfi_parse_extent(const struct contents *frames, const struct cfi_entry *fde
 	return !body.failed && fits(*start_vaddr, *size, UINT64_MAX);
 }
 
-bool cfi_parse_rules(const struct contents *frames, const struct cfi_entry *fde,
+bool cfi_parse_rules(const struct section_data *frames, const struct cfi_entry *fde,
 		     const struct cfi_entry *cie, struct cursor *initial, struct cursor *rules)
 {
 	struct fde_format format = read_format(frames->image, cie->body);

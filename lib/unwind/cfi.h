@@ -21,7 +21,7 @@ struct cfi_header {
 	uint64_t rows; /* 0 without a search table */
 };
 
-bool cfi_parse_header(const struct contents *header, struct cursor bytes,
+bool cfi_parse_header(const struct section_data *header, struct cursor bytes,
 		      struct cfi_header *parsed);
 
 enum cfi_column {
@@ -45,14 +45,14 @@ struct cfi_entry {
 };
 
 /* Fails on damage, and at the terminator. */
-bool cfi_parse_entry(const struct contents *frames, uint64_t position, struct cursor bytes,
+bool cfi_parse_entry(const struct section_data *frames, uint64_t position, struct cursor bytes,
 		     struct cfi_entry *entry);
 
-bool cfi_parse_extent(const struct contents *frames, const struct cfi_entry *fde,
+bool cfi_parse_extent(const struct section_data *frames, const struct cfi_entry *fde,
 		      const struct cfi_entry *cie, uint64_t *start_vaddr, uint64_t *size);
 
 /* Gives the CIE's initial instructions, and the FDE's own. */
-bool cfi_parse_rules(const struct contents *frames, const struct cfi_entry *fde,
+bool cfi_parse_rules(const struct section_data *frames, const struct cfi_entry *fde,
 		     const struct cfi_entry *cie, struct cursor *initial, struct cursor *rules);
 
 #endif

@@ -81,7 +81,7 @@ static void overwrite(struct cursor bytes, int value, size_t size)
 	memset((void *)(uintptr_t)(bytes.bytes + bytes.position), value, size);
 }
 
-static bool read_entry(const struct excerpt_part *section, uint64_t position,
+static bool read_entry(const struct memory_elf_section *section, uint64_t position,
 		       struct cfi_entry *entry)
 {
 	struct cursor bytes = section->copy;
@@ -89,21 +89,21 @@ static bool read_entry(const struct excerpt_part *section, uint64_t position,
 		return false;
 	bytes.bytes += position;
 	bytes.size -= position;
-	return cfi_parse_entry(&section->contents, position, bytes, entry);
+	return cfi_parse_entry(&section->data, position, bytes, entry);
 }
 
-static void screen_entry(const struct excerpt_part *section, const struct cfi_entry *fde)
+static void screen_entry(const struct memory_elf_section *section, const struct cfi_entry *fde)
 {
 	struct cfi_entry cie;
 	struct cursor initial;
 	struct cursor rules;
 	if (fde->is_fde && !(read_entry(section, fde->cie_position, &cie) &&
-			     cfi_parse_rules(&section->contents, fde, &cie, &initial, &rules) &&
+			     cfi_parse_rules(&section->data, fde, &cie, &initial, &rules) &&
 			     are_harmless(initial) && are_harmless(rules)))
 		overwrite(fde->body, 0, cursor_left(&fde->body));
 }
 
-static void screen_section(const struct excerpt_part *section)
+static void screen_section(const struct memory_elf_section *section)
 {
 	for (struct cfi_entry entry = { 0 }; read_entry(section, entry.next_position, &entry);)
 		screen_entry(section, &entry);
@@ -113,7 +113,7 @@ static uint64_t cell(const struct screen *screen, uint64_t row, enum cfi_column 
 {
 	struct cursor bytes = screen->table.copy;
 	cursor_seek(&bytes, cfi_cell_position(&screen->header, row, column));
-	return screen->table.contents.vaddr + (uint64_t)cursor_int(&bytes, 4);
+	return screen->table.data.vaddr + (uint64_t)cursor_int(&bytes, 4);
 }
 
 /* Only then does every binary search end at the same row. */
@@ -128,13 +128,13 @@ static bool is_sorted(const struct screen *screen)
 	return true;
 }
 
-void screen_init(struct screen *screen, const struct excerpt_part *table,
-		 const struct excerpt_part *eh_frame, const struct excerpt_part *debug_frame)
+void screen_init(struct screen *screen, const struct memory_elf_section *table,
+		 const struct memory_elf_section *eh_frame,
+		 const struct memory_elf_section *debug_frame)
 {
 	*screen = (struct screen){ .table = *table, .eh_frame = *eh_frame };
 	screen_section(debug_frame);
-	if (table->copy.size > 0 &&
-	    cfi_parse_header(&table->contents, table->copy, &screen->header) &&
+	if (table->copy.size > 0 && cfi_parse_header(&table->data, table->copy, &screen->header) &&
 	    screen->header.rows > 0 && is_sorted(screen))
 		return;
 

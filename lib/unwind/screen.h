@@ -14,14 +14,15 @@
 #include "unwind/cfi.h"
 
 struct screen {
-	struct excerpt_part table;
-	struct excerpt_part eh_frame;
+	struct memory_elf_section table;
+	struct memory_elf_section eh_frame;
 	struct cfi_header header; /* no rows if all is screened already */
 };
 
 /* Screens all that libdw will search entry by entry. The screen borrows the excerpt's bytes. */
-void screen_init(struct screen *screen, const struct excerpt_part *table,
-		 const struct excerpt_part *eh_frame, const struct excerpt_part *debug_frame);
+void screen_init(struct screen *screen, const struct memory_elf_section *table,
+		 const struct memory_elf_section *eh_frame,
+		 const struct memory_elf_section *debug_frame);
 
 /* Screens the FDE to which the search table will lead libdw. */
 void screen_at(const struct screen *screen, uint64_t vaddr);

@@ -19,7 +19,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	return fuzz_mutate_elf(data, size, max_size, seed, parts[seed % ARRAY_LEN(parts)]);
 }
 
-static void read_stubs(struct object *object)
+static void read_stubs(struct object_file *object)
 {
 	const struct plt_stub *stubs;
 	size_t count;
@@ -32,7 +32,7 @@ static void read_stubs(struct object *object)
 	}
 }
 
-static void read_notes(struct object *object)
+static void read_notes(struct object_file *object)
 {
 	const struct usdt_note *notes;
 	size_t count;
@@ -59,7 +59,7 @@ static bool read_stack(struct frame_memory *memory, uint64_t addr, uint64_t *wor
 	return addr - STACK_ADDR < STACK_SIZE;
 }
 
-static void unwind_from(struct object *object, uint64_t vaddr)
+static void unwind_from(struct object_file *object, uint64_t vaddr)
 {
 	const struct frame_abi *abi = frame_abi_for(image_word_size(object_image(object)));
 	struct proc_regs regs = { 0 };
@@ -75,7 +75,7 @@ static void unwind_from(struct object *object, uint64_t vaddr)
 	__lsan_enable();
 }
 
-static void look_at(struct object *object, uint64_t vaddr)
+static void look_at(struct object_file *object, uint64_t vaddr)
 {
 	const struct plt_stub *stub;
 	if (SOUND(plt_stub_at(object, vaddr, &stub)) == 0)
@@ -94,7 +94,7 @@ static void look_at(struct object *object, uint64_t vaddr)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	AUTO_OBJECT struct object *object = fuzz_object(data, size);
+	AUTO_OBJECT struct object_file *object = fuzz_object(data, size);
 	if (object == NULL)
 		return 0;
 	read_stubs(object);

@@ -14,8 +14,8 @@ static const Elf64_Sym symbols[] = {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct type_data types;
-	if (SOUND(type_data_extract(data, size, names, sizeof(names), &types)) < 0)
+	struct ctf_checked_dict types;
+	if (SOUND(ctf_validate_section(data, size, names, sizeof(names), &types)) < 0)
 		return 0;
 
 	const ctf_sect_t section = { ".ctf", types.bytes, types.size, 1 };

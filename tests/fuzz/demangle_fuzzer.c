@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(full == NULL || (full[0] != '\0' && strlen(full) <= MIB));
 
 	size_t stem_length;
-	name_role(name, &stem_length);
+	suffix_kind(name, &stem_length);
 	REQUIRE(stem_length <= strlen(name));
 	match("f(int)", name);
 	return 0;

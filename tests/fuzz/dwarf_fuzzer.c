@@ -25,7 +25,7 @@ static int offer_input(const struct dwarf_finder *finder, const struct wanted_fi
 
 static const struct dwarf_finder finder = { offer_input, 1 };
 
-static void look_at(struct object *object, uint64_t vaddr)
+static void look_at(struct object_file *object, uint64_t vaddr)
 {
 	struct proc_source chain[MAX_CHAIN];
 	ssize_t count = source_chain_at(object, &finder, vaddr, chain, MAX_CHAIN);
@@ -58,7 +58,7 @@ static int read_function(void *arg, const struct source_function *function)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	AUTO_OBJECT struct object *object = fuzz_object(data, size);
+	AUTO_OBJECT struct object_file *object = fuzz_object(data, size);
 	if (object == NULL)
 		return 0;
 

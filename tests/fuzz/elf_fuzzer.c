@@ -35,7 +35,8 @@ static void read_headers(struct image *image)
 		fuzz_touch(needed);
 
 	unsigned char prefix[IMAGE_PREFIX_SIZE] = { 0 };
-	REQUIRE(pin_read(&image->pin, 0, prefix, MIN(sizeof(prefix), image->pin.size)) == 0);
+	REQUIRE(pinned_file_read(&image->pinned, 0, prefix,
+				 MIN(sizeof(prefix), image->pinned.size)) == 0);
 	REQUIRE(image_has_prefix(image, prefix));
 }
 
@@ -48,7 +49,7 @@ static int read_symbol(void *object, const struct symbol *symbol)
 	return 0;
 }
 
-static void read_imports(struct object *object)
+static void read_imports(struct object_file *object)
 {
 	for (uint32_t row = 0; row < SAMPLES; row++) {
 		const struct symbol reference = { .row = row, .dynamic = true };
@@ -78,7 +79,7 @@ static void require_same(const struct symbol *scanned, const struct symbol *inde
 	REQUIRE(scanned->elf.st_size == indexed->elf.st_size);
 }
 
-static void compare_at(struct object *object, uint64_t vaddr)
+static void compare_at(struct object_file *object, uint64_t vaddr)
 {
 	struct symbol scanned;
 	struct symbol indexed;
@@ -103,7 +104,7 @@ static int keep_best(void *arg, const struct symbol *symbol)
 	return 0;
 }
 
-static void compare_named(struct object *object, const char *name)
+static void compare_named(struct object_file *object, const char *name)
 {
 	struct symbol scanned = { 0 };
 	struct symbol indexed;
@@ -118,7 +119,7 @@ static void compare_named(struct object *object, const char *name)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	AUTO_OBJECT struct object *object = fuzz_object_of_file(data, size);
+	AUTO_OBJECT struct object_file *object = fuzz_object_of_file(data, size);
 	if (object == NULL)
 		return 0;
 	read_headers(object_image(object));

@@ -44,9 +44,9 @@ int fuzz_file(const uint8_t *data, size_t size, uint64_t offset)
 	return fd;
 }
 
-static struct object *object_of(struct image *image)
+static struct object_file *object_of(struct image *image)
 {
-	struct object *object = NULL;
+	struct object_file *object = NULL;
 	SOUND(object_get(image, NULL, &object));
 	image_release(image);
 	return object;
@@ -54,22 +54,22 @@ static struct object *object_of(struct image *image)
 
 static struct image *image_of(const uint8_t *data, size_t size)
 {
-	struct pin pin;
-	REQUIRE(pin_init_own(&pin, size) == 0);
-	memcpy(pin.own.bytes, data, size);
+	struct pinned_file pinned;
+	REQUIRE(pinned_file_init_own(&pinned, size) == 0);
+	memcpy(pinned.own.bytes, data, size);
 
 	struct image *image;
-	return SOUND(image_adopt(&pin, false, &image)) == 0 ? image : NULL;
+	return SOUND(image_adopt(&pinned, false, &image)) == 0 ? image : NULL;
 }
 
-struct object *fuzz_object_of_file(const uint8_t *data, size_t size)
+struct object_file *fuzz_object_of_file(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = fuzz_file(data, size, 0);
 	struct image *image;
 	return SOUND(image_open(fd, "", &image)) == 0 ? object_of(image) : NULL;
 }
 
-struct object *fuzz_object(const uint8_t *data, size_t size)
+struct object_file *fuzz_object(const uint8_t *data, size_t size)
 {
 	struct image *image = image_of(data, size);
 	return image != NULL ? object_of(image) : NULL;

@@ -34,8 +34,8 @@ char *fuzz_text(const uint8_t *data, size_t size);
 int fuzz_file(const uint8_t *data, size_t size, uint64_t offset);
 
 /* These return NULL if the bytes are not ELF. The first reads them as a file on disk is read. */
-struct object *fuzz_object_of_file(const uint8_t *data, size_t size);
-struct object *fuzz_object(const uint8_t *data, size_t size);
+struct object_file *fuzz_object_of_file(const uint8_t *data, size_t size);
+struct object_file *fuzz_object(const uint8_t *data, size_t size);
 
 /* Reads all of a string, which may be NULL, so that the sanitizer checks it. */
 void fuzz_touch(const char *text);

@@ -39,7 +39,7 @@ static int read_symbol(void *object, const struct symbol *symbol)
 
 static void read_image(struct image *image)
 {
-	AUTO_OBJECT struct object *object = NULL;
+	AUTO_OBJECT struct object_file *object = NULL;
 	if (SOUND(object_get(image, NULL, &object)) < 0)
 		return;
 	SOUND(object_each_by_addr(object, INPUT_ADDR, read_symbol, object));

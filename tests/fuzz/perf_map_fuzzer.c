@@ -63,7 +63,7 @@ static const struct line *latest_at(const struct map *map, uint64_t addr)
 }
 
 /* Code whose first byte was painted over is dead, and has no name. */
-static void compare_at(struct object *object, const struct map *map, uint64_t addr)
+static void compare_at(struct object_file *object, const struct map *map, uint64_t addr)
 {
 	const struct line *line = latest_at(map, addr);
 	struct symbol symbol;
@@ -78,7 +78,7 @@ static void compare_at(struct object *object, const struct map *map, uint64_t ad
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	AUTO_OBJECT struct object *object = NULL;
+	AUTO_OBJECT struct object_file *object = NULL;
 	REQUIRE(object_from_perf_map((const char *)data, size, &object) == 0);
 
 	AUTO_FREE char *text = malloc(size + 1);

@@ -189,7 +189,7 @@ TEST(lazy_handle_agrees_before_and_after_it_indexes)
 	for_each_picture(check_changeover);
 }
 
-struct walk {
+struct visited_symbols {
 	const struct picture *picture;
 	const struct stroke *last;
 	size_t count;
@@ -197,7 +197,7 @@ struct walk {
 
 static int require_next(void *arg, const GElf_Sym *sym, const char *name)
 {
-	struct walk *walk = arg;
+	struct visited_symbols *walk = arg;
 	const struct stroke *stroke =
 		&walk->picture->strokes[strtoul(strchr(name, 's') + 1, NULL, 10)];
 	ATF_REQUIRE_STREQ(stroke->name, name);
@@ -214,7 +214,7 @@ static int require_next(void *arg, const GElf_Sym *sym, const char *name)
 static void check_order(pid_t pid, const struct picture *picture)
 {
 	struct proc_handle *handle = attach(pid, LAZY);
-	struct walk walk = { .picture = picture };
+	struct visited_symbols walk = { .picture = picture };
 	REQUIRE_OK(proc_iter_symbyaddr(handle, picture->path, PR_SYMTAB, BIND_ANY | TYPE_ANY,
 				       require_next, &walk));
 	REQUIRE_HEX(picture->count, walk.count);

@@ -12,14 +12,14 @@ struct kernel_sigaction {
 	uint64_t mask;
 };
 
-void *bare_copy(void *to, const void *from, size_t size)
+void *freestanding_copy(void *to, const void *from, size_t size)
 {
 	void *next = to;
 	__asm__ volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(size) : : "memory");
 	return to;
 }
 
-void *bare_fill(void *to, int byte, size_t size)
+void *freestanding_fill(void *to, int byte, size_t size)
 {
 	void *next = to;
 	__asm__ volatile("rep stosb" : "+D"(next), "+c"(size) : "a"(byte) : "memory");
@@ -34,7 +34,7 @@ __attribute__((naked)) static void return_from_handler(void)
 		"syscall");
 }
 
-void bare_set_handler(int signal, void (*handler)(int))
+void freestanding_set_handler(int signal, void (*handler)(int))
 {
 	struct kernel_sigaction action = { .handler = handler,
 					   .flags = SA_RESTART | KERNEL_SA_RESTORER,
@@ -43,7 +43,7 @@ void bare_set_handler(int signal, void (*handler)(int))
 	SYS(rt_sigaction, signal, &action, NULL, sizeof(action.mask));
 }
 
-uintptr_t bare_shadow_stack(void)
+uintptr_t freestanding_shadow_stack(void)
 {
 	/* rdsspq %rax, which does nothing where shadow stacks are off or unknown. */
 	uintptr_t top = 0;

@@ -137,11 +137,11 @@ void regs_call(const struct regs *regs, const unsigned char stack[CALL_STACK_SIZ
 	static const uint8_t arguments[] = { AT(rdi), AT(rsi), AT(rdx), AT(rcx), AT(r8), AT(r9) };
 	size_t word = regs_word_size(regs);
 	*call = (struct proc_call){ .return_sp = regs_get(regs, REG_SP) + word };
-	bare_copy(&call->return_addr, stack, word);
+	freestanding_copy(&call->return_addr, stack, word);
 	for (size_t i = 0; i < PROC_MAX_ARGS; i++) {
 		if (word == 8)
 			call->args[i] = get_at(regs, arguments[i]);
 		else
-			bare_copy(&call->args[i], stack + (i + 1) * word, word);
+			freestanding_copy(&call->args[i], stack + (i + 1) * word, word);
 	}
 }

@@ -128,8 +128,8 @@ static bool move(const struct machine *m, long call, uint64_t addr, uint64_t *va
 {
 	struct iovec ours = { value, size };
 	struct iovec theirs = { (void *)addr, size };
-	return addr % size == 0 &&
-	       bare_syscall(call, m->tid, (long)&ours, 1, (long)&theirs, 1, 0) == (long)size;
+	return addr % size == 0 && freestanding_syscall(call, m->tid, (long)&ours, 1, (long)&theirs,
+							1, 0) == (long)size;
 }
 
 /* The kernel's copy is not atomic, so it is for an object's own data, which nobody else can use. */
@@ -164,7 +164,7 @@ static bool push(struct machine *m, uint64_t value)
 static bool jump_to(struct machine *m, uint64_t target)
 {
 	m->jump = target - next_pc(m);
-	return m->word == 4 || target < BARE_ADDR_LIMIT;
+	return m->word == 4 || target < FREESTANDING_ADDR_LIMIT;
 }
 
 static bool has_shadow_stack(const struct machine *m)

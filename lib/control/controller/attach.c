@@ -28,7 +28,7 @@ static long seize(struct controller *c, pid_t tid)
 {
 	uint64_t child = SIGNAL_BIT(SIGCHLD);
 	seizing = c;
-	bare_set_handler(SIGCHLD, on_child_signal);
+	freestanding_set_handler(SIGCHLD, on_child_signal);
 	SYS(rt_sigprocmask, SIG_UNBLOCK, &child, NULL, sizeof(child));
 	long error = PTRACE(SEIZE, tid, 0, TRACE_OPTIONS);
 	SYS(rt_sigprocmask, SIG_BLOCK, &child, NULL, sizeof(child));

@@ -10,7 +10,7 @@
 void breakpoints_forget(struct breakpoints *table)
 {
 	block_destroy(table->slots, table->capacity * sizeof(*table->slots));
-	bare_fill(table, 0, sizeof(*table));
+	freestanding_fill(table, 0, sizeof(*table));
 }
 
 /* Returns the slot that has `addr`, or the empty one where it belongs. */

@@ -286,7 +286,7 @@ static bool serve(struct controller *c)
 void controller_run(const struct inheritance *inheritance)
 {
 	/* If the host ignores SIGCHLD, the kernel would not send it. */
-	bare_set_handler(SIGCHLD, SIG_DFL);
+	freestanding_set_handler(SIGCHLD, SIG_DFL);
 	uint64_t child = SIGNAL_BIT(SIGCHLD);
 	struct controller c = {
 		.from = *inheritance,

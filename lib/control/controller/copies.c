@@ -180,8 +180,8 @@ int copy_remove_trap(struct controller *c, struct tracee tracee, const struct ma
 
 bool copy_page_has_originals(const struct controller *c, uint64_t addr)
 {
-	uint64_t page = align_down(addr, BARE_PAGE_SIZE);
-	for (uint64_t at = page; at < page + BARE_PAGE_SIZE; at++) {
+	uint64_t page = align_down(addr, FREESTANDING_PAGE_SIZE);
+	for (uint64_t at = page; at < page + FREESTANDING_PAGE_SIZE; at++) {
 		const struct breakpoint *slot = breakpoint_find(c, at);
 		if (slot != NULL && is_original(slot) && !slot->vanished)
 			return true;

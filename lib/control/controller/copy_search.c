@@ -27,7 +27,7 @@
 #define KEY_BEFORE  5
 #define BUCKETS	    65536
 #define CHUNK_PAGES 64
-#define CHUNK_SIZE  (CHUNK_PAGES * (size_t)BARE_PAGE_SIZE)
+#define CHUNK_SIZE  (CHUNK_PAGES * (size_t)FREESTANDING_PAGE_SIZE)
 
 struct search {
 	struct controller *c;
@@ -221,13 +221,13 @@ static void clean_chunk(struct search *search, uint64_t addr, size_t count)
 	for (size_t first = 0, end = 0; first < count; first = ++end) {
 		while (end < count && written[end])
 			end++;
-		size_t size = (end - first) * BARE_PAGE_SIZE;
+		size_t size = (end - first) * FREESTANDING_PAGE_SIZE;
 		if (!search->mapping.executable) {
 			size = MIN(size, search->data_bytes_left);
 			search->data_bytes_left -= size;
 		}
 		if (size > 0)
-			clean_run(search, addr + first * BARE_PAGE_SIZE, size);
+			clean_run(search, addr + first * FREESTANDING_PAGE_SIZE, size);
 	}
 }
 
@@ -255,7 +255,8 @@ static void clean_mapping(struct search *search)
 	for (uint64_t addr = mapping->start;
 	     addr < mapping->end && (mapping->executable || search->data_bytes_left > 0);
 	     addr += CHUNK_SIZE)
-		clean_chunk(search, addr, MIN(mapping->end - addr, CHUNK_SIZE) / BARE_PAGE_SIZE);
+		clean_chunk(search, addr,
+			    MIN(mapping->end - addr, CHUNK_SIZE) / FREESTANDING_PAGE_SIZE);
 }
 
 static size_t child_allowance(const struct controller *c)
@@ -291,7 +292,7 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 
 	struct maps_file maps;
 	for (maps_file_open(&maps, tracee.tid); maps_file_next(&maps, &search->mapping);)
-		if (search->mapping.start < BARE_ADDR_LIMIT && is_worth_searching(search))
+		if (search->mapping.start < FREESTANDING_ADDR_LIMIT && is_worth_searching(search))
 			clean_mapping(search);
 	SYS(close, search->pagemap);
 	SYS(close, search->parent_pagemap);

@@ -38,7 +38,8 @@ struct tracee tracee_of(const struct controller *c)
 static long through_file(long call, int fd, uint64_t addr, const void *bytes, size_t size)
 {
 	long done =
-		fd >= 0 ? bare_syscall(call, fd, (long)bytes, (long)size, (long)addr, 0, 0) : -EIO;
+		fd >= 0 ? freestanding_syscall(call, fd, (long)bytes, (long)size, (long)addr, 0, 0)
+			: -EIO;
 	return done == 0 ? -ESRCH : done;
 }
 
@@ -46,7 +47,7 @@ static long through_id(long call, pid_t tid, uint64_t addr, const void *bytes, s
 {
 	struct iovec ours = { (void *)(uintptr_t)bytes, size };
 	struct iovec theirs = { (void *)addr, size };
-	return bare_syscall(call, tid, (long)&ours, 1, (long)&theirs, 1, 0);
+	return freestanding_syscall(call, tid, (long)&ours, 1, (long)&theirs, 1, 0);
 }
 
 /* Copies `from` into the process, or else from the process `to`. An aligned word is in one page. */
@@ -65,11 +66,11 @@ static long through_ptrace(struct tracee tracee, uint64_t addr, const unsigned c
 		error = PTRACE(PEEKDATA, tracee.tid, addr + done - offset, word);
 		if (error == 0 && from != NULL) {
 			long changed;
-			bare_copy(word + offset, from + done, count);
-			bare_copy(&changed, word, sizeof(word));
+			freestanding_copy(word + offset, from + done, count);
+			freestanding_copy(&changed, word, sizeof(word));
 			error = PTRACE(POKEDATA, tracee.tid, addr + done - offset, changed);
 		} else if (error == 0) {
-			bare_copy(to + done, word + offset, count);
+			freestanding_copy(to + done, word + offset, count);
 		}
 		done += error == 0 ? count : 0;
 	}

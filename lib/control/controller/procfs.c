@@ -214,5 +214,6 @@ bool maps_file_find(pid_t tid, uint64_t addr, struct map_entry *found)
 
 void pagemap_read(int fd, uint64_t addr, uint64_t *pages, size_t count)
 {
-	SYS(pread64, fd, pages, count * sizeof(*pages), addr / BARE_PAGE_SIZE * sizeof(*pages));
+	SYS(pread64, fd, pages, count * sizeof(*pages),
+	    addr / FREESTANDING_PAGE_SIZE * sizeof(*pages));
 }

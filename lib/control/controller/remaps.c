@@ -128,7 +128,8 @@ void remaps_update(struct controller *c, const struct remaps *remaps, bool in_ti
 		report_failure(c, FAILURE_NOT_MIRRORED, remaps->items[0].origin);
 	table->remaps_found = remaps->count;
 	table->remaps.count = MIN(remaps->count, MAX_REMAPS);
-	bare_copy(table->remaps.items, remaps->items, table->remaps.count * sizeof(struct remap));
+	freestanding_copy(table->remaps.items, remaps->items,
+			  table->remaps.count * sizeof(struct remap));
 
 	FOR_EACH_BREAKPOINT(slot, table)
 		if (was_for_remap(slot) && !is_listed(&table->remaps, slot))

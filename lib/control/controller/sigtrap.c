@@ -25,14 +25,14 @@ struct action {
 static uint64_t action_handler(const struct action *action)
 {
 	uint64_t handler = 0;
-	bare_copy(&handler, action->bytes, action->word_size);
+	freestanding_copy(&handler, action->bytes, action->word_size);
 	return handler;
 }
 
 static uint32_t action_flags(const struct action *action)
 {
 	uint32_t flags;
-	bare_copy(&flags, action->bytes + action->word_size, sizeof(flags));
+	freestanding_copy(&flags, action->bytes + action->word_size, sizeof(flags));
 	return flags & KEPT_FLAGS;
 }
 
@@ -196,7 +196,7 @@ static bool restore_handler(struct controller *c)
 		return false;
 	if (!is_our_doing(&c->sigtrap, &action))
 		return true;
-	bare_copy(action.bytes, &c->sigtrap.handler, action.word_size);
+	freestanding_copy(action.bytes, &c->sigtrap.handler, action.word_size);
 	return exchange_action(c, true, &action);
 }
 

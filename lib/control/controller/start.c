@@ -23,7 +23,7 @@ static struct extent around(uintptr_t addr, size_t margin)
 /* Returns the first extent that ends above `addr`, or an empty one at the limit. */
 static struct extent next_kept(const struct extent *kept, size_t count, uintptr_t addr)
 {
-	struct extent next = { BARE_ADDR_LIMIT, BARE_ADDR_LIMIT };
+	struct extent next = { FREESTANDING_ADDR_LIMIT, FREESTANDING_ADDR_LIMIT };
 	for (size_t i = 0; i < count; i++)
 		if (kept[i].end > addr && kept[i].start < next.start)
 			next = kept[i];
@@ -54,12 +54,12 @@ static void shed_memory(const struct inheritance *from, struct extent command_li
 		{ (uintptr_t)from->mailbox, (uintptr_t)(from->mailbox + 1) },
 		command_line,
 		around((uintptr_t)__builtin_frame_address(0), STACK_MARGIN),
-		around(bare_shadow_stack(), STACK_MARGIN),
+		around(freestanding_shadow_stack(), STACK_MARGIN),
 	};
-	for (uintptr_t addr = 0; addr < BARE_ADDR_LIMIT;) {
+	for (uintptr_t addr = 0; addr < FREESTANDING_ADDR_LIMIT;) {
 		struct extent next = next_kept(kept, ARRAY_LEN(kept), addr);
-		unmap(addr, align_down(next.start, BARE_PAGE_SIZE));
-		addr = align_up(next.end, BARE_PAGE_SIZE);
+		unmap(addr, align_down(next.start, FREESTANDING_PAGE_SIZE));
+		addr = align_up(next.end, FREESTANDING_PAGE_SIZE);
 	}
 }
 
@@ -79,8 +79,8 @@ static struct extent replace_command_line(void)
 		return (struct extent){ 0 };
 
 	char *text = (char *)room.start;
-	bare_fill(text, 0, room.end - room.start);
-	bare_copy(text, NAME, MIN(sizeof(NAME), room.end - room.start) - 1);
+	freestanding_fill(text, 0, room.end - room.start);
+	freestanding_copy(text, NAME, MIN(sizeof(NAME), room.end - room.start) - 1);
 	if (arguments.end - arguments.start > sizeof(NAME))
 		text[arguments.end - arguments.start - 1] = ' ';
 	return room;

@@ -25,7 +25,7 @@ void *block_grow(void *block, size_t *capacity, size_t item_size)
 	void *grown = block_create(doubled * item_size);
 	if (grown == NULL)
 		return NULL;
-	bare_copy(grown, block, *capacity * item_size);
+	freestanding_copy(grown, block, *capacity * item_size);
 	block_destroy(block, *capacity * item_size);
 	*capacity = doubled;
 	return grown;

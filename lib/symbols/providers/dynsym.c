@@ -16,7 +16,7 @@ static int read_words(const struct image *image, uint64_t vaddr, uint64_t count,
 
 	uint64_t skip = vaddr - segment->p_vaddr;
 	uint64_t size = MIN(count * HASH_WORD, segment->p_filesz - skip);
-	int error = pin_read_new(&image->pin, segment->p_offset + skip, size, words);
+	int error = pinned_file_read_new(&image->pinned, segment->p_offset + skip, size, words);
 	if (error < 0)
 		return error;
 	*cursor = image_cursor(image, *(void **)words, size);
@@ -103,7 +103,7 @@ static int use_dynamic_segment(struct table *table, struct image *image)
 	uint64_t count;
 	int error = count_symbols(image, &count);
 	if (error == 0)
-		error = strtab_init(&table->strings, &image->pin, strings,
+		error = strtab_init(&table->strings, &image->pinned, strings,
 				    image_dynamic(image, DT_STRSZ), false);
 	if (error == 0)
 		error = strtab_check_end(&table->strings);
@@ -132,8 +132,9 @@ static int open_table(struct image *image, struct table *table)
 
 	if (section == NULL || !loader_agrees(image, section) ||
 	    table_use_section(table, image, section) < 0) {
-		if (section != NULL && image->pin.path != NULL)
-			log_line("%s: damaged .dynsym header; using PT_DYNAMIC", image->pin.path);
+		if (section != NULL && image->pinned.path != NULL)
+			log_line("%s: damaged .dynsym header; using PT_DYNAMIC",
+				 image->pinned.path);
 		int error = use_dynamic_segment(table, image);
 		if (error < 0)
 			return error;
@@ -146,7 +147,7 @@ static int open_table(struct image *image, struct table *table)
 	uint64_t versym = image_dynamic(image, DT_VERSYM);
 	uint64_t offset;
 	if (versym != 0 && image_vaddr_to_offset(image, versym, &offset) &&
-	    fits(offset, table->row_count * sizeof(uint16_t), image->pin.size))
+	    fits(offset, table->row_count * sizeof(uint16_t), image->pinned.size))
 		table->versym_offset = offset;
 	return 0;
 }
@@ -163,5 +164,5 @@ static int open_in_memory(const struct origin *origin, struct table *table)
 	return image != NULL && image->from_memory ? open_table(image, table) : -ENOENT;
 }
 
-const struct source source_dynsym = { "dynsym", open_in_file };
-const struct source source_memory = { "memory", open_in_memory };
+const struct provider provider_dynsym = { "dynsym", open_in_file };
+const struct provider provider_memory = { "memory", open_in_memory };

@@ -66,7 +66,7 @@ static int read_section(const struct image *image, const GElf_Shdr *section, voi
 {
 	if (section->sh_size > MAX_SECTION)
 		return fail(EFBIG, "%s is larger than 1 GiB", image_section_name(image, section));
-	return pin_read_new(&image->pin, section->sh_offset, section->sh_size, bytes);
+	return pinned_file_read_new(&image->pinned, section->sh_offset, section->sh_size, bytes);
 }
 
 /* Whether a sound header starts the cursor's bytes. */
@@ -274,7 +274,7 @@ static int use_stretch(const struct image *image, const GElf_Shdr *section, stru
 		return error;
 
 	table->kind = TABLE_EXTRA;
-	error = strtab_init(&table->strings, &image->pin,
+	error = strtab_init(&table->strings, &image->pinned,
 			    go.file_offset + go.header[NAMES_OFFSET] - 1,
 			    go.header[UNITS_OFFSET] - go.header[NAMES_OFFSET] + 1, false);
 	return error < 0 ? error : strtab_check_end(&table->strings);
@@ -286,7 +286,7 @@ static bool has_go_note(const struct image *image)
 		char notes[512];
 		size_t size = MIN(segment->p_filesz, sizeof(notes));
 		if (segment->p_type == PT_NOTE &&
-		    pin_read(&image->pin, segment->p_offset, notes, size) == 0 &&
+		    pinned_file_read(&image->pinned, segment->p_offset, notes, size) == 0 &&
 		    memmem(notes, size, "Go\0", 4) != NULL)
 			return true;
 	}
@@ -320,4 +320,4 @@ static int open_table(const struct origin *origin, struct table *table)
 				: error;
 }
 
-const struct source source_gopclntab = { "gopclntab", open_table };
+const struct provider provider_gopclntab = { "gopclntab", open_table };

@@ -53,19 +53,20 @@ static int unpack(const struct image *outer, const GElf_Shdr *section, struct im
 		return fail(EFBIG, "its xz data is larger than %zu MiB", MAX_DECOMPRESSED / MIB);
 
 	AUTO_FREE uint8_t *packed = NULL;
-	CLEANUP(pin_deinit) struct pin pin = { 0 };
+	CLEANUP(pinned_file_deinit) struct pinned_file pinned = { 0 };
 	size_t size = 0;
-	int error = pin_read_new(&outer->pin, section->sh_offset, section->sh_size, &packed);
+	int error =
+		pinned_file_read_new(&outer->pinned, section->sh_offset, section->sh_size, &packed);
 	if (error == 0)
 		error = decode(packed, section->sh_size, NULL, &size);
 	if (error == 0)
-		error = pin_init_own(&pin, size);
+		error = pinned_file_init_own(&pinned, size);
 	if (error == 0)
-		error = decode(packed, section->sh_size, pin.own.bytes, &size);
+		error = decode(packed, section->sh_size, pinned.own.bytes, &size);
 	if (error < 0)
 		return error;
 
-	return image_adopt(&pin, false, inner);
+	return image_adopt(&pinned, false, inner);
 }
 
 static int open_table(const struct origin *origin, struct table *table)
@@ -89,4 +90,4 @@ static int open_table(const struct origin *origin, struct table *table)
 	return symtab != NULL ? table_use_section(table, inner, symtab) : -ENOENT;
 }
 
-const struct source source_minidebuginfo = { "minidebuginfo", open_table };
+const struct provider provider_minidebuginfo = { "minidebuginfo", open_table };

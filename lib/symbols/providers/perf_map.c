@@ -197,4 +197,4 @@ static int open_table(const struct origin *origin, struct table *table)
 	return error;
 }
 
-const struct source source_perf_map = { "perf-map", open_table };
+const struct provider provider_perf_map = { "perf-map", open_table };

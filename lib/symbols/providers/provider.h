@@ -18,7 +18,7 @@ struct origin {
 	bool has_full_table; /* an earlier source gave a TABLE_FULL */
 };
 
-struct source {
+struct provider {
 	const char *name; /* as `symbols_from` shows it */
 
 	/*
@@ -28,12 +28,12 @@ struct source {
 	int (*open)(const struct origin *origin, struct table *table);
 };
 
-extern const struct source source_dynsym;
-extern const struct source source_memory;
-extern const struct source source_symtab;
-extern const struct source source_debug_file;
-extern const struct source source_minidebuginfo;
-extern const struct source source_gopclntab;
-extern const struct source source_perf_map;
+extern const struct provider provider_dynsym;
+extern const struct provider provider_memory;
+extern const struct provider provider_symtab;
+extern const struct provider provider_debug_file;
+extern const struct provider provider_minidebuginfo;
+extern const struct provider provider_gopclntab;
+extern const struct provider provider_perf_map;
 
 #endif

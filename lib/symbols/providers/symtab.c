@@ -33,5 +33,5 @@ static int open_debug_file(const struct origin *origin, struct table *table)
 	return open_table(origin->debug, table);
 }
 
-const struct source source_symtab = { "symtab", open_own };
-const struct source source_debug_file = { "debug-file", open_debug_file };
+const struct provider provider_symtab = { "symtab", open_own };
+const struct provider provider_debug_file = { "debug-file", open_debug_file };

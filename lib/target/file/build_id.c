@@ -33,7 +33,7 @@ static int find_part(struct search *search, const char *build_id, enum build_par
 
 /* The real file has what a debug file lacks: true offsets, unwind data and the PLT. */
 static int find_object(const struct settings *settings, const char *build_id,
-		       struct object **object)
+		       struct object_file **object)
 {
 	struct search search = { .settings = settings, .root = HOST_ROOT };
 	AUTO_IMAGE struct image *debug = NULL;
@@ -50,14 +50,14 @@ static int find_object(const struct settings *settings, const char *build_id,
 	return real != NULL ? object_get(real, debug, object) : object_get(debug, NULL, object);
 }
 
-static int create_space(struct object *object, const struct proc_options *options,
+static int create_space(struct object_file *object, const struct proc_options *options,
 			struct space **space)
 {
 	struct layout *layout;
 	int error = layout_create(&layout);
 	if (error < 0)
 		return error;
-	error = offline_add_file(layout, object, object_image(object)->pin.path);
+	error = offline_add_file(layout, object, object_image(object)->pinned.path);
 	if (error == 0)
 		return space_create_fixed(layout, options, space);
 	layout_destroy(layout);
@@ -74,7 +74,7 @@ int space_create_build_id(const char *hex, const struct proc_options *options, s
 	if (error != 0)
 		return error;
 
-	struct object *object = NULL;
+	struct object_file *object = NULL;
 	error = find_object(&settings, build_id, &object);
 	if (error == 0 && !settings.lazy)
 		error = object_index(object);

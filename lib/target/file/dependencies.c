@@ -105,7 +105,7 @@ static int add_module(struct load *load, struct image *image, const char *path)
 		return error;
 
 	const char *inner = real;
-	AUTO_OBJECT struct object *object = NULL;
+	AUTO_OBJECT struct object_file *object = NULL;
 	load->debug_search.root = sysroot_locate(&load->sysroot, &inner);
 	error = search_object(&load->debug_search, image, inner, &object);
 	if (error < 0)
@@ -247,8 +247,8 @@ static int read_interpreter(struct load *load, const struct image *image)
 	const GElf_Phdr *segment = image_segment_of_type(image, PT_INTERP);
 	if (segment == NULL || segment->p_filesz < 2 || segment->p_filesz > PATH_MAX)
 		return 0;
-	int error =
-		pin_read_new(&image->pin, segment->p_offset, segment->p_filesz, &load->interpreter);
+	int error = pinned_file_read_new(&image->pinned, segment->p_offset, segment->p_filesz,
+					 &load->interpreter);
 	return error_is_shortage(error) ? error : 0;
 }
 

@@ -372,5 +372,5 @@ bool locate_name_leads_to(const struct locator *locator, const char *name,
 
 	struct stat status;
 	AUTO_CLOSE int fd = root_find(&locator->root.root, path);
-	return fd >= 0 && fstat(fd, &status) == 0 && pin_is_of(&image->pin, &status);
+	return fd >= 0 && fstat(fd, &status) == 0 && pinned_file_is_of(&image->pinned, &status);
 }

@@ -154,7 +154,7 @@ static int list_object(void *arg, const struct proc_object *object)
 	return 0;
 }
 
-struct walk {
+struct site_search {
 	struct tracer *tracer;
 	unsigned last_lmid;
 };
@@ -165,7 +165,7 @@ struct walk {
  */
 static int search_if_new(void *arg, const struct proc_object *object)
 {
-	struct walk *walk = arg;
+	struct site_search *walk = arg;
 	struct tracer *tracer = walk->tracer;
 	if ((object->flags & PROC_OBJECT_JIT) != 0)
 		return EXIT_SUCCESS;
@@ -224,7 +224,8 @@ int placement_update(struct tracer *tracer)
 		return complain_of_library();
 	points_sweep(&tracer->points);
 
-	int status = proc_visit_objects(tracer->handle, search_if_new, &(struct walk){ tracer, 0 });
+	int status = proc_visit_objects(tracer->handle, search_if_new,
+					&(struct site_search){ tracer, 0 });
 	if (status != EXIT_SUCCESS)
 		return status < 0 ? complain_of_library() : status;
 	if (tracer->wants_returns)
