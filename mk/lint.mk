@@ -8,11 +8,14 @@ TIDY_STAMPS = $(patsubst %,$(BUILD)/stamps/%.tidy,$(call sources_like,*.c))
 # A file that needs more sets it on its stamp:  $(BUILD)/stamps/FILE.tidy: TIDY_FLAGS += ...
 TIDY_FLAGS = $(LANGUAGE) $(LIB_FLAGS) -Itools $(TEST_FLAGS)
 
-.PHONY: lint lint-manual
+.PHONY: lint lint-layers lint-manual
 lint: deps-lint
 	@$(MAKE) $(SUBMAKE_FLAGS) -s -k --output-sync BUILD=$(BUILD)/lint WERROR=1 \
-		test-programs lint-manual $(patsubst $(BUILD)/%,$(BUILD)/lint/%,\
+		test-programs lint-layers lint-manual $(patsubst $(BUILD)/%,$(BUILD)/lint/%,\
 		$(FORMAT_STAMPS) $(TIDY_STAMPS))
+
+lint-layers:
+	scripts/check-layers
 
 # -Wstyle leaves out only the rules for the BSDs' own pages. Which pages this machine has installed
 # says nothing about ours, whose references a test follows.

@@ -8,17 +8,12 @@
 
 EXPORT int proc_read(struct proc_handle *handle, void *buffer, size_t size, size_t addr)
 {
-	int error = buffer == NULL && size > 0 ? fail_null() : need_process(handle);
-	if (error < 0 || size == 0)
-		return api_result(error);
-
-	size = MIN(size, INT_MAX);
-	if (handle->control == NULL)
-		return api_result(
-			(int)process_read(space_process(handle->space), addr, buffer, size));
-	error = need_control(handle);
-	return api_result(error < 0 ? error
-				    : (int)control_read(handle->control, addr, buffer, size));
+	if (handle == NULL || (buffer == NULL && size > 0))
+		return api_result(fail_null());
+	int error = handle->control != NULL && size > 0 ? need_control(handle) : 0;
+	return api_result(
+		error < 0 ? error
+			  : (int)target_read(handle->target, addr, buffer, MIN(size, INT_MAX)));
 }
 
 EXPORT ssize_t proc_write(struct proc_handle *handle, const void *buffer, size_t size,
@@ -55,11 +50,9 @@ static int get_regs(struct proc_handle *handle, pid_t tid, struct regs *regs)
 
 EXPORT int proc_get_regs(struct proc_handle *handle, pid_t tid, struct proc_regs *regs)
 {
-	struct regs raw;
-	int error = regs == NULL ? fail_null() : get_regs(handle, tid, &raw);
-	if (error == 0)
-		regs_export(&raw, regs);
-	return api_result(error);
+	if (handle == NULL || regs == NULL)
+		return api_result(fail_null());
+	return api_result(target_get_regs(handle->target, tid, regs));
 }
 
 EXPORT int proc_set_regs(struct proc_handle *handle, pid_t tid, const struct proc_regs *regs)
@@ -75,10 +68,10 @@ EXPORT int proc_get_call(struct proc_handle *handle, struct proc_call *call)
 	if (error < 0)
 		return api_result(error);
 
-	/* A stack has no breakpoints to hide, and may end within a few words. */
+	/* The stack may end within a few words. */
 	unsigned char stack[CALL_STACK_SIZE] = { 0 };
 	uint64_t sp = regs_get(&regs, REG_SP);
-	ssize_t got = control_read_raw(handle->control, sp, stack, sizeof(stack));
+	ssize_t got = target_read(handle->target, sp, stack, sizeof(stack));
 	if (got < 0)
 		return api_result((int)got);
 	if ((size_t)got < regs_word_size(&regs))

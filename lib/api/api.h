@@ -18,9 +18,9 @@ struct rd_agent {
 };
 
 struct proc_handle {
-	pid_t pid; /* 0 without a process */
 	atomic_int flags;
 	struct space *space;
+	struct target *target;	 /* the space's */
 	struct control *control; /* NULL if it is read-only, or has no process */
 	struct prmaps prmaps;
 	struct rd_agent agent;
@@ -28,8 +28,9 @@ struct proc_handle {
 	_Atomic(struct ifunc_choice *) ifunc_choices;
 };
 
-/* Takes `space`, also on failure. */
-int handle_create(struct space *space, int flags, struct proc_handle **handle);
+/* Makes a handle without a controller. Takes `target`, also on failure. */
+int handle_create(struct target *target, const struct proc_options *options,
+		  struct proc_handle **handle);
 
 /* Closes the dictionaries that proc_name2ctf() has opened. */
 void type_dicts_destroy(struct type_dict *dicts);
@@ -80,17 +81,15 @@ static inline int fail_null(void)
 
 static inline int need_process(const struct proc_handle *handle)
 {
-	if (handle == NULL)
-		return fail_null();
-	return handle->pid != 0 ? 0 : fail(ESRCH, "this handle has no process");
+	return handle != NULL ? target_need_process(handle->target) : fail_null();
 }
 
 static inline int need_control(const struct proc_handle *handle)
 {
-	int error = need_process(handle);
-	if (error == 0 && handle->control == NULL)
-		return fail(EPERM, "this handle is read-only; attach without PATTACH_RDONLY");
-	return error < 0 ? error : control_need_owner(handle->control);
+	if (handle == NULL)
+		return fail_null();
+	return handle->control != NULL ? control_need_owner(handle->control)
+				       : target_refuse_control(handle->target);
 }
 
 #endif

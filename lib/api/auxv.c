@@ -16,7 +16,7 @@ static int copy_auxv(struct proc_handle *handle, struct auxv *auxv)
 	*auxv = view.layout->auxv;
 	if (error == 0 && auxv->count == 0)
 		return fail(ENODATA, "the auxiliary vector of process %d cannot be read",
-			    handle->pid);
+			    handle->target->pid);
 	return error;
 }
 

@@ -4,17 +4,17 @@
 
 #include "api/api.h"
 #include "elf/offsets.h"
-#include "target/file/build_id.h"
+#include "target/file/file.h"
 
 static int open_build_id(const char *hex, const struct proc_options *given,
 			 struct proc_handle **handle)
 {
 	struct proc_options options;
-	struct space *space;
+	struct target *target;
 	int error = hex != NULL ? api_copy_open_options(&options, given) : fail_null();
 	if (error == 0)
-		error = space_create_build_id(hex, &options, &space);
-	return error != 0 ? error : handle_create(space, options.flags, handle);
+		error = file_target_create_by_build_id(hex, &options, &target);
+	return error != 0 ? error : handle_create(target, &options, handle);
 }
 
 EXPORT struct proc_handle *proc_open_build_id(const char *hex, const struct proc_options *options)

@@ -6,7 +6,7 @@
 
 #include "base/fork.h"
 #include "ctf/libctf.h"
-#include "ctf/type_symbols.h"
+#include "object/type_symbols.h"
 
 struct type_dict {
 	struct type_dict *next;

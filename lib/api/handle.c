@@ -7,26 +7,32 @@
 #include "api/ifunc_choices.h"
 #include "control/client/control.h"
 #include "control/client/refusal.h"
+#include "target/live/live.h"
 
 #define EXEC_RETRIES 100
 
 static void handle_init(struct proc_handle *handle, struct space *space, int flags)
 {
-	const struct process *process = space_process(space);
-	handle->pid = process != NULL ? process->pid : 0;
 	handle->flags = flags;
 	handle->space = space;
+	handle->target = space_target(space);
 	handle->agent.handle = handle;
 }
 
-int handle_create(struct space *space, int flags, struct proc_handle **handle)
+int handle_create(struct target *target, const struct proc_options *options,
+		  struct proc_handle **handle)
 {
+	struct space *space;
+	int error = space_create(target, options, &space);
+	if (error != 0)
+		return error;
+
 	struct proc_handle *created = calloc(1, sizeof(*created));
 	if (created == NULL) {
 		space_destroy(space);
 		return fail_memory();
 	}
-	handle_init(created, space, flags);
+	handle_init(created, space, options->flags);
 	*handle = created;
 	return 0;
 }
@@ -55,16 +61,24 @@ static int take_control(struct proc_handle *handle)
 	return error < 0 ? error : resume_unless_wanted_stopped(handle);
 }
 
-/* A process in the middle of an exec looks, for a moment, as if it had exited. */
-static int open_space(pid_t pid, const struct proc_options *options, struct space **space)
+static int try_to_open(pid_t pid, const struct proc_options *options, struct proc_handle **handle)
 {
-	int error = space_create_live(pid, options, space);
+	struct target *target;
+	int error = live_target_create(pid, &target);
+	return error != 0 ? error : handle_create(target, options, handle);
+}
+
+/* A process in the middle of an exec looks, for a moment, as if it had exited. */
+static int open_read_only(pid_t pid, const struct proc_options *options,
+			  struct proc_handle **handle)
+{
+	int error = try_to_open(pid, options, handle);
 	for (int retry = 0; retry < EXEC_RETRIES && (error == -ESRCH || error == -ENOENT);
 	     retry++) {
 		if (kill(pid, 0) < 0 && errno == ESRCH)
 			break;
 		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
-		error = space_create_live(pid, options, space);
+		error = try_to_open(pid, options, handle);
 	}
 	return error == -EPERM && (options->flags & PATTACH_RDONLY) == 0 ? refusal_explain(pid)
 									 : error;
@@ -75,11 +89,8 @@ static int open_pid(pid_t pid, const struct proc_options *options, struct proc_h
 	if (pid <= 0)
 		return fail(EINVAL, "%d is not a process id", pid);
 
-	struct space *space;
 	struct proc_handle *opened = NULL;
-	int error = open_space(pid, options, &space);
-	if (error == 0)
-		error = handle_create(space, options->flags, &opened);
+	int error = open_read_only(pid, options, &opened);
 	if (error != 0)
 		return error;
 
@@ -181,7 +192,7 @@ EXPORT void proc_free(struct proc_handle *handle)
 
 EXPORT pid_t proc_getpid(struct proc_handle *handle)
 {
-	return api_result(handle != NULL ? handle->pid : fail_null());
+	return api_result(handle != NULL ? handle->target->pid : fail_null());
 }
 
 EXPORT int proc_getflags(struct proc_handle *handle)

@@ -108,7 +108,7 @@ static int apply_hit(struct proc_handle *handle, struct definition *definition,
 static void apply_remembered(struct proc_handle *handle, struct definition *definition)
 {
 	const struct ifunc_choice *choice = recall(handle, definition);
-	if (choice != NULL && process_threads(space_process(handle->space), NULL, 0) == -ESRCH)
+	if (choice != NULL && target_has_exited(handle->target))
 		make_direct(&definition->symbol, choice->addr, choice->size);
 }
 

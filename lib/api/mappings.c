@@ -95,7 +95,7 @@ static int find_path(struct space *space, uint64_t addr, char path[PATH_MAX])
 		return fail(ENOENT, "no file is mapped at %#" PRIx64, addr);
 	if (found.owner != NULL && mapping_same_file(file_of(&found), &found.owner->lowest))
 		return space_file_path(space, found.owner, path);
-	return space_mapping_path(space, &found.mapping, path);
+	return target_mapping_path(space_target(space), &found.mapping, path);
 }
 
 EXPORT int proc_mapping_path(struct proc_handle *handle, uint64_t addr, char *path, size_t size)

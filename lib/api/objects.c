@@ -112,9 +112,8 @@ EXPORT int proc_visit_objects(struct proc_handle *handle, proc_object_f *visit, 
 		if (result != 0)
 			return result;
 	}
-	struct jit *jit = space_jit(handle->space);
 	struct module *generated;
-	int error = jit != NULL ? jit_module(jit, &generated) : -ENOENT;
+	int error = jit_module(space_jit(handle->space), &generated);
 	if (error < 0)
 		return error == -ENOENT ? 0 : api_result(error);
 	return visit(arg, module_lend(generated));

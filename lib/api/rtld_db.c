@@ -47,7 +47,7 @@ EXPORT void rd_delete(rd_agent_t *agent)
 /* The tables of a target that is gone are as current as they can be. */
 static int refresh(const rd_agent_t *agent)
 {
-	int error = agent->handle->pid != 0 ? space_refresh(agent->handle->space) : 0;
+	int error = space_refresh(agent->handle->space);
 	return error == -ESRCH ? 0 : error;
 }
 
@@ -193,8 +193,8 @@ static int resolve_stub(struct space *space, uint64_t pc, rd_plt_info_t *info)
 					: fail(ENOENT, "%#" PRIx64 " is not in a PLT stub", pc);
 
 	uint64_t target = 0;
-	ssize_t got = process_read(space_process(space), stub->slot_vaddr + module->info.bias,
-				   &target, view.layout->word_size);
+	ssize_t got = target_read(space_target(space), stub->slot_vaddr + module->info.bias,
+				  &target, view.layout->word_size);
 	if (got < 0)
 		return (int)got;
 	if (is_bound(&view, module, stub, target))

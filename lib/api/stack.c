@@ -2,12 +2,6 @@
 /* Stacks. */
 #include "space/stack.h"
 #include "api/api.h"
-#include "control/client/control.h"
-
-static ssize_t read_code(void *control, uint64_t addr, void *buffer, size_t size)
-{
-	return control_read(control, addr, buffer, size);
-}
 
 EXPORT ssize_t proc_unwind(struct proc_handle *handle, pid_t tid, struct proc_addr *frames,
 			   size_t max, enum proc_stack_end *end)
@@ -20,8 +14,7 @@ EXPORT ssize_t proc_unwind(struct proc_handle *handle, pid_t tid, struct proc_ad
 		return -1;
 
 	enum proc_stack_end reason;
-	struct code_reader code = { read_code, handle->control };
-	ssize_t count = stack_walk(handle->space, code, &regs, frames, max, &reason);
+	ssize_t count = stack_walk(handle->space, &regs, frames, max, &reason);
 	if (count >= 0 && end != NULL)
 		*end = reason;
 	return api_count(count);

@@ -14,7 +14,7 @@ EXPORT int proc_state(struct proc_handle *handle)
 	if (handle->control != NULL)
 		return control_need_owner(handle->control) < 0 ? PS_LOST
 							       : control_state(handle->control);
-	return handle->pid != 0 ? PS_RUN : PS_IDLE;
+	return handle->target->state;
 }
 
 EXPORT int proc_continue(struct proc_handle *handle)
@@ -69,9 +69,9 @@ EXPORT pid_t proc_stopped_thread(struct proc_handle *handle)
 
 EXPORT ssize_t proc_threads(struct proc_handle *handle, pid_t *tids, size_t max)
 {
-	int error = tids == NULL && max > 0 ? fail_null() : need_process(handle);
-	return api_count(error < 0 ? error
-				   : process_threads(space_process(handle->space), tids, max));
+	if (handle == NULL || (tids == NULL && max > 0))
+		return api_result(fail_null());
+	return api_count(target_threads(handle->target, tids, max));
 }
 
 EXPORT char *proc_signame(int signal, char *name, size_t size)

@@ -181,9 +181,8 @@ int units_update(struct units *units)
 	return units->edition == 0 ? list_units(units) : 0;
 }
 
-static void units_destroy(void *data)
+void units_destroy(struct units *units)
 {
-	struct units *units = data;
 	debug_data_deinit(&units->main);
 	debug_data_deinit(&units->common);
 	free(units->all.items);
@@ -208,37 +207,25 @@ static int copy_dwarf(struct units *units, const struct image *image)
 	return error_is_shortage(error) ? error : 0;
 }
 
-static int units_create(struct object_file *object, void **data)
+int units_create(const struct image *image, const struct image *debug, struct units **result)
 {
 	struct units *units = calloc(1, sizeof(*units));
 	if (units == NULL)
 		return fail_memory();
 
-	int error = copy_dwarf(units, object_debug_image(object));
+	int error = copy_dwarf(units, debug);
 	if (error == 0)
-		error = copy_dwarf(units, object_image(object));
+		error = copy_dwarf(units, image);
 	if (error < 0) {
 		units_destroy(units);
 		return error;
 	}
 	units->memory = units->main.copy.file.size;
-	*data = units;
+	*result = units;
 	return 0;
 }
 
-static size_t units_memory(const void *data)
+int units_find_common(struct units *units, const struct dwarf_finder *finder)
 {
-	return ((const struct units *)data)->memory;
-}
-
-static const struct lazy_part units_part = { units_create, units_destroy, units_memory };
-
-int units_get(struct object_file *object, const struct dwarf_finder *finder, struct units **units)
-{
-	void *data;
-	int error = object_lazy_part(object, &units_part, &data);
-	if (error < 0)
-		return error;
-	*units = data;
-	return debug_data_present(&(*units)->main) ? find_common(*units, finder) : -ENOENT;
+	return debug_data_present(&units->main) ? find_common(units, finder) : -ENOENT;
 }

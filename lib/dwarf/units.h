@@ -39,12 +39,16 @@ struct units {
 	atomic_size_t memory;
 };
 
-/*
- * Gives -ENOENT, with no sentence, if the object has no DWARF that can be read. It also looks for
- * the common file. That may take a download, so it is done without the lock, which all handles
- * share.
+/* Copies the DWARF of `debug`, which may be NULL, or else of `image`. Both must outlast the list.
  */
-int units_get(struct object_file *object, const struct dwarf_finder *finder, struct units **units);
+int units_create(const struct image *image, const struct image *debug, struct units **units);
+void units_destroy(struct units *units);
+
+/*
+ * Looks for dwz's common file, if one is still wanted. That may take a download, so it is done
+ * without the lock, which all handles share. Gives -ENOENT, with no sentence, if there is no DWARF.
+ */
+int units_find_common(struct units *units, const struct dwarf_finder *finder);
 
 /* Brings the list up to date. Call it first, each time that the lock is taken. */
 int units_update(struct units *units);

@@ -8,7 +8,6 @@
 #include "base/deflated.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "unwind/cfi.h"
 
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
@@ -107,59 +106,11 @@ int section_data_find(const struct image *image, const char *name, struct sectio
 	return error;
 }
 
-/* The header tells where .eh_frame starts. Its end is not recorded, so take the segment's. */
-static int follow_eh_frame_header(const struct section_data *header, struct section_data *frames)
+int section_data_init(struct section_data *data, const struct image *image, const char *name,
+		      uint64_t vaddr, uint64_t file_offset, uint64_t size)
 {
-	unsigned char bytes[CFI_HEADER_SIZE];
-	const struct image *image = header->image;
-	size_t size = MIN(sizeof(bytes), header->size);
-	int error = pinned_file_read(&image->pinned, header->file_offset, bytes, size);
-	if (error < 0)
-		return error;
-
-	struct cfi_header parsed;
-	if (!cfi_parse_header(header, image_cursor(image, bytes, size), &parsed))
-		return 0;
-	const GElf_Phdr *segment = image_segment_at(image, parsed.frames_vaddr);
-	if (segment == NULL)
-		return 0;
-	uint64_t skipped = parsed.frames_vaddr - segment->p_vaddr;
-	*frames = plain_section_data(image, parsed.frames_vaddr, segment->p_offset + skipped,
-				     segment->p_filesz - skipped);
-	return check_sizes(frames, ".eh_frame");
-}
-
-int section_data_of_eh_frame(const struct image *image, struct section_data *header,
-			     struct section_data *frames)
-{
-	*header = *frames = (struct section_data){ .image = image };
-
-	/* Sections come first, as a debug file keeps the segments of bytes that it has dropped. */
-	if (image->sections.count > 1) {
-		int error = section_data_find(image, ".eh_frame_hdr", header);
-		if (error == 0)
-			error = section_data_find(image, ".eh_frame", frames);
-		if (error == 0 &&
-		    (header->packing != PACKING_NONE || frames->packing != PACKING_NONE))
-			error = fail(ENOEXEC,
-				     "its unwind data is compressed, yet meant to be loaded");
-		return error;
-	}
-
-	const GElf_Phdr *segment = image_segment_of_type(image, PT_GNU_EH_FRAME);
-	if (segment == NULL)
-		return 0;
-	*header = plain_section_data(image, segment->p_vaddr, segment->p_offset, segment->p_filesz);
-	int error = check_sizes(header, ".eh_frame_hdr");
-	return error < 0 ? error : follow_eh_frame_header(header, frames);
-}
-
-int section_data_of_debug_frame(const struct object_file *object, struct section_data *data)
-{
-	int error = section_data_find(object_image(object), ".debug_frame", data);
-	if (error < 0 || data->size > 0 || object_debug_image(object) == NULL)
-		return error;
-	return section_data_find(object_debug_image(object), ".debug_frame", data);
+	*data = plain_section_data(image, vaddr, file_offset, size);
+	return check_sizes(data, name);
 }
 
 /* Few files use zstd, so its library is loaded only when one does. */

@@ -3,7 +3,7 @@
 #ifndef ELF_SECTION_DATA_H
 #define ELF_SECTION_DATA_H
 
-#include "object/object.h"
+#include "elf/image.h"
 
 enum packing {
 	PACKING_NONE,
@@ -23,12 +23,9 @@ struct section_data {
 /* Finds a section, also under its old .zdebug name. An absent one is empty, and no error. */
 int section_data_find(const struct image *image, const char *name, struct section_data *data);
 
-/* Finds .eh_frame_hdr and .eh_frame, also without section headers. Either may be empty. */
-int section_data_of_eh_frame(const struct image *image, struct section_data *header,
-			     struct section_data *frames);
-
-/* Finds .debug_frame in the object's file, or else in its debug file. */
-int section_data_of_debug_frame(const struct object_file *object, struct section_data *data);
+/* Describes bytes that are stored as they are. Fails if they do not lie in the file. */
+int section_data_init(struct section_data *data, const struct image *image, const char *name,
+		      uint64_t vaddr, uint64_t file_offset, uint64_t size);
 
 /* Unpacks all `size` bytes. */
 int section_data_read(const struct section_data *data, void *buffer);

@@ -27,9 +27,9 @@ static bool is_host_root(int fd)
 	       theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
 }
 
-int process_root_init(struct process_root *root, int folder, pid_t tid)
+int owned_root_init_process(struct owned_root *root, int folder, pid_t tid)
 {
-	*root = (struct process_root){ .root = { .fd = -1, .prefix = root->prefix } };
+	*root = (struct owned_root){ .root = { .fd = -1, .prefix = root->prefix } };
 	AUTO_CLOSE int fd = openat(folder, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return errno == ENOENT ? fail(ESRCH, "process %d has exited", tid)
@@ -41,7 +41,19 @@ int process_root_init(struct process_root *root, int folder, pid_t tid)
 	return 0;
 }
 
-void process_root_deinit(struct process_root *root)
+int owned_root_init_folder(struct owned_root *root, const char *path)
+{
+	root->root = *HOST_ROOT;
+	if (path == NULL)
+		return 0;
+	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return fail_errno("cannot open %s", path);
+	root->root = (struct root){ .fd = fd, .prefix = path };
+	return 0;
+}
+
+void owned_root_deinit(struct owned_root *root)
 {
 	cleanup_close(&root->root.fd);
 	root->root.fd = -1;

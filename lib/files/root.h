@@ -13,15 +13,20 @@ struct root {
 	const char *prefix; /* by which the host reaches that folder; "" for its own */
 };
 
-/* The root of a process, with room for its prefix. */
-struct process_root {
+/* A root that closes its own descriptor, with room for the prefix of a process's. */
+struct owned_root {
 	struct root root;
 	char prefix[32];
 };
 
-/* `folder` is what process_open_live() gave for `tid`. A root that is the host's has no `fd`. */
-int process_root_init(struct process_root *root, int folder, pid_t tid);
-void process_root_deinit(struct process_root *root);
+/* `folder` is the one of thread `tid` in /proc. A root that is the host's gets no `fd`. */
+int owned_root_init_process(struct owned_root *root, int folder, pid_t tid);
+
+/* `path` is borrowed. NULL means the host's own root. */
+int owned_root_init_folder(struct owned_root *root, const char *path);
+
+/* It is safe after a failure. */
+void owned_root_deinit(struct owned_root *root);
 
 #define HOST_ROOT (&(const struct root){ .fd = -1, .prefix = "" })
 

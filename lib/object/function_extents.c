@@ -6,6 +6,7 @@
 #include "base/spans.h"
 #include "elf/section_cache.h"
 #include "unwind/cfi.h"
+#include "unwind/cfi_sections.h"
 
 struct frames {
 	/* The file's own search table, if it has one, and the entries that it leads to. */
@@ -70,7 +71,7 @@ static int open_eh_frame(struct frames *frames, const struct image *image)
 	struct section_data table;
 	struct section_data eh_frame;
 	struct cursor bytes;
-	int error = section_data_of_eh_frame(image, &table, &eh_frame);
+	int error = cfi_find_eh_frame(image, &table, &eh_frame);
 	if (error == 0)
 		error = section_cache_init(&frames->table, &table);
 	if (error == 0)
@@ -90,7 +91,8 @@ static int open_eh_frame(struct frames *frames, const struct image *image)
 static int open_debug_frame(struct frames *frames, const struct object_file *object)
 {
 	struct section_data debug_frame;
-	int error = section_data_of_debug_frame(object, &debug_frame);
+	int error = cfi_find_debug_frame(object_image(object), object_debug_image(object),
+					 &debug_frame);
 	return error < 0 ? error : scan_section(&frames->unlisted, &debug_frame);
 }
 

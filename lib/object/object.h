@@ -58,7 +58,6 @@ int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_
  * object_symbol_at() for at most OBJECT_BATCH addresses, whose cache misses then overlap. A symbol
  * that is not found gets a NULL name.
  */
-#define OBJECT_BATCH 32
 int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t count,
 		      struct symbol *symbols);
 

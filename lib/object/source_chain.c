@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "dwarf/line_table.h"
 #include "dwarf/unit_code.h"
+#include "object/debug_info.h"
 #include "symbols/demangle.h"
 
 #define NO_FILE UINT32_MAX
@@ -252,7 +253,7 @@ ssize_t source_chain_at(struct object_file *object, const struct dwarf_finder *f
 {
 	struct units *units;
 	void *data;
-	int error = units_get(object, finder, &units);
+	int error = object_units(object, finder, &units);
 	if (error == 0)
 		error = object_lazy_part(object, &chains_part, &data);
 	if (error != 0)

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "dwarf/die_scopes.h"
 #include "dwarf/unit_code.h"
+#include "object/debug_info.h"
 #include "symbols/demangle.h"
 
 #define RECENT_NAMES 1024
@@ -281,7 +282,7 @@ static int look_up(struct object_file *object, const struct dwarf_finder *finder
 {
 	struct units *units;
 	void *data;
-	int error = units_get(object, finder, &units);
+	int error = object_units(object, finder, &units);
 	if (error == 0)
 		error = object_lazy_part(object, &catalogue_part, &data);
 	if (error != 0)

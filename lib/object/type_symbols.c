@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "ctf/type_symbols.h"
+#include "object/type_symbols.h"
 
 #include <string.h>
 

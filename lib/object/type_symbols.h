@@ -4,8 +4,8 @@
  * their symbols, and where GNU ld (2.40 to 2.46) and libctf count differently, each later symbol
  * would get its neighbour's type.
  */
-#ifndef CTF_TYPE_SYMBOLS_H
-#define CTF_TYPE_SYMBOLS_H
+#ifndef OBJECT_TYPE_SYMBOLS_H
+#define OBJECT_TYPE_SYMBOLS_H
 
 #include "base/vector.h"
 #include "ctf/ctf_validate.h"

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "dwarf/libdw_guard.h"
 #include "elf/memory_elf.h"
+#include "unwind/cfi_sections.h"
 #include "unwind/screen.h"
 
 /* libdwfl wants an id for the process and the thread that it thinks it is looking at. */
@@ -257,9 +258,10 @@ static int copy_unwind_data(struct unwinder *unwinder, const struct object_file 
 					      { .name = ".eh_frame" },
 					      { .name = ".debug_frame" } };
 	const struct image *image = object_image(object);
-	int error = section_data_of_eh_frame(image, &parts[0].data, &parts[1].data);
+	int error = cfi_find_eh_frame(image, &parts[0].data, &parts[1].data);
 	if (error == 0)
-		error = section_data_of_debug_frame(object, &parts[2].data);
+		error = cfi_find_debug_frame(object_image(object), object_debug_image(object),
+					     &parts[2].data);
 	if (error == 0)
 		error = memory_elf_init(&unwinder->elf_copy, image, parts, ARRAY_LEN(parts));
 	if (error == 0)

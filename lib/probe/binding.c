@@ -25,8 +25,7 @@ static uint64_t decode(const struct image *image, const void *bytes, size_t size
 int binder_read_slot(const struct binder *binder, const struct relocation *relocation,
 		     struct slot_target *target)
 {
-	const struct process *process = space_process(binder->view->space);
-	if (process == NULL || relocation->kind == RELOCATION_OTHER)
+	if (relocation->kind == RELOCATION_OTHER)
 		return -ENOENT;
 
 	const struct image *image = object_image(binder->from->object);
@@ -34,7 +33,8 @@ int binder_read_slot(const struct binder *binder, const struct relocation *reloc
 	size_t size = image_word_size(image);
 	unsigned char now[8];
 	uint64_t unbound = 0;
-	ssize_t got = process_read(process, relocation->vaddr + bias, now, size);
+	ssize_t got =
+		target_read(space_target(binder->view->space), relocation->vaddr + bias, now, size);
 	int error = got < 0 ? (int)got : relocation_stored_word(image, relocation, &unbound);
 	if (error < 0 || got != (ssize_t)size)
 		return error_is_shortage(error) ? error : -ENOENT;

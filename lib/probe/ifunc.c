@@ -10,25 +10,25 @@ enum {
 };
 
 /* The search for the choices of one module's resolvers. */
-struct file_search {
+struct choice_search {
 	struct hits *hits;
 	struct module *owner;
 	VECTOR(struct hit *) open;
 	struct binder binder; /* of the module whose slots are being read */
 };
 
-static bool is_open(const struct file_search *quest, uint64_t resolver_vaddr)
+static bool is_open(const struct choice_search *search, uint64_t resolver_vaddr)
 {
-	VECTOR_FOR(hit, &quest->open)
+	VECTOR_FOR(hit, &search->open)
 		if ((*hit)->symbol.elf.st_value == resolver_vaddr)
 			return true;
 	return false;
 }
 
-static int take_choice(struct file_search *quest, struct slot_target choice,
+static int take_choice(struct choice_search *search, struct slot_target choice,
 		       uint64_t resolver_vaddr)
 {
-	if (choice.module == quest->owner && choice.vaddr == resolver_vaddr)
+	if (choice.module == search->owner && choice.vaddr == resolver_vaddr)
 		return 0;
 
 	/* Once a program that is not PIE takes a function's address, its own stub stands for it. */
@@ -37,34 +37,34 @@ static int take_choice(struct file_search *quest, struct slot_target choice,
 	if (error != -ENOENT)
 		return error_is_shortage(error) ? error : 0;
 
-	for (size_t i = quest->open.count; i-- > 0;) {
-		struct hit *hit = quest->open.items[i];
+	for (size_t i = search->open.count; i-- > 0;) {
+		struct hit *hit = search->open.items[i];
 		struct hit moved = *hit;
 		if (hit->symbol.elf.st_value != resolver_vaddr ||
-		    !hits_move(quest->hits, &moved, choice.module, choice.vaddr))
+		    !hits_move(search->hits, &moved, choice.module, choice.vaddr))
 			continue;
 		if (choice.is_variable) {
 			hit->presumed_addr = choice.module->info.bias + choice.vaddr;
 		} else {
 			*hit = moved;
 			hit->kind = PROC_SITE_IFUNC;
-			quest->open.items[i] = quest->open.items[--quest->open.count];
+			search->open.items[i] = search->open.items[--search->open.count];
 		}
 	}
-	return quest->open.count == 0 ? ALL_RESOLVED : 0;
+	return search->open.count == 0 ? ALL_RESOLVED : 0;
 }
 
 static int try_own_slot(void *arg, const struct relocation *relocation)
 {
-	struct file_search *quest = arg;
-	if (relocation->kind != RELOCATION_IRELATIVE || !is_open(quest, relocation->addend))
+	struct choice_search *search = arg;
+	if (relocation->kind != RELOCATION_IRELATIVE || !is_open(search, relocation->addend))
 		return 0;
 
 	struct slot_target choice;
-	int error = binder_read_slot(&quest->binder, relocation, &choice);
+	int error = binder_read_slot(&search->binder, relocation, &choice);
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
-	return take_choice(quest, choice, relocation->addend);
+	return take_choice(search, choice, relocation->addend);
 }
 
 static int stop_at_open_resolver(void *arg, const struct symbol *symbol)
@@ -76,64 +76,65 @@ static int stop_at_open_resolver(void *arg, const struct symbol *symbol)
 /* A slot with the right name may still be bound to another version, or to an interposer. */
 static int try_named_slot(void *arg, const struct relocation *relocation)
 {
-	struct file_search *quest = arg;
+	struct choice_search *search = arg;
 	if (relocation->kind == RELOCATION_OTHER || relocation->row == 0)
 		return 0;
 
 	const char *name;
-	int result = object_dynamic_name(quest->binder.from->object, relocation->row, &name);
+	int result = object_dynamic_name(search->binder.from->object, relocation->row, &name);
 	if (result == 0)
-		result =
-			object_each_named(quest->owner->object, name, stop_at_open_resolver, quest);
+		result = object_each_named(search->owner->object, name, stop_at_open_resolver,
+					   search);
 	if (result <= 0)
 		return error_is_shortage(result) ? result : 0;
 
 	struct slot_target choice;
 	struct definition definition;
-	result = binder_read_slot(&quest->binder, relocation, &choice);
+	result = binder_read_slot(&search->binder, relocation, &choice);
 	if (result == 0)
-		result = binder_follow(&quest->binder, relocation, name, &definition);
-	if (result != 0 || definition.module != quest->owner)
+		result = binder_follow(&search->binder, relocation, name, &definition);
+	if (result != 0 || definition.module != search->owner)
 		return error_is_shortage(result) ? result : 0;
-	return take_choice(quest, choice, definition.symbol.elf.st_value);
+	return take_choice(search, choice, definition.symbol.elf.st_value);
 }
 
-static int read_slots(struct file_search *quest, struct module *module,
+static int read_slots(struct choice_search *search, struct module *module,
 		      relocation_visitor *try_slot)
 {
 	if (module->object == NULL)
 		return 0;
-	quest->binder = (struct binder){ .view = quest->binder.view, .from = module };
-	int result = relocations_each(object_image(module->object), try_slot, quest);
-	binder_deinit(&quest->binder);
+	search->binder = (struct binder){ .view = search->binder.view, .from = module };
+	int result = relocations_each(object_image(module->object), try_slot, search);
+	binder_deinit(&search->binder);
 	return result >= 0 || error_is_shortage(result) ? result : 0;
 }
 
-static int pursue(struct file_search *quest)
+static int pursue(struct choice_search *search)
 {
-	int result = read_slots(quest, quest->owner, try_own_slot);
-	const struct layout *layout = quest->binder.view->layout;
+	int result = read_slots(search, search->owner, try_own_slot);
+	const struct layout *layout = search->binder.view->layout;
 	for (size_t i = 0; result == 0 && i < layout->modules.count; i++)
-		result = read_slots(quest, layout->modules.items[i], try_named_slot);
+		result = read_slots(search, layout->modules.items[i], try_named_slot);
 	return MIN(result, 0);
 }
 
 static int resolve_module(struct hits *hits, struct module *owner)
 {
-	struct file_search quest = { .hits = hits, .owner = owner, .binder.view = hits->view };
+	struct choice_search search = { .hits = hits, .owner = owner, .binder.view = hits->view };
 	int error = 0;
 	VECTOR_FOR(hit, &hits->all)
 		if (error == 0 && hit->kind == PROC_SITE_UNRESOLVED && hit->module == owner)
-			error = VECTOR_PUSH(&quest.open, hit);
+			error = VECTOR_PUSH(&search.open, hit);
 	if (error == 0)
-		error = pursue(&quest);
-	free(quest.open.items);
+		error = pursue(&search);
+	free(search.open.items);
 	return error;
 }
 
 int ifunc_resolve(struct hits *hits)
 {
-	if (space_process(hits->view->space) == NULL)
+	/* The choices lie in memory, which a file that is not run lacks. */
+	if (!target_has_memory(space_target(hits->view->space)))
 		return 0;
 
 	struct module *done = NULL;

@@ -73,7 +73,7 @@ static int evaluate(const struct view *view, const struct proc_regs *regs,
 	if (operand->in_memory) {
 		uint64_t addr = low_bytes(value, view->layout->word_size);
 		unsigned char bytes[sizeof(value)];
-		if (process_read(space_process(view->space), addr, bytes, size) != (ssize_t)size)
+		if (target_read(space_target(view->space), addr, bytes, size) != (ssize_t)size)
 			return fail(EFAULT, "cannot read a USDT argument at %#" PRIx64, addr);
 		value = cursor_uint(&(struct cursor){ .bytes = bytes, .size = size }, size);
 	} else if (operand->base.size != 0) {

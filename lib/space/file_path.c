@@ -3,21 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "space/space.h"
-#include "target/live/locate.h"
 
-int space_mapping_path(struct space *space, const struct mapping *mapping, char path[PATH_MAX])
-{
-	CLEANUP(locator_deinit) struct locator locator;
-	int error = locator_init(&locator, space_process(space));
-	if (error < 0)
-		return error;
-
-	struct mapped_file file;
-	locate_describe(&locator, mapping, NULL, &file);
-	return locate_path(&locator, &file, path);
-}
-
-static int path_in_process(struct space *space, const struct module *module, char path[PATH_MAX])
+static int path_as_mapped(struct space *space, const struct module *module, char path[PATH_MAX])
 {
 	SCOPED_VIEW(view, space);
 	const struct mapping *mapping = NULL;
@@ -29,7 +16,7 @@ static int path_in_process(struct space *space, const struct module *module, cha
 	}
 	if (mapping == NULL || mapping->inode == 0 || !mapping_same_file(mapping, &module->lowest))
 		return fail(ENOENT, "%s is not mapped from a file", module->info.path);
-	return space_mapping_path(space, mapping, path);
+	return target_mapping_path(space_target(space), mapping, path);
 }
 
 static int path_as_pinned(const struct module *module, char path[PATH_MAX])
@@ -47,6 +34,6 @@ static int path_as_pinned(const struct module *module, char path[PATH_MAX])
 
 int space_file_path(struct space *space, const struct module *module, char path[PATH_MAX])
 {
-	int error = space_process(space) != NULL ? path_in_process(space, module, path) : -ENOENT;
+	int error = path_as_mapped(space, module, path);
 	return error == 0 || error_is_shortage(error) ? error : path_as_pinned(module, path);
 }

@@ -17,7 +17,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
-#include "target/live/perf_map_file.h"
 
 #define MAX_MAP_SIZE GIB
 #define SAMPLE_SIZE  (2 * KIB)
@@ -33,7 +32,7 @@ struct kept_name {
 };
 
 struct jit {
-	const struct process *process;
+	struct target *target;
 	struct lock lock;
 	atomic_int fd; /* or -1 */
 	struct perf_map_search search;
@@ -46,12 +45,12 @@ struct jit {
 	void *names; /* a tree of those that were handed out */
 };
 
-int jit_create(const struct process *process, struct jit **jit)
+int jit_create(struct target *target, struct jit **jit)
 {
 	*jit = malloc(sizeof(**jit));
 	if (*jit == NULL)
 		return fail_memory();
-	**jit = (struct jit){ .process = process, .fd = -1 };
+	**jit = (struct jit){ .target = target, .fd = -1 };
 	return 0;
 }
 
@@ -93,7 +92,7 @@ static void start_over(struct jit *jit)
 static int open_map(struct jit *jit)
 {
 	const char *path = jit->search.path;
-	AUTO_CLOSE int fd = perf_map_open(jit->process, &jit->search);
+	AUTO_CLOSE int fd = target_open_perf_map(jit->target, &jit->search);
 	struct stat status;
 	jit->nameless = fd < 0;
 	if (fd < 0)

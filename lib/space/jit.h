@@ -8,12 +8,12 @@
 #define SPACE_JIT_H
 
 #include "space/layout.h"
-#include "target/live/process.h"
+#include "target/target.h"
 
 struct jit;
 
-/* `process` must outlast it. */
-int jit_create(const struct process *process, struct jit **jit);
+/* `target` must outlast it. */
+int jit_create(struct target *target, struct jit **jit);
 
 /* Leaves the memory alone if a fork caught it in use. */
 void jit_destroy(struct jit *jit);

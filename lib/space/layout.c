@@ -19,12 +19,11 @@ void layout_destroy(struct layout *layout)
 	VECTOR_FOR(module, &layout->remaps)
 		module_release(*module);
 	free(layout->remaps.items);
-	free(layout->mappings.items);
+	mappings_deinit(&layout->mappings);
 	free(layout->modules.items);
 	free(layout->placed.items);
 	free(layout->by_name.items);
 	free(layout->checks);
-	arena_deinit(&layout->paths);
 	free(layout);
 }
 
@@ -75,16 +74,9 @@ int layout_index(struct layout *layout)
 	return 0;
 }
 
-static int compare_mapping(const void *key, const void *item)
-{
-	uint64_t addr = *(const uint64_t *)key;
-	const struct mapping *mapping = item;
-	return (addr >= mapping->end) - (addr < mapping->start);
-}
-
 const struct mapping *layout_mapping_at(const struct layout *layout, uint64_t addr)
 {
-	return VECTOR_SEARCH(&layout->mappings, &addr, compare_mapping);
+	return mappings_at(&layout->mappings, addr);
 }
 
 static bool lies_in_gap(const struct mapping *mapping, const struct module *module)
@@ -170,8 +162,8 @@ struct module *layout_program(const struct layout *layout)
 
 struct module *layout_loader(const struct layout *layout)
 {
-	if (layout->offline_loader != NULL)
-		return layout->offline_loader;
+	if (layout->listed_loader != NULL)
+		return layout->listed_loader;
 	struct module *module = layout_module_at(layout, layout->loader_addr);
 	return module != NULL && !(module->info.flags & PROC_OBJECT_PROGRAM) ? module : NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "space/module.h"
 #include "target/auxv.h"
+#include "target/changes.h"
 
 struct named_module {
 	const char *name; /* its base name */
@@ -18,14 +19,13 @@ struct placed_range {
 };
 
 struct layout {
-	VECTOR(struct mapping) mappings;     /* in address order */
+	struct mappings mappings;
 	VECTOR(struct module *) modules;     /* in the loader's order; holds each */
 	VECTOR(struct module *) remaps;	     /* of their code; not listed; holds each */
 	VECTOR(struct placed_range) placed;  /* who owns which addresses, in their order */
 	VECTOR(struct named_module) by_name; /* sorted; may be empty */
-	struct arena paths;		     /* of the mappings */
-	struct layout_checks *checks;	     /* of staleness.c; the one part that changes */
-	struct module *offline_loader;	     /* one of `modules`; offline, it has no address */
+	struct scan_checks *checks;	     /* the target's; the one part that changes */
+	struct module *listed_loader;	     /* one of `modules`, if the loader has no address */
 
 	size_t word_size;      /* of the program: 4 or 8 */
 	uint64_t entry_addr;   /* where the program starts */

@@ -10,7 +10,7 @@
 #include <rtld_db.h>
 
 #include "base/vector.h"
-#include "target/live/proc_memory.h"
+#include "target/memory.h"
 
 #define MAX_LINKS 65536
 

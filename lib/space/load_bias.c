@@ -1,33 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/load_bias.h"
 
-/* How far back to look for an object's first mapping. Most have five; mprotect() can add more. */
-#define MAX_LOOK_BACK 4096
-
 static uint64_t page_size(void)
 {
 	return (uint64_t)getpagesize();
-}
-
-/* lld packs a small file's segments into one page, so several mappings in a row have offset 0. */
-const struct mapping *load_bias_header(const struct layout *layout, const struct mapping *mapping)
-{
-	/* The vDSO has no file, and the anonymous mappings below it are no part of it. */
-	if (mapping->inode == 0)
-		return mapping;
-
-	const struct mapping *header = NULL;
-	size_t before = MIN((size_t)(mapping - layout->mappings.items), MAX_LOOK_BACK);
-	for (size_t i = 0; i <= before; i++) {
-		const struct mapping *at = mapping - i;
-		bool has_header = mapping_same_file(at, mapping) && at->file_offset == 0;
-		if (header != NULL &&
-		    (!has_header || at->end != header->start || (at->flags & MA_WRITE)))
-			break;
-		if (has_header)
-			header = at;
-	}
-	return header;
 }
 
 static bool is_from_file(const GElf_Phdr *segment)

@@ -5,9 +5,6 @@
 
 #include "space/layout.h"
 
-/* Returns the mapping with the first bytes of the same loaded copy as `mapping`, or NULL. */
-const struct mapping *load_bias_header(const struct layout *layout, const struct mapping *mapping);
-
 /* Checks a bias that the kernel or the loader gave: no mapping of the file may contradict it. */
 bool load_bias_allows(const struct layout *layout, const struct mapping *mapping,
 		      const struct image *image, uint64_t bias);

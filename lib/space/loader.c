@@ -29,22 +29,11 @@ bool loader_announces_start(struct space *space)
 	       object_symbol_named(loader->object, "_rtld_global", &symbol) == 0;
 }
 
-int loader_state(struct space *space, rd_state_e *state, bool *in_base)
+void loader_state(struct space *space, rd_state_e *state, bool *in_base)
 {
-	*state = RD_NOSTATE;
-	*in_base = false;
-	if (space_process(space) == NULL)
-		return 0;
-
-	CLEANUP(memory_deinit) struct memory memory;
-	int error = process_open_memory(space_process(space), &memory);
-	if (error < 0)
-		return error;
-
 	SCOPED_VIEW(view, space);
-	memory.word_size = view.layout->word_size;
-	uint64_t r_debug_addr = survey_r_debug(view.layout, &memory);
+	struct memory memory = target_memory(space_target(space), view.layout->word_size);
+	uint64_t r_debug_addr = maps_scan_r_debug(view.layout, &memory);
 	*state = link_map_state(&memory, r_debug_addr);
 	*in_base = *state != RD_CONSISTENT && link_map_base_is_changing(&memory, r_debug_addr);
-	return 0;
 }

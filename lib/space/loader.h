@@ -19,6 +19,6 @@ bool loader_announces_start(struct space *space);
  * changing. The state is RD_NOSTATE before the loader has set up its
  * `struct r_debug`, and in a program without one. Needs no refresh first.
  */
-int loader_state(struct space *space, rd_state_e *state, bool *in_base);
+void loader_state(struct space *space, rd_state_e *state, bool *in_base);
 
 #endif

@@ -13,20 +13,14 @@
 #include "object/object.h"
 #include "target/mapping.h"
 
-/* Addresses that a module's segments cover, in whole pages. Other things may lie between two. */
-struct addr_range {
-	uint64_t start;
-	uint64_t end;
-};
-
 struct module {
-	struct proc_object info;    /* path, extent, bias and namespace, as clients see them */
-	struct object_file *object; /* NULL if unreadable; info.problem says why */
-	VECTOR(struct addr_range) spans;
-	struct mapping lowest; /* its `path` is info.path */
+	struct proc_object info;	 /* path, extent, bias and namespace, as clients see them */
+	struct object_file *object;	 /* NULL if unreadable; info.problem says why */
+	VECTOR(struct addr_range) spans; /* its segments' pages; other things may lie between */
+	struct mapping lowest;		 /* its `path` is info.path */
 	struct arena strings;
 	atomic_uint refs;
-	bool awaits_place; /* a survey's mark, under the space's lock */
+	bool awaits_place; /* a scan's mark, under the space's lock */
 	atomic_bool lent;  /* a client may point into it, so it lasts as long as the space */
 
 	/* The loader's name for it, often a link to info.path. NULL until that is known. */

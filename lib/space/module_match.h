@@ -5,13 +5,13 @@
 
 #include "files/debug_file.h"
 #include "space/layout.h"
-#include "target/live/locate.h"
+#include "target/snapshot.h"
 
 typedef VECTOR(struct module *) module_vector;
 
-/* The state of one survey. */
-struct claims {
-	struct locator *locator;
+/* The state of one scan. */
+struct module_matcher {
+	struct snapshot *snapshot;
 	struct search search;
 	struct layout *layout;
 	struct module **owners; /* for each mapping */
@@ -20,7 +20,7 @@ struct claims {
 };
 
 /* Who says that a mapping is part of an object, and what they say of it. */
-struct claim {
+struct module_hint {
 	enum {
 		BY_MAPS,  /* nobody: the mappings have to prove it */
 		BY_BIAS,  /* `value` is the bias */
@@ -34,16 +34,17 @@ struct claim {
 	bool unloadable; /* it may have come by dlopen(), and may go */
 };
 
-/* claims_deinit() is safe after a failure. */
-int claims_init(struct claims *claims, struct locator *locator, const struct settings *settings,
-		struct layout *layout, module_vector *known);
-void claims_deinit(struct claims *claims);
+/* module_matcher_deinit() is safe after a failure. */
+int module_matcher_init(struct module_matcher *matcher, struct snapshot *snapshot,
+			const struct settings *settings, struct layout *layout,
+			module_vector *known);
+void module_matcher_deinit(struct module_matcher *matcher);
 
 /*
  * Gives the module that owns a mapping, adding it to the layout if it is new there. Gives NULL if
- * the claim does not hold. Fails only for a shortage.
+ * the hint does not hold. Fails only for a shortage.
  */
-int claim_mapping(struct claims *claims, const struct mapping *mapping, const struct claim *claim,
-		  struct module **module);
+int module_match(struct module_matcher *matcher, const struct mapping *mapping,
+		 const struct module_hint *hint, struct module **module);
 
 #endif

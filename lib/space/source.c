@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/source.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -23,61 +21,62 @@ struct module_finder {
 };
 
 /* One file that DWARF names. */
-struct hunt {
-	struct file_search quest;
+struct dwarf_file_search {
+	struct file_search candidates;
 	const struct wanted_file *wanted;
 	const struct module *module;
 	struct search search;
 };
 
-static int try_as_recorded(const struct hunt *hunt)
+static int try_as_recorded(const struct dwarf_file_search *hunt)
 {
 	const struct wanted_file *wanted = hunt->wanted;
 	if (wanted->name[0] == '/')
-		return file_search_try(&hunt->quest, "%s", wanted->name);
+		return file_search_try(&hunt->candidates, "%s", wanted->name);
 	if (wanted->folder != NULL && wanted->folder[0] == '/')
-		return file_search_try(&hunt->quest, "%s/%s", wanted->folder, wanted->name);
+		return file_search_try(&hunt->candidates, "%s/%s", wanted->folder, wanted->name);
 	return -ENOENT;
 }
 
-static int try_beside(const struct hunt *hunt, const char *path)
+static int try_beside(const struct dwarf_file_search *hunt, const char *path)
 {
 	if (path == NULL)
 		return -ENOENT;
 
 	const char *name = hunt->wanted->name;
 	int folder = (int)(text_base_name(path) - path); /* with its last slash */
-	int error = file_search_try(&hunt->quest, "%.*s%s", folder, path, text_base_name(name));
+	int error =
+		file_search_try(&hunt->candidates, "%.*s%s", folder, path, text_base_name(name));
 	if (error == -ENOENT && name[0] != '/' && name != text_base_name(name))
-		error = file_search_try(&hunt->quest, "%.*s%s", folder, path, name);
+		error = file_search_try(&hunt->candidates, "%.*s%s", folder, path, name);
 	return error;
 }
 
 /* A debug package that was unpacked elsewhere still names its files as if it were installed. */
-static int try_debug_dirs(const struct hunt *hunt)
+static int try_debug_dirs(const struct dwarf_file_search *hunt)
 {
 	const char *name = hunt->wanted->name;
 	name = text_starts_with(name, SYSTEM_DEBUG_DIR) ? name + strlen(SYSTEM_DEBUG_DIR)
 							: text_base_name(name);
 	VECTOR_FOR(dir, &hunt->search.settings->debug_dirs) {
-		int error = file_search_try(&hunt->quest, "%s/%s", *dir, name);
+		int error = file_search_try(&hunt->candidates, "%s/%s", *dir, name);
 		if (error != -ENOENT)
 			return error;
 	}
 	return -ENOENT;
 }
 
-static int try_build_id(struct hunt *hunt)
+static int try_build_id(struct dwarf_file_search *hunt)
 {
 	if (hunt->wanted->build_id == NULL)
 		return -ENOENT;
 	struct image *image = NULL;
 	int error =
 		search_build_id(&hunt->search, hunt->wanted->build_id, BUILD_DEBUG_FILE, &image);
-	return file_search_consider(&hunt->quest, error, image);
+	return file_search_consider(&hunt->candidates, error, image);
 }
 
-static int try_everywhere(struct hunt *hunt)
+static int try_everywhere(struct dwarf_file_search *hunt)
 {
 	int error = try_as_recorded(hunt);
 	if (error == -ENOENT)
@@ -89,36 +88,21 @@ static int try_everywhere(struct hunt *hunt)
 	return error == -ENOENT ? try_build_id(hunt) : error;
 }
 
-/* Leaves `root` as it is if the space has no root of its own, or no longer has one. */
-static int open_root(const struct space *space, struct process_root *root)
-{
-	const struct process *process = space_process(space);
-	const char *sysroot = space_settings(space)->sysroot;
-	int error = 0;
-	if (process != NULL) {
-		pid_t tid;
-		AUTO_CLOSE int folder = process_open_live(process, &tid);
-		error = folder >= 0 ? process_root_init(root, folder, tid) : folder;
-	} else if (sysroot != NULL) {
-		int fd = open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		if (fd >= 0)
-			root->root = (struct root){ .fd = fd, .prefix = sysroot };
-		else
-			error = fail_errno("cannot open %s", sysroot);
-	}
-	return error_is_shortage(error) ? error : 0;
-}
-
 static int find(const struct dwarf_finder *finder, const struct wanted_file *wanted)
 {
 	const struct module_finder *self = (const struct module_finder *)finder;
-	CLEANUP(process_root_deinit) struct process_root root = { .root = *HOST_ROOT };
-	int error = open_root(self->space, &root);
-	if (error < 0)
+	CLEANUP(owned_root_deinit) struct owned_root root;
+	int error = target_open_root(space_target(self->space), &root);
+	if (error_is_shortage(error))
 		return error;
 
-	struct hunt hunt = {
-		.quest = { &root.root, self->module->info.path, wanted->consider, wanted->arg },
+	/* A process that has exited no longer has a root, but the host may have the file. */
+	if (error < 0)
+		root.root = *HOST_ROOT;
+
+	struct dwarf_file_search hunt = {
+		.candidates = { &root.root, self->module->info.path, wanted->consider,
+				wanted->arg },
 		.wanted = wanted,
 		.module = self->module,
 		.search = { .settings = space_settings(self->space), .root = &root.root },

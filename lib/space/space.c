@@ -5,10 +5,9 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "space/maps_scan.h"
-#include "target/live/perf_map_file.h"
 
-/* An exec pulls the address space from under a survey. The next finds the new one. */
-#define SURVEY_ATTEMPTS 8
+/* An exec pulls the address space from under a scan. The next finds the new one. */
+#define SCAN_ATTEMPTS 8
 
 struct retired {
 	struct layout *layout;
@@ -17,62 +16,37 @@ struct retired {
 
 struct space {
 	struct space_front front;
-	struct process process; /* its pid is 0 if there is none */
+	struct target *target;
 	struct settings settings;
 	struct jit *jit;
 	uint64_t serial;
 	atomic_bool gone;
 	_Atomic uint64_t timed_out_at;
-	struct staleness staleness;
 
 	struct lock lock;
 	VECTOR(struct retired) retired;
 	module_vector known; /* all that a layout has or a client was lent; holds each */
 };
 
-static int create(const struct proc_options *options, struct space **result)
+int space_create(struct target *target, const struct proc_options *options, struct space **result)
 {
 	static _Atomic uint64_t last_serial;
 
 	AUTO_FREE struct space *space = calloc(1, sizeof(*space));
 	int error = space != NULL ? settings_init(&space->settings, options) : fail_memory();
-	if (error < 0)
+	if (error != 0) {
+		target_destroy(target);
 		return error;
-
-	space->process.folder = -1;
-	staleness_init(&space->staleness, &space->process);
+	}
+	space->target = target;
 	space->serial = ++last_serial;
-	*result = TAKE(space);
-	return 0;
-}
-
-int space_create_live(pid_t pid, const struct proc_options *options, struct space **result)
-{
-	struct space *space;
-	int error = create(options, &space);
-	if (error < 0)
-		return error;
-
-	error = process_init(&space->process, pid);
-	if (error == 0)
-		error = jit_create(&space->process, &space->jit);
+	error = jit_create(target, &space->jit);
 	if (error == 0)
 		error = space_refresh(space);
 	if (error < 0)
-		space_destroy(space);
+		space_destroy(TAKE(space));
 	else
-		*result = space;
-	return error;
-}
-
-int space_create_fixed(struct layout *layout, const struct proc_options *options,
-		       struct space **space)
-{
-	int error = create(options, space);
-	if (error < 0)
-		layout_destroy(layout);
-	else
-		(*space)->front.layout = layout;
+		*result = TAKE(space);
 	return error;
 }
 
@@ -87,8 +61,7 @@ void space_destroy(struct space *space)
 	if (space == NULL)
 		return;
 	jit_destroy(space->jit);
-	staleness_deinit(&space->staleness);
-	process_deinit(&space->process);
+	target_destroy(space->target);
 
 	/* Its lists and its objects may be half changed, so they are never released. */
 	if (is_in_use(space))
@@ -105,9 +78,9 @@ void space_destroy(struct space *space)
 	free(space);
 }
 
-const struct process *space_process(const struct space *space)
+struct target *space_target(const struct space *space)
 {
-	return space->process.pid != 0 ? &space->process : NULL;
+	return space->target;
 }
 
 const struct settings *space_settings(const struct space *space)
@@ -154,19 +127,12 @@ static void reclaim(struct space *space)
 	space->known.count = kept;
 }
 
-static int survey(struct space *space, struct layout **layout)
+static int scan(struct space *space, struct layout **layout)
 {
-	struct baseline baseline = staleness_before_survey(&space->staleness);
 	int error = -ESRCH;
-	for (int i = 0; error == -ESRCH && i < SURVEY_ATTEMPTS; i++)
-		error = survey_process(&space->process, &space->settings, &space->known,
-				       space->front.layout, layout);
-	if (error != 0)
-		return error;
-
-	error = staleness_after_survey(&space->staleness, &baseline, space->front.layout, *layout);
-	if (error < 0)
-		layout_destroy(*layout);
+	for (int i = 0; error == -ESRCH && i < SCAN_ATTEMPTS; i++)
+		error = maps_scan_run(space->target, &space->settings, &space->known,
+				      space->front.layout, layout);
 	return error;
 }
 
@@ -176,7 +142,7 @@ static int replace_layout(struct space *space)
 	struct layout *layout;
 	int error = VECTOR_RESERVE(&space->retired, old != NULL);
 	if (error == 0)
-		error = survey(space, &layout);
+		error = scan(space, &layout);
 	if (error != 0)
 		return error;
 
@@ -186,27 +152,24 @@ static int replace_layout(struct space *space)
 	return old != NULL && old->auxv.hash != layout->auxv.hash ? jit_forget(space->jit) : 0;
 }
 
-/* A process with a single thread in an exec is briefly without an address space, yet not gone. */
-static bool has_ended(const struct space *space)
-{
-	return process_threads(&space->process, NULL, 0) == -ESRCH;
-}
-
 static int refresh(struct space *space)
 {
 	if (space->gone)
-		return fail(ESRCH, "process %d has exited", space->process.pid);
+		return fail(ESRCH, "process %d has exited", space->target->pid);
 
 	int error = replace_layout(space);
 	reclaim(space);
-	if (error == -ESRCH && has_ended(space))
+
+	/* A process with one thread is briefly without an address space in an exec, yet not gone.
+	 */
+	if (error == -ESRCH && target_has_exited(space->target))
 		space->gone = true;
 	return error;
 }
 
 int space_refresh(struct space *space)
 {
-	if (space_process(space) == NULL)
+	if (space->front.layout != NULL && !target_can_change(space->target))
 		return 0;
 
 	LOCK_OR_FAIL(&space->lock);
@@ -225,14 +188,19 @@ void view_tidy_up(struct space *space)
 }
 
 /* One refresh does for all the misses of a view. */
-static bool can_look_again(const struct view *view)
+static bool is_worth_a_refresh(struct view *view, const struct miss *miss)
 {
-	return space_process(view->space) != NULL && !view->space->gone && !view->moved;
+	struct space *space = view->space;
+	const struct layout *layout = space->front.layout;
+	struct last_scan scan = { &layout->mappings, layout->checks, layout->unsettled };
+	return !space->gone && !view->moved &&
+	       target_may_have_changed(space->target, &scan, miss, &view->misses);
 }
 
-/* Moves to the newest layout, made now if `stale`. Only a shortage is a failure. */
-static int move_on(struct view *view, bool stale)
+/* Moves to the newest layout, made now if that may mend the miss. Only a shortage is a failure. */
+static int retry_after(struct view *view, struct miss miss)
 {
+	bool stale = is_worth_a_refresh(view, &miss);
 	int error = stale ? space_refresh(view->space) : 0;
 	view->moved |= stale;
 	view->layout = view->space->front.layout;
@@ -241,18 +209,12 @@ static int move_on(struct view *view, bool stale)
 
 static int look_again(struct view *view, enum miss_kind kind)
 {
-	struct space *space = view->space;
-	return move_on(view,
-		       can_look_again(view) && may_be_stale(&space->staleness, space->front.layout,
-							    kind, &view->misses));
+	return retry_after(view, (struct miss){ .kind = kind });
 }
 
 static int look_again_at(struct view *view, uint64_t addr, enum miss_kind kind)
 {
-	struct space *space = view->space;
-	return move_on(view, can_look_again(view) &&
-				     may_be_stale_at(&space->staleness, space->front.layout, addr,
-						     kind, &view->misses));
+	return retry_after(view, (struct miss){ .kind = kind, .has_addr = true, .addr = addr });
 }
 
 int view_catch_up(struct view *view)
@@ -271,7 +233,7 @@ int view_catch_up_at(struct view *view, uint64_t addr)
 }
 
 /* Formatting a sentence would cost more than all the rest of a repeated miss. */
-static int miss(const char *sentence)
+static int fail_miss(const char *sentence)
 {
 	error_set(sentence);
 	return -ENOENT;
@@ -281,7 +243,7 @@ int view_module_at_anew(struct view *view, uint64_t addr, struct module **module
 {
 	int error = look_again_at(view, addr, MISS_OBJECT);
 	*module = layout_module_at(view->layout, addr);
-	return error == 0 && *module == NULL ? miss("no object lies at that address") : error;
+	return error == 0 && *module == NULL ? fail_miss("no object lies at that address") : error;
 }
 
 int view_memory_at(struct view *view, uint64_t addr, struct module **module)
@@ -294,7 +256,7 @@ int view_memory_at(struct view *view, uint64_t addr, struct module **module)
 	int error = look_again_at(view, addr, is_mapped ? MISS_OBJECT : MISS_MAPPING);
 	*module = layout_module_at(view->layout, addr);
 	if (error == 0 && *module == NULL && layout_mapping_at(view->layout, addr) == NULL)
-		return miss("nothing is mapped at that address");
+		return fail_miss("nothing is mapped at that address");
 	return error;
 }
 
@@ -327,8 +289,7 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 int view_any_module_named(struct view *view, const char *name, struct module **module)
 {
 	int error = view_module_named(view, name, module);
-	if (LIKELY(error != -ENOENT) || view->space->jit == NULL ||
-	    !text_starts_with(text_base_name(name), PERF_MAP_PREFIX))
+	if (LIKELY(error != -ENOENT) || !text_starts_with(text_base_name(name), PERF_MAP_PREFIX))
 		return error;
 
 	error = jit_module(view->space->jit, module);
@@ -352,7 +313,7 @@ int view_generated_at(struct view *view, uint64_t addr, struct jit_symbol *symbo
 {
 	struct jit *jit = view->space->jit;
 	const struct mapping *mapping = layout_mapping_at(view->layout, addr);
-	if (jit == NULL || mapping == NULL)
+	if (mapping == NULL)
 		return -ENOENT;
 
 	if (!view->jit_is_current && ((mapping->flags & MA_EXEC) || !jit_is_likely_absent(jit))) {

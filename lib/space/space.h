@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * One address space, live or offline, as a series of layouts.
+ * The address space of one target, as a series of layouts.
  *
  * A refresh, under the space's lock, builds a new layout and publishes it. Readers take no lock:
  * they enter a view, which keeps the layout that they saw and all its modules alive until they
@@ -17,20 +17,15 @@
 #include "files/settings.h"
 #include "space/jit.h"
 #include "space/layout.h"
-#include "target/live/process.h"
-#include "target/live/staleness.h"
+#include "target/target.h"
 
 struct space;
 
-int space_create_live(pid_t pid, const struct proc_options *options, struct space **space);
-
-/* A space without a process. It takes `layout`, also on failure, and never has another. */
-int space_create_fixed(struct layout *layout, const struct proc_options *options,
-		       struct space **space);
+/* Scans a target for the first time. The space takes it, also on failure. */
+int space_create(struct target *target, const struct proc_options *options, struct space **space);
 void space_destroy(struct space *space);
 
-/* NULL if there is no process. */
-const struct process *space_process(const struct space *space);
+struct target *space_target(const struct space *space);
 const struct settings *space_settings(const struct space *space);
 
 /* Tells this space from every other that the host has had. Never 0. */
@@ -39,7 +34,7 @@ uint64_t space_serial(const struct space *space);
 /* When a download for source information last ran out of time, on clock_now()'s clock; or 0. */
 _Atomic uint64_t *space_timed_out_at(struct space *space);
 
-/* The process's generated code, or NULL if there is no process. */
+/* The names of the target's generated code. */
 struct jit *space_jit(const struct space *space);
 
 /* Looks at the process again. On failure, and once it is gone (-ESRCH), the old layout stays. */
@@ -115,8 +110,5 @@ int view_generated_at(struct view *view, uint64_t addr, struct jit_symbol *symbo
 
 /* Writes a path by which the kernel can open a module's file now, for a uprobe; or -ENOENT. */
 int space_file_path(struct space *space, const struct module *module, char path[PATH_MAX]);
-
-/* The same for any mapping of a file. The space must have a process. */
-int space_mapping_path(struct space *space, const struct mapping *mapping, char path[PATH_MAX]);
 
 #endif

@@ -24,7 +24,6 @@ struct window {
 struct reader {
 	struct frame_memory memory;
 	const struct view *view;
-	struct code_reader code;
 	size_t word_size;
 	int error; /* a failure that says nothing about the stack */
 	struct window windows[2];
@@ -57,18 +56,6 @@ static bool layout_has_code_at(const struct layout *layout, uint64_t addr)
 	return mapping != NULL && (mapping->flags & MA_EXEC) != 0;
 }
 
-/* Hiding the breakpoints costs more than reading, and a stack has none. */
-static ssize_t fill(const struct reader *reader, struct window *window)
-{
-	const struct layout *layout = reader->view->layout;
-	if (layout_has_code_at(layout, window->start) ||
-	    layout_has_code_at(layout, window->start + WINDOW_ALIGNMENT))
-		return reader->code.read(reader->code.arg, window->start, window->bytes,
-					 WINDOW_SIZE);
-	return process_read(space_process(reader->view->space), window->start, window->bytes,
-			    WINDOW_SIZE);
-}
-
 static bool window_holds(const struct reader *reader, const struct window *window, uint64_t addr)
 {
 	return fits(addr - window->start, reader->word_size, window->size);
@@ -83,7 +70,8 @@ static const struct window *window_on(struct reader *reader, uint64_t addr)
 		return window;
 
 	window->start = align_down(addr, WINDOW_ALIGNMENT);
-	ssize_t got = fill(reader, window);
+	ssize_t got = target_read(space_target(reader->view->space), window->start, window->bytes,
+				  WINDOW_SIZE);
 	window->size = got > 0 ? (size_t)got : 0;
 	if (got == -ESRCH || (got < 0 && error_is_shortage((int)got)))
 		reader->error = (int)got;
@@ -278,8 +266,8 @@ static ssize_t walk_frames(struct stack_walk *walk, struct proc_addr *frames, si
 	return (ssize_t)max;
 }
 
-ssize_t stack_walk(struct space *space, struct code_reader code, const struct proc_regs *regs,
-		   struct proc_addr *frames, size_t max, enum proc_stack_end *end)
+ssize_t stack_walk(struct space *space, const struct proc_regs *regs, struct proc_addr *frames,
+		   size_t max, enum proc_stack_end *end)
 {
 	SCOPED_VIEW(view, space);
 	const struct frame_abi *abi = frame_abi_for(view.layout->word_size);
@@ -289,10 +277,7 @@ ssize_t stack_walk(struct space *space, struct code_reader code, const struct pr
 	struct stack_walk walk = {
 		.view = &view,
 		.abi = abi,
-		.reader = { .memory = { read_word },
-			    .view = &view,
-			    .code = code,
-			    .word_size = abi->word_size },
+		.reader = { .memory = { read_word }, .view = &view, .word_size = abi->word_size },
 		.regs = *regs,
 		.stacks = { { regs->sp, regs->sp } },
 		.stack_count = 1,

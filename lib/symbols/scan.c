@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "object/object.h"
 #include "symbols/aliases.h"
 
 #define STRINGS_CHUNK (64 * KIB)

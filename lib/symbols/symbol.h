@@ -9,6 +9,9 @@
 
 #define NO_SLOT UINT32_MAX
 
+/* The most addresses that are looked up together. */
+#define OBJECT_BATCH 32
+
 enum table_kind {
 	TABLE_DYNAMIC, /* .dynsym */
 	TABLE_FULL,    /* all that the linker wrote, so it repeats .dynsym */

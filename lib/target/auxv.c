@@ -2,13 +2,8 @@
 #include "target/auxv.h"
 
 #include "base/cursor.h"
-#include "base/error.h"
+#include "base/macros.h"
 #include "base/text.h"
-#include "target/live/process.h"
-#include "target/live/status.h"
-
-/* The kernel allows 6 MiB for the arguments, the environment and the pointers to them. */
-#define MAX_STACK_START (8 * MIB)
 
 #define MAX_TYPE 255
 
@@ -52,37 +47,6 @@ size_t auxv_find(const unsigned char *stack, size_t size, size_t word_size, size
 	end += entry_size;
 	*offset = start;
 	return end <= size && end - start <= AUXV_MAX_SIZE ? end - start : 0;
-}
-
-static ssize_t read_from_stack(int folder, const struct memory *memory,
-			       unsigned char bytes[AUXV_MAX_SIZE])
-{
-	char line[STAT_LINE_SIZE];
-	ssize_t got = process_read_file(folder, "stat", line, sizeof(line));
-	uint64_t addr = stat_number(line, STAT_START_STACK);
-	size_t word_size = stat_word_size(line);
-
-	for (size_t size = 4 * KIB; got > 0 && size <= MAX_STACK_START; size *= 2) {
-		AUTO_FREE unsigned char *stack = malloc(size);
-		got = stack != NULL ? memory_read_some(memory, addr, stack, size) : -ENOMEM;
-		size_t offset;
-		size_t found = got > 0 ? auxv_find(stack, (size_t)got, word_size, &offset) : 0;
-		if (found > 0) {
-			memcpy(bytes, stack + offset, found);
-			return (ssize_t)found;
-		}
-	}
-	return MIN(got, 0);
-}
-
-ssize_t auxv_read(int folder, const struct memory *memory, unsigned char bytes[AUXV_MAX_SIZE])
-{
-	ssize_t size = process_read_file(folder, "auxv", (char *)bytes, AUXV_MAX_SIZE);
-	if (size == -EACCES)
-		size = read_from_stack(folder, memory, bytes);
-	if (error_is_shortage((int)size))
-		return fail((int)-size, "cannot read the auxiliary vector: resources are short");
-	return MAX(size, 0);
 }
 
 /* Returns whether the vector makes sense in words of this size. */

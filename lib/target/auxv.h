@@ -5,7 +5,8 @@
 
 #include <elf.h>
 
-#include "target/live/proc_memory.h"
+#include <stddef.h>
+#include <stdint.h>
 
 #define MAX_AUXV_ENTRIES 64 /* the kernel has room for about half as many */
 
@@ -23,12 +24,6 @@ struct auxv {
 };
 
 #define AUXV_MAX_SIZE 1024
-
-/*
- * Reads the vector's bytes: the kernel's copy or, if that file is closed to us, the process's own
- * from its stack. Returns their count, which is 0 if neither is to be had; or fails for a shortage.
- */
-ssize_t auxv_read(int folder, const struct memory *memory, unsigned char bytes[AUXV_MAX_SIZE]);
 
 /* Finds the vector in a copy of the stack from argc on. Returns its size, or 0. */
 size_t auxv_find(const unsigned char *stack, size_t size, size_t word_size, size_t *offset);

@@ -6,8 +6,8 @@
 #define TARGET_MEMORY_IMAGE_H
 
 #include "elf/image.h"
-#include "target/live/proc_memory.h"
 #include "target/mapping.h"
+#include "target/memory.h"
 
 /* The vDSO is a whole file, mapped as it is. */
 int memory_image_of_vdso(const struct memory *memory, const struct mapping *mapping,

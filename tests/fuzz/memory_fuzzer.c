@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A target's memory, read as an auxiliary vector, a link map and a loaded object. */
+#include "base/io.h"
 #include "fuzz/fuzz.h"
 #include "object/function_extents.h"
 #include "object/plt.h"
@@ -12,6 +13,11 @@
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
 	return fuzz_mutate_elf(data, size, max_size, seed, seed % 2 == 0 ? "dynamic" : "");
+}
+
+static ssize_t read_input(void *fd, uint64_t addr, void *buffer, size_t size)
+{
+	return io_read_at(*(const int *)fd, buffer, size, addr);
 }
 
 static void read_links(const struct memory *memory)
@@ -68,8 +74,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 
 	AUTO_CLOSE int fd = fuzz_file(data, size, INPUT_ADDR);
-	read_links(&(struct memory){ .fd = fd, .word_size = 4 });
-	const struct memory memory = { .fd = fd, .word_size = 8 };
+	read_links(&(struct memory){ read_input, &fd, 4 });
+	const struct memory memory = { read_input, &fd, 8 };
 	read_links(&memory);
 
 	const struct mapping mapping = { .start = INPUT_ADDR,

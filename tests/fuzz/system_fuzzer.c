@@ -10,34 +10,31 @@
 #include "target/live/status.h"
 
 /* Parses in two reads, of which the first ends at `cut`. */
-static struct layout *parse_maps(const char *text, size_t size, size_t cut)
+static struct mappings parse_maps(const char *text, size_t size, size_t cut)
 {
-	struct layout *layout;
+	struct mappings mappings = { 0 };
 	size_t used;
-	REQUIRE(layout_create(&layout) == 0);
-	REQUIRE(maps_parse(text, cut, layout, &used) == 0 && used <= cut);
-	REQUIRE(maps_parse(text + used, size - used, layout, &used) == 0);
-	return layout;
+	REQUIRE(maps_parse(text, cut, &mappings, &used) == 0 && used <= cut);
+	REQUIRE(maps_parse(text + used, size - used, &mappings, &used) == 0);
+	return mappings;
 }
 
 static void check_maps(const char *text, size_t size)
 {
-	struct layout *whole = parse_maps(text, size, size);
-	struct layout *halves = parse_maps(text, size, size / 2);
-	REQUIRE(whole->mappings.count == halves->mappings.count);
+	CLEANUP(mappings_deinit) struct mappings whole = parse_maps(text, size, size);
+	CLEANUP(mappings_deinit) struct mappings halves = parse_maps(text, size, size / 2);
+	REQUIRE(whole.count == halves.count);
 
 	uint64_t end = 0;
-	VECTOR_FOR(mapping, &whole->mappings) {
+	VECTOR_FOR(mapping, &whole) {
 		REQUIRE(end <= mapping->start && mapping->start < mapping->end);
 		end = mapping->end;
-		REQUIRE(layout_mapping_at(whole, mapping->start) == mapping);
+		REQUIRE(mappings_at(&whole, mapping->start) == mapping);
 
-		const struct mapping *twin = layout_mapping_at(halves, end - 1);
+		const struct mapping *twin = mappings_at(&halves, end - 1);
 		REQUIRE(twin != NULL && twin->start == mapping->start);
 		REQUIRE(mapping_same_file(twin, mapping) && strcmp(twin->path, mapping->path) == 0);
 	}
-	layout_destroy(whole);
-	layout_destroy(halves);
 }
 
 static int check_item(void *folders, enum ld_conf_item item, const char *path)

@@ -54,12 +54,8 @@ int control_set_regs(struct control *control, pid_t tid, const struct proc_regs 
 int control_get_reg(struct control *control, proc_reg_t which, uint64_t *value);
 int control_set_reg(struct control *control, proc_reg_t which, uint64_t value);
 
-/* These hide the breakpoints, and give a count unless it would be 0. */
-ssize_t control_read(struct control *control, uint64_t addr, void *buffer, size_t size);
+/* Leaves the breakpoints set, and gives a count unless it would be 0. To read, ask the target. */
 ssize_t control_write(struct control *control, uint64_t addr, const void *buffer, size_t size);
-
-/* Leaves the traps in sight, and so never asks the controller. */
-ssize_t control_read_raw(struct control *control, uint64_t addr, void *buffer, size_t size);
 
 /* Gives the byte that the breakpoint replaced. */
 int control_set_breakpoint(struct control *control, uint64_t addr);

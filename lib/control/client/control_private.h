@@ -7,6 +7,7 @@
 #include "control/client/channel.h"
 #include "control/client/control.h"
 #include "control/client/watcher.h"
+#include "target/live/live.h"
 
 /* Where the stopped thread stands with respect to the breakpoint that stopped it. */
 enum passage {
@@ -17,6 +18,7 @@ enum passage {
 };
 
 struct control {
+	struct tracer tracer; /* by which the target calls back */
 	struct channel channel;
 	struct watcher watcher;
 	struct space *space;
@@ -36,6 +38,15 @@ struct control {
 
 /* Takes the lock, and makes a request of a target that has not ended. An owed step comes first. */
 int control_request_live(struct control *control, struct request request);
+
+/* The two calls of `tracer`. */
+ssize_t control_trace_read(struct tracer *tracer, uint64_t addr, void *buffer, size_t size);
+int control_trace_get_regs(struct tracer *tracer, pid_t tid, struct proc_regs *regs);
+
+static inline const struct process *control_process(const struct control *control)
+{
+	return live_target_process(space_target(control->space));
+}
 
 /* For all the rest, the caller holds the lock. */
 

@@ -24,6 +24,8 @@ static void control_destroy(struct control *control)
 		pthread_cond_destroy(&control->no_waiters);
 		pthread_mutex_destroy(&control->lock);
 	}
+	if (control->space != NULL)
+		live_target_set_tracer(space_target(control->space), NULL);
 	channel_deinit(&control->channel);
 	cleanup_close(&control->child_pidfd);
 	free(control);
@@ -40,6 +42,7 @@ static int control_create(struct control **control)
 	AUTO_CONTROL struct control *created = calloc(1, sizeof(*created));
 	if (created == NULL)
 		return fail_memory();
+	created->tracer = (struct tracer){ control_trace_read, control_trace_get_regs };
 	created->child_pidfd = -1;
 	created->state = PS_RUN;
 	pthread_mutex_init(&created->lock, NULL);
@@ -74,7 +77,7 @@ static int explain_hold(struct control *control, int error, pid_t pid)
 /* Yama forgets whom a process has named when one of its other threads makes an exec. */
 static int attach_to(struct control *control, struct space *space)
 {
-	pid_t pid = space_process(space)->pid;
+	pid_t pid = space_target(space)->pid;
 	int error = ask_to_trace(control, REQUEST_ATTACH, pid);
 	for (int attempt = 0; error == -EPERM && attempt < YAMA_ATTEMPTS; attempt++) {
 		int admitted = yama_admit(space, control->channel.controller);
@@ -115,6 +118,7 @@ static int follow_loader(struct control *control, struct space *space)
 	if (error < 0)
 		return error;
 
+	live_target_set_tracer(space_target(space), &control->tracer);
 	struct request request = { .kind = REQUEST_WATCH,
 				   .addr = control->watcher.hook_addr,
 				   .site.byte = control->watcher.hook_byte };
@@ -132,7 +136,7 @@ static int check_is_process(pid_t pid)
 
 int control_attach(struct space *space, struct control **control)
 {
-	pid_t pid = space_process(space)->pid;
+	pid_t pid = space_target(space)->pid;
 	if (pid == getpid())
 		return fail(EINVAL, "a process cannot control itself; use PATTACH_RDONLY");
 
@@ -184,10 +188,13 @@ int control_launch(const struct command *command, const struct proc_options *opt
 		return error;
 
 	struct launch launch;
+	struct target *target = NULL;
 	struct space *new_space = NULL;
 	error = run_to_exec(created, &launch, command);
 	if (error == 0)
-		error = space_create_live(launch.pid, options, &new_space);
+		error = live_target_create(launch.pid, &target);
+	if (error == 0)
+		error = space_create(target, options, &new_space);
 	if (error == 0)
 		error = follow_loader(created, new_space);
 	if (error == 0 || channel_is_inherited(&created->channel))
@@ -228,7 +235,7 @@ static int release_lost(struct control *control, int reason)
 {
 	if (reason == 0)
 		return 0;
-	const struct process *process = space_process(control->space);
+	const struct process *process = control_process(control);
 	int signal = reason == PRELEASE_KILL ? SIGKILL : SIGSTOP;
 
 	/* An open /proc folder serves as a pidfd. */
@@ -268,7 +275,7 @@ static int release(struct control *control, int reason)
 
 int control_release(struct control *control, int reason)
 {
-	const struct process *process = space_process(control->space);
+	const struct process *process = control_process(control);
 	int result = channel_is_inherited(&control->channel) ? 0 : release(control, reason);
 	control_destroy(control);
 	if (result > 0)

@@ -38,16 +38,16 @@ static bool read_by_pid(struct control *control, uint64_t addr, void *buffer, si
 {
 	struct iovec ours = { buffer, size };
 	struct iovec theirs = { (void *)addr, size };
-	pid_t pid = space_process(control->space)->pid;
+	pid_t pid = control_process(control)->pid;
 	return is_live(control) &&
 	       process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size && is_live(control);
 }
 
-ssize_t control_read_raw(struct control *control, uint64_t addr, void *buffer, size_t size)
+static ssize_t read_with_traps(struct control *control, uint64_t addr, void *buffer, size_t size)
 {
 	if (read_by_pid(control, addr, buffer, size))
 		return (ssize_t)size;
-	return process_read(space_process(control->space), addr, buffer, size);
+	return process_read(control_process(control), addr, buffer, size);
 }
 
 static int pay_step_first(struct control *control)
@@ -56,10 +56,17 @@ static int pay_step_first(struct control *control)
 	return control_pay_step(control);
 }
 
-ssize_t control_read(struct control *control, uint64_t addr, void *buffer, size_t size)
+ssize_t control_trace_read(struct tracer *tracer, uint64_t addr, void *buffer, size_t size)
 {
+	/* The controller answers neither a forked child, nor the thread that it is waiting for. */
+	struct control *control = (struct control *)tracer;
+	if (channel_is_inherited(&control->channel))
+		return process_read(control_process(control), addr, buffer, size);
+	if (pthread_equal(pthread_self(), control->watcher.thread))
+		return read_with_traps(control, addr, buffer, size);
+
 	int error = pay_step_first(control);
-	ssize_t got = error < 0 ? error : control_read_raw(control, addr, buffer, size);
+	ssize_t got = error < 0 ? error : read_with_traps(control, addr, buffer, size);
 	for (size_t done = 0; got > 0 && done < (size_t)got; done += MAILBOX_BYTES) {
 		error = hide_traps(control, addr + done, (unsigned char *)buffer + done,
 				   MIN((size_t)got - done, MAILBOX_BYTES));
@@ -172,7 +179,7 @@ static bool is_loader_event(struct control *control, uint64_t addr)
 static int check_for_uprobe(struct control *control, struct request *request)
 {
 	unsigned char found;
-	ssize_t got = control_read_raw(control, request->addr, &found, 1);
+	ssize_t got = read_with_traps(control, request->addr, &found, 1);
 	int error = got < 0 ? (int)got : space_refresh(control->space);
 	SCOPED_VIEW(view, control->space);
 	if (error == 0)

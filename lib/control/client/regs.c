@@ -90,6 +90,18 @@ int control_get_regs(struct control *control, pid_t tid, struct regs *regs)
 	return get_regs(control, tid, regs);
 }
 
+int control_trace_get_regs(struct tracer *tracer, pid_t tid, struct proc_regs *regs)
+{
+	struct control *control = (struct control *)tracer;
+	struct regs raw;
+	int error = control_need_owner(control);
+	if (error == 0)
+		error = control_get_regs(control, tid, &raw);
+	if (error == 0)
+		regs_export(&raw, regs);
+	return error;
+}
+
 int control_set_regs(struct control *control, pid_t tid, const struct proc_regs *regs)
 {
 	SCOPED_LOCK(&control->lock);

@@ -15,8 +15,7 @@ static rd_state_e read_state(struct watcher *watcher)
 {
 	rd_state_e state;
 	bool in_base;
-	if (loader_state(watcher->space, &state, &in_base) < 0)
-		return RD_NOSTATE;
+	loader_state(watcher->space, &state, &in_base);
 
 	/* `ld.so PROGRAM` reports that it maps the program before it has set up its structure. */
 	if (state == RD_NOSTATE && watcher->before_base)

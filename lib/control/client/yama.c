@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "control/client/sandbox.h"
+#include "target/live/live.h"
 #include "target/live/permission.h"
 #include "target/live/status.h"
 
@@ -107,8 +108,8 @@ static uint64_t find_instruction(struct space *space, size_t word_size)
 		if (strcmp(mapping->path, "[vdso]") != 0)
 			continue;
 		unsigned char code[VDSO_SEARCH_SIZE];
-		ssize_t size = process_read(space_process(space), mapping->start, code,
-					    MIN(sizeof(code), mapping->end - mapping->start));
+		ssize_t size = target_read(space_target(space), mapping->start, code,
+					   MIN(sizeof(code), mapping->end - mapping->start));
 		long at = syscall_find_instruction(code, (size_t)MAX(size, 0), word_size);
 		return at >= 0 ? mapping->start + (uint64_t)at : 0;
 	}
@@ -225,7 +226,8 @@ int yama_admit(struct space *space, pid_t controller)
 	struct admission admission = { .space = space,
 				       .controller = controller,
 				       .deadline = clock_now() + PATIENCE_NS };
-	AUTO_CLOSE int folder = process_open_live(space_process(space), &admission.tid);
+	AUTO_CLOSE int folder =
+		process_open_live(live_target_process(space_target(space)), &admission.tid);
 	admission.folder = folder;
 	if (permission_yama_scope() != YAMA_DESCENDANTS)
 		return 0;
@@ -242,5 +244,5 @@ int yama_admit(struct space *space, pid_t controller)
 		"no permission to trace process %d: kernel.yama.ptrace_scope is 1, and it cannot "
 		"be made to admit our controller, as %s; start it with proc_create(), set that "
 		"to 0 with sysctl, or run with CAP_SYS_PTRACE",
-		space_process(space)->pid, admission.obstacle);
+		space_target(space)->pid, admission.obstacle);
 }

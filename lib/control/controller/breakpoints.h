@@ -106,8 +106,10 @@ int tracee_poke(struct tracee tracee, uint64_t addr, unsigned char byte);
 int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code);
 
 /* The same for the target, as it would be without our traps. */
-long target_read(const struct controller *c, uint64_t addr, unsigned char *bytes, size_t size);
-long target_write(struct controller *c, uint64_t addr, const unsigned char *bytes, size_t size);
+long read_around_traps(const struct controller *c, uint64_t addr, unsigned char *bytes,
+		       size_t size);
+long write_around_traps(struct controller *c, uint64_t addr, const unsigned char *bytes,
+			size_t size);
 
 /* controller_breakpoints.c */
 void breakpoints_forget(struct breakpoints *table);

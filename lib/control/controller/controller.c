@@ -159,7 +159,7 @@ static int change_memory(struct controller *c, const struct request *request)
 					  guard_uprobe(c, request->addr, request->site));
 	if (request->kind == REQUEST_RAISE_SEMAPHORE)
 		return semaphore_raise(c, request->addr);
-	return (int)target_write(c, request->addr, c->from.mailbox->bytes, request->value);
+	return (int)write_around_traps(c, request->addr, c->from.mailbox->bytes, request->value);
 }
 
 static int carry_out(struct controller *c, const struct request *request)
@@ -188,7 +188,8 @@ static int carry_out(struct controller *c, const struct request *request)
 	case REQUEST_SET_REGS:
 		return set_regs(c, request->tid, request->value != 0);
 	case REQUEST_READ:
-		return (int)target_read(c, request->addr, c->from.mailbox->bytes, request->value);
+		return (int)read_around_traps(c, request->addr, c->from.mailbox->bytes,
+					      request->value);
 	case REQUEST_WRITE:
 	case REQUEST_SET_BREAKPOINT:
 	case REQUEST_GUARD_UPROBE:

@@ -73,7 +73,7 @@ void sigtrap_on_call(struct controller *c, const struct task *task)
 
 	uint64_t addr = syscall_new_action(&task->regs, SIGTRAP);
 	struct action action = { .word_size = syscall_word_size(&task->regs) };
-	if (addr != 0 && target_read(c, addr, action.bytes, sizeof(action.bytes)) > 0)
+	if (addr != 0 && read_around_traps(c, addr, action.bytes, sizeof(action.bytes)) > 0)
 		learn(c, &action);
 }
 
@@ -169,14 +169,14 @@ static bool exchange_action(struct controller *c, bool set, struct action *actio
 					       sizeof(task->mask) } };
 
 	unsigned char before[SIZE];
-	if (target_read(c, addr, before, SIZE) != SIZE)
+	if (read_around_traps(c, addr, before, SIZE) != SIZE)
 		return false;
 	uint32_t execs = c->execs;
-	bool done = target_write(c, addr, action->bytes, SIZE) == SIZE &&
+	bool done = write_around_traps(c, addr, action->bytes, SIZE) == SIZE &&
 		    inject_syscall(c, task, &call) &&
-		    target_read(c, addr, action->bytes, SIZE) == SIZE;
+		    read_around_traps(c, addr, action->bytes, SIZE) == SIZE;
 	if (c->execs == execs)
-		target_write(c, addr, before, SIZE);
+		write_around_traps(c, addr, before, SIZE);
 	return done;
 }
 

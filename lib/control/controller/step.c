@@ -16,7 +16,7 @@ bool step_by_emulation(struct controller *c, struct task *task)
 		return false;
 
 	unsigned char code[MAX_INSTRUCTION_SIZE] = { 0 };
-	bool whole = target_read(c, task_place(task).pc, code, sizeof(code)) == sizeof(code);
+	bool whole = read_around_traps(c, task_place(task).pc, code, sizeof(code)) == sizeof(code);
 	const struct breakpoint *breakpoint = breakpoint_find(c, task_place(task).pc);
 	task->step = whole && (breakpoint == NULL || !breakpoint->untouchable)
 			     ? instruction_emulate(task->tid, &task->regs, code, tasks_are_quiet(c))

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "target/file/build_id.h"
+/* Finds the one file of a build by its build ID alone. */
 
 #include <string.h>
 
 #include "base/error.h"
 #include "elf/offsets.h"
 #include "files/debug_file.h"
-#include "space/offline.h"
+#include "target/file/file.h"
+#include "target/file/file_list.h"
 
 static int normalise(const char *hex, char build_id[2 * MAX_BUILD_ID + 1])
 {
@@ -50,21 +51,16 @@ static int find_object(const struct settings *settings, const char *build_id,
 	return real != NULL ? object_get(real, debug, object) : object_get(debug, NULL, object);
 }
 
-static int create_space(struct object_file *object, const struct proc_options *options,
-			struct space **space)
+static int create_target(struct object_file *object, const char *sysroot, struct target **target)
 {
-	struct layout *layout;
-	int error = layout_create(&layout);
-	if (error < 0)
-		return error;
-	error = offline_add_file(layout, object, object_image(object)->pinned.path);
-	if (error == 0)
-		return space_create_fixed(layout, options, space);
-	layout_destroy(layout);
-	return error;
+	CLEANUP(file_list_deinit) struct file_list list = { 0 };
+	struct listed_file file = { .object = object, .path = object_image(object)->pinned.path };
+	int error = file_list_add(&list, file);
+	return error < 0 ? error : file_list_into_target(&list, sysroot, target);
 }
 
-int space_create_build_id(const char *hex, const struct proc_options *options, struct space **space)
+int file_target_create_by_build_id(const char *hex, const struct proc_options *options,
+				   struct target **target)
 {
 	char build_id[2 * MAX_BUILD_ID + 1];
 	struct settings settings;
@@ -79,7 +75,7 @@ int space_create_build_id(const char *hex, const struct proc_options *options, s
 	if (error == 0 && !settings.lazy)
 		error = object_index(object);
 	if (error == 0)
-		error = create_space(object, options, space);
+		error = create_target(object, options->sysroot, target);
 	object_release(object);
 	settings_deinit(&settings);
 	return error;

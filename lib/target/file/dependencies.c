@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "target/file/dependencies.h"
+/* Gathers a file and the libraries that it would load, in the order of the loader. */
 
 #include <stdio.h>
 
@@ -8,7 +8,8 @@
 #include "base/text.h"
 #include "files/debug_file.h"
 #include "files/library_path.h"
-#include "space/offline.h"
+#include "target/file/file.h"
+#include "target/file/file_list.h"
 
 enum {
 	MAX_NAMES = 8192
@@ -20,7 +21,7 @@ struct name {
 };
 
 struct load {
-	struct layout *layout;
+	struct file_list list;
 	struct sysroot sysroot;
 	struct settings settings;
 	struct search debug_search;
@@ -46,6 +47,7 @@ static void load_deinit(struct load *load)
 		free(*file);
 	}
 	free(load->files.items);
+	file_list_deinit(&load->list);
 	free(load->names.items);
 	free(load->interpreter);
 	image_release(load->loader.image);
@@ -97,7 +99,7 @@ static int read_search_path(struct loaded_file *file)
 			   chosen->d_tag == DT_RUNPATH ? &file->runpath : &file->rpath);
 }
 
-static int add_module(struct load *load, struct image *image, const char *path)
+static int list_file(struct load *load, struct image *image, const char *path)
 {
 	char real[PATH_MAX];
 	int error = sysroot_real_path(&load->sysroot, path, real);
@@ -110,9 +112,10 @@ static int add_module(struct load *load, struct image *image, const char *path)
 	error = search_object(&load->debug_search, image, inner, &object);
 	if (error < 0)
 		return error;
-	if (load->layout->modules.count == 0)
-		return offline_add_file(load->layout, object, real);
-	return offline_add_library(load->layout, object, real, path);
+	struct listed_file file = { .object = object,
+				    .path = real,
+				    .loaded_as = load->list.all.count > 0 ? path : NULL };
+	return file_list_add(&load->list, file);
 }
 
 static int add_file(struct load *load, struct image *image, const char *path,
@@ -134,13 +137,14 @@ static int add_file(struct load *load, struct image *image, const char *path,
 	error = file->path != NULL ? read_search_path(file) : fail_memory();
 	if (error == 0 && image->soname != NULL)
 		error = note_name(load, image->soname, false);
-	return error < 0 ? error : add_module(load, image, path);
+	return error < 0 ? error : list_file(load, image, path);
 }
 
 static int add_missing(struct load *load, const char *name)
 {
 	log_line("%s: %s", name, error_message());
-	int error = offline_add_missing(load->layout, name, error_message());
+	int error = file_list_add(&load->list,
+				  (struct listed_file){ .path = name, .problem = error_message() });
 	return error < 0 ? error : note_name(load, name, true);
 }
 
@@ -150,10 +154,10 @@ static int list_loader(struct load *load)
 	if (image == NULL)
 		return 0;
 
-	size_t position = load->layout->modules.count;
+	size_t position = load->list.all.count;
 	int error = add_file(load, image, load->loader.path, load->files.items[0]);
-	if (position < load->layout->modules.count)
-		load->layout->offline_loader = load->layout->modules.items[position];
+	if (position < load->list.all.count)
+		load->list.all.items[position].is_loader = true;
 	return error;
 }
 
@@ -354,9 +358,9 @@ static int load_program(struct load *load, const char *path)
 	return error != 0 ? error : add_file(load, image, real, NULL);
 }
 
-int dependencies_load(struct layout *layout, const char *path, const struct proc_options *options)
+int file_target_create(const char *path, const struct proc_options *options, struct target **target)
 {
-	CLEANUP(load_deinit) struct load load = { .layout = layout };
+	CLEANUP(load_deinit) struct load load = { 0 };
 	load.debug_search.settings = &load.settings;
 	int error = sysroot_init(&load.sysroot, options->sysroot);
 	if (error == 0)
@@ -367,5 +371,7 @@ int dependencies_load(struct layout *layout, const char *path, const struct proc
 		error = prepare_search(&load, options);
 	if (error == 0)
 		error = load_at_start(&load, options);
-	return error < 0 ? error : load_extras(&load, options->extra_libraries);
+	if (error == 0)
+		error = load_extras(&load, options->extra_libraries);
+	return error < 0 ? error : file_list_into_target(&load.list, options->sysroot, target);
 }

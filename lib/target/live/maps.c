@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "target/live/maps.h"
 
+#include <libproc.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
@@ -65,33 +66,20 @@ static bool parse_line(const char *text, const char *end, struct mapping *mappin
 	return mapping->start < mapping->end;
 }
 
-/* Most mappings have no path, or that of the one before. */
-static const char *keep_path(struct layout *layout, const char *path, size_t length)
-{
-	if (length == 0)
-		return "";
-	if (layout->mappings.count > 0) {
-		const char *last = layout->mappings.items[layout->mappings.count - 1].path;
-		if (strnlen(last, length + 1) == length && memcmp(last, path, length) == 0)
-			return last;
-	}
-	return arena_copy(&layout->paths, path, length);
-}
-
 /* A process that changes while we read can show a stretch twice. The later line is the newer. */
-static void drop_overlapped(struct layout *layout, uint64_t start)
+static void drop_overlapped(struct mappings *mappings, uint64_t start)
 {
-	while (layout->mappings.count > 0) {
-		struct mapping *last = &layout->mappings.items[layout->mappings.count - 1];
+	while (mappings->count > 0) {
+		struct mapping *last = &mappings->items[mappings->count - 1];
 		if (last->start < start) {
 			last->end = MIN(last->end, start);
 			return;
 		}
-		layout->mappings.count--;
+		mappings->count--;
 	}
 }
 
-int maps_parse(const char *text, size_t size, struct layout *layout, size_t *used)
+int maps_parse(const char *text, size_t size, struct mappings *mappings, size_t *used)
 {
 	const char *line = text;
 	for (const char *end; (end = memchr(line, '\n', (size_t)(text + size - line))) != NULL;
@@ -101,16 +89,16 @@ int maps_parse(const char *text, size_t size, struct layout *layout, size_t *use
 			log_line("maps: passing over a malformed line");
 			continue;
 		}
-		mapping.path = keep_path(layout, mapping.path, (size_t)(end - mapping.path));
-		drop_overlapped(layout, mapping.start);
-		if (mapping.path == NULL || VECTOR_PUSH(&layout->mappings, mapping) < 0)
-			return fail_memory();
+		drop_overlapped(mappings, mapping.start);
+		int error = mappings_append(mappings, mapping, (size_t)(end - mapping.path));
+		if (error < 0)
+			return error;
 	}
 	*used = (size_t)(line - text);
 	return 0;
 }
 
-int maps_read(int fd, struct layout *layout)
+int maps_read(int fd, struct mappings *mappings)
 {
 	AUTO_FREE char *buffer = NULL;
 	size_t capacity = 0;
@@ -125,7 +113,7 @@ int maps_read(int fd, struct layout *layout)
 
 		size_t used;
 		size += (size_t)got;
-		error = maps_parse(buffer, size, layout, &used);
+		error = maps_parse(buffer, size, mappings, &used);
 		if (error < 0)
 			return error;
 		size -= used;

@@ -3,13 +3,13 @@
 #ifndef TARGET_LIVE_MAPS_H
 #define TARGET_LIVE_MAPS_H
 
-#include "space/layout.h"
+#include "target/mapping.h"
 
-/* Fills a new layout's mappings from a maps file. */
-int maps_read(int fd, struct layout *layout);
+/* Fills empty `mappings` from a maps file. */
+int maps_read(int fd, struct mappings *mappings);
 
 /* Adds the mappings on whole lines of `text`, and gives the number of bytes that those took. */
-int maps_parse(const char *text, size_t size, struct layout *layout, size_t *used);
+int maps_parse(const char *text, size_t size, struct mappings *mappings, size_t *used);
 
 /*
  * Asks the kernel for one mapping, without its path: 0, -ENOENT if nothing is mapped there, or

@@ -52,8 +52,8 @@ static int open_checked(const struct process *process, struct perf_map_search *s
 		return folder;
 
 	struct process_identity identity;
-	CLEANUP(process_root_deinit) struct process_root root;
-	int error = process_root_init(&root, folder, tid);
+	CLEANUP(owned_root_deinit) struct owned_root root;
+	int error = owned_root_init_process(&root, folder, tid);
 	if (error == 0)
 		error = process_identify(process, &identity);
 	if (error != 0)
@@ -68,17 +68,6 @@ static int open_checked(const struct process *process, struct perf_map_search *s
 	AUTO_CLOSE int fd = root_open(&root.root, path, &status);
 	error = fd >= 0 ? check(path, &status, &identity) : fd;
 	return error < 0 ? error : take_fd(&fd);
-}
-
-bool perf_map_was_just_sought(const struct perf_map_search *search)
-{
-	uint64_t failed_at = search->failed_at;
-	return failed_at != 0 && clock_now() < failed_at + NANOSECONDS;
-}
-
-void perf_map_search_anew(struct perf_map_search *search)
-{
-	search->failed_at = 0;
 }
 
 int perf_map_open(const struct process *process, struct perf_map_search *search)

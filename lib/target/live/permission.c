@@ -249,8 +249,8 @@ static void try_ways_in(struct inquiry *inquiry, int folder, pid_t tid)
 {
 	char first;
 	struct stat namespace;
-	CLEANUP(memory_deinit) struct memory memory;
-	inquiry->memory_open = memory_init(&memory, folder, tid) == 0;
+	CLEANUP(proc_memory_deinit) struct proc_memory memory;
+	inquiry->memory_open = proc_memory_init(&memory, folder, tid) == 0;
 	inquiry->maps_open = readlinkat(folder, "root", &first, 1) >= 0;
 	inquiry->in_sandbox = stat("/proc/thread-self/ns/user", &namespace) == 0 &&
 			      namespace.st_ino != INITIAL_USER_NAMESPACE;

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "base/cursor.h"
 #include "base/error.h"
 #include "base/io.h"
 
@@ -25,7 +24,7 @@ static bool is_still_there(int maps)
 }
 
 /* The kernel checks our permission before it looks at the address. */
-static int init_by_tid(struct memory *memory, int folder, pid_t tid)
+static int init_by_tid(struct proc_memory *memory, int folder, pid_t tid)
 {
 	AUTO_CLOSE int maps = openat(folder, "maps", O_RDONLY | O_CLOEXEC);
 	if (maps < 0 && errno != EACCES)
@@ -37,25 +36,25 @@ static int init_by_tid(struct memory *memory, int folder, pid_t tid)
 		return fail_memory();
 	if (got != -EFAULT && got != -ESRCH)
 		return fail(EPERM, "no permission to read the memory of process %d", tid);
-	*memory = (struct memory){ .fd = take_fd(&maps), .tid = tid };
+	*memory = (struct proc_memory){ .fd = take_fd(&maps), .tid = tid };
 	return 0;
 }
 
-int memory_init(struct memory *memory, int folder, pid_t tid)
+int proc_memory_init(struct proc_memory *memory, int folder, pid_t tid)
 {
-	*memory = (struct memory){ .fd = openat(folder, "mem", O_RDONLY | O_CLOEXEC) };
+	*memory = (struct proc_memory){ .fd = openat(folder, "mem", O_RDONLY | O_CLOEXEC) };
 	if (memory->fd < 0 && errno == EACCES)
 		return init_by_tid(memory, folder, tid);
 	return memory->fd >= 0 ? 0 : fail_errno("cannot open the memory of process %d", tid);
 }
 
-void memory_deinit(struct memory *memory)
+void proc_memory_deinit(struct proc_memory *memory)
 {
 	cleanup_close(&memory->fd);
 	memory->fd = -1;
 }
 
-ssize_t memory_read_some(const struct memory *memory, uint64_t addr, void *buffer, size_t size)
+ssize_t proc_memory_read(const struct proc_memory *memory, uint64_t addr, void *buffer, size_t size)
 {
 	if (memory->tid == 0)
 		return io_read_at(memory->fd, buffer, size, addr);
@@ -68,35 +67,4 @@ ssize_t memory_read_some(const struct memory *memory, uint64_t addr, void *buffe
 		return got;
 	memset(buffer, 0, (size_t)MAX(got, 0));
 	return 0;
-}
-
-bool memory_read(const struct memory *memory, uint64_t addr, void *buffer, size_t size)
-{
-	return memory->fd >= 0 && memory_read_some(memory, addr, buffer, size) == (ssize_t)size;
-}
-
-bool memory_read_words(const struct memory *memory, uint64_t addr, uint64_t *words, size_t count)
-{
-	uint64_t bytes[8];
-	if (!memory_read(memory, addr, bytes, count * memory->word_size))
-		return false;
-
-	struct cursor cursor = cursor_native(bytes, count * memory->word_size);
-	for (size_t i = 0; i < count; i++)
-		words[i] = cursor_uint(&cursor, memory->word_size);
-	return true;
-}
-
-void memory_read_string(const struct memory *memory, uint64_t addr, char *buffer, size_t size)
-{
-	for (size_t used = 0; used < size;) {
-		ssize_t got =
-			memory_read_some(memory, addr + used, buffer + used, MIN(size - used, 256));
-		if (got <= 0)
-			break;
-		if (memchr(buffer + used, '\0', (size_t)got) != NULL)
-			return;
-		used += (size_t)got;
-	}
-	buffer[0] = '\0';
 }

@@ -217,25 +217,25 @@ int process_identify(const struct process *process, struct process_identity *ide
 	return 0;
 }
 
-int process_open_memory(const struct process *process, struct memory *memory)
+int process_open_memory(const struct process *process, struct proc_memory *memory)
 {
-	*memory = (struct memory){ .fd = -1 };
+	*memory = (struct proc_memory){ .fd = -1 };
 	pid_t tid;
 	AUTO_CLOSE int folder = process_open_live(process, &tid);
 	if (folder < 0)
 		return folder;
-	int error = memory_init(memory, folder, tid);
+	int error = proc_memory_init(memory, folder, tid);
 	return error == -EPERM ? permission_fail(process->pid, tid, ACCESS_MEMORY) : error;
 }
 
 ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size)
 {
-	CLEANUP(memory_deinit) struct memory memory;
+	CLEANUP(proc_memory_deinit) struct proc_memory memory;
 	int error = process_open_memory(process, &memory);
 	if (error < 0 || size == 0)
 		return error;
 
-	ssize_t got = memory_read_some(&memory, addr, buffer, size);
+	ssize_t got = proc_memory_read(&memory, addr, buffer, size);
 	if (got == 0)
 		return fail_gone(process);
 	if (got < 0)

@@ -41,8 +41,8 @@ struct process_identity {
 
 int process_identify(const struct process *process, struct process_identity *identity);
 
-/* memory_deinit() is safe after a failure. The word size is the caller's to set. */
-int process_open_memory(const struct process *process, struct memory *memory);
+/* proc_memory_deinit() is safe after a failure. */
+int process_open_memory(const struct process *process, struct proc_memory *memory);
 
 /* Reads memory, as far as it is mapped. Returns the count, or a negative errno if that is 0. */
 ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size);

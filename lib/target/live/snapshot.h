@@ -1,67 +1,45 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Finding and verifying the file behind a mapping. The order is:
- *
- *   1. /proc/PID/map_files, which needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE;
- *   2. its path inside the target's root;
- *   3. its path on the host, for what was loaded before a chroot;
- *   4. /proc/PID/exe, for a deleted program;
- *   5. /proc/PID/fd, for a deleted file or a memfd that the target still has open;
- *   6. the dynamic symbols in the target's memory.
- *
- * A file is accepted only if it is the mapped inode and, where we may read the target's memory, has
- * the headers and build ID that are there. The log has the reason for each refusal.
+ * The snapshot of a live process: the ways into it, open for the length of one scan. They all stay
+ * with one address space, so what a later owner of the pid has is never mixed in.
  */
-#ifndef TARGET_LIVE_LOCATE_H
-#define TARGET_LIVE_LOCATE_H
+#ifndef TARGET_LIVE_SNAPSHOT_H
+#define TARGET_LIVE_SNAPSHOT_H
 
-#include <limits.h>
+#include "target/live/staleness.h"
+#include "target/snapshot.h"
 
-#include "files/root.h"
-#include "target/live/proc_memory.h"
-#include "target/mapping.h"
-
-/* The ways into a process, open for the length of one look at it. */
-struct locator {
-	int folder;
+struct live_snapshot {
+	struct snapshot snapshot;
+	int folder; /* in /proc, of a thread that has not exited */
 	pid_t tid;
-	struct memory memory;
-	struct process_root root;
+	struct proc_memory memory;
+	struct owned_root root;
 	char jail[PATH_MAX]; /* the root's path, with which paths in the maps begin; "" for "/" */
 	bool map_files_refused;
+
+	int maps;
+	struct staleness *staleness;
+	struct baseline baseline;
 };
 
-struct process;
+/* As target_open_snapshot(). */
+int live_snapshot_create(const struct process *process, struct staleness *staleness,
+			 struct mappings *mappings, struct snapshot **snapshot);
 
-/* locator_deinit() is safe after a failure. */
-int locator_init(struct locator *locator, const struct process *process);
-void locator_deinit(struct locator *locator);
+/* Opens the ways in, but reads no mappings. live_snapshot_deinit() is safe after a failure. */
+int live_snapshot_init(struct live_snapshot *live, const struct process *process);
+void live_snapshot_deinit(struct live_snapshot *live);
 
-/* What is known of one mapped file. */
-struct mapped_file {
-	const struct mapping *mapping;
-	const struct mapping *header; /* the one with its first bytes, or NULL */
-	char path[PATH_MAX];	      /* as the host would write it, with no " (deleted)" */
-	const char *inner_path;	      /* the part of it below the target's root */
-	bool deleted;
-	char shortfall[320]; /* why the image had to come from memory, or "" */
-};
-
-void locate_describe(const struct locator *locator, const struct mapping *mapping,
-		     const struct mapping *header, struct mapped_file *file);
-
-/* Gives the file's image. Fails with -ENOEXEC if it is not ELF, -EDOM if no longer mapped. */
-int locate_image(struct locator *locator, struct mapped_file *file, struct image **image);
+/* Its `struct snapshot_ops` for files, from snapshot_files.c. */
+void live_snapshot_name_file(const struct snapshot *snapshot, struct mapped_file *file);
+int live_snapshot_find_image(struct snapshot *snapshot, struct mapped_file *file,
+			     struct image **image);
+bool live_snapshot_name_leads_to(const struct snapshot *snapshot, const char *name,
+				 const struct image *image);
 
 /* Writes a path that leads the host to the file now. */
-int locate_path(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX]);
-
-/* Whether the process would get an image's file if it opened `name` now. */
-bool locate_name_leads_to(const struct locator *locator, const char *name,
-			  const struct image *image);
-
-/* Whether the target's memory has an image's headers and build ID, or cannot be read. */
-bool locate_agrees(const struct locator *locator, const struct mapped_file *file,
-		   const struct image *image);
+int live_snapshot_path(struct live_snapshot *live, const struct mapped_file *file,
+		       char path[PATH_MAX]);
 
 #endif

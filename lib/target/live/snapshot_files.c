@@ -1,6 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "target/live/locate.h"
-
+/*
+ * Finding and verifying the file behind a mapping of a live process. The order is:
+ *
+ *   1. /proc/PID/map_files, which needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE;
+ *   2. its path inside the target's root;
+ *   3. its path on the host, for what was loaded before a chroot;
+ *   4. /proc/PID/exe, for a deleted program;
+ *   5. /proc/PID/fd, for a deleted file or a memfd that the target still has open;
+ *   6. the dynamic symbols in the target's memory.
+ *
+ * A file is accepted only if it is the mapped inode and, where we may read the target's memory, has
+ * the headers and build ID that are there. The log has the reason for each refusal.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,71 +23,40 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "target/live/maps.h"
-#include "target/live/process.h"
+#include "target/live/snapshot.h"
 #include "target/memory_image.h"
 
 #define DELETED " (deleted)"
 #define NEWLINE "\\012"
-
-int locator_init(struct locator *locator, const struct process *process)
-{
-	locator->memory = (struct memory){ .fd = -1 };
-	locator->root.root.fd = -1;
-	locator->jail[0] = '\0';
-	locator->map_files_refused = false;
-	locator->folder = process_open_live(process, &locator->tid);
-	if (locator->folder < 0)
-		return locator->folder;
-
-	int error = memory_init(&locator->memory, locator->folder, locator->tid);
-	if (error_is_shortage(error))
-		return error;
-	if (error < 0)
-		log_line("%s; going by its maps alone", error_message());
-
-	error = process_root_init(&locator->root, locator->folder, locator->tid);
-	if (error == 0 && locator->root.root.fd >= 0) {
-		ssize_t length = readlinkat(locator->folder, "root", locator->jail, PATH_MAX - 1);
-		locator->jail[length > 1 ? length : 0] = '\0';
-	}
-	return error;
-}
-
-void locator_deinit(struct locator *locator)
-{
-	process_root_deinit(&locator->root);
-	memory_deinit(&locator->memory);
-	cleanup_close(&locator->folder);
-}
 
 static void map_files_entry(const struct mapping *mapping, char name[64])
 {
 	snprintf(name, 64, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 }
 
-static bool read_mapped_path(const struct locator *locator, const struct mapping *mapping,
+static bool read_mapped_path(const struct live_snapshot *live, const struct mapping *mapping,
 			     char path[PATH_MAX])
 {
 	char name[64];
 	map_files_entry(mapping, name);
-	ssize_t length = readlinkat(locator->folder, name, path, PATH_MAX - 1);
+	ssize_t length = readlinkat(live->folder, name, path, PATH_MAX - 1);
 	if (length > 0)
 		path[length] = '\0';
 	return length > 0;
 }
 
-static const char *below_jail(const struct locator *locator, const char *path)
+static const char *below_jail(const struct live_snapshot *live, const char *path)
 {
-	size_t jail = strlen(locator->jail);
+	size_t jail = strlen(live->jail);
 	bool jailed =
-		text_starts_with(path, locator->jail) && (path[jail] == '/' || path[jail] == '\0');
+		text_starts_with(path, live->jail) && (path[jail] == '/' || path[jail] == '\0');
 	return jailed ? path + jail : path;
 }
 
-static bool is_named_so(const struct locator *locator, const struct mapped_file *file)
+static bool is_named_so(const struct live_snapshot *live, const struct mapped_file *file)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = root_find(&locator->root.root, file->inner_path);
+	AUTO_CLOSE int fd = root_find(&live->root.root, file->inner_path);
 	return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == file->mapping->inode;
 }
 
@@ -86,68 +66,66 @@ static void restore_newlines(char *path)
 		memmove(at + 1, at + strlen(NEWLINE), strlen(at + strlen(NEWLINE)) + 1);
 }
 
-void locate_describe(const struct locator *locator, const struct mapping *mapping,
-		     const struct mapping *header, struct mapped_file *file)
+void live_snapshot_name_file(const struct snapshot *snapshot, struct mapped_file *file)
 {
-	file->mapping = mapping;
-	file->header = header;
-	file->shortfall[0] = '\0';
+	const struct live_snapshot *live = (const struct live_snapshot *)snapshot;
+	const struct mapping *mapping = file->mapping;
 	text_copy(file->path, sizeof(file->path), mapping->path);
 
 	/* The maps print a newline as \012, and do not escape a literal \012. The link is exact. */
 	bool ambiguous = strstr(mapping->path, NEWLINE) != NULL &&
-			 !read_mapped_path(locator, mapping, file->path);
-	file->inner_path = below_jail(locator, file->path);
-	if (ambiguous && !is_named_so(locator, file)) {
+			 !read_mapped_path(live, mapping, file->path);
+	file->inner_path = below_jail(live, file->path);
+	if (ambiguous && !is_named_so(live, file)) {
 		restore_newlines(file->path);
-		file->inner_path = below_jail(locator, file->path);
+		file->inner_path = below_jail(live, file->path);
 	}
 
-	file->deleted = text_ends_with(file->inner_path, DELETED) && !is_named_so(locator, file);
+	file->deleted = text_ends_with(file->inner_path, DELETED) && !is_named_so(live, file);
 	if (file->deleted)
 		file->path[strlen(file->path) - strlen(DELETED)] = '\0';
 }
 
 /* A file that may be the mapped one. Each way gives an O_PATH descriptor, or a negative errno. */
-typedef int way(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX]);
+typedef int way(struct live_snapshot *live, const struct mapped_file *file, char path[PATH_MAX]);
 
 /* This way cannot apply, which is not worth a line in the log. */
 #define NOT_TRIED (-ECANCELED)
 
-static int open_in_proc(const struct locator *locator, const char *name, char path[PATH_MAX])
+static int open_in_proc(const struct live_snapshot *live, const char *name, char path[PATH_MAX])
 {
-	snprintf(path, PATH_MAX, "/proc/%d/%s", locator->tid, name);
-	int fd = openat(locator->folder, name, O_PATH | O_CLOEXEC);
+	snprintf(path, PATH_MAX, "/proc/%d/%s", live->tid, name);
+	int fd = openat(live->folder, name, O_PATH | O_CLOEXEC);
 	return fd >= 0 ? fd : fail_errno("cannot open %s", path);
 }
 
-static int by_map_files(struct locator *locator, const struct mapped_file *file,
+static int by_map_files(struct live_snapshot *live, const struct mapped_file *file,
 			char path[PATH_MAX])
 {
-	if (locator->map_files_refused)
+	if (live->map_files_refused)
 		return NOT_TRIED;
 
 	char name[64];
 	map_files_entry(file->mapping, name);
-	int fd = open_in_proc(locator, name, path);
-	locator->map_files_refused = fd == -EPERM || fd == -EACCES;
+	int fd = open_in_proc(live, name, path);
+	live->map_files_refused = fd == -EPERM || fd == -EACCES;
 	return fd;
 }
 
-static int by_inner_path(struct locator *locator, const struct mapped_file *file,
+static int by_inner_path(struct live_snapshot *live, const struct mapped_file *file,
 			 char path[PATH_MAX])
 {
-	const struct root *root = &locator->root.root;
+	const struct root *root = &live->root.root;
 	if (file->deleted ||
 	    snprintf(path, PATH_MAX, "%s%s", root->prefix, file->inner_path) >= PATH_MAX)
 		return NOT_TRIED;
 	return root_find(root, file->inner_path);
 }
 
-static int by_host_path(struct locator *locator, const struct mapped_file *file,
+static int by_host_path(struct live_snapshot *live, const struct mapped_file *file,
 			char path[PATH_MAX])
 {
-	if (file->deleted || locator->root.root.fd < 0)
+	if (file->deleted || live->root.root.fd < 0)
 		return NOT_TRIED;
 	text_copy(path, PATH_MAX, file->path);
 	return root_find(HOST_ROOT, file->path);
@@ -160,18 +138,18 @@ static bool leads_to_inode(int folder, const char *name, const struct mapping *m
 	       S_ISREG(status.st_mode);
 }
 
-static int by_exe(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX])
+static int by_exe(struct live_snapshot *live, const struct mapped_file *file, char path[PATH_MAX])
 {
-	if (!leads_to_inode(locator->folder, "exe", file->mapping))
+	if (!leads_to_inode(live->folder, "exe", file->mapping))
 		return NOT_TRIED;
-	return open_in_proc(locator, "exe", path);
+	return open_in_proc(live, "exe", path);
 }
 
 /* Links are compared as text first: a stat() of whatever the target has open could hang. */
-static int by_descriptor(struct locator *locator, const struct mapped_file *file,
+static int by_descriptor(struct live_snapshot *live, const struct mapped_file *file,
 			 char path[PATH_MAX])
 {
-	int fd = openat(locator->folder, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = openat(live->folder, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 && errno == EACCES)
 		return NOT_TRIED;
 	DIR *dir = fd >= 0 ? fdopendir(fd) : NULL;
@@ -188,7 +166,7 @@ static int by_descriptor(struct locator *locator, const struct mapped_file *file
 		    leads_to_inode(fd, entry->d_name, file->mapping)) {
 			char name[32];
 			snprintf(name, sizeof(name), "fd/%.16s", entry->d_name);
-			found = open_in_proc(locator, name, path);
+			found = open_in_proc(live, name, path);
 		}
 	}
 	closedir(dir);
@@ -205,13 +183,10 @@ static int find_own_mapping(uint64_t addr, struct mapping *mapping)
 	if (maps_query(maps, addr, mapping) == 0)
 		return 0;
 
-	struct layout *layout;
-	int error = layout_create(&layout);
-	if (error == 0)
-		error = maps_read(maps, layout);
-	const struct mapping *found = error == 0 ? layout_mapping_at(layout, addr) : NULL;
+	CLEANUP(mappings_deinit) struct mappings ours = { 0 };
+	int error = maps_read(maps, &ours);
+	const struct mapping *found = error == 0 ? mappings_at(&ours, addr) : NULL;
 	*mapping = found != NULL ? *found : (struct mapping){ 0 };
-	layout_destroy(layout);
 	return error;
 }
 
@@ -244,41 +219,31 @@ static int check_identity(int path_fd, const char *path, const struct mapping *m
 }
 
 /* Returns an O_PATH descriptor of the mapped inode. */
-static int follow(way *find, struct locator *locator, const struct mapped_file *file,
+static int follow(way *find, struct live_snapshot *live, const struct mapped_file *file,
 		  char path[PATH_MAX])
 {
-	AUTO_CLOSE int fd = find(locator, file, path);
+	AUTO_CLOSE int fd = find(live, file, path);
 	int error = fd >= 0 ? check_identity(fd, path, file->mapping) : fd;
 	return error < 0 ? error : take_fd(&fd);
 }
 
-bool locate_agrees(const struct locator *locator, const struct mapped_file *file,
-		   const struct image *image)
-{
-	unsigned char bytes[IMAGE_PREFIX_SIZE];
-	if (file->header == NULL ||
-	    !memory_read(&locator->memory, file->header->start, bytes, sizeof(bytes)))
-		return true;
-	return image_has_prefix(image, bytes);
-}
-
-static int try_way(way *find, struct locator *locator, const struct mapped_file *file,
+static int try_way(way *find, struct live_snapshot *live, const struct mapped_file *file,
 		   struct image **result)
 {
 	char path[PATH_MAX];
-	AUTO_CLOSE int fd = follow(find, locator, file, path);
+	AUTO_CLOSE int fd = follow(find, live, file, path);
 	if (fd < 0)
 		return fd;
 
 	/* The pin looks for the file again by this name, which should outlast the mapping. */
 	char lasting[PATH_MAX + 32];
-	snprintf(lasting, sizeof(lasting), "%s%s", locator->root.prefix, file->inner_path);
+	snprintf(lasting, sizeof(lasting), "%s%s", live->root.prefix, file->inner_path);
 	AUTO_IMAGE struct image *image = NULL;
 	int error =
 		root_image_of(fd, find == by_map_files && !file->deleted ? lasting : path, &image);
 	if (error < 0)
 		return error;
-	if (!locate_agrees(locator, file, image))
+	if (!snapshot_agrees_with(&live->snapshot, file, image))
 		return fail(ESTALE, "%s differs from what the process has in memory", path);
 
 	log_line("%s: using %s", file->path, path);
@@ -287,55 +252,57 @@ static int try_way(way *find, struct locator *locator, const struct mapped_file 
 }
 
 /* Memory has no name: what was read there is the file's only if the file is still there. */
-static bool is_still_mapped(const struct locator *locator, const struct mapped_file *file,
+static bool is_still_mapped(const struct live_snapshot *live, const struct mapped_file *file,
 			    const struct image *image)
 {
 	char path[PATH_MAX];
-	if (!read_mapped_path(locator, file->header, path))
+	if (!read_mapped_path(live, file->header, path))
 		/* The link may be closed to us, and cannot hold a path beyond PATH_MAX. */
-		return errno != ENOENT && locate_agrees(locator, file, image);
+		return errno != ENOENT && snapshot_agrees_with(&live->snapshot, file, image);
 	if (!text_starts_with(path, file->path))
 		return false;
 	const char *rest = path + strlen(file->path);
 	return (rest[0] == '\0' || strcmp(rest, DELETED) == 0) &&
-	       locate_agrees(locator, file, image);
+	       snapshot_agrees_with(&live->snapshot, file, image);
 }
 
-static int rebuild_image(const struct locator *locator, const struct mapped_file *file,
+static int rebuild_image(const struct live_snapshot *live, const struct mapped_file *file,
 			 struct image **result)
 {
 	AUTO_IMAGE struct image *image = NULL;
-	int error = memory_image_rebuild(&locator->memory, file->header, &image);
+	int error = memory_image_rebuild(&live->snapshot.memory, file->header, &image);
 	if (error < 0)
 		return error;
-	if (!is_still_mapped(locator, file, image))
+	if (!is_still_mapped(live, file, image))
 		return fail(EDOM, "it was unloaded meanwhile");
 	*result = TAKE(image);
 	return 0;
 }
 
-int locate_image(struct locator *locator, struct mapped_file *file, struct image **image)
+int live_snapshot_find_image(struct snapshot *snapshot, struct mapped_file *file,
+			     struct image **image)
 {
+	struct live_snapshot *live = (struct live_snapshot *)snapshot;
 	char refusal[256] = "its file is deleted";
 	for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
-		int error = try_way(ways[i], locator, file, image);
+		int error = try_way(ways[i], live, file, image);
 		if (error == 0 || error_is_shortage(error))
 			return error;
 		if (error == NOT_TRIED)
 			continue;
 
 		log_line("%s: %s", file->path, error_message());
-		if (!locator->map_files_refused || ways[i] != by_map_files)
+		if (!live->map_files_refused || ways[i] != by_map_files)
 			text_copy(refusal, sizeof(refusal), error_message());
-		if (error == -ENOEXEC && locator->memory.fd < 0)
+		if (error == -ENOEXEC && live->memory.fd < 0)
 			return error;
 		if (error == -ENOEXEC)
 			break;
 	}
-	if (locator->memory.fd < 0 || file->header == NULL)
+	if (live->memory.fd < 0 || file->header == NULL)
 		return fail(ENOENT, "%s, and its headers cannot be read from memory", refusal);
 
-	int error = rebuild_image(locator, file, image);
+	int error = rebuild_image(live, file, image);
 	if (error < 0)
 		return error == -ENOMEM ? error
 					: fail(-error, "%s, and %s", refusal, error_message());
@@ -346,31 +313,33 @@ int locate_image(struct locator *locator, struct mapped_file *file, struct image
 	return 0;
 }
 
-int locate_path(struct locator *locator, const struct mapped_file *file, char path[PATH_MAX])
+int live_snapshot_path(struct live_snapshot *live, const struct mapped_file *file,
+		       char path[PATH_MAX])
 {
 	/* The plainest first, since a person may read it, and it may outlast the process. */
 	static way *const plainest_first[] = { by_host_path, by_inner_path, by_exe, by_map_files,
 					       by_descriptor };
 	for (size_t i = 0; i < ARRAY_LEN(plainest_first); i++) {
-		AUTO_CLOSE int fd = follow(plainest_first[i], locator, file, path);
+		AUTO_CLOSE int fd = follow(plainest_first[i], live, file, path);
 		if (fd >= 0 || error_is_shortage(fd))
 			return MIN(fd, 0);
 	}
 	return fail(ENOENT, "no path leads to %s", file->path);
 }
 
-bool locate_name_leads_to(const struct locator *locator, const char *name,
-			  const struct image *image)
+bool live_snapshot_name_leads_to(const struct snapshot *snapshot, const char *name,
+				 const struct image *image)
 {
+	const struct live_snapshot *live = (const struct live_snapshot *)snapshot;
 	char folder[PATH_MAX] = "";
-	if (name[0] != '/' && readlinkat(locator->folder, "cwd", folder, PATH_MAX - 1) < 0)
+	if (name[0] != '/' && readlinkat(live->folder, "cwd", folder, PATH_MAX - 1) < 0)
 		return false;
 
 	char path[PATH_MAX];
-	if (snprintf(path, sizeof(path), "%s/%s", below_jail(locator, folder), name) >= PATH_MAX)
+	if (snprintf(path, sizeof(path), "%s/%s", below_jail(live, folder), name) >= PATH_MAX)
 		return false;
 
 	struct stat status;
-	AUTO_CLOSE int fd = root_find(&locator->root.root, path);
+	AUTO_CLOSE int fd = root_find(&live->root.root, path);
 	return fd >= 0 && fstat(fd, &status) == 0 && pinned_file_is_of(&image->pinned, &status);
 }

@@ -8,7 +8,7 @@
 #include "target/live/maps.h"
 #include "target/live/status.h"
 
-/* Up to here, a survey costs under a millisecond. */
+/* Up to here, a scan costs under a millisecond. */
 #define FEW_MAPPINGS 1000
 
 /*
@@ -27,8 +27,8 @@
 /* Nanoseconds until a page that has been missed before is worth another guess. */
 #define DOUBT_AGAIN 10000000
 
-/* When the parts of a layout were last found to be right, on clock_now()'s clock. */
-struct layout_checks {
+/* When the mappings and gaps of a scan were last found to be right, on clock_now()'s clock. */
+struct scan_checks {
 	struct baseline baseline;
 	uint64_t next_guess_at;
 	_Atomic uint64_t all;
@@ -84,7 +84,7 @@ static int read_data_size(int fd, void *arg)
 }
 
 /* After a failure a size is 0, which no check agrees with. */
-struct baseline staleness_before_survey(const struct staleness *staleness)
+struct baseline staleness_before_scan(const struct staleness *staleness)
 {
 	struct baseline baseline = { .time = clock_now() };
 	kept_file_ask_once(&staleness->stat, read_counters, &baseline);
@@ -92,38 +92,28 @@ struct baseline staleness_before_survey(const struct staleness *staleness)
 	return baseline;
 }
 
-static bool have_same_modules(const struct layout *a, const struct layout *b)
+int staleness_after_scan(struct staleness *staleness, const struct baseline *baseline,
+			 const struct mappings *mappings, bool modules_changed,
+			 struct scan_checks **result)
 {
-	if (a->modules.count != b->modules.count)
-		return false;
-	for (size_t i = 0; i < a->modules.count; i++) {
-		if (a->modules.items[i] != b->modules.items[i])
-			return false;
-	}
-	return true;
-}
-
-int staleness_after_survey(struct staleness *staleness, const struct baseline *baseline,
-			   const struct layout *previous, struct layout *layout)
-{
-	struct layout_checks *checks =
-		calloc(1, sizeof(*checks) + (2 * layout->mappings.count + 1) * sizeof(checks->all));
+	struct scan_checks *checks =
+		calloc(1, sizeof(*checks) + (2 * mappings->count + 1) * sizeof(checks->all));
 	if (checks == NULL)
 		return fail_memory();
 
 	uint64_t now = clock_now();
 	checks->baseline = *baseline;
 	checks->next_guess_at = now + (now - baseline->time) * PATIENCE;
-	layout->checks = checks;
+	*result = checks;
 
-	if (previous != NULL && !have_same_modules(layout, previous))
+	if (modules_changed)
 		staleness->guesses = 0;
 	return 0;
 }
 
-static bool is_small(const struct layout *layout)
+static bool is_small(const struct last_scan *scan)
 {
-	return layout->mappings.count <= FEW_MAPPINGS;
+	return scan->mappings->count <= FEW_MAPPINGS;
 }
 
 /* Whether an earlier check answers for this call. */
@@ -151,21 +141,21 @@ static uint64_t time_of_check(struct staleness *staleness, uint64_t started)
 }
 
 /*
- * A guess is a survey of a process whose size is the same. It finds a library that has taken the
+ * A guess is a scan of a process whose size is the same. It finds a library that has taken the
  * place of an equally large one. In a busy process every miss would call for one, nearly all in
  * vain.
  */
-static bool may_guess(struct staleness *staleness, const struct layout *layout, uint64_t now)
+static bool may_guess(struct staleness *staleness, const struct last_scan *scan, uint64_t now)
 {
 	if (staleness->guesses >= FREE_GUESSES)
-		return now >= layout->checks->next_guess_at;
+		return now >= scan->checks->next_guess_at;
 	staleness->guesses++;
 	return true;
 }
 
 /*
  * A loader takes all the room for a library first, and maps its writable segment there last. So if
- * a survey fell in between, the rest of the load leaves the process's size as it is, but not this.
+ * a scan fell in between, the rest of the load leaves the process's size as it is, but not this.
  */
 static bool data_size_differs(struct staleness *staleness, const struct baseline *then,
 			      uint64_t now)
@@ -176,35 +166,34 @@ static bool data_size_differs(struct staleness *staleness, const struct baseline
 }
 
 /* `in_doubt` says that the miss may be due to a change that takes no page fault. */
-static bool check_all(struct staleness *staleness, const struct layout *layout, bool in_doubt,
+static bool check_all(struct staleness *staleness, const struct last_scan *scan, bool in_doubt,
 		      struct misses *misses)
 {
-	const struct baseline *then = &layout->checks->baseline;
+	const struct baseline *then = &scan->checks->baseline;
 	struct baseline now = { .time = clock_now() };
 	if (kept_file_ask(&staleness->stat, now.time, read_counters, &now) < 0 ||
 	    now.size != then->size)
 		return true;
 	if ((in_doubt || now.faults != then->faults) &&
-	    (may_guess(staleness, layout, now.time) ||
-	     data_size_differs(staleness, then, now.time)))
+	    (may_guess(staleness, scan, now.time) || data_size_differs(staleness, then, now.time)))
 		return true;
 
-	layout->checks->all = time_of_check(staleness, now.time);
+	scan->checks->all = time_of_check(staleness, now.time);
 	misses->all_checked = true;
 	return false;
 }
 
-bool may_be_stale(struct staleness *staleness, const struct layout *layout, enum miss_kind kind,
+bool may_be_stale(struct staleness *staleness, const struct last_scan *scan, enum miss_kind kind,
 		  struct misses *misses)
 {
-	if (kind == MISS_ANY && (is_small(layout) || clock_now() >= layout->checks->next_guess_at))
+	if (kind == MISS_ANY && (is_small(scan) || clock_now() >= scan->checks->next_guess_at))
 		return true;
-	if (misses->all_checked || is_recent(staleness, layout->checks->all, kind, misses))
+	if (misses->all_checked || is_recent(staleness, scan->checks->all, kind, misses))
 		return false;
-	return check_all(staleness, layout, false, misses);
+	return check_all(staleness, scan, false, misses);
 }
 
-/* The mapping of a layout at an address, or else the gap between two. */
+/* The mapping of a scan at an address, or else the gap between two. */
 struct part {
 	uint64_t addr;
 	const struct mapping *mapping; /* or NULL */
@@ -212,16 +201,16 @@ struct part {
 	_Atomic uint64_t *checked_at;
 };
 
-static struct part part_at(const struct layout *layout, uint64_t addr)
+static struct part part_at(const struct last_scan *scan, uint64_t addr)
 {
-	const struct mapping *all = layout->mappings.items;
-	size_t next = VECTOR_BOUNDARY(&layout->mappings, mapping, mapping->end <= addr);
-	uint64_t next_start = next < layout->mappings.count ? all[next].start : UINT64_MAX;
-	bool is_mapped = next < layout->mappings.count && addr >= next_start;
+	const struct mapping *all = scan->mappings->items;
+	size_t next = VECTOR_BOUNDARY(scan->mappings, mapping, mapping->end <= addr);
+	uint64_t next_start = next < scan->mappings->count ? all[next].start : UINT64_MAX;
+	bool is_mapped = next < scan->mappings->count && addr >= next_start;
 	return (struct part){ addr,
 			      is_mapped ? &all[next] : NULL,
 			      { next > 0 ? all[next - 1].end : 0, next_start },
-			      &layout->checks->parts[2 * next + is_mapped] };
+			      &scan->checks->parts[2 * next + is_mapped] };
 }
 
 enum verdict {
@@ -286,9 +275,9 @@ static bool is_heap_or_stack(const struct mapping *mapping)
 }
 
 /* The loader may have been in the middle of making an object of this file. */
-static bool may_be_half_loaded(const struct layout *layout, const struct mapping *mapping)
+static bool may_be_half_loaded(const struct last_scan *scan, const struct mapping *mapping)
 {
-	return layout->unsettled && mapping != NULL && mapping->inode != 0;
+	return scan->unsettled && mapping != NULL && mapping->inode != 0;
 }
 
 static bool is_new_page(struct staleness *staleness, uint64_t addr)
@@ -297,18 +286,18 @@ static bool is_new_page(struct staleness *staleness, uint64_t addr)
 	return atomic_exchange(&staleness->last_page, page) != page;
 }
 
-bool may_be_stale_at(struct staleness *staleness, const struct layout *layout, uint64_t addr,
+bool may_be_stale_at(struct staleness *staleness, const struct last_scan *scan, uint64_t addr,
 		     enum miss_kind kind, struct misses *misses)
 {
 	if (misses->all_checked && kind == MISS_OBJECT)
 		return false;
 
-	struct part part = part_at(layout, addr);
+	struct part part = part_at(scan, addr);
 	if (kind == MISS_OBJECT && is_heap_or_stack(part.mapping))
 		return false;
 
 	bool asks_kernel =
-		!staleness->cannot_query && (misses->queries < FEW_QUERIES || !is_small(layout));
+		!staleness->cannot_query && (misses->queries < FEW_QUERIES || !is_small(scan));
 	if (asks_kernel) {
 		int verdict = PART_IS_SAME;
 		if (!is_recent(staleness, *part.checked_at, kind, misses)) {
@@ -317,14 +306,14 @@ bool may_be_stale_at(struct staleness *staleness, const struct layout *layout, u
 		}
 		if (verdict == ADDR_HAS_CHANGED)
 			return true;
-		if (verdict >= 0 && !may_be_half_loaded(layout, part.mapping))
+		if (verdict >= 0 && !may_be_half_loaded(scan, part.mapping))
 			return false;
 	}
 
 	/* Memory that has only moved leaves the size as it was, and takes no page fault. */
 	if (kind != MISS_MAPPING)
-		return may_be_stale(staleness, layout, kind, misses);
+		return may_be_stale(staleness, scan, kind, misses);
 	bool in_doubt = is_new_page(staleness, addr) ||
-			clock_now() >= layout->checks->next_guess_at + DOUBT_AGAIN;
-	return check_all(staleness, layout, in_doubt, misses);
+			clock_now() >= scan->checks->next_guess_at + DOUBT_AGAIN;
+	return check_all(staleness, scan, in_doubt, misses);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Whether a miss is worth a new survey of the process. A profiler misses all the time, and a survey
+ * Whether a miss is worth a new scan of the process. A profiler misses all the time, and a scan
  * takes a hundred system calls or more. A check takes one:
  *
  * - For an address, PROCMAP_QUERY (Linux 6.11) tells whether its mapping or its gap is as it was.
@@ -12,7 +12,7 @@
 #ifndef TARGET_LIVE_STALENESS_H
 #define TARGET_LIVE_STALENESS_H
 
-#include "space/layout.h"
+#include "target/changes.h"
 #include "target/live/kept_file.h"
 
 struct staleness {
@@ -30,7 +30,7 @@ struct staleness {
 void staleness_init(struct staleness *staleness, const struct process *process);
 void staleness_deinit(struct staleness *staleness);
 
-/* What is known of a process just before a survey. */
+/* What is known of a process just before a scan. */
 struct baseline {
 	uint64_t time;
 	uint64_t size;
@@ -38,29 +38,17 @@ struct baseline {
 	uint64_t data_size; /* of its private, writable memory */
 };
 
-struct baseline staleness_before_survey(const struct staleness *staleness);
+struct baseline staleness_before_scan(const struct staleness *staleness);
 
-/* Prepares a new layout for the checks below. `previous` may be NULL. */
-int staleness_after_survey(struct staleness *staleness, const struct baseline *baseline,
-			   const struct layout *previous, struct layout *layout);
+/* Gives the notes that the checks below need, as snapshot_finish() does. */
+int staleness_after_scan(struct staleness *staleness, const struct baseline *baseline,
+			 const struct mappings *mappings, bool modules_changed,
+			 struct scan_checks **checks);
 
-/* What a call has missed, which sets how small a change it must notice. */
-enum miss_kind {
-	MISS_OBJECT,  /* a library, which takes a dlopen() to come */
-	MISS_MAPPING, /* any memory, which takes one mmap() */
-	MISS_ANY      /* an mprotect() or a dlclose() matters too, and is worth a small survey */
-};
-
-/* The misses of one call so far. All zeroes is none. */
-struct misses {
-	uint64_t first_at;
-	unsigned queries;
-	bool all_checked;
-};
-
-bool may_be_stale(struct staleness *staleness, const struct layout *layout, enum miss_kind kind,
+/* target_may_have_changed(), anywhere or at one address. */
+bool may_be_stale(struct staleness *staleness, const struct last_scan *scan, enum miss_kind kind,
 		  struct misses *misses);
-bool may_be_stale_at(struct staleness *staleness, const struct layout *layout, uint64_t addr,
+bool may_be_stale_at(struct staleness *staleness, const struct last_scan *scan, uint64_t addr,
 		     enum miss_kind kind, struct misses *misses);
 
 #endif

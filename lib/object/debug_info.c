@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "object/debug_info.h"
+
+static int create(struct object_file *object, void **data)
+{
+	struct units *units = NULL;
+	int error = units_create(object_image(object), object_debug_image(object), &units);
+	*data = units;
+	return error;
+}
+
+static void destroy(void *units)
+{
+	units_destroy(units);
+}
+
+static size_t memory(const void *units)
+{
+	return ((const struct units *)units)->memory;
+}
+
+static const struct lazy_part units_part = { create, destroy, memory };
+
+int object_units(struct object_file *object, const struct dwarf_finder *finder,
+		 struct units **units)
+{
+	void *data;
+	int error = object_lazy_part(object, &units_part, &data);
+	if (error < 0)
+		return error;
+	*units = data;
+	return units_find_common(*units, finder);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A running process as a target, through /proc. It needs no ptrace, but can be given a tracer. */
+#ifndef TARGET_LIVE_LIVE_H
+#define TARGET_LIVE_LIVE_H
+
+#include "target/live/process.h"
+#include "target/target.h"
+
+/* Fails, saying which, for a missing pid, a kernel thread, a zombie and one we may not read. */
+int live_target_create(pid_t pid, struct target **target);
+
+/* The calls below take only what live_target_create() gave. */
+
+const struct process *live_target_process(const struct target *target);
+
+/* Only a tracer knows where its traps are, and can get a thread's registers. */
+struct tracer {
+	ssize_t (*read)(struct tracer *tracer, uint64_t addr, void *buffer, size_t size);
+	int (*get_regs)(struct tracer *tracer, pid_t tid, struct proc_regs *regs);
+};
+
+/* From now on target_read() and target_get_regs() go through `tracer`. NULL ends that. */
+void live_target_set_tracer(struct target *target, struct tracer *tracer);
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A reader of a target's memory. It is a small value that owns nothing. Parsers of what lies in a
+ * target (the link map, loaded ELF headers) take one, and so work for every kind of target.
+ */
+#ifndef TARGET_MEMORY_H
+#define TARGET_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct memory {
+	/* Reads as far as it can, and gives the count or a negative errno. NULL if nothing can be.
+	 */
+	ssize_t (*read)(void *source, uint64_t addr, void *buffer, size_t size);
+	void *source;
+	size_t word_size; /* of the target's pointers */
+};
+
+/* Under Yama we may read the maps of a process and not its memory, so callers must do without. */
+static inline bool memory_is_readable(const struct memory *memory)
+{
+	return memory->read != NULL;
+}
+
+/* Whether all `size` bytes could be read. */
+bool memory_read(const struct memory *memory, uint64_t addr, void *buffer, size_t size);
+
+/* Reads at most 8 words of the target's size. */
+bool memory_read_words(const struct memory *memory, uint64_t addr, uint64_t *words, size_t count);
+
+/* Gives "" for a string that cannot be read or does not fit. */
+void memory_read_string(const struct memory *memory, uint64_t addr, char *buffer, size_t size);
+
+#endif

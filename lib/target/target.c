@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "target/target.h"
+
+#include "base/error.h"
+
+static int fail_no_process(void)
+{
+	return fail(ESRCH, "this handle has no process");
+}
+
+void target_destroy(struct target *target)
+{
+	if (target != NULL)
+		target->ops->destroy(target);
+}
+
+int target_open_snapshot(struct target *target, struct mappings *mappings,
+			 struct snapshot **snapshot)
+{
+	return target->ops->open_snapshot(target, mappings, snapshot);
+}
+
+int target_need_process(const struct target *target)
+{
+	return target->pid != 0 ? 0 : fail_no_process();
+}
+
+ssize_t target_read(struct target *target, uint64_t addr, void *buffer, size_t size)
+{
+	if (!target_has_memory(target))
+		return fail_no_process();
+	return size != 0 ? target->ops->read(target, addr, buffer, size) : 0;
+}
+
+static ssize_t read_memory(void *target, uint64_t addr, void *buffer, size_t size)
+{
+	return target_read(target, addr, buffer, size);
+}
+
+struct memory target_memory(struct target *target, size_t word_size)
+{
+	return (struct memory){ target_has_memory(target) ? read_memory : NULL, target, word_size };
+}
+
+ssize_t target_threads(struct target *target, pid_t *tids, size_t max)
+{
+	return target->ops->threads != NULL ? target->ops->threads(target, tids, max)
+					    : fail_no_process();
+}
+
+bool target_has_exited(struct target *target)
+{
+	return target_can_change(target) && target_threads(target, NULL, 0) == -ESRCH;
+}
+
+int target_get_regs(struct target *target, pid_t tid, struct proc_regs *regs)
+{
+	return target->ops->get_regs != NULL ? target->ops->get_regs(target, tid, regs)
+					     : fail_no_process();
+}
+
+int target_refuse_control(const struct target *target)
+{
+	return target->ops->refuse_control != NULL ? target->ops->refuse_control(target)
+						   : fail_no_process();
+}
+
+int target_open_root(struct target *target, struct owned_root *root)
+{
+	root->root = *HOST_ROOT;
+	return target->ops->open_root != NULL ? target->ops->open_root(target, root) : 0;
+}
+
+int target_mapping_path(struct target *target, const struct mapping *mapping, char path[PATH_MAX])
+{
+	return target->ops->mapping_path != NULL
+		       ? target->ops->mapping_path(target, mapping, path)
+		       : fail(ENOENT, "no path leads to %s", mapping->path);
+}
+
+int target_open_perf_map(struct target *target, struct perf_map_search *search)
+{
+	return target->ops->open_perf_map != NULL ? target->ops->open_perf_map(target, search)
+						  : -ENOENT;
+}

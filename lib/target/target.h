@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A target is what a handle looks at: a live process, a core file, or a file that is not run. All
+ * that the folders above know of its mappings, memory, files, threads and registers comes through
+ * here, and they never ask which kind it is.
+ *
+ * A space owns its target. Any thread may make these calls. A kind of target is a folder with one
+ * `struct target_ops`, and a structure that starts with a `struct target`.
+ */
+#ifndef TARGET_TARGET_H
+#define TARGET_TARGET_H
+
+#include <libproc_ext.h>
+
+#include "files/root.h"
+#include "target/changes.h"
+#include "target/perf_map_search.h"
+#include "target/snapshot.h"
+
+struct target {
+	const struct target_ops *ops;
+	pid_t pid; /* 0 if it never was a process */
+	int state; /* what proc_state() gives unless a controller knows better */
+};
+
+/*
+ * Each is described at the target_*() call of its name. All but the first two may be NULL, for a
+ * target that has no such thing.
+ */
+struct target_ops {
+	void (*destroy)(struct target *target);
+	int (*open_snapshot)(struct target *target, struct mappings *mappings,
+			     struct snapshot **snapshot);
+
+	ssize_t (*read)(struct target *target, uint64_t addr, void *buffer, size_t size);
+	ssize_t (*threads)(struct target *target, pid_t *tids, size_t max);
+	int (*get_regs)(struct target *target, pid_t tid, struct proc_regs *regs);
+	int (*refuse_control)(const struct target *target);
+
+	int (*open_root)(struct target *target, struct owned_root *root);
+	int (*mapping_path)(struct target *target, const struct mapping *mapping,
+			    char path[PATH_MAX]);
+	int (*open_perf_map)(struct target *target, struct perf_map_search *search);
+
+	bool (*may_have_changed)(struct target *target, const struct last_scan *scan,
+				 const struct miss *miss, struct misses *misses);
+};
+
+/* Accepts NULL. */
+void target_destroy(struct target *target);
+
+/* Fills the empty `mappings`, which stay the caller's and must outlast the snapshot. */
+int target_open_snapshot(struct target *target, struct mappings *mappings,
+			 struct snapshot **snapshot);
+
+/* Fails with -ESRCH for a target that never was a process. */
+int target_need_process(const struct target *target);
+
+/*
+ * Reads memory as far as it is mapped, as it would be without our breakpoints. Returns the count,
+ * or a negative errno if not even the first byte can be read.
+ */
+ssize_t target_read(struct target *target, uint64_t addr, void *buffer, size_t size);
+
+static inline bool target_has_memory(const struct target *target)
+{
+	return target->ops->read != NULL;
+}
+
+/* Returns a reader that calls target_read(). */
+struct memory target_memory(struct target *target, size_t word_size);
+
+/* Stores at most `max` ids of threads that have not exited, and returns how many there are. */
+ssize_t target_threads(struct target *target, pid_t *tids, size_t max);
+
+/* Whether it was running when it was opened, and has exited since. */
+bool target_has_exited(struct target *target);
+
+/* Gives the registers of a thread that stands still. A `tid` of 0 is the one that caused that. */
+int target_get_regs(struct target *target, pid_t tid, struct proc_regs *regs);
+
+/* Always fails, with the reason why a handle that has no controller cannot run or change it. */
+int target_refuse_control(const struct target *target);
+
+/* Opens the folder under which its paths lie. Call owned_root_deinit() also after a failure. */
+int target_open_root(struct target *target, struct owned_root *root);
+
+/* Writes a path by which the kernel can open a mapping's file now; or gives -ENOENT. */
+int target_mapping_path(struct target *target, const struct mapping *mapping, char path[PATH_MAX]);
+
+/* Returns a descriptor of its perf map, which lies at `search->path`; -ENOENT; or a shortage. */
+int target_open_perf_map(struct target *target, struct perf_map_search *search);
+
+/* Whether a second snapshot could ever differ from the first. */
+static inline bool target_can_change(const struct target *target)
+{
+	return target->ops->may_have_changed != NULL;
+}
+
+/* Whether a lookup that missed is worth a new snapshot. It is far cheaper than taking one. */
+static inline bool target_may_have_changed(struct target *target, const struct last_scan *scan,
+					   const struct miss *miss, struct misses *misses)
+{
+	return target_can_change(target) &&
+	       target->ops->may_have_changed(target, scan, miss, misses);
+}
+
+#endif
