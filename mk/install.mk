@@ -10,6 +10,7 @@ LDCONFIG ?= /sbin/ldconfig
 ARCHIVE ?= libproc-$(VERSION).tar.gz
 
 HEADERS := $(wildcard include/*.h compat/*.h)
+SUBJECT_HEADERS := $(wildcard include/libproc/*.h)
 PAGES := $(wildcard docs/man/*.[1-9])
 PC_FILES := libproc.pc libproc-compat.pc
 SHARED_FILE := libproc.so.$(VERSION)
@@ -36,6 +37,7 @@ install: all
 		ln -sf $(SONAME) libproc.so && ln -sf libproc.so librtld_db.so && \
 		ln -sf libproc.a librtld_db.a
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' $(HEADERS)
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/libproc' $(SUBJECT_HEADERS)
 	install -D -m 644 tools/proctool.bash '$(DESTDIR)$(COMPLETIONS)/proctool'
 	@for file in $(PC_FILES); do $(PC_SUBSTITUTE) $$file.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/'$$file || exit; done
@@ -44,7 +46,8 @@ install: all
 
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/proctool' '$(DESTDIR)$(COMPLETIONS)/proctool' \
-		$(foreach file,$(notdir $(HEADERS)),'$(DESTDIR)$(INCLUDEDIR)/$(file)') \
+		$(foreach file,$(notdir $(HEADERS)) $(SUBJECT_HEADERS:include/%=%), \
+			'$(DESTDIR)$(INCLUDEDIR)/$(file)') \
 		$(foreach file,$(SHARED_FILE) $(SONAME) libproc.so libproc.a librtld_db.so \
 			librtld_db.a $(PC_FILES:%=pkgconfig/%),'$(DESTDIR)$(LIBDIR)/$(file)')
 	@scripts/manual uninstall '$(DESTDIR)$(MANDIR)' $(PAGES)

@@ -31,13 +31,13 @@ TEST(each_header_stands_alone_in_c99_and_cxx)
 	static const char *const compilers[] = { "gcc -std=c99 -xc", "clang -std=c99 -xc",
 						 "g++ -std=c++11 -xc++",
 						 "clang++ -std=c++17 -xc++" };
-	static const char *const headers[] = { "libproc.h", "libproc_ext.h", "rtld_db.h",
-					       "libproc_compat.h" };
 	install();
 	const char *flags = sh("pkg-config --cflags libproc-compat");
-	for (size_t i = 0; i < COUNT(headers); i++) {
+	char *headers = format("%s", sh("cd prefix/include && echo *.h libproc/*.h"));
+	REQUIRE_CONTAINS(headers, "libproc/stacks.h");
+	for (const char *header; (header = strsep(&headers, " ")) != NULL;) {
 		sh("printf '#define Lmid_t long\\n#include <%s>\\n#include <%s>\\n' >alone.c",
-		   headers[i], headers[i]);
+		   header, header);
 		for (size_t j = 0; j < COUNT(compilers); j++)
 			sh("%s " STRICT " -fsyntax-only %s alone.c", compilers[j], flags);
 	}

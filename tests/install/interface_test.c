@@ -6,7 +6,7 @@
 #define DECLARED                                                                                   \
 	"echo '#include <libproc_ext.h>' | "                                                       \
 	"gcc -I\"$SOURCE_DIR/include\" -fsyntax-only -aux-info prototypes -xc - && "               \
-	"sed -nE 's,^/\\* .*/(libproc|libproc_ext|rtld_db)\\.h:[^(]*[ *](\\w+) \\(.*,\\2,p' "      \
+	"sed -nE 's,^/\\* .*/(libproc|libproc/\\w+|rtld_db)\\.h:[^(]*[ *](\\w+) \\(.*,\\2,p' "     \
 	"prototypes"
 
 static void require_same_as_headers(const char *listing)
