@@ -16,8 +16,8 @@ struct frame_abi {
 	uint64_t preserved; /* a bit for each that a call leaves as it was */
 };
 
-/* Returns the ABI of programs with this word size, or NULL. */
-const struct frame_abi *frame_abi_for(size_t word_size);
+extern const struct frame_abi x86_64_frames;
+extern const struct frame_abi i386_frames;
 
 /* A stopped thread's memory. */
 struct frame_memory {

@@ -3,6 +3,7 @@
 #ifndef SPACE_LAYOUT_H
 #define SPACE_LAYOUT_H
 
+#include "arch/arch.h"
 #include "space/module.h"
 #include "target/auxv.h"
 #include "target/changes.h"
@@ -27,13 +28,14 @@ struct layout {
 	struct scan_checks *checks;	     /* the target's; the one part that changes */
 	struct module *listed_loader;	     /* one of `modules`, if the loader has no address */
 
-	size_t word_size;      /* of the program: 4 or 8 */
-	uint64_t entry_addr;   /* where the program starts */
-	uint64_t loader_addr;  /* some address in the loader, or in a program that is its own */
-	uint64_t r_debug_addr; /* the loader's `struct r_debug`, or 0 */
-	struct auxv auxv;      /* its hash changes with an exec */
-	bool overlapping;      /* something is mapped over a part of a module */
-	bool unsettled;	       /* the loader was at work, so an object may have been half mapped */
+	const struct arch *arch; /* NULL if the processor is not known */
+	size_t word_size;	 /* of the program: 4 or 8 */
+	uint64_t entry_addr;	 /* where the program starts */
+	uint64_t loader_addr;	 /* some address in the loader, or in a program that is its own */
+	uint64_t r_debug_addr;	 /* the loader's `struct r_debug`, or 0 */
+	struct auxv auxv;	 /* its hash changes with an exec */
+	bool overlapping;	 /* something is mapped over a part of a module */
+	bool unsettled; /* the loader was at work, so an object may have been half mapped */
 };
 
 int layout_create(struct layout **layout);

@@ -270,7 +270,7 @@ ssize_t stack_walk(struct space *space, const struct proc_regs *regs, struct pro
 		   size_t max, enum proc_stack_end *end)
 {
 	SCOPED_VIEW(view, space);
-	const struct frame_abi *abi = frame_abi_for(view.layout->word_size);
+	const struct frame_abi *abi = view.layout->arch != NULL ? view.layout->arch->frames : NULL;
 	if (abi == NULL)
 		return fail(ENOTSUP, "stacks of this kind of program cannot be walked");
 

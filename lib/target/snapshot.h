@@ -10,6 +10,7 @@
 #ifndef TARGET_SNAPSHOT_H
 #define TARGET_SNAPSHOT_H
 
+#include "arch/arch.h"
 #include "files/root.h"
 #include "object/object.h"
 #include "target/auxv.h"
@@ -28,6 +29,7 @@ struct listed_file {
 struct snapshot {
 	const struct snapshot_ops *ops;
 	const struct mappings *mappings;
+	const struct arch *arch; /* NULL if the processor is not known */
 	struct auxv auxv;
 	const struct mapping *program_code; /* if `auxv` does not lead to the program; or NULL */
 	struct memory memory;		    /* stays with this address space, even after an exec */

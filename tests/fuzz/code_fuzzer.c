@@ -61,7 +61,8 @@ static bool read_stack(struct frame_memory *memory, uint64_t addr, uint64_t *wor
 
 static void unwind_from(struct object_file *object, uint64_t vaddr)
 {
-	const struct frame_abi *abi = frame_abi_for(image_word_size(object_image(object)));
+	const struct frame_abi *abi =
+		image_word_size(object_image(object)) == 8 ? &x86_64_frames : &i386_frames;
 	struct proc_regs regs = { 0 };
 	for (unsigned i = 0; i < abi->registers; i++)
 		frame_set(&regs, i, STACK_ADDR + 64);

@@ -5,7 +5,7 @@
 
 #define BIT(number) ((uint64_t)1 << (number))
 
-static const struct frame_abi x86_64_abi = {
+const struct frame_abi x86_64_frames = {
 	.machine = EM_X86_64,
 	.word_size = 8,
 	.registers = 17,
@@ -15,7 +15,7 @@ static const struct frame_abi x86_64_abi = {
 	.preserved = BIT(3) | BIT(6) | BIT(12) | BIT(13) | BIT(14) | BIT(15),
 };
 
-static const struct frame_abi i386_abi = {
+const struct frame_abi i386_frames = {
 	.machine = EM_386,
 	.word_size = 4,
 	.registers = 9,
@@ -24,11 +24,6 @@ static const struct frame_abi i386_abi = {
 	.pc = 8,
 	.preserved = BIT(3) | BIT(5) | BIT(6) | BIT(7),
 };
-
-const struct frame_abi *frame_abi_for(size_t word_size)
-{
-	return word_size == 8 ? &x86_64_abi : word_size == 4 ? &i386_abi : NULL;
-}
 
 enum frame_step frame_follow_pointer(const struct frame_abi *abi, struct frame_memory *memory,
 				     struct proc_regs *regs)
@@ -107,11 +102,11 @@ static const unsigned char i386_order[] = { 7, 6, 5, 4, 3, 2, 1, 0, NOT_A_REGIST
 /* glibc describes its own in unwind data, but musl does not, and nor does every 32-bit vDSO. */
 static const struct trampoline trampolines[] = {
 	/* mov $SYS_rt_sigreturn, %rax; syscall */
-	{ &x86_64_abi, CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 40, ORDER(x86_64_order) },
+	{ &x86_64_frames, CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 40, ORDER(x86_64_order) },
 	/* pop %eax; mov $SYS_sigreturn, %eax; int $0x80 */
-	{ &i386_abi, CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 20, ORDER(i386_order) },
+	{ &i386_frames, CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 20, ORDER(i386_order) },
 	/* mov $SYS_rt_sigreturn, %eax; int $0x80 */
-	{ &i386_abi, CODE("\xb8\xad\0\0\0\xcd\x80"), 176, ORDER(i386_order) },
+	{ &i386_frames, CODE("\xb8\xad\0\0\0\xcd\x80"), 176, ORDER(i386_order) },
 };
 
 static enum frame_step restore_registers(const struct trampoline *trampoline,
@@ -158,11 +153,11 @@ static const unsigned char i386_clone3_order[] = { 6, 3 };
 /* glibc ends its unwind data before this system call, because the child is on another stack. */
 static const struct clone_tail clone_tails[] = {
 	/* syscall; test %rax, %rax; jl error; je child; ret */
-	{ &x86_64_abi, CODE("\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3"), 9, NULL, 0 },
+	{ &x86_64_frames, CODE("\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3"), 9, NULL, 0 },
 	/* int $0x80; pop %edi; pop %esi; pop %ebx; test %eax, %eax */
-	{ &i386_abi, CODE("\xcd\x80\x5f\x5e\x5b\x85\xc0"), 2, ORDER(i386_clone_order) },
+	{ &i386_frames, CODE("\xcd\x80\x5f\x5e\x5b\x85\xc0"), 2, ORDER(i386_clone_order) },
 	/* int $0x80; test %eax, %eax; je child; pop %esi; pop %ebx */
-	{ &i386_abi, CODE("\xcd\x80\x85\xc0\x74?\x5e\x5b"), 6, ORDER(i386_clone3_order) },
+	{ &i386_frames, CODE("\xcd\x80\x85\xc0\x74?\x5e\x5b"), 6, ORDER(i386_clone3_order) },
 };
 
 static enum frame_step return_from(const struct clone_tail *tail, struct frame_memory *memory,

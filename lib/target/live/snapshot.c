@@ -132,6 +132,7 @@ static int read_kernel_facts(struct live_snapshot *live, struct mappings *mappin
 	if (auxv->entry_addr == 0 || (live->memory.tid != 0 && auxv->loader_bias == 0))
 		complete_auxv(live);
 	live->snapshot.memory.word_size = auxv->word_size;
+	live->snapshot.arch = arch_guess_for_process(auxv->word_size);
 	return 0;
 }
 
