@@ -8,4 +8,4 @@ $(BUILD)/generated/syscalls_%.inc:
 			-e 's/^#define __NR_\([a-z0-9_]*\) \([0-9][0-9]*\)$$/[\2] = "\1",/p' > $@
 	@test -s $@
 
-$(BUILD)/lib/arch/x86/syscalls.o: $(SYSCALL_TABLES)
+$(BUILD)/lib/arch/syscall_names.o: $(SYSCALL_TABLES)

@@ -4,21 +4,13 @@
 #define ARCH_SYSCALLS_H
 
 #include "arch/regs.h"
-
-/* The ABI that code of this word size normally calls. */
-enum proc_abi syscall_usual_abi(size_t word_size);
-
-/* Returns NULL for a number that the kernel's headers did not have. */
-const char *syscall_name(enum proc_abi abi, long number);
+#include "arch/syscall_names.h"
 
 /* Tells which call the thread is in. Its ABI need not be that of the thread's code. */
 struct proc_syscall_id syscall_identify(const struct regs *regs);
 
 /* The size of the pointers within the structures that the thread's call takes. */
 size_t syscall_word_size(const struct regs *regs);
-
-/* Gives -1 for a name that the usual ABI does not have. */
-long syscall_number(size_t word_size, const char *name);
 
 /* Gives the offset of the first bytes in `code` that make a system call, or -1. */
 long syscall_find_instruction(const unsigned char *code, size_t size, size_t word_size);

@@ -23,43 +23,7 @@
 /* IORING_ENTER_EXT_ARG, without which io_uring_enter() has no time limit. */
 #define URING_HAS_ARGUMENTS 8
 
-/* Arrays in place of pointers spare the loader 1,200 relocations. */
 typedef char call_name[32];
-
-static const call_name names_64[] = {
-#include "syscalls_64.inc"
-};
-
-static const call_name names_32[] = {
-#include "syscalls_32.inc"
-};
-
-static const call_name names_x32[] = {
-#include "syscalls_x32.inc"
-};
-
-static const char *table_entry(const call_name *names, size_t count, size_t index)
-{
-	return index < count && names[index][0] != '\0' ? names[index] : NULL;
-}
-
-enum proc_abi syscall_usual_abi(size_t word_size)
-{
-	return word_size == 8 ? PROC_ABI_X86_64 : PROC_ABI_I386;
-}
-
-const char *syscall_name(enum proc_abi abi, long number)
-{
-	switch (abi) {
-	case PROC_ABI_X86_64:
-		return table_entry(names_64, ARRAY_LEN(names_64), (size_t)number);
-	case PROC_ABI_I386:
-		return table_entry(names_32, ARRAY_LEN(names_32), (size_t)number);
-	case PROC_ABI_X32:
-		return table_entry(names_x32, ARRAY_LEN(names_x32), (size_t)number);
-	}
-	return NULL;
-}
 
 struct proc_syscall_id syscall_identify(const struct regs *regs)
 {
@@ -94,14 +58,6 @@ static bool matches(const char *name, const char *pattern)
 static bool is_in(const struct regs *regs, const char *pattern)
 {
 	return matches(syscall_identify(regs).name, pattern);
-}
-
-long syscall_number(size_t word_size, const char *name)
-{
-	for (size_t number = 0; number < MAX(ARRAY_LEN(names_64), ARRAY_LEN(names_32)); number++)
-		if (matches(syscall_name(syscall_usual_abi(word_size), (long)number), name))
-			return (long)number;
-	return -1;
 }
 
 long syscall_find_instruction(const unsigned char *code, size_t size, size_t word_size)

@@ -150,7 +150,8 @@ static bool make_call(struct admission *admission, struct regs regs, uint64_t in
 	uint64_t blocked = mask | ~((uint64_t)1 << (SIGSYS - 1));
 	ptrace(PTRACE_SETSIGMASK, admission->tid, sizeof(blocked), &blocked);
 
-	struct proc_syscall call = { .number = syscall_number(regs_word_size(&regs), "prctl"),
+	struct proc_syscall call = { .number = syscall_number(
+					     syscall_usual_abi(regs_word_size(&regs)), "prctl"),
 				     .args = { PR_SET_PTRACER, (uint64_t)admission->controller } };
 	syscall_prepare(&regs, instruction, &call);
 	regs_store(admission->tid, &regs);

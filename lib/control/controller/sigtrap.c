@@ -164,9 +164,10 @@ static bool exchange_action(struct controller *c, bool set, struct action *actio
 	};
 	action->word_size = regs_word_size(&task->regs);
 	uint64_t addr = regs_scratch_addr(&task->regs, SIZE);
-	struct proc_syscall call = { .number = syscall_number(action->word_size, "rt_sigaction"),
-				     .args = { SIGTRAP, set ? addr : 0, set ? 0 : addr,
-					       sizeof(task->mask) } };
+	struct proc_syscall call = {
+		.number = syscall_number(syscall_usual_abi(action->word_size), "rt_sigaction"),
+		.args = { SIGTRAP, set ? addr : 0, set ? 0 : addr, sizeof(task->mask) }
+	};
 
 	unsigned char before[SIZE];
 	if (read_around_traps(c, addr, before, SIZE) != SIZE)

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The names and numbers of each ABI's system calls. The tables are constant, and arch.mk generates
+ * them from the kernel's headers. The controller uses them too, so nothing here calls libc.
+ */
+#ifndef ARCH_SYSCALL_NAMES_H
+#define ARCH_SYSCALL_NAMES_H
+
+#include <libproc_ext.h>
+
+/* Returns NULL for an unknown ABI, or a number that the kernel's headers did not have. */
+const char *syscall_name(enum proc_abi abi, long number);
+
+/* Returns -1 for a name that the ABI does not have. */
+long syscall_number(enum proc_abi abi, const char *name);
+
+/* The ABI that x86 code with registers of this size normally calls. */
+enum proc_abi syscall_usual_abi(size_t word_size);
+
+#endif
