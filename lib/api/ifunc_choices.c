@@ -68,7 +68,7 @@ static void make_direct(struct symbol *symbol, uint64_t addr, uint64_t size)
 		(unsigned char)GELF_ST_INFO(GELF_ST_BIND(symbol->elf.st_info), STT_FUNC);
 	symbol->elf.st_value = addr;
 	symbol->elf.st_size = size;
-	symbol->fixed = true;
+	symbol->unbiased = true;
 }
 
 /* An implementation is usually local, so in a stripped library only its unwind data has its size.

@@ -76,7 +76,7 @@ static int visit_if_masked(void *arg, const struct symbol *symbol)
 {
 	struct symbol_walk *walk = arg;
 	if (is_placeholder(symbol) ||
-	    !((walk->dynamic && symbol->dynamic) || (walk->others && symbol->full)) ||
+	    !((walk->dynamic && symbol->dynamic) || (walk->others && symbol->in_other_table)) ||
 	    !(walk->mask & binding_bit(&symbol->elf)) || !(walk->mask & type_bit(&symbol->elf)))
 		return 0;
 	if (walk->gathers)

@@ -40,7 +40,7 @@ void fork_discard_if_locked(struct fork_table *table)
 	tables = table;
 }
 
-void fork_await(void)
+void fork_wait_if_under_way(void)
 {
 	for (int waited = 0; forks_under_way > 0 && waited < PATIENCE_MS; waited++)
 		nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);

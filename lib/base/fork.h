@@ -40,6 +40,6 @@ void fork_discard_if_locked(struct fork_table *table);
  * copies the descriptors before the memory, so a fork that is under way could give its child a
  * number that it does not own.
  */
-void fork_await(void);
+void fork_wait_if_under_way(void);
 
 #endif

@@ -360,7 +360,7 @@ int headers_read(struct image *image, int fd)
 	/* ELF_C_READ uses pread(), which a shrinking file cannot turn into SIGBUS. */
 	errno = 0;
 	reading.elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL)
-			      : elf_memory(image->pinned.own.bytes, image->pinned.size);
+			      : elf_memory(image->pinned.buffer.bytes, image->pinned.size);
 	error = read_parts(&reading);
 	elf_end(reading.elf);
 	return error < 0 ? error : keep_prefix(image, prefix);

@@ -105,17 +105,17 @@ int pinned_file_init(struct pinned_file *pinned, int fd, const struct stat *stat
 	return error;
 }
 
-int pinned_file_init_own(struct pinned_file *pinned, size_t size)
+int pinned_file_init_buffer(struct pinned_file *pinned, size_t size)
 {
 	*pinned = (struct pinned_file){ .size = size };
-	return pages_init(&pinned->own, size, PAGES_SPARSE);
+	return pages_init(&pinned->buffer, size, PAGES_SPARSE);
 }
 
 void pinned_file_deinit(struct pinned_file *pinned)
 {
 	if (pinned->mapping != NULL)
 		munmap(pinned->mapping, pinned->size);
-	pages_deinit(&pinned->own);
+	pages_deinit(&pinned->buffer);
 	free(pinned->filled.items);
 	free(pinned->ends);
 	free(pinned->path);
@@ -129,7 +129,7 @@ int pinned_file_note_filled(struct pinned_file *pinned, uint64_t offset, uint64_
 
 uint64_t pinned_file_hash(const struct pinned_file *pinned)
 {
-	const char *bytes = pinned->own.bytes;
+	const char *bytes = pinned->buffer.bytes;
 	uint64_t hash = pinned->filled.count == 0 ? text_hash(bytes, pinned->size) : 0;
 	VECTOR_FOR(part, &pinned->filled) {
 		const uint64_t both[] = { hash, text_hash(bytes + part->offset, part->size) };
@@ -141,7 +141,7 @@ uint64_t pinned_file_hash(const struct pinned_file *pinned)
 /* To compare the empty parts too would touch every page of them. */
 static bool agrees_where_filled(const struct pinned_file *pinned, const char *other)
 {
-	const char *bytes = pinned->own.bytes;
+	const char *bytes = pinned->buffer.bytes;
 	VECTOR_FOR(part, &pinned->filled) {
 		if (memcmp(bytes + part->offset, other + part->offset, part->size) != 0)
 			return false;
@@ -154,8 +154,8 @@ bool pinned_file_has_same_bytes(const struct pinned_file *a, const struct pinned
 	if (a->size != b->size)
 		return false;
 	if (a->filled.count == 0 || b->filled.count == 0)
-		return memcmp(a->own.bytes, b->own.bytes, a->size) == 0;
-	return agrees_where_filled(a, b->own.bytes) && agrees_where_filled(b, a->own.bytes);
+		return memcmp(a->buffer.bytes, b->buffer.bytes, a->size) == 0;
+	return agrees_where_filled(a, b->buffer.bytes) && agrees_where_filled(b, a->buffer.bytes);
 }
 
 bool pinned_file_is_of(const struct pinned_file *pinned, const struct stat *status)
@@ -215,7 +215,7 @@ int pinned_file_read(const struct pinned_file *pinned, uint64_t offset, void *bu
 	if (pinned->mapping != NULL)
 		return read_mapping(pinned, offset, buffer, size);
 
-	memcpy(buffer, (const char *)pinned->own.bytes + offset, size);
+	memcpy(buffer, (const char *)pinned->buffer.bytes + offset, size);
 	return 0;
 }
 

@@ -24,8 +24,8 @@ struct filled_part {
 
 struct pinned_file {
 	size_t size;
-	struct pages own;		   /* the bytes, if they are ours */
-	VECTOR(struct filled_part) filled; /* if there are any, the rest of `own` is zeroes */
+	struct pages buffer;		   /* the bytes, if they are ours */
+	VECTOR(struct filled_part) filled; /* if there are any, the rest of `buffer` is zeroes */
 
 	void *mapping; /* or else the file */
 	char *path;    /* where we may find it again */
@@ -37,8 +37,8 @@ struct pinned_file {
 int pinned_file_init(struct pinned_file *pinned, int fd, const struct stat *status,
 		     const char *path);
 
-/* Pins `size` zeroes, for the caller to fill through `own.bytes`. */
-int pinned_file_init_own(struct pinned_file *pinned, size_t size);
+/* Pins `size` zeroes, for the caller to fill through `buffer.bytes`. */
+int pinned_file_init_buffer(struct pinned_file *pinned, size_t size);
 void pinned_file_deinit(struct pinned_file *pinned);
 
 /* For a large block that is mostly left empty: notes one of the parts that were filled. */

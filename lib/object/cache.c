@@ -104,7 +104,8 @@ int object_get(struct image *image, struct image *debug, struct object_file **re
 		return 0;
 
 	struct object_file *object;
-	int error = object_create(&(struct origin){ .image = image, .debug = debug }, &object);
+	int error =
+		object_create(&(struct provider_input){ .image = image, .debug = debug }, &object);
 	if (error < 0)
 		return error;
 
@@ -118,7 +119,8 @@ int object_get(struct image *image, struct image *debug, struct object_file **re
 int object_from_perf_map(const char *text, size_t size, struct object_file **result)
 {
 	AUTO_OBJECT struct object_file *object = NULL;
-	int error = object_create(&(struct origin){ .text = text, .text_size = size }, &object);
+	int error =
+		object_create(&(struct provider_input){ .text = text, .text_size = size }, &object);
 	if (error < 0)
 		return error;
 

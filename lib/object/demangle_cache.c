@@ -48,7 +48,7 @@ static __attribute__((noinline)) int decode(struct object_file *object, const st
 int object_demangle(struct object_file *object, const struct symbol *symbol, const char **name)
 {
 	/* The slot comes first, so that a hit never waits for the raw name's bytes. */
-	*name = symbol->slot != NO_SLOT ? object_kept_name(object, symbol->slot) : NULL;
+	*name = symbol->slot != NO_SLOT ? object_cached_name(object, symbol->slot) : NULL;
 	if (*name != NULL)
 		return 0;
 	*name = symbol->name;

@@ -42,14 +42,14 @@ struct object_file {
 };
 
 /* Returns what object_demangle() has kept for a slot, fit for copy_by_blocks(); or NULL. */
-static inline const char *object_kept_name(struct object_file *object, uint32_t slot)
+static inline const char *object_cached_name(struct object_file *object, uint32_t slot)
 {
 	_Atomic(const char *) *slots =
 		atomic_load_explicit(&object->demangled, memory_order_acquire);
 	return slots != NULL ? atomic_load_explicit(&slots[slot], memory_order_acquire) : NULL;
 }
 
-int object_create(const struct origin *origin, struct object_file **object);
+int object_create(const struct provider_input *origin, struct object_file **object);
 void object_destroy(struct object_file *object);
 
 /* Only while nothing uses the object. */

@@ -109,7 +109,7 @@ static __attribute__((noinline)) int name_at_slowly(struct object_file *object, 
 static inline const char *warm_name(struct object_file *object, const struct sym_entry *entry,
 				    uint32_t slot)
 {
-	const char *kept = object_kept_name(object, slot);
+	const char *kept = object_cached_name(object, slot);
 	if (kept != NULL)
 		return kept;
 	const char *raw =
@@ -170,7 +170,7 @@ int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t
 static int keep_best(void *arg, const struct symbol *symbol)
 {
 	struct symbol *best = arg;
-	if (best->name == NULL || symbol_compare_namesakes(symbol, best) < 0)
+	if (best->name == NULL || symbol_compare_definitions(symbol, best) < 0)
 		*best = *symbol;
 	return 0;
 }
@@ -203,7 +203,7 @@ int object_each_named(struct object_file *object, const char *name, symbol_visit
 	uint32_t slot = name_index_find(object->by_name, name);
 	for (size_t n = 0; result == 0 && slot != NO_SLOT; n++) {
 		result = visit_slot(object, slot, visit, arg);
-		slot = name_index_namesake(object->by_name, name, n);
+		slot = name_index_find_other(object->by_name, name, n);
 	}
 	return result;
 }
@@ -229,15 +229,15 @@ int object_each_by_addr(struct object_file *object, uint64_t bias, symbol_visito
 	if (result < 0)
 		return result;
 
-	const struct sorted *sorted = &addr_index_of(object)->sorted;
+	const struct sorted_entries *sorted = &addr_index_of(object)->sorted;
 	uint32_t placed = 0;
-	uint32_t fixed = sorted->placed_count;
-	while (result == 0 && (placed < sorted->placed_count || fixed < sorted->count)) {
+	uint32_t fixed = sorted->biased_count;
+	while (result == 0 && (placed < sorted->biased_count || fixed < sorted->count)) {
 		bool placed_first =
 			fixed == sorted->count ||
-			(placed < sorted->placed_count &&
+			(placed < sorted->biased_count &&
 			 sorted->entries[placed].vaddr + bias <= sorted->entries[fixed].vaddr);
-		result = placed_first ? visit_run(object, &placed, sorted->placed_count, visit, arg)
+		result = placed_first ? visit_run(object, &placed, sorted->biased_count, visit, arg)
 				      : visit_run(object, &fixed, sorted->count, visit, arg);
 	}
 	return result;

@@ -42,7 +42,7 @@ static int note_damage(struct object_file *object, const struct provider *source
 }
 
 /* A table points into itself, so the array is sized first and never moves. */
-static int open_sources(struct object_file *object, struct origin origin)
+static int open_sources(struct object_file *object, struct provider_input origin)
 {
 	object->tables = calloc(ARRAY_LEN(sources), sizeof(*object->tables));
 	if (object->tables == NULL)
@@ -73,7 +73,7 @@ static struct image *if_typed(struct image *image)
 	return image != NULL && image_section_named(image, ".ctf") != NULL ? image : NULL;
 }
 
-int object_create(const struct origin *origin, struct object_file **result)
+int object_create(const struct provider_input *origin, struct object_file **result)
 {
 	struct object_file *object = malloc(sizeof(*object));
 	if (object == NULL)
@@ -116,7 +116,8 @@ static size_t image_memory(const struct image *image)
 {
 	if (image == NULL)
 		return 0;
-	return sizeof(*image) + image->pinned.own.size + image->sections.count * sizeof(GElf_Shdr);
+	return sizeof(*image) + image->pinned.buffer.size +
+	       image->sections.count * sizeof(GElf_Shdr);
 }
 
 size_t object_memory(const struct object_file *object)
@@ -128,7 +129,7 @@ size_t object_memory(const struct object_file *object)
 
 	for (const struct table *table = object->tables;
 	     table < object->tables + object->table_count; table++) {
-		total += strtab_memory(&table->strings) + table->own.size;
+		total += strtab_memory(&table->strings) + table->made_rows.size;
 		if (table->image != object->image && table->image != object->debug)
 			total += image_memory(table->image);
 	}
@@ -153,7 +154,7 @@ struct image *object_types_image(const struct object_file *object)
 	return object->types;
 }
 
-const char *object_sources(const struct object_file *object)
+const char *object_providers(const struct object_file *object)
 {
 	return object->sources;
 }

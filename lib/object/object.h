@@ -38,7 +38,7 @@ struct image *object_debug_image(const struct object_file *object);
 struct image *object_types_image(const struct object_file *object);
 
 /* Its sources of names with commas between, or NULL if it has no symbols. */
-const char *object_sources(const struct object_file *object);
+const char *object_providers(const struct object_file *object);
 
 /* Why some or all of its names are missing, or NULL. */
 const char *object_problem(const struct object_file *object);
@@ -50,7 +50,7 @@ int object_index(struct object_file *object);
 int object_symbol_at(struct object_file *object, uint64_t vaddr, struct symbol *symbol);
 int object_symbol_named(struct object_file *object, const char *name, struct symbol *symbol);
 
-/* object_symbol_at(), with the demangled name cut to `size`. No such symbol is `fixed`. */
+/* object_symbol_at(), with the demangled name cut to `size`. No such symbol is `unbiased`. */
 int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_t size,
 		   GElf_Sym *elf);
 

@@ -207,7 +207,7 @@ static int add_stub(struct plt *plt, const struct builder *builder, const struct
 		.size = piece->code.size,
 		.slot_vaddr = relocation->vaddr,
 		.name = keep_name(plt, name),
-		.lazy_half = is_lazy_half(piece),
+		.lazy_entry = is_lazy_half(piece),
 	};
 	stub.demangled = demangled != NULL ? keep_name(plt, demangled) : stub.name;
 	if (stub.name == NULL || stub.demangled == NULL)

@@ -20,7 +20,7 @@ struct plt_stub {
 	 * use lies apart from the stub. It has the stub's name, but is not a place that callers
 	 * call.
 	 */
-	bool lazy_half;
+	bool lazy_entry;
 };
 
 /* Gives -ENOENT, with no sentence, if no stub covers `vaddr`. */

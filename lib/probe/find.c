@@ -192,7 +192,7 @@ int find_functions(struct hits *hits, const struct probe *probe, struct module *
 
 static int stub_matches(const struct probe *probe, const struct plt_stub *stub)
 {
-	if (stub->lazy_half || !pattern_may_match(&probe->name, stub->name))
+	if (stub->lazy_entry || !pattern_may_match(&probe->name, stub->name))
 		return MATCH_NONE;
 	AUTO_FREE char *callee = strndup(stub->name, strlen(stub->name) - strlen("@plt"));
 	return callee != NULL ? name_match(&probe->name, callee) : fail_memory();

@@ -77,7 +77,7 @@ int hits_add_symbol(struct hits *hits, struct module *module, const struct symbo
 {
 	enum suffix_kind role;
 	int error = suffix_kind_in(module->object, symbol->name, &role);
-	if (error < 0 || symbol->fixed || role == SUFFIX_COLD)
+	if (error < 0 || symbol->unbiased || role == SUFFIX_COLD)
 		return error;
 
 	struct hit hit = {

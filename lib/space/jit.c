@@ -115,7 +115,7 @@ static int open_map(struct jit *jit)
 	log_line("generated code: using %s", path);
 	jit->seen = status;
 	start_over(jit);
-	fork_await();
+	fork_wait_if_under_way();
 	fd = atomic_exchange(&jit->fd, fd);
 	return 0;
 }

@@ -48,7 +48,7 @@ static void describe_object(struct proc_object *info, const struct object_file *
 	info->soname = image->soname;
 	info->build_id = image->build_id[0] != '\0' ? image->build_id : NULL;
 	info->debug_path = debug != NULL ? debug->pinned.path : NULL;
-	info->symbols_from = object_sources(object);
+	info->symbols_from = object_providers(object);
 	if (info->problem == NULL)
 		info->problem = object_problem(object);
 }

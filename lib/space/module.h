@@ -73,7 +73,7 @@ static inline struct module *module_from_proc_object(const struct proc_object *i
 
 static inline uint64_t module_symbol_addr(const struct module *module, const struct symbol *symbol)
 {
-	return symbol->elf.st_value + (symbol->fixed ? 0 : module->info.bias);
+	return symbol->elf.st_value + (symbol->unbiased ? 0 : module->info.bias);
 }
 
 /* Returns the symbol as a client sees it. */

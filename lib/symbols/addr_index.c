@@ -8,7 +8,7 @@ typedef VECTOR(struct resumption) open_symbols;
 
 static uint64_t end_of(const struct sym_entry *entry, uint64_t size)
 {
-	return entry->vaddr + MIN(extent(size, entry->info), UINT64_MAX - entry->vaddr);
+	return entry->vaddr + MIN(covered_size(size, entry->info), UINT64_MAX - entry->vaddr);
 }
 
 /* Gives [from, to), which the nearest entry does not cover, to the symbols that are open. */
@@ -45,7 +45,7 @@ static int sweep_entry(struct addr_index *index, const struct table *tables, ope
 static int sweep(struct addr_index *index, const struct table *tables, uint32_t *buckets)
 {
 	const struct sym_entry *entries = index->sorted.entries;
-	const uint32_t count = index->sorted.placed_count;
+	const uint32_t count = index->sorted.biased_count;
 	const uint64_t base = index->base;
 	const unsigned shift = index->shift;
 	open_symbols open = { 0 };
@@ -57,7 +57,7 @@ static int sweep(struct addr_index *index, const struct table *tables, uint32_t 
 
 		uint64_t next = slot + 1 < count ? entry[1].vaddr : UINT64_MAX;
 		if (UNLIKELY(open.count > 0 || entry->size == HUGE_SIZE ||
-			     extent(entry->size, entry->info) > next - entry->vaddr))
+			     covered_size(entry->size, entry->info) > next - entry->vaddr))
 			error = sweep_entry(index, tables, &open, slot, next);
 	}
 	free(open.items);
@@ -71,7 +71,7 @@ static int sweep(struct addr_index *index, const struct table *tables, uint32_t 
 /* Two to four entries a bucket: more would cost cache lines, and fewer a table too big to cache. */
 static void choose_buckets(struct addr_index *index)
 {
-	uint32_t count = index->sorted.placed_count;
+	uint32_t count = index->sorted.biased_count;
 	if (count == 0)
 		return;
 

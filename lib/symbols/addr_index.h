@@ -25,7 +25,7 @@ struct resumption {
 };
 
 struct addr_index {
-	struct sorted sorted;
+	struct sorted_entries sorted;
 	uint64_t base;
 	unsigned shift;
 	uint32_t last_bucket;
@@ -69,7 +69,7 @@ static inline size_t addr_index_guess(const struct addr_index *index, size_t num
 static inline __attribute__((always_inline)) uint32_t
 addr_index_find(const struct addr_index *index, uint64_t vaddr)
 {
-	if (UNLIKELY(vaddr < index->base || index->sorted.placed_count == 0))
+	if (UNLIKELY(vaddr < index->base || index->sorted.biased_count == 0))
 		return NO_SLOT;
 
 	/* The entry before the bucket starts below the address, as does the very first. */
@@ -82,7 +82,7 @@ addr_index_find(const struct addr_index *index, uint64_t vaddr)
 		slot += entries[slot + count / 2].vaddr <= vaddr ? count / 2 : 0;
 
 	const struct sym_entry *entry = &entries[slot];
-	if (LIKELY(vaddr - entry->vaddr < extent(entry->size, entry->info)))
+	if (LIKELY(vaddr - entry->vaddr < covered_size(entry->size, entry->info)))
 		return slot;
 	return addr_index_find_enclosing(index, vaddr);
 }

@@ -51,7 +51,7 @@ static void merge_copies(struct settler *settler)
 			first = kept;
 		} else if (alias->symbol.table != aliases[kept - 1].symbol.table) {
 			for (; first < kept; first++)
-				aliases[first].entry.origin |= ENTRY_TWINNED;
+				aliases[first].entry.origin |= ENTRY_DUPLICATED;
 			continue;
 		}
 		aliases[kept++] = *alias;

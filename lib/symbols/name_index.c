@@ -95,7 +95,7 @@ static int insert(struct name_index *index, uint32_t slot, uint64_t hash)
 	if (error < 0)
 		return error;
 
-	bool replaces = symbol_compare_namesakes(&newcomer, &holder) < 0;
+	bool replaces = symbol_compare_definitions(&newcomer, &holder) < 0;
 	if (replaces)
 		*cell = filled;
 	return VECTOR_PUSH(&index->namesakes, (struct namesake){ (uint32_t)(cell - index->cells),
@@ -146,7 +146,7 @@ static void note_strings(struct name_index *index, size_t table_count, uint32_t 
 	}
 }
 
-int name_index_create(struct table *tables, size_t table_count, const struct sorted *sorted,
+int name_index_create(struct table *tables, size_t table_count, const struct sorted_entries *sorted,
 		      struct name_index **result)
 {
 	for (size_t i = 0; i < table_count; i++) {
@@ -195,7 +195,7 @@ uint32_t name_index_find(const struct name_index *index, const char *name)
 	return slot_in(index, find_cell(index, name, hash_name(name)));
 }
 
-uint32_t name_index_namesake(const struct name_index *index, const char *name, size_t n)
+uint32_t name_index_find_other(const struct name_index *index, const char *name, size_t n)
 {
 	uint32_t cell = (uint32_t)(find_cell(index, name, hash_name(name)) - index->cells);
 	const struct namesake *namesakes = index->namesakes.items;

@@ -12,7 +12,7 @@
 struct name_index;
 
 /* Copies the tables' strings whole. Both arguments must outlast the index. */
-int name_index_create(struct table *tables, size_t table_count, const struct sorted *sorted,
+int name_index_create(struct table *tables, size_t table_count, const struct sorted_entries *sorted,
 		      struct name_index **index);
 void name_index_destroy(struct name_index *index);
 size_t name_index_memory(const struct name_index *index);
@@ -21,6 +21,6 @@ size_t name_index_memory(const struct name_index *index);
 uint32_t name_index_find(const struct name_index *index, const char *name);
 
 /* Returns the slot of the name's other definition number `n`, or NO_SLOT after the last. */
-uint32_t name_index_namesake(const struct name_index *index, const char *name, size_t n);
+uint32_t name_index_find_other(const struct name_index *index, const char *name, size_t n);
 
 #endif

@@ -80,10 +80,10 @@ static int match_row(struct rows *rows, uint32_t i, struct questions *questions)
 	for (size_t left = questions->count; left > 1; left -= left / 2)
 		question += question[left / 2 - 1].vaddr < sym->st_value ? left / 2 : 0;
 
-	uint64_t size = extent(sym->st_size, sym->st_info);
+	uint64_t size = covered_size(sym->st_size, sym->st_info);
 	for (; question < end && question->vaddr - sym->st_value < size; question++) {
 		if (question->vaddr >= sym->st_value && rows_is_definition(rows, sym) &&
-		    !rows_is_fixed(rows, sym) &&
+		    !rows_is_unbiased(rows, sym) &&
 		    consider(&question->matches, rows_entry(rows, i)) < 0)
 			return -ENOMEM;
 	}

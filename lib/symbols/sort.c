@@ -135,7 +135,7 @@ static inline struct part *part_of(const struct plan *plan, const struct rows *r
 {
 	uint64_t number = (MAX(sym->st_value, plan->base) - plan->base) >> plan->shift;
 	number = MIN(number, plan->last_placed);
-	return &plan->parts[rows_is_fixed(rows, sym) ? plan->last_placed + 1 : number];
+	return &plan->parts[rows_is_unbiased(rows, sym) ? plan->last_placed + 1 : number];
 }
 
 static bool is_repeater(const struct plan *plan, const struct table *table)
@@ -234,14 +234,14 @@ static int place_rows(const struct plan *shared_plan, const struct table *table,
 
 			struct sym_entry *entry = &entries[part->next++];
 			*entry = rows_entry(&rows, i);
-			entry->origin |= repeated && has_twin ? ENTRY_TWINNED : 0;
+			entry->origin |= repeated && has_twin ? ENTRY_DUPLICATED : 0;
 			__builtin_prefetch((const void *)((uintptr_t)entry + 64), 1);
 		}
 	}
 	return status;
 }
 
-static int sort_parts(const struct plan *plan, uint32_t largest, struct sorted *sorted)
+static int sort_parts(const struct plan *plan, uint32_t largest, struct sorted_entries *sorted)
 {
 	CLEANUP(pages_deinit) struct pages scratch;
 	CLEANUP(settler_deinit) struct settler settler = { .tables = plan->tables };
@@ -256,13 +256,13 @@ static int sort_parts(const struct plan *plan, uint32_t largest, struct sorted *
 		struct sym_entry *entries = sorted->entries + (part->end - count);
 		sort_entries(entries, count, scratch.bytes);
 		error = settle(&settler, sorted->entries + sorted->count, entries, &count);
-		sorted->placed_count = sorted->count;
+		sorted->biased_count = sorted->count;
 		sorted->count += (uint32_t)count;
 	}
 	return error;
 }
 
-static int follow_plan(struct plan *plan, struct sorted *sorted)
+static int follow_plan(struct plan *plan, struct sorted_entries *sorted)
 {
 	int error = 0;
 	for (size_t i = 0; error == 0 && i < plan->table_count; i++)
@@ -279,9 +279,9 @@ static int follow_plan(struct plan *plan, struct sorted *sorted)
 	return error < 0 ? error : sort_parts(plan, largest, sorted);
 }
 
-int sort_tables(struct table *tables, size_t table_count, struct sorted *sorted)
+int sort_tables(struct table *tables, size_t table_count, struct sorted_entries *sorted)
 {
-	*sorted = (struct sorted){ 0 };
+	*sorted = (struct sorted_entries){ 0 };
 	struct plan plan = { .tables = tables, .table_count = table_count };
 	choose_parts(&plan);
 	choose_repeater(&plan);

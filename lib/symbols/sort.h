@@ -5,15 +5,15 @@
 
 #include "symbols/table.h"
 
-struct sorted {
+struct sorted_entries {
 	struct pages pages;
 	struct sym_entry
 		*entries; /* those that move with the bias by address, then the fixed by value */
-	uint32_t placed_count;
+	uint32_t biased_count;
 	uint32_t count;
 };
 
 /* Entries that share an address end up as settle() leaves them. */
-int sort_tables(struct table *tables, size_t table_count, struct sorted *sorted);
+int sort_tables(struct table *tables, size_t table_count, struct sorted_entries *sorted);
 
 #endif

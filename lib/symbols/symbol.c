@@ -43,7 +43,7 @@ int symbol_compare_aliases(const struct symbol *a, const struct symbol *b)
 	return COMPARE(a->row, b->row);
 }
 
-int symbol_compare_namesakes(const struct symbol *a, const struct symbol *b)
+int symbol_compare_definitions(const struct symbol *a, const struct symbol *b)
 {
 	PREFER_LESS(is_local(a), is_local(b));
 	PREFER_LESS(a->obsolete, b->obsolete);

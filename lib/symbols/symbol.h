@@ -19,17 +19,17 @@ enum table_kind {
 };
 
 struct symbol {
-	GElf_Sym elf;	    /* st_value is a vaddr, unless `fixed` */
+	GElf_Sym elf;	    /* st_value is a vaddr, unless `unbiased` */
 	const char *name;   /* raw, and without a version */
 	const char *suffix; /* private: ask object_symbol_version() */
 	uint32_t row;	    /* in its table, which is .dynsym wherever the symbol is there */
 	uint32_t slot;	    /* in the object's index, or NO_SLOT */
 	uint16_t versym;    /* private too */
 	uint8_t table;
-	bool fixed;    /* TLS, absolute or not loaded: no bias applies */
-	bool obsolete; /* its version is not the default one */
-	bool dynamic;  /* .dynsym has it */
-	bool full;     /* another table has it */
+	bool unbiased;	     /* TLS, absolute or not loaded: no bias applies */
+	bool obsolete;	     /* its version is not the default one */
+	bool dynamic;	     /* .dynsym has it */
+	bool in_other_table; /* another table has it */
 };
 
 /* A result other than 0 ends the walk, and becomes its result. Keep negative ones for errors. */
@@ -44,6 +44,6 @@ static inline bool symbol_type_is_function(unsigned type)
 int symbol_compare_aliases(const struct symbol *a, const struct symbol *b);
 
 /* Orders the definitions of one name; negative if `a` is the one that the name means. */
-int symbol_compare_namesakes(const struct symbol *a, const struct symbol *b);
+int symbol_compare_definitions(const struct symbol *a, const struct symbol *b);
 
 #endif

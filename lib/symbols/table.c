@@ -16,7 +16,7 @@ static size_t row_size(const struct image *image)
 
 static const struct pinned_file *rows_file(const struct table *table)
 {
-	return table->image != NULL ? &table->image->pinned : &table->own;
+	return table->image != NULL ? &table->image->pinned : &table->made_rows;
 }
 
 static int check_count(uint64_t count)
@@ -63,19 +63,20 @@ int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym
 {
 	int error = check_count(count);
 	if (error == 0)
-		error = pinned_file_init_own(&table->own, count * sizeof(Elf64_Sym) + extra);
+		error = pinned_file_init_buffer(&table->made_rows,
+						count * sizeof(Elf64_Sym) + extra);
 	if (error < 0)
 		return error;
 
 	table->row_count = (uint32_t)count;
-	*rows = table->own.own.bytes;
+	*rows = table->made_rows.buffer.bytes;
 	return 0;
 }
 
 void table_deinit(struct table *table)
 {
 	strtab_deinit(&table->strings);
-	pinned_file_deinit(&table->own);
+	pinned_file_deinit(&table->made_rows);
 	image_release(table->image);
 	memset(table, 0, sizeof(*table));
 }

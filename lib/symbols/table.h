@@ -22,8 +22,8 @@ struct table {
 	enum table_kind kind;
 	uint8_t number; /* in its object */
 
-	struct image *image; /* held; NULL if the rows are native Elf64_Sym in `own` */
-	struct pinned_file own;
+	struct image *image; /* held; NULL if the rows are native Elf64_Sym in `made_rows` */
+	struct pinned_file made_rows;
 	uint64_t rows_offset;
 	uint32_t row_count;
 	uint64_t versym_offset; /* in the image, or 0 */
@@ -43,10 +43,10 @@ struct sym_entry {
 #define HUGE_SIZE UINT32_MAX
 
 /* Not bit-fields, which compilers assemble in memory, at a third of the cost of an index. */
-#define ENTRY_FIXED    (1U << (ROW_BITS + TABLE_BITS))
-#define ENTRY_OBSOLETE (ENTRY_FIXED << 1)
-#define ENTRY_TWINNED                                                                              \
-	(ENTRY_FIXED << 2) /* from .dynsym, and stands for its copy in a full table too */
+#define ENTRY_UNBIASED (1U << (ROW_BITS + TABLE_BITS))
+#define ENTRY_OBSOLETE (ENTRY_UNBIASED << 1)
+#define ENTRY_DUPLICATED                                                                           \
+	(ENTRY_UNBIASED << 2) /* from .dynsym, and stands for its copy in a full table too */
 
 static inline uint32_t entry_row(const struct sym_entry *entry)
 {
@@ -64,7 +64,7 @@ int table_use_rows(struct table *table, struct image *image, uint64_t offset, ui
 /* The same for a SHT_SYMTAB or SHT_DYNSYM section, with its strings. */
 int table_use_section(struct table *table, struct image *image, const GElf_Shdr *section);
 
-/* Gives zeroed rows for a source to fill, and `extra` bytes after them in `own`. */
+/* Gives zeroed rows for a source to fill, and `extra` bytes after them in `made_rows`. */
 int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym **rows);
 
 /* A table starts as all zeroes. */
@@ -106,7 +106,7 @@ static inline bool rows_is_definition(const struct rows *rows, const Elf64_Sym *
 	return sym->st_name != 0 || type == STT_SECTION || type == STT_FILE;
 }
 
-static inline bool rows_is_fixed(const struct rows *rows, const Elf64_Sym *sym)
+static inline bool rows_is_unbiased(const struct rows *rows, const Elf64_Sym *sym)
 {
 	if (ELF64_ST_TYPE(sym->st_info) == STT_TLS)
 		return true;
@@ -124,7 +124,7 @@ static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
 		.size = (uint32_t)MIN(sym->st_size, HUGE_SIZE),
 		.name = sym->st_name,
 		.origin = (rows->first + i) | rows->table_bits |
-			  (rows_is_fixed(rows, sym) ? ENTRY_FIXED : 0) |
+			  (rows_is_unbiased(rows, sym) ? ENTRY_UNBIASED : 0) |
 			  (rows->versyms[i] & VERSYM_HIDDEN ? ENTRY_OBSOLETE : 0),
 		.section = sym->st_shndx,
 		.info = sym->st_info,
@@ -133,7 +133,7 @@ static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
 }
 
 /* How many addresses a symbol covers: a function without a size still has its first. */
-static inline uint64_t extent(uint64_t size, uint8_t info)
+static inline uint64_t covered_size(uint64_t size, uint8_t info)
 {
 	return size != 0 ? size : symbol_type_is_function(ELF64_ST_TYPE(info));
 }
@@ -168,10 +168,10 @@ static inline void entry_unpack(const struct table *table, const struct sym_entr
 		.row = entry_row(entry),
 		.slot = NO_SLOT,
 		.table = table->number,
-		.fixed = entry->origin & ENTRY_FIXED,
+		.unbiased = entry->origin & ENTRY_UNBIASED,
 		.obsolete = entry->origin & ENTRY_OBSOLETE,
 		.dynamic = dynamic,
-		.full = !dynamic || (entry->origin & ENTRY_TWINNED),
+		.in_other_table = !dynamic || (entry->origin & ENTRY_DUPLICATED),
 	};
 }
 

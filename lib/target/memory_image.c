@@ -40,8 +40,8 @@ static int fail_unreadable(uint64_t addr)
 static int copy_start(const struct memory *memory, const struct mapping *mapping, size_t size,
 		      struct pinned_file *pinned)
 {
-	int error = pinned_file_init_own(pinned, MIN(size, mapping->end - mapping->start));
-	if (error == 0 && !memory_read(memory, mapping->start, pinned->own.bytes, pinned->size))
+	int error = pinned_file_init_buffer(pinned, MIN(size, mapping->end - mapping->start));
+	if (error == 0 && !memory_read(memory, mapping->start, pinned->buffer.bytes, pinned->size))
 		return fail_unreadable(mapping->start);
 	return error;
 }
@@ -72,10 +72,10 @@ static int read_headers(struct rebuild *rebuild, const struct mapping *header)
 	int error = copy_start(rebuild->memory, header, MAX_HEADERS, &pinned);
 	if (error < 0)
 		return error;
-	if (pinned.size < sizeof(Elf64_Ehdr) || memcmp(pinned.own.bytes, ELFMAG, SELFMAG) != 0)
+	if (pinned.size < sizeof(Elf64_Ehdr) || memcmp(pinned.buffer.bytes, ELFMAG, SELFMAG) != 0)
 		return fail(ENOEXEC, "its memory holds no ELF header");
 
-	drop_sections(pinned.own.bytes);
+	drop_sections(pinned.buffer.bytes);
 	return image_adopt(&pinned, true, &rebuild->headers);
 }
 
@@ -96,12 +96,12 @@ static int start_file(struct rebuild *rebuild, const struct mapping *header)
 	    !fits(headers->header.e_phoff, table_size, MIN(size, headers->pinned.size)))
 		return fail(ENOEXEC, "the program headers in its memory are damaged");
 
-	int error = pinned_file_init_own(&rebuild->file, size);
+	int error = pinned_file_init_buffer(&rebuild->file, size);
 	if (error < 0)
 		return error;
 
 	size_t used = MAX(headers->header.e_phoff + table_size, sizeof(Elf32_Ehdr));
-	memcpy(rebuild->file.own.bytes, headers->pinned.own.bytes, used);
+	memcpy(rebuild->file.buffer.bytes, headers->pinned.buffer.bytes, used);
 	rebuild->bias = header->start - (first->p_vaddr - first->p_offset);
 	return pinned_file_note_filled(&rebuild->file, 0, used);
 }
@@ -114,7 +114,7 @@ static unsigned char *place_of(const struct rebuild *rebuild, uint64_t vaddr, ui
 		return NULL;
 	uint64_t skip = vaddr - segment->p_vaddr;
 	*size = MIN(*size, segment->p_filesz - skip);
-	return (unsigned char *)rebuild->file.own.bytes + segment->p_offset + skip;
+	return (unsigned char *)rebuild->file.buffer.bytes + segment->p_offset + skip;
 }
 
 static int fetch(struct rebuild *rebuild, uint64_t vaddr, unsigned char *place, uint64_t size)
@@ -125,7 +125,8 @@ static int fetch(struct rebuild *rebuild, uint64_t vaddr, unsigned char *place, 
 	if (!memory_read(rebuild->memory, rebuild->bias + vaddr, place, size))
 		return fail_unreadable(rebuild->bias + vaddr);
 	return pinned_file_note_filled(
-		&rebuild->file, (size_t)(place - (unsigned char *)rebuild->file.own.bytes), size);
+		&rebuild->file, (size_t)(place - (unsigned char *)rebuild->file.buffer.bytes),
+		size);
 }
 
 static int copy(struct rebuild *rebuild, uint64_t vaddr, uint64_t size)

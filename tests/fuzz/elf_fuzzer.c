@@ -99,7 +99,7 @@ static void compare_at(struct object_file *object, uint64_t vaddr)
 static int keep_best(void *arg, const struct symbol *symbol)
 {
 	struct symbol *best = arg;
-	if (best->name == NULL || symbol_compare_namesakes(symbol, best) < 0)
+	if (best->name == NULL || symbol_compare_definitions(symbol, best) < 0)
 		*best = *symbol;
 	return 0;
 }

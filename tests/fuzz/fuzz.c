@@ -55,8 +55,8 @@ static struct object_file *object_of(struct image *image)
 static struct image *image_of(const uint8_t *data, size_t size)
 {
 	struct pinned_file pinned;
-	REQUIRE(pinned_file_init_own(&pinned, size) == 0);
-	memcpy(pinned.own.bytes, data, size);
+	REQUIRE(pinned_file_init_buffer(&pinned, size) == 0);
+	memcpy(pinned.buffer.bytes, data, size);
 
 	struct image *image;
 	return SOUND(image_adopt(&pinned, false, &image)) == 0 ? image : NULL;

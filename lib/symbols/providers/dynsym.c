@@ -152,13 +152,13 @@ static int open_table(struct image *image, struct table *table)
 	return 0;
 }
 
-static int open_in_file(const struct origin *origin, struct table *table)
+static int open_in_file(const struct provider_input *origin, struct table *table)
 {
 	struct image *image = origin->image;
 	return image != NULL && !image->from_memory ? open_table(image, table) : -ENOENT;
 }
 
-static int open_in_memory(const struct origin *origin, struct table *table)
+static int open_in_memory(const struct provider_input *origin, struct table *table)
 {
 	struct image *image = origin->image;
 	return image != NULL && image->from_memory ? open_table(image, table) : -ENOENT;

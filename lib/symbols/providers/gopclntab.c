@@ -304,7 +304,7 @@ static int search_segments(const struct image *image, struct table *table)
 	return error;
 }
 
-static int open_table(const struct origin *origin, struct table *table)
+static int open_table(const struct provider_input *origin, struct table *table)
 {
 	const struct image *image = origin->image;
 	if (image == NULL || image->from_memory || origin->has_full_table)

@@ -60,16 +60,16 @@ static int unpack(const struct image *outer, const GElf_Shdr *section, struct im
 	if (error == 0)
 		error = decode(packed, section->sh_size, NULL, &size);
 	if (error == 0)
-		error = pinned_file_init_own(&pinned, size);
+		error = pinned_file_init_buffer(&pinned, size);
 	if (error == 0)
-		error = decode(packed, section->sh_size, pinned.own.bytes, &size);
+		error = decode(packed, section->sh_size, pinned.buffer.bytes, &size);
 	if (error < 0)
 		return error;
 
 	return image_adopt(&pinned, false, inner);
 }
 
-static int open_table(const struct origin *origin, struct table *table)
+static int open_table(const struct provider_input *origin, struct table *table)
 {
 	if (origin->image == NULL || origin->has_full_table)
 		return -ENOENT;

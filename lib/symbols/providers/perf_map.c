@@ -162,7 +162,7 @@ static int make_table(const line_vector *lines, struct table *table)
 	Elf64_Sym *row;
 	int error = table_make_rows(table, lines->count, strings_size, &row);
 	if (error == 0)
-		error = strtab_init(&table->strings, &table->own, lines->count * sizeof(*row),
+		error = strtab_init(&table->strings, &table->made_rows, lines->count * sizeof(*row),
 				    strings_size, false);
 	if (error < 0)
 		return error;
@@ -182,7 +182,7 @@ static int make_table(const line_vector *lines, struct table *table)
 	return 0;
 }
 
-static int open_table(const struct origin *origin, struct table *table)
+static int open_table(const struct provider_input *origin, struct table *table)
 {
 	if (origin->text == NULL)
 		return -ENOENT;

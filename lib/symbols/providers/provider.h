@@ -10,7 +10,7 @@
 #include "symbols/table.h"
 
 /* What an object is made of: an image and perhaps its debug file, or else lines of text. */
-struct origin {
+struct provider_input {
 	struct image *image;
 	struct image *debug;
 	const char *text;
@@ -25,7 +25,7 @@ struct provider {
 	 * Fills a zeroed table. -ENOENT, with no sentence, means that it has nothing to offer. Any
 	 * other failure costs this source's names only. The caller cleans up.
 	 */
-	int (*open)(const struct origin *origin, struct table *table);
+	int (*open)(const struct provider_input *origin, struct table *table);
 };
 
 extern const struct provider provider_dynsym;

@@ -17,12 +17,12 @@ static int open_table(struct image *image, struct table *table)
 	return section != NULL ? table_use_section(table, image, section) : -ENOENT;
 }
 
-static int open_own(const struct origin *origin, struct table *table)
+static int open_own(const struct provider_input *origin, struct table *table)
 {
 	return open_table(origin->image, table);
 }
 
-static int open_debug_file(const struct origin *origin, struct table *table)
+static int open_debug_file(const struct provider_input *origin, struct table *table)
 {
 	/* If no symbol was stripped, the debug file's table is only a copy. */
 	const GElf_Shdr *own = symtab_of(origin->image);

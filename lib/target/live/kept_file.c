@@ -31,7 +31,7 @@ void kept_file_deinit(struct kept_file *file)
 
 static bool adopt(struct kept_file *file, int *fd)
 {
-	fork_await();
+	fork_wait_if_under_way();
 	SCOPED_GLOBAL_LOCK();
 	if (file->fd >= 0 || kept_count == MAX_KEPT)
 		return false;
