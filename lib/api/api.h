@@ -8,6 +8,7 @@
 #include "api/prmaps.h"
 #include "base/error.h"
 #include "control/client/control.h"
+#include "object/type_dict.h"
 #include "space/space.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -24,16 +25,13 @@ struct proc_handle {
 	struct control *control; /* NULL if it is read-only, or has no process */
 	struct prmaps prmaps;
 	struct rd_agent agent;
-	_Atomic(struct type_dict *) type_dicts; /* under the lock in ctf.c */
+	struct type_dicts type_dicts;
 	_Atomic(struct ifunc_choice *) ifunc_choices;
 };
 
 /* Makes a handle without a controller. Takes `target`, also on failure. */
 int handle_create(struct target *target, const struct proc_options *options,
 		  struct proc_handle **handle);
-
-/* Closes the dictionaries that proc_name2ctf() has opened. */
-void type_dicts_destroy(struct type_dict *dicts);
 
 /* Copies the caller's options, which may be NULL, or from an older or newer header. */
 int api_copy_options(void *to, size_t size, const void *from);

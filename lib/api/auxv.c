@@ -12,7 +12,7 @@ static int copy_auxv(struct proc_handle *handle, struct auxv *auxv)
 		return error;
 
 	SCOPED_VIEW(view, handle->space);
-	error = handle->control == NULL ? view_catch_up(&view) : 0;
+	error = handle->control == NULL ? view_refresh_for_objects(&view) : 0;
 	*auxv = view.layout->auxv;
 	if (error == 0 && auxv->count == 0)
 		return fail(ENODATA, "the auxiliary vector of process %d cannot be read",

@@ -40,7 +40,7 @@ int handle_create(struct target *target, const struct proc_options *options,
 static int handle_destroy(struct proc_handle *handle, int reason)
 {
 	int error = handle->control != NULL ? control_release(handle->control, reason) : 0;
-	type_dicts_destroy(handle->type_dicts);
+	type_dicts_deinit(&handle->type_dicts);
 	ifunc_choices_destroy(handle->ifunc_choices);
 	prmaps_deinit(&handle->prmaps);
 	space_destroy(handle->space);
@@ -48,7 +48,7 @@ static int handle_destroy(struct proc_handle *handle, int reason)
 	return error;
 }
 
-/* A target that has ended meanwhile is news for proc_wstatus(), and no failure. */
+/* A target that has ended meanwhile is no failure here: proc_wstatus() will report it. */
 static int resume_unless_wanted_stopped(struct proc_handle *handle)
 {
 	int error = (handle->flags & PATTACH_NOSTOP) != 0 ? control_continue(handle->control) : 0;

@@ -32,8 +32,8 @@ void ifunc_choices_destroy(struct ifunc_choice *choices)
 	}
 }
 
-static const struct ifunc_choice *recall(struct proc_handle *handle,
-					 const struct definition *definition)
+static const struct ifunc_choice *find_saved(struct proc_handle *handle,
+					     const struct definition *definition)
 {
 	const struct ifunc_choice *choice = handle->ifunc_choices;
 	while (choice != NULL && (choice->module != definition->module ||
@@ -42,10 +42,10 @@ static const struct ifunc_choice *recall(struct proc_handle *handle,
 	return choice;
 }
 
-static int remember(struct proc_handle *handle, const struct definition *definition, uint64_t addr,
-		    uint64_t size)
+static int save_choice(struct proc_handle *handle, const struct definition *definition,
+		       uint64_t addr, uint64_t size)
 {
-	const struct ifunc_choice *known = recall(handle, definition);
+	const struct ifunc_choice *known = find_saved(handle, definition);
 	if (known != NULL && known->addr == addr && known->size == size)
 		return 0;
 
@@ -53,7 +53,7 @@ static int remember(struct proc_handle *handle, const struct definition *definit
 	if (choice == NULL)
 		return fail_memory();
 	*choice = (struct ifunc_choice){ .module = module_from_proc_object(
-						 module_lend(definition->module)),
+						 module_to_proc_object(definition->module)),
 					 .resolver_vaddr = definition->symbol.elf.st_value,
 					 .addr = addr,
 					 .size = size };
@@ -73,7 +73,7 @@ static void make_direct(struct symbol *symbol, uint64_t addr, uint64_t size)
 
 /* An implementation is usually local, so in a stripped library only its unwind data has its size.
  */
-static int measure(struct object_file *object, uint64_t vaddr, uint64_t *size)
+static int function_size(struct object_file *object, uint64_t vaddr, uint64_t *size)
 {
 	struct symbol symbol;
 	int error = object_symbol_at(object, vaddr, &symbol);
@@ -96,18 +96,18 @@ static int apply_hit(struct proc_handle *handle, struct definition *definition,
 {
 	uint64_t addr = hit->module->info.bias + hit->symbol.elf.st_value;
 	uint64_t size;
-	int error = measure(hit->module->object, hit->symbol.elf.st_value, &size);
+	int error = function_size(hit->module->object, hit->symbol.elf.st_value, &size);
 	if (error == 0)
-		error = remember(handle, definition, addr, size);
+		error = save_choice(handle, definition, addr, size);
 	if (error == 0)
 		make_direct(&definition->symbol, addr, size);
 	return error;
 }
 
 /* While the process lives, an old choice proves nothing: the library may have been loaded again. */
-static void apply_remembered(struct proc_handle *handle, struct definition *definition)
+static void apply_saved(struct proc_handle *handle, struct definition *definition)
 {
-	const struct ifunc_choice *choice = recall(handle, definition);
+	const struct ifunc_choice *choice = find_saved(handle, definition);
 	if (choice != NULL && target_has_exited(handle->target))
 		make_direct(&definition->symbol, choice->addr, choice->size);
 }
@@ -143,7 +143,7 @@ int ifunc_choices_apply(struct proc_handle *handle, const struct view *view,
 		if (hit->kind == PROC_SITE_IFUNC)
 			error = apply_hit(handle, pending.definitions.items[i], hit);
 		else
-			apply_remembered(handle, pending.definitions.items[i]);
+			apply_saved(handle, pending.definitions.items[i]);
 	}
 	return error;
 }

@@ -1,53 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "api/mappings.h"
-
+/* Describing one mapping, and finding its file. */
 #include <inttypes.h>
 
+#include "api/api.h"
 #include "base/text.h"
+#include "space/owned_mapping.h"
 
 /* The first release's struct proc_mapping ends here. */
 #define SMALLEST_MAPPING (offsetof(struct proc_mapping, flags) + sizeof(unsigned))
-
-static void move_start(struct mapping *mapping, uint64_t start)
-{
-	mapping->file_offset += start - mapping->start;
-	mapping->start = start;
-}
-
-/* The kernel merges the end of .bss with anonymous memory after it. They are two things to us. */
-static struct mapping part_at(const struct layout *layout, struct mapping mapping, uint64_t addr)
-{
-	const struct module *owner = layout_module_at(layout, mapping.start);
-	uint64_t end = owner != NULL ? owner->info.addr + owner->info.size : 0;
-	if (end <= mapping.start || end >= mapping.end)
-		return mapping;
-	if (addr < end)
-		mapping.end = end;
-	else
-		move_start(&mapping, end);
-	return mapping;
-}
-
-int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found)
-{
-	struct module *module;
-	int error = view_memory_at(view, addr, &module);
-	if (error < 0)
-		return error;
-
-	/* An object owns what its program headers cover, even a page that was unmapped later. */
-	const struct mapping *mapping = layout_mapping_at(view->layout, addr);
-	uint64_t page = align_down(addr, (uint64_t)getpagesize());
-	struct mapping part = { .start = page, .end = page + (uint64_t)getpagesize() };
-	if (mapping != NULL)
-		part = part_at(view->layout, *mapping, addr);
-
-	if (module != NULL)
-		move_start(&part, MAX(part.start, module->info.addr));
-	*found = (struct owned_mapping){ part, module != NULL ? module
-							      : layout_owner(view->layout, &part) };
-	return 0;
-}
 
 /* An object's anonymous parts, such as the end of .bss, count as its file's. */
 static const struct mapping *file_of(const struct owned_mapping *found)
@@ -72,7 +32,7 @@ EXPORT int proc_get_mapping(struct proc_handle *handle, uint64_t addr, struct pr
 
 	const struct proc_mapping described = {
 		.size = result->size,
-		.object = found.owner != NULL ? module_lend(found.owner) : NULL,
+		.object = found.owner != NULL ? module_to_proc_object(found.owner) : NULL,
 		.addr = found.mapping.start,
 		.length = found.mapping.end - found.mapping.start,
 		.file_offset = found.mapping.inode != 0 ? found.mapping.file_offset : PROC_UNKNOWN,

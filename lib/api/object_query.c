@@ -10,8 +10,7 @@ void object_name_format(char text[OBJECT_NAME_MAX], uint64_t lmid, const char *n
 	snprintf(text, OBJECT_NAME_MAX, "LM%" PRIx64 "`%s", lmid, name);
 }
 
-static struct module *module_for_stand_in(const struct layout *layout,
-					  const struct object_query *query)
+static struct module *special_module(const struct layout *layout, const struct object_query *query)
 {
 	if (query->name == PROC_EVERY_OBJECT) {
 		VECTOR_FOR(module, &layout->modules) {
@@ -25,15 +24,14 @@ static struct module *module_for_stand_in(const struct layout *layout,
 	return module != NULL && layout_namespace_has(layout, query->lmid, module) ? module : NULL;
 }
 
-static int find_stand_in(const struct object_query *query, struct view *view,
-			 struct module **module)
+static int find_special(const struct object_query *query, struct view *view, struct module **module)
 {
-	*module = module_for_stand_in(view->layout, query);
+	*module = special_module(view->layout, query);
 	if (*module != NULL)
 		return 0;
 
-	int error = view_catch_up(view);
-	*module = module_for_stand_in(view->layout, query);
+	int error = view_refresh_for_objects(view);
+	*module = special_module(view->layout, query);
 	if (error < 0 || *module != NULL)
 		return error;
 	if (query->lmid != ANY_NAMESPACE)
@@ -44,8 +42,8 @@ static int find_stand_in(const struct object_query *query, struct view *view,
 
 int object_query_find(const struct object_query *query, struct view *view, struct module **module)
 {
-	if (is_stand_in(query->name))
-		return find_stand_in(query, view, module);
+	if (is_special_name(query->name))
+		return find_special(query, view, module);
 	const char *plain = query->name;
 	if (query->lmid == ANY_NAMESPACE || query->lmid == module_name_take_lmid(&plain))
 		return view_module_named(view, query->name, module);

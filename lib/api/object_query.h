@@ -44,7 +44,7 @@ static inline int object_query_init(struct object_query *query, const char *name
 	return 0;
 }
 
-static inline bool is_stand_in(const char *name)
+static inline bool is_special_name(const char *name)
 {
 	return name == PROC_THE_PROGRAM || name == PROC_THE_LOADER || name == PROC_EVERY_OBJECT;
 }
@@ -56,7 +56,7 @@ int object_query_find(const struct object_query *query, struct view *view, struc
 static inline int object_query_find_any(const struct object_query *query, struct view *view,
 					struct module **module)
 {
-	if (LIKELY(query->lmid == ANY_NAMESPACE && !is_stand_in(query->name)))
+	if (LIKELY(query->lmid == ANY_NAMESPACE && !is_special_name(query->name)))
 		return view_any_module_named(view, query->name, module);
 	return object_query_find(query, view, module);
 }

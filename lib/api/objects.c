@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The calls on objects and mappings. */
-#include "api/mappings.h"
 #include "api/object_query.h"
 #include "base/text.h"
+#include "space/owned_mapping.h"
 
 static int describe_addr(struct proc_handle *handle, uint64_t addr, prmap_t *map)
 {
@@ -108,7 +108,7 @@ EXPORT int proc_visit_objects(struct proc_handle *handle, proc_object_f *visit, 
 
 	SCOPED_VIEW(view, handle->space);
 	VECTOR_FOR(module, &view.layout->modules) {
-		int result = visit(arg, module_lend(*module));
+		int result = visit(arg, module_to_proc_object(*module));
 		if (result != 0)
 			return result;
 	}
@@ -116,7 +116,7 @@ EXPORT int proc_visit_objects(struct proc_handle *handle, proc_object_f *visit, 
 	int error = jit_module(space_jit(handle->space), &generated);
 	if (error < 0)
 		return error == -ENOENT ? 0 : api_result(error);
-	return visit(arg, module_lend(generated));
+	return visit(arg, module_to_proc_object(generated));
 }
 
 EXPORT const struct proc_object *proc_find_object(struct proc_handle *handle, const char *name)
@@ -127,5 +127,5 @@ EXPORT const struct proc_object *proc_find_object(struct proc_handle *handle, co
 	SCOPED_VIEW(view, handle->space);
 	struct module *module;
 	int error = object_query_find_any(PLAIN_QUERY(name), &view, &module);
-	return error < 0 ? api_null(error) : module_lend(module);
+	return error < 0 ? api_null(error) : module_to_proc_object(module);
 }

@@ -4,9 +4,10 @@
 #include "api/object_query.h"
 
 /* The layers below know objects by name only. */
-static int spell_out(struct proc_handle *handle, const char **name, char text[OBJECT_NAME_MAX])
+static int resolve_special_name(struct proc_handle *handle, const char **name,
+				char text[OBJECT_NAME_MAX])
 {
-	if (!is_stand_in(*name))
+	if (!is_special_name(*name))
 		return 0;
 
 	SCOPED_VIEW(view, handle->space);
@@ -30,7 +31,7 @@ EXPORT int proc_resolve(struct proc_handle *handle, const char *probe,
 	if (error == 0 && (options.flags & ~(uint64_t)PROC_RESOLVE_NO_PREFIX) != 0)
 		error = fail(ENOTSUP, "a flag is set that this version does not know");
 	if (error == 0)
-		error = spell_out(handle, &options.from, from);
+		error = resolve_special_name(handle, &options.from, from);
 	if (error < 0)
 		return api_result(error);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Addresses to source positions. */
-#include "space/source.h"
 #include "api/api.h"
+#include "space/source_lines.h"
 
 /* The first release's struct proc_source ends here. */
 #define SMALLEST_SOURCE (offsetof(struct proc_source, column) + sizeof(unsigned))
@@ -18,7 +18,7 @@ static ssize_t find_chain(struct proc_handle *handle, struct proc_addr addr,
 
 	ssize_t count = space_source_chain(handle->space, module, instruction, chain, max);
 	if (count > 0)
-		module_lend(module);
+		module_to_proc_object(module);
 	return count;
 }
 

@@ -155,7 +155,7 @@ static int walk_query(struct symbol_walk *walk, struct proc_handle *handle,
 
 	/* A library that was loaded since the last look may be wanted, or may show a choice. */
 	SCOPED_VIEW(view, handle->space);
-	int status = walk->gathers && handle->control == NULL ? view_catch_up(&view) : 0;
+	int status = walk->gathers && handle->control == NULL ? view_refresh_for_objects(&view) : 0;
 
 	struct module *module;
 	if (status == 0)

@@ -110,7 +110,7 @@ static enum definition_rank rank_of(const struct definition *definition)
 {
 	if (GELF_ST_BIND(definition->symbol.elf.st_info) == STB_LOCAL)
 		return DEFINED_LOCALLY;
-	if (strcmp(definition->module->info.path, "[vdso]") == 0)
+	if (strcmp(definition->module->info.path, VDSO_PATH) == 0)
 		return DEFINED_IN_VDSO;
 	return definition->symbol.obsolete ? DEFINED_OBSOLETE : DEFINED_PLAINLY;
 }
@@ -141,7 +141,7 @@ static int find_in_every_object(struct view *view, uint64_t lmid, const char *na
 {
 	int error = search_layout(view->layout, lmid, name, found);
 	if (error == -ENOENT) {
-		error = view_catch_up(view);
+		error = view_refresh_for_objects(view);
 		if (error == 0)
 			error = search_layout(view->layout, lmid, name, found);
 	}
@@ -172,7 +172,7 @@ static int follow_ifunc(struct proc_handle *handle, struct view *view, struct de
 {
 	int error = ifunc_choices_apply(handle, view, found, 1);
 	if (error == 0 && is_indirect(&found->symbol)) {
-		error = view_catch_up(view);
+		error = view_refresh_for_objects(view);
 		if (error == 0)
 			error = ifunc_choices_apply(handle, view, found, 1);
 	}

@@ -8,8 +8,8 @@
 
 /* One file of a build, and the quest for it. */
 struct wanted {
-	struct file_search quest;
-	struct search *search;
+	struct file_search candidates;
+	struct debug_search *search;
 	const char *build_id; /* or "" */
 	enum build_part part;
 	const struct image *of; /* the file whose debug file this is, or NULL */
@@ -58,7 +58,7 @@ static int try_build_id(const struct wanted *wanted)
 		return -ENOENT;
 
 	VECTOR_FOR(dir, &wanted->search->settings->debug_dirs) {
-		int error = file_search_try(&wanted->quest, "%s/.build-id/%.2s/%s%s", *dir,
+		int error = file_search_try(&wanted->candidates, "%s/.build-id/%.2s/%s%s", *dir,
 					    wanted->build_id, wanted->build_id + 2,
 					    wanted->part == BUILD_DEBUG_FILE ? ".debug" : "");
 		if (error != -ENOENT)
@@ -74,16 +74,16 @@ static int try_debug_link(const struct wanted *wanted, const char *path)
 		return -ENOENT;
 
 	int folder = (int)(text_base_name(path) - path); /* with its last slash */
-	int error = file_search_try(&wanted->quest, "%.*s%s", folder, path, link);
+	int error = file_search_try(&wanted->candidates, "%.*s%s", folder, path, link);
 	if (error == -ENOENT)
-		error = file_search_try(&wanted->quest, "%.*s.debug/%s", folder, path, link);
+		error = file_search_try(&wanted->candidates, "%.*s.debug/%s", folder, path, link);
 
 	VECTOR_FOR(dir, &wanted->search->settings->debug_dirs) {
 		if (error == -ENOENT && path[0] == '/')
-			error = file_search_try(&wanted->quest, "%s%.*s%s", *dir, folder, path,
+			error = file_search_try(&wanted->candidates, "%s%.*s%s", *dir, folder, path,
 						link);
 		if (error == -ENOENT)
-			error = file_search_try(&wanted->quest, "%s/%s", *dir, link);
+			error = file_search_try(&wanted->candidates, "%s/%s", *dir, link);
 	}
 	return error;
 }
@@ -94,13 +94,13 @@ static int try_debuginfod(const struct wanted *wanted)
 		return -ENOENT;
 
 	struct image *candidate = NULL;
-	int error = debuginfod_fetch(wanted->search, wanted->build_id, wanted->quest.label,
+	int error = debuginfod_fetch(wanted->search, wanted->build_id, wanted->candidates.label,
 				     wanted->part, &candidate);
-	return file_search_consider(&wanted->quest, error, candidate);
+	return file_search_consider(&wanted->candidates, error, candidate);
 }
 
-int search_build_id(struct search *search, const char *build_id, enum build_part part,
-		    struct image **found)
+int debug_search_build_id(struct debug_search *search, const char *build_id, enum build_part part,
+			  struct image **found)
 {
 	struct wanted wanted = {
 		{ search->root, build_id, consider, &wanted }, search, build_id, part, NULL, found
@@ -111,7 +111,7 @@ int search_build_id(struct search *search, const char *build_id, enum build_part
 	return error == -ENOENT ? fail(ENOENT, "no file has the build ID %s", build_id) : error;
 }
 
-static int find_debug_file(struct search *search, const struct image *image, const char *path,
+static int find_debug_file(struct debug_search *search, const struct image *image, const char *path,
 			   struct image **found)
 {
 	if (image_section_of_type(image, SHT_SYMTAB) != NULL &&
@@ -132,8 +132,8 @@ static int find_debug_file(struct search *search, const struct image *image, con
 	return error == -ENOENT ? 0 : error;
 }
 
-int search_object(struct search *search, struct image *image, const char *path,
-		  struct object_file **result)
+int debug_search_object(struct debug_search *search, struct image *image, const char *path,
+			struct object_file **result)
 {
 	AUTO_IMAGE struct image *debug = NULL;
 	AUTO_OBJECT struct object_file *object = NULL;

@@ -11,7 +11,7 @@
 #include "object/object.h"
 
 /* One round of searches, such as an attach. All its downloads share one time limit. */
-struct search {
+struct debug_search {
 	const struct settings *settings;
 	const struct root *root;
 	uint64_t deadline; /* on clock_now()'s clock; 0 until the first download */
@@ -23,14 +23,14 @@ enum build_part {
 };
 
 /* Finds one file of a build, by build ID alone. `pin.path` says where. -ENOENT if there is none. */
-int search_build_id(struct search *search, const char *build_id, enum build_part part,
-		    struct image **found);
+int debug_search_build_id(struct debug_search *search, const char *build_id, enum build_part part,
+			  struct image **found);
 
 /*
  * Gives the object of an image that lies at `path` in the root, with its debug file if one can be
  * found, and indexed unless the settings are lazy.
  */
-int search_object(struct search *search, struct image *image, const char *path,
-		  struct object_file **object);
+int debug_search_object(struct debug_search *search, struct image *image, const char *path,
+			struct object_file **object);
 
 #endif

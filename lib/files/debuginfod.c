@@ -7,10 +7,10 @@
 
 static void cleanup_download(struct download *const *download)
 {
-	download_leave(*download);
+	download_abandon(*download);
 }
 
-static int check_time(const struct search *search)
+static int check_time(const struct debug_search *search)
 {
 	if (clock_now() >= search->deadline)
 		return fail(ETIMEDOUT, "debuginfod: the time limit of %u s has run out",
@@ -19,7 +19,8 @@ static int check_time(const struct search *search)
 }
 
 /* The client hears of it at least once a second, also while a server is silent. */
-static int await_end(const struct search *search, const char *label, struct download *download)
+static int await_end(const struct debug_search *search, const char *label,
+		     struct download *download)
 {
 	const struct settings *settings = search->settings;
 	struct download_progress progress;
@@ -40,7 +41,7 @@ static int await_end(const struct search *search, const char *label, struct down
 	return 0;
 }
 
-int debuginfod_fetch(struct search *search, const char *build_id, const char *label,
+int debuginfod_fetch(struct debug_search *search, const char *build_id, const char *label,
 		     enum build_part part, struct image **image)
 {
 	const char *urls = getenv("DEBUGINFOD_URLS");

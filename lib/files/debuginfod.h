@@ -6,7 +6,7 @@
 #include "files/debug_file.h"
 
 /* Gives the image of what the servers in $DEBUGINFOD_URLS have. `label` is for progress reports. */
-int debuginfod_fetch(struct search *search, const char *build_id, const char *label,
+int debuginfod_fetch(struct debug_search *search, const char *build_id, const char *label,
 		     enum build_part part, struct image **image);
 
 #endif

@@ -140,7 +140,7 @@ bool download_is_inherited(const struct download *download)
 	return fork_generation() != download->generation;
 }
 
-void download_leave(struct download *download)
+void download_abandon(struct download *download)
 {
 	if (download == NULL || download_is_inherited(download))
 		return;

@@ -17,7 +17,7 @@ struct download;
 int download_start(const char *build_id, enum build_part part, struct download **download);
 
 /* Gives the download up, unless it has ended, and lets go of it. */
-void download_leave(struct download *download);
+void download_abandon(struct download *download);
 
 struct download_progress {
 	uint64_t done;

@@ -8,30 +8,30 @@
 #include "base/error.h"
 #include "base/log.h"
 
-int file_search_consider(const struct file_search *quest, int error, struct image *candidate)
+int file_search_consider(const struct file_search *search, int error, struct image *candidate)
 {
 	if (error < 0) {
-		log_line("%s: %s", quest->label, error_message());
+		log_line("%s: %s", search->label, error_message());
 		return error_is_shortage(error) ? error : -ENOENT;
 	}
-	error = quest->consider(quest->arg, candidate);
+	error = search->consider(search->arg, candidate);
 	if (error == 0)
-		log_line("%s: using %s", quest->label, candidate->pinned.path);
+		log_line("%s: using %s", search->label, candidate->pinned.path);
 	else
-		log_line("%s: passing over %s: %s", quest->label, candidate->pinned.path,
+		log_line("%s: passing over %s: %s", search->label, candidate->pinned.path,
 			 error_message());
 	image_release(candidate);
 	return error == 0 || error_is_shortage(error) ? error : -ENOENT;
 }
 
-static int try_in(const struct file_search *quest, const struct root *root, const char *path)
+static int try_in(const struct file_search *search, const struct root *root, const char *path)
 {
 	struct image *candidate = NULL;
 	int error = root_image(root, path, &candidate);
-	return file_search_consider(quest, error, candidate);
+	return file_search_consider(search, error, candidate);
 }
 
-int file_search_try(const struct file_search *quest, const char *format, ...)
+int file_search_try(const struct file_search *search, const char *format, ...)
 {
 	char path[PATH_MAX];
 	va_list args;
@@ -41,6 +41,6 @@ int file_search_try(const struct file_search *quest, const char *format, ...)
 	if (length >= (int)sizeof(path))
 		return -ENOENT;
 
-	int error = try_in(quest, quest->root, path);
-	return error == -ENOENT && quest->root->fd >= 0 ? try_in(quest, HOST_ROOT, path) : error;
+	int error = try_in(search, search->root, path);
+	return error == -ENOENT && search->root->fd >= 0 ? try_in(search, HOST_ROOT, path) : error;
 }

@@ -18,9 +18,9 @@ struct file_search {
 };
 
 /* Tries a path in the target's root, and then on the host. */
-int file_search_try(const struct file_search *quest, const char *format, ...) PRINTF_LIKE(2, 3);
+int file_search_try(const struct file_search *search, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Considers and releases `candidate`, which an attempt with the result `error` gave. */
-int file_search_consider(const struct file_search *quest, int error, struct image *candidate);
+int file_search_consider(const struct file_search *search, int error, struct image *candidate);
 
 #endif

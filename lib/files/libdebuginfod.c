@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/fork.h"
 
-#define FORK_PATIENCE_SECONDS 1
+#define FORK_WAIT_SECONDS 1
 
 struct libdebuginfod libdebuginfod;
 
@@ -29,7 +29,7 @@ static bool take_fork_lock(void)
 {
 	struct timespec limit;
 	clock_gettime(CLOCK_REALTIME, &limit);
-	limit.tv_sec += FORK_PATIENCE_SECONDS;
+	limit.tv_sec += FORK_WAIT_SECONDS;
 	return pthread_mutex_timedlock(&fork_lock, &limit) == 0;
 }
 

@@ -11,14 +11,14 @@
 #define MAX_ATTEMPTS ((size_t)1000000)
 
 /* The search for one library. Its steps give -ENOENT for the next step to be tried. */
-struct hunt {
+struct library_lookup {
 	struct library_path *search;
 	const char *name;
 	struct found_library *found;
 	char refusal[512]; /* why the first file of that name would not do, or "" */
 };
 
-static const char *misfit(const GElf_Ehdr *program, const GElf_Ehdr *library)
+static const char *why_incompatible(const GElf_Ehdr *program, const GElf_Ehdr *library)
 {
 	if (library->e_ident[EI_CLASS] != program->e_ident[EI_CLASS])
 		return "it has another word size";
@@ -29,40 +29,41 @@ static const char *misfit(const GElf_Ehdr *program, const GElf_Ehdr *library)
 }
 
 /* Tries the file at `found->path`. */
-static int try_file(struct hunt *hunt)
+static int try_file(struct library_lookup *lookup)
 {
-	const char *path = hunt->found->path;
+	const char *path = lookup->found->path;
 	AUTO_IMAGE struct image *image = NULL;
-	int error = sysroot_image(hunt->search->sysroot, path, &image);
+	int error = sysroot_image(lookup->search->sysroot, path, &image);
 	if (error_is_shortage(error))
 		return error;
 	if (error == -ENOENT || error == -ENOTDIR)
 		return -ENOENT;
 
 	const char *why = error < 0 ? error_message()
-				    : misfit(&hunt->search->program->image->header, &image->header);
+				    : why_incompatible(&lookup->search->program->image->header,
+						       &image->header);
 	if (why == NULL) {
-		hunt->found->image = TAKE(image);
+		lookup->found->image = TAKE(image);
 		return 0;
 	}
-	log_line("%s: passing over %s: %s", hunt->name, path, why);
-	if (hunt->refusal[0] == '\0')
-		snprintf(hunt->refusal, sizeof(hunt->refusal), "; passed over %.250s: %.200s", path,
-			 why);
+	log_line("%s: passing over %s: %s", lookup->name, path, why);
+	if (lookup->refusal[0] == '\0')
+		snprintf(lookup->refusal, sizeof(lookup->refusal), "; passed over %.250s: %.200s",
+			 path, why);
 	return -ENOENT;
 }
 
-static int try_folder(struct hunt *hunt, const char *folder)
+static int try_folder(struct library_lookup *lookup, const char *folder)
 {
-	char *path = hunt->found->path;
+	char *path = lookup->found->path;
 	int error = -ENOENT;
-	for (const char *const *level = hunt->search->levels;
+	for (const char *const *level = lookup->search->levels;
 	     error == -ENOENT && level != NULL && *level != NULL; level++)
-		if (snprintf(path, PATH_MAX, "%s/glibc-hwcaps/%s/%s", folder, *level, hunt->name) <
-		    PATH_MAX)
-			error = try_file(hunt);
-	if (error == -ENOENT && snprintf(path, PATH_MAX, "%s/%s", folder, hunt->name) < PATH_MAX)
-		error = try_file(hunt);
+		if (snprintf(path, PATH_MAX, "%s/glibc-hwcaps/%s/%s", folder, *level,
+			     lookup->name) < PATH_MAX)
+			error = try_file(lookup);
+	if (error == -ENOENT && snprintf(path, PATH_MAX, "%s/%s", folder, lookup->name) < PATH_MAX)
+		error = try_file(lookup);
 	return error;
 }
 
@@ -137,20 +138,20 @@ static bool expand(const struct library_path *search, const struct loaded_file *
 }
 
 /* To glibc an empty entry is the working folder. */
-static int try_list(struct hunt *hunt, const struct loaded_file *owner, const char *list,
-		    const char *separators)
+static int try_list(struct library_lookup *lookup, const struct loaded_file *owner,
+		    const char *list, const char *separators)
 {
 	if (list == NULL || *list == '\0')
 		return -ENOENT;
 	for (const char *at = list;; at++) {
 		struct piece entry = { at, strcspn(at, separators) };
 		char folder[PATH_MAX];
-		int error = count_attempt(hunt->search);
+		int error = count_attempt(lookup->search);
 		if (error < 0)
 			return error;
-		bool usable = (entry.length > 0 || !hunt->search->musl) &&
-			      expand(hunt->search, owner, entry, folder);
-		error = usable ? try_folder(hunt, folder) : -ENOENT;
+		bool usable = (entry.length > 0 || !lookup->search->musl) &&
+			      expand(lookup->search, owner, entry, folder);
+		error = usable ? try_folder(lookup, folder) : -ENOENT;
 		at += entry.length;
 		if (error != -ENOENT || *at == '\0')
 			return error;
@@ -165,17 +166,17 @@ static bool lies_in(const struct folders *folders, const char *path)
 	return false;
 }
 
-static int try_folders(struct hunt *hunt, const struct folders *folders,
-		       const struct folders *barred)
+static int try_folders(struct library_lookup *lookup, const struct folders *folders,
+		       const struct folders *excluded)
 {
 	VECTOR_FOR(inner, &folders->paths) {
 		char folder[PATH_MAX];
-		if ((barred != NULL && lies_in(barred, *inner)) ||
-		    !sysroot_enter(hunt->search->sysroot, *inner, folder))
+		if ((excluded != NULL && lies_in(excluded, *inner)) ||
+		    !sysroot_enter(lookup->search->sysroot, *inner, folder))
 			continue;
-		int error = count_attempt(hunt->search);
+		int error = count_attempt(lookup->search);
 		if (error == 0)
-			error = try_folder(hunt, folder);
+			error = try_folder(lookup, folder);
 		if (error != -ENOENT)
 			return error;
 	}
@@ -183,55 +184,56 @@ static int try_folders(struct hunt *hunt, const struct folders *folders,
 }
 
 /* RPATH is inherited, and outranks the user. RUNPATH does neither, and turns every RPATH off. */
-static int hunt_as_glibc(struct hunt *hunt, const struct loaded_file *needer)
+static int find_as_glibc(struct library_lookup *lookup, const struct loaded_file *needed_by)
 {
-	const struct library_path *search = hunt->search;
+	const struct library_path *search = lookup->search;
 	int error = -ENOENT;
-	for (const struct loaded_file *file = needer;
-	     error == -ENOENT && needer->runpath == NULL && file != NULL; file = file->parent)
-		error = try_list(hunt, file, file->rpath, ":");
+	for (const struct loaded_file *file = needed_by;
+	     error == -ENOENT && needed_by->runpath == NULL && file != NULL; file = file->parent)
+		error = try_list(lookup, file, file->rpath, ":");
 	if (error == -ENOENT)
-		error = try_list(hunt, search->program, search->user_path, ":;");
+		error = try_list(lookup, search->program, search->user_path, ":;");
 	if (error == -ENOENT)
-		error = try_list(hunt, needer, needer->runpath, ":");
+		error = try_list(lookup, needed_by, needed_by->runpath, ":");
 
-	bool no_defaults = (image_dynamic(needer->image, DT_FLAGS_1) & DF_1_NODEFLIB) != 0;
+	bool no_defaults = (image_dynamic(needed_by->image, DT_FLAGS_1) & DF_1_NODEFLIB) != 0;
 	if (error == -ENOENT)
-		error = try_folders(hunt, &search->configured,
+		error = try_folders(lookup, &search->configured,
 				    no_defaults ? &search->defaults : NULL);
 	if (error == -ENOENT && !no_defaults)
-		error = try_folders(hunt, &search->defaults, NULL);
+		error = try_folders(lookup, &search->defaults, NULL);
 	return error;
 }
 
 /* The user comes first, and RPATH and RUNPATH are one thing, which is inherited. */
-static int hunt_as_musl(struct hunt *hunt, const struct loaded_file *needer)
+static int find_as_musl(struct library_lookup *lookup, const struct loaded_file *needed_by)
 {
-	const struct library_path *search = hunt->search;
-	int error = try_list(hunt, search->program, search->user_path, ":\n");
-	for (const struct loaded_file *file = needer; error == -ENOENT && file != NULL;
+	const struct library_path *search = lookup->search;
+	int error = try_list(lookup, search->program, search->user_path, ":\n");
+	for (const struct loaded_file *file = needed_by; error == -ENOENT && file != NULL;
 	     file = file->parent)
-		error = try_list(hunt, file, file->runpath != NULL ? file->runpath : file->rpath,
+		error = try_list(lookup, file, file->runpath != NULL ? file->runpath : file->rpath,
 				 ":\n");
-	return error == -ENOENT ? try_folders(hunt, &search->defaults, NULL) : error;
+	return error == -ENOENT ? try_folders(lookup, &search->defaults, NULL) : error;
 }
 
-int library_path_find(struct library_path *search, const struct loaded_file *needer,
+int library_path_find(struct library_path *search, const struct loaded_file *needed_by,
 		      const char *name, struct found_library *found)
 {
-	struct hunt hunt = { .search = search, .name = name, .found = found };
+	struct library_lookup lookup = { .search = search, .name = name, .found = found };
 	int error = count_attempt(search);
 	if (error < 0)
 		return error;
 
 	error = -ENOENT;
 	if (strchr(name, '/') == NULL)
-		error = search->musl ? hunt_as_musl(&hunt, needer) : hunt_as_glibc(&hunt, needer);
-	else if (expand(search, needer, (struct piece){ name, strlen(name) }, found->path))
-		error = try_file(&hunt);
+		error = search->musl ? find_as_musl(&lookup, needed_by)
+				     : find_as_glibc(&lookup, needed_by);
+	else if (expand(search, needed_by, (struct piece){ name, strlen(name) }, found->path))
+		error = try_file(&lookup);
 	if (error != -ENOENT)
 		return error;
-	return fail(ENOENT, "not found for %s%s", text_base_name(needer->path), hunt.refusal);
+	return fail(ENOENT, "not found for %s%s", text_base_name(needed_by->path), lookup.refusal);
 }
 
 /* Adds /LIB and /usr/LIB. */
@@ -247,10 +249,10 @@ static int holds_libc(struct library_path *search, const char *lib)
 {
 	CLEANUP(folders_deinit) struct folders folders = { 0 };
 	struct found_library found = { 0 };
-	struct hunt hunt = { .search = search, .name = "libc.so.6", .found = &found };
+	struct library_lookup lookup = { .search = search, .name = "libc.so.6", .found = &found };
 	int error = add_pair(&folders, lib);
 	if (error == 0)
-		error = try_folders(&hunt, &folders, NULL);
+		error = try_folders(&lookup, &folders, NULL);
 	image_release(found.image);
 	return error;
 }

@@ -46,7 +46,7 @@ struct found_library {
 };
 
 /* -ENOENT if there is none, with a sentence that names any file that was passed over. */
-int library_path_find(struct library_path *search, const struct loaded_file *needer,
+int library_path_find(struct library_path *search, const struct loaded_file *needed_by,
 		      const char *name, struct found_library *found);
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* An object's types, through GNU libctf. A dictionary has state, so each handle opens its own. */
-#include "api/object_query.h"
+#include "object/type_dict.h"
+
+#include "base/error.h"
 
 #ifdef WITH_CTF
 
@@ -20,7 +21,10 @@ struct type_dict {
 /* libctf also keeps lists and settings for the whole process, with no lock of its own. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* At worst, a thread that a fork took away has left a message unlinked in libctf's list. */
+/*
+ * A forked child may find the lock held by a thread that it does not have. Resetting it is safe: at
+ * worst, that thread has left one message unlinked in libctf's list of errors.
+ */
 static void reset_lock(void)
 {
 	pthread_mutex_init(&lock, NULL);
@@ -41,14 +45,14 @@ static void type_dict_destroy(struct type_dict *types)
 	free(types);
 }
 
-void type_dicts_destroy(struct type_dict *dicts)
+void type_dicts_deinit(struct type_dicts *dicts)
 {
-	if (dicts == NULL)
+	if (dicts->first == NULL)
 		return;
 	SCOPED_LOCK(&lock);
-	for (struct type_dict *next; dicts != NULL; dicts = next) {
-		next = dicts->next;
-		type_dict_destroy(dicts);
+	for (struct type_dict *types = dicts->first, *next; types != NULL; types = next) {
+		next = types->next;
+		type_dict_destroy(types);
 	}
 }
 
@@ -96,19 +100,20 @@ static int open_dict(struct type_dict *types, const char *path)
 }
 
 /* The list only grows at its head, so it can be read without the lock. */
-static ctf_dict_t *opened_dict(const struct proc_handle *handle, const struct object_file *object)
+static ctf_dict_t *opened_dict(const struct type_dicts *dicts, const struct object_file *object)
 {
-	const struct type_dict *types = handle->type_dicts;
+	const struct type_dict *types = dicts->first;
 	while (types != NULL && types->object != object)
 		types = types->next;
 	return types != NULL ? types->dict : NULL;
 }
 
-static int add_dict(struct proc_handle *handle, const struct module *module, ctf_dict_t **dict)
+static int add_dict(struct type_dicts *dicts, struct object_file *object, const char *path,
+		    ctf_dict_t **dict)
 {
 	struct libctf libctf = libctf_choose();
 	SCOPED_LOCK(&lock);
-	*dict = opened_dict(handle, module->object);
+	*dict = opened_dict(dicts, object);
 	if (*dict != NULL)
 		return 0;
 
@@ -116,59 +121,43 @@ static int add_dict(struct proc_handle *handle, const struct module *module, ctf
 	if (types == NULL)
 		return fail_memory();
 	types->libctf = libctf;
-	types->object = object_hold(module->object);
-	int error = open_dict(types, module->info.path);
+	types->object = object_hold(object);
+	int error = open_dict(types, path);
 	if (error < 0) {
 		type_dict_destroy(types);
 		return error;
 	}
-	types->next = handle->type_dicts;
-	handle->type_dicts = types;
+	types->next = dicts->first;
+	dicts->first = types;
 	*dict = types->dict;
 	return 0;
 }
 
-static int find_dict(struct proc_handle *handle, const struct module *module, ctf_dict_t **dict)
+int type_dicts_get(struct type_dicts *dicts, struct object_file *object, const char *path,
+		   ctf_dict_t **dict)
 {
-	if (module->object == NULL)
-		return fail(ENOENT, "%s cannot be read: %s", module->info.path,
-			    module->info.problem);
-	if (object_types_image(module->object) == NULL)
-		return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf",
-			    module->info.path);
+	if (object_types_image(object) == NULL)
+		return fail(ENOENT, "%s has no CTF data; build it with gcc -gctf", path);
 
-	*dict = opened_dict(handle, module->object);
-	return *dict != NULL ? 0 : add_dict(handle, module, dict);
+	*dict = opened_dict(dicts, object);
+	return *dict != NULL ? 0 : add_dict(dicts, object, path, dict);
 }
 
 #else
 
-void type_dicts_destroy(struct type_dict *dicts)
+void type_dicts_deinit(struct type_dicts *dicts)
 {
 	(void)dicts;
 }
 
-static int find_dict(struct proc_handle *handle, const struct module *module,
-		     struct ctf_dict **dict)
+int type_dicts_get(struct type_dicts *dicts, struct object_file *object, const char *path,
+		   struct ctf_dict **dict)
 {
-	(void)handle;
-	(void)module;
+	(void)dicts;
+	(void)object;
+	(void)path;
 	(void)dict;
 	return fail(ENOTSUP, "this libproc was built with WITH_CTF=no");
 }
 
 #endif
-
-EXPORT struct ctf_dict *proc_name2ctf(struct proc_handle *handle, const char *object)
-{
-	if (handle == NULL || object == NULL)
-		return api_null(fail_null());
-
-	SCOPED_VIEW(view, handle->space);
-	struct module *module;
-	struct ctf_dict *dict = NULL;
-	int error = object_query_find(PLAIN_QUERY(object), &view, &module);
-	if (error == 0)
-		error = find_dict(handle, module, &dict);
-	return error < 0 ? api_null(error) : dict;
-}

@@ -9,7 +9,7 @@
 #include "object/plt.h"
 #include "object/usdt.h"
 #include "probe/nearest.h"
-#include "space/source.h"
+#include "space/source_lines.h"
 #include "symbols/demangle.h"
 
 struct inquiry {

@@ -8,7 +8,7 @@
 #include "object/plt.h"
 #include "probe/derived.h"
 #include "probe/names.h"
-#include "space/source.h"
+#include "space/source_lines.h"
 #include "symbols/demangle.h"
 
 struct finder {

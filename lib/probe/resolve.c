@@ -102,7 +102,7 @@ static int gather(struct hits *hits, struct view *view, const struct probe *prob
 static int catch_up(struct space *space)
 {
 	SCOPED_VIEW(view, space);
-	return view_catch_up_fully(&view);
+	return view_refresh_for_any_change(&view);
 }
 
 int resolve(struct space *space, const struct request *request, int *verdict)

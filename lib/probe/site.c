@@ -83,7 +83,7 @@ int site_make(struct site_maker *maker, const struct hit *hit, struct proc_site 
 	uint64_t vaddr = hit->symbol.elf.st_value;
 	bool placed = hit->kind != PROC_SITE_UNRESOLVED;
 	*site = (struct proc_site){
-		.object = module_lend(hit->module),
+		.object = module_to_proc_object(hit->module),
 		.path = maker->path[0] != '\0' ? maker->path : NULL,
 		.name = hit->symbol.name,
 		.demangled = hit->symbol.name,

@@ -21,7 +21,7 @@
 #define MAX_MAP_SIZE GIB
 #define SAMPLE_SIZE  (2 * KIB)
 
-struct layer {
+struct jit_layer {
 	struct object_file *object;
 	uint64_t start; /* in the file; it runs to the next layer's start */
 };
@@ -38,10 +38,10 @@ struct jit {
 	struct perf_map_search search;
 	struct module *module;
 	struct stat seen;
-	bool nameless;	   /* its path no longer leads to it, so a new map may come */
+	bool unlinked;	   /* its path no longer leads to it, so a new map may come */
 	uint64_t consumed; /* the end of the last whole line */
 	char *sample;	   /* of the bytes up to there, to notice a rewrite; there with `fd` */
-	VECTOR(struct layer) layers;
+	VECTOR(struct jit_layer) layers;
 	void *names; /* a tree of those that were handed out */
 };
 
@@ -94,7 +94,7 @@ static int open_map(struct jit *jit)
 	const char *path = jit->search.path;
 	AUTO_CLOSE int fd = target_open_perf_map(jit->target, &jit->search);
 	struct stat status;
-	jit->nameless = fd < 0;
+	jit->unlinked = fd < 0;
 	if (fd < 0)
 		return fd;
 	if (fstat(fd, &status) < 0)
@@ -106,8 +106,8 @@ static int open_map(struct jit *jit)
 	if (jit->sample == NULL)
 		return fail_memory();
 	if (jit->module == NULL) {
-		struct module_facts facts = { .path = path, .flags = PROC_OBJECT_JIT };
-		int error = module_create(&facts, &jit->module);
+		struct module_spec spec = { .path = path, .flags = PROC_OBJECT_JIT };
+		int error = module_create(&spec, &jit->module);
 		if (error < 0)
 			return error;
 		jit->module->info.symbols_from = "perf-map";
@@ -159,7 +159,7 @@ static int read_layer(struct jit *jit, size_t kept, uint64_t end)
 		return error;
 
 	keep_layers(jit, kept);
-	jit->layers.items[jit->layers.count++] = (struct layer){ object, start };
+	jit->layers.items[jit->layers.count++] = (struct jit_layer){ object, start };
 	jit->consumed = start + length;
 	take_sample(jit, jit->sample);
 	return 0;
@@ -181,10 +181,10 @@ static bool was_rewritten(const struct jit *jit, const struct stat *status)
 	return jit->consumed > 0 && (status->st_size <= jit->seen.st_size || sample_differs(jit));
 }
 
-static int catch_up(struct jit *jit)
+static int read_changes(struct jit *jit)
 {
 	struct stat status;
-	if (jit->fd < 0 || fstat(jit->fd, &status) < 0 || jit->nameless ||
+	if (jit->fd < 0 || fstat(jit->fd, &status) < 0 || jit->unlinked ||
 	    !clock_same(status.st_ctim, jit->seen.st_ctim)) {
 		/* It may have been deleted or renamed, and then serves until there is a new one. */
 		int error = open_map(jit);
@@ -225,7 +225,7 @@ static bool has_room_for_code(const struct layout *layout)
 int jit_open_map(struct jit *jit, const struct layout *layout)
 {
 	LOCK_OR_FAIL(&jit->lock);
-	perf_map_search_anew(&jit->search);
+	perf_map_search_reset(&jit->search);
 	int error = jit->fd < 0 && has_room_for_code(layout) ? open_map(jit) : 0;
 	return error == -ENOENT ? 0 : error;
 }
@@ -233,7 +233,7 @@ int jit_open_map(struct jit *jit, const struct layout *layout)
 /*
  * Lines that we have not read may be either program's, unless the new one has begun the map anew.
  */
-int jit_forget(struct jit *jit)
+int jit_reset(struct jit *jit)
 {
 	LOCK_OR_FAIL(&jit->lock);
 	keep_layers(jit, 0);
@@ -300,13 +300,13 @@ static int keep_name(struct jit *jit, const char *raw, struct jit_symbol *symbol
 
 bool jit_is_likely_absent(const struct jit *jit)
 {
-	return jit->fd < 0 && perf_map_was_just_sought(&jit->search);
+	return jit->fd < 0 && perf_map_search_failed_lately(&jit->search);
 }
 
-int jit_catch_up(struct jit *jit)
+int jit_update(struct jit *jit)
 {
 	LOCK_OR_FAIL(&jit->lock);
-	return catch_up(jit);
+	return read_changes(jit);
 }
 
 int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
@@ -334,7 +334,7 @@ int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 int jit_snapshot(struct jit *jit, struct object_file **object)
 {
 	LOCK_OR_FAIL(&jit->lock);
-	int error = catch_up(jit);
+	int error = read_changes(jit);
 	if (error == 0 && jit->layers.count > 1)
 		error = read_layer(jit, 0, jit->consumed);
 	if (error < 0 || jit->layers.count == 0)

@@ -22,7 +22,7 @@ void jit_destroy(struct jit *jit);
 int jit_open_map(struct jit *jit, const struct layout *layout);
 
 /* Forgets all lines so far, after an exec. */
-int jit_forget(struct jit *jit);
+int jit_reset(struct jit *jit);
 
 /* Gives the module that stands for the map, which has no object; -ENOENT if there is no map. */
 int jit_module(struct jit *jit, struct module **module);
@@ -38,7 +38,7 @@ struct jit_symbol {
 bool jit_is_likely_absent(const struct jit *jit);
 
 /* Reads what the map has gained. Gives -ENOENT, with no sentence, if there is no map. */
-int jit_catch_up(struct jit *jit);
+int jit_update(struct jit *jit);
 
 /* Gives -ENOENT, with no sentence, if no line that has been read covers `addr`. */
 int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol);

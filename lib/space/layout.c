@@ -21,7 +21,7 @@ void layout_destroy(struct layout *layout)
 	free(layout->remaps.items);
 	mappings_deinit(&layout->mappings);
 	free(layout->modules.items);
-	free(layout->placed.items);
+	free(layout->ranges.items);
 	free(layout->by_name.items);
 	free(layout->checks);
 	free(layout);
@@ -29,8 +29,8 @@ void layout_destroy(struct layout *layout)
 
 static int compare_places(const void *left, const void *right)
 {
-	const struct placed_range *a = left;
-	const struct placed_range *b = right;
+	const struct module_range *a = left;
+	const struct module_range *b = right;
 	return COMPARE(a->start, b->start);
 }
 
@@ -42,11 +42,11 @@ static int compare_names(const void *left, const void *right)
 	return order != 0 ? order : COMPARE(a->position, b->position);
 }
 
-int layout_place(struct layout *layout, struct module *module)
+int layout_add_ranges(struct layout *layout, struct module *module)
 {
 	VECTOR_FOR(span, &module->spans) {
-		if (VECTOR_PUSH(&layout->placed,
-				(struct placed_range){ span->start, span->end, module }) < 0)
+		if (VECTOR_PUSH(&layout->ranges,
+				(struct module_range){ span->start, span->end, module }) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -56,21 +56,21 @@ int layout_index(struct layout *layout)
 {
 	for (size_t i = 0; i < layout->modules.count; i++) {
 		struct module *module = layout->modules.items[i];
-		if (layout_place(layout, module) < 0 ||
+		if (layout_add_ranges(layout, module) < 0 ||
 		    VECTOR_PUSH(&layout->by_name, (struct named_module){ module->info.name, i }) <
 			    0)
 			return -ENOMEM;
 	}
 	VECTOR_FOR(module, &layout->remaps) {
-		if (layout_place(layout, *module) < 0)
+		if (layout_add_ranges(layout, *module) < 0)
 			return -ENOMEM;
 	}
-	VECTOR_SORT(&layout->placed, compare_places);
+	VECTOR_SORT(&layout->ranges, compare_places);
 	VECTOR_SORT(&layout->by_name, compare_names);
 
-	for (size_t i = 1; i < layout->placed.count; i++)
+	for (size_t i = 1; i < layout->ranges.count; i++)
 		layout->overlapping |=
-			layout->placed.items[i].start < layout->placed.items[i - 1].end;
+			layout->ranges.items[i].start < layout->ranges.items[i - 1].end;
 	return 0;
 }
 
@@ -91,11 +91,11 @@ struct module *layout_owner(const struct layout *layout, const struct mapping *m
 	if (module != NULL || mapping->inode == 0)
 		return module;
 
-	const struct placed_range *below = layout_range_below(layout, mapping->start);
+	const struct module_range *below = layout_range_below(layout, mapping->start);
 	return below != NULL && lies_in_gap(mapping, below->module) ? below->module : NULL;
 }
 
-struct module *layout_module_called(const struct layout *layout, const char *name)
+struct module *layout_module_named_exactly(const struct layout *layout, const char *name)
 {
 	const char *base = text_base_name(name);
 	const struct named_module *named = layout->by_name.items;
@@ -132,7 +132,7 @@ static struct module *loader_if_named(const struct layout *layout, const char *n
 
 struct module *layout_module_named(const struct layout *layout, const char *name)
 {
-	struct module *best = layout_module_called(layout, name);
+	struct module *best = layout_module_named_exactly(layout, name);
 	if (best != NULL)
 		return best;
 

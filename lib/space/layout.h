@@ -13,7 +13,7 @@ struct named_module {
 	size_t position;  /* in the loader's order */
 };
 
-struct placed_range {
+struct module_range {
 	uint64_t start;
 	uint64_t end;
 	struct module *module;
@@ -23,7 +23,7 @@ struct layout {
 	struct mappings mappings;
 	VECTOR(struct module *) modules;     /* in the loader's order; holds each */
 	VECTOR(struct module *) remaps;	     /* of their code; not listed; holds each */
-	VECTOR(struct placed_range) placed;  /* who owns which addresses, in their order */
+	VECTOR(struct module_range) ranges;  /* who owns which addresses, in their order */
 	VECTOR(struct named_module) by_name; /* sorted; may be empty */
 	struct scan_checks *checks;	     /* the target's; the one part that changes */
 	struct module *listed_loader;	     /* one of `modules`, if the loader has no address */
@@ -35,16 +35,16 @@ struct layout {
 	uint64_t r_debug_addr;	 /* the loader's `struct r_debug`, or 0 */
 	struct auxv auxv;	 /* its hash changes with an exec */
 	bool overlapping;	 /* something is mapped over a part of a module */
-	bool unsettled; /* the loader was at work, so an object may have been half mapped */
+	bool loader_busy; /* the loader was at work, so an object may have been half mapped */
 };
 
 int layout_create(struct layout **layout);
 void layout_destroy(struct layout *layout);
 
 /* Makes a module the owner of its addresses, which must lie above all that are placed so far. */
-int layout_place(struct layout *layout, struct module *module);
+int layout_add_ranges(struct layout *layout, struct module *module);
 
-/* Fills `placed` and `by_name` from `modules` and `remaps`, which then own their addresses. */
+/* Fills `ranges` and `by_name` from `modules` and `remaps`, which then own their addresses. */
 int layout_index(struct layout *layout);
 
 /* These return NULL if there is none. */
@@ -57,19 +57,19 @@ struct module *layout_loader(const struct layout *layout);
 bool layout_namespace_has(const struct layout *layout, uint64_t lmid, const struct module *module);
 
 /* Finds a module by its own path or base name only, which no other kind of match could outrank. */
-struct module *layout_module_called(const struct layout *layout, const char *name);
+struct module *layout_module_named_exactly(const struct layout *layout, const char *name);
 
 /* Returns the module of which a mapping is a part, be it only a gap between its segments. */
 struct module *layout_owner(const struct layout *layout, const struct mapping *mapping);
 
 /* Returns the last range that starts at or below `addr`, or NULL. */
-static inline const struct placed_range *layout_range_below(const struct layout *layout,
+static inline const struct module_range *layout_range_below(const struct layout *layout,
 							    uint64_t addr)
 {
-	const struct placed_range *range = layout->placed.items;
-	if (layout->placed.count == 0 || addr < range->start)
+	const struct module_range *range = layout->ranges.items;
+	if (layout->ranges.count == 0 || addr < range->start)
 		return NULL;
-	for (size_t count = layout->placed.count; count > 1; count -= count / 2) {
+	for (size_t count = layout->ranges.count; count > 1; count -= count / 2) {
 		if (range[count / 2].start <= addr)
 			range += count / 2;
 	}
@@ -79,11 +79,11 @@ static inline const struct placed_range *layout_range_below(const struct layout 
 /* Returns NULL if there is none. */
 static inline struct module *layout_module_at(const struct layout *layout, uint64_t addr)
 {
-	const struct placed_range *range = layout_range_below(layout, addr);
+	const struct module_range *range = layout_range_below(layout, addr);
 	if (range == NULL)
 		return NULL;
 	for (; UNLIKELY(addr >= range->end); range--) {
-		if (!layout->overlapping || range == layout->placed.items)
+		if (!layout->overlapping || range == layout->ranges.items)
 			return NULL;
 	}
 	return range->module;

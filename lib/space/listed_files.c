@@ -3,21 +3,21 @@
 
 #include "base/error.h"
 
-static void set_extent(const struct image *image, struct module_facts *facts)
+static void set_extent(const struct image *image, struct module_spec *spec)
 {
 	VECTOR_FOR(segment, &image->segments) {
 		struct mapping mapping;
-		if (!mapping_of_segment(image, segment, facts->path, &mapping))
+		if (!mapping_of_segment(image, segment, spec->path, &mapping))
 			continue;
-		if (facts->end == 0 || mapping.start < facts->lowest.start)
-			facts->lowest = mapping;
-		facts->end = MAX(facts->end, mapping.end);
+		if (spec->end == 0 || mapping.start < spec->lowest.start)
+			spec->lowest = mapping;
+		spec->end = MAX(spec->end, mapping.end);
 	}
 }
 
 static int add_module(struct layout *layout, const struct listed_file *file)
 {
-	struct module_facts facts = {
+	struct module_spec spec = {
 		.path = file->path,
 		.loaded_as = file->loaded_as,
 		.problem = file->problem,
@@ -26,14 +26,14 @@ static int add_module(struct layout *layout, const struct listed_file *file)
 		.flags = layout->modules.count == 0 ? PROC_OBJECT_PROGRAM : 0,
 	};
 	if (file->object != NULL)
-		set_extent(object_image(file->object), &facts);
+		set_extent(object_image(file->object), &spec);
 	else
-		facts.flags |= PROC_OBJECT_MISSING;
+		spec.flags |= PROC_OBJECT_MISSING;
 
 	struct module *module;
 	int error = VECTOR_RESERVE(&layout->modules, 1);
 	if (error == 0)
-		error = module_create(&facts, &module);
+		error = module_create(&spec, &module);
 	if (error != 0)
 		return error;
 
@@ -54,5 +54,5 @@ int listed_files_add(const struct snapshot *snapshot, struct layout *layout)
 	const struct image *image = object_image(program->object);
 	layout->word_size = image_word_size(image);
 	layout->entry_addr = image->header.e_entry;
-	return program->info.size != 0 ? layout_place(layout, program) : 0;
+	return program->info.size != 0 ? layout_add_ranges(layout, program) : 0;
 }

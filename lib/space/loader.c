@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "space/link_map.h"
-#include "space/maps_scan.h"
+#include "space/r_debug.h"
 
 int loader_hook(struct space *space, uint64_t *addr)
 {
@@ -33,7 +33,7 @@ void loader_state(struct space *space, rd_state_e *state, bool *in_base)
 {
 	SCOPED_VIEW(view, space);
 	struct memory memory = target_memory(space_target(space), view.layout->word_size);
-	uint64_t r_debug_addr = maps_scan_r_debug(view.layout, &memory);
+	uint64_t r_debug_addr = r_debug_of_layout(view.layout, &memory);
 	*state = link_map_state(&memory, r_debug_addr);
 	*in_base = *state != RD_CONSISTENT && link_map_base_is_changing(&memory, r_debug_addr);
 }

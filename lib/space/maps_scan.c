@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "space/link_map.h"
 #include "space/listed_files.h"
+#include "space/r_debug.h"
 
 struct maps_scan {
 	struct snapshot *snapshot;
@@ -51,21 +52,6 @@ static int match_at(struct maps_scan *scan, const struct mapping *mapping,
 	return mapping != NULL ? module_match(&scan->matcher, mapping, hint, module) : 0;
 }
 
-static uint64_t segment_addr(const struct module *module, uint32_t type)
-{
-	const GElf_Phdr *segment =
-		module != NULL && module->object != NULL
-			? image_segment_of_type(object_image(module->object), type)
-			: NULL;
-	return segment != NULL ? module->info.bias + segment->p_vaddr : 0;
-}
-
-/* `ld.so PROGRAM` starts the loader as the program. Only the link map then names the real one. */
-static bool is_program(const struct module *started)
-{
-	return started != NULL && (started->info.flags & PROC_OBJECT_PROGRAM);
-}
-
 static int match_what_the_kernel_loaded(struct maps_scan *scan, struct module **started)
 {
 	const struct auxv *auxv = &scan->snapshot->auxv;
@@ -81,11 +67,11 @@ static int match_what_the_kernel_loaded(struct maps_scan *scan, struct module **
 		hint.kind = BY_MAPS;
 	}
 	int error = match_at(scan, program, &hint, started);
-	if (error == 0 && is_program(*started))
+	if (error == 0 && module_is_program(*started))
 		error = VECTOR_PUSH(&scan->order, *started);
 
 	hint = (struct module_hint){ BY_BIAS, auxv->loader_bias,
-				     .name_addr = segment_addr(*started, PT_INTERP) };
+				     .name_addr = module_segment_addr(*started, PT_INTERP) };
 	if (error == 0 && auxv->loader_bias != 0)
 		error = match_at(scan, file_mapping_from(layout, auxv->loader_bias), &hint,
 				 &scan->loader);
@@ -98,60 +84,6 @@ static int match_what_the_kernel_loaded(struct maps_scan *scan, struct module **
 					 &module);
 	}
 	return error;
-}
-
-static uint64_t symbol_addr(const struct module *module, const char *name)
-{
-	struct symbol symbol;
-	if (object_symbol_named(module->object, name, &symbol) < 0)
-		return 0;
-	return module_symbol_addr(module, &symbol);
-}
-
-static uint64_t r_debug_by_dynamic_entry(const struct module *started, const struct memory *memory)
-{
-	uint64_t entry_addr = segment_addr(started, PT_DYNAMIC);
-	uint64_t addr = 0;
-	VECTOR_FOR(entry, &object_image(started->object)->dynamic) {
-		if (entry->d_tag == DT_DEBUG)
-			return memory_read_words(memory, entry_addr + memory->word_size, &addr, 1)
-				       ? addr
-				       : 0;
-		entry_addr += 2 * memory->word_size;
-	}
-	return 0;
-}
-
-/* glibc's loader exports the structure, and musl's a pointer, which it has to relocate first. */
-static uint64_t r_debug_by_symbol(const struct module *loader, const struct memory *memory)
-{
-	uint64_t addr;
-	uint64_t pointer = symbol_addr(loader, "_dl_debug_addr");
-	if (pointer == 0)
-		return symbol_addr(loader, "_r_debug");
-	return memory_read_words(memory, pointer, &addr, 1) && module_covers(loader, addr) ? addr
-											   : 0;
-}
-
-/* The loader itself has no DT_DEBUG, and glibc fills the program's only after loading auditors. */
-static uint64_t r_debug_of(const struct module *started, const struct module *loader,
-			   const struct memory *memory)
-{
-	if (segment_addr(started, PT_DYNAMIC) == 0 || !memory_is_readable(memory))
-		return 0;
-	uint64_t addr = r_debug_by_dynamic_entry(started, memory);
-	if (addr != 0 || loader == NULL || loader->object == NULL ||
-	    (loader == started && is_program(started)))
-		return addr;
-	return r_debug_by_symbol(loader, memory);
-}
-
-uint64_t maps_scan_r_debug(const struct layout *layout, const struct memory *memory)
-{
-	if (layout->r_debug_addr != 0)
-		return layout->r_debug_addr;
-	return r_debug_of(layout_module_at(layout, layout->entry_addr),
-			  layout_module_at(layout, layout->loader_addr), memory);
 }
 
 static int match_link(struct maps_scan *scan, const struct link *link, unsigned flags)
@@ -174,7 +106,7 @@ static int match_link(struct maps_scan *scan, const struct link *link, unsigned 
 	/*
 	 * It may have been loaded since we read the maps. A static program has no dynamic section.
 	 */
-	scan->layout->unsettled |= link->dynamic_addr != 0;
+	scan->layout->loader_busy |= link->dynamic_addr != 0;
 	return 0;
 }
 
@@ -183,19 +115,20 @@ static int match_what_the_loader_lists(struct maps_scan *scan, const struct modu
 	struct layout *layout = scan->layout;
 	const struct memory *memory = &scan->snapshot->memory;
 	layout->r_debug_addr =
-		r_debug_of(started, scan->loader != NULL ? scan->loader : started, memory);
+		r_debug_find(started, scan->loader != NULL ? scan->loader : started, memory);
 	int error = link_map_read(memory, layout->r_debug_addr, &scan->links);
 	if (error == -ENOENT) {
-		layout->unsettled = started == NULL || segment_addr(started, PT_DYNAMIC) != 0;
+		layout->loader_busy =
+			started == NULL || module_segment_addr(started, PT_DYNAMIC) != 0;
 		return 0;
 	}
 	if (error == -EAGAIN || error == -ENOEXEC) {
 		log_line("process %d: %s; going by its maps", scan->pid, error_message());
-		layout->unsettled = true;
+		layout->loader_busy = true;
 		return 0;
 	}
 	for (size_t i = 0; error == 0 && i < scan->links.count; i++) {
-		unsigned flags = i == 0 && !is_program(started) ? PROC_OBJECT_PROGRAM : 0;
+		unsigned flags = i == 0 && !module_is_program(started) ? PROC_OBJECT_PROGRAM : 0;
 		error = match_link(scan, &scan->links.items[i], flags);
 	}
 	return error;
@@ -204,7 +137,7 @@ static int match_what_the_loader_lists(struct maps_scan *scan, const struct modu
 /* While the link map is of no use, what it said before still holds for whatever is still there. */
 static int match_as_before(struct maps_scan *scan, const struct layout *previous)
 {
-	if (!scan->layout->unsettled || previous == NULL ||
+	if (!scan->layout->loader_busy || previous == NULL ||
 	    previous->auxv.hash != scan->layout->auxv.hash)
 		return 0;
 
@@ -258,15 +191,15 @@ static int apply_order(struct maps_scan *scan)
 {
 	struct layout *layout = scan->layout;
 	VECTOR_FOR(module, &layout->modules) {
-		(*module)->awaits_place = true;
+		(*module)->unordered = true;
 		if (VECTOR_PUSH(&scan->order, *module) < 0)
 			return -ENOMEM;
 	}
 	size_t count = 0;
 	VECTOR_FOR(module, &scan->order) {
-		if ((*module)->awaits_place)
+		if ((*module)->unordered)
 			layout->modules.items[count++] = *module;
-		(*module)->awaits_place = false;
+		(*module)->unordered = false;
 	}
 	return layout_index(layout);
 }

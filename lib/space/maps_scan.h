@@ -18,7 +18,4 @@
 int maps_scan_run(struct target *target, const struct settings *settings, module_vector *known,
 		  const struct layout *previous, struct layout **layout);
 
-/* Returns the address of the loader's `struct r_debug`, or 0 if it has not said yet. */
-uint64_t maps_scan_r_debug(const struct layout *layout, const struct memory *memory);
-
 #endif

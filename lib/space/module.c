@@ -53,13 +53,13 @@ static void describe_object(struct proc_object *info, const struct object_file *
 		info->problem = object_problem(object);
 }
 
-static int fill(struct module *module, const struct module_facts *facts)
+static int fill(struct module *module, const struct module_spec *spec)
 {
-	int error = copy_string(module, facts->path, &module->info.path);
+	int error = copy_string(module, spec->path, &module->info.path);
 	if (error == 0)
-		error = copy_string(module, facts->problem, &module->info.problem);
+		error = copy_string(module, spec->problem, &module->info.problem);
 	if (error == 0)
-		error = module_learn_name(module, facts->loaded_as);
+		error = module_learn_name(module, spec->loaded_as);
 	if (error < 0)
 		return error;
 
@@ -70,23 +70,23 @@ static int fill(struct module *module, const struct module_facts *facts)
 	return find_spans(module);
 }
 
-int module_create(const struct module_facts *facts, struct module **result)
+int module_create(const struct module_spec *spec, struct module **result)
 {
 	struct module *module = malloc(sizeof(*module));
 	if (module == NULL)
 		return fail_memory();
 
 	*module = (struct module){
-		.info = { .addr = facts->lowest.start,
-			  .size = facts->end - facts->lowest.start,
-			  .bias = facts->bias,
-			  .lmid = facts->lmid,
-			  .flags = facts->flags },
-		.object = object_hold(facts->object),
-		.lowest = facts->lowest,
+		.info = { .addr = spec->lowest.start,
+			  .size = spec->end - spec->lowest.start,
+			  .bias = spec->bias,
+			  .lmid = spec->lmid,
+			  .flags = spec->flags },
+		.object = object_hold(spec->object),
+		.lowest = spec->lowest,
 		.refs = 1,
 	};
-	int error = fill(module, facts);
+	int error = fill(module, spec);
 	if (error < 0)
 		module_release(module);
 	else
@@ -119,6 +119,15 @@ int module_learn_name(struct module *module, const char *loaded_as)
 	int error = copy_string(module, loaded_as, &copy);
 	module->loaded_as = copy;
 	return error;
+}
+
+uint64_t module_segment_addr(const struct module *module, uint32_t type)
+{
+	const GElf_Phdr *segment =
+		module != NULL && module->object != NULL
+			? image_segment_of_type(object_image(module->object), type)
+			: NULL;
+	return segment != NULL ? module->info.bias + segment->p_vaddr : 0;
 }
 
 static enum name_rank rank_against(const char *own, const char *name, size_t length,

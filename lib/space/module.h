@@ -20,15 +20,15 @@ struct module {
 	struct mapping lowest;		 /* its `path` is info.path */
 	struct arena strings;
 	atomic_uint refs;
-	bool awaits_place; /* a scan's mark, under the space's lock */
-	atomic_bool lent;  /* a client may point into it, so it lasts as long as the space */
+	bool unordered;	     /* a scan's mark, under the space's lock */
+	atomic_bool exposed; /* a client may point into it, so it lasts as long as the space */
 
 	/* The loader's name for it, often a link to info.path. NULL until that is known. */
 	_Atomic(const char *) loaded_as;
 };
 
 /* What module_create() needs to know. It copies the strings. */
-struct module_facts {
+struct module_spec {
 	const char *path;
 	const char *loaded_as;
 	const char *problem; /* why there is no object */
@@ -41,12 +41,21 @@ struct module_facts {
 };
 
 /* Takes its own hold on the object. */
-int module_create(const struct module_facts *facts, struct module **module);
+int module_create(const struct module_spec *spec, struct module **module);
 struct module *module_hold(struct module *module);
 void module_release(struct module *module);
 
 /* Sets `loaded_as` if it is not yet known. Only under the space's lock. */
 int module_learn_name(struct module *module, const char *loaded_as);
+
+/* Returns the address of its first segment of a type. 0 if it has none, or `module` is NULL. */
+uint64_t module_segment_addr(const struct module *module, uint32_t type);
+
+/* Accepts NULL. */
+static inline bool module_is_program(const struct module *module)
+{
+	return module != NULL && (module->info.flags & PROC_OBJECT_PROGRAM);
+}
 
 static inline bool module_covers(const struct module *module, uint64_t addr)
 {
@@ -58,14 +67,14 @@ static inline bool module_covers(const struct module *module, uint64_t addr)
 }
 
 /* Call this before handing a client anything that is borrowed from the module or its object. */
-static inline const struct proc_object *module_lend(struct module *module)
+static inline const struct proc_object *module_to_proc_object(struct module *module)
 {
-	if (!atomic_load_explicit(&module->lent, memory_order_relaxed))
-		atomic_store(&module->lent, true);
+	if (!atomic_load_explicit(&module->exposed, memory_order_relaxed))
+		atomic_store(&module->exposed, true);
 	return &module->info;
 }
 
-/* The inverse of module_lend(). */
+/* The inverse of module_to_proc_object(). */
 static inline struct module *module_from_proc_object(const struct proc_object *info)
 {
 	return (struct module *)(uintptr_t)info;

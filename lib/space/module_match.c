@@ -43,13 +43,13 @@ void module_matcher_deinit(struct module_matcher *matcher)
 }
 
 /* The modules of earlier scans that were made from a file with this number. */
-struct relatives {
+struct same_inode {
 	struct module **first;
 	size_t count;
 };
 
-static struct relatives relatives_of(const struct module_matcher *matcher,
-				     const struct mapping *mapping)
+static struct same_inode modules_with_inode(const struct module_matcher *matcher,
+					    const struct mapping *mapping)
 {
 	struct module **known = matcher->known->items;
 	module_vector sorted = { .items = known, .count = matcher->sorted_count };
@@ -58,8 +58,8 @@ static struct relatives relatives_of(const struct module_matcher *matcher,
 	size_t end = first;
 	while (end < matcher->sorted_count && mapping_same_file(&known[end]->lowest, mapping))
 		end++;
-	return end > first ? (struct relatives){ known + first, end - first }
-			   : (struct relatives){ 0 };
+	return end > first ? (struct same_inode){ known + first, end - first }
+			   : (struct same_inode){ 0 };
 }
 
 /*
@@ -67,8 +67,8 @@ static struct relatives relatives_of(const struct module_matcher *matcher,
  * pass to another file, so there only a build ID proves anything. A kernel has one vDSO for each
  * ABI, and their headers differ.
  */
-static bool still_holds(const struct module_matcher *matcher, const struct mapped_file *file,
-			const struct object_file *object)
+static bool is_still_valid(const struct module_matcher *matcher, const struct mapped_file *file,
+			   const struct object_file *object)
 {
 	const struct image *image = object_image(object);
 	const struct image *debug = object_debug_image(object);
@@ -83,13 +83,13 @@ static bool still_holds(const struct module_matcher *matcher, const struct mappe
 static struct object_file *known_object(const struct module_matcher *matcher,
 					const struct mapped_file *file)
 {
-	struct relatives relatives = relatives_of(matcher, file->mapping);
+	struct same_inode earlier = modules_with_inode(matcher, file->mapping);
 	const struct object_file *refused = NULL;
-	for (size_t i = 0; i < relatives.count; i++) {
-		struct object_file *object = relatives.first[i]->object;
+	for (size_t i = 0; i < earlier.count; i++) {
+		struct object_file *object = earlier.first[i]->object;
 		if (object == NULL || object == refused)
 			continue;
-		if (still_holds(matcher, file, object))
+		if (is_still_valid(matcher, file, object))
 			return object_hold(object);
 		refused = object;
 	}
@@ -119,11 +119,11 @@ static bool find_bias(const struct module_matcher *matcher, const struct mapping
  * Fills in the object and the bias. -EDOM means that the mappings are no loaded copy of the file.
  */
 static int find_object(struct module_matcher *matcher, struct mapped_file *file,
-		       const struct module_hint *hint, struct module_facts *facts)
+		       const struct module_hint *hint, struct module_spec *spec)
 {
 	AUTO_IMAGE struct image *found = NULL;
-	facts->object = known_object(matcher, file);
-	if (facts->object == NULL) {
+	spec->object = known_object(matcher, file);
+	if (spec->object == NULL) {
 		int error = hint->kind == BY_VDSO ? memory_image_of_vdso(&matcher->snapshot->memory,
 									 file->mapping, &found)
 						  : matcher->snapshot->ops->find_image(
@@ -131,41 +131,41 @@ static int find_object(struct module_matcher *matcher, struct mapped_file *file,
 		if (error < 0)
 			return error;
 	}
-	const struct image *image = found != NULL ? found : object_image(facts->object);
-	if (!find_bias(matcher, file->mapping, hint, image, &facts->bias))
+	const struct image *image = found != NULL ? found : object_image(spec->object);
+	if (!find_bias(matcher, file->mapping, hint, image, &spec->bias))
 		return fail(EDOM, "it is not mapped as its program headers say");
-	return found != NULL
-		       ? search_object(&matcher->search, found, file->inner_path, &facts->object)
-		       : 0;
+	return found != NULL ? debug_search_object(&matcher->search, found, file->inner_path,
+						   &spec->object)
+			     : 0;
 }
 
 static void set_extent(const struct module_matcher *matcher, const struct mapping *mapping,
-		       struct addr_range extent, struct module_facts *facts)
+		       struct addr_range extent, struct module_spec *spec)
 {
 	const struct mapping *lowest = layout_mapping_at(matcher->layout, extent.start);
-	facts->lowest = lowest != NULL
-				? *lowest
-				: (struct mapping){ .end = extent.start + (uint64_t)getpagesize() };
-	facts->lowest.start = extent.start;
-	facts->lowest.end = MIN(facts->lowest.end, extent.end);
-	facts->lowest.device = mapping->device;
-	facts->lowest.inode = mapping->inode;
-	facts->end = extent.end;
+	spec->lowest = lowest != NULL
+			       ? *lowest
+			       : (struct mapping){ .end = extent.start + (uint64_t)getpagesize() };
+	spec->lowest.start = extent.start;
+	spec->lowest.end = MIN(spec->lowest.end, extent.end);
+	spec->lowest.device = mapping->device;
+	spec->lowest.inode = mapping->inode;
+	spec->end = extent.end;
 }
 
 /* Without the link map's word, a module keeps the namespace and the role that it had. */
 static struct module *known_module(const struct module_matcher *matcher,
-				   const struct module_hint *hint, const struct module_facts *facts)
+				   const struct module_hint *hint, const struct module_spec *spec)
 {
-	struct relatives relatives = relatives_of(matcher, &facts->lowest);
-	for (size_t i = 0; i < relatives.count; i++) {
-		const struct proc_object *info = &relatives.first[i]->info;
-		bool same_role = info->lmid == facts->lmid &&
-				 !((info->flags ^ facts->flags) & PROC_OBJECT_PROGRAM);
-		if (relatives.first[i]->object == facts->object &&
-		    info->addr == facts->lowest.start && info->bias == facts->bias &&
-		    info->size == facts->end - info->addr && (same_role || hint->kind == BY_MAPS))
-			return relatives.first[i];
+	struct same_inode earlier = modules_with_inode(matcher, &spec->lowest);
+	for (size_t i = 0; i < earlier.count; i++) {
+		const struct proc_object *info = &earlier.first[i]->info;
+		bool same_role = info->lmid == spec->lmid &&
+				 !((info->flags ^ spec->flags) & PROC_OBJECT_PROGRAM);
+		if (earlier.first[i]->object == spec->object && info->addr == spec->lowest.start &&
+		    info->bias == spec->bias && info->size == spec->end - info->addr &&
+		    (same_role || hint->kind == BY_MAPS))
+			return earlier.first[i];
 	}
 	return NULL;
 }
@@ -190,15 +190,15 @@ static void mark_owner(struct module_matcher *matcher, struct module *module,
  * Gives the module of an earlier scan that fits the facts, or else a new one. `known` holds it.
  */
 static int module_for(struct module_matcher *matcher, const struct module_hint *hint,
-		      const struct module_facts *facts, struct module **module)
+		      const struct module_spec *spec, struct module **module)
 {
-	*module = known_module(matcher, hint, facts);
+	*module = known_module(matcher, hint, spec);
 	if (*module != NULL)
 		return 0;
 
 	int error = VECTOR_RESERVE(matcher->known, 1);
 	if (error == 0)
-		error = module_create(facts, module);
+		error = module_create(spec, module);
 	if (error == 0)
 		matcher->known->items[matcher->known->count++] = *module;
 	return error;
@@ -209,17 +209,17 @@ static int match_as_remap(struct module_matcher *matcher, const struct mapping *
 			  const struct module_hint *hint)
 {
 	VECTOR_FOR(loaded, &matcher->layout->modules) {
-		struct module_facts facts = { .path = (*loaded)->info.path,
-					      .object = (*loaded)->object,
-					      .lowest = *mapping,
-					      .end = mapping->end,
-					      .lmid = (*loaded)->info.lmid };
-		if (facts.object == NULL || !mapping_same_file(mapping, &(*loaded)->lowest) ||
-		    !load_bias_of_code(mapping, object_image(facts.object), &facts.bias))
+		struct module_spec spec = { .path = (*loaded)->info.path,
+					    .object = (*loaded)->object,
+					    .lowest = *mapping,
+					    .end = mapping->end,
+					    .lmid = (*loaded)->info.lmid };
+		if (spec.object == NULL || !mapping_same_file(mapping, &(*loaded)->lowest) ||
+		    !load_bias_of_code(mapping, object_image(spec.object), &spec.bias))
 			continue;
 
 		struct module *module;
-		int error = module_for(matcher, hint, &facts, &module);
+		int error = module_for(matcher, hint, &spec, &module);
 		if (error == 0)
 			error = VECTOR_PUSH(&matcher->layout->remaps, module);
 		if (error == 0)
@@ -247,42 +247,42 @@ static bool is_loader(const struct image *image)
 	return image->dynamic.count > 0 && image_segment_of_type(image, PT_INTERP) == NULL;
 }
 
-static int match_anew(struct module_matcher *matcher, const struct mapping *mapping,
-		      const struct module_hint *hint, struct module **module)
+static int match_unowned(struct module_matcher *matcher, const struct mapping *mapping,
+			 const struct module_hint *hint, struct module **module)
 {
 	struct mapped_file file;
 	snapshot_describe_file(matcher->snapshot, mapping, &file);
-	struct module_facts facts = { .path = file.path,
-				      .lmid = hint->lmid,
-				      .flags = hint->flags |
-					       (file.deleted ? PROC_OBJECT_DELETED : 0) };
-	int error = find_object(matcher, &file, hint, &facts);
-	AUTO_OBJECT struct object_file *object = facts.object;
+	struct module_spec spec = { .path = file.path,
+				    .lmid = hint->lmid,
+				    .flags = hint->flags |
+					     (file.deleted ? PROC_OBJECT_DELETED : 0) };
+	int error = find_object(matcher, &file, hint, &spec);
+	AUTO_OBJECT struct object_file *object = spec.object;
 	if (error_is_shortage(error))
 		return error;
 
 	if (error == 0) {
-		if (file.shortfall[0] != '\0' && object_debug_image(object) == NULL)
-			facts.problem = file.shortfall;
+		if (file.file_problem[0] != '\0' && object_debug_image(object) == NULL)
+			spec.problem = file.file_problem;
 		if (hint->kind != BY_BIAS && is_loader(object_image(object)))
-			facts.flags &= ~(unsigned)PROC_OBJECT_PROGRAM;
-		set_extent(matcher, mapping, load_bias_extent(object_image(object), facts.bias),
-			   &facts);
+			spec.flags &= ~(unsigned)PROC_OBJECT_PROGRAM;
+		set_extent(matcher, mapping, load_bias_extent(object_image(object), spec.bias),
+			   &spec);
 	} else {
 		log_line("%s: no object at %#" PRIx64 ": %s", file.path, mapping->start,
 			 error_message());
 		/* glibc maps a library's segments before it says that it is adding one. */
-		matcher->layout->unsettled |= error == -EDOM;
+		matcher->layout->loader_busy |= error == -EDOM;
 		if (!counts_as_unreadable(hint, error))
 			return error == -EDOM && hint->kind == BY_MAPS
 				       ? match_as_remap(matcher, mapping, hint)
 				       : 0;
-		facts.object = NULL;
-		facts.problem = error_message();
-		set_extent(matcher, mapping, load_bias_run(matcher->layout, mapping), &facts);
-		facts.bias = hint->kind == BY_BIAS ? hint->value : 0;
+		spec.object = NULL;
+		spec.problem = error_message();
+		set_extent(matcher, mapping, load_bias_run(matcher->layout, mapping), &spec);
+		spec.bias = hint->kind == BY_BIAS ? hint->value : 0;
 	}
-	error = module_for(matcher, hint, &facts, module);
+	error = module_for(matcher, hint, &spec, module);
 	if (error == 0)
 		error = VECTOR_PUSH(&matcher->layout->modules, *module);
 	if (error == 0)
@@ -294,8 +294,8 @@ static int match_anew(struct module_matcher *matcher, const struct mapping *mapp
  * The loader's list is read after the maps. By then another library may lie in this one's place, or
  * its name in this one's freed string, so the name has to lead to the file.
  */
-static bool proves_name(const struct module_matcher *matcher, const struct module *module,
-			const char *name)
+static bool name_leads_to_module(const struct module_matcher *matcher, const struct module *module,
+				 const char *name)
 {
 	if (strcmp(name, module->info.path) == 0)
 		return true;
@@ -308,13 +308,13 @@ int module_match(struct module_matcher *matcher, const struct mapping *mapping,
 		 const struct module_hint *hint, struct module **module)
 {
 	*module = matcher->owners[mapping - matcher->layout->mappings.items];
-	int error = *module == NULL ? match_anew(matcher, mapping, hint, module) : 0;
+	int error = *module == NULL ? match_unowned(matcher, mapping, hint, module) : 0;
 	if (error < 0 || *module == NULL || hint->name_addr == 0 || (*module)->loaded_as != NULL)
 		return error;
 
 	char name[PATH_MAX];
 	memory_read_string(&matcher->snapshot->memory, hint->name_addr, name, sizeof(name));
-	if (hint->unloadable && !proves_name(matcher, *module, name))
+	if (hint->unloadable && !name_leads_to_module(matcher, *module, name))
 		return 0;
 	return module_learn_name(*module, name);
 }

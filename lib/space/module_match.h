@@ -12,7 +12,7 @@ typedef VECTOR(struct module *) module_vector;
 /* The state of one scan. */
 struct module_matcher {
 	struct snapshot *snapshot;
-	struct search search;
+	struct debug_search search;
 	struct layout *layout;
 	struct module **owners; /* for each mapping */
 	module_vector *known;	/* holds each */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Mappings as clients see them: cut where an object ends, and with the object that owns them. */
-#ifndef API_MAPPINGS_H
-#define API_MAPPINGS_H
+#ifndef SPACE_OWNED_MAPPING_H
+#define SPACE_OWNED_MAPPING_H
 
-#include "api/api.h"
+#include "space/space.h"
 
 /* It borrows from a view. */
 struct owned_mapping {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/source.h"
+#include "space/source_lines.h"
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -25,67 +25,67 @@ struct dwarf_file_search {
 	struct file_search candidates;
 	const struct wanted_file *wanted;
 	const struct module *module;
-	struct search search;
+	struct debug_search search;
 };
 
-static int try_as_recorded(const struct dwarf_file_search *hunt)
+static int try_as_recorded(const struct dwarf_file_search *search)
 {
-	const struct wanted_file *wanted = hunt->wanted;
+	const struct wanted_file *wanted = search->wanted;
 	if (wanted->name[0] == '/')
-		return file_search_try(&hunt->candidates, "%s", wanted->name);
+		return file_search_try(&search->candidates, "%s", wanted->name);
 	if (wanted->folder != NULL && wanted->folder[0] == '/')
-		return file_search_try(&hunt->candidates, "%s/%s", wanted->folder, wanted->name);
+		return file_search_try(&search->candidates, "%s/%s", wanted->folder, wanted->name);
 	return -ENOENT;
 }
 
-static int try_beside(const struct dwarf_file_search *hunt, const char *path)
+static int try_beside(const struct dwarf_file_search *search, const char *path)
 {
 	if (path == NULL)
 		return -ENOENT;
 
-	const char *name = hunt->wanted->name;
+	const char *name = search->wanted->name;
 	int folder = (int)(text_base_name(path) - path); /* with its last slash */
 	int error =
-		file_search_try(&hunt->candidates, "%.*s%s", folder, path, text_base_name(name));
+		file_search_try(&search->candidates, "%.*s%s", folder, path, text_base_name(name));
 	if (error == -ENOENT && name[0] != '/' && name != text_base_name(name))
-		error = file_search_try(&hunt->candidates, "%.*s%s", folder, path, name);
+		error = file_search_try(&search->candidates, "%.*s%s", folder, path, name);
 	return error;
 }
 
 /* A debug package that was unpacked elsewhere still names its files as if it were installed. */
-static int try_debug_dirs(const struct dwarf_file_search *hunt)
+static int try_debug_dirs(const struct dwarf_file_search *search)
 {
-	const char *name = hunt->wanted->name;
+	const char *name = search->wanted->name;
 	name = text_starts_with(name, SYSTEM_DEBUG_DIR) ? name + strlen(SYSTEM_DEBUG_DIR)
 							: text_base_name(name);
-	VECTOR_FOR(dir, &hunt->search.settings->debug_dirs) {
-		int error = file_search_try(&hunt->candidates, "%s/%s", *dir, name);
+	VECTOR_FOR(dir, &search->search.settings->debug_dirs) {
+		int error = file_search_try(&search->candidates, "%s/%s", *dir, name);
 		if (error != -ENOENT)
 			return error;
 	}
 	return -ENOENT;
 }
 
-static int try_build_id(struct dwarf_file_search *hunt)
+static int try_build_id(struct dwarf_file_search *search)
 {
-	if (hunt->wanted->build_id == NULL)
+	if (search->wanted->build_id == NULL)
 		return -ENOENT;
 	struct image *image = NULL;
-	int error =
-		search_build_id(&hunt->search, hunt->wanted->build_id, BUILD_DEBUG_FILE, &image);
-	return file_search_consider(&hunt->candidates, error, image);
+	int error = debug_search_build_id(&search->search, search->wanted->build_id,
+					  BUILD_DEBUG_FILE, &image);
+	return file_search_consider(&search->candidates, error, image);
 }
 
-static int try_everywhere(struct dwarf_file_search *hunt)
+static int try_everywhere(struct dwarf_file_search *search)
 {
-	int error = try_as_recorded(hunt);
+	int error = try_as_recorded(search);
 	if (error == -ENOENT)
-		error = try_beside(hunt, hunt->module->info.debug_path);
+		error = try_beside(search, search->module->info.debug_path);
 	if (error == -ENOENT)
-		error = try_beside(hunt, hunt->module->info.path);
+		error = try_beside(search, search->module->info.path);
 	if (error == -ENOENT)
-		error = try_debug_dirs(hunt);
-	return error == -ENOENT ? try_build_id(hunt) : error;
+		error = try_debug_dirs(search);
+	return error == -ENOENT ? try_build_id(search) : error;
 }
 
 static int find(const struct dwarf_finder *finder, const struct wanted_file *wanted)
@@ -100,7 +100,7 @@ static int find(const struct dwarf_finder *finder, const struct wanted_file *wan
 	if (error < 0)
 		root.root = *HOST_ROOT;
 
-	struct dwarf_file_search hunt = {
+	struct dwarf_file_search search = {
 		.candidates = { &root.root, self->module->info.path, wanted->consider,
 				wanted->arg },
 		.wanted = wanted,
@@ -110,11 +110,11 @@ static int find(const struct dwarf_finder *finder, const struct wanted_file *wan
 	_Atomic uint64_t *timed_out_at = space_timed_out_at(self->space);
 	uint64_t last = *timed_out_at;
 	if (last != 0 && clock_now() < last + PAUSE_AFTER_TIMEOUT)
-		hunt.search.deadline = last;
+		search.search.deadline = last;
 
-	error = try_everywhere(&hunt);
-	if (hunt.search.deadline != 0 && clock_now() >= hunt.search.deadline)
-		*timed_out_at = hunt.search.deadline;
+	error = try_everywhere(&search);
+	if (search.search.deadline != 0 && clock_now() >= search.search.deadline)
+		*timed_out_at = search.search.deadline;
 	return error;
 }
 

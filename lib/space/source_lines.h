@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A module's DWARF, with the files that it names looked for in the places that its space allows. */
-#ifndef SPACE_SOURCE_H
-#define SPACE_SOURCE_H
+#ifndef SPACE_SOURCE_LINES_H
+#define SPACE_SOURCE_LINES_H
 
 #include "object/source_functions.h"
 #include "space/space.h"

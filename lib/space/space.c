@@ -119,7 +119,7 @@ static void reclaim(struct space *space)
 
 	kept = 0;
 	VECTOR_FOR(module, &space->known) {
-		if ((*module)->refs > 1 || (*module)->lent)
+		if ((*module)->refs > 1 || (*module)->exposed)
 			space->known.items[kept++] = *module;
 		else
 			module_release(*module);
@@ -149,7 +149,7 @@ static int replace_layout(struct space *space)
 	space->front.layout = layout;
 	if (old != NULL)
 		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
-	return old != NULL && old->auxv.hash != layout->auxv.hash ? jit_forget(space->jit) : 0;
+	return old != NULL && old->auxv.hash != layout->auxv.hash ? jit_reset(space->jit) : 0;
 }
 
 static int refresh(struct space *space)
@@ -180,7 +180,7 @@ int space_refresh(struct space *space)
 }
 
 /* Its own refresh found the view in the way, and so would every later one like it. */
-void view_tidy_up(struct space *space)
+void view_free_old_layouts(struct space *space)
 {
 	CLEANUP(lock_release) struct lock *held = lock_try(&space->lock);
 	if (held != NULL)
@@ -192,44 +192,44 @@ static bool is_worth_a_refresh(struct view *view, const struct miss *miss)
 {
 	struct space *space = view->space;
 	const struct layout *layout = space->front.layout;
-	struct last_scan scan = { &layout->mappings, layout->checks, layout->unsettled };
-	return !space->gone && !view->moved &&
+	struct last_scan scan = { &layout->mappings, layout->checks, layout->loader_busy };
+	return !space->gone && !view->has_refreshed &&
 	       target_may_have_changed(space->target, &scan, miss, &view->misses);
 }
 
 /* Moves to the newest layout, made now if that may mend the miss. Only a shortage is a failure. */
-static int retry_after(struct view *view, struct miss miss)
+static int move_to_newest(struct view *view, struct miss miss)
 {
 	bool stale = is_worth_a_refresh(view, &miss);
 	int error = stale ? space_refresh(view->space) : 0;
-	view->moved |= stale;
+	view->has_refreshed |= stale;
 	view->layout = view->space->front.layout;
 	return error_is_shortage(error) ? error : 0;
 }
 
-static int look_again(struct view *view, enum miss_kind kind)
+static int refresh_after_miss(struct view *view, enum miss_kind kind)
 {
-	return retry_after(view, (struct miss){ .kind = kind });
+	return move_to_newest(view, (struct miss){ .kind = kind });
 }
 
-static int look_again_at(struct view *view, uint64_t addr, enum miss_kind kind)
+static int refresh_after_miss_at(struct view *view, uint64_t addr, enum miss_kind kind)
 {
-	return retry_after(view, (struct miss){ .kind = kind, .has_addr = true, .addr = addr });
+	return move_to_newest(view, (struct miss){ .kind = kind, .has_addr = true, .addr = addr });
 }
 
-int view_catch_up(struct view *view)
+int view_refresh_for_objects(struct view *view)
 {
-	return look_again(view, MISS_OBJECT);
+	return refresh_after_miss(view, MISS_OBJECT);
 }
 
-int view_catch_up_fully(struct view *view)
+int view_refresh_for_any_change(struct view *view)
 {
-	return look_again(view, MISS_ANY);
+	return refresh_after_miss(view, MISS_ANY);
 }
 
-int view_catch_up_at(struct view *view, uint64_t addr)
+int view_refresh_at(struct view *view, uint64_t addr)
 {
-	return look_again_at(view, addr, MISS_ANY);
+	return refresh_after_miss_at(view, addr, MISS_ANY);
 }
 
 /* Formatting a sentence would cost more than all the rest of a repeated miss. */
@@ -239,9 +239,9 @@ static int fail_miss(const char *sentence)
 	return -ENOENT;
 }
 
-int view_module_at_anew(struct view *view, uint64_t addr, struct module **module)
+int view_module_at_after_miss(struct view *view, uint64_t addr, struct module **module)
 {
-	int error = look_again_at(view, addr, MISS_OBJECT);
+	int error = refresh_after_miss_at(view, addr, MISS_OBJECT);
 	*module = layout_module_at(view->layout, addr);
 	return error == 0 && *module == NULL ? fail_miss("no object lies at that address") : error;
 }
@@ -253,7 +253,7 @@ int view_memory_at(struct view *view, uint64_t addr, struct module **module)
 		return 0;
 
 	bool is_mapped = layout_mapping_at(view->layout, addr) != NULL;
-	int error = look_again_at(view, addr, is_mapped ? MISS_OBJECT : MISS_MAPPING);
+	int error = refresh_after_miss_at(view, addr, is_mapped ? MISS_OBJECT : MISS_MAPPING);
 	*module = layout_module_at(view->layout, addr);
 	if (error == 0 && *module == NULL && layout_mapping_at(view->layout, addr) == NULL)
 		return fail_miss("nothing is mapped at that address");
@@ -268,7 +268,7 @@ static bool matches_only_as_prefix(const struct module *module, const char *name
 
 int view_module_named(struct view *view, const char *name, struct module **module)
 {
-	*module = layout_module_called(view->layout, name);
+	*module = layout_module_named_exactly(view->layout, name);
 	if (LIKELY(*module != NULL))
 		return 0;
 
@@ -278,7 +278,7 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 		return 0;
 
 	const struct layout *before = view->layout;
-	int error = view_catch_up(view);
+	int error = view_refresh_for_objects(view);
 	if (view->layout != before)
 		*module = layout_module_named(view->layout, name);
 	if (error == 0 && *module == NULL)
@@ -316,11 +316,11 @@ int view_generated_at(struct view *view, uint64_t addr, struct jit_symbol *symbo
 	if (mapping == NULL)
 		return -ENOENT;
 
-	if (!view->jit_is_current && ((mapping->flags & MA_EXEC) || !jit_is_likely_absent(jit))) {
-		int error = jit_catch_up(jit);
+	if (!view->has_updated_jit && ((mapping->flags & MA_EXEC) || !jit_is_likely_absent(jit))) {
+		int error = jit_update(jit);
 		if (error_is_shortage(error))
 			return error;
-		view->jit_is_current = true;
+		view->has_updated_jit = true;
 	}
 	return jit_symbol_at(jit, addr, symbol);
 }

@@ -47,15 +47,15 @@ struct space_front {
 };
 
 struct view;
-void view_tidy_up(struct space *space);
-int view_module_at_anew(struct view *view, uint64_t addr, struct module **module);
+void view_free_old_layouts(struct space *space);
+int view_module_at_after_miss(struct view *view, uint64_t addr, struct module **module);
 
 struct view {
 	struct space *space;
 	const struct layout *layout;
 	unsigned stripe;
-	bool moved;	     /* it has caused a refresh */
-	bool jit_is_current; /* it has read what the perf map has gained */
+	bool has_refreshed;   /* it has caused a refresh */
+	bool has_updated_jit; /* it has read what the perf map has gained */
 	struct misses misses;
 };
 
@@ -71,8 +71,8 @@ static inline struct view view_enter(struct space *space)
 static inline void view_leave(const struct view *view)
 {
 	readers_leave(&((struct space_front *)view->space)->readers, view->stripe);
-	if (UNLIKELY(view->moved))
-		view_tidy_up(view->space);
+	if (UNLIKELY(view->has_refreshed))
+		view_free_old_layouts(view->space);
 }
 
 /*
@@ -85,18 +85,18 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 static inline int view_module_at(struct view *view, uint64_t addr, struct module **module)
 {
 	*module = layout_module_at(view->layout, addr);
-	return LIKELY(*module != NULL) ? 0 : view_module_at_anew(view, addr, module);
+	return LIKELY(*module != NULL) ? 0 : view_module_at_after_miss(view, addr, module);
 }
 
 /* view_module_at(), which also succeeds, and gives NULL, for any other memory that is mapped. */
 int view_memory_at(struct view *view, uint64_t addr, struct module **module);
 
 /* Moves the view to a new layout, if an object may have come. Only a shortage is a failure. */
-int view_catch_up(struct view *view);
+int view_refresh_for_objects(struct view *view);
 
 /* The same for any change, anywhere or at one address. These are too costly for every miss. */
-int view_catch_up_fully(struct view *view);
-int view_catch_up_at(struct view *view, uint64_t addr);
+int view_refresh_for_any_change(struct view *view);
+int view_refresh_at(struct view *view, uint64_t addr);
 
 /* view_module_named(), or else the module of the perf map, if it answers to the name. */
 int view_any_module_named(struct view *view, const char *name, struct module **module);

@@ -98,7 +98,7 @@ static int is_code(struct stack_walk *walk, uint64_t addr)
 		return 1;
 
 	int error = layout_module_at(walk->view->layout, addr) == NULL
-			    ? view_catch_up_at(walk->view, addr)
+			    ? view_refresh_at(walk->view, addr)
 			    : 0;
 	return error < 0 ? error : layout_has_code_at(walk->view->layout, addr);
 }

@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The batch call: addresses are taken in groups, and each object looks its share up at once. */
-#include <string.h>
+#include "space/symbolize.h"
 
-#include "api/api.h"
+#include "base/error.h"
 #include "elf/offsets.h"
 #include "object/function_extents.h"
 #include "object/plt.h"
-
-/* The first release's struct proc_location ends here. */
-#define SMALLEST_LOCATION (offsetof(struct proc_location, type) + sizeof(unsigned))
 
 struct group {
 	const struct proc_addr *addrs;
@@ -17,7 +13,8 @@ struct group {
 	struct proc_location *locations;
 };
 
-static uint64_t inside(struct proc_addr addr)
+/* A return address lies after its call, so the byte before it is the one to look up. */
+static uint64_t lookup_addr(struct proc_addr addr)
 {
 	return addr.addr - (addr.is_return && addr.addr != 0);
 }
@@ -41,7 +38,8 @@ static void set_name(struct proc_location *location, const char *name, const cha
 static void start_location(struct module *module, enum proc_reason reason,
 			   struct proc_location *location)
 {
-	*location = (struct proc_location){ .object = module != NULL ? module_lend(module) : NULL,
+	*location = (struct proc_location){ .object = module != NULL ? module_to_proc_object(module)
+								     : NULL,
 					    .start = PROC_UNKNOWN,
 					    .file_offset = PROC_UNKNOWN,
 					    .reason = reason };
@@ -51,7 +49,7 @@ static int locate_generated(struct view *view, struct proc_addr addr,
 			    struct proc_location *location)
 {
 	struct jit_symbol symbol;
-	int error = view_generated_at(view, inside(addr), &symbol);
+	int error = view_generated_at(view, lookup_addr(addr), &symbol);
 	start_location(error == 0 ? symbol.module : NULL, PROC_UNMAPPED, location);
 	if (error < 0)
 		return error;
@@ -66,7 +64,7 @@ static void locate_unreadable(const struct view *view, struct module *module, st
 			      struct proc_location *location)
 {
 	start_location(module, PROC_UNREADABLE, location);
-	const struct mapping *mapping = layout_mapping_at(view->layout, inside(addr));
+	const struct mapping *mapping = layout_mapping_at(view->layout, lookup_addr(addr));
 	if (mapping != NULL && mapping->inode != 0)
 		location->file_offset = mapping->file_offset + (addr.addr - mapping->start);
 }
@@ -75,7 +73,7 @@ static int find_modules(struct view *view, struct group *group)
 {
 	for (size_t i = 0; i < group->count; i++) {
 		struct module **module = &group->modules[i];
-		int error = view_module_at(view, inside(group->addrs[i]), module);
+		int error = view_module_at(view, lookup_addr(group->addrs[i]), module);
 		if (error == -ENOENT)
 			error = locate_generated(view, group->addrs[i], &group->locations[i]);
 		else if (error == 0 && (*module)->object == NULL)
@@ -116,9 +114,9 @@ static int locate(struct module *module, struct proc_addr addr, const struct sym
 	start_location(module,
 		       module->info.symbols_from != NULL ? PROC_NOT_COVERED : PROC_NO_SYMBOLS,
 		       location);
-	uint64_t vaddr = inside(addr) - module->info.bias;
+	uint64_t vaddr = lookup_addr(addr) - module->info.bias;
 	if (offsets_from_vaddr(object_image(module->object), vaddr, &location->file_offset))
-		location->file_offset += addr.addr - inside(addr);
+		location->file_offset += addr.addr - lookup_addr(addr);
 	/* mold marks a stub's first byte with a symbol of its own, which has no size. */
 	if (UNLIKELY(symbol->name == NULL || symbol->elf.st_size == 0)) {
 		int error = locate_stub(module, vaddr, addr.addr, location);
@@ -136,7 +134,7 @@ static int locate(struct module *module, struct proc_addr addr, const struct sym
 }
 
 /* Deals with address number `first`, and all later ones in the same module. */
-static int locate_share(struct group *group, size_t first)
+static int locate_in_module(struct group *group, size_t first)
 {
 	struct module *module = group->modules[first];
 	size_t members[OBJECT_BATCH];
@@ -147,7 +145,7 @@ static int locate_share(struct group *group, size_t first)
 			continue;
 		group->modules[i] = NULL;
 		members[count] = i;
-		vaddrs[count++] = inside(group->addrs[i]) - module->info.bias;
+		vaddrs[count++] = lookup_addr(group->addrs[i]) - module->info.bias;
 	}
 
 	struct symbol symbols[OBJECT_BATCH];
@@ -165,39 +163,14 @@ static int locate_share(struct group *group, size_t first)
 	return error_is_shortage(status) ? status : 0;
 }
 
-static int locate_group(struct view *view, struct group *group)
+int symbolize_batch(struct view *view, const struct proc_addr *addrs, size_t count,
+		    struct proc_location *locations)
 {
-	int error = find_modules(view, group);
-	for (size_t i = 0; error == 0 && i < group->count; i++) {
-		if (group->modules[i] != NULL)
-			error = locate_share(group, i);
+	struct group group = { .addrs = addrs, .count = count, .locations = locations };
+	int error = find_modules(view, &group);
+	for (size_t i = 0; error == 0 && i < count; i++) {
+		if (group.modules[i] != NULL)
+			error = locate_in_module(&group, i);
 	}
 	return error;
-}
-
-EXPORT int proc_symbolize(struct proc_handle *handle, const struct proc_addr *addrs, size_t count,
-			  struct proc_location *locations, size_t location_size)
-{
-	if (handle == NULL || (count > 0 && (addrs == NULL || locations == NULL)))
-		return api_result(fail_null());
-	if (location_size < SMALLEST_LOCATION)
-		return api_result(fail(EINVAL,
-				       "location_size is %zu, not sizeof(struct proc_location)",
-				       location_size));
-
-	SCOPED_VIEW(view, handle->space);
-	bool same_size = location_size == sizeof(*locations);
-	for (size_t done = 0; done < count; done += OBJECT_BATCH) {
-		struct proc_location ours[OBJECT_BATCH];
-		struct group group = { .addrs = addrs + done,
-				       .count = MIN(count - done, OBJECT_BATCH),
-				       .locations = same_size ? locations + done : ours };
-		int error = locate_group(&view, &group);
-		if (error < 0)
-			return api_result(error);
-		if (!same_size)
-			api_copy_results((char *)locations + done * location_size, location_size,
-					 ours, sizeof(*ours), group.count);
-	}
-	return 0;
 }

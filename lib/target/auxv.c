@@ -14,7 +14,7 @@ static uint64_t word_at(const unsigned char *bytes, size_t word_size)
 }
 
 /* Every kernel writes these four in a row, and none of them could be a pointer to a string. */
-static bool is_landmark(const unsigned char *bytes, size_t word_size)
+static bool starts_known_entries(const unsigned char *bytes, size_t word_size)
 {
 	static const uint64_t types[] = { AT_PAGESZ, AT_CLKTCK, AT_PHDR, AT_PHENT };
 	for (size_t i = 0; i < ARRAY_LEN(types); i++)
@@ -34,7 +34,7 @@ size_t auxv_find(const unsigned char *stack, size_t size, size_t word_size, size
 {
 	size_t entry_size = 2 * word_size;
 	size_t start = 0;
-	while (start + 4 * entry_size <= size && !is_landmark(stack + start, word_size))
+	while (start + 4 * entry_size <= size && !starts_known_entries(stack + start, word_size))
 		start += word_size;
 	if (start + 4 * entry_size > size)
 		return 0;

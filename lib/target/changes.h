@@ -34,7 +34,7 @@ struct scan_checks;
 struct last_scan {
 	const struct mappings *mappings;
 	struct scan_checks *checks;
-	bool unsettled; /* the loader was at work, so an object may have been half mapped */
+	bool loader_busy; /* the loader was at work, so an object may have been half mapped */
 };
 
 #endif

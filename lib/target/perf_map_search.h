@@ -22,14 +22,14 @@ struct perf_map_search {
 };
 
 /* Whether a search has failed within the last second. This needs no lock. */
-static inline bool perf_map_was_just_sought(const struct perf_map_search *search)
+static inline bool perf_map_search_failed_lately(const struct perf_map_search *search)
 {
 	uint64_t failed_at = search->failed_at;
 	return failed_at != 0 && clock_now() < failed_at + NANOSECONDS;
 }
 
 /* Forgets that a search has failed. */
-static inline void perf_map_search_anew(struct perf_map_search *search)
+static inline void perf_map_search_reset(struct perf_map_search *search)
 {
 	search->failed_at = 0;
 }

@@ -47,7 +47,7 @@ struct mapped_file {
 	char path[PATH_MAX];	      /* as the host would write it, with no " (deleted)" */
 	const char *inner_path;	      /* the part of it below the target's root */
 	bool deleted;
-	char shortfall[320]; /* why the image had to come from memory, or "" */
+	char file_problem[320]; /* why the image had to come from memory, or "" */
 };
 
 /* A snapshot that lists its files needs only the first. */
@@ -59,7 +59,8 @@ struct snapshot_ops {
 
 	/*
 	 * Gives the verified image of a mapped file, or else one rebuilt from memory, and then
-	 * fills `shortfall`. Fails with -ENOEXEC if it is not ELF, -EDOM if it is no longer mapped.
+	 * fills `file_problem`. Fails with -ENOEXEC if it is not ELF, -EDOM if it is no longer
+	 * mapped.
 	 */
 	int (*find_image)(struct snapshot *snapshot, struct mapped_file *file,
 			  struct image **image);

@@ -66,7 +66,7 @@ int refusal_explain(pid_t pid)
 		return fail(EBUSY, "process %d %s", pid, tracer);
 	if (!by_filter && !by_obstacle)
 		return fail(EPERM, "no permission to trace process %d: %s", pid,
-			    permission_last_suspect());
+			    permission_fallback_reason());
 
 	return fail(EPERM, "no permission to trace process %d: %s%s%s%s%s", pid,
 		    by_filter ? "our seccomp filter forbids ptrace(); run outside this sandbox, or "

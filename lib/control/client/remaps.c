@@ -63,7 +63,7 @@ static bool is_glibc_loader(const struct module *module)
 static const struct module *c_library(const struct layout *layout)
 {
 	const struct module *loader = layout_module_at(layout, layout->loader_addr);
-	return is_glibc_loader(loader) ? layout_module_called(layout, "libc.so.6") : loader;
+	return is_glibc_loader(loader) ? layout_module_named_exactly(layout, "libc.so.6") : loader;
 }
 
 void remaps_find_mappers(const struct layout *layout, uint64_t mappers[MAX_MAPPERS])

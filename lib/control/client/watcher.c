@@ -96,7 +96,7 @@ static bool loader_is_busy(const struct watcher *watcher)
 static bool overlaps_object(struct space *space, struct extent range)
 {
 	SCOPED_VIEW(view, space);
-	const struct placed_range *last = layout_range_below(view.layout, range.end - 1);
+	const struct module_range *last = layout_range_below(view.layout, range.end - 1);
 	return last != NULL && (last->end > range.start || view.layout->overlapping);
 }
 

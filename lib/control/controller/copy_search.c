@@ -29,7 +29,7 @@
 #define CHUNK_PAGES 64
 #define CHUNK_SIZE  (CHUNK_PAGES * (size_t)FREESTANDING_PAGE_SIZE)
 
-struct search {
+struct debug_search {
 	struct controller *c;
 	struct tracee tracee;
 	int pagemap;	    /* or a negative errno */
@@ -92,7 +92,7 @@ static struct code_sample as_it_is_met(const struct controller *c,
 	return code;
 }
 
-static void add_to_index(struct search *search, const struct breakpoint *original)
+static void add_to_index(struct debug_search *search, const struct breakpoint *original)
 {
 	struct code_sample code = as_it_is_met(search->c, original);
 	for (enum side side = AFTER; side <= (ends_function(original) ? BEFORE : AFTER); side++) {
@@ -106,20 +106,20 @@ static void add_to_index(struct search *search, const struct breakpoint *origina
 }
 
 /* Gives the first link from `link` on that has the key, or 0. */
-static uint32_t find_key(const struct search *search, uint32_t link, uint32_t key)
+static uint32_t find_key(const struct debug_search *search, uint32_t link, uint32_t key)
 {
 	while (link != 0 && search->entries[link - 1].key != key)
 		link = search->entries[link - 1].next;
 	return link;
 }
 
-static uint32_t first_with_key(const struct search *search, uint32_t key)
+static uint32_t first_with_key(const struct debug_search *search, uint32_t key)
 {
 	return find_key(search, search->buckets[key % BUCKETS], key);
 }
 
 /* No thread has shown the byte to be a trap, and not an instruction's last, so more must agree. */
-static struct match match_surely(const struct search *search, uint64_t addr,
+static struct match match_surely(const struct debug_search *search, uint64_t addr,
 				 const struct code_sample *found, bool only_vanished)
 {
 	bool may_end_padding = (addr + 1) % FUNCTION_ALIGNMENT == 0;
@@ -141,7 +141,7 @@ static struct match match_surely(const struct search *search, uint64_t addr,
 }
 
 /* Gives the byte that belongs at `addr`. */
-static unsigned char clean_at(struct search *search, uint64_t addr)
+static unsigned char clean_at(struct debug_search *search, uint64_t addr)
 {
 	const struct map_entry *mapping = &search->mapping;
 	struct code_sample found;
@@ -168,7 +168,7 @@ static unsigned char clean_at(struct search *search, uint64_t addr)
 }
 
 /* A JIT may fill megabytes with traps of its own. */
-static bool may_be_copy(const struct search *search, const unsigned char *trap)
+static bool may_be_copy(const struct debug_search *search, const unsigned char *trap)
 {
 	bool filled_after = trap[1] == TRAP_BYTE && trap[2] == TRAP_BYTE;
 	bool filled_before = trap[-1] == TRAP_BYTE && trap[-2] == TRAP_BYTE;
@@ -177,7 +177,7 @@ static bool may_be_copy(const struct search *search, const unsigned char *trap)
 }
 
 /* Goes backwards, so that the bytes after a trap are clean. Those at either end have no key. */
-static void clean_run(struct search *search, uint64_t addr, size_t size)
+static void clean_run(struct debug_search *search, uint64_t addr, size_t size)
 {
 	long got = tracee_read(search->tracee, addr, search->bytes, size);
 	for (long i = got; i-- > 0;) {
@@ -192,7 +192,7 @@ static void clean_run(struct search *search, uint64_t addr, size_t size)
 }
 
 /* A copy can lie only in a page that has been written, be it through another mapping. */
-static void find_written(const struct search *search, uint64_t addr, size_t count,
+static void find_written(const struct debug_search *search, uint64_t addr, size_t count,
 			 bool written[CHUNK_PAGES])
 {
 	const struct map_entry *mapping = &search->mapping;
@@ -214,7 +214,7 @@ static void find_written(const struct search *search, uint64_t addr, size_t coun
 	}
 }
 
-static void clean_chunk(struct search *search, uint64_t addr, size_t count)
+static void clean_chunk(struct debug_search *search, uint64_t addr, size_t count)
 {
 	bool written[CHUNK_PAGES];
 	find_written(search, addr, count, written);
@@ -231,7 +231,7 @@ static void clean_chunk(struct search *search, uint64_t addr, size_t count)
 	}
 }
 
-static bool is_worth_searching(struct search *search)
+static bool is_worth_searching(struct debug_search *search)
 {
 	const struct map_entry *mapping = &search->mapping;
 	if (mapping->executable)
@@ -246,7 +246,7 @@ static bool is_worth_searching(struct search *search)
 	return true;
 }
 
-static void clean_mapping(struct search *search)
+static void clean_mapping(struct debug_search *search)
 {
 	const struct map_entry *mapping = &search->mapping;
 	if (mapping->shared)
@@ -271,9 +271,9 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 {
 	if (!c->breakpoints.any_planted || tracee.tid == 0)
 		return true;
-	size_t size =
-		sizeof(struct search) + c->breakpoints.capacity * SIDES * sizeof(struct indexed);
-	struct search *search = block_create(size);
+	size_t size = sizeof(struct debug_search) +
+		      c->breakpoints.capacity * SIDES * sizeof(struct indexed);
+	struct debug_search *search = block_create(size);
 	if (search == NULL) {
 		report_failure(c, FAILURE_TRAP_LEFT, 0);
 		return true;

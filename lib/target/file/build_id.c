@@ -23,10 +23,10 @@ static int normalise(const char *hex, char build_id[2 * MAX_BUILD_ID + 1])
 	return 0;
 }
 
-static int find_part(struct search *search, const char *build_id, enum build_part part,
+static int find_part(struct debug_search *search, const char *build_id, enum build_part part,
 		     struct image **image)
 {
-	int error = search_build_id(search, build_id, part, image);
+	int error = debug_search_build_id(search, build_id, part, image);
 	if (error < 0)
 		*image = NULL;
 	return error_is_shortage(error) ? error : 0;
@@ -36,7 +36,7 @@ static int find_part(struct search *search, const char *build_id, enum build_par
 static int find_object(const struct settings *settings, const char *build_id,
 		       struct object_file **object)
 {
-	struct search search = { .settings = settings, .root = HOST_ROOT };
+	struct debug_search search = { .settings = settings, .root = HOST_ROOT };
 	AUTO_IMAGE struct image *debug = NULL;
 	AUTO_IMAGE struct image *real = NULL;
 	int error = find_part(&search, build_id, BUILD_DEBUG_FILE, &debug);

@@ -24,7 +24,7 @@ struct load {
 	struct file_list list;
 	struct sysroot sysroot;
 	struct settings settings;
-	struct search debug_search;
+	struct debug_search debug_search;
 	struct library_path search;
 
 	VECTOR(struct loaded_file *) files; /* the program first */
@@ -109,7 +109,7 @@ static int list_file(struct load *load, struct image *image, const char *path)
 	const char *inner = real;
 	AUTO_OBJECT struct object_file *object = NULL;
 	load->debug_search.root = sysroot_locate(&load->sysroot, &inner);
-	error = search_object(&load->debug_search, image, inner, &object);
+	error = debug_search_object(&load->debug_search, image, inner, &object);
 	if (error < 0)
 		return error;
 	struct listed_file file = { .object = object,
@@ -176,7 +176,7 @@ static bool names_loader(const struct load *load, const char *name)
 	return strcmp(name, soname != NULL ? soname : text_base_name(load->interpreter)) == 0;
 }
 
-static int load_library(struct load *load, const struct loaded_file *needer, const char *name)
+static int load_library(struct load *load, const struct loaded_file *needed_by, const char *name)
 {
 	if (names_loader(load, name))
 		return list_loader(load);
@@ -187,13 +187,13 @@ static int load_library(struct load *load, const struct loaded_file *needer, con
 		return 0;
 
 	struct found_library found = { 0 };
-	int error = library_path_find(&load->search, needer, name, &found);
+	int error = library_path_find(&load->search, needed_by, name, &found);
 	if (error == -ENOENT)
 		return known != NULL && known->missing ? 0 : add_missing(load, name);
 	if (error == 0)
 		error = note_name(load, name, false);
 	if (error == 0)
-		error = add_file(load, found.image, found.path, needer);
+		error = add_file(load, found.image, found.path, needed_by);
 	image_release(found.image);
 	return error;
 }

@@ -72,13 +72,13 @@ static int open_checked(const struct process *process, struct perf_map_search *s
 
 int perf_map_open(const struct process *process, struct perf_map_search *search)
 {
-	if (search->can_stat && perf_map_was_just_sought(search)) {
+	if (search->can_stat && perf_map_search_failed_lately(search)) {
 		struct stat status = stat_inside(process, search->path);
 		if (look_alike(&status, &search->seen))
 			return -ENOENT;
 	}
 
-	perf_map_search_anew(search);
+	perf_map_search_reset(search);
 	int fd = open_checked(process, search);
 	if (fd >= 0 || error_is_shortage(fd))
 		return fd;

@@ -20,16 +20,16 @@
 #define NO_ID		       UINT32_MAX
 
 /* What /proc shows of a thread to anyone. */
-struct party {
+struct credentials {
 	struct status status;
 	uid_t file_owner;  /* of its files in /proc */
 	char uid_map[512]; /* as seen from our user namespace */
 };
 
-struct inquiry {
+struct access_check {
 	enum access access;
-	struct party we;
-	struct party target;
+	struct credentials we;
+	struct credentials target;
 	long yama;	 /* as far as it applies to this access */
 	bool in_sandbox; /* we are not in the initial user namespace */
 	bool maps_open;
@@ -37,29 +37,30 @@ struct inquiry {
 	char *text;
 };
 
-PRINTF_LIKE(2, 3) static void say(const struct inquiry *inquiry, const char *format, ...)
+PRINTF_LIKE(2, 3) static void append(const struct access_check *check, const char *format, ...)
 {
-	size_t used = strlen(inquiry->text);
+	size_t used = strlen(check->text);
 	va_list args;
 	va_start(args, format);
-	vsnprintf(inquiry->text + used, OBSTACLE_SIZE - used, format, args);
+	vsnprintf(check->text + used, OBSTACLE_SIZE - used, format, args);
 	va_end(args);
 }
 
-static bool read_party(int folder, struct party *party)
+static bool read_credentials(int folder, struct credentials *credentials)
 {
 	struct stat file;
-	if (fstatat(folder, "status", &file, 0) < 0 || status_read(folder, &party->status) < 0)
+	if (fstatat(folder, "status", &file, 0) < 0 ||
+	    status_read(folder, &credentials->status) < 0)
 		return false;
-	party->file_owner = file.st_uid;
-	process_read_file(folder, "uid_map", party->uid_map, sizeof(party->uid_map));
+	credentials->file_owner = file.st_uid;
+	process_read_file(folder, "uid_map", credentials->uid_map, sizeof(credentials->uid_map));
 	return true;
 }
 
 /* The kernel gives the files of an undumpable process to root, so for root this cannot tell. */
-static bool looks_undumpable(const struct party *party)
+static bool looks_undumpable(const struct credentials *credentials)
 {
-	return party->file_owner != party->status.uids[ID_EFFECTIVE];
+	return credentials->file_owner != credentials->status.uids[ID_EFFECTIVE];
 }
 
 static bool all_are(const uint32_t ids[ID_KINDS], uint32_t id)
@@ -68,23 +69,23 @@ static bool all_are(const uint32_t ids[ID_KINDS], uint32_t id)
 }
 
 /* /proc goes by our file-system ids, and ptrace() by our real ones. */
-static uint32_t unmatched_id(const struct inquiry *inquiry, const uint32_t ours[ID_KINDS],
+static uint32_t unmatched_id(const struct access_check *check, const uint32_t ours[ID_KINDS],
 			     const uint32_t theirs[ID_KINDS])
 {
 	if (!all_are(theirs, ours[ID_FILES]))
 		return ours[ID_FILES];
-	bool by_real = inquiry->access == ACCESS_TRACE;
+	bool by_real = check->access == ACCESS_TRACE;
 	return by_real && !all_are(theirs, ours[ID_REAL]) ? ours[ID_REAL] : NO_ID;
 }
 
-static bool has_capability(const struct inquiry *inquiry)
+static bool has_capability(const struct access_check *check)
 {
-	return (inquiry->we.status.effective_caps & PTRACE_CAPABILITY) != 0;
+	return (check->we.status.effective_caps & PTRACE_CAPABILITY) != 0;
 }
 
-static bool maps_ids_alike(const struct inquiry *inquiry)
+static bool maps_ids_alike(const struct access_check *check)
 {
-	return strcmp(inquiry->we.uid_map, inquiry->target.uid_map) == 0;
+	return strcmp(check->we.uid_map, check->target.uid_map) == 0;
 }
 
 /* Adds up the ids of a namespace. Gives UINT64_MAX if one has no number in ours. */
@@ -102,140 +103,139 @@ static uint64_t count_ids(const char *uid_map)
 }
 
 /* A namespace within ours has only ids of ours, and our capabilities count there. */
-static bool lies_outside(const struct inquiry *inquiry)
+static bool lies_outside(const struct access_check *check)
 {
-	if (!inquiry->in_sandbox || inquiry->maps_open)
+	if (!check->in_sandbox || check->maps_open)
 		return false;
-	return has_capability(inquiry) ||
-	       (!maps_ids_alike(inquiry) &&
-		count_ids(inquiry->target.uid_map) > count_ids(inquiry->we.uid_map));
+	return has_capability(check) ||
+	       (!maps_ids_alike(check) &&
+		count_ids(check->target.uid_map) > count_ids(check->we.uid_map));
 }
 
 /* Whoever made a user namespace has every capability in it, and nobody else reads its maps. */
-static bool is_privileged(const struct inquiry *inquiry)
+static bool is_privileged(const struct access_check *check)
 {
-	return has_capability(inquiry) || (inquiry->maps_open && !maps_ids_alike(inquiry));
+	return has_capability(check) || (check->maps_open && !maps_ids_alike(check));
 }
 
 /* Whether the target's own user and group would be let in, with no capability. */
-static bool admits_its_owner(const struct inquiry *inquiry)
+static bool admits_its_owner(const struct access_check *check)
 {
-	const struct status *target = &inquiry->target.status;
+	const struct status *target = &check->target.status;
 	return all_are(target->uids, target->uids[ID_REAL]) && target->uids[ID_REAL] != 0 &&
 	       all_are(target->gids, target->gids[ID_REAL]) && target->permitted_caps == 0 &&
-	       !looks_undumpable(&inquiry->target) && maps_ids_alike(inquiry) &&
-	       inquiry->yama == YAMA_OFF;
+	       !looks_undumpable(&check->target) && maps_ids_alike(check) &&
+	       check->yama == YAMA_OFF;
 }
 
-static void advise_capability(const struct inquiry *inquiry)
+static void advise_capability(const struct access_check *check)
 {
-	const struct status *we = &inquiry->we.status;
-	say(inquiry, "run with CAP_SYS_PTRACE");
+	const struct status *we = &check->we.status;
+	append(check, "run with CAP_SYS_PTRACE");
 	if ((we->bounding_caps & PTRACE_CAPABILITY) == 0)
-		say(inquiry, ", which even root lacks until this container or service is given it");
+		append(check,
+		       ", which even root lacks until this container or service is given it");
 	else if (we->uids[ID_EFFECTIVE] == 0)
-		say(inquiry, ", which even root needs");
+		append(check, ", which even root needs");
 }
 
-static bool blame_id(const struct inquiry *inquiry, const char *kind, const uint32_t ours[ID_KINDS],
-		     const uint32_t theirs[ID_KINDS])
+static bool explain_id(const struct access_check *check, const char *kind,
+		       const uint32_t ours[ID_KINDS], const uint32_t theirs[ID_KINDS])
 {
-	uint32_t our_id = unmatched_id(inquiry, ours, theirs);
+	uint32_t our_id = unmatched_id(check, ours, theirs);
 	if (our_id == NO_ID)
 		return false;
 	if (all_are(theirs, theirs[ID_REAL]))
-		say(inquiry, "it belongs to %s %" PRIu32 ", and we run as %s %" PRIu32, kind,
-		    theirs[ID_REAL], kind, our_id);
+		append(check, "it belongs to %s %" PRIu32 ", and we run as %s %" PRIu32, kind,
+		       theirs[ID_REAL], kind, our_id);
 	else
-		say(inquiry,
-		    "it runs set-%s-ID (real %" PRIu32 ", effective %" PRIu32 ", saved %" PRIu32
-		    ")",
-		    kind, theirs[ID_REAL], theirs[ID_EFFECTIVE], theirs[ID_SAVED]);
+		append(check,
+		       "it runs set-%s-ID (real %" PRIu32 ", effective %" PRIu32 ", saved %" PRIu32
+		       ")",
+		       kind, theirs[ID_REAL], theirs[ID_EFFECTIVE], theirs[ID_SAVED]);
 	return true;
 }
 
-static bool blame_credentials(const struct inquiry *inquiry)
+static bool explain_credentials(const struct access_check *check)
 {
-	const struct status *we = &inquiry->we.status;
-	const struct status *target = &inquiry->target.status;
-	if (blame_id(inquiry, "user", we->uids, target->uids) ||
-	    blame_id(inquiry, "group", we->gids, target->gids))
+	const struct status *we = &check->we.status;
+	const struct status *target = &check->target.status;
+	if (explain_id(check, "user", we->uids, target->uids) ||
+	    explain_id(check, "group", we->gids, target->gids))
 		return true;
-	if (inquiry->maps_open)
+	if (check->maps_open)
 		return false;
 
 	uint64_t surplus = target->permitted_caps & ~we->effective_caps;
-	if (looks_undumpable(&inquiry->target) && maps_ids_alike(inquiry))
-		say(inquiry,
-		    "it is undumpable, by its own prctl(), a change of its credentials, or "
-		    "an unreadable program file");
-	else if (!maps_ids_alike(inquiry))
-		say(inquiry, "it is in a user namespace that another user made");
+	if (looks_undumpable(&check->target) && maps_ids_alike(check))
+		append(check,
+		       "it is undumpable, by its own prctl(), a change of its credentials, or "
+		       "an unreadable program file");
+	else if (!maps_ids_alike(check))
+		append(check, "it is in a user namespace that another user made");
 	else if (surplus != 0)
-		say(inquiry, "it has capabilities that we lack (%#" PRIx64 ")", surplus);
-	else if (target->uids[ID_EFFECTIVE] == 0 && !inquiry->in_sandbox)
-		say(inquiry, "it is undumpable, unless a security module hides it");
+		append(check, "it has capabilities that we lack (%#" PRIx64 ")", surplus);
+	else if (target->uids[ID_EFFECTIVE] == 0 && !check->in_sandbox)
+		append(check, "it is undumpable, unless a security module hides it");
 	else
 		return false;
 	return true;
 }
 
-static void advise_credentials(const struct inquiry *inquiry)
+static void advise_credentials(const struct access_check *check)
 {
-	const struct status *target = &inquiry->target.status;
-	say(inquiry, "; ");
-	if (admits_its_owner(inquiry))
-		say(inquiry, "run as user %" PRIu32 " and group %" PRIu32 ", or ",
-		    target->uids[ID_REAL], target->gids[ID_REAL]);
-	advise_capability(inquiry);
+	const struct status *target = &check->target.status;
+	append(check, "; ");
+	if (admits_its_owner(check))
+		append(check, "run as user %" PRIu32 " and group %" PRIu32 ", or ",
+		       target->uids[ID_REAL], target->gids[ID_REAL]);
+	advise_capability(check);
 }
 
 /* The memory is open to whom scope 1 admits: an ancestor, or one named by PR_SET_PTRACER. */
-static bool blame_yama(const struct inquiry *inquiry)
+static bool explain_yama(const struct access_check *check)
 {
-	if (inquiry->yama == YAMA_OFF ||
-	    (inquiry->yama == YAMA_DESCENDANTS && inquiry->memory_open))
+	if (check->yama == YAMA_OFF || (check->yama == YAMA_DESCENDANTS && check->memory_open))
 		return false;
-	say(inquiry, "Yama admits only %s, as kernel.yama.ptrace_scope is %ld; ",
-	    inquiry->yama == YAMA_DESCENDANTS ? "its ancestors" : "the privileged", inquiry->yama);
-	say(inquiry, "set it to 0 with sysctl, or ");
-	advise_capability(inquiry);
+	append(check, "Yama admits only %s, as kernel.yama.ptrace_scope is %ld; ",
+	       check->yama == YAMA_DESCENDANTS ? "its ancestors" : "the privileged", check->yama);
+	append(check, "set it to 0 with sysctl, or ");
+	advise_capability(check);
 	return true;
 }
 
 /* With the capability, only process_vm_readv() leads into another user's memory. */
-static bool blame_filter(const struct inquiry *inquiry)
+static bool explain_filter(const struct access_check *check)
 {
-	if (inquiry->access != ACCESS_MEMORY || !inquiry->maps_open ||
-	    !inquiry->we.status.has_seccomp)
+	if (check->access != ACCESS_MEMORY || !check->maps_open || !check->we.status.has_seccomp)
 		return false;
-	say(inquiry, "its memory file is another user's, and our seccomp filter forbids "
-		     "process_vm_readv(); allow that call, or add CAP_DAC_READ_SEARCH");
+	append(check, "its memory file is another user's, and our seccomp filter forbids "
+		      "process_vm_readv(); allow that call, or add CAP_DAC_READ_SEARCH");
 	return true;
 }
 
 /* A cause that no remedy for the others would remove comes first. */
-static bool blame(const struct inquiry *inquiry)
+static bool explain(const struct access_check *check)
 {
-	if (inquiry->yama >= YAMA_NOBODY) {
-		say(inquiry,
-		    "Yama admits nobody, as kernel.yama.ptrace_scope is %ld; only a reboot can "
-		    "lower it",
-		    inquiry->yama);
+	if (check->yama >= YAMA_NOBODY) {
+		append(check,
+		       "Yama admits nobody, as kernel.yama.ptrace_scope is %ld; only a reboot can "
+		       "lower it",
+		       check->yama);
 		return true;
 	}
-	if (!lies_outside(inquiry) && is_privileged(inquiry))
-		return blame_filter(inquiry);
-	if (!lies_outside(inquiry) && blame_credentials(inquiry)) {
-		advise_credentials(inquiry);
+	if (!lies_outside(check) && is_privileged(check))
+		return explain_filter(check);
+	if (!lies_outside(check) && explain_credentials(check)) {
+		advise_credentials(check);
 		return true;
 	}
-	if (inquiry->in_sandbox && !inquiry->maps_open) {
-		say(inquiry, "it lies outside our user namespace, where no capability of ours "
-			     "counts; run outside that namespace");
+	if (check->in_sandbox && !check->maps_open) {
+		append(check, "it lies outside our user namespace, where no capability of ours "
+			      "counts; run outside that namespace");
 		return true;
 	}
-	return blame_yama(inquiry);
+	return explain_yama(check);
 }
 
 long permission_yama_scope(void)
@@ -245,42 +245,43 @@ long permission_yama_scope(void)
 	return strtol(text, NULL, 10);
 }
 
-static void try_ways_in(struct inquiry *inquiry, int folder, pid_t tid)
+static void test_access(struct access_check *check, int folder, pid_t tid)
 {
 	char first;
 	struct stat namespace;
 	CLEANUP(proc_memory_deinit) struct proc_memory memory;
-	inquiry->memory_open = proc_memory_init(&memory, folder, tid) == 0;
-	inquiry->maps_open = readlinkat(folder, "root", &first, 1) >= 0;
-	inquiry->in_sandbox = stat("/proc/thread-self/ns/user", &namespace) == 0 &&
-			      namespace.st_ino != INITIAL_USER_NAMESPACE;
+	check->memory_open = proc_memory_init(&memory, folder, tid) == 0;
+	check->maps_open = readlinkat(folder, "root", &first, 1) >= 0;
+	check->in_sandbox = stat("/proc/thread-self/ns/user", &namespace) == 0 &&
+			    namespace.st_ino != INITIAL_USER_NAMESPACE;
 }
 
 bool permission_find_obstacle(pid_t tid, enum access access, char text[OBSTACLE_SIZE])
 {
 	text[0] = '\0';
-	struct inquiry inquiry = { .access = access,
-				   .yama = access != ACCESS_MAPS ? permission_yama_scope()
-								 : YAMA_OFF,
-				   .text = text };
+	struct access_check check = { .access = access,
+				      .yama = access != ACCESS_MAPS ? permission_yama_scope()
+								    : YAMA_OFF,
+				      .text = text };
 	AUTO_CLOSE int ours = open("/proc/thread-self", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSE int theirs = process_open_folder(tid);
-	if (!read_party(ours, &inquiry.we))
+	if (!read_credentials(ours, &check.we))
 		return false;
-	if (read_party(theirs, &inquiry.target)) {
-		try_ways_in(&inquiry, theirs, tid);
-		return blame(&inquiry);
+	if (read_credentials(theirs, &check.target)) {
+		test_access(&check, theirs, tid);
+		return explain(&check);
 	}
 	if (!process_is_hidden(tid))
 		return false;
 
-	say(&inquiry, "/proc hides it, being mounted with hidepid, as it is another user's or more "
-		      "privileged; ");
-	advise_capability(&inquiry);
+	append(&check,
+	       "/proc hides it, being mounted with hidepid, as it is another user's or more "
+	       "privileged; ");
+	advise_capability(&check);
 	return true;
 }
 
-const char *permission_last_suspect(void)
+const char *permission_fallback_reason(void)
 {
 	return "its credentials allow it, so a security module such as SELinux, AppArmor or "
 	       "Landlock must forbid it; see the kernel's log, and change that policy";
@@ -292,5 +293,5 @@ int permission_fail(pid_t pid, pid_t tid, enum access access)
 	bool found = permission_find_obstacle(tid, access, obstacle);
 	return fail(EPERM, "no permission to read %sprocess %d: %s",
 		    access == ACCESS_MEMORY ? "the memory of " : "", pid,
-		    found ? obstacle : permission_last_suspect());
+		    found ? obstacle : permission_fallback_reason());
 }

@@ -34,7 +34,7 @@ long permission_yama_scope(void);
 bool permission_find_obstacle(pid_t tid, enum access access, char text[OBSTACLE_SIZE]);
 
 /* For a refusal that nothing else explains. */
-const char *permission_last_suspect(void);
+const char *permission_fallback_reason(void);
 
 /* Records why a reading has been refused, and gives -EPERM. */
 int permission_fail(pid_t pid, pid_t tid, enum access access);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "target/live/kept_file.h"
+#include "target/live/proc_file.h"
 
 #include <fcntl.h>
 
@@ -15,12 +15,12 @@
 
 static unsigned kept_count; /* under the global lock */
 
-void kept_file_init(struct kept_file *file, const struct process *process, const char *name)
+void proc_file_init(struct proc_file *file, const struct process *process, const char *name)
 {
-	*file = (struct kept_file){ .process = process, .name = name, .fd = -1 };
+	*file = (struct proc_file){ .process = process, .name = name, .fd = -1 };
 }
 
-void kept_file_deinit(struct kept_file *file)
+void proc_file_deinit(struct proc_file *file)
 {
 	if (file->fd < 0)
 		return;
@@ -29,7 +29,7 @@ void kept_file_deinit(struct kept_file *file)
 	kept_count--;
 }
 
-static bool adopt(struct kept_file *file, int *fd)
+static bool adopt(struct proc_file *file, int *fd)
 {
 	fork_wait_if_under_way();
 	SCOPED_GLOBAL_LOCK();
@@ -41,7 +41,7 @@ static bool adopt(struct kept_file *file, int *fd)
 }
 
 /* Another thread may be asking the kept descriptor, so a newer file takes over its number. */
-static bool keep(struct kept_file *file, int *fd)
+static bool keep(struct proc_file *file, int *fd)
 {
 	if (file->fd >= 0)
 		return dup3(*fd, file->fd, O_CLOEXEC) >= 0;
@@ -49,7 +49,7 @@ static bool keep(struct kept_file *file, int *fd)
 }
 
 /* Leaves the file open in `*fd`, whatever the answer. */
-static int ask_in(int folder, const char *name, kept_file_question *ask, void *arg, int *fd)
+static int ask_in(int folder, const char *name, proc_file_query_f *ask, void *arg, int *fd)
 {
 	cleanup_close(fd);
 	*fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
@@ -58,7 +58,7 @@ static int ask_in(int folder, const char *name, kept_file_question *ask, void *a
 	return ask(*fd, arg);
 }
 
-static int ask_anew(const struct kept_file *file, kept_file_question *ask, void *arg, int *fd)
+static int ask_anew(const struct proc_file *file, proc_file_query_f *ask, void *arg, int *fd)
 {
 	int answer = ask_in(file->process->folder, file->name, ask, arg, fd);
 	if (answer != -ESRCH)
@@ -70,13 +70,13 @@ static int ask_anew(const struct kept_file *file, kept_file_question *ask, void 
 	return ask_in(folder, file->name, ask, arg, fd);
 }
 
-int kept_file_ask_once(const struct kept_file *file, kept_file_question *ask, void *arg)
+int proc_file_query_once(const struct proc_file *file, proc_file_query_f *ask, void *arg)
 {
 	AUTO_CLOSE int fd = -1;
 	return ask_anew(file, ask, arg, &fd);
 }
 
-int kept_file_ask(struct kept_file *file, uint64_t now, kept_file_question *ask, void *arg)
+int proc_file_query(struct proc_file *file, uint64_t now, proc_file_query_f *ask, void *arg)
 {
 	int answer = file->fd >= 0 && now < file->opened_at + MAX_AGE ? ask(file->fd, arg) : -ESRCH;
 	if (answer != -ESRCH)

@@ -39,8 +39,8 @@ int live_snapshot_init(struct live_snapshot *live, const struct process *process
 
 	error = owned_root_init_process(&live->root, live->folder, live->tid);
 	if (error == 0 && live->root.root.fd >= 0) {
-		ssize_t length = readlinkat(live->folder, "root", live->jail, PATH_MAX - 1);
-		live->jail[length > 1 ? length : 0] = '\0';
+		ssize_t length = readlinkat(live->folder, "root", live->root_path, PATH_MAX - 1);
+		live->root_path[length > 1 ? length : 0] = '\0';
 	}
 	return error;
 }

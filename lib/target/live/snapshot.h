@@ -15,7 +15,8 @@ struct live_snapshot {
 	pid_t tid;
 	struct proc_memory memory;
 	struct owned_root root;
-	char jail[PATH_MAX]; /* the root's path, with which paths in the maps begin; "" for "/" */
+	char root_path[PATH_MAX]; /* the root's path, with which paths in the maps begin; "" for "/"
+				   */
 	bool map_files_refused;
 
 	int maps;

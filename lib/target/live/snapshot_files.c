@@ -45,15 +45,15 @@ static bool read_mapped_path(const struct live_snapshot *live, const struct mapp
 	return length > 0;
 }
 
-static const char *below_jail(const struct live_snapshot *live, const char *path)
+static const char *below_root(const struct live_snapshot *live, const char *path)
 {
-	size_t jail = strlen(live->jail);
-	bool jailed =
-		text_starts_with(path, live->jail) && (path[jail] == '/' || path[jail] == '\0');
-	return jailed ? path + jail : path;
+	size_t root_path = strlen(live->root_path);
+	bool is_inside = text_starts_with(path, live->root_path) &&
+			 (path[root_path] == '/' || path[root_path] == '\0');
+	return is_inside ? path + root_path : path;
 }
 
-static bool is_named_so(const struct live_snapshot *live, const struct mapped_file *file)
+static bool path_leads_to_inode(const struct live_snapshot *live, const struct mapped_file *file)
 {
 	struct stat status;
 	AUTO_CLOSE int fd = root_find(&live->root.root, file->inner_path);
@@ -75,19 +75,21 @@ void live_snapshot_name_file(const struct snapshot *snapshot, struct mapped_file
 	/* The maps print a newline as \012, and do not escape a literal \012. The link is exact. */
 	bool ambiguous = strstr(mapping->path, NEWLINE) != NULL &&
 			 !read_mapped_path(live, mapping, file->path);
-	file->inner_path = below_jail(live, file->path);
-	if (ambiguous && !is_named_so(live, file)) {
+	file->inner_path = below_root(live, file->path);
+	if (ambiguous && !path_leads_to_inode(live, file)) {
 		restore_newlines(file->path);
-		file->inner_path = below_jail(live, file->path);
+		file->inner_path = below_root(live, file->path);
 	}
 
-	file->deleted = text_ends_with(file->inner_path, DELETED) && !is_named_so(live, file);
+	file->deleted =
+		text_ends_with(file->inner_path, DELETED) && !path_leads_to_inode(live, file);
 	if (file->deleted)
 		file->path[strlen(file->path) - strlen(DELETED)] = '\0';
 }
 
 /* A file that may be the mapped one. Each way gives an O_PATH descriptor, or a negative errno. */
-typedef int way(struct live_snapshot *live, const struct mapped_file *file, char path[PATH_MAX]);
+typedef int file_opener(struct live_snapshot *live, const struct mapped_file *file,
+			char path[PATH_MAX]);
 
 /* This way cannot apply, which is not worth a line in the log. */
 #define NOT_TRIED (-ECANCELED)
@@ -173,7 +175,8 @@ static int by_descriptor(struct live_snapshot *live, const struct mapped_file *f
 	return found;
 }
 
-static way *const ways[] = { by_map_files, by_inner_path, by_host_path, by_exe, by_descriptor };
+static file_opener *const openers[] = { by_map_files, by_inner_path, by_host_path, by_exe,
+					by_descriptor };
 
 static int find_own_mapping(uint64_t addr, struct mapping *mapping)
 {
@@ -219,19 +222,19 @@ static int check_identity(int path_fd, const char *path, const struct mapping *m
 }
 
 /* Returns an O_PATH descriptor of the mapped inode. */
-static int follow(way *find, struct live_snapshot *live, const struct mapped_file *file,
-		  char path[PATH_MAX])
+static int open_verified(file_opener *find, struct live_snapshot *live,
+			 const struct mapped_file *file, char path[PATH_MAX])
 {
 	AUTO_CLOSE int fd = find(live, file, path);
 	int error = fd >= 0 ? check_identity(fd, path, file->mapping) : fd;
 	return error < 0 ? error : take_fd(&fd);
 }
 
-static int try_way(way *find, struct live_snapshot *live, const struct mapped_file *file,
-		   struct image **result)
+static int try_opener(file_opener *find, struct live_snapshot *live, const struct mapped_file *file,
+		      struct image **result)
 {
 	char path[PATH_MAX];
-	AUTO_CLOSE int fd = follow(find, live, file, path);
+	AUTO_CLOSE int fd = open_verified(find, live, file, path);
 	if (fd < 0)
 		return fd;
 
@@ -284,15 +287,15 @@ int live_snapshot_find_image(struct snapshot *snapshot, struct mapped_file *file
 {
 	struct live_snapshot *live = (struct live_snapshot *)snapshot;
 	char refusal[256] = "its file is deleted";
-	for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
-		int error = try_way(ways[i], live, file, image);
+	for (size_t i = 0; i < ARRAY_LEN(openers); i++) {
+		int error = try_opener(openers[i], live, file, image);
 		if (error == 0 || error_is_shortage(error))
 			return error;
 		if (error == NOT_TRIED)
 			continue;
 
 		log_line("%s: %s", file->path, error_message());
-		if (!live->map_files_refused || ways[i] != by_map_files)
+		if (!live->map_files_refused || openers[i] != by_map_files)
 			text_copy(refusal, sizeof(refusal), error_message());
 		if (error == -ENOEXEC && live->memory.fd < 0)
 			return error;
@@ -307,9 +310,9 @@ int live_snapshot_find_image(struct snapshot *snapshot, struct mapped_file *file
 		return error == -ENOMEM ? error
 					: fail(-error, "%s, and %s", refusal, error_message());
 
-	snprintf(file->shortfall, sizeof(file->shortfall),
+	snprintf(file->file_problem, sizeof(file->file_problem),
 		 "%s, so only the dynamic symbols in memory are known", refusal);
-	log_line("%s: %s", file->path, file->shortfall);
+	log_line("%s: %s", file->path, file->file_problem);
 	return 0;
 }
 
@@ -317,10 +320,10 @@ int live_snapshot_path(struct live_snapshot *live, const struct mapped_file *fil
 		       char path[PATH_MAX])
 {
 	/* The plainest first, since a person may read it, and it may outlast the process. */
-	static way *const plainest_first[] = { by_host_path, by_inner_path, by_exe, by_map_files,
-					       by_descriptor };
+	static file_opener *const plainest_first[] = { by_host_path, by_inner_path, by_exe,
+						       by_map_files, by_descriptor };
 	for (size_t i = 0; i < ARRAY_LEN(plainest_first); i++) {
-		AUTO_CLOSE int fd = follow(plainest_first[i], live, file, path);
+		AUTO_CLOSE int fd = open_verified(plainest_first[i], live, file, path);
 		if (fd >= 0 || error_is_shortage(fd))
 			return MIN(fd, 0);
 	}
@@ -336,7 +339,7 @@ bool live_snapshot_name_leads_to(const struct snapshot *snapshot, const char *na
 		return false;
 
 	char path[PATH_MAX];
-	if (snprintf(path, sizeof(path), "%s/%s", below_jail(live, folder), name) >= PATH_MAX)
+	if (snprintf(path, sizeof(path), "%s/%s", below_root(live, folder), name) >= PATH_MAX)
 		return false;
 
 	struct stat status;

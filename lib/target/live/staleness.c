@@ -15,22 +15,23 @@
  * For this many nanoseconds after a check, no library can have been loaded: from its first mmap(),
  * a dlopen() takes several times as long.
  */
-#define GRACE 5000
+#define CHECK_VALID_NS 5000
 
 /* In a small process, one call asks about this many mappings before it checks all at once. */
 #define FEW_QUERIES 8
 
-/* After this many guesses in vain, spend at most 1/PATIENCE of the time on further ones. */
-#define FREE_GUESSES 4
-#define PATIENCE     50
+/* After this many guesses in vain, spend at most 1/RESCAN_TIME_DIVISOR of the time on further ones.
+ */
+#define FREE_RESCANS	    4
+#define RESCAN_TIME_DIVISOR 50
 
 /* Nanoseconds until a page that has been missed before is worth another guess. */
-#define DOUBT_AGAIN 10000000
+#define SAME_PAGE_RESCAN_NS 10000000
 
 /* When the mappings and gaps of a scan were last found to be right, on clock_now()'s clock. */
 struct scan_checks {
 	struct baseline baseline;
-	uint64_t next_guess_at;
+	uint64_t next_rescan_at;
 	_Atomic uint64_t all;
 	_Atomic uint64_t parts[]; /* a gap, the first mapping, the next gap, and so on */
 };
@@ -38,19 +39,20 @@ struct scan_checks {
 void staleness_init(struct staleness *staleness, const struct process *process)
 {
 	struct timespec tick;
-	*staleness = (struct staleness){ .clock_is_fine =
-						 clock_getres(CLOCK_MONOTONIC, &tick) == 0 &&
-						 tick.tv_sec == 0 && tick.tv_nsec <= GRACE / 10 };
-	kept_file_init(&staleness->maps, process, "maps");
-	kept_file_init(&staleness->stat, process, "stat");
-	kept_file_init(&staleness->statm, process, "statm");
+	*staleness =
+		(struct staleness){ .clock_is_fine = clock_getres(CLOCK_MONOTONIC, &tick) == 0 &&
+						     tick.tv_sec == 0 &&
+						     tick.tv_nsec <= CHECK_VALID_NS / 10 };
+	proc_file_init(&staleness->maps, process, "maps");
+	proc_file_init(&staleness->stat, process, "stat");
+	proc_file_init(&staleness->statm, process, "statm");
 }
 
 void staleness_deinit(struct staleness *staleness)
 {
-	kept_file_deinit(&staleness->maps);
-	kept_file_deinit(&staleness->stat);
-	kept_file_deinit(&staleness->statm);
+	proc_file_deinit(&staleness->maps);
+	proc_file_deinit(&staleness->stat);
+	proc_file_deinit(&staleness->statm);
 }
 
 /* A thread that has exited shows a size of 0. The faults are those of all threads. */
@@ -87,8 +89,8 @@ static int read_data_size(int fd, void *arg)
 struct baseline staleness_before_scan(const struct staleness *staleness)
 {
 	struct baseline baseline = { .time = clock_now() };
-	kept_file_ask_once(&staleness->stat, read_counters, &baseline);
-	kept_file_ask_once(&staleness->statm, read_data_size, &baseline.data_size);
+	proc_file_query_once(&staleness->stat, read_counters, &baseline);
+	proc_file_query_once(&staleness->statm, read_data_size, &baseline.data_size);
 	return baseline;
 }
 
@@ -103,11 +105,11 @@ int staleness_after_scan(struct staleness *staleness, const struct baseline *bas
 
 	uint64_t now = clock_now();
 	checks->baseline = *baseline;
-	checks->next_guess_at = now + (now - baseline->time) * PATIENCE;
+	checks->next_rescan_at = now + (now - baseline->time) * RESCAN_TIME_DIVISOR;
 	*result = checks;
 
 	if (modules_changed)
-		staleness->guesses = 0;
+		staleness->idle_rescans = 0;
 	return 0;
 }
 
@@ -123,7 +125,7 @@ static bool is_recent(const struct staleness *staleness, uint64_t checked_at, en
 	if (misses->first_at == 0)
 		misses->first_at = clock_now();
 	return kind == MISS_OBJECT && staleness->clock_is_fine &&
-	       misses->first_at < checked_at + GRACE;
+	       misses->first_at < checked_at + CHECK_VALID_NS;
 }
 
 /*
@@ -134,10 +136,10 @@ static bool is_recent(const struct staleness *staleness, uint64_t checked_at, en
 static uint64_t time_of_check(struct staleness *staleness, uint64_t started)
 {
 	uint64_t took = clock_now() - started;
-	uint64_t quickest = staleness->quickest;
-	if (quickest == 0 || took < quickest)
-		staleness->quickest = took;
-	return started + MIN(took, 4 * quickest);
+	uint64_t fastest_check = staleness->fastest_check;
+	if (fastest_check == 0 || took < fastest_check)
+		staleness->fastest_check = took;
+	return started + MIN(took, 4 * fastest_check);
 }
 
 /*
@@ -145,11 +147,12 @@ static uint64_t time_of_check(struct staleness *staleness, uint64_t started)
  * place of an equally large one. In a busy process every miss would call for one, nearly all in
  * vain.
  */
-static bool may_guess(struct staleness *staleness, const struct last_scan *scan, uint64_t now)
+static bool may_rescan_same_size(struct staleness *staleness, const struct last_scan *scan,
+				 uint64_t now)
 {
-	if (staleness->guesses >= FREE_GUESSES)
-		return now >= scan->checks->next_guess_at;
-	staleness->guesses++;
+	if (staleness->idle_rescans >= FREE_RESCANS)
+		return now >= scan->checks->next_rescan_at;
+	staleness->idle_rescans++;
 	return true;
 }
 
@@ -161,21 +164,22 @@ static bool data_size_differs(struct staleness *staleness, const struct baseline
 			      uint64_t now)
 {
 	uint64_t size = 0;
-	return kept_file_ask(&staleness->statm, now, read_data_size, &size) < 0 ||
+	return proc_file_query(&staleness->statm, now, read_data_size, &size) < 0 ||
 	       size != then->data_size;
 }
 
 /* `in_doubt` says that the miss may be due to a change that takes no page fault. */
-static bool check_all(struct staleness *staleness, const struct last_scan *scan, bool in_doubt,
-		      struct misses *misses)
+static bool check_all(struct staleness *staleness, const struct last_scan *scan,
+		      bool may_be_faultless, struct misses *misses)
 {
 	const struct baseline *then = &scan->checks->baseline;
 	struct baseline now = { .time = clock_now() };
-	if (kept_file_ask(&staleness->stat, now.time, read_counters, &now) < 0 ||
+	if (proc_file_query(&staleness->stat, now.time, read_counters, &now) < 0 ||
 	    now.size != then->size)
 		return true;
-	if ((in_doubt || now.faults != then->faults) &&
-	    (may_guess(staleness, scan, now.time) || data_size_differs(staleness, then, now.time)))
+	if ((may_be_faultless || now.faults != then->faults) &&
+	    (may_rescan_same_size(staleness, scan, now.time) ||
+	     data_size_differs(staleness, then, now.time)))
 		return true;
 
 	scan->checks->all = time_of_check(staleness, now.time);
@@ -186,7 +190,7 @@ static bool check_all(struct staleness *staleness, const struct last_scan *scan,
 bool may_be_stale(struct staleness *staleness, const struct last_scan *scan, enum miss_kind kind,
 		  struct misses *misses)
 {
-	if (kind == MISS_ANY && (is_small(scan) || clock_now() >= scan->checks->next_guess_at))
+	if (kind == MISS_ANY && (is_small(scan) || clock_now() >= scan->checks->next_rescan_at))
 		return true;
 	if (misses->all_checked || is_recent(staleness, scan->checks->all, kind, misses))
 		return false;
@@ -259,7 +263,7 @@ static int query_part(int maps, void *arg)
 static int check_part(struct staleness *staleness, struct part *part)
 {
 	uint64_t started = clock_now();
-	int verdict = kept_file_ask(&staleness->maps, started, query_part, part);
+	int verdict = proc_file_query(&staleness->maps, started, query_part, part);
 	if (verdict == PART_IS_SAME)
 		*part->checked_at = time_of_check(staleness, started);
 	else if (verdict < 0 && verdict != -ESRCH && !error_is_shortage(verdict))
@@ -277,7 +281,7 @@ static bool is_heap_or_stack(const struct mapping *mapping)
 /* The loader may have been in the middle of making an object of this file. */
 static bool may_be_half_loaded(const struct last_scan *scan, const struct mapping *mapping)
 {
-	return scan->unsettled && mapping != NULL && mapping->inode != 0;
+	return scan->loader_busy && mapping != NULL && mapping->inode != 0;
 }
 
 static bool is_new_page(struct staleness *staleness, uint64_t addr)
@@ -313,7 +317,7 @@ bool may_be_stale_at(struct staleness *staleness, const struct last_scan *scan, 
 	/* Memory that has only moved leaves the size as it was, and takes no page fault. */
 	if (kind != MISS_MAPPING)
 		return may_be_stale(staleness, scan, kind, misses);
-	bool in_doubt = is_new_page(staleness, addr) ||
-			clock_now() >= scan->checks->next_guess_at + DOUBT_AGAIN;
-	return check_all(staleness, scan, in_doubt, misses);
+	bool may_be_faultless = is_new_page(staleness, addr) ||
+				clock_now() >= scan->checks->next_rescan_at + SAME_PAGE_RESCAN_NS;
+	return check_all(staleness, scan, may_be_faultless, misses);
 }

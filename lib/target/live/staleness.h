@@ -13,17 +13,17 @@
 #define TARGET_LIVE_STALENESS_H
 
 #include "target/changes.h"
-#include "target/live/kept_file.h"
+#include "target/live/proc_file.h"
 
 struct staleness {
-	struct kept_file maps;
-	struct kept_file stat;
-	struct kept_file statm;
-	bool clock_is_fine;	    /* it tells microseconds apart */
-	atomic_bool cannot_query;   /* there is no PROCMAP_QUERY */
-	atomic_uint guesses;	    /* see may_guess() */
-	_Atomic uint64_t quickest;  /* check so far, in nanoseconds; or 0 */
-	_Atomic uint64_t last_page; /* whose mapping was asked for */
+	struct proc_file maps;
+	struct proc_file stat;
+	struct proc_file statm;
+	bool clock_is_fine;		/* it tells microseconds apart */
+	atomic_bool cannot_query;	/* there is no PROCMAP_QUERY */
+	atomic_uint idle_rescans;	/* see may_rescan_same_size() */
+	_Atomic uint64_t fastest_check; /* check so far, in nanoseconds; or 0 */
+	_Atomic uint64_t last_page;	/* whose mapping was asked for */
 };
 
 /* `process` must outlast it. */

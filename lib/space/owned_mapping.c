@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/owned_mapping.h"
+
+static void move_start(struct mapping *mapping, uint64_t start)
+{
+	mapping->file_offset += start - mapping->start;
+	mapping->start = start;
+}
+
+/* The kernel merges the end of .bss with anonymous memory after it. They are two things to us. */
+static struct mapping part_at(const struct layout *layout, struct mapping mapping, uint64_t addr)
+{
+	const struct module *owner = layout_module_at(layout, mapping.start);
+	uint64_t end = owner != NULL ? owner->info.addr + owner->info.size : 0;
+	if (end <= mapping.start || end >= mapping.end)
+		return mapping;
+	if (addr < end)
+		mapping.end = end;
+	else
+		move_start(&mapping, end);
+	return mapping;
+}
+
+int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found)
+{
+	struct module *module;
+	int error = view_memory_at(view, addr, &module);
+	if (error < 0)
+		return error;
+
+	/* An object owns what its program headers cover, even a page that was unmapped later. */
+	const struct mapping *mapping = layout_mapping_at(view->layout, addr);
+	uint64_t page = align_down(addr, (uint64_t)getpagesize());
+	struct mapping part = { .start = page, .end = page + (uint64_t)getpagesize() };
+	if (mapping != NULL)
+		part = part_at(view->layout, *mapping, addr);
+
+	if (module != NULL)
+		move_start(&part, MAX(part.start, module->info.addr));
+	*found = (struct owned_mapping){ part, module != NULL ? module
+							      : layout_owner(view->layout, &part) };
+	return 0;
+}
