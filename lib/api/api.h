@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the exported calls share: the handle, and the translation of errors at the edge. */
+/*
+ * api/ holds the exported calls, which include/ declares, in one file for each subject. They check
+ * arguments, call the folders below, and translate errors.
+ *
+ * Inside the library a failure is a negative errno, with a message for proc_errmsg()
+ * (base/error.h). The api_*() functions below turn that into each call's public convention. This
+ * header also defines the handle, which any thread may use: each member is constant, atomic, or has
+ * its own lock.
+ */
 #ifndef API_API_H
 #define API_API_H
 
@@ -15,7 +23,7 @@
 
 struct rd_agent {
 	struct proc_handle *handle;
-	bool on_heap; /* from rd_new(); the other kind is part of its handle */
+	bool on_heap; /* otherwise it is part of its handle */
 };
 
 struct proc_handle {

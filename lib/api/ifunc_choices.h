@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Indirect functions as the implementations that the process chose. A choice is read from the
- * process each time. The handle also keeps those that it has seen, to answer once the process is
- * gone; that list only grows, so it needs no lock.
+ * An indirect function (STT_GNU_IFUNC) has several implementations, of which the process chooses
+ * one. This reads the choice from the process's GOT slots each time. The handle also saves each
+ * choice that it has seen, to answer after the process has exited. That list only grows, so it
+ * needs no lock.
  */
 #ifndef API_IFUNC_CHOICES_H
 #define API_IFUNC_CHOICES_H

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Which object a client means: a name, or a stand-in such as PROC_THE_LOADER, perhaps within one
- * namespace. A query belongs to one call.
+ * Which object a client means: a name, or a special pointer such as PROC_THE_LOADER, perhaps within
+ * one link-map namespace. A query belongs to one call.
  */
 #ifndef API_OBJECT_QUERY_H
 #define API_OBJECT_QUERY_H
@@ -9,7 +9,7 @@
 #include "api/api.h"
 
 struct object_query {
-	const char *name; /* a stand-in is no string, and must not be read */
+	const char *name; /* a special pointer must not be read */
 	uint64_t lmid;	  /* or ANY_NAMESPACE */
 	bool follows_ifuncs;
 };
@@ -22,7 +22,7 @@ struct object_query {
 static inline int object_query_init(struct object_query *query, const char *name,
 				    const struct proc_lookup_options *given)
 {
-	/* A copy would add half to the time of a warm lookup. */
+	/* Copying the options would make a warm lookup half as slow again. */
 	struct proc_lookup_options copy;
 	const struct proc_lookup_options *options = given;
 	if (given == NULL || given->size != sizeof(copy)) {

@@ -27,7 +27,7 @@ void prmaps_deinit(struct prmaps *prmaps)
 	destroy(prmaps->root);
 }
 
-/* Its high bits are the good ones. */
+/* A multiplicative hash, so the trie uses its high bits first. */
 static uint64_t hash_place(const prmap_t *map)
 {
 	return (map->pr_vaddr + (map->pr_size >> 8) + map->pr_mflags) * 0x9e3779b97f4a7c15;

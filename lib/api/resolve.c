@@ -3,7 +3,7 @@
 #include "probe/resolve.h"
 #include "api/object_query.h"
 
-/* The layers below know objects by name only. */
+/* Replaces a special pointer such as PROC_THE_LOADER by a name, as probe/ knows only names. */
 static int resolve_special_name(struct proc_handle *handle, const char **name,
 				char text[OBJECT_NAME_MAX])
 {

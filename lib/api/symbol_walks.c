@@ -3,7 +3,10 @@
 #include "api/ifunc_choices.h"
 #include "api/object_query.h"
 
-/* A client's result may be negative, so it travels apart from the walk's own errors. */
+/*
+ * A client's callback may return a negative value, so that is kept in `result`, apart from our
+ * errors.
+ */
 struct symbol_walk {
 	struct module *module;
 	struct object_file *object;
@@ -153,7 +156,10 @@ static int walk_query(struct symbol_walk *walk, struct proc_handle *handle,
 	bool every = query->name == PROC_EVERY_OBJECT;
 	walk->gathers = every || query->follows_ifuncs;
 
-	/* A library that was loaded since the last look may be wanted, or may show a choice. */
+	/*
+	 * A read-only handle is not told of a dlopen(), and a new library may have symbols or ifunc
+	 * choices.
+	 */
 	SCOPED_VIEW(view, handle->space);
 	int status = walk->gathers && handle->control == NULL ? view_refresh_for_objects(&view) : 0;
 

@@ -18,7 +18,10 @@ static int no_symbol(const struct module *module, int error, const char *sentenc
 	return api_errno(-ENOENT);
 }
 
-/* libctf takes any index for one in .dynsym, and would answer with another symbol's type. */
+/*
+ * libctf takes prs_id for an index into .dynsym. For a symbol from another table it would give a
+ * wrong type, so that gets an index that matches nothing.
+ */
 static prsyminfo_t info_of(const struct module *module, const struct symbol *symbol)
 {
 	bool misleads = !symbol->dynamic && module->object != NULL &&
@@ -88,7 +91,9 @@ EXPORT int proc_addr2sym_info(struct proc_handle *handle, uintptr_t addr, char *
 	return symbol_at(handle, addr, name, size, sym, info);
 }
 
-/* The symbol's name does not outlast the call. */
+/*
+ * Looks in a module that has no object of its own: a perf map. `symbol->name` dangles afterwards.
+ */
 static int find_in_snapshot(struct space *space, const struct module *module, const char *name,
 			    struct symbol *symbol)
 {
@@ -97,7 +102,7 @@ static int find_in_snapshot(struct space *space, const struct module *module, co
 	return error < 0 ? error : object_symbol_named(object, name, symbol);
 }
 
-/* How fit a definition is to answer for all objects; the lowest rank wins. */
+/* Which definition PROC_EVERY_OBJECT prefers; the lowest rank wins. */
 enum definition_rank {
 	DEFINED_PLAINLY,
 	DEFINED_OBSOLETE,
@@ -167,7 +172,7 @@ static ALWAYS_INLINE int find_definition(struct view *view, const struct object_
 			 : 0;
 }
 
-/* The only slot that shows the choice may be in a library that was loaded since the last look. */
+/* The only GOT slot that shows the chosen implementation may be in a newly loaded library. */
 static int follow_ifunc(struct proc_handle *handle, struct view *view, struct definition *found)
 {
 	int error = ifunc_choices_apply(handle, view, found, 1);

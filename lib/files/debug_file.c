@@ -6,7 +6,7 @@
 #include "files/debuginfod.h"
 #include "files/file_search.h"
 
-/* One file of a build, and the quest for it. */
+/* The search for one debug file or executable. */
 struct wanted {
 	struct file_search candidates;
 	struct debug_search *search;

@@ -1,7 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Finding separate debug files. The order is: by build ID, then by debug link, each in the target's
- * root and then on the host; lastly debuginfod, if it is on. A mismatch is logged and passed over.
+ * files/ finds ELF files on disk and verifies them. Start here.
+ *
+ * This header finds an object's separate debug file. The order is: by build ID, then by debug link,
+ * each in the target's root and then on the host; lastly debuginfod, if it is on. A file that does
+ * not match is logged and skipped.
+ *
+ * Beside it, root.h and sysroot.h open paths safely under a container's root or a sysroot,
+ * library_path.h finds libraries as the run-time loader would, and debuginfod.h downloads. All
+ * state here belongs to the calling thread.
  */
 #ifndef FILES_DEBUG_FILE_H
 #define FILES_DEBUG_FILE_H
@@ -10,7 +17,7 @@
 #include "files/settings.h"
 #include "object/object.h"
 
-/* One round of searches, such as an attach. All its downloads share one time limit. */
+/* The searches of one operation, such as an attach. All their downloads share one time limit. */
 struct debug_search {
 	const struct settings *settings;
 	const struct root *root;
@@ -22,13 +29,13 @@ enum build_part {
 	BUILD_EXECUTABLE
 };
 
-/* Finds one file of a build, by build ID alone. `pin.path` says where. -ENOENT if there is none. */
+/* Finds a debug file or an executable by its build ID alone. -ENOENT if there is none. */
 int debug_search_build_id(struct debug_search *search, const char *build_id, enum build_part part,
 			  struct image **found);
 
 /*
- * Gives the object of an image that lies at `path` in the root, with its debug file if one can be
- * found, and indexed unless the settings are lazy.
+ * Finds the debug file of an image that lies at `path` in the root, if there is one, and gives the
+ * object of the two. The object is indexed unless the settings are lazy.
  */
 int debug_search_object(struct debug_search *search, struct image *image, const char *path,
 			struct object_file **object);

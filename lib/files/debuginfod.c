@@ -18,7 +18,7 @@ static int check_time(const struct debug_search *search)
 	return 0;
 }
 
-/* The client hears of it at least once a second, also while a server is silent. */
+/* Calls the client's progress function at least once a second, also while a server is silent. */
 static int await_end(const struct debug_search *search, const char *label,
 		     struct download *download)
 {

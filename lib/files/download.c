@@ -128,7 +128,7 @@ int download_start(const char *build_id, enum build_part part, struct download *
 				 download->cache_path);
 	sem_init(&download->wakeup, 0, 0);
 
-	/* A host that may have no more threads does without the file. */
+	/* If the host may start no more threads, we do without the file. */
 	if (thread_start(&download->thread, 0, run, download) < 0)
 		return fail(EAGAIN, "debuginfod: %s", error_message());
 	*result = TAKE(download);
@@ -166,7 +166,7 @@ bool download_wait(struct download *download, uint64_t until, struct download_pr
 	if (!atomic_exchange(&download->has_progress, false) && ended)
 		return false;
 
-	/* The two may come from different reports. */
+	/* `total` and `done` may come from different reports. */
 	progress->total = download->total;
 	progress->done = download->done;
 	if (progress->total != 0)

@@ -2,9 +2,10 @@
 /*
  * One download through libdebuginfod, on a thread of its own.
  *
- * From elfutils 0.192 nothing can stop libdebuginfod until a server has begun to send, and its own
- * time limits are set only through the environment, which is the host's. So the caller waits for as
- * long as it likes and then leaves. The thread uses nothing of the caller's, and ends when it can.
+ * From elfutils 0.192, nothing can stop libdebuginfod until a server has begun to send. Its own
+ * time limits are set only through the environment, which we must not change. So the caller waits
+ * until its deadline, and then abandons the download. The thread uses nothing of the caller's, and
+ * frees itself when it ends.
  */
 #ifndef FILES_DOWNLOAD_H
 #define FILES_DOWNLOAD_H
@@ -16,7 +17,7 @@ struct download;
 /* Loads libdebuginfod on first use. */
 int download_start(const char *build_id, enum build_part part, struct download **download);
 
-/* Gives the download up, unless it has ended, and lets go of it. */
+/* Frees a download that has ended, or else leaves it to free itself. Accepts NULL. */
 void download_abandon(struct download *download);
 
 struct download_progress {
@@ -33,7 +34,7 @@ bool download_wait(struct download *download, uint64_t until, struct download_pr
 /* Gives the image of a download that has ended. */
 int download_result(const struct download *download, struct image **image);
 
-/* Whether this is a forked child of the process that has its thread. It can then only be left. */
+/* Whether this is a forked child, which lacks the thread. It can then only abandon the download. */
 bool download_is_inherited(const struct download *download);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Trying places for one file that belongs with an object, and logging what became of each. These
- * give 0 once a candidate is accepted, -ENOENT to go on looking, or a shortage.
+ * Trying candidate paths for one file, such as a debug file, and logging why each was used or
+ * refused. The calls give 0 once a candidate is accepted, -ENOENT to go on looking, or a shortage.
  */
 #ifndef FILES_FILE_SEARCH_H
 #define FILES_FILE_SEARCH_H
@@ -12,7 +12,7 @@ struct file_search {
 	const struct root *root;
 	const char *label; /* for the log */
 
-	/* Takes its own hold on the right file, and fails with a sentence for any other. */
+	/* Accepts a file, and takes a reference to it; or fails with the reason. */
 	int (*consider)(void *arg, struct image *candidate);
 	void *arg;
 };
@@ -20,7 +20,9 @@ struct file_search {
 /* Tries a path in the target's root, and then on the host. */
 int file_search_try(const struct file_search *search, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Considers and releases `candidate`, which an attempt with the result `error` gave. */
+/*
+ * Considers `candidate` and releases it. If `error` says that opening it failed, logs that instead.
+ */
 int file_search_consider(const struct file_search *search, int error, struct image *candidate);
 
 #endif

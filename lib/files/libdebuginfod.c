@@ -60,7 +60,7 @@ AT_LOAD void install_fork_handlers(void)
 	((libdebuginfod.name =                                                                     \
 		  (__typeof__(libdebuginfod.name))dlsym(shared, "debuginfod_" #name)) != NULL)
 
-/* It stays loaded: the libraries under it do not survive being unloaded. */
+/* libdebuginfod is never unloaded, as the libraries that it uses do not survive that. */
 static int load(void)
 {
 	void *shared = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -107,7 +107,7 @@ static bool is_set(const char *variable)
 	return variable != NULL && variable[0] != '\0';
 }
 
-/* It has no call that tells, but debuginfod-client-config(7) gives the rules. */
+/* libdebuginfod has no call for this path, but debuginfod-client-config(7) gives the rules. */
 void libdebuginfod_cache_path(const char *build_id, const char *kind, char path[PATH_MAX])
 {
 	const char *chosen = getenv("DEBUGINFOD_CACHE_PATH");

@@ -183,7 +183,10 @@ static int try_folders(struct library_lookup *lookup, const struct folders *fold
 	return -ENOENT;
 }
 
-/* RPATH is inherited, and outranks the user. RUNPATH does neither, and turns every RPATH off. */
+/*
+ * In glibc, the RPATH of a file and of those that loaded it comes before LD_LIBRARY_PATH. A RUNPATH
+ * comes after it, applies to its own file alone, and turns every RPATH off.
+ */
 static int find_as_glibc(struct library_lookup *lookup, const struct loaded_file *needed_by)
 {
 	const struct library_path *search = lookup->search;
@@ -205,7 +208,7 @@ static int find_as_glibc(struct library_lookup *lookup, const struct loaded_file
 	return error;
 }
 
-/* The user comes first, and RPATH and RUNPATH are one thing, which is inherited. */
+/* In musl, LD_LIBRARY_PATH comes first. RPATH and RUNPATH mean the same, and are inherited. */
 static int find_as_musl(struct library_lookup *lookup, const struct loaded_file *needed_by)
 {
 	const struct library_path *search = lookup->search;
@@ -257,7 +260,7 @@ static int holds_libc(struct library_path *search, const char *lib)
 	return error;
 }
 
-/* $LIB and the default folders are built into the loader. They are where its libc lies. */
+/* $LIB and the default folders are compiled into the loader. We infer them from where libc lies. */
 static int init_glibc(struct library_path *search)
 {
 	char multiarch[sizeof(search->lib)] = "lib";
@@ -275,7 +278,7 @@ static int init_glibc(struct library_path *search)
 	for (size_t i = 0; error == 0 && i < ARRAY_LEN(libs); i++)
 		error = add_pair(&search->defaults, libs[i]);
 
-	/* What processor a sysroot is meant for is not known. */
+	/* The glibc-hwcaps folders depend on the machine, which for a sysroot is not known. */
 	if (search->sysroot->root.fd < 0)
 		search->levels = abi_host_levels(&search->program->image->header);
 	return error < 0 ? error : ld_conf_read(&search->sysroot->root, &search->configured);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A handle's choices on finding and indexing files: its own copy of the caller's options. */
+/* A handle's own copy of the `struct proc_options` that govern finding and indexing files. */
 #ifndef FILES_SETTINGS_H
 #define FILES_SETTINGS_H
 

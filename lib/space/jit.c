@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Objects are immutable and the map grows, so it is held as layers, each an object made of a
- * stretch of the file. A new stretch swallows the layers before it until it is less than half the
- * next one's size. So there are few layers, and each line is read again only a logarithmic number
- * of times.
+ * An object_file is immutable and a perf map grows. So the map is held as a stack of layers, each
+ * an object made from one range of the file. New lines are merged with the layers below them, until
+ * the result is less than half the size of the next. So there are few layers, and each line is
+ * parsed a logarithmic number of times.
  */
 #include "space/jit.h"
 
@@ -40,9 +40,9 @@ struct jit {
 	struct stat seen;
 	bool unlinked;	   /* its path no longer leads to it, so a new map may come */
 	uint64_t consumed; /* the end of the last whole line */
-	char *sample;	   /* of the bytes up to there, to notice a rewrite; there with `fd` */
+	char *sample;	   /* the start and end of that part, to notice a rewrite */
 	VECTOR(struct jit_layer) layers;
-	void *names; /* a tree of those that were handed out */
+	void *names; /* tsearch() tree of the names given to clients */
 };
 
 int jit_create(struct target *target, struct jit **jit)
@@ -186,7 +186,7 @@ static int read_changes(struct jit *jit)
 	struct stat status;
 	if (jit->fd < 0 || fstat(jit->fd, &status) < 0 || jit->unlinked ||
 	    !clock_same(status.st_ctim, jit->seen.st_ctim)) {
-		/* It may have been deleted or renamed, and then serves until there is a new one. */
+		/* A map that was deleted or renamed is used until a new one appears. */
 		int error = open_map(jit);
 		if (error_is_shortage(error))
 			return error;
@@ -198,7 +198,7 @@ static int read_changes(struct jit *jit)
 		return 0;
 	}
 
-	/* Without its later lines, none of a map's earlier ones can be believed. */
+	/* A later line can replace any earlier one, so a part of a map would give wrong names. */
 	bool too_large = (uint64_t)status.st_size > MAX_MAP_SIZE;
 	if (too_large)
 		log_line("%s: no names: it is larger than the limit of 1 GiB",
@@ -231,7 +231,8 @@ int jit_open_map(struct jit *jit, const struct layout *layout)
 }
 
 /*
- * Lines that we have not read may be either program's, unless the new one has begun the map anew.
+ * Unread lines may be from before or after the exec, so they are skipped. If the new program has
+ * rewritten the map, all of it is the new program's.
  */
 int jit_reset(struct jit *jit)
 {
@@ -321,7 +322,7 @@ int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 	if (error != 0)
 		return error;
 
-	/* As within a layer, a line is dead once a later one covers its first byte. */
+	/* A line no longer counts once a later one covers its first byte. */
 	struct symbol later;
 	error = find_line(jit, layer + 1, line.elf.st_value, &later, &layer);
 	if (error != -ENOENT || line.name[0] == '\0')

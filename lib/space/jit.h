@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The names of a process's generated code, from /tmp/perf-PID.map in its own root. A JIT reuses
- * addresses, so no answer is kept: each call of the library first reads what the map has gained. It
- * locks itself.
+ * The names of code that a JIT compiler has generated, from the perf map that it writes:
+ * /tmp/perf-PID.map in the process's own root. A JIT reuses addresses, so each public call first
+ * reads the lines that were added since the last. A space owns one jit, which has its own lock.
  */
 #ifndef SPACE_JIT_H
 #define SPACE_JIT_H
@@ -15,10 +15,10 @@ struct jit;
 /* `target` must outlast it. */
 int jit_create(struct target *target, struct jit **jit);
 
-/* Leaves the memory alone if a fork caught it in use. */
+/* Leaks the memory in a forked child, if another thread was using it at the fork. */
 void jit_destroy(struct jit *jit);
 
-/* Opens the map if the layout has room for generated code. Fails only for a shortage. */
+/* Opens the map if there is executable memory outside all modules. Fails only for a shortage. */
 int jit_open_map(struct jit *jit, const struct layout *layout);
 
 /* Forgets all lines so far, after an exec. */
@@ -37,13 +37,13 @@ struct jit_symbol {
 /* Whether there was no map less than a second ago. It makes no system call. */
 bool jit_is_likely_absent(const struct jit *jit);
 
-/* Reads what the map has gained. Gives -ENOENT, with no sentence, if there is no map. */
+/* Reads the map's new lines. Gives -ENOENT, with no message, if there is no map. */
 int jit_update(struct jit *jit);
 
 /* Gives -ENOENT, with no sentence, if no line that has been read covers `addr`. */
 int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol);
 
-/* Gives all living lines as one object, which the caller releases. */
+/* Gives all lines that no later one has replaced, as one object, which the caller releases. */
 int jit_snapshot(struct jit *jit, struct object_file **object);
 
 #endif

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What an address space held at one moment. A layout is immutable once a space publishes it. */
+/*
+ * The mappings and modules of an address space at one moment. The scan that builds a layout owns
+ * it. Once the space has published it, it never changes, and any thread in a view may read it.
+ */
 #ifndef SPACE_LAYOUT_H
 #define SPACE_LAYOUT_H
 
@@ -22,8 +25,8 @@ struct module_range {
 struct layout {
 	struct mappings mappings;
 	VECTOR(struct module *) modules;     /* in the loader's order; holds each */
-	VECTOR(struct module *) remaps;	     /* of their code; not listed; holds each */
-	VECTOR(struct module_range) ranges;  /* who owns which addresses, in their order */
+	VECTOR(struct module *) remaps;	     /* second mappings of modules' code; holds each */
+	VECTOR(struct module_range) ranges;  /* each module's addresses, sorted */
 	VECTOR(struct named_module) by_name; /* sorted; may be empty */
 	struct scan_checks *checks;	     /* the target's; the one part that changes */
 	struct module *listed_loader;	     /* one of `modules`, if the loader has no address */
@@ -35,16 +38,16 @@ struct layout {
 	uint64_t r_debug_addr;	 /* the loader's `struct r_debug`, or 0 */
 	struct auxv auxv;	 /* its hash changes with an exec */
 	bool overlapping;	 /* something is mapped over a part of a module */
-	bool loader_busy; /* the loader was at work, so an object may have been half mapped */
+	bool loader_busy;	 /* the loader was adding or removing an object */
 };
 
 int layout_create(struct layout **layout);
 void layout_destroy(struct layout *layout);
 
-/* Makes a module the owner of its addresses, which must lie above all that are placed so far. */
+/* Adds a module's addresses to `ranges`. They must lie above all that are there. */
 int layout_add_ranges(struct layout *layout, struct module *module);
 
-/* Fills `ranges` and `by_name` from `modules` and `remaps`, which then own their addresses. */
+/* Fills `ranges` and `by_name` from `modules` and `remaps`. */
 int layout_index(struct layout *layout);
 
 /* These return NULL if there is none. */
@@ -56,10 +59,10 @@ struct module *layout_loader(const struct layout *layout);
 /* Whether a module is in namespace `lmid`, which may be ANY_NAMESPACE. */
 bool layout_namespace_has(const struct layout *layout, uint64_t lmid, const struct module *module);
 
-/* Finds a module by its own path or base name only, which no other kind of match could outrank. */
+/* The quick part of layout_module_named(): a full path or a base name, which always win. */
 struct module *layout_module_named_exactly(const struct layout *layout, const char *name);
 
-/* Returns the module of which a mapping is a part, be it only a gap between its segments. */
+/* Returns the module that a mapping belongs to, or NULL. The gaps between segments count. */
 struct module *layout_owner(const struct layout *layout, const struct mapping *mapping);
 
 /* Returns the last range that starts at or below `addr`, or NULL. */

@@ -76,7 +76,10 @@ bool link_map_base_is_changing(const struct memory *memory, uint64_t r_debug_add
 	return read_namespace(memory, r_debug_addr, &scope) && scope.state != RD_CONSISTENT;
 }
 
-/* An entry must point back at the one before it, which no cycle can do all the way round. */
+/*
+ * Reads one namespace's list. Each entry must point back at the one before it, which ends any
+ * cycle.
+ */
 static int walk(const struct memory *memory, uint64_t addr, unsigned lmid, link_vector *links)
 {
 	for (uint64_t previous = 0; addr != 0;) {

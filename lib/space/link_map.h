@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The loader's own list of objects, through the public part of `struct r_debug`, which glibc and
- * musl share. It lies in memory that the target can overwrite and is changing as we read, so it is
- * a hint: it gives the order and the namespaces, and each entry is checked against the maps.
+ * The link map is the run-time loader's own list of objects. We read it through the public part of
+ * `struct r_debug`, which glibc and musl share. The target can overwrite it, and may be changing it
+ * as we read. So it only supplies the order and the namespaces, and each entry is checked against
+ * the mappings.
  */
 #ifndef SPACE_LINK_MAP_H
 #define SPACE_LINK_MAP_H

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Whether, and with what bias, the mappings of a file are a loaded copy of it. */
+/*
+ * The load bias of a file is its run-time less its link-time addresses. These find or check it by
+ * comparing the file's program headers with a layout's mappings. They keep no state.
+ */
 #ifndef SPACE_LOAD_BIAS_H
 #define SPACE_LOAD_BIAS_H
 
@@ -9,10 +12,7 @@
 bool load_bias_allows(const struct layout *layout, const struct mapping *mapping,
 		      const struct image *image, uint64_t bias);
 
-/*
- * Finds the bias from an executable mapping alone: every segment must be there, as a loader puts
- * it.
- */
+/* Finds the bias from one executable mapping. Every segment must be mapped as a loader maps it. */
 bool load_bias_find(const struct layout *layout, const struct mapping *mapping,
 		    const struct image *image, uint64_t *bias);
 
@@ -22,7 +22,7 @@ bool load_bias_of_code(const struct mapping *mapping, const struct image *image,
 /* Returns the pages from the lowest segment to the end of the highest. */
 struct addr_range load_bias_extent(const struct image *image, uint64_t bias);
 
-/* For a file without an image: returns the run of its mappings around `mapping`. */
+/* For a file that cannot be read: returns the range of its adjacent mappings around `mapping`. */
 struct addr_range load_bias_run(const struct layout *layout, const struct mapping *mapping);
 
 #endif

@@ -14,7 +14,7 @@ struct maps_scan {
 	pid_t pid;
 	struct module *loader; /* that the kernel loaded beside the program, or NULL */
 	link_vector links;
-	bool past_loader;    /* in `links`; dlopen() adds only after it */
+	bool past_loader;    /* later links may be from dlopen() */
 	module_vector order; /* as far as it is known; a module may come twice */
 };
 
@@ -35,7 +35,10 @@ static void take_auxv(struct layout *layout, const struct auxv *auxv)
 	layout->loader_addr = auxv->loader_bias != 0 ? auxv->loader_bias : auxv->entry_addr;
 }
 
-/* Text that was moved to anonymous huge pages is followed by the rest of its file. */
+/*
+ * Returns the file mapping at `addr`, or NULL. Some programs move their text to anonymous huge
+ * pages; then the next mapping is the rest of their file.
+ */
 static const struct mapping *file_mapping_from(const struct layout *layout, uint64_t addr)
 {
 	const struct mapping *mapping = layout_mapping_at(layout, addr);
@@ -104,7 +107,8 @@ static int match_link(struct maps_scan *scan, const struct link *link, unsigned 
 	}
 
 	/*
-	 * It may have been loaded since we read the maps. A static program has no dynamic section.
+	 * A link that has no mapping was loaded after the mappings were read. A static program's
+	 * link has no dynamic section to look for.
 	 */
 	scan->layout->loader_busy |= link->dynamic_addr != 0;
 	return 0;
@@ -134,7 +138,10 @@ static int match_what_the_loader_lists(struct maps_scan *scan, const struct modu
 	return error;
 }
 
-/* While the link map is of no use, what it said before still holds for whatever is still there. */
+/*
+ * While the link map is changing or damaged, objects that are still mapped keep the order and
+ * namespace that they had in the previous layout.
+ */
 static int match_as_before(struct maps_scan *scan, const struct layout *previous)
 {
 	if (!scan->layout->loader_busy || previous == NULL ||
@@ -169,8 +176,8 @@ static int match_the_rest(struct maps_scan *scan)
 			continue;
 
 		/*
-		 * A file of generated code can have thousands of mappings. One refusal does for a
-		 * run.
+		 * A JIT can map one file thousands of times. Once a mapping of it has proved to be
+		 * no object, skip the higher offsets that follow.
 		 */
 		if (refused != NULL && mapping_same_file(mapping, refused) &&
 		    mapping->file_offset > refused->file_offset && refused->file_offset != 0)

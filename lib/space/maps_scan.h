@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Scanning a target's mappings for loaded files, which gives a layout. The objects are those that
- * the kernel and the loader vouch for, in their order, and then any other file that is mapped just
- * as a loader would map it. So a process without a usable link map loses its order, and none of its
- * names.
+ * Scanning a target's mappings for loaded files, which gives a layout. First come the objects that
+ * the auxiliary vector and the loader's link map name, in their order. Then comes any other file
+ * that is mapped as a loader would map it. So a process with a damaged link map loses only the
+ * order of its objects. The caller holds the space's lock.
  */
 #ifndef SPACE_MAPS_SCAN_H
 #define SPACE_MAPS_SCAN_H

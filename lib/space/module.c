@@ -172,7 +172,7 @@ enum name_rank module_name_rank(const struct module *module, const char *name)
 	if (length == 0)
 		return RANK_NONE;
 
-	/* The name of a link through which it was loaded counts as a soname does. */
+	/* If the loader opened it through a symbolic link, the link's name ranks like a soname. */
 	const char *link_name = loaded_as != NULL ? text_base_name(loaded_as) : NULL;
 	const enum name_rank ranks[] = {
 		rank_against(info->name, name, length, RANK_BASE_NAME, RANK_PREFIX),

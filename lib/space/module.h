@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * One loaded copy of an object. A module is immutable once a layout holds it, and passes from one
- * layout to the next for as long as it stays loaded.
+ * A module is one loaded copy of a file: an object_file (object/object.h), and where it lies in one
+ * address space. Two processes that map libc have two modules and one object_file. Clients see a
+ * module as a `struct proc_object`, which is its first member.
+ *
+ * A module is counted. It is immutable once a layout holds it, and passes from one layout to the
+ * next for as long as it stays loaded.
  */
 #ifndef SPACE_MODULE_H
 #define SPACE_MODULE_H
@@ -21,7 +25,7 @@ struct module {
 	struct arena strings;
 	atomic_uint refs;
 	bool unordered;	     /* a scan's mark, under the space's lock */
-	atomic_bool exposed; /* a client may point into it, so it lasts as long as the space */
+	atomic_bool exposed; /* a client has a pointer, so it lives as long as the space */
 
 	/* The loader's name for it, often a link to info.path. NULL until that is known. */
 	_Atomic(const char *) loaded_as;
@@ -40,7 +44,7 @@ struct module_spec {
 	unsigned flags; /* PROC_OBJECT_* */
 };
 
-/* Takes its own hold on the object. */
+/* Takes its own reference to the object. */
 int module_create(const struct module_spec *spec, struct module **module);
 struct module *module_hold(struct module *module);
 void module_release(struct module *module);
@@ -66,7 +70,10 @@ static inline bool module_covers(const struct module *module, uint64_t addr)
 	return false;
 }
 
-/* Call this before handing a client anything that is borrowed from the module or its object. */
+/*
+ * Gives the client's view of a module, and keeps the module until the handle is closed. Call it
+ * also before handing out a string that the module or its object owns.
+ */
 static inline const struct proc_object *module_to_proc_object(struct module *module)
 {
 	if (!atomic_load_explicit(&module->exposed, memory_order_relaxed))

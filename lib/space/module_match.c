@@ -42,7 +42,7 @@ void module_matcher_deinit(struct module_matcher *matcher)
 	free(matcher->owners);
 }
 
-/* The modules of earlier scans that were made from a file with this number. */
+/* The modules of earlier scans whose files have one device and inode number. */
 struct same_inode {
 	struct module **first;
 	size_t count;
@@ -63,9 +63,10 @@ static struct same_inode modules_with_inode(const struct module_matcher *matcher
 }
 
 /*
- * A pinned file keeps its number, but can be rewritten. The number of one that we never pinned can
- * pass to another file, so there only a build ID proves anything. A kernel has one vDSO for each
- * ABI, and their headers differ.
+ * Whether an object of an earlier scan is still that of the mapped file. A file that we have pinned
+ * keeps its inode number, but may have been rewritten. If the image came from memory, the number
+ * may have passed to another file, and only a build ID proves that it has not. The vDSO needs none:
+ * a kernel has one for each ABI, and their headers differ.
  */
 static bool is_still_valid(const struct module_matcher *matcher, const struct mapped_file *file,
 			   const struct object_file *object)
@@ -153,7 +154,10 @@ static void set_extent(const struct module_matcher *matcher, const struct mappin
 	spec->end = extent.end;
 }
 
-/* Without the link map's word, a module keeps the namespace and the role that it had. */
+/*
+ * Finds an earlier module that fits `spec`. If the hint is BY_MAPS, nothing has told us its
+ * namespace or whether it is the program, so it keeps what it had.
+ */
 static struct module *known_module(const struct module_matcher *matcher,
 				   const struct module_hint *hint, const struct module_spec *spec)
 {
@@ -186,9 +190,7 @@ static void mark_owner(struct module_matcher *matcher, struct module *module,
 	}
 }
 
-/*
- * Gives the module of an earlier scan that fits the facts, or else a new one. `known` holds it.
- */
+/* Gives the module of an earlier scan that fits `spec`, or else a new one. `known` holds it. */
 static int module_for(struct module_matcher *matcher, const struct module_hint *hint,
 		      const struct module_spec *spec, struct module **module)
 {
@@ -237,7 +239,10 @@ static bool counts_as_unreadable(const struct module_hint *hint, int error)
 	return error != -EDOM || hint->kind == BY_ENTRY;
 }
 
-/* Linkers give every dynamic program a DT_DEBUG, and no library. */
+/*
+ * Whether a file that the kernel ran is the loader itself, as in `ld.so PROGRAM`. Linkers give
+ * every dynamic program a DT_DEBUG entry, and the loader has none.
+ */
 static bool is_loader(const struct image *image)
 {
 	VECTOR_FOR(entry, &image->dynamic) {
@@ -291,8 +296,9 @@ static int match_unowned(struct module_matcher *matcher, const struct mapping *m
 }
 
 /*
- * The loader's list is read after the maps. By then another library may lie in this one's place, or
- * its name in this one's freed string, so the name has to lead to the file.
+ * Checks a name from the link map. That list is read after the mappings, and by then another
+ * library may have taken this one's place, or the memory of its name. So the name must lead to the
+ * file.
  */
 static bool name_leads_to_module(const struct module_matcher *matcher, const struct module *module,
 				 const char *name)

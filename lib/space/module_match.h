@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Making a module of the mappings of one loaded file, or finding the one that it was before. */
+/*
+ * Turning the mappings of one loaded file into a module: finding the file, its bias and its debug
+ * file, or reusing the module of an earlier scan. A matcher belongs to one scan.
+ */
 #ifndef SPACE_MODULE_MATCH_H
 #define SPACE_MODULE_MATCH_H
 
@@ -14,15 +17,15 @@ struct module_matcher {
 	struct snapshot *snapshot;
 	struct debug_search search;
 	struct layout *layout;
-	struct module **owners; /* for each mapping */
-	module_vector *known;	/* holds each */
-	size_t sorted_count;	/* of `known`, by file */
+	struct module **owners; /* parallel to the layout's mappings; NULL if unowned */
+	module_vector *known;	/* modules of all scans so far; holds each */
+	size_t sorted_count;	/* the first of `known`, which are sorted by inode */
 };
 
-/* Who says that a mapping is part of an object, and what they say of it. */
+/* What the kernel or the link map says of the object that a mapping belongs to. */
 struct module_hint {
 	enum {
-		BY_MAPS,  /* nobody: the mappings have to prove it */
+		BY_MAPS,  /* nothing: all its segments must be found in the mappings */
 		BY_BIAS,  /* `value` is the bias */
 		BY_ENTRY, /* `value` is the address of the entry point */
 		BY_VDSO

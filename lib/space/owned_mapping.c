@@ -7,7 +7,10 @@ static void move_start(struct mapping *mapping, uint64_t start)
 	mapping->start = start;
 }
 
-/* The kernel merges the end of .bss with anonymous memory after it. They are two things to us. */
+/*
+ * The kernel merges the end of .bss with any anonymous memory after it. Returns the part of a
+ * mapping that holds `addr`: the object's, or the rest.
+ */
 static struct mapping part_at(const struct layout *layout, struct mapping mapping, uint64_t addr)
 {
 	const struct module *owner = layout_module_at(layout, mapping.start);

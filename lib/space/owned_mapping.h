@@ -5,13 +5,13 @@
 
 #include "space/space.h"
 
-/* It borrows from a view. */
+/* It is valid for as long as the view that gave it. */
 struct owned_mapping {
 	struct mapping mapping;
 	struct module *owner; /* or NULL */
 };
 
-/* Fails with -ENOENT if nothing is mapped at `addr`, even after a new look at the process. */
+/* Fails with -ENOENT if nothing is mapped at `addr`, even after a refresh. */
 int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found);
 
 #endif

@@ -10,8 +10,10 @@
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug/"
 
-/* One call may want a file for each of many objects, and must not wait for a silent server each
- * time. */
+/*
+ * After a download has timed out, start no other for this long. One call may want a file for each
+ * of many objects, and must not wait for a silent server each time.
+ */
 #define PAUSE_AFTER_TIMEOUT (60 * NANOSECONDS)
 
 struct module_finder {
@@ -20,7 +22,7 @@ struct module_finder {
 	const struct module *module;
 };
 
-/* One file that DWARF names. */
+/* The search for one file that DWARF names. */
 struct dwarf_file_search {
 	struct file_search candidates;
 	const struct wanted_file *wanted;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A module's DWARF, with the files that it names looked for in the places that its space allows. */
+/*
+ * Source lines and functions of a module. Its DWARF may name further files (.dwo, or dwz's common
+ * file), and this looks for them under the target's root, in the debug folders and by debuginfod.
+ */
 #ifndef SPACE_SOURCE_LINES_H
 #define SPACE_SOURCE_LINES_H
 

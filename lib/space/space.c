@@ -6,12 +6,13 @@
 #include "base/text.h"
 #include "space/maps_scan.h"
 
-/* An exec pulls the address space from under a scan. The next finds the new one. */
+/* A scan fails if the process makes an exec during it. The next one finds the new address space. */
 #define SCAN_ATTEMPTS 8
 
+/* A layout that has been replaced, and that a reader may still be using. */
 struct retired {
 	struct layout *layout;
-	uint32_t stripes; /* those where a reader of it may remain */
+	uint32_t stripes; /* a bit for each reader counter not yet seen at 0 */
 };
 
 struct space {
@@ -25,7 +26,7 @@ struct space {
 
 	struct lock lock;
 	VECTOR(struct retired) retired;
-	module_vector known; /* all that a layout has or a client was lent; holds each */
+	module_vector known; /* holds each module that is in a layout, or exposed */
 };
 
 int space_create(struct target *target, const struct proc_options *options, struct space **result)
@@ -50,7 +51,10 @@ int space_create(struct target *target, const struct proc_options *options, stru
 	return error;
 }
 
-/* Nobody may use a space that is being destroyed, so a user is a thread that a fork took away. */
+/*
+ * No thread may use a space while it is destroyed. So if it is in use, this is a forked child, and
+ * the user was another thread of the parent.
+ */
 static bool is_in_use(struct space *space)
 {
 	return readers_busy(&space->front.readers) != 0 || lock_is_held(&space->lock);
@@ -63,7 +67,7 @@ void space_destroy(struct space *space)
 	jit_destroy(space->jit);
 	target_destroy(space->target);
 
-	/* Its lists and its objects may be half changed, so they are never released. */
+	/* That thread may have left the lists and objects half changed, so they are leaked. */
 	if (is_in_use(space))
 		return;
 
@@ -175,11 +179,14 @@ int space_refresh(struct space *space)
 	LOCK_OR_FAIL(&space->lock);
 	int error = refresh(space);
 
-	/* A container's /tmp goes with it, so the perf map is found while it can be. */
+	/* A container's /tmp vanishes when it ends, so open the perf map now. */
 	return error == 0 ? jit_open_map(space->jit, space->front.layout) : error;
 }
 
-/* Its own refresh found the view in the way, and so would every later one like it. */
+/*
+ * A view that causes a refresh keeps the old layout alive through it. If each refresh came from a
+ * view, nothing would ever be freed, so such a view tries again once it has left.
+ */
 void view_free_old_layouts(struct space *space)
 {
 	CLEANUP(lock_release) struct lock *held = lock_try(&space->lock);
@@ -187,7 +194,7 @@ void view_free_old_layouts(struct space *space)
 		reclaim(space);
 }
 
-/* One refresh does for all the misses of a view. */
+/* One refresh serves all the misses of a view. */
 static bool is_worth_a_refresh(struct view *view, const struct miss *miss)
 {
 	struct space *space = view->space;
@@ -232,7 +239,7 @@ int view_refresh_at(struct view *view, uint64_t addr)
 	return refresh_after_miss_at(view, addr, MISS_ANY);
 }
 
-/* Formatting a sentence would cost more than all the rest of a repeated miss. */
+/* Sets a constant message: formatting one would cost more than all the rest of a repeated miss. */
 static int fail_miss(const char *sentence)
 {
 	error_set(sentence);

@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The address space of one target, as a series of layouts.
+ * A space is the address space of one target, and is what a handle answers from. Start here.
  *
- * A refresh, under the space's lock, builds a new layout and publishes it. Readers take no lock:
- * they enter a view, which keeps the layout that they saw and all its modules alive until they
- * leave. Views nest, may last through a client's callback, and never hold a refresh up.
+ * - A module (module.h) is one loaded copy of a file. A layout (layout.h) lists the mappings and
+ *   modules of one moment, and never changes.
+ * - A refresh scans the target (maps_scan.h), builds a new layout, and swaps one pointer. It holds
+ *   the space's lock.
+ * - A reader enters a view, which keeps the layout that it saw, and all its modules, alive until it
+ *   leaves. That takes no lock. Views nest, may last through a client's callback, and never delay a
+ *   refresh. Only a lookup that misses may refresh, and so wait for the lock.
+ * - symbolize.h, source_lines.h, stack.h and jit.h answer questions on top of a view.
  *
- * Whoever works on a module's object is in a view, holds the lock, or holds the object. So a forked
- * child never frees an object on which another thread of its parent was at work.
+ * Whoever works on a module's object is in a view, holds the lock, or holds a reference to the
+ * object. So a forked child can tell that a thread of its parent was at work, and then frees
+ * nothing.
  */
 #ifndef SPACE_SPACE_H
 #define SPACE_SPACE_H
@@ -28,7 +34,7 @@ void space_destroy(struct space *space);
 struct target *space_target(const struct space *space);
 const struct settings *space_settings(const struct space *space);
 
-/* Tells this space from every other that the host has had. Never 0. */
+/* A number that no other space of this host process has had. Never 0. */
 uint64_t space_serial(const struct space *space);
 
 /* When a download for source information last ran out of time, on clock_now()'s clock; or 0. */
@@ -37,10 +43,15 @@ _Atomic uint64_t *space_timed_out_at(struct space *space);
 /* The names of the target's generated code. */
 struct jit *space_jit(const struct space *space);
 
-/* Looks at the process again. On failure, and once it is gone (-ESRCH), the old layout stays. */
+/*
+ * Scans the target again. On failure, and once the process is gone (-ESRCH), the old layout stays.
+ */
 int space_refresh(struct space *space);
 
-/* The start of every space. It and two calls are shown only so that a warm lookup can be inline. */
+/*
+ * The first member of every space. It and the two calls below are private to space.c, and are
+ * declared here only so that a warm lookup can be inline.
+ */
 struct space_front {
 	_Atomic(struct layout *) layout;
 	struct readers readers;
@@ -54,8 +65,8 @@ struct view {
 	struct space *space;
 	const struct layout *layout;
 	unsigned stripe;
-	bool has_refreshed;   /* it has caused a refresh */
-	bool has_updated_jit; /* it has read what the perf map has gained */
+	bool has_refreshed;   /* a view causes one refresh at most */
+	bool has_updated_jit; /* it has read the new lines of the perf map */
 	struct misses misses;
 };
 
@@ -76,9 +87,9 @@ static inline void view_leave(const struct view *view)
 }
 
 /*
- * Lookups that look at the process again before they give up, and then move the view to the new
- * layout; what the view gave earlier stays valid. They fail with -ENOENT, or for a shortage.
- * A view causes one refresh at most.
+ * These find a module. After a miss they refresh the space if the target may have changed, and move
+ * the view to the new layout; modules that the view gave earlier stay valid. They fail with
+ * -ENOENT, or for a shortage.
  */
 int view_module_named(struct view *view, const char *name, struct module **module);
 
@@ -91,17 +102,19 @@ static inline int view_module_at(struct view *view, uint64_t addr, struct module
 /* view_module_at(), which also succeeds, and gives NULL, for any other memory that is mapped. */
 int view_memory_at(struct view *view, uint64_t addr, struct module **module);
 
-/* Moves the view to a new layout, if an object may have come. Only a shortage is a failure. */
+/* Refreshes, and moves the view, if a library may have been loaded. Fails only for a shortage. */
 int view_refresh_for_objects(struct view *view);
 
-/* The same for any change, anywhere or at one address. These are too costly for every miss. */
+/* The same if any mapping may have changed, anywhere or at `addr`. These cost more. */
 int view_refresh_for_any_change(struct view *view);
 int view_refresh_at(struct view *view, uint64_t addr);
 
 /* view_module_named(), or else the module of the perf map, if it answers to the name. */
 int view_any_module_named(struct view *view, const char *name, struct module **module);
 
-/* Gives a module's object, or a snapshot of the perf map, for the caller to release. */
+/*
+ * Gives a reference, for the caller to release, to a module's object or to a copy of the perf map.
+ */
 int space_hold_object(struct space *space, const struct module *module,
 		      struct object_file **object);
 

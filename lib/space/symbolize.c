@@ -9,7 +9,7 @@
 struct group {
 	const struct proc_addr *addrs;
 	size_t count;
-	struct module *modules[OBJECT_BATCH]; /* NULL once an address is dealt with */
+	struct module *modules[OBJECT_BATCH]; /* NULL once that location is filled */
 	struct proc_location *locations;
 };
 
@@ -133,7 +133,7 @@ static int locate(struct module *module, struct proc_addr addr, const struct sym
 	return error;
 }
 
-/* Deals with address number `first`, and all later ones in the same module. */
+/* Fills the location of address number `first`, and of all later ones in the same module. */
 static int locate_in_module(struct group *group, size_t first)
 {
 	struct module *module = group->modules[first];

@@ -29,7 +29,9 @@ static bool is_entry(const unsigned char *bytes, size_t word_size)
 	return type != AT_NULL && type <= MAX_TYPE && word_at(bytes + word_size, word_size) != 0;
 }
 
-/* Counting our way past argv and envp would not do: programs edit both in place. */
+/*
+ * We search for known entries. Skipping argv and envp would not work: programs edit both in place.
+ */
 size_t auxv_find(const unsigned char *stack, size_t size, size_t word_size, size_t *offset)
 {
 	size_t entry_size = 2 * word_size;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the kernel told a process at its start. */
+/*
+ * The auxiliary vector, in which the kernel tells a new process where its program and loader lie.
+ */
 #ifndef TARGET_AUXV_H
 #define TARGET_AUXV_H
 
@@ -10,14 +12,14 @@
 
 #define MAX_AUXV_ENTRIES 64 /* the kernel has room for about half as many */
 
-/* The auxiliary vector. What it lacks is 0. */
+/* A parsed vector. A value that it lacks is 0. */
 struct auxv {
 	size_t word_size;
 	uint64_t headers_addr; /* the program's program headers */
 	uint64_t entry_addr;
 	uint64_t loader_bias;
 	uint64_t name_addr; /* of the path that was given to exec */
-	uint64_t hash;	    /* of all of it */
+	uint64_t hash;	    /* of its bytes; changes with an exec */
 
 	Elf64_auxv_t entries[MAX_AUXV_ENTRIES];
 	size_t count;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Images made from a process's memory, for objects whose file cannot be had. Equal ones are shared.
+ * ELF images copied out of a target's memory, for objects whose file cannot be opened. They have
+ * the dynamic symbols and the unwind data. Images with equal bytes are shared.
  */
 #ifndef TARGET_MEMORY_IMAGE_H
 #define TARGET_MEMORY_IMAGE_H

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "files/root.h"
 
-/* A start time is reckoned from two clocks, in whole seconds. */
+/* A process's start time is computed from two clocks, and may be wrong by this many seconds. */
 #define CLOCK_SLACK 2
 
 static int check(const char *path, const struct stat *status,
@@ -26,7 +26,9 @@ static int check(const char *path, const struct stat *status,
 	return 0;
 }
 
-/* Gives all zeroes if there is nothing. Under /proc/PID/root, an absolute link leads to our root.
+/*
+ * lstat() of a path in the process's root; all zeroes if there is no file. A link is not followed,
+ * as an absolute one would lead into our own root.
  */
 static struct stat stat_inside(const struct process *process, const char *path)
 {

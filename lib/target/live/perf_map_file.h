@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Finding a process's perf map. /tmp is anyone's to write, so a file must earn our trust. */
+/*
+ * Opening a process's perf map. Anyone can write to /tmp, so the file must belong to the process's
+ * user or to root, and must not be older than the process.
+ */
 #ifndef TARGET_LIVE_PERF_MAP_FILE_H
 #define TARGET_LIVE_PERF_MAP_FILE_H
 

@@ -112,7 +112,10 @@ static bool lies_outside(const struct access_check *check)
 		count_ids(check->target.uid_map) > count_ids(check->we.uid_map));
 }
 
-/* Whoever made a user namespace has every capability in it, and nobody else reads its maps. */
+/*
+ * Whether we have CAP_SYS_PTRACE in the target's user namespace. The owner of a namespace has every
+ * capability in it.
+ */
 static bool is_privileged(const struct access_check *check)
 {
 	return has_capability(check) || (check->maps_open && !maps_ids_alike(check));
@@ -192,7 +195,7 @@ static void advise_credentials(const struct access_check *check)
 	advise_capability(check);
 }
 
-/* The memory is open to whom scope 1 admits: an ancestor, or one named by PR_SET_PTRACER. */
+/* Yama's scope 1 opens the memory only to an ancestor, or to a process named by PR_SET_PTRACER. */
 static bool explain_yama(const struct access_check *check)
 {
 	if (check->yama == YAMA_OFF || (check->yama == YAMA_DESCENDANTS && check->memory_open))
@@ -214,7 +217,7 @@ static bool explain_filter(const struct access_check *check)
 	return true;
 }
 
-/* A cause that no remedy for the others would remove comes first. */
+/* Names one cause. If there are several, the one that no remedy for the others would remove. */
 static bool explain(const struct access_check *check)
 {
 	if (check->yama >= YAMA_NOBODY) {

@@ -10,7 +10,10 @@
 #define OPENS_BEFORE_KEEPING 4
 #define MAX_KEPT	     32
 
-/* An open maps file goes on showing the old memory after an exec, if a vfork() parent has that. */
+/*
+ * A kept file is reopened after this long. After a vfork() child's exec, its open maps file would
+ * go on showing the parent's memory.
+ */
 #define MAX_AGE NANOSECONDS
 
 static unsigned kept_count; /* under the global lock */
@@ -40,7 +43,10 @@ static bool adopt(struct proc_file *file, int *fd)
 	return true;
 }
 
-/* Another thread may be asking the kept descriptor, so a newer file takes over its number. */
+/*
+ * Keeps `*fd`. Another thread may be using the kept descriptor, so the new file takes over its
+ * number.
+ */
 static bool keep(struct proc_file *file, int *fd)
 {
 	if (file->fd >= 0)

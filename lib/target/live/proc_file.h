@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A file of a process's /proc folder that a handle asks again and again. Opening it costs several
- * times what a question does, so it is kept open once it is in regular use. Descriptors are the
- * host's to spend, so only a few such files are kept, by all handles together. Any thread may ask.
+ * A file in /proc/PID that a handle reads again and again. Opening it costs several times what a
+ * query does, so it is kept open once it is in regular use. Descriptors belong to the host, so all
+ * handles together keep only a few. Any thread may query.
  */
 #ifndef TARGET_LIVE_PROC_FILE_H
 #define TARGET_LIVE_PROC_FILE_H
@@ -22,13 +22,18 @@ struct proc_file {
 void proc_file_init(struct proc_file *file, const struct process *process, const char *name);
 void proc_file_deinit(struct proc_file *file);
 
-/* It must not use the file's position. -ESRCH says that the file's thread or memory is gone. */
+/*
+ * Reads or queries `fd` without moving its position. -ESRCH says that the thread or memory is gone.
+ */
 typedef int proc_file_query_f(int fd, void *arg);
 
-/* Gives the answer, or a negative errno if the file cannot be opened. `now` is clock_now(). */
+/*
+ * Gives the result of `ask`, or a negative errno if the file cannot be opened. `now` is
+ * clock_now().
+ */
 int proc_file_query(struct proc_file *file, uint64_t now, proc_file_query_f *ask, void *arg);
 
-/* The same for a question that is rare, and so no reason to keep the file. */
+/* The same for a rare query, which does not count towards keeping the file open. */
 int proc_file_query_once(const struct proc_file *file, proc_file_query_f *ask, void *arg);
 
 #endif

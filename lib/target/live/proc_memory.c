@@ -59,7 +59,10 @@ ssize_t proc_memory_read(const struct proc_memory *memory, uint64_t addr, void *
 	if (memory->tid == 0)
 		return io_read_at(memory->fd, buffer, size, addr);
 
-	/* An id cannot pass to another thread while ours is there, before and after. */
+	/*
+	 * process_vm_readv() goes by id. If our thread is there before and after, the id was still
+	 * its own.
+	 */
 	if (!is_still_there(memory->fd))
 		return 0;
 	ssize_t got = read_by_tid(memory->tid, addr, buffer, size);

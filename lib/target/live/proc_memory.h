@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A process's memory for the length of one look at it. It stays with one address space: after an
- * exec or the end, nothing more can be read, whoever has the pid by then.
+ * A live process's memory, open for one read or one scan. It stays with one address space: after an
+ * exec or the exit, nothing more can be read, whoever has the pid by then.
  *
- * The usual way in is /proc/TID/mem. Its mode admits the process's own user alone, so with only
- * CAP_SYS_PTRACE we use process_vm_readv(), which cannot read pages that lack PROT_READ.
+ * We read /proc/TID/mem. That file's mode admits only the process's own user, so with
+ * CAP_SYS_PTRACE alone we use process_vm_readv(), which cannot read pages that lack PROT_READ.
  */
 #ifndef TARGET_LIVE_PROC_MEMORY_H
 #define TARGET_LIVE_PROC_MEMORY_H

@@ -29,7 +29,7 @@ static int fail_gone(const struct process *process)
 	return fail(ESRCH, "process %d has exited", process->pid);
 }
 
-/* A thread has a program for as long as it has an address space. */
+/* The `exe` link of a thread exists for as long as it has an address space. */
 static int check_address_space(int folder)
 {
 	char first;
@@ -81,7 +81,10 @@ bool process_is_hidden(pid_t pid)
 	       (kill(pid, 0) == 0 || errno == EPERM);
 }
 
-/* /proc/TID has map_files, which task/TID lacks. */
+/*
+ * Opens /proc/TID of a thread that has not exited. That has map_files, which /proc/PID/task/TID
+ * lacks.
+ */
 static int open_survivor(const struct process *process, pid_t *tid)
 {
 	CLEANUP(cleanup_dir) DIR *threads = NULL;
@@ -91,7 +94,10 @@ static int open_survivor(const struct process *process, pid_t *tid)
 		if (folder < 0 && error_is_shortage(-errno))
 			return fail_errno("cannot open /proc/%d", *tid);
 
-		/* If it is still ours now, the id had not been reused when we opened it. */
+		/*
+		 * If the process still has that thread, the id had not been reused when we opened
+		 * it.
+		 */
 		char name[16];
 		snprintf(name, sizeof(name), "%d", *tid);
 		if (folder >= 0 && faccessat(dirfd(threads), name, F_OK, 0) == 0 &&
@@ -101,7 +107,9 @@ static int open_survivor(const struct process *process, pid_t *tid)
 	return error < 0 ? error : fail_gone(process);
 }
 
-/* A leader that has exited may be closed to us, whatever the rest of its process is. */
+/*
+ * The /proc files of a main thread that has exited may be closed to us while the others are open.
+ */
 static int open_despite_leader(const struct process *process, pid_t *tid)
 {
 	pid_t first = process->pid;

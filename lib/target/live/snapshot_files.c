@@ -87,11 +87,11 @@ void live_snapshot_name_file(const struct snapshot *snapshot, struct mapped_file
 		file->path[strlen(file->path) - strlen(DELETED)] = '\0';
 }
 
-/* A file that may be the mapped one. Each way gives an O_PATH descriptor, or a negative errno. */
+/* Opens one candidate for the mapped file. Gives an O_PATH descriptor, or a negative errno. */
 typedef int file_opener(struct live_snapshot *live, const struct mapped_file *file,
 			char path[PATH_MAX]);
 
-/* This way cannot apply, which is not worth a line in the log. */
+/* The opener does not apply to this file, which is not worth a line in the log. */
 #define NOT_TRIED (-ECANCELED)
 
 static int open_in_proc(const struct live_snapshot *live, const char *name, char path[PATH_MAX])
@@ -193,7 +193,10 @@ static int find_own_mapping(uint64_t addr, struct mapping *mapping)
 	return error;
 }
 
-/* On overlayfs and btrfs, stat() and the maps number a file differently. So we map it, and look. */
+/*
+ * On overlayfs and btrfs, stat() and the maps give a file different device and inode numbers. So we
+ * map the candidate ourselves, and read its numbers from our own maps.
+ */
 static int identify_as_mapped(int path_fd, const char *path, struct mapping *identity)
 {
 	AUTO_CLOSE int fd = io_reopen(path_fd);
@@ -238,7 +241,9 @@ static int try_opener(file_opener *find, struct live_snapshot *live, const struc
 	if (fd < 0)
 		return fd;
 
-	/* The pin looks for the file again by this name, which should outlast the mapping. */
+	/*
+	 * The image reopens its file by this name for bulk reads, so it should outlast the mapping.
+	 */
 	char lasting[PATH_MAX + 32];
 	snprintf(lasting, sizeof(lasting), "%s%s", live->root.prefix, file->inner_path);
 	AUTO_IMAGE struct image *image = NULL;
@@ -254,7 +259,10 @@ static int try_opener(file_opener *find, struct live_snapshot *live, const struc
 	return 0;
 }
 
-/* Memory has no name: what was read there is the file's only if the file is still there. */
+/*
+ * Whether the file is still mapped where its image was just read from memory. After a dlclose(),
+ * those bytes could be another file's.
+ */
 static bool is_still_mapped(const struct live_snapshot *live, const struct mapped_file *file,
 			    const struct image *image)
 {
@@ -319,7 +327,9 @@ int live_snapshot_find_image(struct snapshot *snapshot, struct mapped_file *file
 int live_snapshot_path(struct live_snapshot *live, const struct mapped_file *file,
 		       char path[PATH_MAX])
 {
-	/* The plainest first, since a person may read it, and it may outlast the process. */
+	/*
+	 * Try ordinary paths first: a person may read the result, and it may outlast the process.
+	 */
 	static file_opener *const plainest_first[] = { by_host_path, by_inner_path, by_exe,
 						       by_map_files, by_descriptor };
 	for (size_t i = 0; i < ARRAY_LEN(plainest_first); i++) {

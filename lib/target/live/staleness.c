@@ -8,24 +8,26 @@
 #include "target/live/maps.h"
 #include "target/live/status.h"
 
-/* Up to here, a scan costs under a millisecond. */
+/* With up to this many mappings, a scan takes less than a millisecond. */
 #define FEW_MAPPINGS 1000
 
 /*
- * For this many nanoseconds after a check, no library can have been loaded: from its first mmap(),
- * a dlopen() takes several times as long.
+ * A check that no library has been loaded stays valid for this long. From its first mmap(), a
+ * dlopen() takes several times as long.
  */
 #define CHECK_VALID_NS 5000
 
 /* In a small process, one call asks about this many mappings before it checks all at once. */
 #define FEW_QUERIES 8
 
-/* After this many guesses in vain, spend at most 1/RESCAN_TIME_DIVISOR of the time on further ones.
+/*
+ * Once this many scans of a process of unchanged size have found nothing new, spend at most
+ * 1/RESCAN_TIME_DIVISOR of the time on further ones.
  */
 #define FREE_RESCANS	    4
 #define RESCAN_TIME_DIVISOR 50
 
-/* Nanoseconds until a page that has been missed before is worth another guess. */
+/* How soon a repeated miss on one page may cause another scan. */
 #define SAME_PAGE_RESCAN_NS 10000000
 
 /* When the mappings and gaps of a scan were last found to be right, on clock_now()'s clock. */
@@ -71,7 +73,10 @@ static int read_counters(int fd, void *arg)
 	return counters->size != 0 ? 0 : -ESRCH;
 }
 
-/* It is the sixth number, and 0 only for a thread that has exited. */
+/*
+ * The size of data and stack is the sixth field of statm. It is 0 only for a thread that has
+ * exited.
+ */
 static int read_data_size(int fd, void *arg)
 {
 	char line[160] = "";
@@ -85,7 +90,7 @@ static int read_data_size(int fd, void *arg)
 	return *data_size != 0 ? 0 : -ESRCH;
 }
 
-/* After a failure a size is 0, which no check agrees with. */
+/* A size that cannot be read stays 0, so that every later check reports a change. */
 struct baseline staleness_before_scan(const struct staleness *staleness)
 {
 	struct baseline baseline = { .time = clock_now() };
@@ -129,9 +134,10 @@ static bool is_recent(const struct staleness *staleness, uint64_t checked_at, en
 }
 
 /*
- * Gives the time as of which a check that has just ended counts. That is its end, or it would be
- * out of date at once where system calls are slow. But if it took unusually long, this thread may
- * have been off its processor ever since the kernel answered.
+ * Gives the time from which a check that has just ended counts as valid. Its start would be safe,
+ * but where system calls are slow the check would expire at once. Its end would be wrong if this
+ * thread was preempted after the kernel answered. So take its end, but at most a few usual
+ * durations after its start.
  */
 static uint64_t time_of_check(struct staleness *staleness, uint64_t started)
 {
@@ -143,9 +149,9 @@ static uint64_t time_of_check(struct staleness *staleness, uint64_t started)
 }
 
 /*
- * A guess is a scan of a process whose size is the same. It finds a library that has taken the
- * place of an equally large one. In a busy process every miss would call for one, nearly all in
- * vain.
+ * Whether to scan a process that has had page faults, but has kept its size. A library may have
+ * replaced an equally large one. But in a busy process every miss would cause such a scan, nearly
+ * always for nothing, so they are rationed.
  */
 static bool may_rescan_same_size(struct staleness *staleness, const struct last_scan *scan,
 				 uint64_t now)
@@ -157,8 +163,9 @@ static bool may_rescan_same_size(struct staleness *staleness, const struct last_
 }
 
 /*
- * A loader takes all the room for a library first, and maps its writable segment there last. So if
- * a scan fell in between, the rest of the load leaves the process's size as it is, but not this.
+ * A loader reserves a library's whole range first, and maps its writable segment last. If a scan
+ * fell in between, the rest of the load changes the size of the process's data, but not its total
+ * size.
  */
 static bool data_size_differs(struct staleness *staleness, const struct baseline *then,
 			      uint64_t now)
@@ -168,7 +175,9 @@ static bool data_size_differs(struct staleness *staleness, const struct baseline
 	       size != then->data_size;
 }
 
-/* `in_doubt` says that the miss may be due to a change that takes no page fault. */
+/*
+ * Checks the whole process. `may_be_faultless` says that the change may have caused no page fault.
+ */
 static bool check_all(struct staleness *staleness, const struct last_scan *scan,
 		      bool may_be_faultless, struct misses *misses)
 {
@@ -243,7 +252,7 @@ static int query_mapping(int maps, const struct mapping *known)
 	if (error < 0 && error != -ENOENT)
 		return error;
 
-	/* The kernel lists that page in every process, and has no mapping for it. */
+	/* The maps of every process list [vsyscall], but PROCMAP_QUERY does not know it. */
 	if (error == -ENOENT)
 		return strcmp(known->path, "[vsyscall]") == 0 ? PART_IS_SAME : ADDR_HAS_CHANGED;
 
@@ -271,7 +280,7 @@ static int check_part(struct staleness *staleness, struct part *part)
 	return verdict;
 }
 
-/* The kernel puts no library there. Only an exec gives these addresses a new owner. */
+/* No library is loaded into the heap or the main stack, so a miss there needs no check. */
 static bool is_heap_or_stack(const struct mapping *mapping)
 {
 	return mapping != NULL && mapping->path[0] == '[' &&

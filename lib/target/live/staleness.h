@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Whether a miss is worth a new scan of the process. A profiler misses all the time, and a scan
- * takes a hundred system calls or more. A check takes one:
+ * Whether a live process may have changed since its last scan. A scan takes a hundred system calls
+ * or more, and a profiler's lookups miss all the time. So a miss first makes a check, which takes
+ * one:
  *
- * - For an address, PROCMAP_QUERY (Linux 6.11) tells whether its mapping or its gap is as it was.
- * - Otherwise, the process's size and its count of page faults tell whether it may have changed. No
- *   library is loaded without a page fault.
+ * - For an address, PROCMAP_QUERY (Linux 6.11) tells whether its mapping, or the gap that it lies
+ *   in, is as it was.
+ * - Otherwise /proc/PID/stat gives the process's size and its count of page faults. No library is
+ *   loaded without a page fault.
  *
- * A check also answers for every call that began before it did. Any thread may check, with no lock.
+ * Any thread may check, with no lock.
  */
 #ifndef TARGET_LIVE_STALENESS_H
 #define TARGET_LIVE_STALENESS_H
@@ -19,11 +21,11 @@ struct staleness {
 	struct proc_file maps;
 	struct proc_file stat;
 	struct proc_file statm;
-	bool clock_is_fine;		/* it tells microseconds apart */
+	bool clock_is_fine;		/* CLOCK_MONOTONIC resolves fractions of a microsecond */
 	atomic_bool cannot_query;	/* there is no PROCMAP_QUERY */
 	atomic_uint idle_rescans;	/* see may_rescan_same_size() */
-	_Atomic uint64_t fastest_check; /* check so far, in nanoseconds; or 0 */
-	_Atomic uint64_t last_page;	/* whose mapping was asked for */
+	_Atomic uint64_t fastest_check; /* in nanoseconds; 0 before the first */
+	_Atomic uint64_t last_page;	/* of the last MISS_MAPPING */
 };
 
 /* `process` must outlast it. */
