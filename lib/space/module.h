@@ -24,7 +24,7 @@ struct module {
 	struct mapping lowest;		 /* its `path` is info.path */
 	struct arena strings;
 	atomic_uint refs;
-	bool unordered;	     /* a scan's mark, under the space's lock */
+	bool unordered;	     /* used by a scan, under the space's lock */
 	atomic_bool exposed; /* a client has a pointer, so it lives as long as the space */
 
 	/* The loader's name for it, often a link to info.path. NULL until that is known. */
