@@ -6,11 +6,17 @@
 #include "arch/trap.h"
 #include "control/client/control.h"
 
+static int prepare_read(struct proc_handle *handle)
+{
+	int error = need_control(handle);
+	return error < 0 ? error : control_flush_step(handle->control);
+}
+
 EXPORT int proc_read(struct proc_handle *handle, void *buffer, size_t size, size_t addr)
 {
 	if (handle == NULL || (buffer == NULL && size > 0))
 		return api_result(fail_null());
-	int error = handle->control != NULL && size > 0 ? need_control(handle) : 0;
+	int error = handle->control != NULL && size > 0 ? prepare_read(handle) : 0;
 	return api_result(
 		error < 0 ? error
 			  : (int)target_read(handle->target, addr, buffer, MIN(size, INT_MAX)));

@@ -10,6 +10,10 @@
 /* int3. Being one byte, it can be written while threads run. */
 #define TRAP_BYTE 0xcc
 
+typedef uint8_t code_unit;
+#define TRAP_INSTRUCTION TRAP_BYTE
+#define TRAP_SIZE	 sizeof(code_unit)
+
 /* How far past its trap the processor leaves a thread, and the si_code of that SIGTRAP. */
 #define TRAP_ADVANCE 1
 #define TRAP_SI_CODE SI_KERNEL

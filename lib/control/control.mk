@@ -1,6 +1,6 @@
 # What the controller process runs. It has no C library (see controller_start.c), so nothing may
 # add calls to these files behind their back; the sanitizers' checks become plain traps.
-FREESTANDING_SOURCES := $(wildcard lib/control/controller/*.c) lib/arch/syscall_names.c \
+FREESTANDING_SOURCES := $(wildcard lib/control/*.c lib/control/controller/*.c) lib/arch/syscall_names.c \
 	$(addprefix lib/arch/x86/,freestanding.c debug_regs.c regs.c syscalls.c trap.c)
 FREESTANDING_OBJECTS := $(FREESTANDING_SOURCES:%.c=$(BUILD)/%.o)
 

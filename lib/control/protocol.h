@@ -17,6 +17,7 @@
 
 #include "arch/regs.h"
 #include "base/macros.h"
+#include "control/trap_table.h"
 
 enum request_kind {
 	REQUEST_ATTACH,	  /* to `tid`; a stop follows */
@@ -29,8 +30,7 @@ enum request_kind {
 	REQUEST_SET_STOPS, /* `value` is PROC_STOP_* */
 	REQUEST_GET_REGS,
 	REQUEST_SET_REGS, /* `value` says that the pc was chosen anew, even if it is the same */
-	REQUEST_READ,	  /* `value` bytes at `addr` */
-	REQUEST_WRITE,
+	REQUEST_WRITE,	  /* `value` bytes at `addr` */
 	REQUEST_SET_BREAKPOINT, /* answers with the byte that it replaced */
 	REQUEST_DELETE_BREAKPOINT,
 	REQUEST_GUARD_UPROBE,
@@ -120,6 +120,8 @@ struct mailbox {
 		struct regs regs;
 		unsigned char bytes[MAILBOX_BYTES];
 	};
+
+	struct trap_table traps;
 };
 
 /* Addresses from `start` up to `end`. */

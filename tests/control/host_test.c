@@ -179,8 +179,8 @@ TEST(forked_child_of_the_host_may_free_its_copy_of_a_handle)
 TEST(controller_calls_nothing_outside_itself)
 {
 	/* The build folder may still have the object of a file that has been renamed. */
-	const char *objects =
-		sh("cd \"$SOURCE_DIR/lib\" && echo control/controller/*.c | sed 's/[.]c/.o/g'");
+	const char *objects = sh("cd \"$SOURCE_DIR/lib\" && echo control/*.c "
+				 "control/controller/*.c | sed 's/[.]c/.o/g'");
 	const char *outside = sh(
 		"cd \"$BUILD_DIR/lib\" && ld -r -o \"$OLDPWD/all.o\" %s "
 		"arch/x86/freestanding.o arch/x86/debug_regs.o arch/x86/regs.o arch/x86/syscalls.o "

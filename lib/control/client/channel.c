@@ -101,10 +101,13 @@ int channel_init(struct channel *channel)
 				     .host = getpid(),
 				     .generation = fork_generation() };
 	void *shared = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+			    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (shared == MAP_FAILED)
 		return fail_memory();
 	channel->mailbox = shared;
+
+	/* A core dump of the host would allocate every unused page of the trap table. */
+	madvise(shared, sizeof(struct mailbox), MADV_DONTDUMP);
 
 	CLEANUP(close_sockets) struct sockets theirs = NO_SOCKETS;
 	int error = connect_all(&channel->sockets, &theirs);

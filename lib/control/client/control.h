@@ -61,6 +61,11 @@ ssize_t control_write(struct control *control, uint64_t addr, const void *buffer
 int control_set_breakpoint(struct control *control, uint64_t addr);
 int control_delete_breakpoint(struct control *control, uint64_t addr);
 int control_step(struct control *control);
+
+/* control_step() only notes the step. This takes it now, so that a read of memory sees its effect.
+ */
+int control_flush_step(struct control *control);
+
 int control_guard_uprobe(struct control *control, uint64_t addr);
 int control_unguard_uprobe(struct control *control, uint64_t addr);
 

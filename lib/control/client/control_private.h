@@ -40,7 +40,8 @@ struct control {
 int control_request_live(struct control *control, struct request request);
 
 /* The two calls of `tracer`. */
-ssize_t control_trace_read(struct tracer *tracer, uint64_t addr, void *buffer, size_t size);
+ssize_t control_trace_read(struct tracer *tracer, const struct memory *raw, uint64_t addr,
+			   void *buffer, size_t size);
 int control_trace_get_regs(struct tracer *tracer, pid_t tid, struct proc_regs *regs);
 
 static inline const struct process *control_process(const struct control *control)

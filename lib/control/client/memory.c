@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A controlled target's memory, and the breakpoints and semaphores that we leave in it. */
 #include <inttypes.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/uio.h>
 
@@ -8,22 +9,8 @@
 #include "control/client/control_private.h"
 #include "control/client/sites.h"
 
-/* Has the controller read a piece again, since it alone knows which traps are breakpoints. */
-static int hide_traps(struct control *control, uint64_t addr, unsigned char *bytes, size_t size)
-{
-	if (memchr(bytes, TRAP_BYTE, size) == NULL)
-		return 0;
-	SCOPED_LOCK(&control->lock);
-	struct request request = { .kind = REQUEST_READ, .addr = addr, .value = (uint32_t)size };
-	int got = control_request(control, request);
-	if (got > 0)
-		memcpy(bytes, control->channel.mailbox->bytes, (size_t)got);
-
-	/* If the memory has gone since the first read, its traps can no longer be told apart. */
-	if (got == -EFAULT)
-		return fail(EFAULT, "nothing can be read at %#" PRIx64, addr);
-	return got == -ENOMEM || (got == -ESRCH && control->state != PS_LOST) ? got : 0;
-}
+/* A read is repeated if an exec overlaps it. */
+#define READ_ATTEMPTS 1000
 
 static bool is_live(const struct control *control)
 {
@@ -39,41 +26,34 @@ static bool read_by_pid(struct control *control, uint64_t addr, void *buffer, si
 	struct iovec ours = { buffer, size };
 	struct iovec theirs = { (void *)addr, size };
 	pid_t pid = control_process(control)->pid;
-	return is_live(control) &&
+	return !channel_is_inherited(&control->channel) && is_live(control) &&
 	       process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size && is_live(control);
 }
 
-static ssize_t read_with_traps(struct control *control, uint64_t addr, void *buffer, size_t size)
+static ssize_t read_with_traps(void *source, uint64_t addr, void *buffer, size_t size)
 {
+	struct control *control = source;
 	if (read_by_pid(control, addr, buffer, size))
 		return (ssize_t)size;
 	return process_read(control_process(control), addr, buffer, size);
 }
 
-static int pay_step_first(struct control *control)
+ssize_t control_trace_read(struct tracer *tracer, const struct memory *raw, uint64_t addr,
+			   void *buffer, size_t size)
 {
-	SCOPED_LOCK(&control->lock);
-	return control_pay_step(control);
-}
-
-ssize_t control_trace_read(struct tracer *tracer, uint64_t addr, void *buffer, size_t size)
-{
-	/* The controller answers neither a forked child, nor the thread that it is waiting for. */
 	struct control *control = (struct control *)tracer;
-	if (channel_is_inherited(&control->channel))
-		return process_read(control_process(control), addr, buffer, size);
-	if (pthread_equal(pthread_self(), control->watcher.thread))
-		return read_with_traps(control, addr, buffer, size);
-
-	int error = pay_step_first(control);
-	ssize_t got = error < 0 ? error : read_with_traps(control, addr, buffer, size);
-	for (size_t done = 0; got > 0 && done < (size_t)got; done += MAILBOX_BYTES) {
-		error = hide_traps(control, addr + done, (unsigned char *)buffer + done,
-				   MIN((size_t)got - done, MAILBOX_BYTES));
-		if (error < 0)
-			return error;
+	const struct trap_table *traps = &control->channel.mailbox->traps;
+	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+		uint64_t since = trap_table_clock(traps);
+		ssize_t got = raw != NULL ? raw->read(raw->source, addr, buffer, size)
+					  : read_with_traps(control, addr, buffer, size);
+		if (got <= 0 || trap_table_hide(traps, since, addr, buffer, (size_t)got))
+			return got;
+		sched_yield();
 	}
-	return got;
+	return fail(EFAULT,
+		    "nothing can be read at %#" PRIx64 ": the target is starting another program",
+		    addr);
 }
 
 /* Gives the sentence for a change of memory that the controller has refused. */

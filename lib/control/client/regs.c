@@ -33,6 +33,12 @@ int control_pay_step(struct control *control)
 	return renew_stop_regs(control);
 }
 
+int control_flush_step(struct control *control)
+{
+	SCOPED_LOCK(&control->lock);
+	return control_pay_step(control);
+}
+
 int control_step(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);

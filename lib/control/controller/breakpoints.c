@@ -7,8 +7,10 @@
 
 #define FIRST_CAPACITY 256
 
-void breakpoints_forget(struct breakpoints *table)
+void breakpoints_forget(struct controller *c)
 {
+	struct breakpoints *table = &c->breakpoints;
+	trap_table_clear(&c->from.mailbox->traps);
 	block_destroy(table->slots, table->capacity * sizeof(*table->slots));
 	freestanding_fill(table, 0, sizeof(*table));
 }
@@ -100,10 +102,19 @@ static void note_trap(struct controller *c, struct breakpoint *breakpoint)
 	c->breakpoints.any_planted = true;
 }
 
+/* Call this after a change that may have left a breakpoint without a trap. */
+static void unpublish_if_gone(struct controller *c, const struct breakpoint *breakpoint)
+{
+	if (!breakpoint_has_trap(breakpoint))
+		trap_table_remove(&c->from.mailbox->traps, breakpoint->addr);
+}
+
 static int plant(struct controller *c, struct breakpoint *breakpoint)
 {
 	if (breakpoint->untouchable)
 		return -EBUSY;
+	if (!trap_table_set(&c->from.mailbox->traps, breakpoint->addr, breakpoint->code.first))
+		return -ENOMEM;
 	unsigned char byte = c->breakpoints.traps_out ? breakpoint->code.first : TRAP_BYTE;
 	int error = tracee_poke(tracee_of(c), breakpoint->addr, byte);
 
@@ -112,6 +123,8 @@ static int plant(struct controller *c, struct breakpoint *breakpoint)
 		error = 0;
 	if (error == 0)
 		note_trap(c, breakpoint);
+	else
+		unpublish_if_gone(c, breakpoint);
 	return error;
 }
 
@@ -124,6 +137,7 @@ static bool leave_register(struct controller *c, struct breakpoint *breakpoint)
 	    plant(c, breakpoint) == 0)
 		return true;
 	breakpoint->owners = 0;
+	unpublish_if_gone(c, breakpoint);
 	return false;
 }
 
@@ -199,6 +213,7 @@ static void drop(struct controller *c, struct breakpoint *breakpoint)
 	breakpoint->vanished |= breakpoint_has_trap(breakpoint);
 	free_register(c, breakpoint);
 	breakpoint->owners = 0;
+	unpublish_if_gone(c, breakpoint);
 }
 
 static void lose(struct controller *c, struct breakpoint *breakpoint, int byte)
@@ -301,6 +316,7 @@ int breakpoint_guard(struct controller *c, uint64_t addr, struct site site)
 			return error;
 		}
 		slot->owners = slot->in_register ? slot->owners : 0;
+		unpublish_if_gone(c, slot);
 		interrupt_for_register(c, slot);
 	}
 	slot->guarded = true;
@@ -338,6 +354,7 @@ int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner
 	breakpoint->owners &= (uint8_t)~owner;
 	if (breakpoint->owners == 0)
 		free_register(c, breakpoint);
+	unpublish_if_gone(c, breakpoint);
 	return 0;
 }
 
@@ -345,10 +362,12 @@ int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner
 void breakpoint_note_removed_copy(struct controller *c, uint64_t addr)
 {
 	struct breakpoint *slot = find_or_add(c, addr);
-	if (slot != NULL && !slot->in_register && (slot->copied || !slot->planted))
-		*slot = (struct breakpoint){
-			.addr = addr, .code.first = TRAP_BYTE, .planted = true, .copied = true
-		};
+	if (slot == NULL || slot->in_register || (slot->planted && !slot->copied))
+		return;
+	*slot = (struct breakpoint){
+		.addr = addr, .code.first = TRAP_BYTE, .planted = true, .copied = true
+	};
+	unpublish_if_gone(c, slot);
 }
 
 bool breakpoint_expose(struct controller *c, uint64_t addr, bool exposed)
@@ -426,6 +445,7 @@ void breakpoints_put_back(struct controller *c)
 static void repair(struct controller *c, struct breakpoint *breakpoint, bool in_time)
 {
 	int error = !in_time && take_register(c, breakpoint) ? 0 : plant(c, breakpoint);
+	unpublish_if_gone(c, breakpoint);
 	interrupt_for_register(c, breakpoint);
 	if ((!in_time || error < 0) && breakpoint_for_client(c, breakpoint->addr) != 0)
 		report_failure(c, FAILURE_OVERWRITTEN, breakpoint->addr);

@@ -112,7 +112,7 @@ long write_around_traps(struct controller *c, uint64_t addr, const unsigned char
 			size_t size);
 
 /* controller_breakpoints.c */
-void breakpoints_forget(struct breakpoints *table);
+void breakpoints_forget(struct controller *c);
 struct breakpoint *breakpoint_find(const struct controller *c,
 				   uint64_t addr); /* or a deleted one */
 unsigned breakpoint_owners(const struct controller *c, uint64_t addr);

@@ -187,9 +187,6 @@ static int carry_out(struct controller *c, const struct request *request)
 		return get_regs(c, request->tid);
 	case REQUEST_SET_REGS:
 		return set_regs(c, request->tid, request->value != 0);
-	case REQUEST_READ:
-		return (int)read_around_traps(c, request->addr, c->from.mailbox->bytes,
-					      request->value);
 	case REQUEST_WRITE:
 	case REQUEST_SET_BREAKPOINT:
 	case REQUEST_GUARD_UPROBE:

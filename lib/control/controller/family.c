@@ -117,7 +117,7 @@ void family_on_exec(struct controller *c, pid_t tid)
 	release_guests(c);
 	tracee_close(tracee_of(c));
 	c->memory_fd = tracee_open(tid).fd;
-	breakpoints_forget(&c->breakpoints);
+	breakpoints_forget(c);
 	c->loader = (struct loader){ 0 };
 	c->notices.last_exec = UINT64_MAX;
 	c->semaphores.count = 0;

@@ -122,13 +122,9 @@ int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code)
 
 long read_around_traps(const struct controller *c, uint64_t addr, unsigned char *bytes, size_t size)
 {
+	const struct trap_table *traps = &c->from.mailbox->traps;
 	long done = tracee_read(tracee_of(c), addr, bytes, size);
-	for (long i = 0; i < done; i++) {
-		const struct breakpoint *breakpoint =
-			bytes[i] == TRAP_BYTE ? breakpoint_find(c, addr + (uint64_t)i) : NULL;
-		if (breakpoint_has_trap(breakpoint))
-			bytes[i] = breakpoint->code.first;
-	}
+	trap_table_hide(traps, trap_table_clock(traps), addr, bytes, (size_t)MAX(done, 0));
 	return done;
 }
 
@@ -147,6 +143,7 @@ static long write_under_trap(struct controller *c, uint64_t addr, unsigned char 
 	if (error < 0)
 		return error;
 	breakpoint_find(c, addr)->code.first = byte;
+	trap_table_set(&c->from.mailbox->traps, addr, byte);
 	return 1;
 }
 

@@ -29,13 +29,14 @@ static int open_snapshot(struct target *target, struct mappings *mappings,
 			 struct snapshot **snapshot)
 {
 	struct live_target *live = live_of(target);
-	return live_snapshot_create(&live->process, &live->staleness, mappings, snapshot);
+	return live_snapshot_create(&live->process, &live->staleness, live->tracer, mappings,
+				    snapshot);
 }
 
 static ssize_t read_memory(struct target *target, uint64_t addr, void *buffer, size_t size)
 {
 	struct tracer *tracer = live_of(target)->tracer;
-	return tracer != NULL ? tracer->read(tracer, addr, buffer, size)
+	return tracer != NULL ? tracer->read(tracer, NULL, addr, buffer, size)
 			      : process_read(&live_of(target)->process, addr, buffer, size);
 }
 

@@ -15,7 +15,10 @@ const struct process *live_target_process(const struct target *target);
 
 /* Only a tracer knows where its traps are, and can get a thread's registers. */
 struct tracer {
-	ssize_t (*read)(struct tracer *tracer, uint64_t addr, void *buffer, size_t size);
+	/* Reads through `raw`, or by its own means if that is NULL, and hides its traps. No lock.
+	 */
+	ssize_t (*read)(struct tracer *tracer, const struct memory *raw, uint64_t addr,
+			void *buffer, size_t size);
 	int (*get_regs)(struct tracer *tracer, pid_t tid, struct proc_regs *regs);
 };
 

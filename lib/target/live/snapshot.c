@@ -13,9 +13,17 @@
 /* The kernel allows 6 MiB for the arguments, the environment and the pointers to them. */
 #define MAX_STACK_START (8 * MIB)
 
-static ssize_t read_memory(void *memory, uint64_t addr, void *buffer, size_t size)
+static ssize_t read_with_traps(void *memory, uint64_t addr, void *buffer, size_t size)
 {
 	return proc_memory_read(memory, addr, buffer, size);
+}
+
+static ssize_t read_memory(void *source, uint64_t addr, void *buffer, size_t size)
+{
+	struct live_snapshot *live = source;
+	struct memory raw = { .read = read_with_traps, .source = &live->memory };
+	return live->tracer != NULL ? live->tracer->read(live->tracer, &raw, addr, buffer, size)
+				    : read_with_traps(raw.source, addr, buffer, size);
 }
 
 int live_snapshot_init(struct live_snapshot *live, const struct process *process)
@@ -32,8 +40,7 @@ int live_snapshot_init(struct live_snapshot *live, const struct process *process
 	if (error_is_shortage(error))
 		return error;
 	if (error == 0)
-		live->snapshot.memory =
-			(struct memory){ .read = read_memory, .source = &live->memory };
+		live->snapshot.memory = (struct memory){ .read = read_memory, .source = live };
 	else
 		log_line("%s; going by its maps alone", error_message());
 
@@ -172,7 +179,8 @@ static const struct snapshot_ops live_snapshot_ops = {
 };
 
 int live_snapshot_create(const struct process *process, struct staleness *staleness,
-			 struct mappings *mappings, struct snapshot **snapshot)
+			 struct tracer *tracer, struct mappings *mappings,
+			 struct snapshot **snapshot)
 {
 	struct live_snapshot *live = malloc(sizeof(*live));
 	if (live == NULL)
@@ -182,6 +190,7 @@ int live_snapshot_create(const struct process *process, struct staleness *stalen
 	int error = live_snapshot_init(live, process);
 	live->snapshot.ops = &live_snapshot_ops;
 	live->staleness = staleness;
+	live->tracer = tracer;
 	live->baseline = baseline;
 	if (error == 0)
 		error = read_kernel_facts(live, mappings);

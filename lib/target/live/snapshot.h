@@ -6,6 +6,7 @@
 #ifndef TARGET_LIVE_SNAPSHOT_H
 #define TARGET_LIVE_SNAPSHOT_H
 
+#include "target/live/live.h"
 #include "target/live/staleness.h"
 #include "target/snapshot.h"
 
@@ -14,6 +15,7 @@ struct live_snapshot {
 	int folder; /* in /proc, of a thread that has not exited */
 	pid_t tid;
 	struct proc_memory memory;
+	struct tracer *tracer; /* whose traps are hidden in what is read; or NULL */
 	struct owned_root root;
 	char root_path[PATH_MAX]; /* the root's path, with which paths in the maps begin; "" for "/"
 				   */
@@ -26,7 +28,8 @@ struct live_snapshot {
 
 /* As target_open_snapshot(). */
 int live_snapshot_create(const struct process *process, struct staleness *staleness,
-			 struct mappings *mappings, struct snapshot **snapshot);
+			 struct tracer *tracer, struct mappings *mappings,
+			 struct snapshot **snapshot);
 
 /* Opens the ways in, but reads no mappings. live_snapshot_deinit() is safe after a failure. */
 int live_snapshot_init(struct live_snapshot *live, const struct process *process);
