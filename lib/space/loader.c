@@ -2,8 +2,8 @@
 #include "space/loader.h"
 
 #include "base/error.h"
-#include "space/link_map.h"
 #include "space/r_debug.h"
+#include "target/link_map.h"
 
 int loader_hook(struct space *space, uint64_t *addr)
 {

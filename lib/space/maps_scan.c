@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "space/link_map.h"
 #include "space/listed_files.h"
 #include "space/r_debug.h"
+#include "target/link_map.h"
 
 struct maps_scan {
 	struct snapshot *snapshot;

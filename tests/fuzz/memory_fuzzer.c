@@ -4,8 +4,8 @@
 #include "fuzz/fuzz.h"
 #include "object/function_extents.h"
 #include "object/plt.h"
-#include "space/link_map.h"
 #include "target/auxv.h"
+#include "target/link_map.h"
 #include "target/memory_image.h"
 
 #define INPUT_ADDR 0x10000

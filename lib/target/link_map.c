@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "space/link_map.h"
+#include "target/link_map.h"
 
 #include <inttypes.h>
 

@@ -5,8 +5,8 @@
  * as we read. So it only supplies the order and the namespaces, and each entry is checked against
  * the mappings.
  */
-#ifndef SPACE_LINK_MAP_H
-#define SPACE_LINK_MAP_H
+#ifndef TARGET_LINK_MAP_H
+#define TARGET_LINK_MAP_H
 
 #include <rtld_db.h>
 
