@@ -16,7 +16,7 @@ struct proc_mapping {
 	uint64_t length;
 	uint64_t file_offset; /* of `addr`; PROC_UNKNOWN in anonymous memory */
 	uint64_t device;      /* these two number the object's file, or else the mapped one, */
-	uint64_t inode;	      /* as /proc/PID/maps does; 0 if there is none */
+	uint64_t inode;	      /* as /proc/PID/maps does; 0 if there is none, or in a core */
 	unsigned flags;	      /* MA_* */
 };
 

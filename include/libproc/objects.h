@@ -14,6 +14,10 @@ extern "C" {
 #define PROC_OBJECT_MISSING 0x04 /* a library that proc_open_file() could not find */
 #define PROC_OBJECT_JIT	    0x08 /* generated code; `path` is its perf map */
 
+/* In a core file. `problem` says more. */
+#define PROC_OBJECT_NO_FILE    0x10 /* the file that the process had loaded was not found */
+#define PROC_OBJECT_UNVERIFIED 0x20 /* its file agrees with the core, but no build ID proves it */
+
 struct proc_object {
 	const char *path;
 	const char *name;	  /* the last part of `path` */

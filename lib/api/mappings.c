@@ -30,14 +30,16 @@ EXPORT int proc_get_mapping(struct proc_handle *handle, uint64_t addr, struct pr
 	if (error < 0)
 		return api_result(error);
 
+	const struct mapping *file = file_of(&found);
+	bool has_numbers = file->device != UNKNOWN_DEVICE;
 	const struct proc_mapping described = {
 		.size = result->size,
 		.object = found.owner != NULL ? module_to_proc_object(found.owner) : NULL,
 		.addr = found.mapping.start,
 		.length = found.mapping.end - found.mapping.start,
 		.file_offset = found.mapping.inode != 0 ? found.mapping.file_offset : PROC_UNKNOWN,
-		.device = file_of(&found)->device,
-		.inode = file_of(&found)->inode,
+		.device = has_numbers ? file->device : 0,
+		.inode = has_numbers ? file->inode : 0,
 		.flags = found.mapping.flags,
 	};
 	api_copy_results(result, result->size, &described, sizeof(described), 1);

@@ -23,6 +23,7 @@ static int add_module(struct layout *layout, const struct listed_file *file)
 		.problem = file->problem,
 		.object = file->object,
 		.lowest.path = file->path,
+		.page_size = mappings_page_size(&layout->mappings),
 		.flags = layout->modules.count == 0 ? PROC_OBJECT_PROGRAM : 0,
 	};
 	if (file->object != NULL)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/load_bias.h"
 
-static uint64_t page_size(void)
+static uint64_t page_size(const struct layout *layout)
 {
-	return (uint64_t)getpagesize();
+	return mappings_page_size(&layout->mappings);
 }
 
 static bool is_from_file(const GElf_Phdr *segment)
@@ -26,8 +26,8 @@ bool load_bias_allows(const struct layout *layout, const struct mapping *mapping
 		    !offsets_agree(there, segment, bias))
 			return false;
 	}
-	struct addr_range extent = load_bias_extent(image, bias);
-	return bias % page_size() == 0 && mapping->start >= extent.start &&
+	struct addr_range extent = load_bias_extent(layout, image, bias);
+	return bias % page_size(layout) == 0 && mapping->start >= extent.start &&
 	       mapping->start < extent.end;
 }
 
@@ -62,20 +62,21 @@ static bool all_are_loaded(const struct layout *layout, const struct mapping *ma
 }
 
 /* Gives the bias if the first `size` bytes of a mapping lie in an executable segment's pages. */
-static bool shows_code(const struct mapping *mapping, uint64_t size, const GElf_Phdr *segment,
-		       uint64_t *bias)
+static bool shows_code(const struct layout *layout, const struct mapping *mapping, uint64_t size,
+		       const GElf_Phdr *segment, uint64_t *bias)
 {
 	*bias = mapping->start - mapping->file_offset + segment->p_offset - segment->p_vaddr;
 	return is_from_file(segment) && (segment->p_flags & PF_X) &&
-	       mapping->file_offset >= align_down(segment->p_offset, page_size()) &&
+	       mapping->file_offset >= align_down(segment->p_offset, page_size(layout)) &&
 	       fits(mapping->file_offset, size,
-		    align_up(segment->p_offset + segment->p_filesz, page_size()));
+		    align_up(segment->p_offset + segment->p_filesz, page_size(layout)));
 }
 
-bool load_bias_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias)
+bool load_bias_of_code(const struct layout *layout, const struct mapping *mapping,
+		       const struct image *image, uint64_t *bias)
 {
 	VECTOR_FOR(segment, &image->segments) {
-		if (shows_code(mapping, mapping->end - mapping->start, segment, bias))
+		if (shows_code(layout, mapping, mapping->end - mapping->start, segment, bias))
 			return true;
 	}
 	return false;
@@ -85,7 +86,7 @@ bool load_bias_find(const struct layout *layout, const struct mapping *mapping,
 		    const struct image *image, uint64_t *bias)
 {
 	VECTOR_FOR(segment, &image->segments) {
-		if (shows_code(mapping, 1, segment, bias) &&
+		if (shows_code(layout, mapping, 1, segment, bias) &&
 		    load_bias_allows(layout, mapping, image, *bias) &&
 		    all_are_loaded(layout, mapping, image, *bias))
 			return true;
@@ -93,15 +94,16 @@ bool load_bias_find(const struct layout *layout, const struct mapping *mapping,
 	return false;
 }
 
-struct addr_range load_bias_extent(const struct image *image, uint64_t bias)
+struct addr_range load_bias_extent(const struct layout *layout, const struct image *image,
+				   uint64_t bias)
 {
 	struct addr_range extent = { UINT64_MAX, 0 };
 	VECTOR_FOR(segment, &image->segments) {
 		if (segment->p_type != PT_LOAD || segment->p_memsz == 0)
 			continue;
 		uint64_t start = bias + segment->p_vaddr;
-		extent.start = MIN(extent.start, align_down(start, page_size()));
-		extent.end = MAX(extent.end, align_up(start + segment->p_memsz, page_size()));
+		extent.start = MIN(extent.start, align_down(start, page_size(layout)));
+		extent.end = MAX(extent.end, align_up(start + segment->p_memsz, page_size(layout)));
 	}
 	return extent;
 }

@@ -17,10 +17,12 @@ bool load_bias_find(const struct layout *layout, const struct mapping *mapping,
 		    const struct image *image, uint64_t *bias);
 
 /* Finds the bias of a mapping that lies wholly within the pages of one executable segment. */
-bool load_bias_of_code(const struct mapping *mapping, const struct image *image, uint64_t *bias);
+bool load_bias_of_code(const struct layout *layout, const struct mapping *mapping,
+		       const struct image *image, uint64_t *bias);
 
 /* Returns the pages from the lowest segment to the end of the highest. */
-struct addr_range load_bias_extent(const struct image *image, uint64_t bias);
+struct addr_range load_bias_extent(const struct layout *layout, const struct image *image,
+				   uint64_t bias);
 
 /* For a file that cannot be read: returns the range of its adjacent mappings around `mapping`. */
 struct addr_range load_bias_run(const struct layout *layout, const struct mapping *mapping);

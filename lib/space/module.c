@@ -25,12 +25,11 @@ static int add_span(struct module *module, uint64_t start, uint64_t end)
 	return 0;
 }
 
-static int find_spans(struct module *module)
+static int find_spans(struct module *module, uint64_t page)
 {
 	if (module->object == NULL)
 		return add_span(module, 0, UINT64_MAX);
 
-	uint64_t page = (uint64_t)getpagesize();
 	VECTOR_FOR(segment, &object_image(module->object)->segments) {
 		uint64_t start = module->info.bias + segment->p_vaddr;
 		if (segment->p_type == PT_LOAD && segment->p_memsz > 0 &&
@@ -67,7 +66,7 @@ static int fill(struct module *module, const struct module_spec *spec)
 	module->lowest.path = module->info.path;
 	if (module->object != NULL)
 		describe_object(&module->info, module->object);
-	return find_spans(module);
+	return find_spans(module, spec->page_size);
 }
 
 int module_create(const struct module_spec *spec, struct module **result)

@@ -40,6 +40,7 @@ struct module_spec {
 	struct mapping lowest;
 	uint64_t end; /* of the highest mapping */
 	uint64_t bias;
+	uint64_t page_size; /* the target's */
 	unsigned lmid;
 	unsigned flags; /* PROC_OBJECT_* */
 };

@@ -28,7 +28,9 @@ int module_matcher_init(struct module_matcher *matcher, struct snapshot *snapsho
 	VECTOR_SORT(known, compare_known);
 	*matcher = (struct module_matcher){
 		.snapshot = snapshot,
-		.search = { .settings = settings, .root = snapshot->root },
+		.search = { .settings = settings,
+			    .root = snapshot->root,
+			    .deadline = snapshot->download_deadline },
 		.layout = layout,
 		.owners = calloc(layout->mappings.count + 1, sizeof(struct module *)),
 		.known = known,
@@ -110,7 +112,7 @@ static bool find_bias(const struct module_matcher *matcher, const struct mapping
 		*bias = hint->value - image->header.e_entry;
 		break;
 	case BY_VDSO:
-		*bias = mapping->start - load_bias_extent(image, 0).start;
+		*bias = mapping->start - load_bias_extent(matcher->layout, image, 0).start;
 		break;
 	}
 	return load_bias_allows(matcher->layout, mapping, image, *bias);
@@ -144,9 +146,8 @@ static void set_extent(const struct module_matcher *matcher, const struct mappin
 		       struct addr_range extent, struct module_spec *spec)
 {
 	const struct mapping *lowest = layout_mapping_at(matcher->layout, extent.start);
-	spec->lowest = lowest != NULL
-			       ? *lowest
-			       : (struct mapping){ .end = extent.start + (uint64_t)getpagesize() };
+	spec->lowest = lowest != NULL ? *lowest
+				      : (struct mapping){ .end = extent.start + spec->page_size };
 	spec->lowest.start = extent.start;
 	spec->lowest.end = MIN(spec->lowest.end, extent.end);
 	spec->lowest.device = mapping->device;
@@ -215,9 +216,12 @@ static int match_as_remap(struct module_matcher *matcher, const struct mapping *
 					    .object = (*loaded)->object,
 					    .lowest = *mapping,
 					    .end = mapping->end,
+					    .page_size =
+						    mappings_page_size(&matcher->layout->mappings),
 					    .lmid = (*loaded)->info.lmid };
 		if (spec.object == NULL || !mapping_same_file(mapping, &(*loaded)->lowest) ||
-		    !load_bias_of_code(mapping, object_image(spec.object), &spec.bias))
+		    !load_bias_of_code(matcher->layout, mapping, object_image(spec.object),
+				       &spec.bias))
 			continue;
 
 		struct module *module;
@@ -258,20 +262,22 @@ static int match_unowned(struct module_matcher *matcher, const struct mapping *m
 	struct mapped_file file;
 	snapshot_describe_file(matcher->snapshot, mapping, &file);
 	struct module_spec spec = { .path = file.path,
-				    .lmid = hint->lmid,
-				    .flags = hint->flags |
-					     (file.deleted ? PROC_OBJECT_DELETED : 0) };
+				    .page_size = mappings_page_size(&matcher->layout->mappings),
+				    .lmid = hint->lmid };
 	int error = find_object(matcher, &file, hint, &spec);
 	AUTO_OBJECT struct object_file *object = spec.object;
 	if (error_is_shortage(error))
 		return error;
 
+	spec.flags = hint->flags | file.flags | (file.deleted ? PROC_OBJECT_DELETED : 0);
 	if (error == 0) {
-		if (file.file_problem[0] != '\0' && object_debug_image(object) == NULL)
+		if (file.file_problem[0] != '\0' &&
+		    (file.flags != 0 || object_debug_image(object) == NULL))
 			spec.problem = file.file_problem;
 		if (hint->kind != BY_BIAS && is_loader(object_image(object)))
 			spec.flags &= ~(unsigned)PROC_OBJECT_PROGRAM;
-		set_extent(matcher, mapping, load_bias_extent(object_image(object), spec.bias),
+		set_extent(matcher, mapping,
+			   load_bias_extent(matcher->layout, object_image(object), spec.bias),
 			   &spec);
 	} else {
 		log_line("%s: no object at %#" PRIx64 ": %s", file.path, mapping->start,

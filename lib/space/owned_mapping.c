@@ -33,8 +33,9 @@ int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found)
 
 	/* An object owns what its program headers cover, even a page that was unmapped later. */
 	const struct mapping *mapping = layout_mapping_at(view->layout, addr);
-	uint64_t page = align_down(addr, (uint64_t)getpagesize());
-	struct mapping part = { .start = page, .end = page + (uint64_t)getpagesize() };
+	uint64_t page_size = mappings_page_size(&view->layout->mappings);
+	uint64_t page = align_down(addr, page_size);
+	struct mapping part = { .start = page, .end = page + page_size };
 	if (mapping != NULL)
 		part = part_at(view->layout, *mapping, addr);
 

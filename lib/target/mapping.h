@@ -12,6 +12,9 @@
 
 #define VDSO_PATH "[vdso]"
 
+/* The `device` of a file whose numbers are not known. Its `inode` only tells it from the others. */
+#define UNKNOWN_DEVICE UINT64_MAX
+
 /* The addresses from `start` up to, but without, `end`. */
 struct addr_range {
 	uint64_t start;
@@ -45,7 +48,13 @@ struct mappings {
 	size_t count;
 	size_t capacity;
 	struct arena paths;
+	uint64_t page_size; /* a power of two; 0 for the host's */
 };
+
+static inline uint64_t mappings_page_size(const struct mappings *mappings)
+{
+	return mappings->page_size != 0 ? mappings->page_size : (uint64_t)getpagesize();
+}
 
 void mappings_deinit(struct mappings *mappings);
 

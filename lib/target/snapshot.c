@@ -12,6 +12,7 @@ void snapshot_describe_file(const struct snapshot *snapshot, const struct mappin
 {
 	file->mapping = mapping;
 	file->header = mappings_header_of(snapshot->mappings, mapping);
+	file->flags = 0;
 	file->file_problem[0] = '\0';
 	snapshot->ops->name_file(snapshot, file);
 }

@@ -34,6 +34,7 @@ struct snapshot {
 	const struct mapping *program_code; /* if `auxv` does not lead to the program; or NULL */
 	struct memory memory;		    /* stays with this address space, even after an exec */
 	const struct root *root;	    /* under which the target's paths lie */
+	uint64_t download_deadline; /* if the target has started a debug_search's clock; or 0 */
 
 	/* If there are any, these are all its files, the program first, and `mappings` are its. */
 	const struct listed_file *listed;
@@ -47,7 +48,8 @@ struct mapped_file {
 	char path[PATH_MAX];	      /* as the host would write it, with no " (deleted)" */
 	const char *inner_path;	      /* the part of it below the target's root */
 	bool deleted;
-	char file_problem[320]; /* why the image had to come from memory, or "" */
+	unsigned flags; /* PROC_OBJECT_NO_FILE or PROC_OBJECT_UNVERIFIED, from find_image() */
+	char file_problem[512]; /* explains those, or why the image came from memory; or "" */
 };
 
 /* A snapshot that lists its files needs only the first. */
