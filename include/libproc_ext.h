@@ -24,6 +24,7 @@
 #include <libproc/objects.h>
 #include <libproc/open.h>
 #include <libproc/probes.h>
+#include <libproc/processor.h>
 #include <libproc/stacks.h>
 #include <libproc/symbolize.h>
 #include <libproc/syscalls.h>

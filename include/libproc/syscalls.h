@@ -27,9 +27,12 @@ int proc_get_syscall(struct proc_handle *handle, struct proc_syscall *call);
 
 /* Any program can call any ABI of the kernel, as 64-bit code does with `int $0x80`. */
 enum proc_abi {
+	PROC_ABI_UNKNOWN = -1,
 	PROC_ABI_X86_64,
 	PROC_ABI_I386,
-	PROC_ABI_X32
+	PROC_ABI_X32,
+	PROC_ABI_AARCH64,
+	PROC_ABI_RISCV64
 };
 
 struct proc_syscall_id {
@@ -43,7 +46,8 @@ int proc_get_syscall_id(struct proc_handle *handle, struct proc_syscall_id *id, 
 
 /*
  * Name a system call. The first goes by the program's ABI, except for the number of the call at
- * which the target is stopped. Each ABI's numbers lie below PROC_MAX_SYSCALLS.
+ * which the target is stopped; it fails with ENOTSUP if the library has no names for that ABI.
+ * Each ABI's numbers lie below PROC_MAX_SYSCALLS.
  */
 #define PROC_MAX_SYSCALLS 1024
 const char *proc_syscall_name(struct proc_handle *handle, long number);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "api/api.h"
-#include "arch/syscalls.h"
 #include "base/text.h"
 #include "control/client/control.h"
 
@@ -108,24 +107,4 @@ EXPORT int proc_get_syscall_id(struct proc_handle *handle, struct proc_syscall_i
 	if (error == 0)
 		api_copy_results(id, id_size, &whole, sizeof(whole), 1);
 	return api_result(error);
-}
-
-EXPORT const char *proc_abi_syscall_name(enum proc_abi abi, long number)
-{
-	const char *name = syscall_name(abi, number);
-	if (name != NULL)
-		return name;
-	error_set("no system call is known by that number");
-	return api_null(-ENOENT);
-}
-
-EXPORT const char *proc_syscall_name(struct proc_handle *handle, long number)
-{
-	if (handle == NULL)
-		return api_null(fail_null());
-	struct proc_syscall_id id;
-	if (handle->control != NULL && control_at_syscall(handle->control, number, &id))
-		return proc_abi_syscall_name(id.abi, id.number);
-	SCOPED_VIEW(view, handle->space);
-	return proc_abi_syscall_name(syscall_usual_abi(view.layout->word_size), number);
 }

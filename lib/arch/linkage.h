@@ -1,22 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Dynamic linking on each processor that a file may be for: relocation numbers and PLT code. */
+/* How a processor's table describes dynamic linking: relocation numbers and PLT code. */
 #ifndef ARCH_LINKAGE_H
 #define ARCH_LINKAGE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct relocation_types {
-	uint16_t machine; /* EM_* */
 	uint32_t jump_slot;
 	uint32_t glob_dat;
 	uint32_t irelative;
-	uint32_t pointer;
+	uint32_t pointer; /* stores a symbol's address in a word of data */
 };
-
-/* Returns NULL for a processor that is not known. */
-const struct relocation_types *linkage_relocation_types(unsigned machine);
 
 /* How a piece of PLT code tells which function it stands for. */
 enum plt_operand {
@@ -32,9 +27,5 @@ struct plt_code {
 	uint64_t operand;
 	size_t size; /* never 0; the next piece starts there */
 };
-
-/* Decodes the piece at `vaddr`. `size` is what is left of its section, and is not 0. */
-struct plt_code linkage_decode_plt(unsigned machine, const void *bytes, size_t size,
-				   uint64_t vaddr);
 
 #endif

@@ -18,6 +18,14 @@ static const call_name x32_names[] = {
 #include "syscalls_x32.inc"
 };
 
+static const call_name aarch64_names[] = {
+#include "syscalls_aarch64.inc"
+};
+
+static const call_name riscv64_names[] = {
+#include "syscalls_riscv64.inc"
+};
+
 struct name_table {
 	const call_name *names; /* by number; an unused number has an empty name */
 	size_t count;
@@ -32,6 +40,12 @@ static struct name_table table_of(enum proc_abi abi)
 		return (struct name_table){ i386_names, ARRAY_LEN(i386_names) };
 	case PROC_ABI_X32:
 		return (struct name_table){ x32_names, ARRAY_LEN(x32_names) };
+	case PROC_ABI_AARCH64:
+		return (struct name_table){ aarch64_names, ARRAY_LEN(aarch64_names) };
+	case PROC_ABI_RISCV64:
+		return (struct name_table){ riscv64_names, ARRAY_LEN(riscv64_names) };
+	case PROC_ABI_UNKNOWN:
+		break;
 	}
 	return (struct name_table){ 0 };
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The arguments of a USDT note, such as "-4@%edi 8@16(%rsp)": a size and an assembler operand each.
- * It knows x86-64 and i386.
+ * The syntax is the assembler's, so each processor's table has its own parser.
  */
 #ifndef ARCH_USDT_OPERAND_H
 #define ARCH_USDT_OPERAND_H
@@ -17,12 +17,12 @@ struct operand_register {
 	uint8_t shift;	/* in bits */
 };
 
-/* Its sum is constant + symbol + base + index * scale. */
+/* An operand stands for the sum constant + symbol + base + index * scale. */
 struct usdt_operand {
 	uint64_t constant;
-	const char *symbol; /* in the text, and not terminated; or NULL */
+	const char *symbol; /* points into the note's text, and is not terminated; or NULL */
 	size_t symbol_length;
-	bool from_got; /* the symbol counts as its distance from the GOT */
+	bool from_got; /* add the symbol's offset from the GOT, not its address */
 	struct operand_register base;
 	struct operand_register index;
 	uint8_t scale;
@@ -31,8 +31,5 @@ struct usdt_operand {
 	bool is_signed;
 	uint8_t size; /* of the value: 1, 2, 4 or 8 */
 };
-
-/* Reads one argument, and moves `*text` past it in any case. Gives 1, 0 at the end, or -EINVAL. */
-int usdt_operand_parse(const char **text, size_t word_size, struct usdt_operand *operand);
 
 #endif

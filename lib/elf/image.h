@@ -9,6 +9,7 @@
 
 #include <gelf.h>
 
+#include "arch/arch.h"
 #include "base/cursor.h"
 #include "base/macros.h"
 #include "base/registry.h"
@@ -63,6 +64,12 @@ static inline const char *image_label(const struct image *image)
 {
 	return image != NULL && image->pinned.path != NULL ? image->pinned.path
 							   : "an image in memory";
+}
+
+/* Returns NULL for a processor that has no table. */
+static inline const struct arch *image_arch(const struct image *image)
+{
+	return arch_of_header(&image->header);
 }
 
 static inline size_t image_word_size(const struct image *image)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "elf/relocations.h"
 
-#include "arch/linkage.h"
 #include "base/error.h"
 #include "base/log.h"
 
@@ -152,8 +151,9 @@ static int walk_static(const struct relocation_scan *scan)
 
 int relocations_each(const struct image *image, relocation_visitor *visit, void *arg)
 {
+	const struct arch *arch = image_arch(image);
 	struct relocation_scan scan = { .image = image,
-					.types = linkage_relocation_types(image->header.e_machine),
+					.types = arch != NULL ? arch->relocations : NULL,
 					.visit = visit,
 					.arg = arg };
 	return image->dynamic.count > 0 ? walk_dynamic(&scan) : walk_static(&scan);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arch/linkage.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -48,8 +47,8 @@ static int decode_area(void *arg, struct plt_area area)
 		pinned_file_read_new(&builder->image->pinned, area.file_offset, area.size, &bytes);
 	for (size_t done = 0; error == 0 && done < area.size;) {
 		struct piece piece = { .vaddr = area.vaddr + done };
-		piece.code = linkage_decode_plt(builder->image->header.e_machine, bytes + done,
-						area.size - done, piece.vaddr);
+		piece.code = arch_decode_plt(image_arch(builder->image), bytes + done,
+					     area.size - done, piece.vaddr);
 		if (piece.code.kind != PLT_NONE)
 			error = VECTOR_PUSH(&builder->pieces, piece);
 		done += piece.code.size;
@@ -107,7 +106,8 @@ static size_t score_got_pointer(const struct builder *builder, uint64_t got_poin
 	return score;
 }
 
-/* No header says where %ebx points on i386: most linkers choose .got.plt, but mold chooses .got. */
+/* No header says where the GOT pointer points: most linkers choose .got.plt, but mold chooses .got.
+ */
 static uint64_t choose_got_pointer(const struct builder *builder)
 {
 	/* Counted from .got.plt, mold's offsets would lead beyond the last slot. */

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "arch/abi.h"
 #include "base/error.h"
 #include "object/clone_suffix.h"
 
@@ -87,7 +86,7 @@ int hits_add_symbol(struct hits *hits, struct module *module, const struct symbo
 		.kind = role == SUFFIX_WHOLE ? PROC_SITE_FUNCTION : PROC_SITE_CLONE,
 	};
 	hit.symbol.elf.st_value =
-		abi_entry_vaddr(&object_image(module->object)->header, symbol->elf.st_value);
+		arch_entry_vaddr(image_arch(object_image(module->object)), symbol->elf.st_value);
 	if (GELF_ST_TYPE(symbol->elf.st_info) == STT_GNU_IFUNC)
 		hit.kind = PROC_SITE_UNRESOLVED;
 	return hits_add(hits, hit);

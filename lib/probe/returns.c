@@ -30,8 +30,6 @@ static const struct {
 	{ "dl_start_user", not_called },
 	{ "kernel_sigreturn", not_called },
 	{ "kernel_rt_sigreturn", not_called },
-	{ "x86_return_thunk*", not_called },
-	{ "x86_indirect_thunk*", not_called },
 };
 
 /* Without their underscores, these would be ordinary names. */
@@ -53,7 +51,17 @@ static const char *skip_prefix(const char *name, const char *prefix)
 	return text_starts_with(name, prefix) ? name + strlen(prefix) : name;
 }
 
-static const char *obstacle_by_name(const char *name)
+static bool is_jump_thunk(const struct arch *arch, const char *name)
+{
+	const char *const *thunk =
+		arch != NULL && arch->calls != NULL ? arch->calls->jump_thunks : NULL;
+	for (; thunk != NULL && *thunk != NULL; thunk++)
+		if (name_is(name, *thunk))
+			return true;
+	return false;
+}
+
+static const char *obstacle_by_name(const struct arch *arch, const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LEN(uncalled_entries); i++)
 		if (name_is(name, uncalled_entries[i]))
@@ -63,7 +71,7 @@ static const char *obstacle_by_name(const char *name)
 	for (size_t i = 0; i < ARRAY_LEN(special_functions); i++)
 		if (name_is(name, special_functions[i].name))
 			return special_functions[i].why;
-	return NULL;
+	return is_jump_thunk(arch, name) ? not_called : NULL;
 }
 
 /* Old linkers give every library an entry point: whichever function comes first. */
@@ -89,16 +97,17 @@ static int obstacle_by_frame(const struct hit *hit, const char **why)
 
 int return_obstacle(const struct hit *hit, bool is_go, const char **why)
 {
+	const struct image *image = object_image(hit->module->object);
 	if (hit->kind == PROC_SITE_INLINE)
 		*why = "it was inlined here, and has no return of its own";
 	else if (hit->kind == PROC_SITE_USDT)
 		*why = "a USDT probe marks a place, not a call";
 	else if (is_go)
 		*why = "Go moves its stacks, so a return cannot be matched with its call";
-	else if (is_program_entry(object_image(hit->module->object), hit->symbol.elf.st_value))
+	else if (is_program_entry(image, hit->symbol.elf.st_value))
 		*why = not_called;
 	else
-		*why = obstacle_by_name(hit->symbol.name);
+		*why = obstacle_by_name(image_arch(image), hit->symbol.name);
 
 	if (*why != NULL || hit->kind == PROC_SITE_PLT || hit->kind == PROC_SITE_UNRESOLVED)
 		return 0;

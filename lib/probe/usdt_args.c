@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "arch/usdt_operand.h"
 #include "base/error.h"
 
 static uint64_t low_bytes(uint64_t value, size_t size)
@@ -89,9 +88,13 @@ ssize_t usdt_args_evaluate(struct space *space, const struct proc_regs *regs, co
 			   struct proc_usdt_arg *values, size_t max)
 {
 	SCOPED_VIEW(view, space);
+	const struct arch *arch = view.layout->arch;
+	if (arch == NULL || arch->parse_usdt_operand == NULL)
+		return fail(ENOTSUP, "the USDT arguments of %s cannot be read", arch_label(arch));
+
 	for (size_t count = 0;; count++) {
 		struct usdt_operand operand;
-		int result = usdt_operand_parse(&args, view.layout->word_size, &operand);
+		int result = arch->parse_usdt_operand(arch, &args, &operand);
 		if (result == 0)
 			return (ssize_t)count;
 		if (count >= max)

@@ -229,6 +229,18 @@ static int find_modules(struct maps_scan *scan, const struct settings *settings,
 	return error != 0 ? error : apply_order(scan);
 }
 
+/* The header may come from the target's memory, so it must agree with what else is known. */
+static void take_arch_from_program(struct layout *layout)
+{
+	const struct module *program = layout_program(layout);
+	if (program == NULL || program->object == NULL)
+		return;
+	const struct arch *arch = image_arch(object_image(program->object));
+	if (arch_runs_on_host(arch) &&
+	    (layout->word_size == 0 || layout->word_size == arch->word_size))
+		layout->arch = arch;
+}
+
 static bool have_same_modules(const struct layout *a, const struct layout *b)
 {
 	if (a->modules.count != b->modules.count)
@@ -255,6 +267,8 @@ int maps_scan_run(struct target *target, const struct settings *settings, module
 						: find_modules(&scan, settings, known, previous);
 	if (error < 0)
 		return error;
+	if (scan.snapshot->arch_is_guess)
+		take_arch_from_program(scan.layout);
 
 	bool changed = previous != NULL && !have_same_modules(scan.layout, previous);
 	error = snapshot_finish(scan.snapshot, changed, &scan.layout->checks);

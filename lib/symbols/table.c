@@ -102,14 +102,12 @@ static void widen(Elf64_Sym *syms, size_t count)
 	}
 }
 
-/*
- * On 32-bit Arm, a function's lowest bit says that it is Thumb code, and is no part of its place.
- */
-static void clear_thumb_bits(Elf64_Sym *syms, size_t count)
+/* A function's value may have bits that are not part of its address, such as Arm's Thumb bit. */
+static void clear_mode_bits(const struct arch *arch, Elf64_Sym *syms, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (symbol_type_is_function(ELF64_ST_TYPE(syms[i].st_info)))
-			syms[i].st_value &= ~(uint64_t)1;
+			syms[i].st_value = arch_entry_vaddr(arch, syms[i].st_value);
 	}
 }
 
@@ -126,8 +124,9 @@ static int read_rows(const struct table *table, const struct pinned_reader *read
 	to_host_order(image, syms, count * size, ELF_T_SYM);
 	if (size == sizeof(Elf32_Sym))
 		widen(syms, count);
-	if (image->header.e_machine == EM_ARM)
-		clear_thumb_bits(syms, count);
+	const struct arch *arch = image_arch(image);
+	if (arch != NULL && arch->function_mode_bits != 0)
+		clear_mode_bits(arch, syms, count);
 	return 0;
 }
 

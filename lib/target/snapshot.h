@@ -30,6 +30,7 @@ struct snapshot {
 	const struct snapshot_ops *ops;
 	const struct mappings *mappings;
 	const struct arch *arch; /* NULL if the processor is not known */
+	bool arch_is_guess;	 /* the program's ELF header knows better */
 	struct auxv auxv;
 	const struct mapping *program_code; /* if `auxv` does not lead to the program; or NULL */
 	struct memory memory;		    /* stays with this address space, even after an exec */

@@ -2,7 +2,7 @@
 /* What people and compilers write: probes, USDT operands, and the tool's addresses and words. */
 #include <inttypes.h>
 
-#include "arch/usdt_operand.h"
+#include "arch/arch.h"
 #include "common/address.h"
 #include "common/escape.h"
 #include "common/words.h"
@@ -23,11 +23,11 @@ static void check_probe(const char *text)
 	REQUIRE(probe.name.glob != NULL || pattern_matches(&probe.name, probe.name.text));
 }
 
-static void check_operands(const char *text, size_t word_size)
+static void check_operands(const char *text, const struct arch *arch)
 {
 	const char *end = text + strlen(text);
 	struct usdt_operand operand;
-	for (const char *start = text; usdt_operand_parse(&text, word_size, &operand) > 0;
+	for (const char *start = text; arch->parse_usdt_operand(arch, &text, &operand) > 0;
 	     start = text) {
 		REQUIRE(start < text && text <= end);
 		REQUIRE(operand.size <= 8 && __builtin_popcount(operand.size) == 1);
@@ -86,8 +86,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = fuzz_text(data, size);
 	check_probe(text);
-	check_operands(text, 4);
-	check_operands(text, 8);
+	check_operands(text, arch_find(EM_386, ELFCLASS32));
+	check_operands(text, arch_find(EM_X86_64, ELFCLASS32));
+	check_operands(text, arch_find(EM_X86_64, ELFCLASS64));
 	check_address(text);
 	check_escapes(text);
 

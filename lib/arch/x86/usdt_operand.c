@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "arch/usdt_operand.h"
-
+/* USDT operands in the AT&T syntax of x86. */
+#include "arch/x86/x86.h"
 #include "base/error.h"
 #include "base/text.h"
 
 #define DIGITS	"0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 
-/* Each row is one register: its names by size, and its numbers in the two ABIs. */
+/* Each row is one register: its names by size, and its DWARF numbers on x86-64 and i386. */
 static const struct {
 	const char *names[5]; /* 8, 4, 2 and 1 bytes, and the second byte */
 	uint8_t number64;
@@ -25,7 +25,7 @@ static const struct {
 
 struct parser {
 	const char *at;
-	size_t word_size;
+	const struct arch *arch;
 	struct usdt_operand *operand;
 };
 
@@ -67,15 +67,16 @@ static bool parse_register(struct parser *parser, struct operand_register *reg)
 	if (!accept(parser, "%"))
 		return false;
 
-	bool wide = parser->word_size == 8;
+	bool long_mode = parser->arch->machine == EM_X86_64;
 	size_t length = strspn(parser->at, LETTERS DIGITS);
-	for (size_t row = 0; row < (wide ? ARRAY_LEN(registers) : 8); row++) {
-		for (size_t part = wide ? 0 : 1; part < ARRAY_LEN(sizes); part++) {
+	for (size_t row = 0; row < (long_mode ? ARRAY_LEN(registers) : 8); row++) {
+		for (size_t part = long_mode ? 0 : 1; part < ARRAY_LEN(sizes); part++) {
 			const char *name = registers[row].names[part];
 			if (name == NULL || strlen(name) != length || !accept(parser, name))
 				continue;
 			*reg = (struct operand_register){
-				.number = wide ? registers[row].number64 : registers[row].number32,
+				.number = long_mode ? registers[row].number64
+						    : registers[row].number32,
 				.size = sizes[part],
 				.shift = part == 4 ? 8 : 0,
 			};
@@ -113,7 +114,7 @@ static bool parse_sum(struct parser *parser)
 	return true;
 }
 
-/* What follows the parenthesis. With %rip, the assembler has made the symbol the whole address. */
+/* Parses "base,index,scale)". In "symbol(%rip)", the symbol alone is the address. */
 static bool parse_registers(struct parser *parser)
 {
 	struct usdt_operand *operand = parser->operand;
@@ -131,7 +132,7 @@ static bool parse_registers(struct parser *parser)
 	return (scale == 1 || scale == 2 || scale == 4 || scale == 8) && accept(parser, ")");
 }
 
-static bool parse_place(struct parser *parser)
+static bool parse_location(struct parser *parser)
 {
 	if (*parser->at == '%')
 		return parse_register(parser, &parser->operand->base);
@@ -149,7 +150,7 @@ static bool parse_size(struct parser *parser)
 {
 	struct usdt_operand *operand = parser->operand;
 	const char *end = parser->at + strspn(parser->at, "-f" DIGITS);
-	operand->size = (uint8_t)parser->word_size;
+	operand->size = (uint8_t)parser->arch->word_size;
 	if (*end != '@')
 		return true;
 
@@ -163,7 +164,7 @@ static bool parse_size(struct parser *parser)
 	return (size == 1 || size == 2 || size == 4 || size == 8) && accept(parser, "@");
 }
 
-/* A space ends it, unless that follows a comma. */
+/* A space ends an operand, unless it follows a comma. */
 static const char *end_of_operand(const char *at)
 {
 	while (*at != '\0' && *at != ' ')
@@ -171,7 +172,7 @@ static const char *end_of_operand(const char *at)
 	return at;
 }
 
-int usdt_operand_parse(const char **text, size_t word_size, struct usdt_operand *operand)
+int x86_parse_usdt_operand(const struct arch *arch, const char **text, struct usdt_operand *operand)
 {
 	const char *start = *text + strspn(*text, " ");
 	if (*start == '\0')
@@ -179,8 +180,8 @@ int usdt_operand_parse(const char **text, size_t word_size, struct usdt_operand 
 
 	*text = end_of_operand(start);
 	*operand = (struct usdt_operand){ 0 };
-	struct parser parser = { .at = start, .word_size = word_size, .operand = operand };
-	if (!parse_size(&parser) || !parse_place(&parser) || parser.at != *text)
+	struct parser parser = { .at = start, .arch = arch, .operand = operand };
+	if (!parse_size(&parser) || !parse_location(&parser) || parser.at != *text)
 		return fail(EINVAL, "cannot evaluate the USDT argument '%.*s'",
 			    (int)MIN(*text - start, 100), start);
 	return 1;

@@ -79,16 +79,15 @@ static int open_snapshot(struct target *target, struct mappings *mappings,
 	if (error < 0)
 		return error;
 
-	const GElf_Ehdr *header = &object_image(files->all.items[0].object)->header;
+	const struct image *program = object_image(files->all.items[0].object);
 	*snapshot = malloc(sizeof(**snapshot));
 	if (*snapshot == NULL)
 		return fail_memory();
-	**snapshot =
-		(struct snapshot){ .ops = &ops,
-				   .mappings = mappings,
-				   .arch = arch_find(header->e_machine, header->e_ident[EI_CLASS]),
-				   .listed = files->all.items,
-				   .listed_count = files->all.count };
+	**snapshot = (struct snapshot){ .ops = &ops,
+					.mappings = mappings,
+					.arch = image_arch(program),
+					.listed = files->all.items,
+					.listed_count = files->all.count };
 	return 0;
 }
 

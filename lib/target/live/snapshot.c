@@ -140,6 +140,7 @@ static int read_kernel_facts(struct live_snapshot *live, struct mappings *mappin
 		complete_auxv(live);
 	live->snapshot.memory.word_size = auxv->word_size;
 	live->snapshot.arch = arch_guess_for_process(auxv->word_size);
+	live->snapshot.arch_is_guess = true;
 	return 0;
 }
 

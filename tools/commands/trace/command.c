@@ -106,7 +106,7 @@ int trace_command(int argc, char **argv)
 	AUTO_TARGET struct target target = { 0 };
 	CLEANUP(tracer_deinit)
 	struct tracer tracer = {
-		.returns.points = &tracer.points,
+		.returns = { .points = &tracer.points, .processor = &tracer.processor },
 		.report = { .out.stream = stderr,
 			    .printer.out = &tracer.report.out,
 			    .max_args = PROC_MAX_ARGS },

@@ -243,7 +243,8 @@ static int select_syscalls(struct tracer *tracer)
 		struct request *request = &tracer->requests[i];
 		if (request->syscall.glob == NULL)
 			continue;
-		request->matched |= syscall_pattern_fits_program(&request->syscall, tracer->handle);
+		request->matched |=
+			syscall_pattern_fits_program(&request->syscall, &tracer->processor);
 		stops |= request->syscall.is_exit ? PROC_STOP_SYSEXIT : PROC_STOP_SYSENTRY;
 	}
 	if (proc_set_stops(tracer->handle, stops) != 0 && errno != ESRCH)
@@ -280,6 +281,8 @@ int placement_start(struct tracer *tracer)
 {
 	returns_clear(&tracer->returns);
 	points_clear(&tracer->points);
+	if (proc_get_processor(tracer->handle, &tracer->processor, sizeof(tracer->processor)) != 0)
+		return complain_of_library();
 	int status = select_syscalls(tracer);
 
 	/* Without any trap, the target is safe even if the controller is killed with us. */

@@ -4,9 +4,6 @@
 #include <search.h>
 #include <string.h>
 
-/* A function may pop its own arguments, as 32-bit ones and V8's builtins do. */
-#define MAX_POPPED 256
-
 /* Stack pointers that lie closer than this are taken to be of one stack. */
 #define NEARBY ((uint64_t)64 * 1024)
 
@@ -217,19 +214,14 @@ static void notice_unseen_landing(struct returns *returns, struct thread *thread
 	thread->jump_sp = 0;
 }
 
-/*
- * A return leaves its address just under the stack pointer, where the red zone keeps it from
- * signals. This unmasks most arrivals by ways that are not watched.
- */
-static bool left_address_under(struct proc_handle *handle, const struct hit *hit, uint64_t sp)
+/* This catches most arrivals by a jump that is not watched. */
+static bool may_have_returned(const struct returns *returns, const struct hit *hit, uint64_t sp)
 {
-	uint64_t word;
-	return proc_read(handle, &word, sizeof(word), sp - sizeof(word)) != sizeof(word) ||
-	       word == hit->point->addr;
+	return proc_may_have_returned(returns->points->handle, hit->point->addr, sp) != 0;
 }
 
 /* Gives the `return_sp` of the calls that a hit ends, or 0. */
-static uint64_t match_return(const struct thread *thread, const struct hit *hit)
+static uint64_t match_return(const struct thread *thread, const struct hit *hit, uint64_t max_pop)
 {
 	uint64_t best = 0;
 	for (size_t i = thread->open.count; i-- > 0 && best != hit->sp;) {
@@ -238,7 +230,7 @@ static uint64_t match_return(const struct thread *thread, const struct hit *hit)
 			continue;
 		if (best != 0 && call->return_sp > hit->sp)
 			break;
-		if (hit->sp - call->return_sp <= MAX_POPPED && call->return_sp > best)
+		if (hit->sp - call->return_sp <= max_pop && call->return_sp > best)
 			best = call->return_sp;
 	}
 	return best;
@@ -247,15 +239,13 @@ static uint64_t match_return(const struct thread *thread, const struct hit *hit)
 static void take_returns(struct returns *returns, struct thread *thread, const struct hit *hit,
 			 return_f *visit, void *arg)
 {
-	struct proc_handle *handle = returns->points->handle;
-	bool is_64 = proc_getmodel(handle) == PR_MODEL_LP64;
-	uint64_t return_sp = match_return(thread, hit);
+	uint64_t return_sp = match_return(thread, hit, returns->processor->max_callee_pop);
 	if (return_sp == 0)
 		return;
 
 	/* Tail calls lie side by side, unless the thread went to another stack in between. */
-	bool returned = !is_64 || left_address_under(handle, hit, hit->sp) ||
-			(return_sp != hit->sp && left_address_under(handle, hit, return_sp));
+	bool returned = may_have_returned(returns, hit, hit->sp) ||
+			(return_sp != hit->sp && may_have_returned(returns, hit, return_sp));
 	bool found = false;
 	for (size_t i = thread->open.count; i-- > 0;) {
 		const struct call *open = &thread->open.items[i];

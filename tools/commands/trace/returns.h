@@ -13,6 +13,7 @@
 
 struct returns {
 	struct points *points;
+	const struct proc_processor *processor;
 	void *threads; /* a tree, by tid */
 };
 

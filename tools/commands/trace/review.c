@@ -89,7 +89,8 @@ static int review_unmatched(const struct tracer *tracer, const struct request *r
 {
 	if (request->skipped.count > 0)
 		return complain("cannot probe the return of %s", request->skipped.first);
-	if (is_syscall_probe(request->text) && !syscall_pattern_fits_any_abi(&request->syscall))
+	if (is_syscall_probe(request->text) &&
+	    !syscall_pattern_fits_any_abi(&request->syscall, &tracer->processor))
 		return complain("no system call matches '%s'", request->text);
 	if (is_syscall_probe(request->text))
 		return wait_for(tracer, request, "called",

@@ -38,28 +38,35 @@ static const char *name_or_number(const char *name, long number, char digits[DIG
 	return digits;
 }
 
-bool syscall_pattern_fits_program(const struct syscall_pattern *pattern, struct proc_handle *handle)
+bool syscall_pattern_fits_program(const struct syscall_pattern *pattern,
+				  const struct proc_processor *processor)
 {
-	bool wide = proc_getmodel(handle) == PR_MODEL_LP64;
 	for (long number = 0; number < PROC_MAX_SYSCALLS; number++) {
 		char digits[DIGITS_SIZE];
-		const char *name =
-			proc_abi_syscall_name(wide ? PROC_ABI_X86_64 : PROC_ABI_I386, number);
+		const char *name = proc_abi_syscall_name(processor->syscall_abi, number);
 		if (fnmatch(pattern->glob, name_or_number(name, number, digits), 0) == 0)
 			return true;
 	}
 	return false;
 }
 
-bool syscall_pattern_fits_any_abi(const struct syscall_pattern *pattern)
+static bool fits_named_call(const struct syscall_pattern *pattern, enum proc_abi abi)
 {
-	for (enum proc_abi abi = PROC_ABI_X86_64; abi <= PROC_ABI_X32; abi++) {
-		for (long number = 0; number < PROC_MAX_SYSCALLS; number++) {
-			const char *name = proc_abi_syscall_name(abi, number);
-			if (name != NULL && fnmatch(pattern->glob, name, 0) == 0)
-				return true;
-		}
+	for (long number = 0; number < PROC_MAX_SYSCALLS; number++) {
+		const char *name = proc_abi_syscall_name(abi, number);
+		if (name != NULL && fnmatch(pattern->glob, name, 0) == 0)
+			return true;
 	}
+	return false;
+}
+
+bool syscall_pattern_fits_any_abi(const struct syscall_pattern *pattern,
+				  const struct proc_processor *processor)
+{
+	uint64_t abis = processor->syscall_abis;
+	for (enum proc_abi abi = 0; abis != 0; abi++, abis >>= 1)
+		if ((abis & 1) != 0 && fits_named_call(pattern, abi))
+			return true;
 	return false;
 }
 

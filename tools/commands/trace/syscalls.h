@@ -21,8 +21,9 @@ void syscall_pattern_deinit(struct syscall_pattern *pattern);
 
 /* Whether it matches a call of the program's own ABI; or a call with a name, of any ABI. */
 bool syscall_pattern_fits_program(const struct syscall_pattern *pattern,
-				  struct proc_handle *handle);
-bool syscall_pattern_fits_any_abi(const struct syscall_pattern *pattern);
+				  const struct proc_processor *processor);
+bool syscall_pattern_fits_any_abi(const struct syscall_pattern *pattern,
+				  const struct proc_processor *processor);
 
 /* Returns the probe of a call's entry or exit, or NULL if the pattern does not match. */
 struct probe *syscall_pattern_match(const struct syscall_pattern *pattern, struct probes *probes,

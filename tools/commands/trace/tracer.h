@@ -33,6 +33,7 @@ struct request {
 
 struct tracer {
 	struct proc_handle *handle;
+	struct proc_processor processor; /* of the current program */
 	struct request *requests;
 	size_t request_count;
 	bool wants_returns;

@@ -4,29 +4,9 @@
 #include "commands/trace/counters.h"
 
 #include <errno.h>
-#include <string.h>
 
 /* Each group holds a descriptor, and its removal waits for the kernel. */
 #define MAX_GROUPS 128
-
-/*
- * The kernel refuses some instructions, which fails their whole group, and some kernels take a
- * vector instruction's opcode for that of a jump. These go to breakpoints without being tried.
- */
-static bool suits_kernel(const unsigned char code[2])
-{
-	static const unsigned char doubtful[] = {
-		0x62, 0x8f, 0xc4, 0xc5, 0xd5,		  /* vector and extended encodings */
-		0x26, 0x2e, 0x36, 0x3e, 0xf0,		  /* segment and lock prefixes */
-		0xcc, 0xcd, 0xcf, 0xf1, 0xf4, 0xfa, 0xfb, /* traps, and what is privileged */
-		0x9c, 0x9d,				  /* pushf and popf see the step */
-	};
-
-	/* A long nop may be turned into a system call, which a probe of those would then count. */
-	if (code[0] == 0x0f)
-		return code[1] != 0x05 && code[1] != 0x1f; /* syscall, nop */
-	return memchr(doubtful, code[0], sizeof(doubtful)) == NULL;
-}
 
 static bool only_counts(const struct point *point)
 {
@@ -36,15 +16,13 @@ static bool only_counts(const struct point *point)
 	return point->actions != NULL && point->roles == 0 && point->awaited == 0;
 }
 
-/* A uprobe runs the file's copy of its instruction, which a 32-bit loader may have relocated. */
+/* One instruction that the kernel refuses fails its whole group, so doubtful ones are not tried. */
 bool uprobes_suit(const struct points *points, const struct point *point)
 {
-	unsigned char code[2];
 	return points->use_uprobes && points->uprobe_groups < MAX_GROUPS &&
-	       proc_getmodel(points->handle) == PR_MODEL_LP64 && point->module->path != NULL &&
-	       point->file_offset != PROC_UNKNOWN && !point->refused && only_counts(point) &&
-	       proc_read(points->handle, code, sizeof(code), point->addr) == sizeof(code) &&
-	       suits_kernel(code);
+	       point->module->path != NULL && point->file_offset != PROC_UNKNOWN &&
+	       !point->refused && only_counts(point) &&
+	       proc_classify_uprobe_site(points->handle, point->addr) == PROC_UPROBE_SAFE;
 }
 
 static struct counters *create_group(pid_t pid, struct point *const *group, size_t count)
@@ -61,11 +39,9 @@ static struct counters *create_group(pid_t pid, struct point *const *group, size
  */
 static bool are_planted(struct proc_handle *handle, struct point *const *group, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		unsigned char byte;
-		if (proc_read(handle, &byte, 1, group[i]->addr) != 1 || byte != 0xcc)
+	for (size_t i = 0; i < count; i++)
+		if (proc_classify_uprobe_site(handle, group[i]->addr) != PROC_UPROBE_TRAPPED)
 			return false;
-	}
 	return true;
 }
 

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the files of this folder give to the tables in x86/arch.c. */
+#ifndef ARCH_X86_X86_H
+#define ARCH_X86_X86_H
+
+#include "arch/arch.h"
+
+extern const struct arch arch_x86_64;
+extern const struct arch arch_x32;
+extern const struct arch arch_i386;
+
+/* x32 runs x86-64's instructions, so the functions for x86-64 serve it too. */
+struct plt_code x86_64_decode_plt(struct cursor code, uint64_t vaddr);
+struct plt_code i386_decode_plt(struct cursor code, uint64_t vaddr);
+
+int x86_parse_usdt_operand(const struct arch *arch, const char **text,
+			   struct usdt_operand *operand);
+
+enum proc_uprobe_site x86_classify_uprobe_site(const unsigned char code[UPROBE_CODE_SIZE]);
+
+const char *const *x86_64_hwcaps_folders(void);
+
+#endif
