@@ -35,7 +35,7 @@ bool regs_self_stepping(const struct regs *regs);
 uint64_t regs_scratch_addr(const struct regs *regs, size_t size);
 
 /* False in a restartable sequence, which the kernel would not abort if the pc were elsewhere. */
-bool regs_may_detour(pid_t tid);
+bool regs_may_redirect(pid_t tid);
 
 void regs_export(const struct regs *regs, struct proc_regs *to);
 void regs_import(struct regs *regs, const struct proc_regs *from);

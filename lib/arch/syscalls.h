@@ -25,7 +25,7 @@ uint64_t syscall_new_action(const struct regs *regs, int signal);
 bool syscall_will_restart(int64_t result);
 
 /* Whether the thread's call makes a task or replaces the program. */
-bool syscall_reshapes_process(const struct regs *regs);
+bool syscall_changes_tasks(const struct regs *regs);
 
 /* Gives the CLONE_* flags that made a new task, from the registers of its first stop. */
 uint64_t syscall_clone_flags(pid_t tid, const struct regs *regs);

@@ -46,7 +46,7 @@ enum step_kind instruction_emulate(pid_t tid, struct regs *regs,
 				   const unsigned char code[MAX_INSTRUCTION_SIZE], bool alone);
 
 /* Removes what single steps have left of themselves in a thread's registers and on its stack. */
-void step_tidy_up(pid_t tid, enum step_kind kind, const struct regs *before, struct regs *after);
+void step_clean_up(pid_t tid, enum step_kind kind, const struct regs *before, struct regs *after);
 
 /*
  * Whether code starts as it would under a kernel uprobe: with a trap, or with the call into which

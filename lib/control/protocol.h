@@ -47,9 +47,9 @@ enum request_kind {
  */
 struct site {
 	bool checked;
-	bool untouchable;    /* it has a uprobe, or is shared, so only a debug register will do */
+	bool register_only;  /* it has a uprobe, or is shared, so only a debug register will do */
 	bool expects_uprobe; /* a debug register would be better */
-	bool byte_known;
+	bool original_known;
 	unsigned char byte; /* that belongs there */
 };
 
@@ -80,8 +80,8 @@ enum failure_kind {
 	FAILURE_NOT_SET,
 	FAILURE_OVERWRITTEN,
 	FAILURE_UPROBE_LOST,
-	FAILURE_NOT_MIRRORED,
-	FAILURE_MIRRORED_LATE,
+	FAILURE_NOT_DUPLICATED,
+	FAILURE_DUPLICATED_LATE,
 	FAILURE_HANDLER_LOST, /* the program's, for SIGTRAP */
 	FAILURE_KINDS
 };
@@ -138,7 +138,7 @@ enum notice_reason {
 	NOTICE_UNMAPPED = 0x10,	 /* `range` is gone */
 	NOTICE_MAPPED = 0x20,	 /* `range` is code now, */
 	NOTICE_PROTECTED = 0x40, /* and was mapped before */
-	NOTICE_LOOK = 0x80	 /* the client sets its first probe or checks, or the target ends */
+	NOTICE_RESCAN = 0x80	 /* the client sets its first probe or checks, or the target ends */
 };
 
 struct notice {
@@ -152,7 +152,7 @@ struct notice {
 
 struct notice_reply {
 	uint64_t hook_addr; /* after an exec; or 0 */
-	unsigned char hook_byte;
+	unsigned char hook_code;
 	bool unloaded;	  /* code may have been unmapped */
 	bool starting_up; /* only the loader will run until its next event */
 	bool loader_busy;
@@ -165,12 +165,12 @@ struct notice_reply {
 /* One side's ends of the sockets. */
 struct sockets {
 	int requests;
-	int bell;
+	int stop_fd;
 	int loader;
 };
 
 /* All that the controller keeps of its host. */
-struct inheritance {
+struct controller_setup {
 	struct sockets sockets;
 	struct mailbox *mailbox;
 	pid_t host;
@@ -180,6 +180,6 @@ struct inheritance {
 };
 
 /* Starts a controller, a child that only a wait with __WCLONE sees. Returns its pid or -errno. */
-pid_t controller_start(const struct inheritance *inheritance);
+pid_t controller_start(const struct controller_setup *setup);
 
 #endif

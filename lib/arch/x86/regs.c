@@ -90,7 +90,7 @@ uint64_t regs_scratch_addr(const struct regs *regs, size_t size)
 	return align_down(regs_get(regs, REG_SP) - RED_ZONE - size, sizeof(uint64_t));
 }
 
-bool regs_may_detour(pid_t tid)
+bool regs_may_redirect(pid_t tid)
 {
 	uint64_t area = 0;
 	uint64_t sequence = 0;

@@ -110,7 +110,7 @@ bool syscall_is_traceme(const struct regs *regs)
 	return is_in(regs, "ptrace") && call.args[0] == PTRACE_TRACEME;
 }
 
-bool syscall_reshapes_process(const struct regs *regs)
+bool syscall_changes_tasks(const struct regs *regs)
 {
 	return syscall_is_exec(regs) || is_in(regs, "clone*") || is_in(regs, "fork") ||
 	       is_in(regs, "vfork") || is_in(regs, "exit*");

@@ -367,7 +367,7 @@ enum step_kind instruction_emulate(pid_t tid, struct regs *regs,
  * The kernel hides the flag that makes a step, except from a pushf; and it forgets that the flag is
  * its own at a popf or an iret, which a signal may then keep from running.
  */
-void step_tidy_up(pid_t tid, enum step_kind kind, const struct regs *before, struct regs *after)
+void step_clean_up(pid_t tid, enum step_kind kind, const struct regs *before, struct regs *after)
 {
 	if (regs_self_stepping(before))
 		return;

@@ -18,7 +18,7 @@
 static void close_sockets(const struct sockets *sockets)
 {
 	cleanup_close(&sockets->requests);
-	cleanup_close(&sockets->bell);
+	cleanup_close(&sockets->stop_fd);
 	cleanup_close(&sockets->loader);
 }
 
@@ -36,7 +36,7 @@ static int connect_all(struct sockets *ours, struct sockets *theirs)
 {
 	int error = connect_pair(&ours->requests, &theirs->requests);
 	if (error == 0)
-		error = connect_pair(&ours->bell, &theirs->bell);
+		error = connect_pair(&ours->stop_fd, &theirs->stop_fd);
 	return error < 0 ? error : connect_pair(&ours->loader, &theirs->loader);
 }
 
@@ -78,15 +78,15 @@ static int start_controller(struct channel *channel, const struct sockets *their
 		return fail_errno("cannot open a pidfd, which controlling a process needs");
 
 	uintptr_t thread = (uintptr_t)__builtin_thread_pointer();
-	struct inheritance inheritance = { .sockets = *theirs,
-					   .mailbox = channel->mailbox,
-					   .host = channel->host,
-					   .host_pidfd = pidfd,
-					   .code = own_code,
-					   .tls = { thread - MIN(thread, tls_size + TLS_MARGIN),
-						    thread + TLS_MARGIN } };
+	struct controller_setup setup = { .sockets = *theirs,
+					  .mailbox = channel->mailbox,
+					  .host = channel->host,
+					  .host_pidfd = pidfd,
+					  .code = own_code,
+					  .tls = { thread - MIN(thread, tls_size + TLS_MARGIN),
+						   thread + TLS_MARGIN } };
 
-	pid_t pid = controller_start(&inheritance);
+	pid_t pid = controller_start(&setup);
 	if (pid < 0) {
 		errno = -pid;
 		return fail_errno("cannot start the controller process");
@@ -152,8 +152,8 @@ int channel_call(const struct channel *channel, const struct request *request)
 	return got == sizeof(result) ? result : -EPIPE;
 }
 
-void channel_silence_bell(const struct channel *channel)
+void channel_clear_stop_fd(const struct channel *channel)
 {
 	char byte;
-	TEMP_FAILURE_RETRY(recv(channel->sockets.bell, &byte, 1, 0));
+	TEMP_FAILURE_RETRY(recv(channel->sockets.stop_fd, &byte, 1, 0));
 }

@@ -27,6 +27,6 @@ int channel_send(const struct channel *channel, const struct request *request);
 int channel_call(const struct channel *channel, const struct request *request);
 
 /* Takes the byte of a stop from the bell. */
-void channel_silence_bell(const struct channel *channel);
+void channel_clear_stop_fd(const struct channel *channel);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "control/client/control_private.h"
 
-int control_notice_end(struct control *control)
+int control_update_state(struct control *control)
 {
 	if (control->state == PS_UNDEAD)
 		return PS_UNDEAD;
@@ -22,7 +22,7 @@ int control_notice_end(struct control *control)
 
 int control_need_alive(struct control *control)
 {
-	switch (control_notice_end(control)) {
+	switch (control_update_state(control)) {
 	case PS_UNDEAD:
 		return fail(ESRCH, "the target has ended");
 	case PS_LOST:
@@ -57,7 +57,7 @@ int control_request(struct control *control, struct request request)
 int control_state(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
-	return control_notice_end(control);
+	return control_update_state(control);
 }
 
 static void take_stop(struct control *control)
@@ -71,7 +71,7 @@ static void take_stop(struct control *control)
 	control->state = PS_STOP;
 	bool trapped = control->stop.status.pr_why == PR_FAULTED;
 	control->breakpoint_addr = trapped ? regs_get(&control->stop.regs, REG_PC) : 0;
-	control->passage = trapped ? PASSAGE_TRAPPED : PASSAGE_NONE;
+	control->step_over = trapped ? STEP_OVER_TRAPPED : STEP_OVER_NONE;
 }
 
 static void stop_waiting(void *arg)
@@ -89,30 +89,30 @@ static void abandon_wait(void *arg)
 }
 
 /* Sleeps without the lock. Unlike a read, poll() is never restarted after a signal's handler. */
-static int await_bell(struct control *control)
+static int await_stop_fd(struct control *control)
 {
-	struct pollfd bell = { control->channel.sockets.bell, POLLIN, 0 };
+	struct pollfd stop_fd = { control->channel.sockets.stop_fd, POLLIN, 0 };
 	int error;
 	control->waiters++;
 	pthread_mutex_unlock(&control->lock);
 	pthread_cleanup_push(abandon_wait, control);
-	error = poll(&bell, 1, -1) < 0 ? fail_errno("the wait was cut short") : 0;
+	error = poll(&stop_fd, 1, -1) < 0 ? fail_errno("the wait was cut short") : 0;
 	pthread_cleanup_pop(0);
 	stop_waiting(control);
 
-	if ((bell.revents & (POLLHUP | POLLNVAL)) != 0 && control->state != PS_UNDEAD)
+	if ((stop_fd.revents & (POLLHUP | POLLNVAL)) != 0 && control->state != PS_UNDEAD)
 		control->state = PS_LOST;
 	return error;
 }
 
 static int wait_locked(struct control *control)
 {
-	if (control_notice_end(control) == PS_STOP)
+	if (control_update_state(control) == PS_STOP)
 		control_request(control, (struct request){ .kind = REQUEST_CONFIRM });
 
-	while (control_notice_end(control) == PS_RUN) {
+	while (control_update_state(control) == PS_RUN) {
 		take_stop(control);
-		int error = control->state == PS_RUN ? await_bell(control) : 0;
+		int error = control->state == PS_RUN ? await_stop_fd(control) : 0;
 		if (error < 0)
 			return error;
 	}
@@ -136,14 +136,14 @@ int control_continue(struct control *control)
 		return error;
 
 	struct request request = { .kind = REQUEST_CONTINUE,
-				   .step = control->passage == PASSAGE_OWED };
+				   .step = control->step_over == STEP_OVER_DEFERRED };
 	error = control_request(control, request);
 	if (error < 0)
 		return error;
-	channel_silence_bell(&control->channel);
+	channel_clear_stop_fd(&control->channel);
 	control->state = PS_RUN;
 	control->stop_is_latest = false;
-	control->passage = PASSAGE_NONE;
+	control->step_over = STEP_OVER_NONE;
 	return 0;
 }
 
@@ -152,7 +152,7 @@ int control_request_live(struct control *control, struct request request)
 	SCOPED_LOCK(&control->lock);
 	int error = control_need_alive(control);
 	if (error == 0)
-		error = control_pay_step(control);
+		error = control_flush_step_locked(control);
 	return error < 0 ? error : control_request(control, request);
 }
 
@@ -169,13 +169,13 @@ int control_set_stops(struct control *control, unsigned stops)
 
 int control_event_fd(const struct control *control)
 {
-	return control->channel.sockets.bell;
+	return control->channel.sockets.stop_fd;
 }
 
 int control_wait_status(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
-	control_notice_end(control);
+	control_update_state(control);
 	return control->stop.wait_status;
 }
 

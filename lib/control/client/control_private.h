@@ -10,11 +10,11 @@
 #include "target/live/live.h"
 
 /* Where the stopped thread stands with respect to the breakpoint that stopped it. */
-enum passage {
-	PASSAGE_NONE,	 /* there is none, or the thread is past it */
-	PASSAGE_TRAPPED, /* its pc reads as one past the trap */
-	PASSAGE_REWOUND, /* the client has set its pc back to the trap */
-	PASSAGE_OWED	 /* the client has asked for a step, which rides on the next request */
+enum step_over_state {
+	STEP_OVER_NONE,	   /* there is none, or the thread is past it */
+	STEP_OVER_TRAPPED, /* its pc reads as one past the trap */
+	STEP_OVER_REWOUND, /* the client has set its pc back to the trap */
+	STEP_OVER_DEFERRED /* the client has asked for a step, which rides on the next request */
 };
 
 struct control {
@@ -32,8 +32,8 @@ struct control {
 	struct stop stop;
 	bool stop_is_latest;	  /* no continue and no wait's report of the end has followed it */
 	uint64_t breakpoint_addr; /* of the stop, or 0 */
-	enum passage passage;
-	unsigned failures_told[FAILURE_KINDS];
+	enum step_over_state step_over;
+	unsigned failures_reported[FAILURE_KINDS];
 };
 
 /* Takes the lock, and makes a request of a target that has not ended. An owed step comes first. */
@@ -52,7 +52,7 @@ static inline const struct process *control_process(const struct control *contro
 /* For all the rest, the caller holds the lock. */
 
 /* Brings the state up to date with the end of the target or the controller, and returns it. */
-int control_notice_end(struct control *control);
+int control_update_state(struct control *control);
 
 int control_need_alive(struct control *control);
 int control_need_stop(struct control *control);
@@ -61,7 +61,7 @@ int control_need_stop(struct control *control);
 int control_request(struct control *control, struct request request);
 
 /* Takes the step that the client has asked for, before it can see that it was put off. */
-int control_pay_step(struct control *control);
+int control_flush_step_locked(struct control *control);
 
 /* Fails if there has been a failure of this kind since the last call. */
 int control_take_failure(struct control *control, enum failure_kind kind);

@@ -5,7 +5,7 @@
 
 #include "control/client/control_private.h"
 
-static const char *const sentences[FAILURE_KINDS] = {
+static const char *const messages[FAILURE_KINDS] = {
 	[FAILURE_TRAP_LEFT] = "a trap could not be taken out of the target or its child, and will "
 			      "kill it when it gets there",
 	[FAILURE_SEMAPHORE_LEFT] = "a semaphore could not be lowered in the target or its child",
@@ -15,10 +15,10 @@ static const char *const sentences[FAILURE_KINDS] = {
 		"is removed, so hits may be missing",
 	[FAILURE_UPROBE_LOST] = "an announced uprobe is not in the target's code, as when that is "
 				"reloaded, so hits may be missing",
-	[FAILURE_NOT_MIRRORED] =
+	[FAILURE_NOT_DUPLICATED] =
 		"the target has copied or remapped code with a breakpoint, and hits "
 		"in the copy are missing",
-	[FAILURE_MIRRORED_LATE] =
+	[FAILURE_DUPLICATED_LATE] =
 		"the target has mapped code with a breakpoint a second time, which "
 		"was noticed late, so hits may be missing",
 	[FAILURE_HANDLER_LOST] = "a breakpoint has reset the target's action for SIGTRAP, and the "
@@ -28,10 +28,10 @@ static const char *const sentences[FAILURE_KINDS] = {
 int control_take_failure(struct control *control, enum failure_kind kind)
 {
 	const struct failure *record = &control->channel.mailbox->failures[kind];
-	unsigned count = atomic_load(&record->count) - control->failures_told[kind];
+	unsigned count = atomic_load(&record->count) - control->failures_reported[kind];
 	if (count == 0)
 		return 0;
-	control->failures_told[kind] += count;
+	control->failures_reported[kind] += count;
 
 	char where[64] = "";
 	uint64_t addr = atomic_load(&record->addr);
@@ -39,13 +39,13 @@ int control_take_failure(struct control *control, enum failure_kind kind)
 		snprintf(where, sizeof(where), " (at %#" PRIx64 ", and %u more)", addr, count - 1);
 	else if (addr != 0)
 		snprintf(where, sizeof(where), " (at %#" PRIx64 ")", addr);
-	return fail(kind == FAILURE_HANDLER_LOST ? EPERM : EIO, "%s%s", sentences[kind], where);
+	return fail(kind == FAILURE_HANDLER_LOST ? EPERM : EIO, "%s%s", messages[kind], where);
 }
 
 int control_check_breakpoints(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
-	int state = control_notice_end(control);
+	int state = control_update_state(control);
 	if (state != PS_UNDEAD && state != PS_LOST)
 		control_request(control, (struct request){ .kind = REQUEST_CHECK_BREAKPOINTS });
 

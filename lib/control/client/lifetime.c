@@ -11,8 +11,8 @@
 #include "control/client/refusal.h"
 #include "control/client/yama.h"
 
-#define STOP_PATIENCE_NS 1000000000
-#define YAMA_ATTEMPTS	 100
+#define STOP_TIMEOUT_NS 1000000000
+#define YAMA_ATTEMPTS	100
 
 /* The controller lets the target go as its channel closes. */
 static void control_destroy(struct control *control)
@@ -60,7 +60,7 @@ static int ask_to_trace(struct control *control, enum request_kind kind, pid_t p
 }
 
 /* Gives the sentence for what ask_to_trace() has given. */
-static int explain_hold(struct control *control, int error, pid_t pid)
+static int explain_trace_error(struct control *control, int error, pid_t pid)
 {
 	if (error == -EPERM || error == -EACCES || (error < 0 && refusal_is_by_filter())) {
 		/* Threads that we did get must not be taken for another tracer's. */
@@ -87,7 +87,7 @@ static int attach_to(struct control *control, struct space *space)
 			break;
 		error = ask_to_trace(control, REQUEST_ATTACH, pid);
 	}
-	return explain_hold(control, error, pid);
+	return explain_trace_error(control, error, pid);
 }
 
 /* Gives the state of the first stop, or of an end before it. No signal may cut this wait short. */
@@ -121,7 +121,7 @@ static int follow_loader(struct control *control, struct space *space)
 	live_target_set_tracer(space_target(space), &control->tracer);
 	struct request request = { .kind = REQUEST_WATCH,
 				   .addr = control->watcher.hook_addr,
-				   .site.byte = control->watcher.hook_byte };
+				   .site.byte = control->watcher.hook_code };
 	return channel_call(&control->channel, &request) == -ENOMEM ? fail_memory() : 0;
 }
 
@@ -167,8 +167,8 @@ static int run_to_exec(struct control *control, struct launch *launch,
 {
 	int error = launch_init(launch, command, control->channel.controller);
 	if (error == 0)
-		error = explain_hold(control, ask_to_trace(control, REQUEST_LAUNCH, launch->pid),
-				     launch->pid);
+		error = explain_trace_error(
+			control, ask_to_trace(control, REQUEST_LAUNCH, launch->pid), launch->pid);
 	if (error < 0)
 		return error;
 
@@ -225,7 +225,7 @@ static bool is_running(const struct process *process)
 /* A detached thread wakes before it stops again, and only its parent is told when it has. */
 static void await_job_stop(const struct process *process)
 {
-	uint64_t deadline = clock_now() + STOP_PATIENCE_NS;
+	uint64_t deadline = clock_now() + STOP_TIMEOUT_NS;
 	while (is_running(process) && clock_now() < deadline)
 		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
 }
@@ -252,10 +252,10 @@ static int release(struct control *control, int reason)
 {
 	SCOPED_LOCK(&control->lock);
 	if (reason != PRELEASE_KILL)
-		control_pay_step(control);
+		control_flush_step_locked(control);
 	struct request request = { .kind = REQUEST_RELEASE, .value = (uint32_t)reason };
 	int result = channel_call(&control->channel, &request);
-	control_notice_end(control);
+	control_update_state(control);
 
 	/* The controller's exit wakes them. */
 	while (control->waiters > 0)

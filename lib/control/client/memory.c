@@ -93,7 +93,7 @@ ssize_t control_write(struct control *control, uint64_t addr, const void *buffer
 	SCOPED_LOCK(&control->lock);
 	int error = control_need_alive(control);
 	if (error == 0)
-		error = control_pay_step(control);
+		error = control_flush_step_locked(control);
 	if (error < 0)
 		return error;
 

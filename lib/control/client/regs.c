@@ -21,22 +21,22 @@ static int renew_stop_regs(struct control *control)
 	return error;
 }
 
-int control_pay_step(struct control *control)
+int control_flush_step_locked(struct control *control)
 {
-	if (control->passage != PASSAGE_OWED || control->state != PS_STOP)
+	if (control->step_over != STEP_OVER_DEFERRED || control->state != PS_STOP)
 		return 0;
 	int error =
 		control_request(control, (struct request){ .kind = REQUEST_STEP, .step = true });
 	if (error < 0)
 		return error;
-	control->passage = PASSAGE_NONE;
+	control->step_over = STEP_OVER_NONE;
 	return renew_stop_regs(control);
 }
 
 int control_flush_step(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
-	return control_pay_step(control);
+	return control_flush_step_locked(control);
 }
 
 int control_step(struct control *control)
@@ -45,9 +45,9 @@ int control_step(struct control *control)
 	int error = control_need_stop(control);
 	if (error < 0)
 		return error;
-	if (control->passage != PASSAGE_TRAPPED && control->passage != PASSAGE_REWOUND)
+	if (control->step_over != STEP_OVER_TRAPPED && control->step_over != STEP_OVER_REWOUND)
 		return fail(EINVAL, "the stopped thread is not at a breakpoint");
-	control->passage = PASSAGE_OWED;
+	control->step_over = STEP_OVER_DEFERRED;
 	return 0;
 }
 
@@ -55,7 +55,7 @@ static int get_regs(struct control *control, pid_t tid, struct regs *regs)
 {
 	int error = control_need_stop(control);
 	if (error == 0)
-		error = control_pay_step(control);
+		error = control_flush_step_locked(control);
 	if (error < 0)
 		return error;
 
@@ -83,10 +83,10 @@ static int put_regs(struct control *control, pid_t tid, const struct regs *regs,
 		return error;
 
 	uint64_t pc = regs_get(regs, REG_PC);
-	if (control->passage != PASSAGE_NONE && pc != control->breakpoint_addr)
-		control->passage = PASSAGE_NONE;
-	else if (control->passage != PASSAGE_NONE && pc_chosen)
-		control->passage = PASSAGE_REWOUND;
+	if (control->step_over != STEP_OVER_NONE && pc != control->breakpoint_addr)
+		control->step_over = STEP_OVER_NONE;
+	else if (control->step_over != STEP_OVER_NONE && pc_chosen)
+		control->step_over = STEP_OVER_REWOUND;
 	return renew_stop_regs(control);
 }
 
@@ -121,7 +121,7 @@ int control_set_regs(struct control *control, pid_t tid, const struct proc_regs 
 
 static uint64_t visible_reg(const struct control *control, proc_reg_t which)
 {
-	bool past_trap = which == REG_PC && control->passage == PASSAGE_TRAPPED;
+	bool past_trap = which == REG_PC && control->step_over == STEP_OVER_TRAPPED;
 	return regs_get(&control->stop.regs, which) + (past_trap ? TRAP_ADVANCE : 0);
 }
 

@@ -5,7 +5,7 @@
 
 #include "arch/trap.h"
 
-int site_file_byte(const struct layout *layout, uint64_t addr)
+int site_file_code(const struct layout *layout, uint64_t addr)
 {
 	const struct module *module = layout_module_at(layout, addr);
 	const struct image *image =
@@ -34,8 +34,8 @@ void site_check(const struct layout *layout, uint64_t addr, unsigned char found,
 	    (found != TRAP_BYTE && !has_uprobe_calls(layout)))
 		return;
 
-	int byte = site_file_byte(layout, addr);
-	site->untouchable = byte >= 0 ? byte != found : found == TRAP_BYTE;
-	site->byte_known = byte >= 0;
+	int byte = site_file_code(layout, addr);
+	site->register_only = byte >= 0 ? byte != found : found == TRAP_BYTE;
+	site->original_known = byte >= 0;
 	site->byte = (unsigned char)byte;
 }

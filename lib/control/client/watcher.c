@@ -33,7 +33,7 @@ static bool has_loader(struct space *space)
 	       (loader != layout_program(view.layout) || loader->info.soname != NULL);
 }
 
-static void meet_program(struct watcher *watcher)
+static void start_program(struct watcher *watcher)
 {
 	uint64_t hook_addr;
 	if (loader_hook(watcher->space, &hook_addr) < 0) {
@@ -41,7 +41,7 @@ static void meet_program(struct watcher *watcher)
 		hook_addr = 0;
 	}
 	SCOPED_VIEW(view, watcher->space);
-	watcher->hook_byte = (unsigned char)site_file_byte(view.layout, hook_addr);
+	watcher->hook_code = (unsigned char)site_file_code(view.layout, hook_addr);
 	watcher->hook_addr = hook_addr;
 	watcher->before_base = false;
 	watcher->state = read_state(watcher);
@@ -63,9 +63,9 @@ static struct notice_reply on_exec(struct watcher *watcher)
 {
 	watcher->hook_addr = 0;
 	if (refresh(watcher))
-		meet_program(watcher);
+		start_program(watcher);
 	return (struct notice_reply){ .hook_addr = watcher->hook_addr,
-				      .hook_byte = watcher->hook_byte };
+				      .hook_code = watcher->hook_code };
 }
 
 static struct notice_reply on_hook(struct watcher *watcher, bool missed_some)
@@ -112,7 +112,7 @@ static struct notice_reply on_call(struct watcher *watcher, const struct notice 
 	bool unmapped = (notice->reasons & NOTICE_UNMAPPED) != 0 &&
 			overlaps_object(watcher->space, notice->range);
 	bool wanted = unmapped || may_be_remap(watcher->space, notice) ||
-		      (notice->reasons & NOTICE_LOOK) != 0;
+		      (notice->reasons & NOTICE_RESCAN) != 0;
 	bool loading = unmapped || (notice->reasons & NOTICE_LOADING) != 0;
 	if (!loading || (watcher->starting_up && read_state(watcher) == RD_NOSTATE))
 		return (struct notice_reply){ .has_remaps = wanted && refresh(watcher) };
@@ -183,7 +183,7 @@ int watcher_start(struct watcher *watcher, struct space *space, const struct cha
 	watcher->socket = channel->sockets.loader;
 	watcher->remaps = &channel->mailbox->watcher_remaps;
 	watcher->generation = fork_generation();
-	meet_program(watcher);
+	start_program(watcher);
 	int error = thread_start(&watcher->thread, 0, watch, watcher);
 	watcher->started = error == 0;
 	return error;

@@ -16,7 +16,7 @@ struct watcher {
 	struct space *space;
 	int socket;
 	struct remaps *remaps;	 /* in the mailbox */
-	unsigned char hook_byte; /* as the file has it */
+	unsigned char hook_code; /* as the file has it */
 	pthread_t thread;
 	unsigned generation; /* the host's fork_generation() */
 	bool started;

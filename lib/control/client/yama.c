@@ -19,7 +19,7 @@
 #include "target/live/permission.h"
 #include "target/live/status.h"
 
-#define PATIENCE_NS	 UINT64_C(5000000000)
+#define TIMEOUT_NS	 UINT64_C(5000000000)
 #define SEIZE_ATTEMPTS	 20
 #define VDSO_SEARCH_SIZE (16 * KIB)
 
@@ -78,7 +78,7 @@ static bool stop_thread(struct admission *admission, siginfo_t *stop)
 {
 	ptrace(PTRACE_INTERRUPT, admission->tid, NULL, NULL);
 	while (await_stop(admission, stop)) {
-		if (is_event_stop(stop) && regs_may_detour(admission->tid))
+		if (is_event_stop(stop) && regs_may_redirect(admission->tid))
 			return true;
 		resume(admission, PTRACE_CONT, stop);
 		if (clock_now() > admission->deadline)
@@ -198,7 +198,7 @@ static void *admit(void *arg)
 	    regs_fetch(admission->tid, &regs) < 0)
 		return NULL;
 
-	admission->deadline = clock_now() + PATIENCE_NS;
+	admission->deadline = clock_now() + TIMEOUT_NS;
 	admission->obstacle = name_controller(admission, &regs, &stop);
 	if (syscall_was_interrupted(&regs) && syscall_wait_kind(&regs) == WAIT_ENDLESS)
 		syscall_restart(&regs);
@@ -226,7 +226,7 @@ int yama_admit(struct space *space, pid_t controller)
 {
 	struct admission admission = { .space = space,
 				       .controller = controller,
-				       .deadline = clock_now() + PATIENCE_NS };
+				       .deadline = clock_now() + TIMEOUT_NS };
 	AUTO_CLOSE int folder =
 		process_open_live(live_target_process(space_target(space)), &admission.tid);
 	admission.folder = folder;

@@ -127,9 +127,9 @@ static void forget_vanished(struct controller *c)
 }
 
 /* Waits until no task runs. Gives up, with false, once `give_up` is readable. */
-static bool await_quiet(struct controller *c, int give_up)
+static bool await_all_stopped(struct controller *c, int give_up)
 {
-	for (events_drain(c); !tasks_summon(c); events_drain(c)) {
+	for (events_drain(c); !tasks_interrupt_all(c); events_drain(c)) {
 		struct pollfd fds[] = { { c->signal_fd, POLLIN, 0 }, { give_up, POLLIN, 0 } };
 		if (SYS(poll, fds, ARRAY_LEN(fds), TICK_MS) == 0)
 			forget_vanished(c);
@@ -156,7 +156,7 @@ static int take_process(struct controller *c)
 		int unsettled = take_threads(c);
 		if (unsettled < 0)
 			return unsettled;
-		if (!await_quiet(c, c->from.host_pidfd))
+		if (!await_all_stopped(c, c->from.host_pidfd))
 			return -ECANCELED;
 		if (unsettled == 0)
 			return 0;
@@ -178,10 +178,10 @@ int controller_attach(struct controller *c, pid_t pid)
 	}
 	c->attaching = false;
 
-	if (task->news == NEWS_EXEC)
-		task->news = NEWS_NONE; /* the client never knew the old program */
+	if (task->pending_event == EVENT_EXEC)
+		task->pending_event = EVENT_NONE; /* the client never knew the old program */
 	c->memory_fd = tracee_open(task->tid).fd;
-	sigtrap_meet_program(c, task->tid);
+	sigtrap_on_new_program(c, task->tid);
 	controller_report_request(c);
 	return 0;
 }
@@ -201,7 +201,7 @@ int controller_launch(struct controller *c, pid_t pid)
 /* A parked task is woken only if no other will do, and a parent in vfork() cannot be. */
 void controller_hold_a_task(struct controller *c, int give_up)
 {
-	if (!await_quiet(c, give_up) || tracee_of(c).held)
+	if (!await_all_stopped(c, give_up) || tracee_of(c).held)
 		return;
 	struct task *chosen = NULL;
 	FOR_EACH_TASK(task, c)
@@ -209,8 +209,8 @@ void controller_hold_a_task(struct controller *c, int give_up)
 		    (chosen == NULL || chosen->wait.leave_asleep))
 			chosen = task;
 	if (chosen != NULL)
-		task_summon(chosen);
-	await_quiet(c, give_up);
+		task_interrupt(chosen);
+	await_all_stopped(c, give_up);
 }
 
 static bool try_clean_up(struct controller *c)
@@ -235,17 +235,17 @@ void controller_clean_up(struct controller *c)
 static void flush_calls(struct controller *c)
 {
 	FOR_EACH_TASK(task, c) {
-		if (!task->in_call || syscall_reshapes_process(&task->regs))
+		if (!task->in_call || syscall_changes_tasks(&task->regs))
 			continue;
 		if (task->state == TASK_HELD) {
-			task_summon(task);
+			task_interrupt(task);
 			task_run(task, PTRACE_SYSCALL);
 		} else if (task->state == TASK_PARKED &&
 			   (task->disturbed || wait_would_be_late(task))) {
-			task_summon(task);
+			task_interrupt(task);
 		}
 	}
-	await_quiet(c, -1);
+	await_all_stopped(c, -1);
 }
 
 /* A parked task needs no stop: it has no trap queued, and our exit sets it free. */
@@ -261,9 +261,9 @@ int controller_release(struct controller *c, unsigned reason)
 
 	/* With the traps out first, a thread that is slow to stop can do no harm. */
 	breakpoints_take_out(c);
-	await_quiet(c, -1);
+	await_all_stopped(c, -1);
 	controller_clean_up(c);
-	sigtrap_mend(c);
+	sigtrap_restore_action(c);
 	flush_calls(c);
 
 	bool stays_stopped = false;

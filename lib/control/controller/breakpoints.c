@@ -69,7 +69,7 @@ uint64_t breakpoint_for_client(const struct controller *c, uint64_t addr)
 	unsigned owners = breakpoint_owners(c, addr);
 	if ((owners & OWNER_CLIENT) != 0)
 		return addr;
-	if ((owners & OWNER_MIRROR) == 0)
+	if ((owners & OWNER_DUPLICATE) == 0)
 		return 0;
 	const struct breakpoint *origin = breakpoint_find(c, breakpoint_find(c, addr)->origin);
 	return breakpoint_is_wanted(origin) ? origin->addr : 0;
@@ -98,8 +98,8 @@ static int load_registers(const struct controller *c, struct task *task)
 
 static void note_trap(struct controller *c, struct breakpoint *breakpoint)
 {
-	breakpoint->planted = true;
-	c->breakpoints.any_planted = true;
+	breakpoint->had_trap = true;
+	c->breakpoints.any_had_trap = true;
 }
 
 /* Call this after a change that may have left a breakpoint without a trap. */
@@ -109,9 +109,9 @@ static void unpublish_if_gone(struct controller *c, const struct breakpoint *bre
 		trap_table_remove(&c->from.mailbox->traps, breakpoint->addr);
 }
 
-static int plant(struct controller *c, struct breakpoint *breakpoint)
+static int insert_trap(struct controller *c, struct breakpoint *breakpoint)
 {
-	if (breakpoint->untouchable)
+	if (breakpoint->register_only)
 		return -EBUSY;
 	if (!trap_table_set(&c->from.mailbox->traps, breakpoint->addr, breakpoint->code.first))
 		return -ENOMEM;
@@ -134,7 +134,7 @@ static bool leave_register(struct controller *c, struct breakpoint *breakpoint)
 	free_register(c, breakpoint);
 	if (!breakpoint->guarded &&
 	    tracee_peek(tracee_of(c), breakpoint->addr) == breakpoint->code.first &&
-	    plant(c, breakpoint) == 0)
+	    insert_trap(c, breakpoint) == 0)
 		return true;
 	breakpoint->owners = 0;
 	unpublish_if_gone(c, breakpoint);
@@ -173,7 +173,7 @@ static void interrupt_for_register(struct controller *c, const struct breakpoint
 	FOR_EACH_TASK(task, c)
 		if (task->state == TASK_RUNNING && !task->guest &&
 		    !debug_regs_break_at(&task->debug_regs, breakpoint->addr))
-			task_summon(task);
+			task_interrupt(task);
 }
 
 /* `byte` is what tracee_peek() has given for its address. Memory that has gone needs no mending. */
@@ -192,11 +192,11 @@ static bool is_intact(const struct controller *c, const struct breakpoint *break
 		return false;
 	if (breakpoint->in_register)
 		return byte == breakpoint->code.first || byte == TRAP_BYTE ||
-		       breakpoint->untouchable;
+		       breakpoint->register_only;
 	if (c->breakpoints.traps_out)
 		return byte == breakpoint->code.first;
 	return byte == TRAP_BYTE &&
-	       (breakpoint->owners != OWNER_MIRROR || copy_is_intact(c, breakpoint));
+	       (breakpoint->owners != OWNER_DUPLICATE || copy_is_intact(c, breakpoint));
 }
 
 /* Whether its trap is gone from code that is otherwise as it was. */
@@ -229,7 +229,7 @@ static void hide_other_traps(const struct controller *c, uint64_t addr, unsigned
 	for (size_t i = 0; i < size; i++) {
 		const struct breakpoint *other =
 			bytes[i] == TRAP_BYTE ? breakpoint_find(c, addr + i) : NULL;
-		if (other != NULL && other->planted)
+		if (other != NULL && other->had_trap)
 			bytes[i] = other->code.first;
 	}
 }
@@ -249,10 +249,10 @@ static int examine(struct controller *c, uint64_t addr, struct site site,
 
 	if (!site.checked && may_be_uprobe((const unsigned char *)&code + CODE_BEFORE))
 		return -EADDRINUSE;
-	bool stranded = code.first == TRAP_BYTE && slot->planted && copy_is_intact(c, slot);
-	if (site.byte_known)
+	bool trap_left_over = code.first == TRAP_BYTE && slot->had_trap && copy_is_intact(c, slot);
+	if (site.original_known)
 		code.first = site.byte;
-	else if (stranded)
+	else if (trap_left_over)
 		code.first = slot->code.first;
 
 	hide_other_traps(c, addr - CODE_BEFORE, code.before, CODE_BEFORE);
@@ -261,8 +261,8 @@ static int examine(struct controller *c, uint64_t addr, struct site site,
 	slot->code = code;
 	slot->origin = 0;
 	slot->copied = false;
-	slot->untouchable = site.untouchable;
-	if (site.untouchable)
+	slot->register_only = site.register_only;
+	if (site.register_only)
 		note_trap(c, slot);
 	return 0;
 }
@@ -279,12 +279,12 @@ int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner ow
 
 	/* A trap that is already there, and is no uprobe's, has to serve. */
 	bool has_trap = tracee_peek(tracee_of(c), addr) == TRAP_BYTE;
-	bool needs_register = slot->untouchable || (slot->guarded && !has_trap);
+	bool needs_register = slot->register_only || (slot->guarded && !has_trap);
 	bool wants_register = needs_register || (site.expects_uprobe && !has_trap);
 	if (slot->owners == 0 && wants_register && owner != OWNER_MAPPER)
 		make_room_in_registers(c);
 	if (slot->owners == 0 && !(wants_register && take_register(c, slot)))
-		error = needs_register ? -EBUSY : plant(c, slot);
+		error = needs_register ? -EBUSY : insert_trap(c, slot);
 	if (error < 0)
 		return error;
 	slot->owners |= (uint8_t)owner;
@@ -362,10 +362,10 @@ int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner
 void breakpoint_note_removed_copy(struct controller *c, uint64_t addr)
 {
 	struct breakpoint *slot = find_or_add(c, addr);
-	if (slot == NULL || slot->in_register || (slot->planted && !slot->copied))
+	if (slot == NULL || slot->in_register || (slot->had_trap && !slot->copied))
 		return;
 	*slot = (struct breakpoint){
-		.addr = addr, .code.first = TRAP_BYTE, .planted = true, .copied = true
+		.addr = addr, .code.first = TRAP_BYTE, .had_trap = true, .copied = true
 	};
 	unpublish_if_gone(c, slot);
 }
@@ -444,7 +444,7 @@ void breakpoints_put_back(struct controller *c)
 /* Removing a uprobe takes any trap at its address along, so a register is the better place. */
 static void repair(struct controller *c, struct breakpoint *breakpoint, bool in_time)
 {
-	int error = !in_time && take_register(c, breakpoint) ? 0 : plant(c, breakpoint);
+	int error = !in_time && take_register(c, breakpoint) ? 0 : insert_trap(c, breakpoint);
 	unpublish_if_gone(c, breakpoint);
 	interrupt_for_register(c, breakpoint);
 	if ((!in_time || error < 0) && breakpoint_for_client(c, breakpoint->addr) != 0)
@@ -501,7 +501,7 @@ void breakpoints_clean_child(struct controller *c, struct tracee child)
 	/* A trap may have gone since the fork; any other that both have is a stranger's. */
 	struct tracee parent = tracee_of(c);
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
-		if (!slot->planted || (slot->copied && !copy_is_intact(c, slot)))
+		if (!slot->had_trap || (slot->copied && !copy_is_intact(c, slot)))
 			continue;
 		if (!breakpoint_has_trap(slot) && !slot->guarded &&
 		    tracee_peek(parent, slot->addr) == TRAP_BYTE)

@@ -24,9 +24,9 @@ struct tracee {
 
 enum breakpoint_owner {
 	OWNER_CLIENT = 1,
-	OWNER_LOADER = 2, /* it is on the loader's hook */
-	OWNER_MAPPER = 4, /* it is on the C library's mmap() or mprotect() */
-	OWNER_MIRROR = 8  /* it is in a second mapping or a copy of the code at `origin` */
+	OWNER_LOADER = 2,   /* it is on the loader's hook */
+	OWNER_MAPPER = 4,   /* it is on the C library's mmap() or mprotect() */
+	OWNER_DUPLICATE = 8 /* it is in a second mapping or a copy of the code at `origin` */
 };
 
 /* The code around a breakpoint, by which a copy of its trap is known. */
@@ -53,21 +53,21 @@ struct breakpoint {
 	struct code_sample code; /* without traps */
 	uint8_t owners;
 	bool in_register;
-	bool untouchable; /* its code must not be written: it has a uprobe, or is shared */
-	bool planted;	  /* a trap has been here, be it a uprobe's, and may have been copied */
-	bool guarded;	  /* the client has a uprobe here */
-	uint8_t uprobe;	  /* enum uprobe_state */
+	bool register_only; /* its code must not be written: it has a uprobe, or is shared */
+	bool had_trap;	    /* a trap has been here, be it a uprobe's, and may have been copied */
+	bool guarded;	    /* the client has a uprobe here */
+	uint8_t uprobe;	    /* enum uprobe_state */
 	bool is_probe; /* the client's breakpoint here is on neither the hook nor the entry point */
-	bool unmirrored; /* a mirror could not be set here, and the client has been told */
-	bool copied;	 /* the program itself has put the trap here */
-	bool vanished;	 /* the trap went without us, and may have been moved */
+	bool duplicate_failed; /* a mirror could not be set here, and the client has been told */
+	bool copied;	       /* the program itself has put the trap here */
+	bool vanished;	       /* the trap went without us, and may have been moved */
 };
 
 struct breakpoints {
 	struct breakpoint *slots; /* a hash table, at most half full */
 	size_t capacity;
 	size_t used;
-	bool any_planted;
+	bool any_had_trap;
 	bool traps_out; /* the traps are on record only */
 	uint64_t in_registers[DEBUG_REG_COUNT];
 	bool registers_fail;
@@ -106,10 +106,10 @@ int tracee_poke(struct tracee tracee, uint64_t addr, unsigned char byte);
 int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code);
 
 /* The same for the target, as it would be without our traps. */
-long read_around_traps(const struct controller *c, uint64_t addr, unsigned char *bytes,
+long read_hiding_traps(const struct controller *c, uint64_t addr, unsigned char *bytes,
 		       size_t size);
-long write_around_traps(struct controller *c, uint64_t addr, const unsigned char *bytes,
-			size_t size);
+long write_keeping_traps(struct controller *c, uint64_t addr, const unsigned char *bytes,
+			 size_t size);
 
 /* controller_breakpoints.c */
 void breakpoints_forget(struct controller *c);
@@ -135,8 +135,9 @@ void breakpoints_clean_child(struct controller *c, struct tracee child);
 
 /* controller_remaps.c */
 void remaps_update(struct controller *c, const struct remaps *remaps, bool in_time);
-void remaps_mirror(struct controller *c, uint64_t origin);
-void remaps_renew(struct controller *c, uint64_t origin); /* after any other change to it */
+void remaps_add_duplicates(struct controller *c, uint64_t origin);
+void remaps_renew_duplicates(struct controller *c,
+			     uint64_t origin); /* after any other change to it */
 
 /* controller_copies.c */
 bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr); /* if it is one of ours */

@@ -3,12 +3,12 @@
 #include "control/controller/controller.h"
 
 /* A call that is held at its entry has yet to begin, so a client that now asks must hear of it. */
-void call_reveal(struct task *task)
+void call_report_held_entry(struct task *task)
 {
 	if (task->state != TASK_HELD || !task->in_call || !task->glanced)
 		return;
 	task->glanced = false;
-	task->news = NEWS_SYSENTRY;
+	task->pending_event = EVENT_SYSENTRY;
 }
 
 static void on_entry(struct controller *c, struct task *task)
@@ -28,7 +28,7 @@ static void on_entry(struct controller *c, struct task *task)
 
 	syscall_describe(&task->regs, &task->call);
 	task->call_id = syscall_identify(&task->regs);
-	task->news = NEWS_SYSENTRY;
+	task->pending_event = EVENT_SYSENTRY;
 	loader_on_entry(c, task);
 }
 
@@ -43,8 +43,8 @@ static void on_exec_done(struct controller *c, struct task *task)
 	task->call.result = 0;
 	task->call.new_image = true;
 	task->execed = false;
-	task->news = NEWS_EXEC;
-	sigtrap_meet_program(c, task->tid);
+	task->pending_event = EVENT_EXEC;
+	sigtrap_on_new_program(c, task->tid);
 	notices_raise(c, task, (struct notice){ .reasons = NOTICE_EXEC });
 	c->notices.last_exec = task->awaits;
 }
@@ -64,7 +64,7 @@ static void on_exit_from_call(struct controller *c, struct task *task, int64_t r
 		return;
 	}
 	task->call.result = result;
-	task->news = task->glanced ? NEWS_NONE : NEWS_SYSEXIT;
+	task->pending_event = task->glanced ? EVENT_NONE : EVENT_SYSEXIT;
 	loader_on_exit(c, task, result);
 }
 

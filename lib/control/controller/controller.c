@@ -9,30 +9,30 @@
 /* How often to look for traps that have been overwritten. */
 #define REPAIR_MS 500
 
-_Noreturn static void leave(void)
+_Noreturn static void exit_controller(void)
 {
 	for (;;)
 		SYS(exit_group, 0);
 }
 
 /* Returns a thread whose registers are known, or NULL. */
-static struct task *still_thread(struct controller *c, pid_t tid)
+static struct task *stopped_thread(struct controller *c, pid_t tid)
 {
 	struct task *task = task_find(c, tid);
 	bool still = task != NULL && (task->state == TASK_HELD || task->state == TASK_PARKED);
 	return still && !task->guest ? task : NULL;
 }
 
-static void owe_step(struct controller *c)
+static void request_step_over(struct controller *c)
 {
-	struct task *task = still_thread(c, c->stopped_tid);
+	struct task *task = stopped_thread(c, c->stopped_tid);
 	if (task != NULL)
 		task->on_trap = true;
 }
 
 static int step(struct controller *c)
 {
-	struct task *task = still_thread(c, c->stopped_tid);
+	struct task *task = stopped_thread(c, c->stopped_tid);
 	if (task == NULL)
 		return -ESRCH;
 	if (!step_by_emulation(c, task))
@@ -49,7 +49,7 @@ static int want_stop(struct controller *c)
 	FOR_EACH_TASK(task, c)
 		if (task->state == TASK_PARKED && task->vfork_child == 0 &&
 		    !task->wait.leave_asleep)
-			task_summon(task);
+			task_interrupt(task);
 	return 0;
 }
 
@@ -61,10 +61,10 @@ static int confirm_stop(struct controller *c)
 {
 	unsigned long message;
 	bool answers = PTRACE(GETEVENTMSG, c->stopped_tid, 0, &message) == 0;
-	const struct task *task = still_thread(c, c->stopped_tid);
+	const struct task *task = stopped_thread(c, c->stopped_tid);
 	bool killed = task != NULL && task->state == TASK_HELD && !answers;
 	events_drain(c);
-	if (killed || still_thread(c, c->stopped_tid) == NULL)
+	if (killed || stopped_thread(c, c->stopped_tid) == NULL)
 		events_await_end(c);
 	return 0;
 }
@@ -73,9 +73,9 @@ static int confirm_stop(struct controller *c)
 static int set_stops(struct controller *c, unsigned stops)
 {
 	if (c->stops == 0 && stops != 0) {
-		tasks_summon(c);
+		tasks_interrupt_all(c);
 		FOR_EACH_TASK(task, c)
-			call_reveal(task);
+			call_report_held_entry(task);
 	}
 	c->stops = stops;
 	return 0;
@@ -83,7 +83,7 @@ static int set_stops(struct controller *c, unsigned stops)
 
 static int get_regs(struct controller *c, pid_t tid)
 {
-	const struct task *task = still_thread(c, tid);
+	const struct task *task = stopped_thread(c, tid);
 	if (task == NULL)
 		return -ESRCH;
 	c->from.mailbox->regs = task_regs_for_client(c, task);
@@ -92,7 +92,7 @@ static int get_regs(struct controller *c, pid_t tid)
 
 static int set_regs(struct controller *c, pid_t tid, bool pc_chosen)
 {
-	struct task *task = still_thread(c, tid);
+	struct task *task = stopped_thread(c, tid);
 	if (task == NULL)
 		return -ESRCH;
 	if (task->state != TASK_HELD)
@@ -111,8 +111,8 @@ static int set_regs(struct controller *c, pid_t tid, bool pc_chosen)
 	if (pc_chosen || moved) {
 		task->on_trap = false;
 		task->step = STEP_DONE;
-		if (task->news == NEWS_BREAKPOINT)
-			task->news = NEWS_NONE;
+		if (task->pending_event == EVENT_BREAKPOINT)
+			task->pending_event = EVENT_NONE;
 	}
 	task->regs_changed = false;
 	return regs_fetch(tid, &task->regs);
@@ -122,29 +122,29 @@ static int watch(struct controller *c, const struct request *request)
 {
 	c->notices.wanted = true;
 	c->loader.hook_addr = request->addr;
-	c->loader.hook_byte = request->site.byte;
+	c->loader.hook_code = request->site.byte;
 	return 0;
 }
 
 static int set_breakpoint(struct controller *c, uint64_t addr, struct site site)
 {
-	loader_expect(c, site.expects_uprobe ? CLIENT_HAS_TRAPS : CLIENT_HAS_PROBES);
+	loader_note_client_use(c, site.expects_uprobe ? CLIENT_HAS_TRAPS : CLIENT_HAS_PROBES);
 	int result = breakpoint_set(c, addr, OWNER_CLIENT, site);
 	if (result >= 0)
-		remaps_mirror(c, addr);
+		remaps_add_duplicates(c, addr);
 	return result;
 }
 
 static int guard_uprobe(struct controller *c, uint64_t addr, struct site site)
 {
-	loader_expect(c, CLIENT_HAS_UPROBES);
+	loader_note_client_use(c, CLIENT_HAS_UPROBES);
 	return breakpoint_guard(c, addr, site);
 }
 
-static int then_renew_mirrors(struct controller *c, uint64_t addr, int error)
+static int then_renew_duplicates(struct controller *c, uint64_t addr, int error)
 {
 	if (error == 0)
-		remaps_renew(c, addr);
+		remaps_renew_duplicates(c, addr);
 	return error;
 }
 
@@ -155,14 +155,14 @@ static int change_memory(struct controller *c, const struct request *request)
 	if (request->kind == REQUEST_SET_BREAKPOINT)
 		return set_breakpoint(c, request->addr, request->site);
 	if (request->kind == REQUEST_GUARD_UPROBE)
-		return then_renew_mirrors(c, request->addr,
-					  guard_uprobe(c, request->addr, request->site));
+		return then_renew_duplicates(c, request->addr,
+					     guard_uprobe(c, request->addr, request->site));
 	if (request->kind == REQUEST_RAISE_SEMAPHORE)
 		return semaphore_raise(c, request->addr);
-	return (int)write_around_traps(c, request->addr, c->from.mailbox->bytes, request->value);
+	return (int)write_keeping_traps(c, request->addr, c->from.mailbox->bytes, request->value);
 }
 
-static int carry_out(struct controller *c, const struct request *request)
+static int handle_request(struct controller *c, const struct request *request)
 {
 	switch (request->kind) {
 	case REQUEST_ATTACH:
@@ -195,10 +195,11 @@ static int carry_out(struct controller *c, const struct request *request)
 	case REQUEST_LOWER_SEMAPHORE:
 		return semaphore_lower(c, request->addr);
 	case REQUEST_DELETE_BREAKPOINT:
-		return then_renew_mirrors(c, request->addr,
-					  breakpoint_delete(c, request->addr, OWNER_CLIENT));
+		return then_renew_duplicates(c, request->addr,
+					     breakpoint_delete(c, request->addr, OWNER_CLIENT));
 	case REQUEST_UNGUARD_UPROBE:
-		return then_renew_mirrors(c, request->addr, breakpoint_unguard(c, request->addr));
+		return then_renew_duplicates(c, request->addr,
+					     breakpoint_unguard(c, request->addr));
 	case REQUEST_CHECK_BREAKPOINTS:
 		loader_check(c);
 		return 0;
@@ -216,16 +217,16 @@ static bool serve_request(struct controller *c)
 		return false;
 
 	if (request.step)
-		owe_step(c);
-	int result = carry_out(c, &request);
+		request_step_over(c);
+	int result = handle_request(c, &request);
 	if (result == -EAGAIN && request.kind != REQUEST_ATTACH) {
 		controller_hold_a_task(c, c->from.host_pidfd);
-		result = carry_out(c, &request);
+		result = handle_request(c, &request);
 	}
 	if (request.kind != REQUEST_CONTINUE)
 		send_message(c->from.sockets.requests, &result, sizeof(result));
 	if (request.kind == REQUEST_RELEASE)
-		leave();
+		exit_controller();
 	return true;
 }
 
@@ -281,23 +282,23 @@ static bool serve(struct controller *c)
 	return fds[REQUESTS].revents == 0 || serve_request(c);
 }
 
-void controller_run(const struct inheritance *inheritance)
+void controller_run(const struct controller_setup *setup)
 {
 	/* If the host ignores SIGCHLD, the kernel would not send it. */
 	freestanding_set_handler(SIGCHLD, SIG_DFL);
 	uint64_t child = SIGNAL_BIT(SIGCHLD);
 	struct controller c = {
-		.from = *inheritance,
+		.from = *setup,
 		.signal_fd = (int)SYS(signalfd4, -1, &child, sizeof(child), SFD_NONBLOCK),
 		.memory_fd = -ESRCH,
 	};
 	if (c.signal_fd < 0)
-		leave();
+		exit_controller();
 
 	while (!c.failed && serve(&c)) {
 		controller_advance(&c);
 		notices_send(&c);
 	}
 	controller_release(&c, 0);
-	leave();
+	exit_controller();
 }

@@ -56,13 +56,13 @@ enum task_state {
 };
 
 /* What a held task has to tell the client. */
-enum news {
-	NEWS_NONE,
-	NEWS_BREAKPOINT,
-	NEWS_SIGNAL,
-	NEWS_SYSENTRY,
-	NEWS_SYSEXIT,
-	NEWS_EXEC
+enum event_kind {
+	EVENT_NONE,
+	EVENT_BREAKPOINT,
+	EVENT_SIGNAL,
+	EVENT_SYSENTRY,
+	EVENT_SYSEXIT,
+	EVENT_EXEC
 };
 
 struct place {
@@ -90,7 +90,7 @@ struct wait {
 struct task {
 	pid_t tid;
 	enum task_state state;
-	enum news news;
+	enum event_kind pending_event;
 	int signal;	 /* to deliver when it resumes */
 	uint64_t awaits; /* the number of the loader event that holds it, or 0 */
 	bool guest;
@@ -111,10 +111,10 @@ struct task {
 	enum step_kind step; /* the real step that this takes; STEP_DONE if none is known of */
 	bool stepping;
 	struct regs before_step;
-	uint64_t mirror_pc;   /* if it stands here, the client is shown the mirror's origin */
-	struct place retried; /* it was sent back to a trap here that may be a uprobe's */
-	struct place landed;  /* where its last step ended */
-	struct place excused; /* a signal cut a step short here, so the next hit is no new one */
+	uint64_t duplicate_pc; /* if it stands here, the client is shown the mirror's origin */
+	struct place retried;  /* it was sent back to a trap here that may be a uprobe's */
+	struct place landed;   /* where its last step ended */
+	struct place excused;  /* a signal cut a step short here, so the next hit is no new one */
 
 	/* System calls */
 	struct proc_syscall call;
@@ -147,7 +147,7 @@ enum client_use {
 
 struct loader {
 	uint64_t hook_addr; /* or 0 */
-	unsigned char hook_byte;
+	unsigned char hook_code;
 	bool hook_failed;
 	enum client_use client;
 };
@@ -181,7 +181,7 @@ enum phase {
 };
 
 struct controller {
-	struct inheritance from;
+	struct controller_setup from;
 	int signal_fd;
 	pid_t pid;
 	enum phase phase;
@@ -209,7 +209,7 @@ struct controller {
 	for (struct task * (each) = (c)->tasks; (each) != (c)->tasks + (c)->task_count; (each)++)
 
 /* controller.c: the main loop and the host's requests */
-_Noreturn void controller_run(const struct inheritance *inheritance);
+_Noreturn void controller_run(const struct controller_setup *setup);
 
 /* controller_system.c */
 void *block_create(size_t size);				   /* zeroed, or NULL */
@@ -228,13 +228,13 @@ struct regs task_regs_for_client(const struct controller *c, const struct task *
 void task_move(struct task *task, uint64_t pc);
 void task_fetch_mask(struct task *task);
 void task_store_mask(const struct task *task, uint64_t mask);
-void task_summon(struct task *task);
+void task_interrupt(struct task *task);
 void task_run(struct task *task, int ptrace_request);
 struct task *task_run_until_held(struct controller *c, struct task *task, int ptrace_request);
 void task_resume(struct controller *c, struct task *task);
 void task_detach(struct controller *c, struct task *task);
-bool tasks_are_quiet(const struct controller *c); /* none is running */
-bool tasks_summon(struct controller *c);	  /* returns whether they are quiet already */
+bool tasks_all_stopped(const struct controller *c); /* none is running */
+bool tasks_interrupt_all(struct controller *c);	    /* returns whether they are quiet already */
 
 /* controller_events.c */
 bool events_take(struct controller *c, pid_t tid, int wait_flags); /* one, if there is one */
@@ -243,7 +243,7 @@ void events_await_end(struct controller *c);
 
 /* controller_calls.c */
 void call_on_stop(struct controller *c, struct task *task);
-void call_reveal(struct task *task);
+void call_report_held_entry(struct task *task);
 
 /* controller_waits.c */
 void wait_on_entry(struct task *task);
@@ -255,10 +255,10 @@ bool wait_would_be_late(const struct task *task);
 void wait_on_detach(struct task *task);
 
 /* controller_family.c: forks, execs and exits */
-struct task *family_adopt(struct controller *c, pid_t tid);
-void family_on_birth(struct controller *c, struct task *parent, bool vfork);
+struct task *family_on_new_task(struct controller *c, pid_t tid);
+void family_on_clone(struct controller *c, struct task *parent, bool vfork);
 void family_on_exec(struct controller *c, pid_t tid);
-void family_on_death(struct controller *c, pid_t tid, int status);
+void family_on_exit(struct controller *c, pid_t tid, int status);
 void family_lend_memory(struct controller *c);
 void family_reclaim_memory(struct controller *c);
 
@@ -268,16 +268,16 @@ bool step_in_place(struct controller *c, struct task *task);	 /* the same, or le
 void step_for_real(struct controller *c, struct task *task);
 
 /* controller_sigtrap.c */
-void sigtrap_meet_program(struct controller *c, pid_t tid);
+void sigtrap_on_new_program(struct controller *c, pid_t tid);
 void sigtrap_on_loader(struct controller *c, bool starting_up);
 void sigtrap_on_call(struct controller *c, const struct task *task);
 void sigtrap_on_delivery(struct controller *c, struct task *task);
 bool sigtrap_on_trap(struct controller *c, struct task *task); /* whether it was blocked */
 void sigtrap_send_again(const struct controller *c, const struct task *task, const siginfo_t *info);
 void sigtrap_on_step(const struct controller *c, struct task *task);
-bool sigtrap_needs_quiet(struct controller *c);
-void sigtrap_use_quiet(struct controller *c);
-void sigtrap_mend(struct controller *c); /* only what was reset; no task may be running */
+bool sigtrap_needs_all_stopped(struct controller *c);
+void sigtrap_run_while_stopped(struct controller *c);
+void sigtrap_restore_action(struct controller *c); /* only what was reset; no task may be running */
 
 /* controller_inject.c. Returns whether the call was made and gave 0. */
 bool inject_syscall(struct controller *c, struct task *task, const struct proc_syscall *call);
@@ -296,16 +296,16 @@ int controller_release(struct controller *c, unsigned reason);
 
 /* controller_notices.c */
 void notices_raise(struct controller *c, struct task *task, struct notice notice);
-void notices_look_now(struct controller *c, enum notice_reason reason); /* waits for the reply */
+void notices_rescan_now(struct controller *c, enum notice_reason reason); /* waits for the reply */
 void notices_send(struct controller *c);
 bool notices_take_reply(struct controller *c);
 void notices_check_host(struct controller *c);
 
 /* controller_loader.c */
-void loader_choose_means(struct controller *c);
+void loader_update_hook(struct controller *c);
 bool loader_needs_calls(const struct controller *c);
 bool loader_wants_remaps(const struct controller *c);
-void loader_expect(struct controller *c, enum client_use use);
+void loader_note_client_use(struct controller *c, enum client_use use);
 void loader_on_reply(struct controller *c, unsigned reasons, const struct notice_reply *reply);
 void loader_on_hit(struct controller *c, struct task *task);
 void loader_on_entry(struct controller *c, struct task *task);

@@ -84,25 +84,25 @@ static bool follows_padding(const struct code_sample *found)
 }
 
 /* Functions share their padding and epilogues, so what precedes a trap counts only at a return. */
-struct likeness copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
-			     const struct code_sample *found)
+struct similarity copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
+			       const struct code_sample *found)
 {
 	struct agreement after = compare_after(c, breakpoint, found);
 	struct agreement before = compare_before(c, breakpoint, found);
 	bool at_end = breakpoint->code.first == RETURN_BYTE ||
 		      (after.length > 0 && ends_function(breakpoint));
-	struct likeness likeness = {
+	struct similarity similarity = {
 		.score = after.score + before.score,
 		.whole = before.whole && (after.whole || after.length == CODE_AFTER),
 	};
-	bool in_block = after.length == CODE_AFTER && likeness.score >= ENOUGH_AFTER;
-	likeness.alike = at_end ? before.whole && (before.score >= ENOUGH_BEFORE || in_block)
-				: after.whole || after.score >= ENOUGH_AFTER;
-	likeness.trampoline = !at_end && after.score >= SURE_AFTER && follows_padding(found);
+	bool in_block = after.length == CODE_AFTER && similarity.score >= ENOUGH_AFTER;
+	similarity.alike = at_end ? before.whole && (before.score >= ENOUGH_BEFORE || in_block)
+				  : after.whole || after.score >= ENOUGH_AFTER;
+	similarity.trampoline = !at_end && after.score >= SURE_AFTER && follows_padding(found);
 	bool is_end = at_end && before.whole && before.score >= SURE_BEFORE && !before.past_return;
-	bool is_all = likeness.whole && after.score > 0 && !ends_constant(found);
-	likeness.sure = is_all || is_end;
-	return likeness;
+	bool is_all = similarity.whole && after.score > 0 && !ends_constant(found);
+	similarity.sure = is_all || is_end;
+	return similarity;
 }
 
 /* A program may use the memory of one copy for the next, so nothing after its trap may differ. */
@@ -121,16 +121,17 @@ uint64_t copy_origin(const struct breakpoint *slot)
 	return slot->origin != 0 && (slot->owners & OWNER_CLIENT) == 0 ? slot->origin : slot->addr;
 }
 
-void copy_consider(struct match *best, const struct breakpoint *original, struct likeness likeness)
+void copy_consider(struct match *best, const struct breakpoint *original,
+		   struct similarity similarity)
 {
-	if (!likeness.alike || likeness.score < best->score)
+	if (!similarity.alike || similarity.score < best->score)
 		return;
-	if (best->original == NULL || likeness.score > best->score) {
-		*best = (struct match){ .original = original, .score = likeness.score };
+	if (best->original == NULL || similarity.score > best->score) {
+		*best = (struct match){ .original = original, .score = similarity.score };
 		return;
 	}
 	best->ambiguous |= copy_origin(original) != copy_origin(best->original);
-	best->byte_unknown |= original->code.first != best->original->code.first;
+	best->original_unknown |= original->code.first != best->original->code.first;
 }
 
 const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr,
@@ -139,8 +140,8 @@ const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr
 	const struct breakpoint *here = breakpoint_find(c, addr);
 	if (here == NULL || !is_original(here))
 		return NULL;
-	struct likeness likeness = copy_compare(c, here, found);
-	return likeness.alike || likeness.whole ? here : NULL;
+	struct similarity similarity = copy_compare(c, here, found);
+	return similarity.alike || similarity.whole ? here : NULL;
 }
 
 static struct match match_any(const struct controller *c, const struct code_sample *found,
@@ -171,8 +172,9 @@ int copy_remove_trap(struct controller *c, struct tracee tracee, const struct ma
 		     uint64_t addr, struct match match)
 {
 	uint64_t through = mapping->shared ? copy_writable_addr(tracee.tid, mapping, addr) : addr;
-	int error = match.byte_unknown ? -EINVAL
-				       : tracee_poke(tracee, through, match.original->code.first);
+	int error = match.original_unknown
+			    ? -EINVAL
+			    : tracee_poke(tracee, through, match.original->code.first);
 	if (error < 0 && error != -ESRCH && error != -EAGAIN)
 		report_failure(c, FAILURE_TRAP_LEFT, addr);
 	return error;
@@ -210,16 +212,16 @@ static void note_vanished(struct controller *c, struct tracee tracee)
 			slot->vanished |= tracee_peek(tracee, slot->addr) == -EFAULT;
 }
 
-static bool make_mirror(struct controller *c, uint64_t addr, uint64_t origin, unsigned char byte)
+static bool make_duplicate(struct controller *c, uint64_t addr, uint64_t origin, unsigned char byte)
 {
-	struct site site = { .checked = true, .byte_known = true, .byte = byte };
-	if (breakpoint_set(c, addr, OWNER_MIRROR, site) < 0) {
+	struct site site = { .checked = true, .original_known = true, .byte = byte };
+	if (breakpoint_set(c, addr, OWNER_DUPLICATE, site) < 0) {
 		report_failure(c, FAILURE_TRAP_LEFT, addr);
 		return false;
 	}
-	struct breakpoint *mirror = breakpoint_find(c, addr);
-	mirror->origin = origin;
-	mirror->copied = origin != addr;
+	struct breakpoint *duplicate = breakpoint_find(c, addr);
+	duplicate->origin = origin;
+	duplicate->copied = origin != addr;
 	return true;
 }
 
@@ -229,7 +231,7 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	struct tracee tracee = { c->memory_fd, tid, true };
 	struct code_sample found;
 	struct map_entry mapping;
-	if (!c->breakpoints.any_planted || tracee_sample(tracee, addr, &found) < 0 ||
+	if (!c->breakpoints.any_had_trap || tracee_sample(tracee, addr, &found) < 0 ||
 	    found.first != TRAP_BYTE)
 		return false;
 	struct match match = { .original = copy_in_place(c, addr, &found) };
@@ -247,15 +249,15 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	uint64_t origin = copy_origin(match.original);
 	bool wanted =
 		breakpoint_is_wanted(breakpoint_find(c, origin)) && breakpoint_owners(c, addr) == 0;
-	bool can_mirror = wanted && !match.ambiguous && !match.byte_unknown;
-	if (can_mirror && !mapping.shared)
-		return make_mirror(c, addr, origin, match.original->code.first);
+	bool can_duplicate = wanted && !match.ambiguous && !match.original_unknown;
+	if (can_duplicate && !mapping.shared)
+		return make_duplicate(c, addr, origin, match.original->code.first);
 
 	/* Other processes may run shared code, so a mirror there is the last resort. */
 	if (copy_remove_trap(c, tracee, &mapping, addr, match) < 0)
-		return can_mirror && make_mirror(c, addr, origin, match.original->code.first);
+		return can_duplicate && make_duplicate(c, addr, origin, match.original->code.first);
 	if (wanted)
-		report_failure(c, FAILURE_NOT_MIRRORED, origin);
+		report_failure(c, FAILURE_NOT_DUPLICATED, origin);
 	breakpoint_note_removed_copy(c, addr);
 	return true;
 }

@@ -9,7 +9,7 @@
 
 #include "control/controller/controller.h"
 
-struct likeness {
+struct similarity {
 	unsigned score;	 /* bytes that agree, next to the trap and other than filler */
 	bool alike;	 /* they are enough to know a trap that a thread has met */
 	bool whole;	 /* on each side they reach the end of the sample, or of the code */
@@ -20,14 +20,14 @@ struct likeness {
 struct match {
 	const struct breakpoint *original; /* or NULL */
 	unsigned score;
-	bool ambiguous;	   /* another breakpoint's code is as much like it, */
-	bool byte_unknown; /* and starts with another byte */
+	bool ambiguous;	       /* another breakpoint's code is as much like it, */
+	bool original_unknown; /* and starts with another byte */
 };
 
 /* Whether its trap can have been copied. */
 static inline bool is_original(const struct breakpoint *slot)
 {
-	return slot->planted && !slot->copied && slot->code.first != TRAP_BYTE;
+	return slot->had_trap && !slot->copied && slot->code.first != TRAP_BYTE;
 }
 
 /* Whether what follows it is another function's, and need not be in a copy. */
@@ -47,11 +47,12 @@ bool copy_page_has_originals(const struct controller *c, uint64_t addr);
 /* Gives the address at which the client knows an original, which may be a mirror. */
 uint64_t copy_origin(const struct breakpoint *slot);
 
-struct likeness copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
-			     const struct code_sample *found);
+struct similarity copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
+			       const struct code_sample *found);
 
 /* Makes `original` the best match, if it is alike enough and better than that. */
-void copy_consider(struct match *best, const struct breakpoint *original, struct likeness likeness);
+void copy_consider(struct match *best, const struct breakpoint *original,
+		   struct similarity similarity);
 
 /* Gives the breakpoint at `addr` if its code has been replaced by a copy of itself, or NULL. */
 const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr,

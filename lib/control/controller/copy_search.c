@@ -79,14 +79,14 @@ static const unsigned char *trap_in(const struct code_sample *sample)
 }
 
 /* The search goes backwards, so it finds other traps still before this one, and gone after it. */
-static struct code_sample as_it_is_met(const struct controller *c,
-				       const struct breakpoint *original)
+static struct code_sample as_search_finds_it(const struct controller *c,
+					     const struct breakpoint *original)
 {
 	struct code_sample code = original->code;
 	for (size_t i = 0; ends_function(original) && i < CODE_BEFORE; i++) {
 		const struct breakpoint *other =
 			breakpoint_find(c, original->addr - CODE_BEFORE + i);
-		if (other != NULL && other->planted)
+		if (other != NULL && other->had_trap)
 			code.before[i] = TRAP_BYTE;
 	}
 	return code;
@@ -94,7 +94,7 @@ static struct code_sample as_it_is_met(const struct controller *c,
 
 static void add_to_index(struct debug_search *search, const struct breakpoint *original)
 {
-	struct code_sample code = as_it_is_met(search->c, original);
+	struct code_sample code = as_search_finds_it(search->c, original);
 	for (enum side side = AFTER; side <= (ends_function(original) ? BEFORE : AFTER); side++) {
 		uint32_t key = key_of(trap_in(&code), side);
 		uint32_t number =
@@ -119,8 +119,8 @@ static uint32_t first_with_key(const struct debug_search *search, uint32_t key)
 }
 
 /* No thread has shown the byte to be a trap, and not an instruction's last, so more must agree. */
-static struct match match_surely(const struct debug_search *search, uint64_t addr,
-				 const struct code_sample *found, bool only_vanished)
+static struct match match_strictly(const struct debug_search *search, uint64_t addr,
+				   const struct code_sample *found, bool only_vanished)
 {
 	bool may_end_padding = (addr + 1) % FUNCTION_ALIGNMENT == 0;
 	struct match best = { 0 };
@@ -130,10 +130,10 @@ static struct match match_surely(const struct debug_search *search, uint64_t add
 		     link = find_key(search, search->entries[link - 1].next, key)) {
 			const struct breakpoint *slot =
 				&search->c->breakpoints.slots[(link - 1) / SIDES];
-			struct likeness likeness = copy_compare(search->c, slot, found);
-			bool sure = likeness.sure || (likeness.trampoline && !may_end_padding);
+			struct similarity similarity = copy_compare(search->c, slot, found);
+			bool sure = similarity.sure || (similarity.trampoline && !may_end_padding);
 			if (sure && (slot->vanished || !only_vanished))
-				copy_consider(&best, slot, likeness);
+				copy_consider(&best, slot, similarity);
 		}
 	}
 	return search->mapping.executable || best.score >= ENOUGH_IN_DATA ? best
@@ -152,7 +152,7 @@ static unsigned char clean_at(struct debug_search *search, uint64_t addr)
 	struct match match = { .original =
 				       file_code ? NULL : copy_in_place(search->c, addr, &found) };
 	if (match.original == NULL)
-		match = match_surely(search, addr, &found, file_code);
+		match = match_strictly(search, addr, &found, file_code);
 	if (match.original == NULL)
 		return TRAP_BYTE;
 
@@ -162,7 +162,7 @@ static unsigned char clean_at(struct debug_search *search, uint64_t addr)
 	uint64_t origin = copy_origin(match.original);
 	if (error == 0 && mapping->shared && !search->at_detach &&
 	    breakpoint_is_wanted(breakpoint_find(search->c, origin)))
-		report_failure(search->c, FAILURE_NOT_MIRRORED, origin);
+		report_failure(search->c, FAILURE_NOT_DUPLICATED, origin);
 	search->needs_held_task |= error == -EAGAIN;
 	return error == 0 ? match.original->code.first : TRAP_BYTE;
 }
@@ -269,7 +269,7 @@ static size_t child_allowance(const struct controller *c)
 /* Our own traps are out already, and the process is stopped. */
 bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 {
-	if (!c->breakpoints.any_planted || tracee.tid == 0)
+	if (!c->breakpoints.any_had_trap || tracee.tid == 0)
 		return true;
 	size_t size = sizeof(struct debug_search) +
 		      c->breakpoints.capacity * SIDES * sizeof(struct indexed);

@@ -18,9 +18,9 @@ static void on_breakpoint(struct controller *c, struct task *task, uint64_t addr
 		task->on_trap = true;
 		return;
 	}
-	task->news = NEWS_BREAKPOINT;
-	if ((breakpoint_owners(c, addr) & (OWNER_CLIENT | OWNER_MIRROR)) == OWNER_MIRROR)
-		task->mirror_pc = addr;
+	task->pending_event = EVENT_BREAKPOINT;
+	if ((breakpoint_owners(c, addr) & (OWNER_CLIENT | OWNER_DUPLICATE)) == OWNER_DUPLICATE)
+		task->duplicate_pc = addr;
 	loader_on_hit(c, task);
 }
 
@@ -41,13 +41,13 @@ static bool take_trap_instruction(struct controller *c, struct task *task)
 	const struct breakpoint *known = breakpoint_find(c, addr);
 	if (breakpoint_has_trap(known) && known->copied && !copy_is_intact(c, known))
 		breakpoint_note_removed_copy(c, addr);
-	bool planted = known != NULL && known->planted;
+	bool had_trap = known != NULL && known->had_trap;
 	if (breakpoint_has_trap(known) ||
-	    (planted && tracee_peek(tracee_of(c), addr) != TRAP_BYTE)) {
+	    (had_trap && tracee_peek(tracee_of(c), addr) != TRAP_BYTE)) {
 		on_breakpoint(c, task, addr);
 		return true;
 	}
-	if (planted && known->code.first != TRAP_BYTE &&
+	if (had_trap && known->code.first != TRAP_BYTE &&
 	    !same_place(task->retried, task_place(task))) {
 		task->retried = task_place(task);
 		pass_over(task, addr);
@@ -136,7 +136,7 @@ static void on_signal(struct controller *c, struct task *task, int signal)
 	wait_on_unwatched_stop(task);
 	task->signal = signal;
 	task->reentering = false;
-	task->news = NEWS_SIGNAL;
+	task->pending_event = EVENT_SIGNAL;
 }
 
 static bool trap_is_queued(const struct task *task)
@@ -211,7 +211,7 @@ static void on_stop(struct controller *c, struct task *task, int event, int sign
 	case PTRACE_EVENT_CLONE:
 	case PTRACE_EVENT_FORK:
 	case PTRACE_EVENT_VFORK:
-		family_on_birth(c, task, event == PTRACE_EVENT_VFORK);
+		family_on_clone(c, task, event == PTRACE_EVENT_VFORK);
 		break;
 	case PTRACE_EVENT_VFORK_DONE:
 		task->vfork_child = 0;
@@ -232,7 +232,7 @@ static void on_status(struct controller *c, pid_t tid, int status)
 {
 	int event = status >> 16;
 	if (!WIFSTOPPED(status)) {
-		family_on_death(c, tid, status);
+		family_on_exit(c, tid, status);
 		return;
 	}
 	if (event == PTRACE_EVENT_EXEC) {
@@ -242,7 +242,7 @@ static void on_status(struct controller *c, pid_t tid, int status)
 
 	struct task *task = task_find(c, tid);
 	if (task == NULL)
-		task = family_adopt(c, tid);
+		task = family_on_new_task(c, tid);
 	if (task != NULL)
 		on_stop(c, task, event, WSTOPSIG(status));
 }

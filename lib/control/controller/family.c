@@ -5,11 +5,11 @@
 #include "control/controller/controller.h"
 
 /* Without CAP_SYS_PTRACE, nothing opens the memory of an undumpable process's child. */
-static void set_child_free(struct controller *c, pid_t tid, uint64_t pc)
+static void release_child(struct controller *c, pid_t tid, uint64_t pc)
 {
-	if (c->breakpoints.any_planted || c->semaphores.count > 0) {
+	if (c->breakpoints.any_had_trap || c->semaphores.count > 0) {
 		struct tracee child = tracee_open(tid);
-		if (tracee_peek(child, pc) == -EFAULT && c->breakpoints.any_planted)
+		if (tracee_peek(child, pc) == -EFAULT && c->breakpoints.any_had_trap)
 			report_failure(c, FAILURE_TRAP_LEFT, 0);
 		breakpoints_clean_child(c, child);
 		semaphores_clean_child(c, child);
@@ -22,7 +22,7 @@ static void set_child_free(struct controller *c, pid_t tid, uint64_t pc)
  * Takes on a new task at its first stop, or sets it free and returns NULL. Its parent is still in
  * the call that made it, so the arguments of that call can be trusted.
  */
-struct task *family_adopt(struct controller *c, pid_t tid)
+struct task *family_on_new_task(struct controller *c, pid_t tid)
 {
 	if (SYS(tgkill, c->pid, tid, 0) != -ESRCH)
 		return task_add(c, tid);
@@ -30,7 +30,7 @@ struct task *family_adopt(struct controller *c, pid_t tid)
 	struct regs regs = { .in_i386_call = false };
 	uint64_t flags = regs_fetch(tid, &regs) == 0 ? syscall_clone_flags(tid, &regs) : 0;
 	if ((flags & CLONE_VM) == 0 || c->phase == PHASE_IDLE) {
-		set_child_free(c, tid, regs_get(&regs, REG_PC));
+		release_child(c, tid, regs_get(&regs, REG_PC));
 		return NULL;
 	}
 
@@ -42,7 +42,7 @@ struct task *family_adopt(struct controller *c, pid_t tid)
 	return task;
 }
 
-void family_on_birth(struct controller *c, struct task *parent, bool vfork)
+void family_on_clone(struct controller *c, struct task *parent, bool vfork)
 {
 	pid_t tid = parent->tid;
 	unsigned long child = 0;
@@ -77,7 +77,7 @@ static void release_guests(struct controller *c)
 			task_remove(c, &c->tasks[i]);
 
 	for (struct task *guest; (guest = find_running(c)) != NULL;) {
-		task_summon(guest);
+		task_interrupt(guest);
 		if (!events_take(c, guest->tid, 0))
 			task_remove(c, guest);
 	}
@@ -141,7 +141,7 @@ static bool has_threads(struct controller *c)
 }
 
 /* If the leader had exited before the attach, the last thread's status is that of the process. */
-void family_on_death(struct controller *c, pid_t tid, int status)
+void family_on_exit(struct controller *c, pid_t tid, int status)
 {
 	forget(c, tid);
 	if (c->phase == PHASE_IDLE || (tid != c->pid && (c->attaching || has_threads(c))))
@@ -151,7 +151,7 @@ void family_on_death(struct controller *c, pid_t tid, int status)
 	release_guests(c);
 	c->from.mailbox->end_status = status;
 	atomic_store(&c->from.mailbox->ended, true);
-	send_message(c->from.sockets.bell, "", 1);
+	send_message(c->from.sockets.stop_fd, "", 1);
 }
 
 static struct task *vfork_parent(struct controller *c, pid_t child)

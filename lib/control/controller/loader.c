@@ -33,7 +33,7 @@ static bool needs_hook(const struct controller *c)
 	return c->stops == 0 && (c->sigtrap.calls_to_watch == 0 || is_hooked(c));
 }
 
-void loader_choose_means(struct controller *c)
+void loader_update_hook(struct controller *c)
 {
 	struct loader *loader = &c->loader;
 	if (loader->hook_addr == 0 || loader->hook_failed || needs_hook(c) == is_hooked(c))
@@ -45,10 +45,10 @@ void loader_choose_means(struct controller *c)
 
 	struct site site = { .checked = true,
 			     .expects_uprobe = true,
-			     .untouchable = tracee_peek(tracee_of(c), loader->hook_addr) !=
-					    loader->hook_byte,
-			     .byte_known = true,
-			     .byte = loader->hook_byte };
+			     .register_only = tracee_peek(tracee_of(c), loader->hook_addr) !=
+					      loader->hook_code,
+			     .original_known = true,
+			     .byte = loader->hook_code };
 	int result = breakpoint_set(c, loader->hook_addr, OWNER_LOADER, site);
 	loader->hook_failed = result < 0 && result != -EAGAIN && result != -ESRCH;
 }
@@ -64,20 +64,20 @@ bool loader_needs_calls(const struct controller *c)
 }
 
 /* It comes before the breakpoint, so the mappings that are there already are not found late. */
-void loader_expect(struct controller *c, enum client_use use)
+void loader_note_client_use(struct controller *c, enum client_use use)
 {
 	if (use <= c->loader.client)
 		return;
 	c->loader.client = use;
 	if (loader_wants_remaps(c))
-		notices_look_now(c, NOTICE_LOOK);
+		notices_rescan_now(c, NOTICE_RESCAN);
 }
 
 void loader_on_reply(struct controller *c, unsigned reasons, const struct notice_reply *reply)
 {
 	if ((reasons & NOTICE_EXEC) != 0) {
 		c->loader.hook_addr = reply->hook_addr;
-		c->loader.hook_byte = reply->hook_byte;
+		c->loader.hook_code = reply->hook_code;
 	}
 	if ((reasons & (NOTICE_EXEC | NOTICE_HOOK | NOTICE_LOADING)) != 0)
 		sigtrap_on_loader(c, reply->starting_up && c->loader.client >= CLIENT_HAS_TRAPS);
@@ -159,5 +159,5 @@ void loader_check(struct controller *c)
 	FOR_EACH_TASK(task, c)
 		loading |= task->loading;
 	if (loader_wants_remaps(c) || loading)
-		notices_look_now(c, NOTICE_LOOK);
+		notices_rescan_now(c, NOTICE_RESCAN);
 }

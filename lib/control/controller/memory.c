@@ -120,7 +120,7 @@ int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code)
 	return (int)MIN(tracee_read(tracee, addr, rest, sizeof(*code) - CODE_BEFORE), 0);
 }
 
-long read_around_traps(const struct controller *c, uint64_t addr, unsigned char *bytes, size_t size)
+long read_hiding_traps(const struct controller *c, uint64_t addr, unsigned char *bytes, size_t size)
 {
 	const struct trap_table *traps = &c->from.mailbox->traps;
 	long done = tracee_read(tracee_of(c), addr, bytes, size);
@@ -147,8 +147,8 @@ static long write_under_trap(struct controller *c, uint64_t addr, unsigned char 
 	return 1;
 }
 
-long write_around_traps(struct controller *c, uint64_t addr, const unsigned char *bytes,
-			size_t size)
+long write_keeping_traps(struct controller *c, uint64_t addr, const unsigned char *bytes,
+			 size_t size)
 {
 	size_t done = 0;
 	while (done < size) {

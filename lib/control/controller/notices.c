@@ -6,7 +6,7 @@
 #include "control/controller/controller.h"
 
 /* How long notices_look_now() waits for a host that is slow. */
-#define PATIENCE_MS 2000
+#define TIMEOUT_MS 2000
 
 /* A stop that the client will see waits for the host in any case. */
 static void pass_unwatched_stops(struct controller *c)
@@ -81,13 +81,13 @@ bool notices_take_reply(struct controller *c)
 	return true;
 }
 
-void notices_look_now(struct controller *c, enum notice_reason reason)
+void notices_rescan_now(struct controller *c, enum notice_reason reason)
 {
 	if (!c->notices.wanted)
 		return;
 	uint64_t number = add_to_pending(&c->notices, (struct notice){ .reasons = reason });
 	struct pollfd reply = { c->from.sockets.loader, POLLIN, 0 };
-	for (int waited = 0; c->notices.answered < number && waited < PATIENCE_MS;) {
+	for (int waited = 0; c->notices.answered < number && waited < TIMEOUT_MS;) {
 		notices_send(c);
 		if (SYS(poll, &reply, 1, TICK_MS) > 0) {
 			if (!notices_take_reply(c))
@@ -95,7 +95,7 @@ void notices_look_now(struct controller *c, enum notice_reason reason)
 			continue;
 		}
 		notices_check_host(c);
-		waited += c->notices.host_stopped ? PATIENCE_MS : TICK_MS;
+		waited += c->notices.host_stopped ? TIMEOUT_MS : TICK_MS;
 	}
 }
 

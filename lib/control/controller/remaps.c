@@ -11,7 +11,7 @@
 	     (remap) != (list)->items + (list)->count; (remap)++)
 
 /* Gives 0 if the mapping does not have that code. */
-static uint64_t mirror_addr(const struct remap *remap, uint64_t origin)
+static uint64_t duplicate_addr(const struct remap *remap, uint64_t origin)
 {
 	return origin - remap->origin < remap->size ? remap->addr + (origin - remap->origin) : 0;
 }
@@ -32,19 +32,19 @@ static bool lacks_uprobe(const struct controller *c, const struct remap *remap, 
 /* Each look tries again, but only the first failure is news. */
 static void note_result(struct controller *c, uint64_t addr, uint64_t origin, bool failed)
 {
-	struct breakpoint *mirror = breakpoint_find(c, addr);
-	if (failed && (mirror == NULL || !mirror->unmirrored))
-		report_failure(c, FAILURE_NOT_MIRRORED, origin);
-	if (mirror == NULL)
+	struct breakpoint *duplicate = breakpoint_find(c, addr);
+	if (failed && (duplicate == NULL || !duplicate->duplicate_failed))
+		report_failure(c, FAILURE_NOT_DUPLICATED, origin);
+	if (duplicate == NULL)
 		return;
-	mirror->unmirrored = failed;
-	mirror->origin = origin;
+	duplicate->duplicate_failed = failed;
+	duplicate->origin = origin;
 }
 
 /* Returns whether the mirror is new. With mremap(), the trap has come along instead. */
-static bool add_mirror(struct controller *c, const struct remap *remap, uint64_t origin)
+static bool add_duplicate(struct controller *c, const struct remap *remap, uint64_t origin)
 {
-	uint64_t addr = mirror_addr(remap, origin);
+	uint64_t addr = duplicate_addr(remap, origin);
 	int found = addr != 0 ? tracee_peek(tracee_of(c), addr) : -EFAULT;
 	if (found == -EFAULT || found == -ESRCH)
 		return false;
@@ -57,53 +57,53 @@ static bool add_mirror(struct controller *c, const struct remap *remap, uint64_t
 	bool moved = found == TRAP_BYTE && tracee_peek(tracee_of(c), origin) == -EFAULT;
 	bool has_uprobe = found != byte || (source->guarded && has_probe(source));
 	struct site site = { .checked = true,
-			     .byte_known = found == TRAP_BYTE,
+			     .original_known = found == TRAP_BYTE,
 			     .byte = byte,
-			     .untouchable = remap->shared || (has_uprobe && !moved) };
-	int result = breakpoint_set(c, addr, OWNER_MIRROR, site);
+			     .register_only = remap->shared || (has_uprobe && !moved) };
+	int result = breakpoint_set(c, addr, OWNER_DUPLICATE, site);
 	note_result(c, addr, origin, result < 0 && result != -EEXIST);
 	return result >= 0 && !moved;
 }
 
-void remaps_mirror(struct controller *c, uint64_t origin)
+void remaps_add_duplicates(struct controller *c, uint64_t origin)
 {
 	FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-		add_mirror(c, remap, origin);
+		add_duplicate(c, remap, origin);
 }
 
 /* A mirror that cannot be deleted now is stepped over unseen. */
-static void remove_mirror(struct controller *c, uint64_t addr)
+static void remove_duplicate(struct controller *c, uint64_t addr)
 {
-	struct breakpoint *mirror = breakpoint_find(c, addr);
-	if (mirror != NULL)
-		mirror->unmirrored = false;
-	breakpoint_delete(c, addr, OWNER_MIRROR);
+	struct breakpoint *duplicate = breakpoint_find(c, addr);
+	if (duplicate != NULL)
+		duplicate->duplicate_failed = false;
+	breakpoint_delete(c, addr, OWNER_DUPLICATE);
 }
 
-void remaps_renew(struct controller *c, uint64_t origin)
+void remaps_renew_duplicates(struct controller *c, uint64_t origin)
 {
 	FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-		remove_mirror(c, mirror_addr(remap, origin));
-	remaps_mirror(c, origin);
+		remove_duplicate(c, duplicate_addr(remap, origin));
+	remaps_add_duplicates(c, origin);
 }
 
 /* Other mirrors are in a copy of the code, which may have taken the original's very place. */
 static bool was_for_remap(const struct breakpoint *slot)
 {
-	return ((slot->owners & OWNER_MIRROR) != 0 || slot->unmirrored) && !slot->copied &&
+	return ((slot->owners & OWNER_DUPLICATE) != 0 || slot->duplicate_failed) && !slot->copied &&
 	       slot->origin != slot->addr;
 }
 
-static bool is_listed(const struct remaps *remaps, const struct breakpoint *mirror)
+static bool is_listed(const struct remaps *remaps, const struct breakpoint *duplicate)
 {
 	FOR_EACH_REMAP(remap, remaps)
-		if (mirror_addr(remap, mirror->origin) == mirror->addr)
+		if (duplicate_addr(remap, duplicate->origin) == duplicate->addr)
 			return true;
 	return false;
 }
 
 /* Returns false if the table has moved, and the walk has to start again. */
-static bool mirror_all(struct controller *c, bool in_time)
+static bool duplicate_all(struct controller *c, bool in_time)
 {
 	const struct breakpoint *slots = c->breakpoints.slots;
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
@@ -111,8 +111,8 @@ static bool mirror_all(struct controller *c, bool in_time)
 		if (!breakpoint_is_wanted(slot))
 			continue;
 		FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-			if (add_mirror(c, remap, origin) && !in_time)
-				report_failure(c, FAILURE_MIRRORED_LATE, origin);
+			if (add_duplicate(c, remap, origin) && !in_time)
+				report_failure(c, FAILURE_DUPLICATED_LATE, origin);
 		if (c->breakpoints.slots != slots)
 			return false;
 	}
@@ -125,7 +125,7 @@ void remaps_update(struct controller *c, const struct remaps *remaps, bool in_ti
 	if (remaps->count == 0 && table->remaps.count == 0)
 		return;
 	if (remaps->count > MAX(MAX_REMAPS, table->remaps_found))
-		report_failure(c, FAILURE_NOT_MIRRORED, remaps->items[0].origin);
+		report_failure(c, FAILURE_NOT_DUPLICATED, remaps->items[0].origin);
 	table->remaps_found = remaps->count;
 	table->remaps.count = MIN(remaps->count, MAX_REMAPS);
 	freestanding_copy(table->remaps.items, remaps->items,
@@ -133,7 +133,7 @@ void remaps_update(struct controller *c, const struct remaps *remaps, bool in_ti
 
 	FOR_EACH_BREAKPOINT(slot, table)
 		if (was_for_remap(slot) && !is_listed(&table->remaps, slot))
-			remove_mirror(c, slot->addr);
-	while (!mirror_all(c, in_time))
+			remove_duplicate(c, slot->addr);
+	while (!duplicate_all(c, in_time))
 		continue;
 }

@@ -54,7 +54,7 @@ void sigtrap_on_loader(struct controller *c, bool starting_up)
 	c->sigtrap.calls_to_watch = starting_up ? 0 : WATCHED_CALLS;
 }
 
-void sigtrap_meet_program(struct controller *c, pid_t tid)
+void sigtrap_on_new_program(struct controller *c, pid_t tid)
 {
 	struct proc_status status = proc_status_read(tid);
 	c->sigtrap = (struct sigtrap){
@@ -73,7 +73,7 @@ void sigtrap_on_call(struct controller *c, const struct task *task)
 
 	uint64_t addr = syscall_new_action(&task->regs, SIGTRAP);
 	struct action action = { .word_size = syscall_word_size(&task->regs) };
-	if (addr != 0 && read_around_traps(c, addr, action.bytes, sizeof(action.bytes)) > 0)
+	if (addr != 0 && read_hiding_traps(c, addr, action.bytes, sizeof(action.bytes)) > 0)
 		learn(c, &action);
 }
 
@@ -144,11 +144,11 @@ void sigtrap_on_step(const struct controller *c, struct task *task)
 }
 
 /* A thread that has a signal to take, or is at a system-call stop, would lose its place. */
-static struct task *spare_thread(struct controller *c)
+static struct task *thread_for_injection(struct controller *c)
 {
 	FOR_EACH_TASK(task, c)
 		if (task->state == TASK_HELD && !task->guest && task->signal == 0 &&
-		    (task->at_event_stop || task->at_trap) && regs_may_detour(task->tid))
+		    (task->at_event_stop || task->at_trap) && regs_may_redirect(task->tid))
 			return task;
 	return NULL;
 }
@@ -156,7 +156,7 @@ static struct task *spare_thread(struct controller *c)
 /* Has the target set the action, or get it. */
 static bool exchange_action(struct controller *c, bool set, struct action *action)
 {
-	struct task *task = spare_thread(c);
+	struct task *task = thread_for_injection(c);
 	if (task == NULL)
 		return false;
 	enum {
@@ -170,19 +170,19 @@ static bool exchange_action(struct controller *c, bool set, struct action *actio
 	};
 
 	unsigned char before[SIZE];
-	if (read_around_traps(c, addr, before, SIZE) != SIZE)
+	if (read_hiding_traps(c, addr, before, SIZE) != SIZE)
 		return false;
 	uint32_t execs = c->execs;
-	bool done = write_around_traps(c, addr, action->bytes, SIZE) == SIZE &&
+	bool done = write_keeping_traps(c, addr, action->bytes, SIZE) == SIZE &&
 		    inject_syscall(c, task, &call) &&
-		    read_around_traps(c, addr, action->bytes, SIZE) == SIZE;
+		    read_hiding_traps(c, addr, action->bytes, SIZE) == SIZE;
 	if (c->execs == execs)
-		write_around_traps(c, addr, before, SIZE);
+		write_keeping_traps(c, addr, before, SIZE);
 	return done;
 }
 
 /* The kernel resets only the handler, so other flags mean that the program set a new action. */
-static bool is_our_doing(const struct sigtrap *sigtrap, const struct action *action)
+static bool was_reset_by_trap(const struct sigtrap *sigtrap, const struct action *action)
 {
 	if (action_handler(action) != DEFAULT)
 		return false;
@@ -195,7 +195,7 @@ static bool restore_handler(struct controller *c)
 	struct action action = { 0 };
 	if (!exchange_action(c, false, &action))
 		return false;
-	if (!is_our_doing(&c->sigtrap, &action))
+	if (!was_reset_by_trap(&c->sigtrap, &action))
 		return true;
 	freestanding_copy(action.bytes, &c->sigtrap.handler, action.word_size);
 	return exchange_action(c, true, &action);
@@ -213,15 +213,16 @@ static bool action_was_reset(const struct controller *c)
 static bool should_read_handler(struct controller *c)
 {
 	return c->sigtrap.handler_unread && !c->sigtrap.unreadable &&
-	       (c->stops == 0 || c->loader.client >= CLIENT_HAS_TRAPS) && spare_thread(c) != NULL;
+	       (c->stops == 0 || c->loader.client >= CLIENT_HAS_TRAPS) &&
+	       thread_for_injection(c) != NULL;
 }
 
-bool sigtrap_needs_quiet(struct controller *c)
+bool sigtrap_needs_all_stopped(struct controller *c)
 {
 	return should_read_handler(c) || action_was_reset(c);
 }
 
-void sigtrap_mend(struct controller *c)
+void sigtrap_restore_action(struct controller *c)
 {
 	if (!action_was_reset(c))
 		return;
@@ -232,7 +233,7 @@ void sigtrap_mend(struct controller *c)
 		lose_handler(c);
 }
 
-void sigtrap_use_quiet(struct controller *c)
+void sigtrap_run_while_stopped(struct controller *c)
 {
 	if (should_read_handler(c)) {
 		struct action action = { 0 };
@@ -241,5 +242,5 @@ void sigtrap_use_quiet(struct controller *c)
 		else
 			c->sigtrap.unreadable = true;
 	}
-	sigtrap_mend(c);
+	sigtrap_restore_action(c);
 }

@@ -46,7 +46,7 @@ static void unmap(uintptr_t start, uintptr_t end)
 }
 
 /* Otherwise each page that the host changes would exist twice, and its files would stay mapped. */
-static void shed_memory(const struct inheritance *from, struct extent command_line)
+static void drop_host_memory(const struct controller_setup *from, struct extent command_line)
 {
 	const struct extent kept[] = {
 		from->code,
@@ -109,9 +109,9 @@ static void close_between(uintptr_t first, uintptr_t end)
 		SYS(close, fd);
 }
 
-static void shed_descriptors(const struct inheritance *from)
+static void drop_host_descriptors(const struct controller_setup *from)
 {
-	const int fds[] = { from->sockets.requests, from->sockets.bell, from->sockets.loader,
+	const int fds[] = { from->sockets.requests, from->sockets.stop_fd, from->sockets.loader,
 			    from->host_pidfd };
 	struct extent kept[ARRAY_LEN(fds)];
 	for (size_t i = 0; i < ARRAY_LEN(fds); i++)
@@ -125,18 +125,18 @@ static void shed_descriptors(const struct inheritance *from)
 }
 
 /* Takes a copy, since the original may lie in memory that is about to go. */
-__attribute__((noinline)) _Noreturn static void become_controller(struct inheritance from)
+__attribute__((noinline)) _Noreturn static void become_controller(struct controller_setup from)
 {
 	/* What ends the host's terminal, process group or name must leave us to clean up. */
 	SYS(setsid);
 	SYS(prctl, PR_SET_NAME, NAME);
 	SYS(chdir, "/");
-	shed_descriptors(&from);
-	shed_memory(&from, replace_command_line());
+	drop_host_descriptors(&from);
+	drop_host_memory(&from, replace_command_line());
 	controller_run(&from);
 }
 
-pid_t controller_start(const struct inheritance *inheritance)
+pid_t controller_start(const struct controller_setup *setup)
 {
 	/* The host's handlers are inherited, and must never run. */
 	uint64_t all = UINT64_MAX;
@@ -146,7 +146,7 @@ pid_t controller_start(const struct inheritance *inheritance)
 	/* With no flags at all this is a fork that sends no signal when it ends. */
 	pid_t pid = (pid_t)SYS(clone, 0);
 	if (pid == 0)
-		become_controller(*inheritance);
+		become_controller(*setup);
 
 	SYS(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(before));
 	return pid;

@@ -16,11 +16,12 @@ bool step_by_emulation(struct controller *c, struct task *task)
 		return false;
 
 	unsigned char code[MAX_INSTRUCTION_SIZE] = { 0 };
-	bool whole = read_around_traps(c, task_place(task).pc, code, sizeof(code)) == sizeof(code);
+	bool whole = read_hiding_traps(c, task_place(task).pc, code, sizeof(code)) == sizeof(code);
 	const struct breakpoint *breakpoint = breakpoint_find(c, task_place(task).pc);
-	task->step = whole && (breakpoint == NULL || !breakpoint->untouchable)
-			     ? instruction_emulate(task->tid, &task->regs, code, tasks_are_quiet(c))
-			     : instruction_step_kind(&task->regs, code);
+	task->step =
+		whole && (breakpoint == NULL || !breakpoint->register_only)
+			? instruction_emulate(task->tid, &task->regs, code, tasks_all_stopped(c))
+			: instruction_step_kind(&task->regs, code);
 	if (task->step != STEP_DONE)
 		return false;
 	debug_regs_skip_hit(&task->regs, false);
@@ -74,7 +75,7 @@ static bool set_trap_aside(struct task *task, uint64_t mask, siginfo_t *aside)
 		return false;
 	PTRACE(GETSIGINFO, task->tid, 0, aside);
 	task->signal = 0;
-	task->news = NEWS_NONE;
+	task->pending_event = EVENT_NONE;
 	return true;
 }
 
@@ -106,7 +107,7 @@ void step_for_real(struct controller *c, struct task *task)
 	if (task == NULL)
 		return;
 
-	step_tidy_up(task->tid, task->step, &task->before_step, &task->regs);
+	step_clean_up(task->tid, task->step, &task->before_step, &task->regs);
 	debug_regs_skip_hit(&task->regs, false);
 	task->regs_changed = true;
 	task->mask = mask;

@@ -14,36 +14,36 @@ bool client_wants(const struct controller *c, const struct task *task)
 {
 	if (task->guest || c->launching)
 		return false;
-	switch (task->news) {
-	case NEWS_BREAKPOINT:
+	switch (task->pending_event) {
+	case EVENT_BREAKPOINT:
 		return breakpoint_for_client(c, task_place(task).pc) != 0;
-	case NEWS_SYSENTRY:
+	case EVENT_SYSENTRY:
 		return (c->stops & PROC_STOP_SYSENTRY) != 0;
-	case NEWS_SYSEXIT:
+	case EVENT_SYSEXIT:
 		return (c->stops & PROC_STOP_SYSEXIT) != 0;
 	default:
-		return task->news != NEWS_NONE;
+		return task->pending_event != EVENT_NONE;
 	}
 }
 
-static void drop_news(struct task *task)
+static void clear_event(struct task *task)
 {
-	if (task->news == NEWS_BREAKPOINT)
+	if (task->pending_event == EVENT_BREAKPOINT)
 		task->on_trap = true;
-	task->news = NEWS_NONE;
+	task->pending_event = EVENT_NONE;
 }
 
 /* Does what can be done while others run. Returns whether some task needs them all stopped. */
 static bool settle_tasks(struct controller *c)
 {
-	bool needs_quiet = sigtrap_needs_quiet(c);
+	bool needs_quiet = sigtrap_needs_all_stopped(c);
 	FOR_EACH_TASK(task, c) {
 		if (!is_ready(task))
 			continue;
 		if (!client_wants(c, task))
-			drop_news(task);
-		if ((task->on_trap && !step_in_place(c, task)) || task->news != NEWS_NONE ||
-		    task->leaving)
+			clear_event(task);
+		if ((task->on_trap && !step_in_place(c, task)) ||
+		    task->pending_event != EVENT_NONE || task->leaving)
 			needs_quiet = true;
 	}
 	return needs_quiet;
@@ -63,26 +63,26 @@ static void report(struct controller *c, const struct task *task, int why, int w
 	c->stopped_tid = task->tid;
 	c->stop_wanted = false;
 	atomic_fetch_add(&mailbox->stops, 1);
-	send_message(c->from.sockets.bell, "", 1);
+	send_message(c->from.sockets.stop_fd, "", 1);
 }
 
-static void report_news(struct controller *c, struct task *task)
+static void report_pending_event(struct controller *c, struct task *task)
 {
-	switch (task->news) {
-	case NEWS_BREAKPOINT:
+	switch (task->pending_event) {
+	case EVENT_BREAKPOINT:
 		report(c, task, PR_FAULTED, FLTBPT, SIGTRAP);
 		break;
-	case NEWS_SIGNAL:
+	case EVENT_SIGNAL:
 		report(c, task, PR_SIGNALLED, task->signal, task->signal);
 		break;
-	case NEWS_EXEC:
+	case EVENT_EXEC:
 		report(c, task, PR_SYSEXIT, SYS_execve, SIGTRAP);
 		break;
 	default:
-		report(c, task, task->news == NEWS_SYSENTRY ? PR_SYSENTRY : PR_SYSEXIT,
+		report(c, task, task->pending_event == EVENT_SYSENTRY ? PR_SYSENTRY : PR_SYSEXIT,
 		       (int)task->call.number, SIGTRAP);
 	}
-	drop_news(task);
+	clear_event(task);
 }
 
 /* Reports in the name of the leader, if it can. With no thread left, the end is near. */
@@ -111,7 +111,7 @@ static struct task *first_on_trap(struct controller *c)
 static struct task *first_with_news(struct controller *c)
 {
 	FOR_EACH_TASK(task, c)
-		if (is_ready(task) && task->news != NEWS_NONE)
+		if (is_ready(task) && task->pending_event != EVENT_NONE)
 			return task;
 	return NULL;
 }
@@ -119,8 +119,8 @@ static struct task *first_with_news(struct controller *c)
 /* Does one thing that needs every task stopped. Returns whether there may be more. */
 static bool use_quiet(struct controller *c)
 {
-	if (sigtrap_needs_quiet(c)) {
-		sigtrap_use_quiet(c);
+	if (sigtrap_needs_all_stopped(c)) {
+		sigtrap_run_while_stopped(c);
 		return true;
 	}
 
@@ -133,7 +133,7 @@ static bool use_quiet(struct controller *c)
 	family_lend_memory(c);
 	task = first_with_news(c);
 	if (task != NULL)
-		report_news(c, task);
+		report_pending_event(c, task);
 	else if (c->stop_wanted)
 		controller_report_request(c);
 	return false;
@@ -148,13 +148,13 @@ void controller_advance(struct controller *c)
 		family_reclaim_memory(c);
 		if (!settle_tasks(c) && !c->stop_wanted)
 			break;
-		if (!tasks_summon(c))
+		if (!tasks_interrupt_all(c))
 			return;
 	} while (use_quiet(c));
 
 	if (c->phase != PHASE_RUNNING || c->stop_wanted || c->breakpoints.traps_out)
 		return;
-	loader_choose_means(c);
+	loader_update_hook(c);
 	FOR_EACH_TASK(task, c)
 		if (is_ready(task))
 			task_resume(c, task);

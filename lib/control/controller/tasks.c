@@ -42,9 +42,9 @@ struct place task_place(const struct task *task)
 struct regs task_regs_for_client(const struct controller *c, const struct task *task)
 {
 	struct regs regs = task->regs;
-	if (task->mirror_pc != 0 && task->mirror_pc == task_place(task).pc &&
-	    breakpoint_find(c, task->mirror_pc)->origin != 0)
-		regs_set(&regs, REG_PC, breakpoint_find(c, task->mirror_pc)->origin);
+	if (task->duplicate_pc != 0 && task->duplicate_pc == task_place(task).pc &&
+	    breakpoint_find(c, task->duplicate_pc)->origin != 0)
+		regs_set(&regs, REG_PC, breakpoint_find(c, task->duplicate_pc)->origin);
 	return regs;
 }
 
@@ -64,7 +64,7 @@ void task_store_mask(const struct task *task, uint64_t mask)
 	PTRACE(SETSIGMASK, task->tid, sizeof(mask), &mask);
 }
 
-void task_summon(struct task *task)
+void task_interrupt(struct task *task)
 {
 	if (!task->summoned)
 		PTRACE(INTERRUPT, task->tid, 0, 0);
@@ -73,7 +73,7 @@ void task_summon(struct task *task)
 	task->disturbed = true;
 }
 
-bool tasks_are_quiet(const struct controller *c)
+bool tasks_all_stopped(const struct controller *c)
 {
 	FOR_EACH_TASK(task, c)
 		if (task->state == TASK_RUNNING)
@@ -81,12 +81,12 @@ bool tasks_are_quiet(const struct controller *c)
 	return true;
 }
 
-bool tasks_summon(struct controller *c)
+bool tasks_interrupt_all(struct controller *c)
 {
 	bool quiet = true;
 	FOR_EACH_TASK(task, c) {
 		if (task->state == TASK_RUNNING) {
-			task_summon(task);
+			task_interrupt(task);
 			quiet = false;
 		}
 	}
@@ -99,7 +99,7 @@ void task_run(struct task *task, int ptrace_request)
 		regs_store(task->tid, &task->regs);
 	SYS(ptrace, ptrace_request, task->tid, 0, task->signal);
 	task->regs_changed = false;
-	task->mirror_pc = 0;
+	task->duplicate_pc = 0;
 	task->signal = 0;
 	task->state = TASK_RUNNING;
 }
@@ -127,7 +127,7 @@ static bool will_park(const struct task *task)
 	if (task->vfork_child != 0)
 		return true;
 	return task->in_call && (!task->glanced || task->wait.leave_asleep) && !task->summoned &&
-	       !syscall_reshapes_process(&task->regs);
+	       !syscall_changes_tasks(&task->regs);
 }
 
 void task_resume(struct controller *c, struct task *task)
@@ -139,7 +139,7 @@ void task_resume(struct controller *c, struct task *task)
 
 	/* One that was taken out of a job-control stop traps again before it runs any code. */
 	if (task->job_stopped)
-		task_summon(task);
+		task_interrupt(task);
 
 	/* A parked task is let go without a stop, in which its registers could be cleared. */
 	bool parks = will_park(task);

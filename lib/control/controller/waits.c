@@ -120,7 +120,7 @@ int waits_wake_expired(struct controller *c)
 			continue;
 		uint64_t waited = waited_ms(&task->wait);
 		if (waited > task->wait.limit.ms)
-			task_summon(task);
+			task_interrupt(task);
 		else
 			soonest = MIN(soonest, task->wait.limit.ms - waited + 1);
 	}

@@ -44,7 +44,7 @@ static struct task *run_to_call_stop(struct controller *c, struct task *task)
 }
 
 /* Ends on the way to signal delivery, where the kernel restarts a call that was interrupted. */
-static void come_back(struct controller *c, struct task *task, const struct regs *regs)
+static void restore_thread(struct controller *c, struct task *task, const struct regs *regs)
 {
 	task->regs = *regs;
 	task->regs_changed = true;
@@ -84,6 +84,6 @@ bool inject_syscall(struct controller *c, struct task *task, const struct proc_s
 	if (task == NULL)
 		return false;
 	bool done = task->injected_stop == SYSCALL_STOP && regs_get(&task->regs, REG_RVAL1) == 0;
-	come_back(c, task, &regs);
+	restore_thread(c, task, &regs);
 	return done;
 }
