@@ -89,10 +89,12 @@ EXPORT int proc_get_call(struct proc_handle *handle, struct proc_call *call)
 EXPORT int proc_bkptset(struct proc_handle *handle, uintptr_t addr, unsigned long *saved)
 {
 	int error = saved == NULL ? fail_null() : need_control(handle);
-	int replaced = error < 0 ? error : control_set_breakpoint(handle->control, addr);
-	if (replaced < 0)
-		return api_result(replaced);
-	*saved = (unsigned long)replaced;
+	code_unit replaced = 0;
+	if (error == 0)
+		error = control_set_breakpoint(handle->control, addr, &replaced);
+	if (error != 0)
+		return api_result(error);
+	*saved = replaced;
 	return 0;
 }
 

@@ -9,23 +9,18 @@
 
 #include "arch/regs.h"
 
-#define DEBUG_REG_COUNT 4
-
-/* What a thread's registers hold. All zeroes is a thread that has never had any. */
-struct debug_regs {
-	uint64_t addrs[DEBUG_REG_COUNT];
-	unsigned long control;
-};
-
 /* Makes a stopped thread break at `addrs`, where 0 is none. Gives 0 or a negative errno. */
 int debug_regs_load(pid_t tid, struct debug_regs *loaded, const uint64_t addrs[DEBUG_REG_COUNT]);
 
 bool debug_regs_break_at(const struct debug_regs *loaded, uint64_t addr);
 
-/* Whether one of them has fired since the last call. */
+/* Whether one of the thread's debug registers has fired since the last call. */
 bool debug_regs_take_hit(pid_t tid);
 
-/* A hit comes before its instruction. This says whether the instruction at the pc runs without. */
+/*
+ * A debug register fires before its instruction runs. With `skip`, the instruction at the pc will
+ * run without firing it again.
+ */
 void debug_regs_skip_hit(struct regs *regs, bool skip);
 
 #endif

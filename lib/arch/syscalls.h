@@ -1,85 +1,45 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The system calls of x86-64, i386 and x32: their names, and what a tracer must know about some. */
+/*
+ * Where a traced thread has its system call's number, arguments and result, and how to make it
+ * start a call. What a call means is the same on every processor: see syscall_policy.h in the
+ * controller. Nothing here calls libc.
+ */
 #ifndef ARCH_SYSCALLS_H
 #define ARCH_SYSCALLS_H
 
 #include "arch/regs.h"
 #include "arch/syscall_names.h"
 
+/* Whether the thread entered the kernel by a system call. */
+bool syscall_is_under_way(const struct regs *regs);
+
 /* Tells which call the thread is in. Its ABI need not be that of the thread's code. */
 struct proc_syscall_id syscall_identify(const struct regs *regs);
 
-/* The size of the pointers within the structures that the thread's call takes. */
-size_t syscall_word_size(const struct regs *regs);
-
-/* Gives the offset of the first bytes in `code` that make a system call, or -1. */
-long syscall_find_instruction(const unsigned char *code, size_t size, size_t word_size);
-
-/* Sets a thread up to make a call through the instruction at `addr`. */
-void syscall_prepare(struct regs *regs, uint64_t addr, const struct proc_syscall *call);
-
-/* If the thread's call sets the action of `signal`, gives the action's address; otherwise 0. */
-uint64_t syscall_new_action(const struct regs *regs, int signal);
-
-/* Whether a result is one of the kernel's own codes for a call that it will start again. */
-bool syscall_will_restart(int64_t result);
-
-/* Whether the thread's call makes a task or replaces the program. */
-bool syscall_changes_tasks(const struct regs *regs);
-
-/* Gives the CLONE_* flags that made a new task, from the registers of its first stop. */
-uint64_t syscall_clone_flags(pid_t tid, const struct regs *regs);
-
-/* Whether the thread came into the kernel by a system call. */
-bool syscall_is_under_way(const struct regs *regs);
-
-bool syscall_is_exec(const struct regs *regs);
-
-/* Whether the thread asks to be traced by its parent. */
-bool syscall_is_traceme(const struct regs *regs);
-
-/* Describes the call that the thread is in, but for its result. */
+/* Gives the number and arguments of the call that the thread is in. */
 void syscall_describe(const struct regs *regs, struct proc_syscall *call);
 
-/* The calls with which a file comes into memory and leaves it. */
-enum mapping_call {
-	CALL_OTHER,
-	CALL_MAPS_CODE, /* of a file */
-	CALL_MAPS_DATA,
-	CALL_MAKES_CODE, /* of memory that is mapped already */
-	CALL_UNMAPS,
-	CALL_CLOSES
+/* How an ABI lays out the arguments that the controller has to read. */
+struct syscall_layout {
+	size_t pointer_size;
+	size_t time_size;      /* of each member of a timespec, except in the *_time64 calls */
+	const char *mmap_name; /* the call that has mmap()'s arguments in registers */
 };
 
-enum mapping_call syscall_mapping_call(const struct regs *regs);
-
-/* A few calls fail with EINTR when their thread is merely stopped; signal(7) lists them. */
-enum wait_kind {
-	WAIT_NONE,	   /* it is no such call */
-	WAIT_ENDLESS,	   /* it has no time limit, so starting again loses nothing */
-	WAIT_LIMITED,	   /* it has one among its arguments, which would start again too */
-	WAIT_LIMIT_UNKNOWN /* it may have one elsewhere, as a socket does */
-};
-
-enum wait_kind syscall_wait_kind(const struct regs *regs);
+struct syscall_layout syscall_layout(const struct regs *regs);
 
 int64_t syscall_result(const struct regs *regs);
 
-/* Whether that is EINTR. */
-bool syscall_was_interrupted(const struct regs *regs);
-
-struct time_limit {
-	uint64_t ms;
-	int expired; /* the call's result once the time is up */
-};
-
-/* Only for a WAIT_LIMITED. */
-struct time_limit syscall_time_limit(pid_t tid, const struct regs *regs);
-
-/* Makes the kernel start an interrupted wait again, unless a signal handler runs first. */
-void syscall_restart(struct regs *regs);
+/* Sets the result. If it is a restart code, the kernel acts on it as it would on its own. */
+void syscall_set_result(struct regs *regs, int64_t result);
 
 /* Ends the call with this result: later stops no longer find the thread in a call. */
 void syscall_conclude(struct regs *regs, int64_t result);
+
+/* Returns the offset of the first instruction in `code` that makes a call of `abi`, or -1. */
+long syscall_find_instruction(const unsigned char *code, size_t size, enum proc_abi abi);
+
+/* Sets a thread up to make a call of its usual ABI through the instruction at `addr`. */
+void syscall_prepare(struct regs *regs, uint64_t addr, const struct proc_syscall *call);
 
 #endif

@@ -7,30 +7,18 @@
 
 #include "arch/regs.h"
 
-/* int3. Being one byte, it can be written while threads run. */
-#define TRAP_BYTE 0xcc
+/* A trap is one aligned unit of code, so it can be written while threads run. */
+#define TRAP_SIZE sizeof(code_unit)
 
-typedef uint8_t code_unit;
-#define TRAP_INSTRUCTION TRAP_BYTE
-#define TRAP_SIZE	 sizeof(code_unit)
-
-/* How far past its trap the processor leaves a thread, and the si_code of that SIGTRAP. */
-#define TRAP_ADVANCE 1
-#define TRAP_SI_CODE SI_KERNEL
-
-/* What follows a `ret` may belong to another function. */
-#define RETURN_BYTE 0xc3
-
-#define MAX_INSTRUCTION_SIZE 15
-
+/* How a thread gets past an instruction. */
 enum step_kind {
-	STEP_DONE,	   /* it was carried out on the registers; the thread need not run */
-	STEP_SINGLE,	   /* it takes one single step */
-	STEP_REPEATED,	   /* it takes single steps until the program counter moves */
-	STEP_PUSHES_FLAGS, /* it takes one, and leaves the mark of that step on the stack */
-	STEP_UPROBE,	   /* it is a trap, so the kernel may run the real one */
-	STEP_TRAPS,	   /* it raises a SIGTRAP that looks like that of a step */
-	STEP_SYSCALL	   /* it enters the kernel, and may sleep there */
+	STEP_DONE,	  /* it was emulated on the registers; the thread need not run */
+	STEP_SINGLE,	  /* one single step */
+	STEP_REPEATED,	  /* single steps until the program counter moves */
+	STEP_SAVES_FLAGS, /* one single step, whose flag it saves; see step_clean_up() */
+	STEP_UPROBE,	  /* it is a uprobe's trap, so the kernel may run the real instruction */
+	STEP_TRAPS,	  /* it raises a SIGTRAP that looks like that of a step */
+	STEP_SYSCALL	  /* it enters the kernel, and may sleep there */
 };
 
 /* Says how to step the instruction at a stopped thread's pc. */
@@ -49,9 +37,12 @@ enum step_kind instruction_emulate(pid_t tid, struct regs *regs,
 void step_clean_up(pid_t tid, enum step_kind kind, const struct regs *before, struct regs *after);
 
 /*
- * Whether code starts as it would under a kernel uprobe: with a trap, or with the call into which
- * Linux 6.18 and later turn a long nop. Only the file can tell whether it always did.
+ * Whether code starts as it would under a kernel uprobe: with a trap, or with a call that the
+ * kernel has patched in. Only the file can tell whether the code was always so.
  */
 bool may_be_uprobe(const unsigned char code[MAX_INSTRUCTION_SIZE]);
+
+/* Whether a unit that looks like a trap is likely the end of a constant, given those before it. */
+bool trap_may_end_constant(const code_unit *before, size_t count);
 
 #endif

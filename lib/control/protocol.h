@@ -50,7 +50,7 @@ struct site {
 	bool register_only;  /* it has a uprobe, or is shared, so only a debug register will do */
 	bool expects_uprobe; /* a debug register would be better */
 	bool original_known;
-	unsigned char byte; /* that belongs there */
+	code_unit original; /* the code that belongs there */
 };
 
 struct request {
@@ -118,6 +118,7 @@ struct mailbox {
 
 	union {
 		struct regs regs;
+		code_unit replaced;
 		unsigned char bytes[MAILBOX_BYTES];
 	};
 
@@ -152,7 +153,7 @@ struct notice {
 
 struct notice_reply {
 	uint64_t hook_addr; /* after an exec; or 0 */
-	unsigned char hook_code;
+	code_unit hook_code;
 	bool unloaded;	  /* code may have been unmapped */
 	bool starting_up; /* only the loader will run until its next event */
 	bool loader_busy;
@@ -173,6 +174,7 @@ struct sockets {
 struct controller_setup {
 	struct sockets sockets;
 	struct mailbox *mailbox;
+	size_t page_size;
 	pid_t host;
 	int host_pidfd;
 	struct extent code; /* of the file that holds this library */

@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 
 #include "arch/freestanding.h"
+#include "arch/x86/eflags.h"
 
 #define STATUS	6
 #define CONTROL 7

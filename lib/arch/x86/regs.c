@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 
 #include "arch/freestanding.h"
+#include "arch/x86/eflags.h"
 #include "base/macros.h"
 
 #define USER32_CS 0x23
@@ -48,6 +49,11 @@ int regs_store(pid_t tid, const struct regs *regs)
 size_t regs_word_size(const struct regs *regs)
 {
 	return regs->user.cs == USER32_CS ? 4 : 8;
+}
+
+enum proc_abi regs_usual_abi(const struct regs *regs)
+{
+	return regs->user.cs == USER32_CS ? PROC_ABI_I386 : PROC_ABI_X86_64;
 }
 
 static uint64_t narrow(const struct regs *regs, uint64_t value)

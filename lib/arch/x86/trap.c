@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "arch/freestanding.h"
+#include "arch/x86/eflags.h"
 
 #define REGSET_SHADOW_STACK 0x204 /* NT_X86_SHSTK */
 
@@ -25,7 +26,7 @@ enum operation {
 	OP_TEST /* which lies outside the group */
 };
 
-/* An instruction under way. It works on a copy of the registers, which a refusal discards. */
+/* The state of one emulation. It has a copy of the registers, which is dropped on failure. */
 struct machine {
 	pid_t tid;
 	bool alone;
@@ -132,7 +133,10 @@ static bool move(const struct machine *m, long call, uint64_t addr, uint64_t *va
 							1, 0) == (long)size;
 }
 
-/* The kernel's copy is not atomic, so it is for an object's own data, which nobody else can use. */
+/*
+ * process_vm_writev() is not atomic, so memory operands are emulated only if they are an object's
+ * own data, which no other process shares, and no other thread is running.
+ */
 static bool may_touch(const struct machine *m, const struct operands *operands)
 {
 	return m->alone && operands->is_static;
@@ -164,7 +168,7 @@ static bool push(struct machine *m, uint64_t value)
 static bool jump_to(struct machine *m, uint64_t target)
 {
 	m->jump = target - next_pc(m);
-	return m->word == 4 || target < FREESTANDING_ADDR_LIMIT;
+	return m->word == 4 || target < USER_ADDR_LIMIT;
 }
 
 static bool has_shadow_stack(const struct machine *m)
@@ -336,8 +340,8 @@ enum step_kind instruction_step_kind(const struct regs *regs,
 	    (code[0] == 0xcd && code[1] == 0x80))
 		return STEP_SYSCALL; /* syscall, sysenter, int $0x80 */
 	if (code[0] == 0x9c)
-		return STEP_PUSHES_FLAGS;
-	if (code[0] == TRAP_BYTE)
+		return STEP_SAVES_FLAGS;
+	if (code[0] == TRAP_INSTRUCTION)
 		return STEP_UPROBE;
 	if (code[0] == 0xf1)
 		return STEP_TRAPS; /* int1 */
@@ -373,7 +377,7 @@ void step_clean_up(pid_t tid, enum step_kind kind, const struct regs *before, st
 		return;
 	if (after->user.rip == before->user.rip)
 		after->user.eflags &= ~FLAG_TRAP;
-	if (kind != STEP_PUSHES_FLAGS || after->user.rsp == before->user.rsp)
+	if (kind != STEP_SAVES_FLAGS || after->user.rsp == before->user.rsp)
 		return;
 
 	/* The flag is in the second byte. The aligned word around that cannot cross a page. */
@@ -387,8 +391,20 @@ void step_clean_up(pid_t tid, enum step_kind kind, const struct regs *before, st
 
 bool may_be_uprobe(const unsigned char code[MAX_INSTRUCTION_SIZE])
 {
-	/* The call stands alone, or after `lea -128(%rsp), %rsp`. */
+	/*
+	 * From Linux 6.18, a uprobe turns a long nop into a call, which stands alone or after `lea
+	 * -128(%rsp), %rsp`.
+	 */
 	bool skips_red_zone = code[0] == 0x48 && code[1] == 0x8d && code[2] == 0x64 &&
 			      code[3] == 0x24 && code[4] == 0x80;
-	return code[0] == TRAP_BYTE || code[skips_red_zone ? 5 : 0] == 0xe8;
+	return code[0] == TRAP_INSTRUCTION || code[skips_red_zone ? 5 : 0] == 0xe8;
+}
+
+/* Compilers divide by 5 and 10 with 0xcccccccd or 0xcccccccccccccccd, also within a prologue. */
+bool trap_may_end_constant(const code_unit *before, size_t count)
+{
+	size_t run = 0;
+	while (run < count - 1 && before[count - 1 - run] == TRAP_INSTRUCTION)
+		run++;
+	return (run == 2 || run == 6) && before[count - 1 - run] == 0xcd;
 }

@@ -80,6 +80,7 @@ static int start_controller(struct channel *channel, const struct sockets *their
 	uintptr_t thread = (uintptr_t)__builtin_thread_pointer();
 	struct controller_setup setup = { .sockets = *theirs,
 					  .mailbox = channel->mailbox,
+					  .page_size = (size_t)getpagesize(),
 					  .host = channel->host,
 					  .host_pidfd = pidfd,
 					  .code = own_code,

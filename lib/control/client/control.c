@@ -147,13 +147,18 @@ int control_continue(struct control *control)
 	return 0;
 }
 
-int control_request_live(struct control *control, struct request request)
+int control_request_live_locked(struct control *control, struct request request)
 {
-	SCOPED_LOCK(&control->lock);
 	int error = control_need_alive(control);
 	if (error == 0)
 		error = control_flush_step_locked(control);
 	return error < 0 ? error : control_request(control, request);
+}
+
+int control_request_live(struct control *control, struct request request)
+{
+	SCOPED_LOCK(&control->lock);
+	return control_request_live_locked(control, request);
 }
 
 int control_stop(struct control *control)

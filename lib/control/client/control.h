@@ -57,8 +57,7 @@ int control_set_reg(struct control *control, proc_reg_t which, uint64_t value);
 /* Leaves the breakpoints set, and gives a count unless it would be 0. To read, ask the target. */
 ssize_t control_write(struct control *control, uint64_t addr, const void *buffer, size_t size);
 
-/* Gives the byte that the breakpoint replaced. */
-int control_set_breakpoint(struct control *control, uint64_t addr);
+int control_set_breakpoint(struct control *control, uint64_t addr, code_unit *replaced);
 int control_delete_breakpoint(struct control *control, uint64_t addr);
 int control_step(struct control *control);
 

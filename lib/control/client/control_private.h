@@ -59,6 +59,7 @@ int control_need_stop(struct control *control);
 
 /* Makes a request. A failure that is not the request's own has its sentence, and is -ESRCH. */
 int control_request(struct control *control, struct request request);
+int control_request_live_locked(struct control *control, struct request request);
 
 /* Takes the step that the client has asked for, before it can see that it was put off. */
 int control_flush_step_locked(struct control *control);

@@ -121,7 +121,7 @@ static int follow_loader(struct control *control, struct space *space)
 	live_target_set_tracer(space_target(space), &control->tracer);
 	struct request request = { .kind = REQUEST_WATCH,
 				   .addr = control->watcher.hook_addr,
-				   .site.byte = control->watcher.hook_code };
+				   .site.original = control->watcher.hook_code };
 	return channel_call(&control->channel, &request) == -ENOMEM ? fail_memory() : 0;
 }
 

@@ -158,8 +158,8 @@ static bool is_loader_event(struct control *control, uint64_t addr)
 
 static int check_for_uprobe(struct control *control, struct request *request)
 {
-	unsigned char found;
-	ssize_t got = read_with_traps(control, request->addr, &found, 1);
+	code_unit found;
+	ssize_t got = read_with_traps(control, request->addr, &found, sizeof(found));
 	int error = got < 0 ? (int)got : space_refresh(control->space);
 	SCOPED_VIEW(view, control->space);
 	if (error == 0)
@@ -167,8 +167,18 @@ static int check_for_uprobe(struct control *control, struct request *request)
 	return error;
 }
 
+/* `replaced` may be NULL. */
+static int request_site(struct control *control, struct request request, code_unit *replaced)
+{
+	SCOPED_LOCK(&control->lock);
+	int error = control_request_live_locked(control, request);
+	if (error == 0 && replaced != NULL)
+		*replaced = control->channel.mailbox->replaced;
+	return error;
+}
+
 static int request_in_code(struct control *control, enum request_kind kind, uint64_t addr,
-			   const struct mark *mark)
+			   const struct mark *mark, code_unit *replaced)
 {
 	int error = check_site(control->space, addr, mark);
 	if (error < 0)
@@ -177,24 +187,24 @@ static int request_in_code(struct control *control, enum request_kind kind, uint
 	struct request request = { .kind = kind,
 				   .addr = addr,
 				   .site.expects_uprobe = is_loader_event(control, addr) };
-	int result = control_request_live(control, request);
+	int result = request_site(control, request, replaced);
 	if (result == -EADDRINUSE) {
 		error = check_for_uprobe(control, &request);
 		if (error < 0)
 			return error;
-		result = control_request_live(control, request);
+		result = request_site(control, request, replaced);
 	}
 	return result < 0 ? explain_change(result, mark->change, addr) : result;
 }
 
-int control_set_breakpoint(struct control *control, uint64_t addr)
+int control_set_breakpoint(struct control *control, uint64_t addr, code_unit *replaced)
 {
-	return request_in_code(control, REQUEST_SET_BREAKPOINT, addr, &breakpoint);
+	return request_in_code(control, REQUEST_SET_BREAKPOINT, addr, &breakpoint, replaced);
 }
 
 int control_guard_uprobe(struct control *control, uint64_t addr)
 {
-	return request_in_code(control, REQUEST_GUARD_UPROBE, addr, &guard);
+	return request_in_code(control, REQUEST_GUARD_UPROBE, addr, &guard, NULL);
 }
 
 int control_unguard_uprobe(struct control *control, uint64_t addr)

@@ -5,15 +5,16 @@
 
 #include "arch/trap.h"
 
-int site_file_code(const struct layout *layout, uint64_t addr)
+int64_t site_file_code(const struct layout *layout, uint64_t addr)
 {
 	const struct module *module = layout_module_at(layout, addr);
 	const struct image *image =
 		module != NULL && module->object != NULL ? object_image(module->object) : NULL;
-	unsigned char byte;
-	if (image == NULL || image_read_vaddr(image, addr - module->info.bias, &byte, 1) < 0)
+	code_unit unit;
+	if (image == NULL ||
+	    image_read_vaddr(image, addr - module->info.bias, &unit, sizeof(unit)) < 0)
 		return -1;
-	return byte;
+	return unit;
 }
 
 /* A uprobe on a long nop calls into a mapping of the kernel's. */
@@ -26,16 +27,16 @@ static bool has_uprobe_calls(const struct layout *layout)
 }
 
 /* Uprobes are for files only. Without the file, a trap is taken for one. */
-void site_check(const struct layout *layout, uint64_t addr, unsigned char found, struct site *site)
+void site_check(const struct layout *layout, uint64_t addr, code_unit found, struct site *site)
 {
 	site->checked = true;
 	const struct mapping *mapping = layout_mapping_at(layout, addr);
 	if (mapping == NULL || mapping->inode == 0 ||
-	    (found != TRAP_BYTE && !has_uprobe_calls(layout)))
+	    (found != TRAP_INSTRUCTION && !has_uprobe_calls(layout)))
 		return;
 
-	int byte = site_file_code(layout, addr);
-	site->register_only = byte >= 0 ? byte != found : found == TRAP_BYTE;
-	site->original_known = byte >= 0;
-	site->byte = (unsigned char)byte;
+	int64_t unit = site_file_code(layout, addr);
+	site->register_only = unit >= 0 ? unit != found : found == TRAP_INSTRUCTION;
+	site->original_known = unit >= 0;
+	site->original = (code_unit)unit;
 }

@@ -7,9 +7,9 @@
 #include "space/layout.h"
 
 /* Gives the byte that the file has for an address, or -1. */
-int site_file_code(const struct layout *layout, uint64_t addr);
+int64_t site_file_code(const struct layout *layout, uint64_t addr);
 
 /* Fills in all but `expects_uprobe`, for code that looks like a uprobe and starts with `found`. */
-void site_check(const struct layout *layout, uint64_t addr, unsigned char found, struct site *site);
+void site_check(const struct layout *layout, uint64_t addr, code_unit found, struct site *site);
 
 #endif

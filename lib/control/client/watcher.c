@@ -41,7 +41,7 @@ static void start_program(struct watcher *watcher)
 		hook_addr = 0;
 	}
 	SCOPED_VIEW(view, watcher->space);
-	watcher->hook_code = (unsigned char)site_file_code(view.layout, hook_addr);
+	watcher->hook_code = (code_unit)site_file_code(view.layout, hook_addr);
 	watcher->hook_addr = hook_addr;
 	watcher->before_base = false;
 	watcher->state = read_state(watcher);

@@ -15,8 +15,8 @@
 struct watcher {
 	struct space *space;
 	int socket;
-	struct remaps *remaps;	 /* in the mailbox */
-	unsigned char hook_code; /* as the file has it */
+	struct remaps *remaps; /* in the mailbox */
+	code_unit hook_code;   /* as the file has it */
 	pthread_t thread;
 	unsigned generation; /* the host's fork_generation() */
 	bool started;

@@ -10,11 +10,11 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "arch/syscalls.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
 #include "control/client/sandbox.h"
+#include "control/controller/syscall_policy.h"
 #include "target/live/live.h"
 #include "target/live/permission.h"
 #include "target/live/status.h"
@@ -99,7 +99,7 @@ static bool run_to_call_stop(struct admission *admission, siginfo_t *stop)
 	return stop->si_code == AT_CALL;
 }
 
-static uint64_t find_instruction(struct space *space, size_t word_size)
+static uint64_t find_instruction(struct space *space, enum proc_abi abi)
 {
 	if (space_refresh(space) < 0)
 		return 0;
@@ -110,7 +110,7 @@ static uint64_t find_instruction(struct space *space, size_t word_size)
 		unsigned char code[VDSO_SEARCH_SIZE];
 		ssize_t size = target_read(space_target(space), mapping->start, code,
 					   MIN(sizeof(code), mapping->end - mapping->start));
-		long at = syscall_find_instruction(code, (size_t)MAX(size, 0), word_size);
+		long at = syscall_find_instruction(code, (size_t)MAX(size, 0), abi);
 		return at >= 0 ? mapping->start + (uint64_t)at : 0;
 	}
 	return 0;
@@ -120,7 +120,7 @@ static uint64_t find_instruction(struct space *space, size_t word_size)
  * An unprivileged process can add a filter only after it has set no_new_privs. Without that, a
  * descendant with as many filters as we have has the same ones, and we can ask those.
  */
-static bool filters_allow_call(int folder, size_t word_size)
+static bool filters_allow_call(int folder, enum proc_abi abi)
 {
 	struct status theirs;
 	struct status ours;
@@ -128,7 +128,7 @@ static bool filters_allow_call(int folder, size_t word_size)
 	if (status_read(folder, &theirs) < 0 || status_read(own_folder, &ours) < 0)
 		return false;
 	return !theirs.has_seccomp ||
-	       (!theirs.no_new_privs && word_size == sizeof(long) && theirs.seccomp_filters != 0 &&
+	       (!theirs.no_new_privs && abi == HOST_ABI && theirs.seccomp_filters != 0 &&
 		theirs.seccomp_filters == ours.seccomp_filters &&
 		!sandbox_forbids(SYS_prctl, PR_SET_PTRACER, 0));
 }
@@ -150,8 +150,7 @@ static bool make_call(struct admission *admission, struct regs regs, uint64_t in
 	uint64_t blocked = mask | ~((uint64_t)1 << (SIGSYS - 1));
 	ptrace(PTRACE_SETSIGMASK, admission->tid, sizeof(blocked), &blocked);
 
-	struct proc_syscall call = { .number = syscall_number(
-					     syscall_usual_abi(regs_word_size(&regs)), "prctl"),
+	struct proc_syscall call = { .number = syscall_number(regs_usual_abi(&regs), "prctl"),
 				     .args = { PR_SET_PTRACER, (uint64_t)admission->controller } };
 	syscall_prepare(&regs, instruction, &call);
 	regs_store(admission->tid, &regs);
@@ -166,11 +165,11 @@ static bool make_call(struct admission *admission, struct regs regs, uint64_t in
 static const char *name_controller(struct admission *admission, const struct regs *regs,
 				   siginfo_t *stop)
 {
-	size_t word_size = regs_word_size(regs);
-	uint64_t instruction = find_instruction(admission->space, word_size);
+	enum proc_abi abi = regs_usual_abi(regs);
+	uint64_t instruction = find_instruction(admission->space, abi);
 	if (!shares_our_pids(admission->folder))
 		return "it is in another pid namespace";
-	if (!filters_allow_call(admission->folder, word_size))
+	if (!filters_allow_call(admission->folder, abi))
 		return "its seccomp filter might kill it for the call";
 	if (instruction == 0 || !make_call(admission, *regs, instruction, stop))
 		return "the call failed";

@@ -2,7 +2,7 @@
 /* Taking hold of a process, and letting it go. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <poll.h>
+#include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -131,7 +131,7 @@ static bool await_all_stopped(struct controller *c, int give_up)
 {
 	for (events_drain(c); !tasks_interrupt_all(c); events_drain(c)) {
 		struct pollfd fds[] = { { c->signal_fd, POLLIN, 0 }, { give_up, POLLIN, 0 } };
-		if (SYS(poll, fds, ARRAY_LEN(fds), TICK_MS) == 0)
+		if (poll_fds(fds, ARRAY_LEN(fds), TICK_MS) == 0)
 			forget_vanished(c);
 		if (fds[1].revents != 0)
 			return false;

@@ -115,11 +115,11 @@ static int insert_trap(struct controller *c, struct breakpoint *breakpoint)
 		return -EBUSY;
 	if (!trap_table_set(&c->from.mailbox->traps, breakpoint->addr, breakpoint->code.first))
 		return -ENOMEM;
-	unsigned char byte = c->breakpoints.traps_out ? breakpoint->code.first : TRAP_BYTE;
-	int error = tracee_poke(tracee_of(c), breakpoint->addr, byte);
+	code_unit unit = c->breakpoints.traps_out ? breakpoint->code.first : TRAP_INSTRUCTION;
+	int error = tracee_poke(tracee_of(c), breakpoint->addr, unit);
 
 	/* A copy has its trap already, and may lie where nothing can be written. */
-	if (error == -EFAULT && tracee_peek(tracee_of(c), breakpoint->addr) == byte)
+	if (error == -EFAULT && tracee_peek(tracee_of(c), breakpoint->addr) == unit)
 		error = 0;
 	if (error == 0)
 		note_trap(c, breakpoint);
@@ -177,34 +177,34 @@ static void interrupt_for_register(struct controller *c, const struct breakpoint
 }
 
 /* `byte` is what tracee_peek() has given for its address. Memory that has gone needs no mending. */
-static int restore(struct tracee tracee, const struct breakpoint *breakpoint, int byte)
+static int restore(struct tracee tracee, const struct breakpoint *breakpoint, int64_t unit)
 {
-	if (byte != TRAP_BYTE)
-		return byte == -EAGAIN ? byte : 0;
+	if (unit != TRAP_INSTRUCTION)
+		return unit == -EAGAIN ? -EAGAIN : 0;
 	int error = tracee_poke(tracee, breakpoint->addr, breakpoint->code.first);
 	return error == -ESRCH ? 0 : error;
 }
 
 /* Whether a breakpoint still stands in the code in which it was set, given the byte there now. */
-static bool is_intact(const struct controller *c, const struct breakpoint *breakpoint, int byte)
+static bool is_intact(const struct controller *c, const struct breakpoint *breakpoint, int64_t unit)
 {
-	if (breakpoint->owners == 0 || byte < 0)
+	if (breakpoint->owners == 0 || unit < 0)
 		return false;
 	if (breakpoint->in_register)
-		return byte == breakpoint->code.first || byte == TRAP_BYTE ||
+		return unit == breakpoint->code.first || unit == TRAP_INSTRUCTION ||
 		       breakpoint->register_only;
 	if (c->breakpoints.traps_out)
-		return byte == breakpoint->code.first;
-	return byte == TRAP_BYTE &&
+		return unit == breakpoint->code.first;
+	return unit == TRAP_INSTRUCTION &&
 	       (breakpoint->owners != OWNER_DUPLICATE || copy_is_intact(c, breakpoint));
 }
 
 /* Whether its trap is gone from code that is otherwise as it was. */
 static bool was_overwritten(const struct controller *c, const struct breakpoint *breakpoint,
-			    int byte)
+			    int64_t unit)
 {
 	return breakpoint_has_trap(breakpoint) && !c->breakpoints.traps_out &&
-	       !breakpoint->copied && byte != TRAP_BYTE && byte == breakpoint->code.first &&
+	       !breakpoint->copied && unit != TRAP_INSTRUCTION && unit == breakpoint->code.first &&
 	       copy_is_intact(c, breakpoint);
 }
 
@@ -216,21 +216,22 @@ static void drop(struct controller *c, struct breakpoint *breakpoint)
 	unpublish_if_gone(c, breakpoint);
 }
 
-static void lose(struct controller *c, struct breakpoint *breakpoint, int byte)
+static void lose(struct controller *c, struct breakpoint *breakpoint, int64_t unit)
 {
-	if (was_overwritten(c, breakpoint, byte) && breakpoint_for_client(c, breakpoint->addr) != 0)
+	if (was_overwritten(c, breakpoint, unit) && breakpoint_for_client(c, breakpoint->addr) != 0)
 		report_failure(c, FAILURE_OVERWRITTEN, breakpoint->addr);
 	drop(c, breakpoint);
 }
 
-static void hide_other_traps(const struct controller *c, uint64_t addr, unsigned char *bytes,
-			     size_t size)
+static void hide_other_traps(const struct controller *c, uint64_t addr, code_unit *units,
+			     size_t count)
 {
-	for (size_t i = 0; i < size; i++) {
-		const struct breakpoint *other =
-			bytes[i] == TRAP_BYTE ? breakpoint_find(c, addr + i) : NULL;
+	for (size_t i = 0; i < count; i++) {
+		const struct breakpoint *other = units[i] == TRAP_INSTRUCTION
+							 ? breakpoint_find(c, addr + i * TRAP_SIZE)
+							 : NULL;
 		if (other != NULL && other->had_trap)
-			bytes[i] = other->code.first;
+			units[i] = other->code.first;
 	}
 }
 
@@ -238,6 +239,8 @@ static void hide_other_traps(const struct controller *c, uint64_t addr, unsigned
 static int examine(struct controller *c, uint64_t addr, struct site site,
 		   struct breakpoint **result)
 {
+	if (addr % TRAP_SIZE != 0)
+		return -EINVAL;
 	struct code_sample code;
 	int error = addr != 0 ? tracee_sample(tracee_of(c), addr, &code) : -EFAULT;
 	struct breakpoint *slot = error == 0 ? find_or_add(c, addr) : NULL;
@@ -247,16 +250,17 @@ static int examine(struct controller *c, uint64_t addr, struct site site,
 	if (is_intact(c, slot, code.first))
 		return 0;
 
-	if (!site.checked && may_be_uprobe((const unsigned char *)&code + CODE_BEFORE))
+	if (!site.checked && may_be_uprobe((const unsigned char *)&code + BYTES_BEFORE))
 		return -EADDRINUSE;
-	bool trap_left_over = code.first == TRAP_BYTE && slot->had_trap && copy_is_intact(c, slot);
+	bool trap_left_over =
+		code.first == TRAP_INSTRUCTION && slot->had_trap && copy_is_intact(c, slot);
 	if (site.original_known)
-		code.first = site.byte;
+		code.first = site.original;
 	else if (trap_left_over)
 		code.first = slot->code.first;
 
-	hide_other_traps(c, addr - CODE_BEFORE, code.before, CODE_BEFORE);
-	hide_other_traps(c, addr + 1, code.after, CODE_AFTER);
+	hide_other_traps(c, addr - BYTES_BEFORE, code.before, UNITS_BEFORE);
+	hide_other_traps(c, addr + TRAP_SIZE, code.after, UNITS_AFTER);
 	drop(c, slot);
 	slot->code = code;
 	slot->origin = 0;
@@ -278,7 +282,7 @@ int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner ow
 		return -EEXIST;
 
 	/* A trap that is already there, and is no uprobe's, has to serve. */
-	bool has_trap = tracee_peek(tracee_of(c), addr) == TRAP_BYTE;
+	bool has_trap = tracee_peek(tracee_of(c), addr) == TRAP_INSTRUCTION;
 	bool needs_register = slot->register_only || (slot->guarded && !has_trap);
 	bool wants_register = needs_register || (site.expects_uprobe && !has_trap);
 	if (slot->owners == 0 && wants_register && owner != OWNER_MAPPER)
@@ -294,7 +298,7 @@ int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner ow
 	/* Until the loader's hook is set, all tasks stop at their system calls. */
 	if (owner != OWNER_LOADER)
 		interrupt_for_register(c, slot);
-	return slot->code.first;
+	return 0;
 }
 
 /* A trap of ours makes way for the uprobe. */
@@ -342,13 +346,13 @@ int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner
 		return -ENOENT;
 
 	if (breakpoint->owners == owner && !breakpoint->in_register) {
-		int byte = tracee_peek(tracee_of(c), addr);
-		int error = byte == -EAGAIN || is_intact(c, breakpoint, byte)
-				    ? restore(tracee_of(c), breakpoint, byte)
+		int64_t unit = tracee_peek(tracee_of(c), addr);
+		int error = unit == -EAGAIN || is_intact(c, breakpoint, unit)
+				    ? restore(tracee_of(c), breakpoint, unit)
 				    : 0;
 		if (error < 0)
 			return error;
-		if (owner == OWNER_CLIENT && was_overwritten(c, breakpoint, byte))
+		if (owner == OWNER_CLIENT && was_overwritten(c, breakpoint, unit))
 			report_failure(c, FAILURE_OVERWRITTEN, addr);
 	}
 	breakpoint->owners &= (uint8_t)~owner;
@@ -365,7 +369,7 @@ void breakpoint_note_removed_copy(struct controller *c, uint64_t addr)
 	if (slot == NULL || slot->in_register || (slot->had_trap && !slot->copied))
 		return;
 	*slot = (struct breakpoint){
-		.addr = addr, .code.first = TRAP_BYTE, .had_trap = true, .copied = true
+		.addr = addr, .code.first = TRAP_INSTRUCTION, .had_trap = true, .copied = true
 	};
 	unpublish_if_gone(c, slot);
 }
@@ -375,7 +379,8 @@ bool breakpoint_expose(struct controller *c, uint64_t addr, bool exposed)
 	const struct breakpoint *breakpoint = breakpoint_find(c, addr);
 	if (!breakpoint_has_trap(breakpoint) || c->breakpoints.traps_out)
 		return true;
-	int error = tracee_poke(tracee_of(c), addr, exposed ? breakpoint->code.first : TRAP_BYTE);
+	int error = tracee_poke(tracee_of(c), addr,
+				exposed ? breakpoint->code.first : TRAP_INSTRUCTION);
 	if (error == 0 || error == -ESRCH)
 		return true;
 	report_failure(c, exposed ? FAILURE_TRAP_LEFT : FAILURE_NOT_SET, addr);
@@ -415,12 +420,12 @@ bool breakpoints_take_out(struct controller *c)
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (!breakpoint_has_trap(slot))
 			continue;
-		int byte = tracee_peek(tracee, slot->addr);
-		int error = byte == -EAGAIN ? byte : 0;
-		if (is_intact(c, slot, byte))
-			error = restore(tracee, slot, byte);
+		int64_t unit = tracee_peek(tracee, slot->addr);
+		int error = unit == -EAGAIN ? -EAGAIN : 0;
+		if (is_intact(c, slot, unit))
+			error = restore(tracee, slot, unit);
 		else if (error == 0)
-			lose(c, slot, byte);
+			lose(c, slot, unit);
 		if (error == -EAGAIN)
 			return false;
 		if (error < 0)
@@ -468,10 +473,10 @@ void breakpoints_check_uprobes(struct controller *c, bool all_due)
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (!slot->guarded || slot->uprobe == UPROBE_LOST || breakpoint_has_trap(slot))
 			continue;
-		int byte = tracee_peek(tracee, slot->addr);
-		if (byte == TRAP_BYTE) {
+		int64_t unit = tracee_peek(tracee, slot->addr);
+		if (unit == TRAP_INSTRUCTION) {
 			slot->uprobe = UPROBE_SEEN;
-		} else if (byte == slot->code.first && (all_due || slot->uprobe == UPROBE_SEEN)) {
+		} else if (unit == slot->code.first && (all_due || slot->uprobe == UPROBE_SEEN)) {
 			slot->uprobe = UPROBE_LOST;
 			report_failure(c, FAILURE_UPROBE_LOST, slot->addr);
 		}
@@ -484,14 +489,14 @@ void breakpoints_drop_unmapped(struct controller *c)
 	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
 		if (slot->owners == 0 && !slot->guarded)
 			continue;
-		int byte = tracee_peek(tracee, slot->addr);
-		if (slot->guarded && byte == -EFAULT) {
+		int64_t unit = tracee_peek(tracee, slot->addr);
+		if (slot->guarded && unit == -EFAULT) {
 			slot->guarded = false;
 			slot->vanished = true;
 		}
-		if (was_overwritten(c, slot, byte))
+		if (was_overwritten(c, slot, unit))
 			repair(c, slot, false);
-		else if (byte != -EAGAIN && !is_intact(c, slot, byte))
+		else if (unit != -EAGAIN && !is_intact(c, slot, unit))
 			drop(c, slot);
 	}
 }
@@ -504,7 +509,7 @@ void breakpoints_clean_child(struct controller *c, struct tracee child)
 		if (!slot->had_trap || (slot->copied && !copy_is_intact(c, slot)))
 			continue;
 		if (!breakpoint_has_trap(slot) && !slot->guarded &&
-		    tracee_peek(parent, slot->addr) == TRAP_BYTE)
+		    tracee_peek(parent, slot->addr) == TRAP_INSTRUCTION)
 			continue;
 		if (restore(child, slot, tracee_peek(child, slot->addr)) < 0)
 			report_failure(c, FAILURE_TRAP_LEFT, slot->addr);

@@ -30,13 +30,15 @@ enum breakpoint_owner {
 };
 
 /* The code around a breakpoint, by which a copy of its trap is known. */
-#define CODE_BEFORE 8
-#define CODE_AFTER  23
+#define BYTES_BEFORE 8
+#define BYTES_FROM   24 /* from the breakpoint's address on */
+#define UNITS_BEFORE (BYTES_BEFORE / TRAP_SIZE)
+#define UNITS_AFTER  (BYTES_FROM / TRAP_SIZE - 1)
 
 struct code_sample {
-	unsigned char before[CODE_BEFORE];
-	unsigned char first;
-	unsigned char after[CODE_AFTER];
+	code_unit before[UNITS_BEFORE];
+	code_unit first;
+	code_unit after[UNITS_AFTER];
 };
 
 /* What has been seen of an announced uprobe's trap. */
@@ -101,8 +103,8 @@ void tracee_close(struct tracee tracee);
 struct tracee tracee_of(const struct controller *c);
 long tracee_read(struct tracee tracee, uint64_t addr, void *bytes, size_t size);
 long tracee_write(struct tracee tracee, uint64_t addr, const void *bytes, size_t size);
-int tracee_peek(struct tracee tracee, uint64_t addr); /* gives the byte */
-int tracee_poke(struct tracee tracee, uint64_t addr, unsigned char byte);
+int64_t tracee_peek(struct tracee tracee, uint64_t addr); /* gives one unit of code */
+int tracee_poke(struct tracee tracee, uint64_t addr, code_unit unit);
 int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code);
 
 /* The same for the target, as it would be without our traps. */
@@ -118,7 +120,7 @@ struct breakpoint *breakpoint_find(const struct controller *c,
 unsigned breakpoint_owners(const struct controller *c, uint64_t addr);
 uint64_t breakpoint_for_client(const struct controller *c, uint64_t addr); /* that it knows, or 0 */
 int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner owner,
-		   struct site site); /* gives the byte that it replaces */
+		   struct site site);
 int breakpoint_guard(struct controller *c, uint64_t addr, struct site site);
 int breakpoint_unguard(struct controller *c, uint64_t addr);
 int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner owner);

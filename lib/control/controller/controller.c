@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The controller's main loop, and the host's requests. */
-#include <poll.h>
+#include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
@@ -122,17 +122,19 @@ static int watch(struct controller *c, const struct request *request)
 {
 	c->notices.wanted = true;
 	c->loader.hook_addr = request->addr;
-	c->loader.hook_code = request->site.byte;
+	c->loader.hook_code = request->site.original;
 	return 0;
 }
 
 static int set_breakpoint(struct controller *c, uint64_t addr, struct site site)
 {
 	loader_note_client_use(c, site.expects_uprobe ? CLIENT_HAS_TRAPS : CLIENT_HAS_PROBES);
-	int result = breakpoint_set(c, addr, OWNER_CLIENT, site);
-	if (result >= 0)
-		remaps_add_duplicates(c, addr);
-	return result;
+	int error = breakpoint_set(c, addr, OWNER_CLIENT, site);
+	if (error < 0)
+		return error;
+	c->from.mailbox->replaced = breakpoint_find(c, addr)->code.first;
+	remaps_add_duplicates(c, addr);
+	return 0;
 }
 
 static int guard_uprobe(struct controller *c, uint64_t addr, struct site site)
@@ -267,7 +269,7 @@ static bool serve(struct controller *c)
 				[LOADER] = { c->from.sockets.loader, POLLIN, 0 },
 				[HOST] = { c->from.host_pidfd, POLLIN, 0 } };
 	bool reply_due = c->notices.sent != c->notices.answered && !c->notices.host_stopped;
-	if (SYS(poll, fds, ARRAY_LEN(fds), run_timers(c, reply_due)) == 0 && reply_due)
+	if (poll_fds(fds, ARRAY_LEN(fds), run_timers(c, reply_due)) == 0 && reply_due)
 		notices_check_host(c);
 	if (fds[HOST].revents != 0 || (fds[LOADER].revents & POLLHUP) != 0)
 		return false;

@@ -11,13 +11,14 @@
 #define CONTROL_CONTROLLER_CONTROLLER_H
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ptrace.h>
 
 #include "arch/freestanding.h"
-#include "arch/syscalls.h"
 #include "arch/trap.h"
 #include "control/controller/breakpoints.h"
 #include "control/controller/procfs.h"
+#include "control/controller/syscall_policy.h"
 
 #define PTRACE(request, tid, addr, data) SYS(ptrace, PTRACE_##request, tid, addr, data)
 
@@ -147,7 +148,7 @@ enum client_use {
 
 struct loader {
 	uint64_t hook_addr; /* or 0 */
-	unsigned char hook_code;
+	code_unit hook_code;
 	bool hook_failed;
 	enum client_use client;
 };
@@ -216,6 +217,7 @@ void *block_create(size_t size);				   /* zeroed, or NULL */
 void *block_grow(void *block, size_t *capacity, size_t item_size); /* NULL keeps the old one */
 void block_destroy(void *block, size_t size);
 uint64_t clock_ms(void);
+int poll_fds(struct pollfd *fds, size_t count, int timeout_ms);
 void send_message(int socket, const void *message, size_t size);
 void report_failure(const struct controller *c, enum failure_kind kind, uint64_t addr);
 

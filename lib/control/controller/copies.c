@@ -14,14 +14,21 @@
 #define SURE_BEFORE 7
 
 /* Other traps nearby may have come or gone between the sample and the copy. */
-static bool agree(const struct controller *c, uint64_t origin, unsigned char a, unsigned char b)
+static bool agree(const struct controller *c, uint64_t origin, code_unit a, code_unit b)
 {
-	return a == b || ((a == TRAP_BYTE || b == TRAP_BYTE) && breakpoint_find(c, origin) != NULL);
+	return a == b || ((a == TRAP_INSTRUCTION || b == TRAP_INSTRUCTION) &&
+			  breakpoint_find(c, origin) != NULL);
 }
 
-static bool is_filler(unsigned char byte)
+static bool is_filler(code_unit unit)
 {
-	return byte == 0 || byte == TRAP_BYTE;
+	return unit == 0 || unit == TRAP_INSTRUCTION;
+}
+
+/* A score counts bytes. Filler agrees by chance too often to count. */
+static unsigned score_of(code_unit known, code_unit found)
+{
+	return is_filler(known) || is_filler(found) ? 0 : (unsigned)TRAP_SIZE;
 }
 
 struct agreement {
@@ -35,13 +42,14 @@ static struct agreement compare_after(const struct controller *c,
 				      const struct breakpoint *breakpoint,
 				      const struct code_sample *found)
 {
-	const unsigned char *known = breakpoint->code.after;
+	const code_unit *known = breakpoint->code.after;
 	struct agreement after = { 0 };
-	for (size_t i = 0;
-	     i < CODE_AFTER && agree(c, breakpoint->addr + 1 + i, known[i], found->after[i]); i++) {
-		after.score += !is_filler(known[i]) && !is_filler(found->after[i]);
+	for (size_t i = 0; i < UNITS_AFTER && agree(c, breakpoint->addr + (1 + i) * TRAP_SIZE,
+						    known[i], found->after[i]);
+	     i++) {
+		after.score += score_of(known[i], found->after[i]);
 		after.length++;
-		after.whole |= i > 0 && known[i] == RETURN_BYTE;
+		after.whole |= i > 0 && known[i] == RETURN_INSTRUCTION;
 	}
 	return after;
 }
@@ -51,33 +59,25 @@ static struct agreement compare_before(const struct controller *c,
 				       const struct breakpoint *breakpoint,
 				       const struct code_sample *found)
 {
-	const unsigned char *known = breakpoint->code.before;
+	const code_unit *known = breakpoint->code.before;
 	struct agreement before = { .whole = true };
-	for (size_t i = CODE_BEFORE; i-- > 0;) {
-		if (!agree(c, breakpoint->addr - CODE_BEFORE + i, known[i], found->before[i])) {
-			before.whole =
-				is_filler(found->before[i]) || found->before[i] == RETURN_BYTE;
+	for (size_t i = UNITS_BEFORE; i-- > 0;) {
+		if (!agree(c, breakpoint->addr - BYTES_BEFORE + i * TRAP_SIZE, known[i],
+			   found->before[i])) {
+			before.whole = is_filler(found->before[i]) ||
+				       found->before[i] == RETURN_INSTRUCTION;
 			break;
 		}
-		before.score += !is_filler(known[i]) && !is_filler(found->before[i]);
-		before.past_return |= known[i] == RETURN_BYTE;
+		before.score += score_of(known[i], found->before[i]);
+		before.past_return |= known[i] == RETURN_INSTRUCTION;
 	}
 	return before;
-}
-
-/* Compilers divide by 5 and 10 with 0xcccccccd or 0xcccccccccccccccd, also within a prologue. */
-static bool ends_constant(const struct code_sample *found)
-{
-	size_t run = 0;
-	while (run < CODE_BEFORE - 1 && found->before[CODE_BEFORE - 1 - run] == TRAP_BYTE)
-		run++;
-	return (run == 2 || run == 6) && found->before[CODE_BEFORE - 1 - run] == 0xcd;
 }
 
 /* No operand is long enough to pass for this much filler. */
 static bool follows_padding(const struct code_sample *found)
 {
-	for (size_t i = 0; i < CODE_BEFORE; i++)
+	for (size_t i = 0; i < UNITS_BEFORE; i++)
 		if (!is_filler(found->before[i]))
 			return false;
 	return true;
@@ -89,18 +89,19 @@ struct similarity copy_compare(const struct controller *c, const struct breakpoi
 {
 	struct agreement after = compare_after(c, breakpoint, found);
 	struct agreement before = compare_before(c, breakpoint, found);
-	bool at_end = breakpoint->code.first == RETURN_BYTE ||
+	bool at_end = breakpoint->code.first == RETURN_INSTRUCTION ||
 		      (after.length > 0 && ends_function(breakpoint));
 	struct similarity similarity = {
 		.score = after.score + before.score,
-		.whole = before.whole && (after.whole || after.length == CODE_AFTER),
+		.whole = before.whole && (after.whole || after.length == UNITS_AFTER),
 	};
-	bool in_block = after.length == CODE_AFTER && similarity.score >= ENOUGH_AFTER;
+	bool in_block = after.length == UNITS_AFTER && similarity.score >= ENOUGH_AFTER;
 	similarity.alike = at_end ? before.whole && (before.score >= ENOUGH_BEFORE || in_block)
 				  : after.whole || after.score >= ENOUGH_AFTER;
 	similarity.trampoline = !at_end && after.score >= SURE_AFTER && follows_padding(found);
 	bool is_end = at_end && before.whole && before.score >= SURE_BEFORE && !before.past_return;
-	bool is_all = similarity.whole && after.score > 0 && !ends_constant(found);
+	bool is_all = similarity.whole && after.score > 0 &&
+		      !trap_may_end_constant(found->before, UNITS_BEFORE);
 	similarity.sure = is_all || is_end;
 	return similarity;
 }
@@ -112,7 +113,7 @@ bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpo
 	if (tracee_sample(tracee_of(c), breakpoint->addr, &found) < 0)
 		return false;
 	struct agreement after = compare_after(c, breakpoint, &found);
-	return after.whole || after.length == CODE_AFTER ||
+	return after.whole || after.length == UNITS_AFTER ||
 	       (!breakpoint->copied && copy_compare(c, breakpoint, &found).alike);
 }
 
@@ -182,8 +183,8 @@ int copy_remove_trap(struct controller *c, struct tracee tracee, const struct ma
 
 bool copy_page_has_originals(const struct controller *c, uint64_t addr)
 {
-	uint64_t page = align_down(addr, FREESTANDING_PAGE_SIZE);
-	for (uint64_t at = page; at < page + FREESTANDING_PAGE_SIZE; at++) {
+	uint64_t page = align_down(addr, c->from.page_size);
+	for (uint64_t at = page; at < page + c->from.page_size; at += TRAP_SIZE) {
 		const struct breakpoint *slot = breakpoint_find(c, at);
 		if (slot != NULL && is_original(slot) && !slot->vanished)
 			return true;
@@ -199,7 +200,7 @@ static bool is_file_code(const struct controller *c, pid_t tid, const struct map
 		return false;
 	uint64_t page = 0;
 	int pagemap = proc_file_open(tid, "pagemap", O_RDONLY);
-	pagemap_read(pagemap, addr, &page, 1);
+	pagemap_read(pagemap, addr / c->from.page_size, &page, 1);
 	SYS(close, pagemap);
 	return !page_is_written(page) || copy_page_has_originals(c, addr);
 }
@@ -212,9 +213,9 @@ static void note_vanished(struct controller *c, struct tracee tracee)
 			slot->vanished |= tracee_peek(tracee, slot->addr) == -EFAULT;
 }
 
-static bool make_duplicate(struct controller *c, uint64_t addr, uint64_t origin, unsigned char byte)
+static bool make_duplicate(struct controller *c, uint64_t addr, uint64_t origin, code_unit unit)
 {
-	struct site site = { .checked = true, .original_known = true, .byte = byte };
+	struct site site = { .checked = true, .original_known = true, .original = unit };
 	if (breakpoint_set(c, addr, OWNER_DUPLICATE, site) < 0) {
 		report_failure(c, FAILURE_TRAP_LEFT, addr);
 		return false;
@@ -232,7 +233,7 @@ bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
 	struct code_sample found;
 	struct map_entry mapping;
 	if (!c->breakpoints.any_had_trap || tracee_sample(tracee, addr, &found) < 0 ||
-	    found.first != TRAP_BYTE)
+	    found.first != TRAP_INSTRUCTION)
 		return false;
 	struct match match = { .original = copy_in_place(c, addr, &found) };
 	if (match.original == NULL)

@@ -27,13 +27,13 @@ struct match {
 /* Whether its trap can have been copied. */
 static inline bool is_original(const struct breakpoint *slot)
 {
-	return slot->had_trap && !slot->copied && slot->code.first != TRAP_BYTE;
+	return slot->had_trap && !slot->copied && slot->code.first != TRAP_INSTRUCTION;
 }
 
 /* Whether what follows it is another function's, and need not be in a copy. */
 static inline bool ends_function(const struct breakpoint *slot)
 {
-	return slot->code.first == RETURN_BYTE || slot->code.after[0] == RETURN_BYTE;
+	return slot->code.first == RETURN_INSTRUCTION || slot->code.after[0] == RETURN_INSTRUCTION;
 }
 
 static inline bool maps_file_privately(const struct map_entry *mapping)

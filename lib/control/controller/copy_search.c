@@ -20,18 +20,19 @@
 /* Reading shared memory allocates it. Without a page map, only this much of a mapping is. */
 #define SHARED_BYTES_UNSEEN (16 * MIB)
 
-/* Linkers and JITs fill the gap up to this with traps. */
-#define FUNCTION_ALIGNMENT 16
+/* How many units of code on each side of a trap make its key in the index. */
+#define KEY_AFTER  howmany(6, TRAP_SIZE)
+#define KEY_BEFORE howmany(5, TRAP_SIZE)
+#define BUCKETS	   65536
 
-#define KEY_AFTER   6
-#define KEY_BEFORE  5
-#define BUCKETS	    65536
-#define CHUNK_PAGES 64
-#define CHUNK_SIZE  (CHUNK_PAGES * (size_t)FREESTANDING_PAGE_SIZE)
+/* Memory is read in pieces of this size, which is a multiple of any page size. */
+#define CHUNK_SIZE	(256 * KIB)
+#define MAX_CHUNK_PAGES (CHUNK_SIZE / MIN_PAGE_SIZE)
 
-struct debug_search {
+struct copy_search {
 	struct controller *c;
 	struct tracee tracee;
+	size_t page_size;
 	int pagemap;	    /* or a negative errno */
 	int parent_pagemap; /* a fork does not copy the page tables of shared memory */
 	struct map_entry mapping;
@@ -41,7 +42,7 @@ struct debug_search {
 	bool needs_held_task;
 	size_t data_bytes_left;
 	uint64_t data_space_left;
-	unsigned char bytes[CHUNK_SIZE];
+	code_unit chunk[CHUNK_SIZE / TRAP_SIZE];
 
 	/*
 	 * The originals by the code after them, and those that end a function by the code before
@@ -61,21 +62,21 @@ enum side {
 	SIDES
 };
 
-/* Hashes the bytes next to a trap; after it, only as far as the function is sure to go. */
-static uint32_t key_of(const unsigned char *trap, enum side side)
+/* Hashes the code on one side of a trap. What follows a return may be another function's. */
+static uint32_t key_of(const code_unit *trap, enum side side)
 {
-	uint64_t bytes = side;
-	for (ptrdiff_t i = 1; side == BEFORE && i <= KEY_BEFORE; i++)
-		bytes = bytes << 8 | trap[-i];
-	for (ptrdiff_t i = 1;
-	     side == AFTER && i <= KEY_AFTER && (i < 3 || trap[i - 1] != RETURN_BYTE); i++)
-		bytes = bytes << 8 | trap[i];
-	return (uint32_t)((bytes * 0x9e3779b97f4a7c15U) >> 32);
+	uint64_t key = side;
+	for (size_t i = 1; side == BEFORE && i <= KEY_BEFORE; i++)
+		key = key << 8 ^ *(trap - i);
+	for (size_t i = 1;
+	     side == AFTER && i <= KEY_AFTER && (i < 3 || trap[i - 1] != RETURN_INSTRUCTION); i++)
+		key = key << 8 ^ trap[i];
+	return (uint32_t)((key * 0x9e3779b97f4a7c15U) >> 32);
 }
 
-static const unsigned char *trap_in(const struct code_sample *sample)
+static const code_unit *trap_in(const struct code_sample *sample)
 {
-	return (const unsigned char *)sample + CODE_BEFORE;
+	return (const code_unit *)sample + UNITS_BEFORE;
 }
 
 /* The search goes backwards, so it finds other traps still before this one, and gone after it. */
@@ -83,16 +84,16 @@ static struct code_sample as_search_finds_it(const struct controller *c,
 					     const struct breakpoint *original)
 {
 	struct code_sample code = original->code;
-	for (size_t i = 0; ends_function(original) && i < CODE_BEFORE; i++) {
+	for (size_t i = 0; ends_function(original) && i < UNITS_BEFORE; i++) {
 		const struct breakpoint *other =
-			breakpoint_find(c, original->addr - CODE_BEFORE + i);
+			breakpoint_find(c, original->addr - BYTES_BEFORE + i * TRAP_SIZE);
 		if (other != NULL && other->had_trap)
-			code.before[i] = TRAP_BYTE;
+			code.before[i] = TRAP_INSTRUCTION;
 	}
 	return code;
 }
 
-static void add_to_index(struct debug_search *search, const struct breakpoint *original)
+static void add_to_index(struct copy_search *search, const struct breakpoint *original)
 {
 	struct code_sample code = as_search_finds_it(search->c, original);
 	for (enum side side = AFTER; side <= (ends_function(original) ? BEFORE : AFTER); side++) {
@@ -106,23 +107,23 @@ static void add_to_index(struct debug_search *search, const struct breakpoint *o
 }
 
 /* Gives the first link from `link` on that has the key, or 0. */
-static uint32_t find_key(const struct debug_search *search, uint32_t link, uint32_t key)
+static uint32_t find_key(const struct copy_search *search, uint32_t link, uint32_t key)
 {
 	while (link != 0 && search->entries[link - 1].key != key)
 		link = search->entries[link - 1].next;
 	return link;
 }
 
-static uint32_t first_with_key(const struct debug_search *search, uint32_t key)
+static uint32_t first_with_key(const struct copy_search *search, uint32_t key)
 {
 	return find_key(search, search->buckets[key % BUCKETS], key);
 }
 
 /* No thread has shown the byte to be a trap, and not an instruction's last, so more must agree. */
-static struct match match_strictly(const struct debug_search *search, uint64_t addr,
+static struct match match_strictly(const struct copy_search *search, uint64_t addr,
 				   const struct code_sample *found, bool only_vanished)
 {
-	bool may_end_padding = (addr + 1) % FUNCTION_ALIGNMENT == 0;
+	bool may_end_padding = (addr + TRAP_SIZE) % FUNCTION_ALIGNMENT == 0;
 	struct match best = { 0 };
 	for (enum side side = AFTER; side < SIDES; side++) {
 		uint32_t key = key_of(trap_in(found), side);
@@ -141,12 +142,12 @@ static struct match match_strictly(const struct debug_search *search, uint64_t a
 }
 
 /* Gives the byte that belongs at `addr`. */
-static unsigned char clean_at(struct debug_search *search, uint64_t addr)
+static code_unit clean_at(struct copy_search *search, uint64_t addr)
 {
 	const struct map_entry *mapping = &search->mapping;
 	struct code_sample found;
 	if (tracee_sample(search->tracee, addr, &found) < 0)
-		return TRAP_BYTE;
+		return TRAP_INSTRUCTION;
 	bool file_code = maps_file_privately(mapping) &&
 			 (search->pagemap < 0 || copy_page_has_originals(search->c, addr));
 	struct match match = { .original =
@@ -154,7 +155,7 @@ static unsigned char clean_at(struct debug_search *search, uint64_t addr)
 	if (match.original == NULL)
 		match = match_strictly(search, addr, &found, file_code);
 	if (match.original == NULL)
-		return TRAP_BYTE;
+		return TRAP_INSTRUCTION;
 
 	int error = copy_remove_trap(search->c, search->tracee, mapping, addr, match);
 
@@ -164,46 +165,50 @@ static unsigned char clean_at(struct debug_search *search, uint64_t addr)
 	    breakpoint_is_wanted(breakpoint_find(search->c, origin)))
 		report_failure(search->c, FAILURE_NOT_DUPLICATED, origin);
 	search->needs_held_task |= error == -EAGAIN;
-	return error == 0 ? match.original->code.first : TRAP_BYTE;
+	return error == 0 ? match.original->code.first : TRAP_INSTRUCTION;
 }
 
 /* A JIT may fill megabytes with traps of its own. */
-static bool may_be_copy(const struct debug_search *search, const unsigned char *trap)
+static bool may_be_copy(const struct copy_search *search, const code_unit *trap)
 {
-	bool filled_after = trap[1] == TRAP_BYTE && trap[2] == TRAP_BYTE;
-	bool filled_before = trap[-1] == TRAP_BYTE && trap[-2] == TRAP_BYTE;
+	bool filled_after = trap[1] == TRAP_INSTRUCTION && trap[2] == TRAP_INSTRUCTION;
+	bool filled_before = trap[-1] == TRAP_INSTRUCTION && trap[-2] == TRAP_INSTRUCTION;
 	return (!filled_after && first_with_key(search, key_of(trap, AFTER)) != 0) ||
 	       (!filled_before && first_with_key(search, key_of(trap, BEFORE)) != 0);
 }
 
-/* Goes backwards, so that the bytes after a trap are clean. Those at either end have no key. */
-static void clean_run(struct debug_search *search, uint64_t addr, size_t size)
+/*
+ * Cleans a run of written pages. It goes backwards, so that the code after each trap is clean
+ * already. A trap near either end of the run has no complete key, and is always examined.
+ */
+static void clean_run(struct copy_search *search, uint64_t start, size_t size)
 {
-	long got = tracee_read(search->tracee, addr, search->bytes, size);
-	for (long i = got; i-- > 0;) {
-		unsigned char *at = &search->bytes[i];
-		if (*at != TRAP_BYTE)
+	long got = tracee_read(search->tracee, start, search->chunk, size);
+	size_t count = (size_t)MAX(got, 0) / TRAP_SIZE;
+	for (size_t i = count; i-- > 0;) {
+		code_unit *at = &search->chunk[i];
+		if (*at != TRAP_INSTRUCTION)
 			continue;
-		if (i < KEY_BEFORE || got - i <= KEY_AFTER || may_be_copy(search, at) ||
-		    (search->mapping.executable &&
-		     breakpoint_find(search->c, addr + (uint64_t)i) != NULL))
-			*at = clean_at(search, addr + (uint64_t)i);
+		uint64_t addr = start + i * TRAP_SIZE;
+		if (i < KEY_BEFORE || count - i <= KEY_AFTER || may_be_copy(search, at) ||
+		    (search->mapping.executable && breakpoint_find(search->c, addr) != NULL))
+			*at = clean_at(search, addr);
 	}
 }
 
 /* A copy can lie only in a page that has been written, be it through another mapping. */
-static void find_written(const struct debug_search *search, uint64_t addr, size_t count,
-			 bool written[CHUNK_PAGES])
+static void find_written(const struct copy_search *search, uint64_t addr, size_t count,
+			 bool written[MAX_CHUNK_PAGES])
 {
 	const struct map_entry *mapping = &search->mapping;
 	uint64_t offset = addr - mapping->start;
-	uint64_t pages[CHUNK_PAGES] = { 0 };
-	uint64_t others[CHUNK_PAGES] = { 0 };
-	pagemap_read(mapping->shared ? search->parent_pagemap : search->pagemap, addr, pages,
-		     count);
+	uint64_t pages[MAX_CHUNK_PAGES] = { 0 };
+	uint64_t others[MAX_CHUNK_PAGES] = { 0 };
+	pagemap_read(mapping->shared ? search->parent_pagemap : search->pagemap,
+		     addr / search->page_size, pages, count);
 	if (mapping->shared)
-		pagemap_read(search->parent_pagemap, search->writable_start + offset, others,
-			     count);
+		pagemap_read(search->parent_pagemap,
+			     (search->writable_start + offset) / search->page_size, others, count);
 
 	for (size_t i = 0; i < count; i++) {
 		if (search->pagemap < 0)
@@ -214,24 +219,24 @@ static void find_written(const struct debug_search *search, uint64_t addr, size_
 	}
 }
 
-static void clean_chunk(struct debug_search *search, uint64_t addr, size_t count)
+static void clean_chunk(struct copy_search *search, uint64_t addr, size_t count)
 {
-	bool written[CHUNK_PAGES];
+	bool written[MAX_CHUNK_PAGES];
 	find_written(search, addr, count, written);
 	for (size_t first = 0, end = 0; first < count; first = ++end) {
 		while (end < count && written[end])
 			end++;
-		size_t size = (end - first) * FREESTANDING_PAGE_SIZE;
+		size_t size = (end - first) * search->page_size;
 		if (!search->mapping.executable) {
 			size = MIN(size, search->data_bytes_left);
 			search->data_bytes_left -= size;
 		}
 		if (size > 0)
-			clean_run(search, addr + first * FREESTANDING_PAGE_SIZE, size);
+			clean_run(search, addr + first * search->page_size, size);
 	}
 }
 
-static bool is_worth_searching(struct debug_search *search)
+static bool is_worth_searching(struct copy_search *search)
 {
 	const struct map_entry *mapping = &search->mapping;
 	if (mapping->executable)
@@ -246,7 +251,7 @@ static bool is_worth_searching(struct debug_search *search)
 	return true;
 }
 
-static void clean_mapping(struct debug_search *search)
+static void clean_mapping(struct copy_search *search)
 {
 	const struct map_entry *mapping = &search->mapping;
 	if (mapping->shared)
@@ -255,8 +260,7 @@ static void clean_mapping(struct debug_search *search)
 	for (uint64_t addr = mapping->start;
 	     addr < mapping->end && (mapping->executable || search->data_bytes_left > 0);
 	     addr += CHUNK_SIZE)
-		clean_chunk(search, addr,
-			    MIN(mapping->end - addr, CHUNK_SIZE) / FREESTANDING_PAGE_SIZE);
+		clean_chunk(search, addr, MIN(mapping->end - addr, CHUNK_SIZE) / search->page_size);
 }
 
 static size_t child_allowance(const struct controller *c)
@@ -271,15 +275,16 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 {
 	if (!c->breakpoints.any_had_trap || tracee.tid == 0)
 		return true;
-	size_t size = sizeof(struct debug_search) +
+	size_t size = sizeof(struct copy_search) +
 		      c->breakpoints.capacity * SIDES * sizeof(struct indexed);
-	struct debug_search *search = block_create(size);
+	struct copy_search *search = block_create(size);
 	if (search == NULL) {
 		report_failure(c, FAILURE_TRAP_LEFT, 0);
 		return true;
 	}
 	search->c = c;
 	search->tracee = tracee;
+	search->page_size = c->from.page_size;
 	search->at_detach = at_detach;
 	search->pagemap = proc_file_open(tracee.tid, "pagemap", O_RDONLY);
 	search->parent_pagemap = proc_file_open(tracee_of(c).tid, "pagemap", O_RDONLY);
@@ -292,7 +297,7 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 
 	struct maps_file maps;
 	for (maps_file_open(&maps, tracee.tid); maps_file_next(&maps, &search->mapping);)
-		if (search->mapping.start < FREESTANDING_ADDR_LIMIT && is_worth_searching(search))
+		if (search->mapping.start < USER_ADDR_LIMIT && is_worth_searching(search))
 			clean_mapping(search);
 	SYS(close, search->pagemap);
 	SYS(close, search->parent_pagemap);

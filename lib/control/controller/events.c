@@ -43,11 +43,11 @@ static bool take_trap_instruction(struct controller *c, struct task *task)
 		breakpoint_note_removed_copy(c, addr);
 	bool had_trap = known != NULL && known->had_trap;
 	if (breakpoint_has_trap(known) ||
-	    (had_trap && tracee_peek(tracee_of(c), addr) != TRAP_BYTE)) {
+	    (had_trap && tracee_peek(tracee_of(c), addr) != TRAP_INSTRUCTION)) {
 		on_breakpoint(c, task, addr);
 		return true;
 	}
-	if (had_trap && known->code.first != TRAP_BYTE &&
+	if (had_trap && known->code.first != TRAP_INSTRUCTION &&
 	    !same_place(task->retried, task_place(task))) {
 		task->retried = task_place(task);
 		pass_over(task, addr);

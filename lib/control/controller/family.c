@@ -27,7 +27,7 @@ struct task *family_on_new_task(struct controller *c, pid_t tid)
 	if (SYS(tgkill, c->pid, tid, 0) != -ESRCH)
 		return task_add(c, tid);
 
-	struct regs regs = { .in_i386_call = false };
+	struct regs regs = { 0 };
 	uint64_t flags = regs_fetch(tid, &regs) == 0 ? syscall_clone_flags(tid, &regs) : 0;
 	if ((flags & CLONE_VM) == 0 || c->phase == PHASE_IDLE) {
 		release_child(c, tid, regs_get(&regs, REG_PC));

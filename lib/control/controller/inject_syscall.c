@@ -14,7 +14,7 @@ static bool filters_allow_call(const struct controller *c, const struct task *ta
 	if (!theirs.complete || theirs.seccomp_mode == 0)
 		return theirs.complete;
 	struct proc_status ours = proc_status_read((pid_t)SYS(getpid));
-	return c->launched && regs_word_size(&task->regs) == sizeof(long) &&
+	return c->launched && regs_usual_abi(&task->regs) == HOST_ABI &&
 	       ours.seccomp_filters != 0 && theirs.seccomp_filters == ours.seccomp_filters;
 }
 
@@ -29,7 +29,7 @@ static uint64_t find_instruction(const struct controller *c, const struct task *
 
 	unsigned char code[VDSO_SEARCH_SIZE];
 	long size = vdso != 0 ? tracee_read(tracee_of(c), vdso, code, sizeof(code)) : 0;
-	long at = syscall_find_instruction(code, (size_t)MAX(size, 0), regs_word_size(&task->regs));
+	long at = syscall_find_instruction(code, (size_t)MAX(size, 0), regs_usual_abi(&task->regs));
 	return at >= 0 ? vdso + (uint64_t)at : 0;
 }
 

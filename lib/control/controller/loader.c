@@ -48,7 +48,7 @@ void loader_update_hook(struct controller *c)
 			     .register_only = tracee_peek(tracee_of(c), loader->hook_addr) !=
 					      loader->hook_code,
 			     .original_known = true,
-			     .byte = loader->hook_code };
+			     .original = loader->hook_code };
 	int result = breakpoint_set(c, loader->hook_addr, OWNER_LOADER, site);
 	loader->hook_failed = result < 0 && result != -EAGAIN && result != -ESRCH;
 }

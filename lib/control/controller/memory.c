@@ -98,26 +98,26 @@ long tracee_write(struct tracee tracee, uint64_t addr, const void *bytes, size_t
 	return done > 0 ? done : through_ptrace(tracee, addr, bytes, NULL, size);
 }
 
-int tracee_peek(struct tracee tracee, uint64_t addr)
+int64_t tracee_peek(struct tracee tracee, uint64_t addr)
 {
-	unsigned char byte = 0;
-	long done = tracee_read(tracee, addr, &byte, 1);
-	return done < 0 ? (int)done : byte;
+	code_unit unit = 0;
+	long done = tracee_read(tracee, addr, &unit, sizeof(unit));
+	return done < 0 ? done : unit;
 }
 
-int tracee_poke(struct tracee tracee, uint64_t addr, unsigned char byte)
+int tracee_poke(struct tracee tracee, uint64_t addr, code_unit unit)
 {
-	return (int)MIN(tracee_write(tracee, addr, &byte, 1), 0);
+	return (int)MIN(tracee_write(tracee, addr, &unit, sizeof(unit)), 0);
 }
 
 /* What lies outside the mapping reads as zeroes. */
 int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code)
 {
 	*code = (struct code_sample){ .first = 0 };
-	if (tracee_read(tracee, addr - CODE_BEFORE, code, sizeof(*code)) > CODE_BEFORE)
+	if (tracee_read(tracee, addr - BYTES_BEFORE, code, sizeof(*code)) > BYTES_BEFORE)
 		return 0;
-	unsigned char *rest = (unsigned char *)code + CODE_BEFORE;
-	return (int)MIN(tracee_read(tracee, addr, rest, sizeof(*code) - CODE_BEFORE), 0);
+	unsigned char *rest = (unsigned char *)code + BYTES_BEFORE;
+	return (int)MIN(tracee_read(tracee, addr, rest, sizeof(*code) - BYTES_BEFORE), 0);
 }
 
 long read_hiding_traps(const struct controller *c, uint64_t addr, unsigned char *bytes, size_t size)
@@ -132,19 +132,29 @@ long read_hiding_traps(const struct controller *c, uint64_t addr, unsigned char 
 static size_t clear_run(const struct controller *c, uint64_t addr, size_t size)
 {
 	size_t run = 0;
-	while (run < size && !breakpoint_has_trap(breakpoint_find(c, addr + run)))
+	while (run < size &&
+	       !breakpoint_has_trap(breakpoint_find(c, align_down(addr + run, TRAP_SIZE))))
 		run++;
 	return run;
 }
 
-static long write_under_trap(struct controller *c, uint64_t addr, unsigned char byte)
+/* Changes the code that the trap over `addr` stands for. Returns how many bytes that took. */
+static long write_under_trap(struct controller *c, uint64_t addr, const unsigned char *bytes,
+			     size_t size)
 {
-	int error = tracee_poke(tracee_of(c), addr, c->breakpoints.traps_out ? byte : TRAP_BYTE);
+	size_t offset = addr % TRAP_SIZE;
+	size_t count = MIN(TRAP_SIZE - offset, size);
+	struct breakpoint *breakpoint = breakpoint_find(c, addr - offset);
+	code_unit original = breakpoint->code.first;
+	freestanding_copy((unsigned char *)&original + offset, bytes, count);
+
+	int error = tracee_poke(tracee_of(c), breakpoint->addr,
+				c->breakpoints.traps_out ? original : TRAP_INSTRUCTION);
 	if (error < 0)
 		return error;
-	breakpoint_find(c, addr)->code.first = byte;
-	trap_table_set(&c->from.mailbox->traps, addr, byte);
-	return 1;
+	breakpoint->code.first = original;
+	trap_table_set(&c->from.mailbox->traps, breakpoint->addr, original);
+	return (long)count;
 }
 
 long write_keeping_traps(struct controller *c, uint64_t addr, const unsigned char *bytes,
@@ -154,7 +164,7 @@ long write_keeping_traps(struct controller *c, uint64_t addr, const unsigned cha
 	while (done < size) {
 		size_t run = clear_run(c, addr + done, size - done);
 		long moved = run > 0 ? tracee_write(tracee_of(c), addr + done, bytes + done, run)
-				     : write_under_trap(c, addr + done, bytes[done]);
+				     : write_under_trap(c, addr + done, bytes + done, size - done);
 		if (moved < 0)
 			return done > 0 ? (long)done : moved;
 		done += (size_t)moved;

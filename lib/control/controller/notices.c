@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Holding a thread, after an exec or a change of code, until the host has looked at the target. */
-#include <poll.h>
 #include <sys/socket.h>
 
 #include "control/controller/controller.h"
@@ -89,7 +88,7 @@ void notices_rescan_now(struct controller *c, enum notice_reason reason)
 	struct pollfd reply = { c->from.sockets.loader, POLLIN, 0 };
 	for (int waited = 0; c->notices.answered < number && waited < TIMEOUT_MS;) {
 		notices_send(c);
-		if (SYS(poll, &reply, 1, TICK_MS) > 0) {
+		if (poll_fds(&reply, 1, TICK_MS) > 0) {
 			if (!notices_take_reply(c))
 				return;
 			continue;

@@ -212,8 +212,7 @@ bool maps_file_find(pid_t tid, uint64_t addr, struct map_entry *found)
 	return found->end != 0;
 }
 
-void pagemap_read(int fd, uint64_t addr, uint64_t *pages, size_t count)
+void pagemap_read(int fd, uint64_t first_page, uint64_t *pages, size_t count)
 {
-	SYS(pread64, fd, pages, count * sizeof(*pages),
-	    addr / FREESTANDING_PAGE_SIZE * sizeof(*pages));
+	SYS(pread64, fd, pages, count * sizeof(*pages), first_page * sizeof(*pages));
 }

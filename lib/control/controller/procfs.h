@@ -60,8 +60,8 @@ static inline bool map_entries_share_file(const struct map_entry *a, const struc
 	return a->inode == b->inode && a->device == b->device;
 }
 
-/* Reads entries of an open /proc/TID/pagemap, from the page of `addr` on. A failure leaves them. */
-void pagemap_read(int fd, uint64_t addr, uint64_t *pages, size_t count);
+/* Reads entries of an open /proc/TID/pagemap, by page number. A failure leaves `pages` as is. */
+void pagemap_read(int fd, uint64_t first_page, uint64_t *pages, size_t count);
 
 static inline bool page_is_in_use(uint64_t page)
 {

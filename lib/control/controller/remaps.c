@@ -23,10 +23,10 @@ static bool has_probe(const struct breakpoint *slot)
 
 /* No kernel puts a uprobe in a shared mapping, and older ones put none in a writable one. */
 static bool lacks_uprobe(const struct controller *c, const struct remap *remap, uint64_t origin,
-			 int found)
+			 int64_t found)
 {
 	return remap->shared ||
-	       (found != TRAP_BYTE && tracee_peek(tracee_of(c), origin) == TRAP_BYTE);
+	       (found != TRAP_INSTRUCTION && tracee_peek(tracee_of(c), origin) == TRAP_INSTRUCTION);
 }
 
 /* Each look tries again, but only the first failure is news. */
@@ -45,7 +45,7 @@ static void note_result(struct controller *c, uint64_t addr, uint64_t origin, bo
 static bool add_duplicate(struct controller *c, const struct remap *remap, uint64_t origin)
 {
 	uint64_t addr = duplicate_addr(remap, origin);
-	int found = addr != 0 ? tracee_peek(tracee_of(c), addr) : -EFAULT;
+	int64_t found = addr != 0 ? tracee_peek(tracee_of(c), addr) : -EFAULT;
 	if (found == -EFAULT || found == -ESRCH)
 		return false;
 
@@ -53,12 +53,12 @@ static bool add_duplicate(struct controller *c, const struct remap *remap, uint6
 	if (!has_probe(source) && !(source->guarded && lacks_uprobe(c, remap, origin, found)))
 		return false;
 
-	unsigned char byte = source->code.first;
-	bool moved = found == TRAP_BYTE && tracee_peek(tracee_of(c), origin) == -EFAULT;
-	bool has_uprobe = found != byte || (source->guarded && has_probe(source));
+	code_unit unit = source->code.first;
+	bool moved = found == TRAP_INSTRUCTION && tracee_peek(tracee_of(c), origin) == -EFAULT;
+	bool has_uprobe = found != unit || (source->guarded && has_probe(source));
 	struct site site = { .checked = true,
-			     .original_known = found == TRAP_BYTE,
-			     .byte = byte,
+			     .original_known = found == TRAP_INSTRUCTION,
+			     .original = unit,
 			     .register_only = remap->shared || (has_uprobe && !moved) };
 	int result = breakpoint_set(c, addr, OWNER_DUPLICATE, site);
 	note_result(c, addr, origin, result < 0 && result != -EEXIST);

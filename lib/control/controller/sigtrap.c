@@ -72,7 +72,7 @@ void sigtrap_on_call(struct controller *c, const struct task *task)
 		c->sigtrap.calls_to_watch--;
 
 	uint64_t addr = syscall_new_action(&task->regs, SIGTRAP);
-	struct action action = { .word_size = syscall_word_size(&task->regs) };
+	struct action action = { .word_size = syscall_layout(&task->regs).pointer_size };
 	if (addr != 0 && read_hiding_traps(c, addr, action.bytes, sizeof(action.bytes)) > 0)
 		learn(c, &action);
 }
@@ -165,7 +165,7 @@ static bool exchange_action(struct controller *c, bool set, struct action *actio
 	action->word_size = regs_word_size(&task->regs);
 	uint64_t addr = regs_scratch_addr(&task->regs, SIZE);
 	struct proc_syscall call = {
-		.number = syscall_number(syscall_usual_abi(action->word_size), "rt_sigaction"),
+		.number = syscall_number(regs_usual_abi(&task->regs), "rt_sigaction"),
 		.args = { SIGTRAP, set ? addr : 0, set ? 0 : addr, sizeof(task->mask) }
 	};
 

@@ -23,7 +23,7 @@ static struct extent around(uintptr_t addr, size_t margin)
 /* Returns the first extent that ends above `addr`, or an empty one at the limit. */
 static struct extent next_kept(const struct extent *kept, size_t count, uintptr_t addr)
 {
-	struct extent next = { FREESTANDING_ADDR_LIMIT, FREESTANDING_ADDR_LIMIT };
+	struct extent next = { USER_ADDR_LIMIT, USER_ADDR_LIMIT };
 	for (size_t i = 0; i < count; i++)
 		if (kept[i].end > addr && kept[i].start < next.start)
 			next = kept[i];
@@ -56,10 +56,10 @@ static void drop_host_memory(const struct controller_setup *from, struct extent 
 		around((uintptr_t)__builtin_frame_address(0), STACK_MARGIN),
 		around(freestanding_shadow_stack(), STACK_MARGIN),
 	};
-	for (uintptr_t addr = 0; addr < FREESTANDING_ADDR_LIMIT;) {
+	for (uintptr_t addr = 0; addr < USER_ADDR_LIMIT;) {
 		struct extent next = next_kept(kept, ARRAY_LEN(kept), addr);
-		unmap(addr, align_down(next.start, FREESTANDING_PAGE_SIZE));
-		addr = align_up(next.end, FREESTANDING_PAGE_SIZE);
+		unmap(addr, align_down(next.start, from->page_size));
+		addr = align_up(next.end, from->page_size);
 	}
 }
 

@@ -38,6 +38,13 @@ uint64_t clock_ms(void)
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
+/* Not every processor has a poll() system call. */
+int poll_fds(struct pollfd *fds, size_t count, int timeout_ms)
+{
+	struct timespec timeout = { timeout_ms / 1000, timeout_ms % 1000 * 1000000L };
+	return (int)SYS(ppoll, fds, count, &timeout);
+}
+
 /* No socket ever holds more than two messages, and the main loop notices a closed one. */
 void send_message(int socket, const void *message, size_t size)
 {
