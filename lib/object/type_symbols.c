@@ -25,7 +25,7 @@ int type_symbols_read(struct type_symbols *symbols, struct image *image)
 		return error;
 
 	AUTO_ROWS struct rows rows;
-	error = rows_init(&rows, &table, table.row_count);
+	error = rows_init(&rows, &table);
 	if (error == 0)
 		error = VECTOR_RESERVE(&symbols->rows, table.row_count);
 	while (error >= 0 && (error = rows_next(&rows)) > 0) {

@@ -1,24 +1,27 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Settling the entries that share an address: which are copies, and which name comes first. */
+/*
+ * Symbols that share an address. Some are duplicates: the same name, size and type in two tables,
+ * as when .symtab repeats .dynsym. The rest are aliases, of which a lookup gives the preferred one.
+ */
 #ifndef SYMBOLS_ALIASES_H
 #define SYMBOLS_ALIASES_H
 
 #include "symbols/table.h"
 
-/* Room to work in, kept between runs. Starts as all zeroes but for `tables`. */
-struct settler {
+/* Working memory for sort_aliases(), for one thread. Set `tables`, and zero the rest. */
+struct alias_sorter {
 	struct table *tables;
 	VECTOR(struct alias) aliases;
 };
 
-void settler_deinit(struct settler *settler);
+void alias_sorter_deinit(struct alias_sorter *sorter);
 
 /*
- * In entries sorted by address, merges each that repeats one from an earlier table, and puts each
- * address's preferred alias last, where a search for the address ends. Writes the result to `to`,
- * which is not above `from`, and updates `*count`.
+ * Takes `*count` entries that are sorted by address. Drops each duplicate of an entry from an
+ * earlier table, and puts each address's preferred alias last, where a search for the address ends.
+ * Writes the result to `to`, which may be `from` or lie below it, and updates `*count`.
  */
-int settle(struct settler *settler, struct sym_entry *to, const struct sym_entry *from,
-	   size_t *count);
+int sort_aliases(struct alias_sorter *sorter, struct sym_entry *to, const struct sym_entry *from,
+		 size_t *count);
 
 #endif

@@ -27,12 +27,12 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(a->vaddr, b->vaddr);
 }
 
-static int settle_matches(struct table *tables, struct matches *matches)
+static int sort_matches(struct table *tables, struct matches *matches)
 {
-	CLEANUP(settler_deinit) struct settler settler = { .tables = tables };
+	CLEANUP(alias_sorter_deinit) struct alias_sorter sorter = { .tables = tables };
 	VECTOR_SORT(&matches->entries, compare_entries);
-	return settle(&settler, matches->entries.items, matches->entries.items,
-		      &matches->entries.count);
+	return sort_aliases(&sorter, matches->entries.items, matches->entries.items,
+			    &matches->entries.count);
 }
 
 /* Keeps the covering symbols that start last. */
@@ -96,7 +96,7 @@ static int match_addrs(const struct table *table, struct questions *questions)
 	uint64_t span = last - questions->items[0].vaddr;
 
 	AUTO_ROWS struct rows rows;
-	int status = rows_init(&rows, table, table->row_count);
+	int status = rows_init(&rows, table);
 	while (status >= 0 && (status = rows_next(&rows)) > 0) {
 		const Elf64_Sym *syms = rows.syms;
 		for (uint32_t i = 0, count = rows.count; i < count; i++) {
@@ -114,7 +114,7 @@ static int answer(struct table *tables, struct question *question)
 {
 	struct matches *matches = &question->matches;
 	question->answer->name = NULL;
-	int error = settle_matches(tables, matches);
+	int error = sort_matches(tables, matches);
 	if (error < 0 || matches->entries.count == 0)
 		return error;
 	return entry_symbol(tables, &matches->entries.items[matches->entries.count - 1],
@@ -201,7 +201,7 @@ static int match_name(const struct table *table, const char *name, struct matche
 		return status;
 
 	AUTO_ROWS struct rows rows;
-	status = rows_init(&rows, table, table->row_count);
+	status = rows_init(&rows, table);
 	while (status >= 0 && (status = rows_next(&rows)) > 0) {
 		for (uint32_t i = 0; i < rows.count; i++) {
 			if (!VECTOR_SEARCH(&matches->name_offsets, &rows.syms[i].st_name,
@@ -226,7 +226,7 @@ int scan_for_name(struct table *tables, size_t table_count, const char *name, sy
 	for (size_t i = 0; result == 0 && name[0] != '\0' && i < table_count; i++)
 		result = match_name(&tables[i], name, &matches);
 	if (result == 0)
-		result = settle_matches(tables, &matches);
+		result = sort_matches(tables, &matches);
 
 	for (size_t i = 0; result == 0 && i < matches.entries.count; i++) {
 		struct symbol symbol;
@@ -256,7 +256,7 @@ int scan_table(struct table *table, symbol_visitor *visit, void *arg)
 {
 	CLEANUP(strtab_window_deinit) struct strtab_window window = { 0 };
 	AUTO_ROWS struct rows rows;
-	int status = rows_init(&rows, table, table->row_count);
+	int status = rows_init(&rows, table);
 	while (status >= 0 && (status = rows_next(&rows)) > 0) {
 		for (uint32_t i = 0; i < rows.count; i++) {
 			if (!rows_is_definition(&rows, &rows.syms[i]))

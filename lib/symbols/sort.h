@@ -13,7 +13,7 @@ struct sorted_entries {
 	uint32_t count;
 };
 
-/* Entries that share an address end up as settle() leaves them. */
-int sort_tables(struct table *tables, size_t table_count, struct sorted_entries *sorted);
+/* Entries that share an address end up as sort_aliases() leaves them. */
+int sort_tables(const struct table *tables, size_t table_count, struct sorted_entries *sorted);
 
 #endif

@@ -81,6 +81,29 @@ void table_deinit(struct table *table)
 	memset(table, 0, sizeof(*table));
 }
 
+void table_view_init(struct table *view, const struct table *table)
+{
+	const struct strtab *strings = &table->strings;
+	*view = (struct table){
+		.strings = { .pinned = strings->pinned,
+			     .offset = strings->offset,
+			     .size = strings->size,
+			     .has_suffixes = strings->has_suffixes },
+		.kind = table->kind,
+		.number = table->number,
+		.image = table->image,
+		.made_rows = table->made_rows,
+		.rows_offset = table->rows_offset,
+		.row_count = table->row_count,
+		.versym_offset = table->versym_offset,
+	};
+}
+
+void table_view_deinit(struct table *view)
+{
+	strtab_deinit(&view->strings);
+}
+
 static void to_host_order(const struct image *image, void *items, size_t size, Elf_Type type)
 {
 	unsigned order = image->header.e_ident[EI_DATA];
@@ -143,19 +166,19 @@ static uint32_t chunk_rows(uint32_t total)
 	return total < 32 * CHUNK_ROWS ? CHUNK_ROWS : 4 * CHUNK_ROWS;
 }
 
-int rows_init(struct rows *rows, const struct table *table, uint32_t end)
+int rows_init(struct rows *rows, const struct table *table)
 {
+	uint32_t total = table->row_count;
 	*rows = (struct rows){ .table = table,
-			       .end = end,
 			       .strings_size = table->strings.size,
 			       .table_bits = table->number * MAX_ROWS };
 	if (table->image != NULL) {
 		rows->sections = table->image->sections.items;
 		rows->section_count = (uint32_t)MIN(table->image->sections.count, SHN_LORESERVE);
 	}
-	pinned_reader_init(&rows->reader, rows_file(table), end * row_size(table->image));
+	pinned_reader_init(&rows->reader, rows_file(table), total * row_size(table->image));
 
-	size_t capacity = MIN((size_t)end + 1, chunk_rows(end));
+	size_t capacity = MIN((size_t)total + 1, chunk_rows(total));
 	rows->syms = malloc(capacity * sizeof(*rows->syms));
 	rows->versyms = calloc(capacity, sizeof(*rows->versyms));
 	return rows->syms != NULL && rows->versyms != NULL ? 0 : fail_memory();
@@ -172,7 +195,7 @@ int rows_next(struct rows *rows)
 {
 	const struct table *table = rows->table;
 	rows->first += rows->count;
-	rows->count = MIN(rows->end - rows->first, chunk_rows(rows->end));
+	rows->count = MIN(table->row_count - rows->first, chunk_rows(table->row_count));
 	if (rows->count == 0)
 		return 0;
 

@@ -34,7 +34,7 @@ struct sym_entry {
 	uint64_t vaddr;
 	uint32_t size; /* HUGE_SIZE if it does not fit */
 	uint32_t name;
-	uint32_t origin; /* its row, its table above that, and then ENTRY_* */
+	uint32_t packed; /* its row, its table above that, and then ENTRY_* */
 	uint16_t section;
 	uint8_t info;
 	uint8_t other;
@@ -50,12 +50,12 @@ struct sym_entry {
 
 static inline uint32_t entry_row(const struct sym_entry *entry)
 {
-	return entry->origin % MAX_ROWS;
+	return entry->packed % MAX_ROWS;
 }
 
 static inline unsigned entry_table(const struct sym_entry *entry)
 {
-	return entry->origin / MAX_ROWS % MAX_TABLES;
+	return entry->packed / MAX_ROWS % MAX_TABLES;
 }
 
 /* Points a table at rows in an image, once it has checked that they are there. */
@@ -70,13 +70,19 @@ int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym
 /* A table starts as all zeroes. */
 void table_deinit(struct table *table);
 
+/*
+ * A view is a table that borrows the rows of another, and makes its own copies of the strings.
+ * Names read through it are freed with it, where the table itself would keep them for life.
+ */
+void table_view_init(struct table *view, const struct table *table);
+void table_view_deinit(struct table *view);
+
 int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym);
 
 /* One pass over a table's rows. */
 struct rows {
 	const struct table *table;
 	struct pinned_reader reader;
-	uint32_t end;
 	uint32_t first; /* the row in syms[0] */
 	uint32_t count;
 	Elf64_Sym *syms;
@@ -91,8 +97,8 @@ struct rows {
 
 #define AUTO_ROWS CLEANUP(rows_deinit)
 
-/* The pass covers the rows below `end`. rows_deinit() is safe after a failure. */
-int rows_init(struct rows *rows, const struct table *table, uint32_t end);
+/* rows_deinit() is safe after a failure. */
+int rows_init(struct rows *rows, const struct table *table);
 void rows_deinit(struct rows *rows);
 
 /* Reads the next chunk: 1, 0 at the end, or a negative errno. */
@@ -123,7 +129,7 @@ static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
 		.vaddr = sym->st_value,
 		.size = (uint32_t)MIN(sym->st_size, HUGE_SIZE),
 		.name = sym->st_name,
-		.origin = (rows->first + i) | rows->table_bits |
+		.packed = (rows->first + i) | rows->table_bits |
 			  (rows_is_unbiased(rows, sym) ? ENTRY_UNBIASED : 0) |
 			  (rows->versyms[i] & VERSYM_HIDDEN ? ENTRY_OBSOLETE : 0),
 		.section = sym->st_shndx,
@@ -168,10 +174,10 @@ static inline void entry_unpack(const struct table *table, const struct sym_entr
 		.row = entry_row(entry),
 		.slot = NO_SLOT,
 		.table = table->number,
-		.unbiased = entry->origin & ENTRY_UNBIASED,
-		.obsolete = entry->origin & ENTRY_OBSOLETE,
+		.unbiased = entry->packed & ENTRY_UNBIASED,
+		.obsolete = entry->packed & ENTRY_OBSOLETE,
 		.dynamic = dynamic,
-		.in_other_table = !dynamic || (entry->origin & ENTRY_DUPLICATED),
+		.in_other_table = !dynamic || (entry->packed & ENTRY_DUPLICATED),
 	};
 }
 

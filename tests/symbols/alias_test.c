@@ -101,6 +101,41 @@ TEST(unsigned_byte_order_decides_last)
 	require_wins(ALIAS("zz", GLOBAL(FUNC), 8), ALIAS("\xc3\xa9", GLOBAL(FUNC), 8));
 }
 
+static int count_symbol(void *arg, const GElf_Sym *sym, const char *name)
+{
+	(void)sym;
+	(void)name;
+	++*(size_t *)arg;
+	return 0;
+}
+
+static size_t count_functions(struct proc_handle *handle, const char *object, int table)
+{
+	size_t count = 0;
+	REQUIRE_OK(proc_iter_symbyaddr(handle, object, table, BIND_ANY | TYPE_FUNC, count_symbol,
+				       &count));
+	return count;
+}
+
+/* objcopy renames a symbol in .symtab only. Its address, size and type stay those in .dynsym. */
+TEST(renamed_symbol_is_not_taken_for_a_duplicate_in_a_large_library)
+{
+	const size_t count = 70000;
+	sh("seq %zu | sed 's/.*/.globl fn&; .type fn&,@function; fn&: .skip 2; .size fn&,2/' | "
+	   "gcc -shared -nostdlib -Wl,-z,noexecstack -o liblarge.so -x assembler - && "
+	   "objcopy --redefine-sym fn54321=an54321 liblarge.so",
+	   count);
+	struct scene scene = scene_start("./liblarge.so");
+	uint64_t addr = target_ask_addr(&scene.puppet, "dlsym fn54321");
+
+	REQUIRE_NAME(scene.handle, addr, "an54321");
+	REQUIRE_HEX(addr, addr_of(scene.handle, "liblarge", "an54321"));
+	REQUIRE_HEX(addr, addr_of(scene.handle, "liblarge", "fn54321"));
+	REQUIRE_HEX(count, count_functions(scene.handle, "liblarge", PR_SYMTAB));
+	REQUIRE_HEX(count, count_functions(scene.handle, "liblarge", PR_DYNSYM));
+	scene_end(&scene);
+}
+
 TEST(glibc_functions_get_their_everyday_names)
 {
 	static const char *const names[] = { "malloc", "free", "open", "fork", "read", "printf" };
