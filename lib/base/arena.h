@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Strings that never move and are freed together. All zeroes is empty; the owner locks. */
+/*
+ * An arena holds strings that never move and are all freed together. A zeroed arena is empty. It
+ * has no lock: its owner serializes access.
+ */
 #ifndef BASE_ARENA_H
 #define BASE_ARENA_H
 
@@ -13,7 +16,7 @@ struct arena {
 /* Returns a terminated copy of `length` bytes, or NULL if memory is short. */
 char *arena_copy(struct arena *arena, const char *text, size_t length);
 
-/* The same, filled with zeroes to a multiple of `unit`, which is a power of two. */
+/* Like arena_copy(), but pads the copy with zeroes to a multiple of `unit`, a power of two. */
 char *arena_copy_padded(struct arena *arena, const char *text, size_t length, size_t unit);
 
 void arena_deinit(struct arena *arena);

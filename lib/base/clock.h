@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Telling the time. */
+/* Reading the monotonic clock, and comparing timestamps. */
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Inside the library a failure is a negative errno. The function that knows the cause also leaves a
- * sentence in its thread's buffer; callers pass the number up, and lib/api translates it once.
+ * Inside the library, a function reports failure by returning a negative errno. The function that
+ * knows the cause also records an error message in its thread's buffer, for proc_errmsg(). Callers
+ * pass the number up, and lib/api translates it to the public conventions.
+ *
+ * An expected miss, such as an address without a symbol, is often -ENOENT with no message recorded.
+ * The function's comment says so.
  */
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
@@ -10,7 +14,7 @@
 
 #include "base/macros.h"
 
-/* Records a sentence, which may quote error_message(), and gives -`error`. */
+/* Records an error message, which may quote error_message(), and evaluates to -`error`. */
 #define fail(error, ...)                                                                           \
 	({                                                                                         \
 		int failure = -(error);                                                            \
@@ -18,7 +22,7 @@
 		failure < 0 ? failure : -EIO;                                                      \
 	})
 
-/* The same for a system call that has just failed; errno's text follows the sentence. */
+/* Like fail(), for a system call that has just failed. Appends errno's text to the message. */
 #define fail_errno(...)                                                                            \
 	({                                                                                         \
 		int failure = -errno;                                                              \
@@ -28,7 +32,7 @@
 
 void error_record(int cause, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Sets a fixed sentence at the cost of one store, for misses on hot paths. */
+/* Sets a constant message at the cost of one store, for misses on hot paths. */
 void error_set(const char *constant);
 
 const char *error_message(void);
@@ -40,8 +44,9 @@ static inline int fail_memory(void)
 }
 
 /*
- * Whether the host ran short, or has lost a lock to a fork. That says nothing about the input, and
- * must not be remembered.
+ * A shortage is a failure of the host program's resources: it is out of memory or descriptors, or a
+ * lock is unusable after a fork (see lock.h). A shortage says nothing about the input, so it must
+ * reach the caller, and must never be cached as "damaged" or "not found".
  */
 static inline bool error_is_shortage(int error)
 {

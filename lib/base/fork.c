@@ -4,15 +4,21 @@
 #include <string.h>
 #include <time.h>
 
-/* A fork that takes longer has yet to reach the kernel, and may be waiting for this very thread. */
-#define PATIENCE_MS 100
+/*
+ * The longest wait for a fork in another thread. A fork that takes longer is still in the host's
+ * fork handlers, which may be waiting for this very thread.
+ */
+#define MAX_WAIT_MS 100
 
 static pthread_mutex_t global_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct fork_table *tables;
 static unsigned generation;
 static atomic_uint forks_under_way;
 
-/* A signal handler may fork while its own thread has the lock, and that thread does go on. */
+/*
+ * A signal handler may fork while its own thread holds the global lock. That thread survives in the
+ * child and releases the lock itself, so nothing must be discarded.
+ */
 static _Thread_local volatile bool holds_lock;
 
 bool global_lock_take(void)
@@ -42,7 +48,7 @@ void fork_discard_if_locked(struct fork_table *table)
 
 void fork_wait_if_under_way(void)
 {
-	for (int waited = 0; forks_under_way > 0 && waited < PATIENCE_MS; waited++)
+	for (int waited = 0; forks_under_way > 0 && waited < MAX_WAIT_MS; waited++)
 		nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
 }
 

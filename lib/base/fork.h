@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The host may fork at any moment, and only the forking thread goes on in the child.
+ * Surviving fork(). The host program may fork at any moment, and the child has only the thread that
+ * forked.
  *
- * A fork takes no lock for which a thread would wait without limit. A fork handler of the host's
- * might run after ours, and wait for that very thread. So the child has to do without what was
- * locked: see lock.h, and fork_discard_if_locked() for the global lock.
+ * The usual remedy, taking every lock in a fork handler, could deadlock: the thread that holds our
+ * lock may be waiting for a lock that one of the host's own handlers has taken. So our handlers
+ * take no locks, and the child does without the data that was locked at the fork. See lock.h for
+ * the locks of objects and handles, and fork_discard_if_locked() for the global lock.
  */
 #ifndef BASE_FORK_H
 #define BASE_FORK_H
@@ -13,13 +15,19 @@
 
 #include "base/macros.h"
 
-/* For a function that installs fork handlers. It runs before the host's own constructors. */
+/* Marks a function that runs when the library is loaded, before the host's own constructors. */
 #define AT_LOAD __attribute__((constructor(101))) static
 
-/* Is higher in a forked child than in its parent. A pid may be the same in a new namespace. */
+/*
+ * Returns a number that is higher in a forked child than in its parent. getpid() cannot detect a
+ * fork, as a child in a new pid namespace may have its parent's pid.
+ */
 unsigned fork_generation(void);
 
-/* Holds the global lock until the end of the scope. Its holder must not block or call the host. */
+/*
+ * Holds the global lock, which guards the tables that all handles share, until the end of the
+ * scope. Its holder must not block or call back into the host.
+ */
 #define SCOPED_GLOBAL_LOCK()                                                                       \
 	CLEANUP(global_lock_release) __attribute__((unused)) bool held_global = global_lock_take()
 
@@ -32,13 +40,16 @@ struct fork_table {
 	struct fork_table *next;
 };
 
-/* Has a table zeroed in any child whose fork found the global lock held. Call it AT_LOAD. */
+/*
+ * Registers a table that the global lock guards. If the lock is held at a fork, the table may be
+ * half changed, so the child zeroes it. Call this from an AT_LOAD function.
+ */
 void fork_discard_if_locked(struct fork_table *table);
 
 /*
- * Call this between opening a descriptor and storing it in a handle that is in use. The kernel
- * copies the descriptors before the memory, so a fork that is under way could give its child a
- * number that it does not own.
+ * Call this between opening a descriptor and storing it in a handle that is in use. fork() copies
+ * the descriptor table before the memory. So a fork that is under way in another thread could give
+ * its child a handle that names a descriptor which the child does not have.
  */
 void fork_wait_if_under_way(void);
 

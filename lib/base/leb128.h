@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* DWARF's numbers of varying length, read through a cursor. */
+/* DWARF's variable-length numbers (LEB128), read through a cursor. */
 #ifndef BASE_LEB128_H
 #define BASE_LEB128_H
 
@@ -26,7 +26,7 @@ static inline uint64_t cursor_uleb(struct cursor *cursor)
 	return cursor_leb128(cursor, false);
 }
 
-/* In two's complement, so that adding it cannot overflow. */
+/* Returns the signed number as unsigned, so that adding it wraps and cannot overflow. */
 static inline uint64_t cursor_sleb(struct cursor *cursor)
 {
 	return cursor_leb128(cursor, true);

@@ -4,7 +4,7 @@
 #include "base/fork.h"
 #include "base/readers.h"
 
-static struct readers holders; /* of any lock, and those who wait for one */
+static struct readers holders; /* counts the threads that hold or wait for any lock */
 static unsigned epoch;
 
 static void start_child(void)
@@ -22,8 +22,11 @@ unsigned lock_epoch(void)
 	return epoch;
 }
 
-/* Nobody takes a lock in this epoch before it has passed here, so a holder is from an older one. */
-static bool has_survived(struct lock *lock)
+/*
+ * Every thread passes this check before it takes a lock. So if a lock is held when it is first
+ * checked in an epoch, its holder is a thread from before the fork.
+ */
+static bool is_usable_after_fork(struct lock *lock)
 {
 	if (LIKELY(lock->epoch == epoch))
 		return true;
@@ -38,7 +41,7 @@ static bool has_survived(struct lock *lock)
 
 static struct lock *acquire(struct lock *lock, int (*lock_mutex)(pthread_mutex_t *))
 {
-	if (!has_survived(lock))
+	if (!is_usable_after_fork(lock))
 		return NULL;
 
 	unsigned stripe = readers_enter(&holders);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The lock of an object or a handle, under which slow work and the host's callbacks may run.
+ * A mutex that is safe across fork(), for objects and handles. Slow work and the host's callbacks
+ * may run while it is held.
  *
- * A fork does not wait for it. If it was held then, the child has no thread to release it, and what
- * it covers may be half changed. So in that child, taking it fails where a mutex would hang.
+ * A fork does not wait for it. If it was held at the fork, the child has no thread to release it,
+ * and the data that it guards may be half changed. In that child, taking the lock fails with
+ * -ENOTRECOVERABLE, where a plain mutex would hang.
  */
 #ifndef BASE_LOCK_H
 #define BASE_LOCK_H
@@ -12,11 +14,11 @@
 
 #include "base/error.h"
 
-/* All zeroes is a free lock. It needs no cleanup. */
+/* A zeroed lock is unlocked. It needs no cleanup. */
 struct lock {
 	pthread_mutex_t mutex;
-	atomic_uint epoch; /* the last in which it was seen to have survived the fork */
-	unsigned stripe;   /* where its holder is counted */
+	atomic_uint epoch; /* the last lock_epoch() in which it was found usable */
+	unsigned stripe;   /* where its holder is counted; see readers.h */
 };
 
 /* Holds a lock until the end of the scope, or returns -ENOTRECOVERABLE from the function. */
@@ -25,21 +27,25 @@ struct lock {
 	if (held_lock == NULL)                                                                     \
 	return -ENOTRECOVERABLE
 
-/* Returns `lock`; or NULL, with a sentence, if it has been held since before a fork. */
+/* Returns `lock`; or NULL, with an error message, if it has been held since before a fork. */
 struct lock *lock_take(struct lock *lock);
 
 /* Returns `lock`, or NULL if it is held. */
 struct lock *lock_try(struct lock *lock);
 
-/* Takes the address of what those two returned. */
+/* Takes a pointer to the result of lock_take() or lock_try(), so that it can serve in CLEANUP(). */
 void lock_release(struct lock *const *held);
 
-/* For a destructor, which has no other thread beside it: a holder is one that a fork took away. */
+/*
+ * For destructors. No other thread uses what is being destroyed, so a lock that is held there
+ * belongs to a thread that did not survive a fork.
+ */
 bool lock_is_held(struct lock *lock);
 
 /*
- * Is higher in a forked child than in its parent if any such lock was held at the fork. What has a
- * lock and was made in an earlier epoch must not be given to a new user.
+ * Returns a number that is higher in a forked child than in its parent if any `struct lock` was
+ * held at the fork. Shared data from an earlier epoch may be locked for good, so it must not be
+ * given to a new handle.
  */
 unsigned lock_epoch(void);
 

@@ -16,7 +16,10 @@ struct destination {
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-/* Under the global lock. A change goes to the spare one, so that no fork finds it half made. */
+/*
+ * Guarded by the global lock. A change is written to the entry that is not current, and then
+ * `current` flips, so that a forked child never sees half of a change.
+ */
 static struct destination destinations[2];
 static atomic_bool current;
 

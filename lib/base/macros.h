@@ -1,5 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The few macros that every layer uses: arithmetic, and cleanup at the end of a scope. */
+/*
+ * lib/base is the C toolkit that every other folder uses. It knows nothing of ELF or processes.
+ *
+ *   macros.h    arithmetic, and cleanup at the end of a scope (this file)
+ *   error.h     how failures are reported; log.h has the debug log
+ *   cursor.h    bounds-checked parsing of untrusted bytes; leb128.h adds DWARF's numbers
+ *   vector.h    growing arrays; registry.h has a hash set, spans.h nested address ranges
+ *   arena.h     memory for strings; pages.h has large blocks
+ *   fork.h      surviving the host's forks, and the global lock; lock.h has the other locks
+ *   readers.h   freeing data that threads read without a lock
+ *   text.h, io.h, clock.h, thread.h, deflated.h   small helpers over libc and zlib
+ *
+ * "The host" is the program that links this library, and "the target" is what it looks at.
+ */
 #ifndef BASE_MACROS_H
 #define BASE_MACROS_H
 
@@ -17,7 +30,10 @@
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-/* For a function that only prefetches. Unless it is inlined early, gcc drops the calls as idle. */
+/*
+ * Marks a function that only prefetches. gcc sees no effect in such a function, and deletes the
+ * calls unless it is inlined first.
+ */
 #define PREFETCHER static ALWAYS_INLINE
 #define CACHE_LINE ((size_t)64)
 

@@ -16,7 +16,7 @@ static char *map_anonymous(size_t size)
 	return bytes != MAP_FAILED ? bytes : NULL;
 }
 
-/* Only aligned stretches can become huge pages, and older kernels do not align a mapping. */
+/* Only aligned ranges can become huge pages, and older kernels do not align a mapping. */
 static char *map_huge(size_t size)
 {
 	char *loose = map_anonymous(size + HUGE_PAGE);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Large zeroed blocks, straight from the kernel, so that freeing one really gives it back. */
+/*
+ * Zeroed blocks of memory. Large ones are mapped directly, so that freeing them returns the memory
+ * to the kernel. Small ones come from the heap.
+ */
 #ifndef BASE_PAGES_H
 #define BASE_PAGES_H
 
@@ -18,7 +21,7 @@ enum pages_use {
 int pages_init(struct pages *pages, size_t size, enum pages_use use);
 void pages_deinit(struct pages *pages);
 
-/* Gives back what lies beyond the first `size` bytes, which stay where they are. */
+/* Frees what lies beyond the first `size` bytes. The block does not move. */
 void pages_shrink(struct pages *pages, size_t size);
 
 #endif

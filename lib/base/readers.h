@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Knowing when no reader can still see something that was replaced, with nobody ever waiting.
+ * Counts the threads that are reading shared data without a lock, so that a writer can tell when
+ * data that it has replaced may be freed. Counting never blocks.
  *
- * A reader counts itself in before it loads the shared pointer, and out when it is done. The counts
- * are spread over cache lines by processor, so readers do not slow each other. Whatever was
- * replaced may be freed once each count has been seen at zero since, though never all at the same
- * moment.
+ * A reader calls readers_enter() before it loads the shared pointer, and readers_leave() when it is
+ * done. There is one counter, or stripe, for each processor, on cache lines of its own, so readers
+ * do not slow each other. Replaced data may be freed once every stripe has been seen at zero since
+ * the replacement. They need not all be zero at the same moment.
  */
 #ifndef BASE_READERS_H
 #define BASE_READERS_H
@@ -27,7 +28,10 @@ struct readers {
 	} stripes[READER_STRIPES];
 };
 
-/* Since glibc 2.35 the kernel keeps this up to date in the thread's own memory. */
+/*
+ * Returns the current processor's number. Since glibc 2.35, the kernel keeps it in the thread's
+ * rseq area, which is quicker to read than sched_getcpu().
+ */
 static inline unsigned readers_processor(void)
 {
 #ifdef RSEQ_SIG
@@ -40,7 +44,7 @@ static inline unsigned readers_processor(void)
 	return (unsigned)sched_getcpu();
 }
 
-/* Returns the stripe to leave by. */
+/* Returns the stripe to pass to readers_leave(). */
 static inline unsigned readers_enter(struct readers *readers)
 {
 	unsigned stripe = readers_processor() % READER_STRIPES;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A hash set of things that carry their own link, so that adding cannot fail. The owner locks. */
+/*
+ * An intrusive hash set: each item embeds its link, so adding allocates nothing and cannot fail. It
+ * has no lock: its owner serializes access.
+ */
 #ifndef BASE_REGISTRY_H
 #define BASE_REGISTRY_H
 
@@ -11,22 +14,22 @@ struct registry_key {
 	uint64_t words[4];
 };
 
-/* The first member of whatever is registered. */
+/* The link, which must be the first member of each item. */
 struct registered {
 	struct registry_key key;
 	struct registered *next;
 };
 
-/* All zeroes is empty. */
+/* A zeroed registry is empty. */
 struct registry {
 	struct registered *chains[REGISTRY_CHAINS];
 };
 
-/* Returns NULL if there is none. */
+/* Returns the item with this key, or NULL. */
 void *registry_find(struct registry *registry, const struct registry_key *key);
 void registry_add(struct registry *registry, struct registered *item);
 
-/* A fork may have emptied the registry since the item was added. */
+/* Does nothing if the item is absent, as when a fork has emptied the registry. */
 void registry_remove(struct registry *registry, const struct registered *item);
 
 #endif

@@ -12,7 +12,7 @@ int spans_add(struct spans *spans, uint64_t start, uint64_t end, uint32_t value)
 	if (spans->all.count >= NO_SPAN)
 		return fail(E2BIG, "there are too many address ranges");
 
-	/* Until the seal, `outer` keeps the order of arrival. */
+	/* Until spans_seal(), `outer` holds the order in which the spans were added. */
 	return VECTOR_PUSH(&spans->all,
 			   (struct span){ start, end, value, .outer = (uint32_t)spans->all.count });
 }

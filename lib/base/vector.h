@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Growing arrays. All zeroes is an empty vector; free(items) ends one. */
+/* Growing arrays. A zeroed vector is empty, and free(vector.items) releases one. */
 #ifndef BASE_VECTOR_H
 #define BASE_VECTOR_H
 
@@ -40,8 +40,9 @@
 					sizeof(__typeof__(*(vector)->items)), compare))
 
 /*
- * Gives the position of the first item for which `is_before` is false. That is an expression in the
- * pointer `item`, and is true up to some place in the vector and false from there on.
+ * Binary search: gives the index of the first item for which `is_before` is false, or the count.
+ * `is_before` is an expression that uses the pointer `item`. It must be true for all items before
+ * some index, and false from there on.
  */
 #define VECTOR_BOUNDARY(vector, item, is_before)                                                   \
 	({                                                                                         \

@@ -12,7 +12,10 @@
 
 #define SHARED_MEMBER ".ctf"
 
-/* libctf hashes a name for each type that has it. Real types share one with a few others. */
+/*
+ * libctf hashes a name once for each type that uses it, so many types with one long name would take
+ * quadratic time. The names of all types may add up to this multiple of the data's size.
+ */
 #define MAX_NAME_REUSE 16
 
 /* The tables of a dictionary, in their order */
@@ -67,7 +70,7 @@ static int find_shared(struct cursor *section)
 	return fail(ENOEXEC, "its archive has no shared types");
 }
 
-/* A table of symbols' types may have one of their names, which is then as long. */
+/* A table of symbols' types may have a parallel table of names, which must be the same size. */
 static bool names_match(const struct header *header, enum table names, enum table symbols)
 {
 	return table_size(header, names) == 0 ||
@@ -81,7 +84,7 @@ static bool tables_are_sound(const struct header *header)
 		    header->starts[table] > header->starts[table + 1])
 			return false;
 	}
-	/* libctf forgets to turn the first offset round, and no tool makes it other than 0. */
+	/* libctf does not byte-swap the labels' offset. No tool makes it other than 0. */
 	return header->starts[LABELS] == 0 && table_size(header, STRINGS) > 0 &&
 	       header->starts[TABLE_COUNT] <= UINT32_MAX &&
 	       names_match(header, OBJECT_NAMES, OBJECTS) &&
@@ -121,8 +124,8 @@ static struct type_slots slots_of(ctf_header_t *dict, const struct header *heade
 				    .count = table_size(header, symbols) / sizeof(uint32_t) };
 }
 
-/* `dict` stands behind its header. */
-static int unpack(struct cursor dict, const struct header *header, struct ctf_checked_dict *data)
+/* Copies and decompresses the dictionary. The cursor `dict` is just past the header. */
+static int unpack(struct cursor dict, const struct header *header, struct ctf_checked_dict *checked)
 {
 	bool is_packed = header->flags & CTF_F_COMPRESS;
 	size_t size = header->starts[TABLE_COUNT];
@@ -130,7 +133,7 @@ static int unpack(struct cursor dict, const struct header *header, struct ctf_ch
 	if (is_packed ? !deflated_can_hold(stored_size, size) : size > stored_size)
 		return fail(ENOEXEC, "it is cut short");
 
-	/* libctf reads each type as a long one, the last too, however few strings follow it. */
+	/* Pad the copy: libctf reads a full ctf_type_t even where the last type is shorter. */
 	AUTO_FREE ctf_header_t *copy = calloc(1, sizeof(*copy) + size + sizeof(ctf_type_t));
 	if (copy == NULL)
 		return fail_memory();
@@ -141,14 +144,14 @@ static int unpack(struct cursor dict, const struct header *header, struct ctf_ch
 	int error = is_packed ? deflated_unpack(stored, stored_size, copy + 1, size) : 0;
 	if (error < 0)
 		return error;
-	data->objects = slots_of(copy, header, OBJECTS, OBJECT_NAMES);
-	data->functions = slots_of(copy, header, FUNCTIONS, FUNCTION_NAMES);
-	data->size = sizeof(*copy) + size;
-	data->bytes = TAKE(copy);
+	checked->objects = slots_of(copy, header, OBJECTS, OBJECT_NAMES);
+	checked->functions = slots_of(copy, header, FUNCTIONS, FUNCTION_NAMES);
+	checked->size = sizeof(*copy) + size;
+	checked->bytes = TAKE(copy);
 	return 0;
 }
 
-/* Steps over a type from behind its name, and says whether it is sound. */
+/* Skips the rest of a type, after its name field. Returns whether the type is valid. */
 static bool skip_type(struct cursor *types)
 {
 	uint64_t info = cursor_uint(types, 4);
@@ -192,28 +195,28 @@ static bool skip_type(struct cursor *types)
 	}
 }
 
-static struct cursor table_cursor(const struct ctf_checked_dict *data, const struct header *header,
-				  enum table table)
+static struct cursor table_cursor(const struct ctf_checked_dict *checked,
+				  const struct header *header, enum table table)
 {
-	const unsigned char *tables = (const unsigned char *)data->bytes + sizeof(ctf_header_t);
+	const unsigned char *tables = (const unsigned char *)checked->bytes + sizeof(ctf_header_t);
 	return (struct cursor){ .bytes = tables + header->starts[table],
 				.size = table_size(header, table),
 				.big_endian = header->big_endian };
 }
 
-static int check_types(const struct ctf_checked_dict *data, const struct header *header,
+static int check_types(const struct ctf_checked_dict *checked, const struct header *header,
 		       struct cursor dynstr)
 {
-	struct cursor strings = table_cursor(data, header, STRINGS);
+	struct cursor strings = table_cursor(checked, header, STRINGS);
 	if (strings.bytes[strings.size - 1] != '\0')
 		return fail(ENOEXEC, "its last name has no end");
 
-	/* Without the flag, outside names are those of .strtab, and .dynstr's would be wrong. */
+	/* Without CTF_F_DYNSTR, external names are offsets in .strtab, not in .dynstr. */
 	if (!(header->flags & CTF_F_DYNSTR))
 		dynstr.size = 0;
 
 	size_t name_bytes = 0;
-	struct cursor types = table_cursor(data, header, TYPES);
+	struct cursor types = table_cursor(checked, header, TYPES);
 	for (size_t id = 1; cursor_left(&types) > 0; id++) {
 		uint64_t name = cursor_uint(&types, 4);
 		const struct cursor *names =
@@ -224,14 +227,14 @@ static int check_types(const struct ctf_checked_dict *data, const struct header 
 			return fail(ENOEXEC, "its type %zu is damaged", id);
 
 		name_bytes += strlen((const char *)names->bytes + CTF_NAME_OFFSET(name));
-		if (name_bytes / MAX_NAME_REUSE > data->size + dynstr.size)
+		if (name_bytes / MAX_NAME_REUSE > checked->size + dynstr.size)
 			return fail(ENOEXEC, "too many of its types share a long name");
 	}
 	return 0;
 }
 
 int ctf_validate_section(const void *section, size_t size, const char *dynstr, size_t dynstr_size,
-			 struct ctf_checked_dict *data)
+			 struct ctf_checked_dict *checked)
 {
 	struct cursor dict = { .bytes = section, .size = size };
 	struct header header;
@@ -246,7 +249,7 @@ int ctf_validate_section(const void *section, size_t size, const char *dynstr, s
 	if (error < 0)
 		free(copy.bytes);
 	else
-		*data = copy;
+		*checked = copy;
 	return error;
 }
 

@@ -10,7 +10,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The types of symbols, in the order of .dynsym. None if the dictionary lists them by name. */
+/*
+ * A dictionary's table of type IDs, with one slot for each symbol in the order of .dynsym. It is
+ * empty if the dictionary indexes its symbols by name.
+ */
 struct type_slots {
 	uint32_t *items;
 	size_t count;
@@ -24,11 +27,11 @@ struct ctf_checked_dict {
 };
 
 /*
- * Copies the dictionary of shared types out of a section: alone, unpacked, and with a sound layout.
- * Its names may lie in `dynstr`, which has a zero byte after its end, or is empty. Only a build
- * with CTF has this.
+ * Copies the dictionary of shared types out of a .ctf section, decompresses it and checks its
+ * layout. Its names may lie in `dynstr`, which must be empty or be followed by a zero byte. This
+ * function exists only in a build with WITH_CTF.
  */
 int ctf_validate_section(const void *section, size_t size, const char *dynstr, size_t dynstr_size,
-			 struct ctf_checked_dict *data);
+			 struct ctf_checked_dict *checked);
 
 #endif

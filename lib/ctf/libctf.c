@@ -12,13 +12,13 @@
 
 #define HIDDEN __attribute__((visibility("hidden")))
 
-/* api.mk gives the private copy these names. */
+/* ctf.mk gives the private copy these names. */
 HIDDEN __typeof__(ctf_bufopen) private_ctf_bufopen;
 HIDDEN __typeof__(ctf_dict_close) private_ctf_dict_close;
 HIDDEN __typeof__(ctf_errmsg) private_ctf_errmsg;
 HIDDEN __typeof__(ctf_setmodel) private_ctf_setmodel;
 
-/* It prints only if LIBCTF_DEBUG is set. */
+/* The private copy's stdout and stderr. It prints only if LIBCTF_DEBUG is set. */
 HIDDEN FILE *private_stdout;
 HIDDEN FILE *private_stderr;
 
@@ -51,7 +51,7 @@ static bool is_overridden(const void *library)
 	return false;
 }
 
-/* A library without symbol versions answers to every version, and is not GNU's. */
+/* dlvsym() matches any version in an unversioned library, such as Sun's. Reject those. */
 static void *find_in_gnu_libctf(const char *name, const char *version)
 {
 	void *function = dlvsym(RTLD_DEFAULT, name, version);
@@ -69,7 +69,7 @@ static bool find_hosts_copy(struct libctf *libctf)
 		     BIND(libctf, bufopen, "LIBCTF_1.0") && BIND(libctf, errmsg, "LIBCTF_1.0") &&
 		     BIND(libctf, setmodel, "LIBCTF_1.0") &&
 		     !is_overridden(library_of((const void *)libctf->dict_close));
-	dlerror(); /* or the host would take our misses for a failure of its own */
+	dlerror(); /* clear our failed lookups, which the host would take for its own */
 	return found;
 }
 

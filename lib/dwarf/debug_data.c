@@ -15,20 +15,20 @@ static const char *const section_names[][DEBUG_SECTIONS] = {
 int debug_data_init(struct debug_data *data, const struct image *image, enum debug_kind kind)
 {
 	*data = (struct debug_data){ 0 };
-	struct memory_elf_section parts[DEBUG_SECTIONS] = { 0 };
+	struct memory_elf_section sections[DEBUG_SECTIONS] = { 0 };
 	size_t count = 0;
 	for (; count < DEBUG_SECTIONS && section_names[kind][count] != NULL; count++) {
-		parts[count].name = section_names[kind][count];
-		int error = section_data_find(image, parts[count].name, &parts[count].data);
+		sections[count].name = section_names[kind][count];
+		int error = section_data_find(image, sections[count].name, &sections[count].data);
 		if (error < 0)
 			return error;
 	}
-	if (parts[DEBUG_INFO].data.size == 0)
+	if (sections[DEBUG_INFO].data.size == 0)
 		return -ENOENT;
 
-	int error = memory_elf_init(&data->copy, image, parts, count);
+	int error = memory_elf_init(&data->copy, image, sections, count);
 	for (size_t i = 0; error == 0 && i < count; i++)
-		data->sections[i] = parts[i].copy;
+		data->sections[i] = sections[i].copy;
 	return error;
 }
 

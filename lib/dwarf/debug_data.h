@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The DWARF of one file: a copy of its sections, which never moves, and libdw's session on that
- * copy, which can be ended and begun again. The owner locks. All zeroes is a file without DWARF.
+ * The DWARF of one file: a copy of its sections, which never moves, and a libdw session on that
+ * copy, which can be ended and begun again. Its owner serializes access. A zeroed structure stands
+ * for a file without DWARF.
  */
 #ifndef DWARF_DEBUG_DATA_H
 #define DWARF_DEBUG_DATA_H
@@ -39,7 +40,7 @@ struct debug_data {
 	bool shared; /* another thread has used the session too */
 };
 
-/* Gives -ENOENT, with no sentence, if the image has no DWARF. */
+/* Returns -ENOENT, with no error message, if the image has no DWARF. */
 int debug_data_init(struct debug_data *data, const struct image *image, enum debug_kind kind);
 void debug_data_deinit(struct debug_data *data);
 

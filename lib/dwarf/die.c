@@ -81,10 +81,10 @@ static bool can_hold_functions(int tag)
 	}
 }
 
-/* Moves to the first child, if there is one, and gives 1 then. */
-static int descend(struct die_stack *stack, Dwarf_Die *parent, size_t mark)
+/* Pushes the first child of `parent`. Returns 1, 0 if it has none, or a negative errno. */
+static int descend(struct die_stack *stack, Dwarf_Die *parent, size_t state)
 {
-	struct die_level child = { .mark = mark };
+	struct die_level child = { .state = state };
 	if (dwarf_child(parent, &child.die) != 0)
 		return 0;
 	if (stack->levels.count == MAX_DEPTH)
@@ -102,11 +102,11 @@ static void advance(struct die_stack *stack)
 	}
 }
 
-int die_walk(struct die_stack *stack, Dwarf_Die *root, size_t mark, die_visitor *visit, void *arg)
+int die_walk(struct die_stack *stack, Dwarf_Die *root, size_t state, die_visitor *visit, void *arg)
 {
 	stack->levels.count = 0;
 	Dwarf_Off previous = 0;
-	int result = descend(stack, root, mark);
+	int result = descend(stack, root, state);
 
 	while (result >= 0 && stack->levels.count > 0) {
 		struct die_level level = stack->levels.items[stack->levels.count - 1];
@@ -117,10 +117,10 @@ int die_walk(struct die_stack *stack, Dwarf_Die *root, size_t mark, die_visitor 
 		int tag = dwarf_tag(&level.die);
 		result = 0;
 		if (can_hold_functions(tag)) {
-			result = visit(arg, &level.die, tag, &level.mark);
+			result = visit(arg, &level.die, tag, &level.state);
 			if (result != 0)
 				return result;
-			result = descend(stack, &level.die, level.mark);
+			result = descend(stack, &level.die, level.state);
 		}
 		if (result == 0)
 			advance(stack);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reading libdw's debugging entries (DIEs). All of it runs under libdw_guarded(). */
+/* Helpers for debugging information entries (DIEs). Call them only under libdw_guarded(). */
 #ifndef DWARF_DIE_H
 #define DWARF_DIE_H
 
@@ -8,11 +8,14 @@
 
 #include "base/vector.h"
 
-/* Each takes the first of two attributes that the DIE has; the second may be 0. */
+/* These read `attribute`, or `other` if the DIE lacks that. `other` may be 0. */
 const char *die_string(Dwarf_Die *die, unsigned attribute, unsigned other);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, unsigned other, uint64_t otherwise);
 
-/* A function's names lie along a chain: from its code, to its definition, to its declaration. */
+/*
+ * A function's names. They are spread over a chain of DIEs that refer to each other: the one for
+ * its code, its abstract definition, and its declaration.
+ */
 struct die_names {
 	const char *name;    /* or NULL */
 	const char *linkage; /* or NULL */
@@ -23,18 +26,21 @@ struct die_names die_names(Dwarf_Die *die);
 
 struct die_level {
 	Dwarf_Die die;
-	size_t mark;
+	size_t state;
 };
 
-/* The stack of a walk. It is the caller's, so that a jump to the guard does not leak it. */
+/* The stack of die_walk(). The caller owns it, so that libdw_guarded()'s jump cannot leak it. */
 struct die_stack {
 	VECTOR(struct die_level) levels;
 };
 
-/* `*mark` comes as the parent's visit left it, and goes to the children. Not 0 ends the walk. */
-typedef int die_visitor(void *arg, Dwarf_Die *die, int tag, size_t *mark);
+/*
+ * `*state` starts as the visit of the DIE's parent left it, and is passed on to the DIE's children.
+ * A result other than 0 ends the walk.
+ */
+typedef int die_visitor(void *arg, Dwarf_Die *die, int tag, size_t *state);
 
 /* Visits, in order, the functions below `root` and the scopes that can hold some. */
-int die_walk(struct die_stack *stack, Dwarf_Die *root, size_t mark, die_visitor *visit, void *arg);
+int die_walk(struct die_stack *stack, Dwarf_Die *root, size_t state, die_visitor *visit, void *arg);
 
 #endif

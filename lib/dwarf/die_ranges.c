@@ -34,7 +34,10 @@ static struct cursor value_of(const struct range_reader *reader, const Dwarf_Att
 	return value;
 }
 
-/* Takes an index from `from`, and returns that entry of .debug_addr. A miss fails `from`. */
+/*
+ * Reads an index of `size` bytes (0 for LEB128) from `from`, and returns that entry of .debug_addr.
+ * An index that is out of range marks `from` as failed.
+ */
 static uint64_t take_indexed(const struct range_reader *reader, struct cursor *from, size_t size)
 {
 	uint64_t index = size > 0 ? cursor_uint(from, size) : cursor_uleb(from);
@@ -71,8 +74,8 @@ static bool is_constant(unsigned form)
 }
 
 /* Reads an attribute that is an address, or a distance from `*base` where there is one. */
-static bool read_place(const struct range_reader *reader, Dwarf_Die *die, unsigned name,
-		       const uint64_t *base, uint64_t *vaddr)
+static bool read_address_or_offset(const struct range_reader *reader, Dwarf_Die *die, unsigned name,
+				   const uint64_t *base, uint64_t *vaddr)
 {
 	Dwarf_Attribute attribute;
 	if (dwarf_attr(die, name, &attribute) == NULL)
@@ -165,8 +168,8 @@ static int read_list(struct range_reader *reader, const Dwarf_Attribute *attribu
 static int read_split(struct range_reader *reader, Dwarf_Die *die)
 {
 	struct range range;
-	if (read_place(reader, die, DW_AT_low_pc, NULL, &range.start) &&
-	    read_place(reader, die, DW_AT_high_pc, &range.start, &range.end))
+	if (read_address_or_offset(reader, die, DW_AT_low_pc, NULL, &range.start) &&
+	    read_address_or_offset(reader, die, DW_AT_high_pc, &range.start, &range.end))
 		return add_range(reader, range.start, range.end);
 
 	Dwarf_Attribute list;
@@ -183,7 +186,7 @@ bool die_entry(const struct range_reader *reader, Dwarf_Die *die, uint64_t *vadd
 {
 	/* Compilers list a function's hot part first, although its cold part usually lies lower. */
 	const uint64_t *first = reader->ranges.count > 0 ? &reader->ranges.items[0].start : NULL;
-	if (read_place(reader, die, DW_AT_entry_pc, first, vaddr))
+	if (read_address_or_offset(reader, die, DW_AT_entry_pc, first, vaddr))
 		return true;
 	if (first != NULL)
 		*vaddr = *first;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The addresses of a DIE. Those of a split unit rest on tables in the main file. libdw joins the
- * two only if it has opened the .dwo file itself, which we do not let it, so they are joined here.
+ * Reads the address ranges of a DIE. In a split unit, those refer to tables in the main file. libdw
+ * follows such references only if it has opened the .dwo file itself, which we do not allow, so
+ * they are resolved here.
  */
 #ifndef DWARF_DIE_RANGES_H
 #define DWARF_DIE_RANGES_H
@@ -31,12 +32,12 @@ struct range_reader {
 	const struct debug_data *split; /* NULL unless the DIEs are a split unit's */
 	const struct skeleton *skeleton;
 	uint64_t ranges_read;
-	VECTOR(struct range) ranges; /* of the last DIE, in its order, and none empty */
+	VECTOR(struct range) ranges; /* of the last DIE read, in DWARF's order; none is empty */
 };
 
 int die_read_ranges(struct range_reader *reader, Dwarf_Die *die);
 
-/* Gives the first instruction of the DIE whose ranges were read last. */
+/* Gives a function's entry address. Call it right after die_read_ranges() on the same DIE. */
 bool die_entry(const struct range_reader *reader, Dwarf_Die *die, uint64_t *vaddr);
 
 #endif

@@ -10,7 +10,7 @@
 
 struct node {
 	Dwarf_Off offset;
-	const char *name; /* NULL for a function, as its name is no part of others' */
+	const char *name; /* NULL for a function, which does not qualify the names inside it */
 	size_t parent;
 };
 

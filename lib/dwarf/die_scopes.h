@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The namespaces and classes around functions. A DIE does not know its parent, so the first
- * question about a unit walks all of it. It runs under libdw_guarded(). All zeroes is empty.
+ * Finds the namespaces and classes around a function. A DIE has no link to its parent, so the first
+ * lookup in a unit walks the whole unit and caches its tree. Call it only under libdw_guarded(). A
+ * zeroed structure is empty.
  */
 #ifndef DWARF_DIE_SCOPES_H
 #define DWARF_DIE_SCOPES_H
@@ -17,7 +18,7 @@ struct die_scopes {
 int die_scopes_qualify(struct die_scopes *scopes, Dwarf_Die *declaration, const char *name,
 		       char **qualified);
 
-/* Leaves it empty. Once a session that it was asked about has ended, it must be emptied. */
+/* Empties the cache. It points into libdw's data, so call this whenever a session ends. */
 void die_scopes_deinit(struct die_scopes *scopes);
 
 #endif

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * DWARF may name further files: dwz's common file, and each unit's .dwo. An object knows no root
- * and no debug folders, so whoever asks it a question lends it a way to find them.
+ * DWARF may name further files: dwz's common file, and each unit's .dwo file. Where to look depends
+ * on the handle (its target's root, its debug folders), while objects are shared by all handles. So
+ * each caller passes in a finder, which is used only during that call.
  */
 #ifndef DWARF_DWARF_FINDER_H
 #define DWARF_DWARF_FINDER_H
 
 #include "elf/image.h"
 
-/* Gives 0 to accept a candidate, which it must hold to keep, or -ENOENT to see the next. */
+/* Returns 0 to accept a candidate, or -ENOENT to see the next. `image` is only borrowed. */
 typedef int dwarf_candidate_f(void *arg, struct image *image);
 
 struct wanted_file {
@@ -23,7 +24,10 @@ struct dwarf_finder {
 	/* Gives 0 once a candidate is accepted, -ENOENT if none is, or a shortage. */
 	int (*find)(const struct dwarf_finder *finder, const struct wanted_file *wanted);
 
-	/* Not 0. A file that one finder missed is looked for again when another one asks. */
+	/*
+	 * Identifies the finder, and is not 0. A missing file is sought again only by another
+	 * finder.
+	 */
 	uint64_t serial;
 };
 

@@ -17,7 +17,7 @@ void libdw_guard(Dwarf *dwarf)
 	dwarf_new_oom_handler(dwarf, jump_to_guard);
 }
 
-/* Some of libdw's allocations just fail the call, which then looks as it does for absent data. */
+/* Some failed allocations in libdw just fail the call, as absent data does. errno tells which. */
 static int run_and_check(int (*run)(void *arg), void *arg)
 {
 	dwarf_errno();

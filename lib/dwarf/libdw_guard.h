@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * When libdw runs out of memory it calls a handler that may not return, and its own handler ends
- * the process. Ours jumps back to the guard.
+ * When libdw runs out of memory, it calls a handler that must not return. Its default handler exits
+ * the process. Ours makes a longjmp() back to libdw_guarded().
  */
 #ifndef DWARF_LIBDW_GUARD_H
 #define DWARF_LIBDW_GUARD_H
@@ -12,9 +12,9 @@
 void libdw_guard(Dwarf *dwarf);
 
 /*
- * Gives the result of `run`, or -ENOMEM if libdw ran short meanwhile; what it was reading is then
- * fit only to be ended. The jump skips cleanup attributes, so while `run` is inside libdw, all that
- * it holds must be reachable from `arg`.
+ * Returns the result of `run`, or -ENOMEM if libdw ran out of memory meanwhile. After that, the
+ * session that it was reading must be ended. The longjmp() skips cleanup attributes, so whatever
+ * `run` owns while it calls libdw must be reachable from `arg`.
  */
 int libdw_guarded(int (*run)(void *arg), void *arg);
 

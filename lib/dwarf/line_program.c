@@ -25,7 +25,7 @@ static int fail_damaged(void)
 }
 
 /* Cuts the next `size` bytes out as a cursor of their own. */
-static struct cursor take_part(struct cursor *from, uint64_t size)
+static struct cursor take_cursor(struct cursor *from, uint64_t size)
 {
 	struct cursor part = { .bytes = cursor_bytes(from, size), .big_endian = from->big_endian };
 	part.failed = from->failed;
@@ -38,13 +38,13 @@ static bool read_header(struct program *program, uint64_t offset)
 	struct cursor section = program->data->sections[DEBUG_LINE];
 	cursor_seek(&section, offset);
 	struct cursor *code = &program->code;
-	*code = take_part(&section, cursor_initial_length(&section, &program->offset_size));
+	*code = take_cursor(&section, cursor_initial_length(&section, &program->offset_size));
 	program->version = cursor_uint(code, 2);
 	if (program->version >= 5)
 		cursor_bytes(code, 2); /* the sizes of an address and a segment */
 
 	struct cursor *header = &program->header;
-	*header = take_part(code, cursor_uint(code, program->offset_size));
+	*header = take_cursor(code, cursor_uint(code, program->offset_size));
 	program->instruction_size = cursor_uint(header, 1);
 	uint64_t operations = program->version >= 4 ? cursor_uint(header, 1) : 1;
 	cursor_bytes(header, 1); /* whether rows start as statements */
@@ -159,9 +159,9 @@ enum effect {
 	ENDS_SEQUENCE
 };
 
-static enum effect obey_extended(struct cursor *code, struct line_row *row)
+static enum effect execute_extended_opcode(struct cursor *code, struct line_row *row)
 {
-	struct cursor instruction = take_part(code, cursor_uleb(code));
+	struct cursor instruction = take_cursor(code, cursor_uleb(code));
 	uint64_t opcode = cursor_uint(&instruction, 1);
 	if (opcode == DW_LNE_set_address)
 		row->vaddr = cursor_uint(&instruction, MIN(cursor_left(&instruction), 8));
@@ -173,7 +173,7 @@ static uint64_t special_advance(const struct program *program, uint64_t opcode)
 	return (opcode - program->opcode_base) / program->line_range * program->instruction_size;
 }
 
-static enum effect obey(struct program *program, struct line_row *row)
+static enum effect execute_opcode(struct program *program, struct line_row *row)
 {
 	struct cursor *code = &program->code;
 	uint64_t opcode = cursor_uint(code, 1);
@@ -186,7 +186,7 @@ static enum effect obey(struct program *program, struct line_row *row)
 
 	switch (opcode) {
 	case 0:
-		return obey_extended(code, row);
+		return execute_extended_opcode(code, row);
 	case DW_LNS_copy:
 		return ADDS_ROW;
 	case DW_LNS_advance_pc:
@@ -220,7 +220,7 @@ static int run_code(struct program *program, line_row_visitor *visit, void *arg)
 	struct line_row row = first;
 	int result = 0;
 	while (result == 0 && cursor_left(&program->code) > 0) {
-		enum effect effect = obey(program, &row);
+		enum effect effect = execute_opcode(program, &row);
 		if (effect != CHANGES_STATE)
 			result = visit(arg, &row, effect == ENDS_SEQUENCE);
 		if (effect == ENDS_SEQUENCE)

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * One unit's part of .debug_line, versions 2 to 5.
+ * Decodes one unit's line program in .debug_line, versions 2 to 5.
  *
  * libdw can read these too, but it sorts the rows of all sequences into one list. The rows of code
- * that the linker discarded start at 0, so they then mingle with real ones and give wrong lines.
+ * that the linker discarded start at address 0, so they then mix with real ones and give wrong
+ * lines.
  */
 #ifndef DWARF_LINE_PROGRAM_H
 #define DWARF_LINE_PROGRAM_H
@@ -13,7 +14,7 @@
 struct line_file {
 	const char *name; /* or NULL */
 	uint64_t folder;
-	const char *path; /* the two joined, once someone has asked */
+	const char *path; /* folder and name joined, or NULL until first needed */
 };
 
 struct line_files {

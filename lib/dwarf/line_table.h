@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* One unit's source positions, by address. The owner locks. All zeroes is empty. */
+/* One unit's source positions, by address. The lock of `struct units` guards it. */
 #ifndef DWARF_LINE_TABLE_H
 #define DWARF_LINE_TABLE_H
 

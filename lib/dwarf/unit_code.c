@@ -71,7 +71,7 @@ static int visit_die(void *arg, Dwarf_Die *die, int tag, size_t *caller)
 	if (tag == DW_TAG_subprogram)
 		*caller = NO_CALLER;
 	else if (tag != DW_TAG_inlined_subroutine || *caller == NO_CALLER)
-		return 0; /* what was inlined into discarded code has addresses that look real */
+		return 0; /* also skips calls inlined in discarded code, which look real */
 
 	struct body body = { .die = die,
 			     .caller = *caller,
@@ -104,7 +104,7 @@ static void walk_deinit(struct body_walk *walk)
 }
 
 int unit_each_body(struct units *units, const struct unit *unit, const struct dwarf_finder *finder,
-		   body_visitor *visit, void *arg, bool *whole)
+		   body_visitor *visit, void *arg, bool *complete)
 {
 	CLEANUP(walk_deinit)
 	struct body_walk walk = { .units = units,
@@ -115,7 +115,7 @@ int unit_each_body(struct units *units, const struct unit *unit, const struct dw
 	int error = unit->skeleton.file != NULL ? find_split(&walk, finder) : 0;
 	if (error_is_shortage(error))
 		return error;
-	*whole = error == 0;
+	*complete = error == 0;
 
 	/* Without its .dwo file, a skeleton may still describe what was inlined. */
 	error = units_guarded(units, walk_dies, &walk);

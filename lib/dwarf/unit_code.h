@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A walk over the code of one unit, whether its DIEs lie in the main file or in a .dwo file. */
+/* Walks the functions and inlined calls of one unit, in the main file or in its .dwo file. */
 #ifndef DWARF_UNIT_CODE_H
 #define DWARF_UNIT_CODE_H
 
@@ -17,7 +17,7 @@ struct body {
 	uint64_t entry_vaddr;
 	const struct range *ranges;
 	size_t range_count;
-	bool transient; /* the DIE and its strings go when the walk ends */
+	bool transient; /* the DIE and its strings are freed when the walk ends */
 };
 
 /* It runs under libdw_guarded(). A result other than 0 ends the walk. */
@@ -25,9 +25,9 @@ typedef int body_visitor(void *arg, const struct body *body);
 
 /*
  * Visits the bodies that the linker kept. It fails only for a shortage: damage is logged and ends
- * the walk. `*whole` tells whether the unit's .dwo file, if it has one, was found.
+ * the walk. `*complete` is set to false if the unit has a .dwo file that was not found.
  */
 int unit_each_body(struct units *units, const struct unit *unit, const struct dwarf_finder *finder,
-		   body_visitor *visit, void *arg, bool *whole);
+		   body_visitor *visit, void *arg, bool *complete);
 
 #endif

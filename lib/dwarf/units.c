@@ -31,7 +31,7 @@ struct common_link {
 	char build_id[2 * MAX_BUILD_ID + 1];
 };
 
-/* Another thread may have found it meanwhile. */
+/* Takes `image` as the common file, unless another thread has found one meanwhile. */
 static int adopt_common(struct units *units, const struct image *image)
 {
 	LOCK_OR_FAIL(&units->lock);
@@ -40,7 +40,7 @@ static int adopt_common(struct units *units, const struct image *image)
 
 	int error = debug_data_init(&units->common, image, DEBUG_WHOLE);
 	if (error == 0)
-		units->edition = 0;
+		units->generation = 0;
 	return error;
 }
 
@@ -54,7 +54,7 @@ static int consider_common(void *arg, struct image *image)
 						      : fail(ENOENT, "it has no sound DWARF");
 }
 
-/* The link is a path, then the bytes of a build ID. Gives 1 if the file is missing. */
+/* .gnu_debugaltlink holds a path and then a build ID. Returns 1 if that file is not found. */
 static int follow_common_link(struct units *units, const struct dwarf_finder *finder)
 {
 	char bytes[PATH_MAX + MAX_BUILD_ID];
@@ -83,7 +83,7 @@ static int find_common(struct units *units, const struct dwarf_finder *finder)
 {
 	_Atomic uint64_t *missed_by =
 		&units->common_missed_by[finder->serial % ARRAY_LEN(units->common_missed_by)];
-	if (units->common_settled || *missed_by == finder->serial)
+	if (units->common_search_done || *missed_by == finder->serial)
 		return 0;
 
 	int result = follow_common_link(units, finder);
@@ -92,7 +92,7 @@ static int find_common(struct units *units, const struct dwarf_finder *finder)
 	if (result == 1)
 		*missed_by = finder->serial;
 	else
-		units->common_settled = true;
+		units->common_search_done = true;
 	return 0;
 }
 
@@ -164,13 +164,13 @@ static int list_units(struct units *units)
 	if (error_is_shortage(error))
 		return error;
 	if (error < 0)
-		log_line("%s: some units are passed over: %s", image_label(units->image),
+		log_line("%s: some units are skipped: %s", image_label(units->image),
 			 error_message());
 
 	/* Where units share code, such as an inline function, the linker kept the first one's. */
 	spans_reverse(&units->by_vaddr);
 	spans_seal(&units->by_vaddr);
-	units->edition = debug_data_present(&units->common) ? 2 : 1;
+	units->generation = debug_data_present(&units->common) ? 2 : 1;
 	units->memory = units->main.copy.file.size + units->common.copy.file.size +
 			units->all.capacity * sizeof(struct unit) + spans_memory(&units->by_vaddr);
 	return 0;
@@ -178,7 +178,7 @@ static int list_units(struct units *units)
 
 int units_update(struct units *units)
 {
-	return units->edition == 0 ? list_units(units) : 0;
+	return units->generation == 0 ? list_units(units) : 0;
 }
 
 void units_destroy(struct units *units)
@@ -202,7 +202,7 @@ static int copy_dwarf(struct units *units, const struct image *image)
 	units->image = image;
 	int error = debug_data_init(&units->main, image, DEBUG_WHOLE);
 	if (error < 0 && error != -ENOENT)
-		log_line("%s: its DWARF is passed over: %s", image_label(units->image),
+		log_line("%s: its DWARF is skipped: %s", image_label(units->image),
 			 error_message());
 	return error_is_shortage(error) ? error : 0;
 }

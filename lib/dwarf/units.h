@@ -1,8 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * An object's DWARF as a list of the compilation units that have code. It is a facet, so only those
- * who ask about source pay for it. libdw is not thread-safe: `lock` covers all here that is not
- * atomic, and is held around every call but the first.
+ * lib/dwarf reads an object's DWARF: with libdw where that is safe, and by itself elsewhere. Its
+ * main type, `struct units`, is the list of the compilation units that have code.
+ *
+ *   units.h          the list, and the unit at an address (this file)
+ *   debug_data.h     one file's debug sections, and libdw's session on them
+ *   dwarf_finder.h   how the caller supplies .dwo files and dwz's common file
+ *   libdw_guard.h    surviving libdw's handling of a failed allocation
+ *   unit_code.h      the functions and inlined calls of a unit
+ *   line_table.h     a unit's lines by address, decoded by line_program.h
+ *   die.h            DIEs; die_ranges.h gives their addresses, die_scopes.h their C++ scopes
+ *
+ * An object owns its `struct units` (object/debug_info.h). libdw is not thread-safe, so `lock`
+ * guards every member that is not atomic. Hold it around every call into this folder, except
+ * units_create(), units_destroy() and units_find_common().
  */
 #ifndef DWARF_UNITS_H
 #define DWARF_UNITS_H
@@ -29,31 +40,37 @@ struct units {
 	const struct image *image; /* the one that has the DWARF */
 	struct debug_data main;
 	struct debug_data common;	       /* what dwz has moved to a file of its own */
-	_Atomic uint64_t common_missed_by[16]; /* the serials of recent finders */
-	atomic_bool common_settled;	       /* it was found, or there is none to find */
+	_Atomic uint64_t common_missed_by[16]; /* serials of finders that could not find it */
+	atomic_bool common_search_done;	       /* it was found, or there is none to find */
 
-	/* Finding the common file lists the units anew, which outdates all that was read before. */
-	unsigned edition; /* 0 until they are listed */
+	/*
+	 * Changes when the common file is found and the units are listed again. Anything that was
+	 * derived from an earlier generation is then stale.
+	 */
+	unsigned generation; /* 0 until they are listed */
 	VECTOR(struct unit) all;
 	struct spans by_vaddr; /* indexes into `all` */
 	atomic_size_t memory;
 };
 
-/* Copies the DWARF of `debug`, which may be NULL, or else of `image`. Both must outlast the list.
+/*
+ * Copies the DWARF of `debug`, which may be NULL, or else that of `image`. Both images must outlive
+ * the list.
  */
 int units_create(const struct image *image, const struct image *debug, struct units **units);
 void units_destroy(struct units *units);
 
 /*
- * Looks for dwz's common file, if one is still wanted. That may take a download, so it is done
- * without the lock, which all handles share. Gives -ENOENT, with no sentence, if there is no DWARF.
+ * Looks for dwz's common file, if one is needed and not yet found. Call it without the lock, so
+ * that a download does not block other handles. Returns -ENOENT, with no error message, if the
+ * object has no DWARF.
  */
 int units_find_common(struct units *units, const struct dwarf_finder *finder);
 
 /* Brings the list up to date. Call it first, each time that the lock is taken. */
 int units_update(struct units *units);
 
-/* Runs `read` under the guard, with sessions on the main and the common file. */
+/* Runs `read` under libdw_guarded(), with libdw sessions open on the main and common files. */
 int units_guarded(struct units *units, int (*read)(void *arg), void *arg);
 
 #endif

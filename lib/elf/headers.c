@@ -13,44 +13,45 @@
 #define MAX_SEGMENTS   4096
 #define MAX_SECTIONS   ((size_t)1 << 20)
 #define MAX_NAMES      (64 * MIB)
-#define MAX_SMALL_PART MIB
+#define MAX_RANGE_SIZE MIB
 
-struct reading {
+struct header_reader {
 	struct image *image;
 	Elf *elf;
 	int fd;
-	int shortage; /* libelf reports a failed allocation just as it does damage */
+	int shortage; /* -ENOMEM if an optional read ran out of memory, or 0 */
 };
 
-/* Notes a failure of libelf, on a part that we can do without. */
-static void pass_over(struct reading *reading, const char *part)
+/* Notes that libelf could not read an optional part. Only errno tells damage from a shortage. */
+static void note_damage(struct header_reader *reader, const char *part)
 {
 	if (errno == ENOMEM)
-		reading->shortage = fail_memory();
+		reader->shortage = fail_memory();
 	/* An image from memory has only some of its parts. */
-	if (!reading->image->from_memory)
-		log_line("%s: damaged %s", image_label(reading->image), part);
+	if (!reader->image->from_memory)
+		log_line("%s: damaged %s", image_label(reader->image), part);
 }
 
-static Elf_Data *read_part(struct reading *reading, uint64_t offset, uint64_t size, Elf_Type type,
-			   const char *part)
+static Elf_Data *read_range(struct header_reader *reader, uint64_t offset, uint64_t size,
+			    Elf_Type type, const char *part)
 {
 	errno = 0;
 	Elf_Data *data = NULL;
-	if (size <= MAX_SMALL_PART && fits(offset, size, reading->image->pinned.size))
-		data = elf_getdata_rawchunk(reading->elf, (int64_t)offset, size, type);
+	if (size <= MAX_RANGE_SIZE && fits(offset, size, reader->image->pinned.size))
+		data = elf_getdata_rawchunk(reader->elf, (int64_t)offset, size, type);
 	if (data == NULL)
-		pass_over(reading, part);
+		note_damage(reader, part);
 	return data;
 }
 
-/* Bytes that cannot be read stay as they were. */
-static void read_bytes(const struct reading *reading, uint64_t offset, void *buffer, size_t size)
+/* Ignores errors: where the file cannot be read, `buffer` keeps its old contents. */
+static void read_bytes(const struct header_reader *reader, uint64_t offset, void *buffer,
+		       size_t size)
 {
-	if (reading->fd >= 0)
-		io_read_at(reading->fd, buffer, size, offset);
+	if (reader->fd >= 0)
+		io_read_at(reader->fd, buffer, size, offset);
 	else
-		pinned_file_read(&reading->image->pinned, offset, buffer, size);
+		pinned_file_read(&reader->image->pinned, offset, buffer, size);
 }
 
 static int fail_libelf(const struct image *image, const char *problem)
@@ -59,27 +60,27 @@ static int fail_libelf(const struct image *image, const char *problem)
 			       : fail(ENOEXEC, "%s %s", image_label(image), problem);
 }
 
-static int read_segments(struct reading *reading)
+static int read_segments(struct header_reader *reader)
 {
-	struct image *image = reading->image;
+	struct image *image = reader->image;
 	size_t count;
-	if (elf_getphdrnum(reading->elf, &count) < 0 || count > MAX_SEGMENTS)
+	if (elf_getphdrnum(reader->elf, &count) < 0 || count > MAX_SEGMENTS)
 		return fail_libelf(image, "has damaged program headers");
 
 	int error = VECTOR_RESERVE(&image->segments, count);
 	for (size_t i = 0; error == 0 && i < count; i++) {
 		GElf_Phdr *segment = &image->segments.items[image->segments.count++];
-		if (gelf_getphdr(reading->elf, (int)i, segment) == NULL)
+		if (gelf_getphdr(reader->elf, (int)i, segment) == NULL)
 			error = fail_libelf(image, "has damaged program headers");
 	}
 	return error;
 }
 
-static int read_section_names(struct reading *reading)
+static int read_section_names(struct header_reader *reader)
 {
-	struct image *image = reading->image;
+	struct image *image = reader->image;
 	size_t index;
-	if (elf_getshdrstrndx(reading->elf, &index) < 0 || index >= image->sections.count)
+	if (elf_getshdrstrndx(reader->elf, &index) < 0 || index >= image->sections.count)
 		return 0;
 
 	const GElf_Shdr *section = &image->sections.items[index];
@@ -93,18 +94,18 @@ static int read_section_names(struct reading *reading)
 		return fail_memory();
 
 	image->section_names_size = section->sh_size;
-	read_bytes(reading, section->sh_offset, image->section_names, section->sh_size);
+	read_bytes(reader, section->sh_offset, image->section_names, section->sh_size);
 	return 0;
 }
 
-static int read_sections(struct reading *reading)
+static int read_sections(struct header_reader *reader)
 {
-	struct image *image = reading->image;
+	struct image *image = reader->image;
 	image->sections_damaged = image->header.e_shoff != 0;
 	size_t count;
-	if (elf_getshdrnum(reading->elf, &count) < 0 || count == 0) {
+	if (elf_getshdrnum(reader->elf, &count) < 0 || count == 0) {
 		if (image->sections_damaged)
-			pass_over(reading, "section headers");
+			note_damage(reader, "section headers");
 		return 0;
 	}
 	int error = VECTOR_RESERVE(&image->sections, count);
@@ -112,20 +113,23 @@ static int read_sections(struct reading *reading)
 		return error;
 
 	for (size_t i = 0; i < count; i++) {
-		if (gelf_getshdr(elf_getscn(reading->elf, i), &image->sections.items[i]) == NULL) {
-			pass_over(reading, "section headers");
+		if (gelf_getshdr(elf_getscn(reader->elf, i), &image->sections.items[i]) == NULL) {
+			note_damage(reader, "section headers");
 			return 0;
 		}
 	}
 	image->sections.count = count;
 	image->sections_damaged = false;
-	return read_section_names(reading);
+	return read_section_names(reader);
 }
 
-/* The last name in a string table that is cut short would be a wrong one, so it is disowned. */
-static int check_string_tables(struct reading *reading)
+/*
+ * A string table without a final terminator would give a truncated, and so wrong, last name. Clear
+ * the symbol table's link to it, which makes that table unusable.
+ */
+static int check_string_tables(struct header_reader *reader)
 {
-	struct image *image = reading->image;
+	struct image *image = reader->image;
 	VECTOR_FOR(section, &image->sections) {
 		if ((section->sh_type != SHT_SYMTAB && section->sh_type != SHT_DYNSYM) ||
 		    section->sh_link >= image->sections.count)
@@ -133,16 +137,16 @@ static int check_string_tables(struct reading *reading)
 
 		const GElf_Shdr *strings = &image->sections.items[section->sh_link];
 		char last = '\0';
-		read_bytes(reading, strings->sh_offset + strings->sh_size - 1, &last, 1);
+		read_bytes(reader, strings->sh_offset + strings->sh_size - 1, &last, 1);
 		if (last != '\0')
 			section->sh_link = SHN_UNDEF;
 	}
 	return 0;
 }
 
-static int read_dynamic(struct reading *reading)
+static int read_dynamic(struct header_reader *reader)
 {
-	struct image *image = reading->image;
+	struct image *image = reader->image;
 	const GElf_Phdr *segment = image_segment_of_type(image, PT_DYNAMIC);
 	if (segment == NULL || segment->p_filesz == 0)
 		return 0;
@@ -152,8 +156,8 @@ static int read_dynamic(struct reading *reading)
 	    image_section_of_type(image, SHT_SYMTAB) != NULL)
 		return 0;
 
-	Elf_Data *data = read_part(reading, segment->p_offset, segment->p_filesz, ELF_T_DYN,
-				   "dynamic section");
+	Elf_Data *data = read_range(reader, segment->p_offset, segment->p_filesz, ELF_T_DYN,
+				    "dynamic section");
 	GElf_Dyn entry;
 	int error = 0;
 	for (int i = 0; error == 0 && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
@@ -161,9 +165,9 @@ static int read_dynamic(struct reading *reading)
 	return error;
 }
 
-static int read_soname(struct reading *reading)
+static int read_soname(struct header_reader *reader)
 {
-	struct image *image = reading->image;
+	struct image *image = reader->image;
 	uint64_t name = image_dynamic(image, DT_SONAME);
 	uint64_t size = image_dynamic(image, DT_STRSZ);
 	uint64_t offset;
@@ -172,21 +176,22 @@ static int read_soname(struct reading *reading)
 		return 0;
 
 	Elf_Data *data =
-		read_part(reading, offset, MIN(size - name, NAME_MAX + 1), ELF_T_BYTE, "soname");
+		read_range(reader, offset, MIN(size - name, NAME_MAX + 1), ELF_T_BYTE, "soname");
 	if (data == NULL || memchr(data->d_buf, '\0', data->d_size) == NULL)
 		return 0;
 	image->soname = strdup(data->d_buf);
 	return image->soname != NULL ? 0 : fail_memory();
 }
 
-static void find_build_id(struct reading *reading, uint64_t offset, uint64_t size, uint64_t align)
+static void find_build_id(struct header_reader *reader, uint64_t offset, uint64_t size,
+			  uint64_t align)
 {
-	struct image *image = reading->image;
+	struct image *image = reader->image;
 	if (image->build_id[0] != '\0' || size == 0)
 		return;
 
 	Elf_Data *data =
-		read_part(reading, offset, size, align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR, "notes");
+		read_range(reader, offset, size, align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR, "notes");
 	GElf_Nhdr note;
 	size_t name;
 	size_t value;
@@ -202,34 +207,34 @@ static void find_build_id(struct reading *reading, uint64_t offset, uint64_t siz
 	}
 }
 
-/* Sections come first: in a debug file, the segments' offsets may be those of the original. */
-static int read_build_id(struct reading *reading)
+/* Tries sections before segments, whose offsets in a debug file may be the stripped file's. */
+static int read_build_id(struct header_reader *reader)
 {
-	const GElf_Shdr *usual = image_section_named(reading->image, ".note.gnu.build-id");
+	const GElf_Shdr *usual = image_section_named(reader->image, ".note.gnu.build-id");
 	if (usual != NULL)
-		find_build_id(reading, usual->sh_offset, usual->sh_size, usual->sh_addralign);
-	VECTOR_FOR(section, &reading->image->sections) {
+		find_build_id(reader, usual->sh_offset, usual->sh_size, usual->sh_addralign);
+	VECTOR_FOR(section, &reader->image->sections) {
 		if (section->sh_type == SHT_NOTE && (section->sh_flags & SHF_ALLOC))
-			find_build_id(reading, section->sh_offset, section->sh_size,
+			find_build_id(reader, section->sh_offset, section->sh_size,
 				      section->sh_addralign);
 	}
-	VECTOR_FOR(segment, &reading->image->segments) {
+	VECTOR_FOR(segment, &reader->image->segments) {
 		if (segment->p_type == PT_NOTE)
-			find_build_id(reading, segment->p_offset, segment->p_filesz,
+			find_build_id(reader, segment->p_offset, segment->p_filesz,
 				      segment->p_align);
 	}
 	return 0;
 }
 
-static int read_debug_link(struct reading *reading)
+static int read_debug_link(struct header_reader *reader)
 {
-	struct image *image = reading->image;
+	struct image *image = reader->image;
 	const GElf_Shdr *section = image_section_named(image, ".gnu_debuglink");
 	if (section == NULL)
 		return 0;
 
 	Elf_Data *data =
-		read_part(reading, section->sh_offset, section->sh_size, ELF_T_BYTE, "debug link");
+		read_range(reader, section->sh_offset, section->sh_size, ELF_T_BYTE, "debug link");
 	if (data == NULL)
 		return 0;
 
@@ -245,33 +250,36 @@ static int read_debug_link(struct reading *reading)
 	return image->debug_link != NULL ? 0 : fail_memory();
 }
 
-/* The parts of a file's start that tell which build it is. Any that lie further in are empty. */
-struct marks {
-	struct filled_part parts[3];
+/*
+ * The byte ranges that identify a build: the ELF header, the program headers and the build ID. A
+ * range that lies beyond IMAGE_PREFIX_SIZE is empty.
+ */
+struct identity {
+	struct file_range ranges[3];
 };
 
-/* The rest of the first page may be code with breakpoints in it, or relocated data. */
-static struct marks marks_of(const struct image *image)
+/* Other bytes cannot be compared with memory: they may hold breakpoints or relocated data. */
+static struct identity identity_of(const struct image *image)
 {
 	const GElf_Ehdr *header = &image->header;
-	struct marks marks = { {
+	struct identity identity = { {
 		{ 0, image->from_memory ? EI_NIDENT : header->e_ehsize },
 		{ header->e_phoff, image->segments.count * header->e_phentsize },
 		{ image->build_id_offset, strlen(image->build_id) / 2 },
 	} };
-	for (size_t i = 0; i < ARRAY_LEN(marks.parts); i++) {
-		if (!fits(marks.parts[i].offset, marks.parts[i].size, IMAGE_PREFIX_SIZE))
-			marks.parts[i] = (struct filled_part){ 0 };
+	for (size_t i = 0; i < ARRAY_LEN(identity.ranges); i++) {
+		if (!fits(identity.ranges[i].offset, identity.ranges[i].size, IMAGE_PREFIX_SIZE))
+			identity.ranges[i] = (struct file_range){ 0 };
 	}
-	return marks;
+	return identity;
 }
 
 static int keep_prefix(struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
 {
-	const struct marks marks = marks_of(image);
+	const struct identity identity = identity_of(image);
 	size_t size = EI_NIDENT;
-	for (size_t i = 0; i < ARRAY_LEN(marks.parts); i++)
-		size = MAX(size, marks.parts[i].offset + marks.parts[i].size);
+	for (size_t i = 0; i < ARRAY_LEN(identity.ranges); i++)
+		size = MAX(size, identity.ranges[i].offset + identity.ranges[i].size);
 
 	image->prefix = malloc(size);
 	if (image->prefix == NULL)
@@ -280,11 +288,11 @@ static int keep_prefix(struct image *image, const unsigned char bytes[IMAGE_PREF
 	return 0;
 }
 
-bool headers_agree(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
+bool headers_match_prefix(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
 {
-	const struct marks marks = marks_of(image);
-	for (size_t i = 0; i < ARRAY_LEN(marks.parts); i++) {
-		const struct filled_part *part = &marks.parts[i];
+	const struct identity identity = identity_of(image);
+	for (size_t i = 0; i < ARRAY_LEN(identity.ranges); i++) {
+		const struct file_range *part = &identity.ranges[i];
 		if (memcmp(image->prefix + part->offset, bytes + part->offset, part->size) != 0)
 			return false;
 	}
@@ -292,12 +300,13 @@ bool headers_agree(const struct image *image, const unsigned char bytes[IMAGE_PR
 }
 
 /*
- * libelf allocates by the section count before we can see it. A count that does not fit the ELF
- * header is in the first section header, where a sparse file could make it any size.
+ * libelf allocates memory for every section before we can check the count, so check it by hand
+ * first. A count too large for the ELF header is stored in the first section header, and a sparse
+ * file could back any value there.
  */
-static int check_section_count(const struct reading *reading, const unsigned char *prefix)
+static int check_section_count(const struct header_reader *reader, const unsigned char *prefix)
 {
-	const struct image *image = reading->image;
+	const struct image *image = reader->image;
 	unsigned char bytes[sizeof(Elf64_Ehdr)];
 	memcpy(bytes, prefix, sizeof(bytes));
 
@@ -312,7 +321,7 @@ static int check_section_count(const struct reading *reading, const unsigned cha
 	if (memcmp(bytes, ELFMAG, SELFMAG) != 0 || table == 0 || cursor_uint(&cursor, 2) != 0)
 		return 0;
 
-	read_bytes(reading, table, bytes, sizeof(bytes));
+	read_bytes(reader, table, bytes, sizeof(bytes));
 	cursor_seek(&cursor, wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size));
 	uint64_t count = cursor_uint(&cursor, word);
 	if (count > MAX_SECTIONS && count <= image->pinned.size / sizeof(Elf32_Shdr))
@@ -321,23 +330,23 @@ static int check_section_count(const struct reading *reading, const unsigned cha
 	return 0;
 }
 
-static int read_parts(struct reading *reading)
+static int read_all_headers(struct header_reader *reader)
 {
-	static int (*const steps[])(struct reading *) = {
+	static int (*const steps[])(struct header_reader *) = {
 		read_segments, read_sections, check_string_tables, read_dynamic,
 		read_soname,   read_build_id, read_debug_link,
 	};
-	if (elf_kind(reading->elf) != ELF_K_ELF ||
-	    gelf_getehdr(reading->elf, &reading->image->header) == NULL)
-		return fail_libelf(reading->image, "is not an ELF file");
+	if (elf_kind(reader->elf) != ELF_K_ELF ||
+	    gelf_getehdr(reader->elf, &reader->image->header) == NULL)
+		return fail_libelf(reader->image, "is not an ELF file");
 
 	for (size_t i = 0; i < ARRAY_LEN(steps); i++) {
 		errno = 0;
-		int error = steps[i](reading);
+		int error = steps[i](reader);
 		if (error < 0)
 			return error;
 	}
-	return reading->shortage;
+	return reader->shortage;
 }
 
 static void start_libelf(void)
@@ -350,19 +359,19 @@ int headers_read(struct image *image, int fd)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, start_libelf);
 
-	struct reading reading = { .image = image, .fd = fd };
+	struct header_reader reader = { .image = image, .fd = fd };
 	unsigned char prefix[IMAGE_PREFIX_SIZE] = { 0 };
-	read_bytes(&reading, 0, prefix, MIN(sizeof(prefix), image->pinned.size));
-	int error = check_section_count(&reading, prefix);
+	read_bytes(&reader, 0, prefix, MIN(sizeof(prefix), image->pinned.size));
+	int error = check_section_count(&reader, prefix);
 	if (error < 0)
 		return error;
 
 	/* ELF_C_READ uses pread(), which a shrinking file cannot turn into SIGBUS. */
 	errno = 0;
-	reading.elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL)
-			      : elf_memory(image->pinned.buffer.bytes, image->pinned.size);
-	error = read_parts(&reading);
-	elf_end(reading.elf);
+	reader.elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL)
+			     : elf_memory(image->pinned.buffer.bytes, image->pinned.size);
+	error = read_all_headers(&reader);
+	elf_end(reader.elf);
 	return error < 0 ? error : keep_prefix(image, prefix);
 }
 

@@ -72,7 +72,7 @@ int image_dynamic_string(const struct image *image, uint64_t offset, char **text
 	    !image_vaddr_to_offset(image, image_dynamic(image, DT_STRTAB) + offset, &start))
 		return fail(ENOEXEC, "a dynamic entry points outside its string table");
 
-	/* Nearly all are short. */
+	/* Nearly all strings are short, so start with a small read. */
 	for (size_t limit = 256; limit <= MAX_DYNAMIC_STRING; limit *= 16) {
 		AUTO_FREE char *block = NULL;
 		size_t length = MIN(size - offset, limit);
@@ -133,7 +133,7 @@ int image_read_vaddr(const struct image *image, uint64_t vaddr, void *buffer, si
 
 bool image_has_prefix(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
 {
-	return headers_agree(image, bytes);
+	return headers_match_prefix(image, bytes);
 }
 
 static int compute_crc(const struct pinned_file *pinned, uint64_t *crc)

@@ -1,8 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * One ELF file: its pinned bytes, and its headers, widened to 64 bits and the host's byte order.
- * An image is immutable and counted, and every user of one file shares one image. Header fields are
- * as the file gave them, so they are not to be trusted; the reads below check their bounds.
+ * lib/elf reads ELF files safely, in any class and byte order. Its main type is the image: one ELF
+ * file, with its bytes and its parsed headers.
+ *
+ *   image.h           finding sections, segments and dynamic entries (this file)
+ *   image_store.c     opening images, and sharing them between handles
+ *   headers.h         parsing the headers of a new image
+ *   pinned_file.h     reading the bytes, even if the file is deleted or shrinks
+ *   section_data.h    locating and decompressing debug and unwind sections
+ *   section_cache.h   copying such a section in chunks, as they are needed
+ *   memory_elf.h      a small ELF file in memory, made for libdw to read
+ *   relocations.h     walking relocations; plt_area.h locates the PLT
+ *   offsets.h         file offsets, when only a debug file is at hand
+ *
+ * An image is immutable and reference-counted, so any thread may use it. All users of a file share
+ * one image. Its headers are widened to 64 bits and the host's byte order, but their values are the
+ * file's and must not be trusted. The functions here check bounds.
  */
 #ifndef ELF_IMAGE_H
 #define ELF_IMAGE_H
@@ -19,10 +32,10 @@
 #define MAX_BUILD_ID 64
 
 struct image {
-	struct registered link; /* by the file's identity, or by a hash of bytes of our own */
+	struct registered link; /* keyed by the file's identity, or by a buffer's hash */
 	unsigned refs;		/* under the global lock */
 	struct pinned_file pinned;
-	bool from_memory;     /* rebuilt from a process, so only the loader's parts are there */
+	bool from_memory;     /* rebuilt from a process's memory, so it has no sections */
 	_Atomic uint64_t crc; /* see image_crc() */
 
 	GElf_Ehdr header;
@@ -38,16 +51,19 @@ struct image {
 	uint32_t debug_link_crc;
 	char build_id[2 * MAX_BUILD_ID + 1]; /* in hexadecimal, or "" */
 	uint64_t build_id_offset;
-	unsigned char *prefix; /* as much of its start as image_has_prefix() compares */
+	unsigned char *prefix; /* its first bytes, for image_has_prefix() */
 };
 
 /* Gives the image of an open regular file. `fd` stays the caller's. -ENOEXEC if it is not ELF. */
 int image_open(int fd, const char *path, struct image **image);
 
-/* Returns the image of a file that is pinned already, or NULL. */
+/* Returns a new reference to the image of this file if one is open already, or else NULL. */
 struct image *image_find(const struct stat *status);
 
-/* Gives the image of bytes of our own, or of equal ones. Takes `pin`, also on failure. */
+/*
+ * Gives the image of a pinned buffer, or an existing image with equal bytes. Takes ownership of
+ * `pinned`, also on failure.
+ */
 int image_adopt(struct pinned_file *pinned, bool from_memory, struct image **image);
 
 struct image *image_hold(struct image *image);
@@ -59,7 +75,7 @@ static inline void cleanup_image(struct image *const *image)
 	image_release(*image);
 }
 
-/* For messages. */
+/* Returns the image's path, or a stand-in for it, for use in messages. */
 static inline const char *image_label(const struct image *image)
 {
 	return image != NULL && image->pinned.path != NULL ? image->pinned.path
@@ -111,11 +127,11 @@ bool image_is_relro(const struct image *image, uint64_t vaddr);
 bool image_vaddr_to_offset(const struct image *image, uint64_t vaddr, uint64_t *file_offset);
 bool image_offset_to_vaddr(const struct image *image, uint64_t file_offset, uint64_t *vaddr);
 
-/* Whether these first bytes of a loaded copy have the image's headers and build ID. */
+/* Whether `bytes`, the start of a mapping in a target, have this image's headers and build ID. */
 #define IMAGE_PREFIX_SIZE 2048
 bool image_has_prefix(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE]);
 
-/* Gives the checksum that a debug link holds. It is computed once. */
+/* Gives the file's CRC-32, to compare with a .gnu_debuglink. It is computed only once. */
 int image_crc(struct image *image, uint32_t *crc);
 
 /* pinned_file_read() by link-time address. */

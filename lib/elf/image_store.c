@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The life of images: one for each file, for as long as anything holds it. */
+/* Creates and frees images. Each file has one image, for as long as anything references it. */
 #include <string.h>
 
 #include "base/error.h"
@@ -52,14 +52,14 @@ static struct image *insert(struct image *image)
 	return hold(earlier != NULL ? earlier : image);
 }
 
-/* The key of bytes of our own is a hash, which other bytes may have too. */
+/* Whether two images with one key are equal. A buffer's key is a hash, which may collide. */
 static bool is_same(const struct image *a, const struct image *b)
 {
 	return a == b || a->pinned.mapping != NULL ||
 	       pinned_file_has_same_bytes(&a->pinned, &b->pinned);
 }
 
-/* Returns `image`, or an equal one. One whose key is taken by other bytes is not shared. */
+/* Returns `image`, or an equal one. After a hash collision, `image` gets a unique key. */
 static struct image *share(struct image *image)
 {
 	struct image *shared = insert(image);

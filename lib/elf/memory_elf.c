@@ -7,10 +7,13 @@
 #include "base/error.h"
 
 /* Section 0 is empty by rule, and section 1 has the names. */
-#define NAMES_SECTION 1
-#define FIRST_PART    2
+#define NAMES_SECTION	   1
+#define FIRST_DATA_SECTION 2
 
-/* libdw reads a little past the end of damaged data, such as a string with no terminator. */
+/*
+ * Zero bytes after each section. libdw reads a little past the end of damaged data, such as a
+ * string with no terminator.
+ */
 #define GAP 16
 
 struct writer {
@@ -74,78 +77,81 @@ static uint64_t room_for(uint64_t size)
 	return align_up(size, GAP) + GAP;
 }
 
-static int put_parts(struct writer *writer, const GElf_Shdr *names,
-		     struct memory_elf_section *parts, size_t count)
+static int put_sections(struct writer *writer, const GElf_Shdr *names,
+			struct memory_elf_section *sections, size_t count)
 {
 	GElf_Shdr section = { .sh_name = 1,
 			      .sh_type = SHT_PROGBITS,
 			      .sh_offset = room_for(names->sh_offset + names->sh_size) };
 	for (size_t i = 0; i < count; i++) {
-		const struct section_data *data = &parts[i].data;
+		const struct section_data *data = &sections[i].data;
 		unsigned char *copy = writer->bytes + section.sh_offset;
-		parts[i].copy = (struct cursor){ .bytes = copy,
-						 .size = data->size,
-						 .big_endian = writer->big_endian };
+		sections[i].copy = (struct cursor){ .bytes = copy,
+						    .size = data->size,
+						    .big_endian = writer->big_endian };
 		if (data->size == 0)
 			continue;
 		int error = section_data_read(data, copy);
 		if (error < 0)
 			return error;
 
-		size_t name_size = strlen(parts[i].name) + 1;
-		memcpy(writer->bytes + names->sh_offset + section.sh_name, parts[i].name,
+		size_t name_size = strlen(sections[i].name) + 1;
+		memcpy(writer->bytes + names->sh_offset + section.sh_name, sections[i].name,
 		       name_size);
 		section.sh_addr = data->vaddr;
 		section.sh_size = data->size;
-		put_section(writer, FIRST_PART + i, section);
+		put_section(writer, FIRST_DATA_SECTION + i, section);
 		section.sh_name += (uint32_t)name_size;
 		section.sh_offset += room_for(data->size);
 	}
 	return 0;
 }
 
-int memory_elf_init(struct memory_elf *elf_copy, const struct image *image,
-		    struct memory_elf_section *parts, size_t count)
+int memory_elf_init(struct memory_elf *elf, const struct image *image,
+		    struct memory_elf_section *sections, size_t count)
 {
-	*elf_copy = (struct memory_elf){ 0 };
+	*elf = (struct memory_elf){ 0 };
 	size_t word = image_word_size(image);
 	GElf_Shdr names = {
 		.sh_type = SHT_STRTAB,
-		.sh_offset = header_size(word) + (FIRST_PART + count) * section_header_size(word),
+		.sh_offset = header_size(word) +
+			     (FIRST_DATA_SECTION + count) * section_header_size(word),
 		.sh_size = 1,
 	};
 	uint64_t size = 0;
 	for (size_t i = 0; i < count; i++) {
-		names.sh_size += strlen(parts[i].name) + 1;
-		size += room_for(parts[i].data.size);
+		names.sh_size += strlen(sections[i].name) + 1;
+		size += room_for(sections[i].data.size);
 	}
 	size += room_for(names.sh_offset + names.sh_size);
 	if (word == 4 && size > UINT32_MAX)
 		return fail(ENOEXEC, "its sections are too large for its class");
 
-	/* Not dense, since a size is only a claim until its section has been unpacked. */
-	int error = pages_init(&elf_copy->file, size, PAGES_SPARSE);
+	/*
+	 * PAGES_SPARSE, because a compressed section may claim a size far larger than its real one.
+	 */
+	int error = pages_init(&elf->file, size, PAGES_SPARSE);
 	if (error < 0)
 		return error;
 
-	struct writer writer = { .bytes = elf_copy->file.bytes,
+	struct writer writer = { .bytes = elf->file.bytes,
 				 .word = word,
 				 .big_endian = image->header.e_ident[EI_DATA] == ELFDATA2MSB };
-	put_header(&writer, &image->header, FIRST_PART + count);
+	put_header(&writer, &image->header, FIRST_DATA_SECTION + count);
 	put_section(&writer, NAMES_SECTION, names);
-	error = put_parts(&writer, &names, parts, count);
+	error = put_sections(&writer, &names, sections, count);
 	if (error < 0)
-		memory_elf_deinit(elf_copy);
+		memory_elf_deinit(elf);
 	return error;
 }
 
-void memory_elf_deinit(struct memory_elf *elf_copy)
+void memory_elf_deinit(struct memory_elf *elf)
 {
-	pages_deinit(&elf_copy->file);
+	pages_deinit(&elf->file);
 }
 
-Elf *memory_elf_open(const struct memory_elf *elf_copy)
+Elf *memory_elf_open(const struct memory_elf *elf)
 {
 	elf_version(EV_CURRENT);
-	return elf_memory(elf_copy->file.bytes, elf_copy->file.size);
+	return elf_memory(elf->file.bytes, elf->file.size);
 }

@@ -21,7 +21,10 @@ bool offsets_is_debug_only(const struct image *image)
 	return false;
 }
 
-/* eu-strip leaves the segments as they were. In a real file, only writable ones end in zeroes. */
+/*
+ * objcopy shrinks a debug file's segments, and eu-strip leaves them alone. In a real file, only a
+ * writable segment is smaller in the file than in memory.
+ */
 static bool has_rewritten_segments(const struct image *image)
 {
 	VECTOR_FOR(segment, &image->segments)
@@ -31,7 +34,7 @@ static bool has_rewritten_segments(const struct image *image)
 	return false;
 }
 
-/* Every section of a debug file is NOBITS, so only a name tells which ones had bytes. */
+/* In a debug file every loaded section is NOBITS, so only its name tells data from .bss. */
 static bool is_known_data(const char *name)
 {
 	static const char *const names[] = { ".data", ".data.rel.ro", ".dynamic", ".got",
@@ -70,8 +73,9 @@ static uint64_t alignment_of(const struct image *image, const GElf_Phdr *segment
 }
 
 /*
- * An offset must equal its vaddr modulo the alignment, and a linker takes the first that is free.
- * It skips fewer addresses than twice the alignment; more means that it was given a layout.
+ * Infers a segment's offset from the previous segment. An offset must equal its vaddr modulo the
+ * alignment, and a linker takes the first such offset that is free. By default a linker leaves an
+ * address gap of less than twice the alignment. A larger gap means a custom layout, so give up.
  */
 static bool place_after(const struct image *image, const GElf_Phdr *previous, GElf_Phdr *segment)
 {
@@ -86,7 +90,7 @@ static bool place_after(const struct image *image, const GElf_Phdr *previous, GE
 	return true;
 }
 
-/* The first segment starts the file if it has the headers, which then come before every section. */
+/* The first segment is at offset 0 if it leaves room for the headers before its sections. */
 static bool place_first(const struct image *image, GElf_Phdr *segment)
 {
 	uint64_t headers_size =

@@ -15,8 +15,8 @@
 /* A file's ends hold its headers and its build ID, so any other build differs there. */
 #define END_SIZE KIB
 
-/* Less than this is read sooner through the mapping than a descriptor is opened. */
-#define WORTH_A_DESCRIPTOR (32 * KIB)
+/* For fewer bytes than this, opening a descriptor costs more than it saves. */
+#define MIN_SIZE_FOR_FD (32 * KIB)
 
 /* process_vm_readv() moves less than 2 GiB a call. */
 #define MAX_COPY GIB
@@ -26,7 +26,7 @@ static int fail_changed(const struct pinned_file *pinned)
 	return fail(ESTALE, "%s has changed since it was opened", pinned->path);
 }
 
-/* Where a seccomp filter refuses process_vm_readv(), our own memory file does the same job. */
+/* If a seccomp filter forbids process_vm_readv(), /proc/thread-self/mem does the same job. */
 static int copy_through_proc(const struct iovec *to, const struct iovec *from, size_t count)
 {
 	AUTO_CLOSE int fd = open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
@@ -42,7 +42,7 @@ static int copy_through_proc(const struct iovec *to, const struct iovec *from, s
 	return 0;
 }
 
-/* Copies a stretch of the mapping, and then the file's ends, in one system call. */
+/* Copies a range of the mapping. The same system call fetches the file's ends, to check them. */
 static int copy_out(const struct pinned_file *pinned, uint64_t offset, void *buffer, size_t size)
 {
 	char ends[2 * END_SIZE];
@@ -124,26 +124,26 @@ void pinned_file_deinit(struct pinned_file *pinned)
 
 int pinned_file_note_filled(struct pinned_file *pinned, uint64_t offset, uint64_t size)
 {
-	return VECTOR_PUSH(&pinned->filled, (struct filled_part){ offset, size });
+	return VECTOR_PUSH(&pinned->filled, (struct file_range){ offset, size });
 }
 
 uint64_t pinned_file_hash(const struct pinned_file *pinned)
 {
 	const char *bytes = pinned->buffer.bytes;
 	uint64_t hash = pinned->filled.count == 0 ? text_hash(bytes, pinned->size) : 0;
-	VECTOR_FOR(part, &pinned->filled) {
-		const uint64_t both[] = { hash, text_hash(bytes + part->offset, part->size) };
+	VECTOR_FOR(range, &pinned->filled) {
+		const uint64_t both[] = { hash, text_hash(bytes + range->offset, range->size) };
 		hash = text_hash(both, sizeof(both));
 	}
 	return hash;
 }
 
-/* To compare the empty parts too would touch every page of them. */
+/* Compares only the filled ranges, since reading the rest would fault in all its pages. */
 static bool agrees_where_filled(const struct pinned_file *pinned, const char *other)
 {
 	const char *bytes = pinned->buffer.bytes;
-	VECTOR_FOR(part, &pinned->filled) {
-		if (memcmp(bytes + part->offset, other + part->offset, part->size) != 0)
+	VECTOR_FOR(range, &pinned->filled) {
+		if (memcmp(bytes + range->offset, other + range->offset, range->size) != 0)
 			return false;
 	}
 	return true;
@@ -163,15 +163,18 @@ bool pinned_file_is_of(const struct pinned_file *pinned, const struct stat *stat
 	return status->st_dev == pinned->status.st_dev && status->st_ino == pinned->status.st_ino;
 }
 
-/* The change time would not do: it also moves when the file is renamed, linked or deleted. */
+/* Compares st_mtime, because st_ctime also changes when the file is renamed, linked or deleted. */
 static bool was_written(const struct pinned_file *pinned, const struct stat *status)
 {
 	return status->st_size != pinned->status.st_size ||
 	       !clock_same(status->st_mtim, pinned->status.st_mtim);
 }
 
-/* A file that has lost its name is known by its ends alone, unless we may use map_files. */
-static bool known_to_be_written(const struct pinned_file *pinned)
+/*
+ * Checks the file's status by its path, or else through /proc/self/map_files, which needs
+ * privilege. If neither works, the comparison of its ends in copy_out() is the only check.
+ */
+static bool stat_shows_write(const struct pinned_file *pinned)
 {
 	struct stat status;
 	if (stat(pinned->path, &status) == 0 && pinned_file_is_of(pinned, &status))
@@ -190,13 +193,13 @@ static int read_mapping(const struct pinned_file *pinned, uint64_t offset, char 
 {
 	size_t done = 0;
 	do {
-		size_t part = MIN(size - done, MAX_COPY);
-		int error = copy_out(pinned, offset + done, buffer + done, part);
+		size_t length = MIN(size - done, MAX_COPY);
+		int error = copy_out(pinned, offset + done, buffer + done, length);
 		if (error < 0)
 			return error;
-		done += part;
+		done += length;
 	} while (done < size);
-	return known_to_be_written(pinned) ? fail_changed(pinned) : 0;
+	return stat_shows_write(pinned) ? fail_changed(pinned) : 0;
 }
 
 static int check_bounds(const struct pinned_file *pinned, uint64_t offset, uint64_t size)
@@ -259,7 +262,7 @@ void pinned_reader_init(struct pinned_reader *reader, const struct pinned_file *
 			uint64_t expected_bytes)
 {
 	*reader = (struct pinned_reader){ .pinned = pinned, .fd = -1 };
-	if (pinned->mapping == NULL || expected_bytes < WORTH_A_DESCRIPTOR)
+	if (pinned->mapping == NULL || expected_bytes < MIN_SIZE_FOR_FD)
 		return;
 
 	struct stat status;
@@ -267,7 +270,7 @@ void pinned_reader_init(struct pinned_reader *reader, const struct pinned_file *
 	if (found < 0 || fstat(found, &status) < 0 || !pinned_file_is_of(pinned, &status))
 		return;
 
-	/* Any change since the pinning, even one that kept the write time, gets the full check. */
+	/* If st_ctime has changed, read through the mapping, where the ends are checked too. */
 	if (clock_same(status.st_ctim, pinned->status.st_ctim))
 		reader->fd = io_reopen(found);
 }

@@ -9,7 +9,7 @@
 enum {
 	STUB_SIZE = 16,
 	MAX_HEADER_SIZE = 64,
-	MAX_SIZE_PER_SLOT = 32 /* with IBT, a stub and its lazy half */
+	MAX_SIZE_PER_SLOT = 32 /* with IBT, a stub and its lazy-binding entry */
 };
 
 static bool is_plt_section(const struct image *image, const GElf_Shdr *section)
@@ -28,9 +28,9 @@ static bool lacks_sections(const struct image *image)
 
 struct estimate {
 	const struct image *image;
-	uint64_t first_vaddr; /* to which a slot leads until it is bound */
+	uint64_t first_vaddr; /* the lowest address that an unbound slot points to */
 	uint64_t slots;
-	uint64_t indirect_slots; /* their stubs may come first, and they lead elsewhere */
+	uint64_t indirect_slots; /* IRELATIVE; their stubs may lie below first_vaddr */
 };
 
 static int count_slot(void *arg, const struct relocation *relocation)
@@ -48,7 +48,10 @@ static int count_slot(void *arg, const struct relocation *relocation)
 	return error_is_shortage(error) ? error : 0;
 }
 
-/* In the file, even under -z now, a slot leads to the PLT's header or to its own lazy code. */
+/*
+ * Estimates the PLT's place from the GOT. In the file, even with -z now, each slot points into the
+ * PLT: at its header, or at the slot's own lazy-binding code.
+ */
 static int visit_estimate(const struct image *image, plt_area_visitor *visit, void *arg)
 {
 	struct estimate estimate = { .image = image, .first_vaddr = UINT64_MAX };

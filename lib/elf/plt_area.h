@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Where in a file the code of its PLT lies. */
+/* Locates the code of a file's PLT: by its sections, or by an estimate if it has none. */
 #ifndef ELF_PLT_AREA_H
 #define ELF_PLT_AREA_H
 
@@ -9,7 +9,7 @@ struct plt_area {
 	uint64_t vaddr;
 	uint64_t file_offset;
 	uint64_t size;
-	bool exact; /* if not, other code may lie in it too */
+	bool exact; /* false for an estimate, which may include other code */
 };
 
 /* A result other than 0 ends the walk, and becomes its result. */
@@ -17,7 +17,7 @@ typedef int plt_area_visitor(void *arg, struct plt_area area);
 
 int plt_area_each(const struct image *image, plt_area_visitor *visit, void *arg);
 
-/* A quick test, which reads nothing. */
+/* Whether `vaddr` might lie in the PLT. It looks at the headers only, and reads no file. */
 bool plt_area_may_hold(const struct image *image, uint64_t vaddr);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/log.h"
 
 /* A multiple of every entry size: 8, 12, 16 and 24. */
-#define PIECE_SIZE (48 * 128)
+#define CHUNK_SIZE (48 * 128)
 
 struct table {
 	uint64_t vaddr;
@@ -64,7 +64,7 @@ static int visit_entry(const struct relocation_scan *scan, const struct table *t
 	relocation.row = (uint32_t)(word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info));
 	relocation.kind = kind_of(scan->types, word == 8 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
 
-	/* Some linkers count the PLT's table as the tail of the other. */
+	/* Some linkers include the PLT's relocations in DT_RELASZ. Do not visit them twice. */
 	if (!table->is_plt && table->vaddr + position - scan->plt.vaddr < scan->plt.size)
 		return 0;
 
@@ -81,18 +81,18 @@ static int walk_table(const struct relocation_scan *scan, const struct table *ta
 	size_t step = entry_size(scan->image, table);
 	uint64_t size = table->size - table->size % step;
 
-	for (uint64_t done = 0; done < size; done += PIECE_SIZE) {
-		unsigned char piece[PIECE_SIZE];
-		size_t length = MIN(sizeof(piece), size - done);
-		int result = image_read_vaddr(scan->image, table->vaddr + done, piece, length);
+	for (uint64_t done = 0; done < size; done += CHUNK_SIZE) {
+		unsigned char chunk[CHUNK_SIZE];
+		size_t length = MIN(sizeof(chunk), size - done);
+		int result = image_read_vaddr(scan->image, table->vaddr + done, chunk, length);
 		if (error_is_shortage(result))
 			return result;
 		if (result < 0) {
-			log_line("passing over a table of relocations: %s", error_message());
+			log_line("skipping a table of relocations: %s", error_message());
 			return 0;
 		}
 
-		struct cursor entries = image_cursor(scan->image, piece, length);
+		struct cursor entries = image_cursor(scan->image, chunk, length);
 		while (result == 0 && cursor_left(&entries) > 0)
 			result = visit_entry(scan, table, done + entries.position, &entries);
 		if (result != 0)
@@ -101,7 +101,7 @@ static int walk_table(const struct relocation_scan *scan, const struct table *ta
 	return 0;
 }
 
-/* The relative relocations come first, are counted, and are most of a large table. */
+/* Leaves out the R_*_RELATIVE entries, which come first and are most of a large table. */
 static struct table dynamic_table(const struct image *image, bool has_addends)
 {
 	struct table table = {
@@ -134,7 +134,7 @@ static int walk_dynamic(struct relocation_scan *scan)
 	return result;
 }
 
-/* A static program finds its one table by link-time symbols, which leaves us only the section. */
+/* A static program has no dynamic section, so find its one relocation table by section type. */
 static int walk_static(const struct relocation_scan *scan)
 {
 	VECTOR_FOR(section, &scan->image->sections) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The relocations that a loader, or a static program's start-up code, applies: REL and RELA, of any
- * class and byte order. They are read in pieces, and nothing is kept.
+ * Walks the relocations that a loader, or a static program's start-up code, applies: REL and RELA,
+ * of any class and byte order. They are read in chunks, and nothing is cached.
  */
 #ifndef ELF_RELOCATIONS_H
 #define ELF_RELOCATIONS_H
@@ -34,7 +34,7 @@ struct relocation {
 /* A result other than 0 ends the walk, and becomes its result. Keep negative ones for errors. */
 typedef int relocation_visitor(void *arg, const struct relocation *relocation);
 
-/* Visits each once, but may skip the plain relative ones. A damaged table is passed over. */
+/* Visits each relocation once. It may skip R_*_RELATIVE ones, and skips a damaged table. */
 int relocations_each(const struct image *image, relocation_visitor *visit, void *arg);
 
 /* Gives what the file holds in the word that a relocation fills. */

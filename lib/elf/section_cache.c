@@ -12,7 +12,7 @@ int section_cache_init(struct section_cache *cache, const struct section_data *d
 	if (error < 0)
 		return error;
 
-	/* Compressed bytes cannot be had in pieces. */
+	/* A compressed section cannot be read in chunks, so decompress it all now. */
 	if (data->packing != PACKING_NONE)
 		return section_data_read(data, cache->copy.bytes);
 	cache->present = calloc(data->size / CHUNK_SIZE + 1, sizeof(*cache->present));

@@ -17,7 +17,7 @@
 
 #define GNU_HEADER_SIZE 12
 
-/* Takes the header of a packed section off its stored bytes. */
+/* Reads a compressed section's header, and leaves `data` describing the bytes after it. */
 static int take_header(struct section_data *data, void *header, size_t size)
 {
 	if (data->stored_size < size)
@@ -152,7 +152,7 @@ int section_data_read(const struct section_data *data, void *buffer)
 
 bool image_has_code_at(const struct image *image, uint64_t vaddr)
 {
-	/* Sections tell more: an executable segment may start at 0, with the headers. */
+	/* Prefer sections, since an executable segment may start at 0 and include the headers. */
 	VECTOR_FOR(section, &image->sections)
 		if ((section->sh_flags & SHF_EXECINSTR) != 0 &&
 		    vaddr - section->sh_addr < section->sh_size)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The objects of the whole host process, by their files. One that nothing holds stays for the next
- * handle, until newer ones push it out of the budget. The global lock covers all of it.
+ * The cache of objects, shared by all handles in the host and keyed by their images. An object with
+ * no references is idle: it stays for the next handle, until newer idle objects push it over the
+ * limits. The global lock guards everything here.
  */
 #include "base/error.h"
 #include "base/fork.h"
@@ -9,7 +10,7 @@
 
 #define DEFAULT_LIMIT (256 * MIB)
 
-/* Each also costs the host a few mappings, and keeps its files from being freed. */
+/* An idle object also costs the host a few mappings, and keeps deleted files on the disk. */
 #define MAX_IDLE 256
 
 static struct {
@@ -22,7 +23,7 @@ static struct {
 
 static size_t limit = DEFAULT_LIMIT;
 
-/* What the child's handles hold stays valid, and is merely not shared with its new ones. */
+/* If a fork empties the cache, inherited handles keep their objects, and new ones make others. */
 AT_LOAD void prepare_for_forks(void)
 {
 	static struct fork_table table = { .bytes = &cache, .size = sizeof(cache) };
@@ -80,7 +81,7 @@ static struct object_file *take_surplus(void)
 	if (cache.idle_memory <= limit && cache.idle_count <= MAX_IDLE)
 		return NULL;
 
-	/* One that could never fit must not push all the others out first. */
+	/* Evict the oldest, unless the newest exceeds the limit by itself. */
 	struct object_file *object = cache.newest_idle;
 	if (object->idle_memory <= limit)
 		object = cache.oldest_idle;
@@ -97,7 +98,9 @@ static void trim(void)
 
 int object_get(struct image *image, struct image *debug, struct object_file **result)
 {
-	/* A fork may have left the parent's objects half built. */
+	/*
+	 * The key has the lock epoch, since a fork may have left the parent's objects half built.
+	 */
 	struct registry_key key = { { (uintptr_t)image, (uintptr_t)debug, lock_epoch() } };
 	*result = find(&key);
 	if (*result != NULL)

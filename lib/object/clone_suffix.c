@@ -8,7 +8,7 @@
 
 static const struct suffix {
 	const char *word;
-	enum suffix_kind role;
+	enum suffix_kind kind;
 } suffixes[] = {
 	{ ".isra", SUFFIX_CLONE },     { ".constprop", SUFFIX_CLONE },
 	{ ".clone", SUFFIX_CLONE },    { ".specialized", SUFFIX_CLONE },
@@ -36,14 +36,14 @@ static const struct suffix *read_suffix(const char **at)
 enum suffix_kind suffix_kind(const char *name, size_t *stem_length)
 {
 	for (const char *dot = strchr(name, '.'); dot != NULL;) {
-		enum suffix_kind role = SUFFIX_WHOLE;
+		enum suffix_kind kind = SUFFIX_WHOLE;
 		const char *at = dot;
 		for (const struct suffix *suffix; (suffix = read_suffix(&at)) != NULL;)
-			role = MAX(role, suffix->role);
+			kind = MAX(kind, suffix->kind);
 		if (*at == '\0' && dot > name) {
 			if (stem_length != NULL)
 				*stem_length = (size_t)(dot - name);
-			return role;
+			return kind;
 		}
 		dot = strchr(MAX(at, dot + 1), '.');
 	}
@@ -52,12 +52,15 @@ enum suffix_kind suffix_kind(const char *name, size_t *stem_length)
 	return SUFFIX_WHOLE;
 }
 
-/* In a Go program, only what GCC derived for cgo is a function with fewer of its suffixes too. */
-int suffix_kind_in(struct object_file *object, const char *name, enum suffix_kind *role)
+/*
+ * A Go program can also hold C code that GCC compiled for cgo. So a suffix counts there only if the
+ * object also has the name with fewer suffixes.
+ */
+int suffix_kind_in(struct object_file *object, const char *name, enum suffix_kind *kind)
 {
 	size_t stem_length;
-	*role = suffix_kind(name, &stem_length);
-	if (*role == SUFFIX_WHOLE || !image_is_go(object_image(object)))
+	*kind = suffix_kind(name, &stem_length);
+	if (*kind == SUFFIX_WHOLE || !image_is_go(object_image(object)))
 		return 0;
 
 	AUTO_FREE char *shorter = strdup(name);
@@ -65,11 +68,11 @@ int suffix_kind_in(struct object_file *object, const char *name, enum suffix_kin
 		return fail_memory();
 	for (char *dot; (dot = strrchr(shorter + stem_length, '.')) != NULL;) {
 		*dot = '\0';
-		struct symbol origin;
-		int error = object_symbol_named(object, shorter, &origin);
+		struct symbol stem;
+		int error = object_symbol_named(object, shorter, &stem);
 		if (error != -ENOENT)
 			return error;
 	}
-	*role = SUFFIX_WHOLE;
+	*kind = SUFFIX_WHOLE;
 	return 0;
 }

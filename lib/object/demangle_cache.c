@@ -47,7 +47,7 @@ static __attribute__((noinline)) int decode(struct object_file *object, const st
 
 int object_demangle(struct object_file *object, const struct symbol *symbol, const char **name)
 {
-	/* The slot comes first, so that a hit never waits for the raw name's bytes. */
+	/* Check the cache first, so that a hit does not have to load the raw name from memory. */
 	*name = symbol->slot != NO_SLOT ? object_cached_name(object, symbol->slot) : NULL;
 	if (*name != NULL)
 		return 0;

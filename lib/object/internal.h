@@ -11,10 +11,10 @@
 #include "symbols/providers/provider.h"
 
 struct object_file {
-	struct registered link; /* in the cache, by these two, which it holds */
+	struct registered link; /* in the cache, keyed by `image` and `debug` */
 	struct image *image;
 	struct image *debug;
-	struct image *types; /* one of those, or NULL */
+	struct image *types; /* whichever of the two has CTF data, or NULL */
 
 	/* Published once, under `lock` */
 	_Atomic(struct addr_index *) by_addr;
@@ -23,7 +23,7 @@ struct object_file {
 
 	struct table *tables; /* .dynsym first */
 	size_t table_count;
-	const char *sources;
+	const char *providers;
 	const char *problem;
 
 	struct lock lock;
@@ -34,14 +34,14 @@ struct object_file {
 	struct lock lazy_parts_lock;
 	_Atomic(struct built_part *) lazy_parts;
 
-	/* The cache's, under the global lock */
+	/* Used by cache.c, under the global lock */
 	unsigned refs;
 	size_t idle_memory;
 	struct object_file *newer;
 	struct object_file *older;
 };
 
-/* Returns what object_demangle() has kept for a slot, fit for copy_by_blocks(); or NULL. */
+/* Returns a slot's cached demangled name, which copy_by_blocks() may read; or NULL. */
 static inline const char *object_cached_name(struct object_file *object, uint32_t slot)
 {
 	_Atomic(const char *) *slots =
@@ -49,10 +49,10 @@ static inline const char *object_cached_name(struct object_file *object, uint32_
 	return slots != NULL ? atomic_load_explicit(&slots[slot], memory_order_acquire) : NULL;
 }
 
-int object_create(const struct provider_input *origin, struct object_file **object);
+int object_create(const struct provider_input *input, struct object_file **object);
 void object_destroy(struct object_file *object);
 
-/* Only while nothing uses the object. */
+/* Returns the object's size in memory. No other thread may be using the object. */
 size_t object_memory(const struct object_file *object);
 
 #endif

@@ -7,7 +7,7 @@
 #include "symbols/scan.h"
 
 /* Building an index costs about as much as this many scans. */
-#define FREE_SCANS 8
+#define MAX_SCANS 8
 
 static struct addr_index *addr_index_of(struct object_file *object)
 {
@@ -17,7 +17,7 @@ static struct addr_index *addr_index_of(struct object_file *object)
 static bool should_scan(struct object_file *object, size_t lookups)
 {
 	return addr_index_of(object) == NULL &&
-	       atomic_fetch_add(&object->scans, (unsigned)lookups) + lookups <= FREE_SCANS;
+	       atomic_fetch_add(&object->scans, (unsigned)lookups) + lookups <= MAX_SCANS;
 }
 
 int object_index(struct object_file *object)
@@ -105,19 +105,22 @@ static __attribute__((noinline)) int name_at_slowly(struct object_file *object, 
 	return 0;
 }
 
-/* Returns the demangled name if it is at hand, and then it may be read in blocks; or else NULL. */
+/* Returns the demangled name if it is in memory, padded for copy_by_blocks(); or else NULL. */
 static inline const char *warm_name(struct object_file *object, const struct sym_entry *entry,
 				    uint32_t slot)
 {
-	const char *kept = object_cached_name(object, slot);
-	if (kept != NULL)
-		return kept;
+	const char *cached = object_cached_name(object, slot);
+	if (cached != NULL)
+		return cached;
 	const char *raw =
 		strtab_get_if_whole(&object->tables[entry_table(entry)].strings, entry->name);
 	return raw != NULL && !demangle_applies(raw) ? raw : NULL;
 }
 
-/* Few enough instructions that the processor can begin the caller's next lookup meanwhile. */
+/*
+ * This path is kept short, so that the processor can start on the caller's next lookup while this
+ * one waits for memory.
+ */
 int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_t size,
 		   GElf_Sym *elf)
 {
@@ -137,11 +140,14 @@ int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_
 	return 0;
 }
 
-/* Each lookup is a chain of three cache misses. Here each link is begun for all before the next. */
+/*
+ * A lookup has three cache misses in a row: the bucket, the entry and the name. Each loop below
+ * starts one of them for all addresses, so that they overlap.
+ */
 int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t count,
 		      struct symbol *symbols)
 {
-	if (should_scan(object, count > 1 ? 2 : 1)) /* a pass for several costs about double */
+	if (should_scan(object, count > 1 ? 2 : 1)) /* a scan for several costs about double */
 		return scan_for_addrs(object->tables, object->table_count, vaddrs, count, symbols);
 	int error = object_index(object);
 	if (error < 0)
@@ -208,7 +214,7 @@ int object_each_named(struct object_file *object, const char *name, symbol_visit
 	return result;
 }
 
-/* Visits the entries at the address of `*next`, from the last, and moves `*next` past them. */
+/* Visits the aliases at the address of slot `*next`, preferred first, and moves `*next` on. */
 static int visit_run(struct object_file *object, uint32_t *next, uint32_t limit,
 		     symbol_visitor *visit, void *arg)
 {
@@ -230,15 +236,15 @@ int object_each_by_addr(struct object_file *object, uint64_t bias, symbol_visito
 		return result;
 
 	const struct sorted_entries *sorted = &addr_index_of(object)->sorted;
-	uint32_t placed = 0;
-	uint32_t fixed = sorted->biased_count;
-	while (result == 0 && (placed < sorted->biased_count || fixed < sorted->count)) {
-		bool placed_first =
-			fixed == sorted->count ||
-			(placed < sorted->biased_count &&
-			 sorted->entries[placed].vaddr + bias <= sorted->entries[fixed].vaddr);
-		result = placed_first ? visit_run(object, &placed, sorted->biased_count, visit, arg)
-				      : visit_run(object, &fixed, sorted->count, visit, arg);
+	uint32_t biased = 0;
+	uint32_t unbiased = sorted->biased_count;
+	while (result == 0 && (biased < sorted->biased_count || unbiased < sorted->count)) {
+		bool biased_first =
+			unbiased == sorted->count ||
+			(biased < sorted->biased_count &&
+			 sorted->entries[biased].vaddr + bias <= sorted->entries[unbiased].vaddr);
+		result = biased_first ? visit_run(object, &biased, sorted->biased_count, visit, arg)
+				      : visit_run(object, &unbiased, sorted->count, visit, arg);
 	}
 	return result;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Making an object from its sources, and keeping its lazy_parts. */
+/* Makes an object from the providers of names, and keeps its lazy parts. */
 #include <stdio.h>
 
 #include "base/error.h"
@@ -7,12 +7,13 @@
 #include "base/text.h"
 #include "object/internal.h"
 
-static const struct provider *const sources[] = {
+/* The order matters: .dynsym comes first, and a symbol that two tables have is the first one's. */
+static const struct provider *const providers[] = {
 	&provider_dynsym,	 &provider_memory,    &provider_symtab,	  &provider_debug_file,
 	&provider_minidebuginfo, &provider_gopclntab, &provider_perf_map,
 };
 
-_Static_assert(ARRAY_LEN(sources) <= MAX_TABLES, "an entry has too few bits for its table");
+_Static_assert(ARRAY_LEN(providers) <= MAX_TABLES, "an entry has too few bits for its table");
 
 struct built_part {
 	const struct lazy_part *part;
@@ -20,7 +21,7 @@ struct built_part {
 	struct built_part *next;
 };
 
-/* Adds to a list that lies in the object's arena. */
+/* Appends `item` to the string `*list`, which may be NULL. The result is in the object's arena. */
 static int append(struct object_file *object, const char **list, const char *separator,
 		  const char *item)
 {
@@ -34,31 +35,31 @@ static int append(struct object_file *object, const char **list, const char *sep
 	return *list != NULL ? 0 : fail_memory();
 }
 
-static int note_damage(struct object_file *object, const struct provider *source)
+static int note_damage(struct object_file *object, const struct provider *provider)
 {
-	error_record(0, "%s is unusable: %s", source->name, error_message());
+	error_record(0, "%s is unusable: %s", provider->name, error_message());
 	log_line("%s: %s", image_label(object->image), error_message());
 	return append(object, &object->problem, "; ", error_message());
 }
 
 /* A table points into itself, so the array is sized first and never moves. */
-static int open_sources(struct object_file *object, struct provider_input origin)
+static int open_providers(struct object_file *object, struct provider_input input)
 {
-	object->tables = calloc(ARRAY_LEN(sources), sizeof(*object->tables));
+	object->tables = calloc(ARRAY_LEN(providers), sizeof(*object->tables));
 	if (object->tables == NULL)
 		return fail_memory();
 
-	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
+	for (size_t i = 0; i < ARRAY_LEN(providers); i++) {
 		struct table *table = &object->tables[object->table_count];
-		int error = sources[i]->open(&origin, table);
+		int error = providers[i]->open(&input, table);
 		if (error == 0) {
 			table->number = (uint8_t)object->table_count++;
-			origin.has_full_table |= table->kind == TABLE_FULL;
-			error = append(object, &object->sources, ",", sources[i]->name);
+			input.has_full_table |= table->kind == TABLE_FULL;
+			error = append(object, &object->providers, ",", providers[i]->name);
 		} else {
 			table_deinit(table);
 			if (!error_is_shortage(error))
-				error = error == -ENOENT ? 0 : note_damage(object, sources[i]);
+				error = error == -ENOENT ? 0 : note_damage(object, providers[i]);
 		}
 		if (error < 0)
 			return error;
@@ -68,23 +69,23 @@ static int open_sources(struct object_file *object, struct provider_input origin
 	return 0;
 }
 
-static struct image *if_typed(struct image *image)
+static struct image *if_has_ctf(struct image *image)
 {
 	return image != NULL && image_section_named(image, ".ctf") != NULL ? image : NULL;
 }
 
-int object_create(const struct provider_input *origin, struct object_file **result)
+int object_create(const struct provider_input *input, struct object_file **result)
 {
 	struct object_file *object = malloc(sizeof(*object));
 	if (object == NULL)
 		return fail_memory();
 
 	*object = (struct object_file){
-		.image = image_hold(origin->image),
-		.debug = image_hold(origin->debug),
-		.types = if_typed(origin->image) ?: if_typed(origin->debug),
+		.image = image_hold(input->image),
+		.debug = image_hold(input->debug),
+		.types = if_has_ctf(input->image) ?: if_has_ctf(input->debug),
 	};
-	int error = open_sources(object, *origin);
+	int error = open_providers(object, *input);
 	if (error < 0)
 		object_destroy(object);
 	else
@@ -94,7 +95,7 @@ int object_create(const struct provider_input *origin, struct object_file **resu
 
 void object_destroy(struct object_file *object)
 {
-	/* The newest first, since it may use the older ones. */
+	/* Destroy the newest lazy part first, since it may use the older ones. */
 	for (struct built_part *built = object->lazy_parts, *next; built != NULL; built = next) {
 		next = built->next;
 		built->part->destroy(built->data);
@@ -122,7 +123,7 @@ static size_t image_memory(const struct image *image)
 
 size_t object_memory(const struct object_file *object)
 {
-	size_t total = sizeof(*object) + ARRAY_LEN(sources) * sizeof(struct table) +
+	size_t total = sizeof(*object) + ARRAY_LEN(providers) * sizeof(struct table) +
 		       image_memory(object->image) + image_memory(object->debug) +
 		       addr_index_memory(object->by_addr) + name_index_memory(object->by_name) +
 		       object->demangled_pages.size + object->strings.size;
@@ -156,7 +157,7 @@ struct image *object_types_image(const struct object_file *object)
 
 const char *object_providers(const struct object_file *object)
 {
-	return object->sources;
+	return object->providers;
 }
 
 const char *object_problem(const struct object_file *object)
@@ -199,8 +200,10 @@ static int build_part(struct object_file *object, const struct lazy_part *part, 
 
 int object_lazy_part(struct object_file *object, const struct lazy_part *part, void **data)
 {
-	/* The object whose `lazy_parts_lock` this thread holds, since one build may ask for
-	 * another. */
+	/*
+	 * The object whose `lazy_parts_lock` this thread holds. One `create` may ask for another
+	 * part, and must not take the lock again.
+	 */
 	static _Thread_local const struct object_file *building;
 
 	if (find_part(object, part, data))

@@ -1,9 +1,27 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The names in one ELF file and its debug file. An object knows no process: it speaks of link-time
- * addresses. It is counted, shared by every handle (see cache.c), and safe to use from any thread.
- * Its parts are built on first need, under its lock, and never change once they are published, so
- * warm lookups take no lock.
+ * lib/object holds all that is known about one ELF file and its debug file. Three types have
+ * similar names:
+ *
+ *   struct object_file   The file: its names, at link-time addresses. It knows no process, and all
+ *                        handles in the host share it. "An object" in this folder means this.
+ *   struct module        One loaded copy of the file in one target, with its load bias and its
+ *                        mappings (space/module.h). Many modules can point to one object_file.
+ *   struct proc_object   The public view of a module (libproc/objects.h), embedded in the module.
+ *                        The manual's "object" means this.
+ *
+ * An object is reference-counted, and any thread may use it. Its indexes and lazy parts are built
+ * on first need, under a lock, and then published, so a warm symbol lookup takes no lock.
+ *
+ *   object.c           making an object from the providers of names, and its lazy parts
+ *   cache.c            sharing objects, and keeping unused ones for the next handle
+ *   lookup.c           symbols by address and by name; demangle_cache.c keeps demangled names
+ *   versions.c         symbol versions, and imported names
+ *   plt.h, usdt.h      PLT stubs and USDT probes
+ *   source_chain.h     source lines and inlined calls, from the DWARF of debug_info.h
+ *   source_functions.h functions by their names in the source, from the same DWARF
+ *   clone_suffix.h     what suffixes such as .cold and .isra.0 mean
+ *   type_symbols.h     the symbol table that libctf needs
  */
 #ifndef OBJECT_OBJECT_H
 #define OBJECT_OBJECT_H
@@ -13,10 +31,10 @@
 
 struct object_file;
 
-/* Gives the shared object of a file and its debug file, which may be NULL. Builds no index. */
+/* Gives a reference to the object of a file and its debug file (or NULL). Builds no index. */
 int object_get(struct image *image, struct image *debug, struct object_file **object);
 
-/* Makes an indexed object of whole lines of a perf map. It has no image, and is not shared. */
+/* Makes an indexed object from complete lines of a perf map. It has no image and is not shared. */
 int object_from_perf_map(const char *text, size_t size, struct object_file **object);
 
 struct object_file *object_hold(struct object_file *object);
@@ -28,16 +46,16 @@ static inline void cleanup_object(struct object_file *const *object)
 	object_release(*object);
 }
 
-/* Limits the memory of objects that nothing holds. Returns the old limit. */
+/* Limits the memory of cached objects that no handle uses. Returns the old limit. */
 size_t object_set_cache_limit(size_t bytes);
 
 struct image *object_image(const struct object_file *object);
 struct image *object_debug_image(const struct object_file *object);
 
-/* Whichever of those has a .ctf section, the file before the debug file; or NULL. */
+/* Returns the image that has a .ctf section: the file, else the debug file, else NULL. */
 struct image *object_types_image(const struct object_file *object);
 
-/* Its sources of names with commas between, or NULL if it has no symbols. */
+/* Returns the names of the providers that gave a table, separated by commas, or NULL if none. */
 const char *object_providers(const struct object_file *object);
 
 /* Why some or all of its names are missing, or NULL. */
@@ -46,11 +64,14 @@ const char *object_problem(const struct object_file *object);
 /* Builds the address index now. Until then the first few lookups scan the tables in place. */
 int object_index(struct object_file *object);
 
-/* These give -ENOENT, with no sentence, if nothing matches. */
+/* These return -ENOENT, with no error message, if nothing matches. */
 int object_symbol_at(struct object_file *object, uint64_t vaddr, struct symbol *symbol);
 int object_symbol_named(struct object_file *object, const char *name, struct symbol *symbol);
 
-/* object_symbol_at(), with the demangled name cut to `size`. No such symbol is `unbiased`. */
+/*
+ * The fast path of proc_addr2sym(): object_symbol_at(), with the demangled name copied out and cut
+ * to `size`. The load bias always applies to the symbol's value.
+ */
 int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_t size,
 		   GElf_Sym *elf);
 
@@ -63,7 +84,7 @@ int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t
 
 bool object_has_table(const struct object_file *object, enum table_kind kind);
 
-/* Visits every definition of a name (versions, static namesakes), in no order. */
+/* Visits every definition of a name, such as its versions and static functions, in no order. */
 int object_each_named(struct object_file *object, const char *name, symbol_visitor *visit,
 		      void *arg);
 
@@ -71,7 +92,7 @@ int object_each_named(struct object_file *object, const char *name, symbol_visit
 int object_each_by_addr(struct object_file *object, uint64_t bias, symbol_visitor *visit,
 			void *arg);
 
-/* Visits each table's definitions in constant memory. A name lasts for its visit only. */
+/* Visits the definitions table by table, without an index. A name lasts for its visit only. */
 int object_each_stored(struct object_file *object, symbol_visitor *visit, void *arg);
 
 /* Gives the demangled name, kept by the object; the raw one if it is not mangled. */
@@ -85,11 +106,12 @@ int object_symbol_version(struct object_file *object, const struct symbol *symbo
 int object_dynamic_name(struct object_file *object, uint32_t row, const char **name);
 
 /*
- * A facet is further knowledge of an object (source lines, PLT stubs) that only its users pay for.
- * A file defines one constant `struct lazy_part`. The first object_lazy_part() builds it, and the
- * object keeps it for life. A failed build is not remembered, so a facet that finds nothing, or
- * damage, should log that and succeed as empty. A build may use the object and its other
- * lazy_parts.
+ * A lazy part is further data about an object, such as its source lines or PLT stubs, that is built
+ * only if someone needs it. A file defines one constant `struct lazy_part`. The first call of
+ * object_lazy_part() with it runs `create`, and the object keeps the result for life.
+ *
+ * A failed `create` is tried again at the next call. So if it finds nothing, or damage, it should
+ * log that and succeed with empty data. `create` may use the object and its other lazy parts.
  */
 struct lazy_part {
 	int (*create)(struct object_file *object, void **data);

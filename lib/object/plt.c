@@ -18,7 +18,7 @@ struct plt {
 	struct arena names;
 };
 
-struct piece {
+struct decoded {
 	uint64_t vaddr;
 	struct plt_code code;
 };
@@ -26,7 +26,7 @@ struct piece {
 struct builder {
 	struct object_file *object;
 	const struct image *image;
-	VECTOR(struct piece) pieces;
+	VECTOR(struct decoded) decoded;
 	VECTOR(struct relocation) slots; /* by vaddr */
 	VECTOR(struct relocation) lazy;	 /* by position in the PLT's table */
 	uint64_t got_pointer;		 /* 0 if it is not known */
@@ -46,12 +46,12 @@ static int decode_area(void *arg, struct plt_area area)
 	int error =
 		pinned_file_read_new(&builder->image->pinned, area.file_offset, area.size, &bytes);
 	for (size_t done = 0; error == 0 && done < area.size;) {
-		struct piece piece = { .vaddr = area.vaddr + done };
-		piece.code = arch_decode_plt(image_arch(builder->image), bytes + done,
-					     area.size - done, piece.vaddr);
-		if (piece.code.kind != PLT_NONE)
-			error = VECTOR_PUSH(&builder->pieces, piece);
-		done += piece.code.size;
+		struct decoded decoded = { .vaddr = area.vaddr + done };
+		decoded.code = arch_decode_plt(image_arch(builder->image), bytes + done,
+					       area.size - done, decoded.vaddr);
+		if (decoded.code.kind != PLT_NONE)
+			error = VECTOR_PUSH(&builder->decoded, decoded);
+		done += decoded.code.size;
 	}
 	return error;
 }
@@ -91,14 +91,18 @@ static const struct relocation *lazy_at(const struct builder *builder, uint64_t 
 	return VECTOR_SEARCH(&builder->lazy, &key, compare_positions);
 }
 
-/* How well a GOT pointer explains the stubs. A slot in the PLT's table must have one. */
+/*
+ * Scores a candidate for the GOT pointer: 0 if some stub would miss every slot. A slot from
+ * DT_JMPREL counts double, since each of those must have a stub.
+ */
 static size_t score_got_pointer(const struct builder *builder, uint64_t got_pointer)
 {
 	size_t score = 0;
-	VECTOR_FOR(piece, &builder->pieces) {
-		if (piece->code.kind != PLT_GOT_OFFSET)
+	VECTOR_FOR(decoded, &builder->decoded) {
+		if (decoded->code.kind != PLT_GOT_OFFSET)
 			continue;
-		const struct relocation *slot = slot_at(builder, got_pointer + piece->code.operand);
+		const struct relocation *slot =
+			slot_at(builder, got_pointer + decoded->code.operand);
 		if (slot == NULL)
 			return 0;
 		score += slot->in_plt_table ? 2 : 1;
@@ -106,11 +110,13 @@ static size_t score_got_pointer(const struct builder *builder, uint64_t got_poin
 	return score;
 }
 
-/* No header says where the GOT pointer points: most linkers choose .got.plt, but mold chooses .got.
- */
+/* No header gives the GOT pointer's value. Most linkers choose .got.plt, and mold chooses .got. */
 static uint64_t choose_got_pointer(const struct builder *builder)
 {
-	/* Counted from .got.plt, mold's offsets would lead beyond the last slot. */
+	/*
+	 * Without sections, only DT_PLTGOT can be tried. It scores 0 in a file from mold, whose
+	 * offsets would lead beyond the last slot.
+	 */
 	if (builder->among_other_code) {
 		uint64_t got_plt_vaddr = image_dynamic(builder->image, DT_PLTGOT);
 		return score_got_pointer(builder, got_plt_vaddr) > 0 ? got_plt_vaddr : 0;
@@ -144,16 +150,19 @@ static const struct relocation *relocation_of(const struct builder *builder,
 	}
 }
 
-static bool is_lazy_half(const struct piece *piece)
+static bool is_lazy_entry(const struct decoded *decoded)
 {
-	return piece->code.kind == PLT_LAZY_INDEX || piece->code.kind == PLT_LAZY_OFFSET;
+	return decoded->code.kind == PLT_LAZY_INDEX || decoded->code.kind == PLT_LAZY_OFFSET;
 }
 
-/* Any function may jump through the GOT, or push and jump. Only stubs use the PLT's slots. */
-static bool is_surely_stub(const struct builder *builder, const struct piece *piece,
+/*
+ * Where the PLT's place is only estimated, an ordinary function that jumps through the GOT can look
+ * like a stub. Only real stubs jump through the slots of DT_JMPREL.
+ */
+static bool is_surely_stub(const struct builder *builder, const struct decoded *decoded,
 			   const struct relocation *relocation)
 {
-	return !builder->among_other_code || (relocation->in_plt_table && !is_lazy_half(piece));
+	return !builder->among_other_code || (relocation->in_plt_table && !is_lazy_entry(decoded));
 }
 
 /* An IRELATIVE relocation has no symbol, but the indirect function's value is its resolver. */
@@ -184,13 +193,13 @@ static const char *keep_name(struct plt *plt, const char *name)
 	return NULL;
 }
 
-static int add_stub(struct plt *plt, const struct builder *builder, const struct piece *piece)
+static int add_stub(struct plt *plt, const struct builder *builder, const struct decoded *decoded)
 {
 	if (plt->names.size > MAX_NAMES_SIZE)
 		return fail(ENOEXEC, "their names are too long");
 
-	const struct relocation *relocation = relocation_of(builder, &piece->code);
-	if (relocation == NULL || !is_surely_stub(builder, piece, relocation))
+	const struct relocation *relocation = relocation_of(builder, &decoded->code);
+	if (relocation == NULL || !is_surely_stub(builder, decoded, relocation))
 		return 0;
 	const char *name = NULL;
 	int error = target_name(builder->object, relocation, &name);
@@ -203,11 +212,11 @@ static int add_stub(struct plt *plt, const struct builder *builder, const struct
 		return error;
 
 	struct plt_stub stub = {
-		.vaddr = piece->vaddr,
-		.size = piece->code.size,
+		.vaddr = decoded->vaddr,
+		.size = decoded->code.size,
 		.slot_vaddr = relocation->vaddr,
 		.name = keep_name(plt, name),
-		.lazy_entry = is_lazy_half(piece),
+		.lazy_entry = is_lazy_entry(decoded),
 	};
 	stub.demangled = demangled != NULL ? keep_name(plt, demangled) : stub.name;
 	if (stub.name == NULL || stub.demangled == NULL)
@@ -222,7 +231,7 @@ static int compare_stubs(const void *a, const void *b)
 
 static void builder_deinit(struct builder *builder)
 {
-	free(builder->pieces.items);
+	free(builder->decoded.items);
 	free(builder->slots.items);
 	free(builder->lazy.items);
 }
@@ -232,7 +241,7 @@ static int find_stubs(struct plt *plt, struct object_file *object)
 	CLEANUP(builder_deinit)
 	struct builder builder = { .object = object, .image = object_image(object) };
 	int error = plt_area_each(builder.image, decode_area, &builder);
-	if (error < 0 || builder.pieces.count == 0)
+	if (error < 0 || builder.decoded.count == 0)
 		return error;
 	error = relocations_each(builder.image, keep_relocation, &builder);
 	if (error < 0)
@@ -240,8 +249,8 @@ static int find_stubs(struct plt *plt, struct object_file *object)
 
 	VECTOR_SORT(&builder.slots, compare_vaddrs);
 	builder.got_pointer = choose_got_pointer(&builder);
-	for (size_t i = 0; error == 0 && i < builder.pieces.count; i++)
-		error = add_stub(plt, &builder, &builder.pieces.items[i]);
+	for (size_t i = 0; error == 0 && i < builder.decoded.count; i++)
+		error = add_stub(plt, &builder, &builder.decoded.items[i]);
 	VECTOR_SORT(&plt->stubs, compare_stubs);
 	return error;
 }

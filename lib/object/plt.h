@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * An object's PLT stubs. Each is named after the relocation of the slot that its code jumps
- * through, never by its position. They are a facet: found on first need, and kept by the object.
+ * An object's PLT stubs. A stub's code is decoded to find the GOT slot that it jumps through, and
+ * the stub is named after that slot's relocation, never by its position. The list is a lazy part of
+ * the object, which owns the stubs and their names.
  */
 #ifndef OBJECT_PLT_H
 #define OBJECT_PLT_H
@@ -17,13 +18,13 @@ struct plt_stub {
 
 	/*
 	 * With IBT, and with some linkers, the code that calls the loader on a lazy slot's first
-	 * use lies apart from the stub. It has the stub's name, but is not a place that callers
-	 * call.
+	 * use is separate from the stub. Such an entry has the stub's name, but is never called
+	 * directly.
 	 */
 	bool lazy_entry;
 };
 
-/* Gives -ENOENT, with no sentence, if no stub covers `vaddr`. */
+/* Returns -ENOENT, with no error message, if no stub covers `vaddr`. */
 int plt_stub_at(struct object_file *object, uint64_t vaddr, const struct plt_stub **stub);
 
 /* Gives all stubs, in address order. */

@@ -29,13 +29,13 @@ struct scopes {
 struct unit_tables {
 	struct line_table lines;
 	struct scopes scopes;
-	bool whole;	  /* no .dwo file is missing */
+	bool complete;	  /* no .dwo file is missing */
 	uint64_t read_by; /* the serial of the finder that was last tried for it */
 };
 
-/* It is under the lock of the units. */
+/* The lazy part. It is guarded by the lock of the object's `struct units`. */
 struct chains {
-	unsigned edition;
+	unsigned generation;
 	size_t count;
 	struct unit_tables **tables; /* for each unit; NULL until it is asked about */
 	struct arena strings;	     /* callers keep these, so they outlast the tables */
@@ -99,8 +99,8 @@ static int read_scopes(struct chains *chains, struct units *units, const struct 
 		       const struct dwarf_finder *finder, struct unit_tables *tables)
 {
 	struct builder builder = { .strings = &chains->strings };
-	bool whole;
-	int error = unit_each_body(units, unit, finder, add_scope, &builder, &whole);
+	bool complete;
+	int error = unit_each_body(units, unit, finder, add_scope, &builder, &complete);
 	if (error < 0) {
 		scopes_deinit(&builder.scopes);
 		return error;
@@ -109,9 +109,9 @@ static int read_scopes(struct chains *chains, struct units *units, const struct 
 	spans_seal(&builder.scopes.by_vaddr);
 	scopes_deinit(&tables->scopes);
 	tables->scopes = builder.scopes;
-	tables->whole = whole;
+	tables->complete = complete;
 	tables->read_by = finder->serial;
-	if (whole)
+	if (complete)
 		chains->memory += tables->scopes.all.capacity * sizeof(struct scope) +
 				  spans_memory(&tables->scopes.by_vaddr);
 	return 0;
@@ -144,30 +144,30 @@ static void drop_tables(struct chains *chains)
 	chains->memory = 0;
 }
 
-static int follow_edition(struct chains *chains, const struct units *units)
+static int drop_stale_tables(struct chains *chains, const struct units *units)
 {
-	if (chains->edition == units->edition)
+	if (chains->generation == units->generation)
 		return 0;
 	drop_tables(chains);
 	chains->tables = calloc(units->all.count, sizeof(struct unit_tables *));
 	if (chains->tables == NULL)
 		return fail_memory();
 	chains->count = units->all.count;
-	chains->edition = units->edition;
+	chains->generation = units->generation;
 	return 0;
 }
 
 static int get_tables(struct chains *chains, struct units *units, size_t index,
 		      const struct dwarf_finder *finder, struct unit_tables **tables)
 {
-	int error = follow_edition(chains, units);
+	int error = drop_stale_tables(chains, units);
 	if (error == 0 && chains->tables[index] == NULL)
 		error = read_lines(chains, units, index);
 	if (error < 0)
 		return error;
 
 	*tables = chains->tables[index];
-	if ((*tables)->whole || (*tables)->read_by == finder->serial)
+	if ((*tables)->complete || (*tables)->read_by == finder->serial)
 		return 0;
 	return read_scopes(chains, units, &units->all.items[index], finder, *tables);
 }

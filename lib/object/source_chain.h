@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Addresses to source positions. The first question about a unit turns its DIEs and its lines into
- * sorted tables, which the object keeps; later ones are three binary searches under a lock.
+ * Finds the source position of an address, and the chain of calls that were inlined there. The
+ * first lookup in a compilation unit turns its DIEs and lines into sorted tables, which the object
+ * keeps as a lazy part. Later lookups are three binary searches, under the lock of the object's
+ * units.
  */
 #ifndef OBJECT_SOURCE_CHAIN_H
 #define OBJECT_SOURCE_CHAIN_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The first question walks all units into a catalogue, so that later ones only filter names. */
+/* The first search lists the functions of all units, so that later ones only filter that list. */
 #include "object/source_functions.h"
 
 #include <string.h>
@@ -25,57 +25,57 @@ struct entry {
 	bool inlined;
 };
 
-struct listing {
+struct function_list {
 	VECTOR(struct names) names;
 	VECTOR(struct entry) entries;
 	struct arena strings;
 };
 
-/* It is under the lock of the units. */
-struct catalogue {
-	struct listing listing;
-	unsigned edition; /* of the units; 0 until it is made */
-	bool whole;	  /* no .dwo file was missing */
-	uint64_t made_by; /* a finder's serial */
+/* The lazy part. It is guarded by the lock of the object's `struct units`. */
+struct function_cache {
+	struct function_list list;
+	unsigned generation; /* of the units; 0 until it is made */
+	bool complete;	     /* no .dwo file was missing */
+	uint64_t made_by;    /* a finder's serial */
 	atomic_size_t memory;
 };
 
-/* Where the DWARF has some names, and which of ours are their copy. */
+/* Maps a function's names in the DWARF to the index of their copy in the list. */
 struct recent {
 	struct die_names found;
 	uint32_t names;
 };
 
 struct builder {
-	struct listing listing;
+	struct function_list list;
 	struct die_scopes scopes;
 	VECTOR(const void *) declarations;  /* of the bodies of the current unit */
 	struct recent recent[RECENT_NAMES]; /* most bodies are instances of a few functions */
 };
 
-static void listing_deinit(struct listing *listing)
+static void list_deinit(struct function_list *list)
 {
-	free(listing->names.items);
-	free(listing->entries.items);
-	arena_deinit(&listing->strings);
-	*listing = (struct listing){ 0 };
+	free(list->names.items);
+	free(list->entries.items);
+	arena_deinit(&list->strings);
+	*list = (struct function_list){ 0 };
 }
 
-static const char *copy(struct listing *listing, const char *text)
+static const char *copy(struct function_list *list, const char *text)
 {
-	return text != NULL ? arena_copy(&listing->strings, text, strlen(text)) : NULL;
+	return text != NULL ? arena_copy(&list->strings, text, strlen(text)) : NULL;
 }
 
-static int add_names(struct listing *listing, const struct names *names)
+static int add_names(struct function_list *list, const struct names *names)
 {
-	struct names kept = { .name = copy(listing, names->name),
-			      .linkage = copy(listing, names->linkage) };
+	struct names kept = { .name = copy(list, names->name),
+			      .linkage = copy(list, names->linkage) };
 	bool same = strcmp(names->qualified, names->name) == 0;
-	kept.qualified = same ? kept.name : copy(listing, names->qualified);
+	kept.qualified = same ? kept.name : copy(list, names->qualified);
 	if (kept.name == NULL || kept.qualified == NULL ||
 	    (kept.linkage == NULL && names->linkage != NULL))
 		return fail_memory();
-	return VECTOR_PUSH(&listing->names, kept);
+	return VECTOR_PUSH(&list->names, kept);
 }
 
 static bool language_has_scopes(Dwarf_Die *die)
@@ -86,7 +86,10 @@ static bool language_has_scopes(Dwarf_Die *die)
 	       language != DW_LANG_C11 && language != DW_LANG_Go;
 }
 
-/* Gives a heap string, or NULL if `name` says it all. gcc gives a static no linkage name. */
+/*
+ * Gives the name with its scopes as a heap string, or leaves NULL if `name` is complete. The
+ * linkage name is the quickest source, but gcc gives a static function none.
+ */
 static int qualify(struct builder *builder, Dwarf_Die *body, struct die_names *found,
 		   const char *name, char **qualified)
 {
@@ -106,7 +109,7 @@ static int learn_names(struct builder *builder, Dwarf_Die *body, struct die_name
 	if (error < 0)
 		return error;
 	names.qualified = qualified != NULL ? qualified : names.name;
-	return add_names(&builder->listing, &names);
+	return add_names(&builder->list, &names);
 }
 
 static bool is_absent_or_equal(Dwarf_Die *instance, unsigned of_call, unsigned of_function)
@@ -118,11 +121,12 @@ static bool is_absent_or_equal(Dwarf_Die *instance, unsigned of_call, unsigned o
 }
 
 /*
- * gcc splits a function's tail off, and often inlines it back. That looks like a call of the
- * function by itself, but from the place of its own name. Nothing is entered there.
+ * gcc splits a function's tail off as f.part.0, and often inlines it back. In DWARF that looks like
+ * a recursive call, made from the line and column of the function's own name. It is not an entry to
+ * the function.
  */
-static bool is_own_tail(const struct builder *builder, const struct body *body,
-			const struct die_names *found)
+static bool is_reinlined_part(const struct builder *builder, const struct body *body,
+			      const struct die_names *found)
 {
 	if (body->caller == NO_CALLER ||
 	    builder->declarations.items[body->caller] != found->declaration.addr)
@@ -133,8 +137,9 @@ static bool is_own_tail(const struct builder *builder, const struct body *body,
 }
 
 /*
- * A header's artificial function, such as the memcpy() of _FORTIFY_SOURCE, only stands for a call
- * of the real one. What a compiler makes up itself, such as a constructor, has a scope.
+ * Whether this is an inlined wrapper from a header, such as the memcpy() of _FORTIFY_SOURCE, which
+ * only calls the real function. Those are marked artificial. So are implicit constructors and the
+ * like, but they have a scope.
  */
 static bool is_wrapper(const struct body *body, const struct names *names)
 {
@@ -145,13 +150,13 @@ static bool is_wrapper(const struct body *body, const struct names *names)
 static int add_body(void *arg, const struct body *body)
 {
 	struct builder *builder = arg;
-	if (builder->listing.strings.size > MAX_COPIED_NAMES)
+	if (builder->list.strings.size > MAX_COPIED_NAMES)
 		return fail(ENOEXEC, "its names are too long");
 
 	struct die_names found = die_names(body->die);
 	int error = VECTOR_PUSH(&builder->declarations, found.declaration.addr);
 	if (error < 0 || (found.name == NULL && found.linkage == NULL) ||
-	    is_own_tail(builder, body, &found))
+	    is_reinlined_part(builder, body, &found))
 		return error;
 
 	struct recent *recent = &builder->recent[(uintptr_t)found.declaration.addr % RECENT_NAMES];
@@ -160,16 +165,15 @@ static int add_body(void *arg, const struct body *body)
 		error = learn_names(builder, body->die, &found);
 		if (error < 0)
 			return error;
-		*recent = (struct recent){ found, (uint32_t)(builder->listing.names.count - 1) };
+		*recent = (struct recent){ found, (uint32_t)(builder->list.names.count - 1) };
 	}
-	if (is_wrapper(body, &builder->listing.names.items[recent->names]))
+	if (is_wrapper(body, &builder->list.names.items[recent->names]))
 		return 0;
-	return VECTOR_PUSH(
-		&builder->listing.entries,
-		(struct entry){ body->entry_vaddr, recent->names, body->caller != NO_CALLER });
+	return VECTOR_PUSH(&builder->list.entries, (struct entry){ body->entry_vaddr, recent->names,
+								   body->caller != NO_CALLER });
 }
 
-/* The next .dwo file may come to lie at the addresses of the last. */
+/* Forgets pointers to DIEs, since the next .dwo file may be loaded at the same addresses. */
 static void forget_dies(struct builder *builder)
 {
 	die_scopes_deinit(&builder->scopes);
@@ -177,49 +181,49 @@ static void forget_dies(struct builder *builder)
 }
 
 static int add_units(struct builder *builder, struct units *units,
-		     const struct dwarf_finder *finder, bool *whole)
+		     const struct dwarf_finder *finder, bool *complete)
 {
-	*whole = true;
+	*complete = true;
 	VECTOR_FOR(unit, &units->all) {
 		bool found;
 		builder->declarations.count = 0;
 		int error = unit_each_body(units, unit, finder, add_body, builder, &found);
 		if (error < 0)
 			return error;
-		*whole &= found;
+		*complete &= found;
 		if (unit->skeleton.file != NULL)
 			forget_dies(builder);
 	}
 	return 0;
 }
 
-static int update_catalogue(struct catalogue *catalogue, struct units *units,
-			    const struct dwarf_finder *finder)
+static int update_cache(struct function_cache *cache, struct units *units,
+			const struct dwarf_finder *finder)
 {
-	if (catalogue->edition == units->edition &&
-	    (catalogue->whole || catalogue->made_by == finder->serial))
+	if (cache->generation == units->generation &&
+	    (cache->complete || cache->made_by == finder->serial))
 		return 0;
 
 	AUTO_FREE struct builder *builder = calloc(1, sizeof(*builder));
 	if (builder == NULL)
 		return fail_memory();
-	bool whole;
-	int error = add_units(builder, units, finder, &whole);
+	bool complete;
+	int error = add_units(builder, units, finder, &complete);
 	die_scopes_deinit(&builder->scopes);
 	free(builder->declarations.items);
 	if (error < 0) {
-		listing_deinit(&builder->listing);
+		list_deinit(&builder->list);
 		return error;
 	}
 
-	listing_deinit(&catalogue->listing);
-	catalogue->listing = builder->listing;
-	catalogue->edition = units->edition;
-	catalogue->whole = whole;
-	catalogue->made_by = finder->serial;
-	catalogue->memory = builder->listing.strings.size +
-			    builder->listing.names.capacity * sizeof(struct names) +
-			    builder->listing.entries.capacity * sizeof(struct entry);
+	list_deinit(&cache->list);
+	cache->list = builder->list;
+	cache->generation = units->generation;
+	cache->complete = complete;
+	cache->made_by = finder->serial;
+	cache->memory = builder->list.strings.size +
+			builder->list.names.capacity * sizeof(struct names) +
+			builder->list.entries.capacity * sizeof(struct entry);
 	return 0;
 }
 
@@ -231,10 +235,10 @@ static bool is_wanted(const struct names *names, source_name_filter *wanted, voi
 }
 
 /* Copies what is wanted, so that it can be visited once the lock is released. */
-static int select_entries(const struct listing *all, source_name_filter *wanted, void *arg,
-			  struct listing *selected)
+static int select_entries(const struct function_list *all, source_name_filter *wanted, void *arg,
+			  struct function_list *selected)
 {
-	/* For each of all's names, 1 more than its index among the selected, or 0. */
+	/* For each of `all->names`, its index in `selected->names` plus 1, or 0 if not wanted. */
 	AUTO_FREE uint32_t *places = calloc(all->names.count + 1, sizeof(*places));
 	if (places == NULL)
 		return fail_memory();
@@ -256,50 +260,49 @@ static int select_entries(const struct listing *all, source_name_filter *wanted,
 	return error;
 }
 
-static int catalogue_create(struct object_file *object, void **data)
+static int cache_create(struct object_file *object, void **data)
 {
 	(void)object;
-	*data = calloc(1, sizeof(struct catalogue));
+	*data = calloc(1, sizeof(struct function_cache));
 	return *data != NULL ? 0 : fail_memory();
 }
 
-static void catalogue_destroy(void *data)
+static void cache_destroy(void *data)
 {
-	listing_deinit(&((struct catalogue *)data)->listing);
+	list_deinit(&((struct function_cache *)data)->list);
 	free(data);
 }
 
-static size_t catalogue_memory(const void *data)
+static size_t cache_memory(const void *data)
 {
-	return ((const struct catalogue *)data)->memory;
+	return ((const struct function_cache *)data)->memory;
 }
 
-static const struct lazy_part catalogue_part = { catalogue_create, catalogue_destroy,
-						 catalogue_memory };
+static const struct lazy_part cache_part = { cache_create, cache_destroy, cache_memory };
 
 static int look_up(struct object_file *object, const struct dwarf_finder *finder,
-		   source_name_filter *wanted, void *arg, struct listing *selected)
+		   source_name_filter *wanted, void *arg, struct function_list *selected)
 {
 	struct units *units;
 	void *data;
 	int error = object_units(object, finder, &units);
 	if (error == 0)
-		error = object_lazy_part(object, &catalogue_part, &data);
+		error = object_lazy_part(object, &cache_part, &data);
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
 
 	LOCK_OR_FAIL(&units->lock);
-	struct catalogue *catalogue = data;
+	struct function_cache *cache = data;
 	error = units_update(units);
 	if (error == 0)
-		error = update_catalogue(catalogue, units, finder);
-	return error < 0 ? error : select_entries(&catalogue->listing, wanted, arg, selected);
+		error = update_cache(cache, units, finder);
+	return error < 0 ? error : select_entries(&cache->list, wanted, arg, selected);
 }
 
 int source_functions_each(struct object_file *object, const struct dwarf_finder *finder,
 			  source_name_filter *wanted, source_function_visitor *visit, void *arg)
 {
-	CLEANUP(listing_deinit) struct listing selected = { 0 };
+	CLEANUP(list_deinit) struct function_list selected = { 0 };
 	int result = look_up(object, finder, wanted, arg, &selected);
 
 	for (size_t i = 0; result == 0 && i < selected.entries.count; i++) {

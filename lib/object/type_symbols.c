@@ -46,7 +46,7 @@ static bool is_function(const Elf64_Sym *sym)
 	return ELF64_ST_TYPE(sym->st_info) == STT_FUNC;
 }
 
-/* Whether libctf counts a symbol that is not absolute. */
+/* Whether libctf gives a symbol a slot. Absolute symbols are left to type_symbols_align(). */
 static bool has_slot(const struct type_symbols *symbols, const Elf64_Sym *sym)
 {
 	if (sym->st_shndx == SHN_UNDEF || sym->st_name >= symbols->strings_size)
@@ -65,10 +65,11 @@ static int compare_names(const void *a, const void *b)
 }
 
 /*
- * The versions of a name have one slot, at the place of any of them. Leaves it to the first, and
- * notes for that row where the doubt ends.
+ * The linker gives all versions of a name one slot, at the position of any one of them. This keeps
+ * the first version, and marks the others undefined. The slots of all rows between them are then
+ * uncertain: `uncertain_ends`, at the first version's row, gets the row after the last.
  */
-static int merge_versions(struct type_symbols *symbols, size_t *doubt_ends)
+static int merge_versions(struct type_symbols *symbols, size_t *uncertain_ends)
 {
 	Elf64_Sym *rows = symbols->rows.items;
 	AUTO_FREE Elf64_Sym **sorted = calloc(symbols->rows.count, sizeof(Elf64_Sym *));
@@ -86,38 +87,39 @@ static int merge_versions(struct type_symbols *symbols, size_t *doubt_ends)
 			first = i;
 			continue;
 		}
-		/* If a function shares its name with a variable, not even the table is known. */
+		/* If a function and a variable share the name, either table may have the slot. */
 		bool is_mixed = is_function(sorted[i]) != is_function(sorted[first]);
-		size_t *end = &doubt_ends[sorted[first] - rows];
+		size_t *end = &uncertain_ends[sorted[first] - rows];
 		*end = MAX(*end, is_mixed ? symbols->rows.count : (size_t)(sorted[i] - rows) + 1);
 		sorted[i]->st_shndx = SHN_UNDEF;
 	}
 	return 0;
 }
 
-int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_dict *data)
+int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_dict *dict)
 {
 	if (symbols->rows.count == 0)
 		return 0;
-	AUTO_FREE size_t *doubt_ends = calloc(symbols->rows.count, sizeof(*doubt_ends));
-	int error = doubt_ends != NULL ? merge_versions(symbols, doubt_ends) : fail_memory();
+	AUTO_FREE size_t *uncertain_ends = calloc(symbols->rows.count, sizeof(*uncertain_ends));
+	int error =
+		uncertain_ends != NULL ? merge_versions(symbols, uncertain_ends) : fail_memory();
 	if (error < 0)
 		return error;
 
-	struct type_slots objects = data->objects;
-	struct type_slots functions = data->functions;
-	size_t doubt_end = 0;
+	struct type_slots objects = dict->objects;
+	struct type_slots functions = dict->functions;
+	size_t uncertain_end = 0;
 	for (size_t row = 0; row < symbols->rows.count; row++) {
 		Elf64_Sym *sym = &symbols->rows.items[row];
 		/* The linker counts the absolute symbol that names a version; libctf would not. */
 		if (sym->st_shndx == SHN_ABS)
 			sym->st_shndx = SHN_UNDEF + 1;
 
-		doubt_end = MAX(doubt_end, doubt_ends[row]);
+		uncertain_end = MAX(uncertain_end, uncertain_ends[row]);
 		struct type_slots *slots = is_function(sym) ? &functions : &objects;
 		if (!has_slot(symbols, sym) || slots->count == 0)
 			continue;
-		if (row < doubt_end)
+		if (row < uncertain_end)
 			*slots->items = 0;
 		slots->items++;
 		slots->count--;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The dynamic symbols, as libctf is to see them. A dictionary may list types in the bare order of
- * their symbols, and where GNU ld (2.40 to 2.46) and libctf count differently, each later symbol
- * would get its neighbour's type.
+ * A copy of .dynsym, adjusted for libctf. A CTF dictionary may list symbols' types by position
+ * only, one slot for each symbol that qualifies. GNU ld (2.40 to 2.46) and libctf disagree on which
+ * symbols qualify, so without the adjustment each later symbol would get its neighbour's type.
  */
 #ifndef OBJECT_TYPE_SYMBOLS_H
 #define OBJECT_TYPE_SYMBOLS_H
@@ -17,11 +17,14 @@ struct type_symbols {
 	size_t strings_size;
 };
 
-/* Starts from all zeroes. type_symbols_deinit() is safe after a failure. */
+/* `symbols` must be zeroed. type_symbols_deinit() is safe after a failure. */
 int type_symbols_read(struct type_symbols *symbols, struct image *image);
 void type_symbols_deinit(struct type_symbols *symbols);
 
-/* Makes libctf count as the linker did, and clears each slot whose symbol is in doubt. */
-int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_dict *data);
+/*
+ * Edits the symbols so that libctf counts them as the linker did. Where it is uncertain which
+ * symbol a slot belongs to, clears that slot in `dict`.
+ */
+int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_dict *dict);
 
 #endif

@@ -19,7 +19,10 @@ struct usdt {
 	VECTOR(struct usdt_note) notes;
 };
 
-/* Tools that move a linked file, such as prelink, leave notes alone; the base shows how far. */
+/*
+ * Tools that move a linked file, such as prelink, do not update its notes. Each note records the
+ * old address of .stapsdt.base, so the difference from its real address corrects the others.
+ */
 static bool read_probe(struct cursor *cursor, size_t word_size, uint64_t base_vaddr,
 		       struct usdt_note *note)
 {
@@ -107,7 +110,7 @@ static int create(struct object_file *object, void **data)
 		return error;
 	}
 	if (error < 0)
-		log_line("passing over USDT notes: %s", error_message());
+		log_line("skipping USDT notes: %s", error_message());
 	*data = usdt;
 	return 0;
 }

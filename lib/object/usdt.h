@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * USDT probes, as <sys/sdt.h> describes them in .note.stapsdt. They are a facet: read on first
- * need, and kept by the object.
+ * USDT probes, as <sys/sdt.h> describes them in .note.stapsdt. The list is a lazy part of the
+ * object, which owns the notes and their strings.
  */
 #ifndef OBJECT_USDT_H
 #define OBJECT_USDT_H
@@ -17,8 +17,9 @@ struct usdt_note {
 };
 
 /*
- * Reads the next probe from a section's bytes, which its strings point into, and passes over other
- * notes. `base_vaddr` is where .stapsdt.base lies, or 0. Returns false at the end, or at damage.
+ * Reads the next probe from a section's bytes, and skips other notes. The probe's strings point
+ * into those bytes. `base_vaddr` is the address of .stapsdt.base, or 0. Returns false at the
+ * section's end, or if it is damaged.
  */
 bool usdt_next_note(struct cursor *section, size_t word_size, uint64_t base_vaddr,
 		    struct usdt_note *note);

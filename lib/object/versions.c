@@ -46,7 +46,7 @@ static int parse_definitions(struct cursor *cursor, version_names *names)
 
 static int parse_needs(struct cursor *cursor, version_names *names)
 {
-	/* Files may not share their lists, so the bytes bound the number of records. */
+	/* Damaged lists could overlap or loop, so read no more records than the bytes can hold. */
 	size_t budget = cursor->size / sizeof(Elf64_Vernaux);
 	for (uint64_t file = 0, file_step = 1; file_step != 0; file += file_step) {
 		uint64_t at = file + FIELD(cursor, file, Elf64_Verneed, vn_aux);
@@ -115,7 +115,7 @@ static size_t names_memory(const void *data)
 
 static const struct lazy_part names_part = { create_names, destroy_names, names_memory };
 
-/* The version number of each row of .dynsym, as the file has them. */
+/* A copy of .gnu.version: the version number of each row of .dynsym, in the file's byte order. */
 struct versyms {
 	size_t size;
 	unsigned char bytes[];

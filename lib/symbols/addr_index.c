@@ -3,28 +3,32 @@
 
 #include "base/error.h"
 
-/* The symbols that cover the sweep's position, the innermost on top. Some below may have ended. */
-typedef VECTOR(struct resumption) open_symbols;
+/*
+ * A stack of the symbols that cover the sweep's position, with the innermost on top. A symbol that
+ * has ended stays until it reaches the top.
+ */
+typedef VECTOR(struct enclosed_range) open_symbols;
 
 static uint64_t end_of(const struct sym_entry *entry, uint64_t size)
 {
 	return entry->vaddr + MIN(covered_size(size, entry->info), UINT64_MAX - entry->vaddr);
 }
 
-/* Gives [from, to), which the nearest entry does not cover, to the symbols that are open. */
-static int resume(struct addr_index *index, open_symbols *open, uint64_t from, uint64_t to)
+/* Assigns [from, to), which the nearest entry does not cover, to the enclosing symbols. */
+static int add_enclosed_ranges(struct addr_index *index, open_symbols *open, uint64_t from,
+			       uint64_t to)
 {
 	while (from < to && open->count > 0) {
-		const struct resumption *top = &open->items[open->count - 1];
+		const struct enclosed_range *top = &open->items[open->count - 1];
 		if (top->end <= from) {
 			open->count--;
 			continue;
 		}
-		struct resumption stretch = { from, MIN(top->end, to), top->slot };
-		int error = VECTOR_PUSH(&index->resumptions, stretch);
+		struct enclosed_range range = { from, MIN(top->end, to), top->slot };
+		int error = VECTOR_PUSH(&index->enclosed, range);
 		if (error < 0)
 			return error;
-		from = stretch.end;
+		from = range.end;
 	}
 	return 0;
 }
@@ -36,12 +40,13 @@ static int sweep_entry(struct addr_index *index, const struct table *tables, ope
 	uint64_t size;
 	int error = entry_size(tables, entry, &size);
 	if (error == 0)
-		error = VECTOR_PUSH(open,
-				    (struct resumption){ entry->vaddr, end_of(entry, size), slot });
-	return error < 0 ? error : resume(index, open, end_of(entry, entry->size), next_vaddr);
+		error = VECTOR_PUSH(
+			open, (struct enclosed_range){ entry->vaddr, end_of(entry, size), slot });
+	return error < 0 ? error
+			 : add_enclosed_ranges(index, open, end_of(entry, entry->size), next_vaddr);
 }
 
-/* One pass fills the buckets and finds the resumptions. */
+/* One pass over the entries fills the buckets and finds the enclosed ranges. */
 static int sweep(struct addr_index *index, const struct table *tables, uint32_t *buckets)
 {
 	const struct sym_entry *entries = index->sorted.entries;
@@ -125,7 +130,7 @@ void addr_index_destroy(struct addr_index *index)
 		return;
 	pages_deinit(&index->sorted.pages);
 	pages_deinit(&index->bucket_pages);
-	free(index->resumptions.items);
+	free(index->enclosed.items);
 	free(index);
 }
 
@@ -134,19 +139,19 @@ size_t addr_index_memory(const struct addr_index *index)
 	if (index == NULL)
 		return 0;
 	return index->sorted.pages.size + index->bucket_pages.size +
-	       index->resumptions.capacity * sizeof(struct resumption);
+	       index->enclosed.capacity * sizeof(struct enclosed_range);
 }
 
-static int compare_stretch(const void *key, const void *item)
+static int compare_with_range(const void *key, const void *item)
 {
 	uint64_t vaddr = *(const uint64_t *)key;
-	const struct resumption *stretch = item;
-	return (vaddr >= stretch->end) - (vaddr < stretch->start);
+	const struct enclosed_range *range = item;
+	return (vaddr >= range->end) - (vaddr < range->start);
 }
 
 uint32_t addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr)
 {
-	const struct resumption *stretch =
-		VECTOR_SEARCH(&index->resumptions, &vaddr, compare_stretch);
-	return stretch != NULL ? stretch->slot : NO_SLOT;
+	const struct enclosed_range *range =
+		VECTOR_SEARCH(&index->enclosed, &vaddr, compare_with_range);
+	return range != NULL ? range->slot : NO_SLOT;
 }

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The index by address. It is immutable once built.
+ * The index by address. It is immutable once built, so lookups take no lock.
  *
- * A direct table on the high bits leads to a few entries, and the last that starts at or below the
- * address is the innermost candidate. If it covers the address, it is the answer. If not, the
- * address is in a gap, or in a symbol that encloses the candidate: those stretches were worked out
- * in advance, so nesting costs one more binary search however deep it is.
+ * The address range is divided into equal buckets of a few entries each. A lookup finds the bucket
+ * by a shift, and in it the last entry that starts at or below the address. If that entry covers
+ * the address, it is the answer. If not, the address lies in a gap, or in a larger symbol that
+ * encloses the entry. The ranges of the second kind are listed in advance, so nested symbols cost
+ * one more binary search, however deep the nesting.
  *
- * In a large object the table and the entries are both out of the cache. Every 32nd bucket is kept
- * apart as a milestone, from which the place of the entries is guessed, so the two misses overlap.
+ * In a large object, reading the bucket and then its entries would be two cache misses in a row. So
+ * every 32nd bucket is copied to a small array of milestones, which stays in the cache. A lookup
+ * interpolates between two milestones, and prefetches the entries while it waits for the bucket.
+ * Without that, a lookup among a million symbols takes 15 to 20% longer.
  */
 #ifndef SYMBOLS_ADDR_INDEX_H
 #define SYMBOLS_ADDR_INDEX_H
@@ -17,8 +20,8 @@
 
 #define MILESTONE_STRIDE 32
 
-/* Addresses that belong to a symbol which began before the nearest entry. */
-struct resumption {
+/* Addresses after the end of a nested symbol, which belong to the enclosing symbol in `slot`. */
+struct enclosed_range {
 	uint64_t start;
 	uint64_t end;
 	uint32_t slot;
@@ -31,14 +34,15 @@ struct addr_index {
 	uint32_t last_bucket;
 	const uint32_t *buckets; /* the first slot of each, and the end of the last */
 	const uint32_t *milestones;
-	struct pages bucket_pages; /* holds both */
-	VECTOR(struct resumption) resumptions;
+	struct pages bucket_pages; /* holds `buckets` and `milestones` */
+	VECTOR(struct enclosed_range) enclosed;
 };
 
 int addr_index_create(const struct table *tables, size_t table_count, struct addr_index **index);
 void addr_index_destroy(struct addr_index *index);
 size_t addr_index_memory(const struct addr_index *index);
 
+/* The slow path of addr_index_find(), for an address that the nearest entry does not cover. */
 uint32_t addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr);
 
 /* An address outside the entries' range gets the last bucket. */
@@ -57,7 +61,7 @@ PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size
 	__builtin_prefetch((const void *)(first + 2 * CACHE_LINE));
 }
 
-/* Estimates a bucket's first slot, without waiting for the bucket. */
+/* Estimates a bucket's first slot from the milestones, without reading the bucket. */
 static inline size_t addr_index_guess(const struct addr_index *index, size_t number)
 {
 	const uint32_t *milestone = &index->milestones[number / MILESTONE_STRIDE];
@@ -72,7 +76,10 @@ addr_index_find(const struct addr_index *index, uint64_t vaddr)
 	if (UNLIKELY(vaddr < index->base || index->sorted.biased_count == 0))
 		return NO_SLOT;
 
-	/* The entry before the bucket starts below the address, as does the very first. */
+	/*
+	 * Include the entry before the bucket, so that the first candidate starts at or below
+	 * vaddr.
+	 */
 	size_t number = addr_index_bucket(index, vaddr);
 	const uint32_t *bucket = &index->buckets[number];
 	addr_index_prefetch_entries(index, addr_index_guess(index, number));

@@ -32,8 +32,9 @@ struct job {
 };
 
 /*
- * Jumping out is the only way to stop libiberty. That loses the piece itself if it is a Rust
- * identifier beyond ASCII, so after a mere shortage we let it finish.
+ * libiberty's output callback. longjmp() is the only way to stop libiberty, but it leaks `piece` if
+ * that is a non-ASCII Rust identifier. So we jump only when the output is too long, and let
+ * libiberty finish after a failed allocation.
  */
 static void append(const char *piece, size_t length, void *arg)
 {
@@ -121,9 +122,10 @@ static const char *find_large_binder(const char *from)
 }
 
 /*
- * libiberty counts through a binder's lifetimes even where it prints nothing, for years if the
- * count is large. Those letters also occur in identifiers, where another letter would do as well;
- * in a binder it is an error. So a name is safe if it still decodes with each such "G" changed.
+ * In a Rust name, "G" and a number declare that many lifetimes (a binder). libiberty loops over
+ * them even where it prints nothing, which takes years if the number is large. The same letters can
+ * occur harmlessly inside an identifier. To tell the two apart, change each suspect "G" to "H":
+ * that breaks a binder but not an identifier, so the name is safe if it still decodes.
  */
 static int check_binders(const char *name, bool *safe)
 {

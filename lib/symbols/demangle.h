@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* C++ and Rust names, through libiberty, within bounds on stack and output. */
+/* Demangles C++ and Rust names through libiberty, with limits on stack, time and output. */
 #ifndef SYMBOLS_DEMANGLE_H
 #define SYMBOLS_DEMANGLE_H
 

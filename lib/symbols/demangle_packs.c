@@ -10,7 +10,7 @@
 /* Each substitution can at most double a name, so this few are harmless. */
 #define FEW_SUBSTITUTIONS 12
 
-/* Well above the parts of a name whose demangled form we would keep. */
+/* More tree nodes than any name has whose demangled form is within our size limit. */
 #define MAX_STEPS (4 * MIB)
 
 /* A parsed name. Substitutions share its parts, so it can be far larger as a tree. */
@@ -63,7 +63,7 @@ static void note_sizeof(const char *piece, size_t length, void *found)
 	*(bool *)found |= memmem(piece, length, "sizeof...", strlen("sizeof...")) != NULL;
 }
 
-/* The table of operators is private, so one is known by how it prints. */
+/* libiberty's table of operators is private, so recognize `sizeof...` by printing it. */
 static bool is_pack_size(const struct demangle_component *part)
 {
 	struct demangle_component copy = *part;
@@ -85,7 +85,7 @@ static void inspect(struct parse *parse, const struct demangle_component *part, 
 	}
 }
 
-/* Most names can be cleared by their letters alone. */
+/* A quick test on the mangled text, which spares most names the parsing. */
 static bool is_suspect(const char *name)
 {
 	bool measures = strstr(name, "sP") != NULL || strstr(name, "sZ") != NULL;

@@ -4,19 +4,20 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* How many names are on their way from memory while one is inserted. */
-#define AHEAD 16U
+/* How many names ahead of the insertion are prefetched. */
+#define PREFETCH_DISTANCE 16U
 
+/* One entry in this many is sampled to find the table with the most entries. */
 #define SAMPLE_STRIDE 61
 
-struct namesake {
+struct other_definition {
 	uint32_t cell;
 	uint32_t slot;
 };
 
 struct cell {
-	uint32_t key;  /* 0, or slot + 1 under `slot_mask` and bits of the hash above it */
-	uint32_t name; /* the entry's, so that the string can be loaded along with the entry */
+	uint32_t key;  /* 0 if empty; else slot + 1 in `slot_mask`, and hash bits above it */
+	uint32_t name; /* a copy of the entry's, so that the string can be prefetched */
 };
 
 struct name_index {
@@ -24,11 +25,11 @@ struct name_index {
 	const struct sym_entry *entries;
 	struct cell *cells;
 	const char *strings[MAX_TABLES];
-	const char *likeliest; /* the strings of the table with the most entries */
+	const char *largest_strings; /* the strings of the table with the most entries */
 	uint32_t cell_count;
 	uint32_t slot_mask;
 	struct pages pages;
-	VECTOR(struct namesake) namesakes; /* by cell */
+	VECTOR(struct other_definition) others; /* by cell */
 };
 
 static const char *name_in(const struct name_index *index, uint32_t slot)
@@ -42,7 +43,7 @@ static uint64_t hash_name(const char *name)
 	return text_hash(name, strlen(name));
 }
 
-static struct cell *home(const struct name_index *index, uint64_t hash)
+static struct cell *first_cell(const struct name_index *index, uint64_t hash)
 {
 	return &index->cells[(hash >> 32) * index->cell_count >> 32];
 }
@@ -58,9 +59,9 @@ static uint32_t slot_in(const struct name_index *index, const struct cell *cell)
 	return (cell->key & index->slot_mask) - 1;
 }
 
-static bool holds(const struct name_index *index, const struct cell *cell, const char *name)
+static bool cell_has_name(const struct name_index *index, const struct cell *cell, const char *name)
 {
-	uintptr_t guess = (uintptr_t)index->likeliest + cell->name;
+	uintptr_t guess = (uintptr_t)index->largest_strings + cell->name;
 	__builtin_prefetch((const void *)guess);
 	__builtin_prefetch((const void *)(guess + CACHE_LINE - 1));
 	return strcmp(name_in(index, slot_in(index, cell)), name) == 0;
@@ -69,9 +70,9 @@ static bool holds(const struct name_index *index, const struct cell *cell, const
 /* Returns the name's cell, or the empty one where it belongs. */
 static struct cell *find_cell(const struct name_index *index, const char *name, uint64_t hash)
 {
-	struct cell *cell = home(index, hash);
+	struct cell *cell = first_cell(index, hash);
 	while (cell->key != 0 &&
-	       (tag(index, cell->key) != tag(index, hash) || !holds(index, cell, name))) {
+	       (tag(index, cell->key) != tag(index, hash) || !cell_has_name(index, cell, name))) {
 		if (++cell == index->cells + index->cell_count)
 			cell = index->cells;
 	}
@@ -87,39 +88,41 @@ static int insert(struct name_index *index, uint32_t slot, uint64_t hash)
 		return 0;
 	}
 	uint32_t other = slot_in(index, cell);
-	struct symbol newcomer;
-	struct symbol holder;
-	int error = entry_versioned_symbol(index->tables, &index->entries[slot], &newcomer);
+	struct symbol added;
+	struct symbol present;
+	int error = entry_versioned_symbol(index->tables, &index->entries[slot], &added);
 	if (error == 0)
-		error = entry_versioned_symbol(index->tables, &index->entries[other], &holder);
+		error = entry_versioned_symbol(index->tables, &index->entries[other], &present);
 	if (error < 0)
 		return error;
 
-	bool replaces = symbol_compare_definitions(&newcomer, &holder) < 0;
+	bool replaces = symbol_compare_definitions(&added, &present) < 0;
 	if (replaces)
 		*cell = filled;
-	return VECTOR_PUSH(&index->namesakes, (struct namesake){ (uint32_t)(cell - index->cells),
-								 replaces ? other : slot });
+	return VECTOR_PUSH(&index->others,
+			   (struct other_definition){ (uint32_t)(cell - index->cells),
+						      replaces ? other : slot });
 }
 
-static int compare_namesakes(const void *left, const void *right)
+static int compare_others(const void *left, const void *right)
 {
-	const struct namesake *a = left;
-	const struct namesake *b = right;
+	const struct other_definition *a = left;
+	const struct other_definition *b = right;
 	return a->cell != b->cell ? COMPARE(a->cell, b->cell) : COMPARE(a->slot, b->slot);
 }
 
 static int insert_all(struct name_index *index, uint32_t count)
 {
-	for (uint32_t first = 0; first < count; first += AHEAD) {
-		uint32_t group = MIN(AHEAD, count - first);
-		uint64_t hashes[AHEAD];
+	for (uint32_t first = 0; first < count; first += PREFETCH_DISTANCE) {
+		uint32_t group = MIN(PREFETCH_DISTANCE, count - first);
+		uint64_t hashes[PREFETCH_DISTANCE];
 		for (uint32_t i = 0; i < group; i++) {
-			const char *ahead = name_in(index, MIN(first + i + AHEAD, count - 1));
+			const char *ahead =
+				name_in(index, MIN(first + i + PREFETCH_DISTANCE, count - 1));
 			__builtin_prefetch(ahead);
 			__builtin_prefetch((const void *)((uintptr_t)ahead + CACHE_LINE - 1));
 			hashes[i] = hash_name(name_in(index, first + i));
-			__builtin_prefetch(home(index, hashes[i]));
+			__builtin_prefetch(first_cell(index, hashes[i]));
 		}
 		for (uint32_t i = 0; i < group; i++) {
 			if (!entry_has_symbol_name(&index->entries[first + i]) ||
@@ -130,7 +133,7 @@ static int insert_all(struct name_index *index, uint32_t count)
 				return error;
 		}
 	}
-	VECTOR_SORT(&index->namesakes, compare_namesakes);
+	VECTOR_SORT(&index->others, compare_others);
 	return 0;
 }
 
@@ -142,7 +145,7 @@ static void note_strings(struct name_index *index, size_t table_count, uint32_t 
 	for (size_t i = 0, best = 0; i < table_count; i++) {
 		index->strings[i] = strtab_get_if_whole(&index->tables[i].strings, 0);
 		best = shares[i] > shares[best] ? i : best;
-		index->likeliest = index->strings[best];
+		index->largest_strings = index->strings[best];
 	}
 }
 
@@ -179,7 +182,7 @@ void name_index_destroy(struct name_index *index)
 	if (index == NULL)
 		return;
 	pages_deinit(&index->pages);
-	free(index->namesakes.items);
+	free(index->others.items);
 	free(index);
 }
 
@@ -187,7 +190,7 @@ size_t name_index_memory(const struct name_index *index)
 {
 	if (index == NULL)
 		return 0;
-	return index->pages.size + index->namesakes.capacity * sizeof(struct namesake);
+	return index->pages.size + index->others.capacity * sizeof(struct other_definition);
 }
 
 uint32_t name_index_find(const struct name_index *index, const char *name)
@@ -198,8 +201,7 @@ uint32_t name_index_find(const struct name_index *index, const char *name)
 uint32_t name_index_find_other(const struct name_index *index, const char *name, size_t n)
 {
 	uint32_t cell = (uint32_t)(find_cell(index, name, hash_name(name)) - index->cells);
-	const struct namesake *namesakes = index->namesakes.items;
-	size_t at = n + VECTOR_BOUNDARY(&index->namesakes, item, item->cell < cell);
-	return at < index->namesakes.count && namesakes[at].cell == cell ? namesakes[at].slot
-									 : NO_SLOT;
+	const struct other_definition *others = index->others.items;
+	size_t at = n + VECTOR_BOUNDARY(&index->others, item, item->cell < cell);
+	return at < index->others.count && others[at].cell == cell ? others[at].slot : NO_SLOT;
 }

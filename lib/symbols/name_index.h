@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The index by name: an open hash table of slots in the address index. It is immutable once built.
- * A cell holds the definition that the name means. The others of that name are listed apart, so
- * that a thousand static `init`s make no long probe sequence.
+ * The index by name: a hash table with linear probing, whose cells hold slots of the sorted array.
+ * It is immutable once built, so lookups take no lock. A name has one cell, for its preferred
+ * definition. Its other definitions are in a separate list, so that a thousand static functions
+ * called `init` do not make a long probe sequence.
  */
 #ifndef SYMBOLS_NAME_INDEX_H
 #define SYMBOLS_NAME_INDEX_H
@@ -11,16 +12,16 @@
 
 struct name_index;
 
-/* Copies the tables' strings whole. Both arguments must outlast the index. */
+/* Makes each table copy all its strings. `tables` and `sorted` must outlive the index. */
 int name_index_create(struct table *tables, size_t table_count, const struct sorted_entries *sorted,
 		      struct name_index **index);
 void name_index_destroy(struct name_index *index);
 size_t name_index_memory(const struct name_index *index);
 
-/* Returns the slot of the definition that the name means, or NO_SLOT. */
+/* Returns the slot of the name's preferred definition, or NO_SLOT. */
 uint32_t name_index_find(const struct name_index *index, const char *name);
 
-/* Returns the slot of the name's other definition number `n`, or NO_SLOT after the last. */
+/* Returns the slot of the `n`th other definition of the name, from 0; NO_SLOT after the last. */
 uint32_t name_index_find_other(const struct name_index *index, const char *name, size_t n);
 
 #endif

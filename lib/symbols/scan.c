@@ -36,7 +36,7 @@ static int sort_matches(struct table *tables, struct matches *matches)
 }
 
 /* Keeps the covering symbols that start last. */
-static int consider(struct matches *matches, struct sym_entry entry)
+static int keep_if_innermost(struct matches *matches, struct sym_entry entry)
 {
 	if (matches->entries.count > 0) {
 		uint64_t innermost = matches->entries.items[0].vaddr;
@@ -49,8 +49,8 @@ static int consider(struct matches *matches, struct sym_entry entry)
 }
 
 /* A batch of addresses in ascending order, each with the entries that may be its answer. */
-struct questions {
-	struct question {
+struct queries {
+	struct query {
 		uint64_t vaddr;
 		struct symbol *answer;
 		struct matches matches;
@@ -58,42 +58,45 @@ struct questions {
 	size_t count;
 };
 
-static void questions_deinit(struct questions *questions)
+static void queries_deinit(struct queries *queries)
 {
-	for (size_t i = 0; i < questions->count; i++)
-		matches_deinit(&questions->items[i].matches);
+	for (size_t i = 0; i < queries->count; i++)
+		matches_deinit(&queries->items[i].matches);
 }
 
-static int compare_questions(const void *a, const void *b)
+static int compare_queries(const void *a, const void *b)
 {
-	return COMPARE(((const struct question *)a)->vaddr, ((const struct question *)b)->vaddr);
+	return COMPARE(((const struct query *)a)->vaddr, ((const struct query *)b)->vaddr);
 }
 
 /* Gives row `i` to each question whose address it covers. */
-static int match_row(struct rows *rows, uint32_t i, struct questions *questions)
+static int match_row(struct rows *rows, uint32_t i, struct queries *queries)
 {
 	const Elf64_Sym *sym = &rows->syms[i];
-	struct question *question = questions->items;
-	const struct question *end = question + questions->count;
+	struct query *query = queries->items;
+	const struct query *end = query + queries->count;
 
-	/* Symbols come in no order, so this search for the first one not below it has no branch. */
-	for (size_t left = questions->count; left > 1; left -= left / 2)
-		question += question[left / 2 - 1].vaddr < sym->st_value ? left / 2 : 0;
+	/*
+	 * Binary search for the first address at or above the symbol. It is written without a
+	 * branch, since unsorted symbols would make one unpredictable.
+	 */
+	for (size_t left = queries->count; left > 1; left -= left / 2)
+		query += query[left / 2 - 1].vaddr < sym->st_value ? left / 2 : 0;
 
 	uint64_t size = covered_size(sym->st_size, sym->st_info);
-	for (; question < end && question->vaddr - sym->st_value < size; question++) {
-		if (question->vaddr >= sym->st_value && rows_is_definition(rows, sym) &&
+	for (; query < end && query->vaddr - sym->st_value < size; query++) {
+		if (query->vaddr >= sym->st_value && rows_is_definition(rows, sym) &&
 		    !rows_is_unbiased(rows, sym) &&
-		    consider(&question->matches, rows_entry(rows, i)) < 0)
+		    keep_if_innermost(&query->matches, rows_entry(rows, i)) < 0)
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int match_addrs(const struct table *table, struct questions *questions)
+static int match_addrs(const struct table *table, struct queries *queries)
 {
-	uint64_t last = questions->items[questions->count - 1].vaddr;
-	uint64_t span = last - questions->items[0].vaddr;
+	uint64_t last = queries->items[queries->count - 1].vaddr;
+	uint64_t span = last - queries->items[0].vaddr;
 
 	AUTO_ROWS struct rows rows;
 	int status = rows_init(&rows, table);
@@ -103,37 +106,37 @@ static int match_addrs(const struct table *table, struct questions *questions)
 			uint64_t offset = last - syms[i].st_value;
 			if (LIKELY(offset > span && offset - span > syms[i].st_size))
 				continue;
-			if (match_row(&rows, i, questions) < 0)
+			if (match_row(&rows, i, queries) < 0)
 				return -ENOMEM;
 		}
 	}
 	return status;
 }
 
-static int answer(struct table *tables, struct question *question)
+static int answer(struct table *tables, struct query *query)
 {
-	struct matches *matches = &question->matches;
-	question->answer->name = NULL;
+	struct matches *matches = &query->matches;
+	query->answer->name = NULL;
 	int error = sort_matches(tables, matches);
 	if (error < 0 || matches->entries.count == 0)
 		return error;
 	return entry_symbol(tables, &matches->entries.items[matches->entries.count - 1],
-			    question->answer);
+			    query->answer);
 }
 
 int scan_for_addrs(struct table *tables, size_t table_count, const uint64_t *vaddrs, size_t count,
 		   struct symbol *symbols)
 {
-	CLEANUP(questions_deinit) struct questions questions = { .count = count };
+	CLEANUP(queries_deinit) struct queries queries = { .count = count };
 	for (size_t i = 0; i < count; i++)
-		questions.items[i] = (struct question){ .vaddr = vaddrs[i], .answer = &symbols[i] };
-	qsort(questions.items, count, sizeof(questions.items[0]), compare_questions);
+		queries.items[i] = (struct query){ .vaddr = vaddrs[i], .answer = &symbols[i] };
+	qsort(queries.items, count, sizeof(queries.items[0]), compare_queries);
 
 	int error = 0;
 	for (size_t i = 0; error == 0 && count > 0 && i < table_count; i++)
-		error = match_addrs(&tables[i], &questions);
+		error = match_addrs(&tables[i], &queries);
 	for (size_t i = 0; error == 0 && i < count; i++)
-		error = answer(tables, &questions.items[i]);
+		error = answer(tables, &queries.items[i]);
 	return error;
 }
 
@@ -157,7 +160,10 @@ static bool is_whole_name(const struct strtab *strings, const char *text, size_t
 	return true;
 }
 
-/* Linkers let one name be the tail of another, so a match may start anywhere. */
+/*
+ * Finds each offset where the string table has `name`. Linkers store a name as the tail of a longer
+ * one where they can, so a match may start anywhere.
+ */
 static int find_name_offsets(const struct strtab *strings, const char *name,
 			     struct matches *matches)
 {

@@ -9,35 +9,36 @@
 
 #define VERSION_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.+-"
 
-#define PIECE (2 * KIB)
+#define CHUNK_SIZE (2 * KIB)
 
-/* One copy of it all costs less than this share of it in pieces, and can lie in huge pages. */
-#define PIECES_WORTH_ALL(total) (32 + (total) / 32)
+/* After this many chunks, copy the whole table: that is cheaper, and can use huge pages. */
+#define MAX_SINGLE_CHUNKS(total) (32 + (total) / 32)
 
-enum piece_state {
+enum chunk_state {
 	ABSENT,
 	COPIED,
 	READY /* every string that starts in it is copied to its end */
 };
 
-static size_t piece_count(const struct strtab *table)
+static size_t chunk_count(const struct strtab *table)
 {
-	return table->size / PIECE + 1;
+	return table->size / CHUNK_SIZE + 1;
 }
 
 static atomic_uchar *states(const struct strtab *table)
 {
-	return table->notes.bytes;
+	return table->metadata.bytes;
 }
 
-static atomic_uchar *cuts(const struct strtab *table)
+static atomic_uchar *suffix_bitmap(const struct strtab *table)
 {
-	return states(table) + piece_count(table);
+	return states(table) + chunk_count(table);
 }
 
-static bool was_cut(const struct strtab *table, size_t offset)
+static bool was_at_sign(const struct strtab *table, size_t offset)
 {
-	return atomic_load_explicit(&cuts(table)[offset / 8], memory_order_relaxed) >> offset % 8 &
+	return atomic_load_explicit(&suffix_bitmap(table)[offset / 8], memory_order_relaxed) >>
+		       offset % 8 &
 	       1;
 }
 
@@ -68,14 +69,14 @@ int strtab_check_end(const struct strtab *table)
 
 void strtab_deinit(struct strtab *table)
 {
-	pages_deinit(&table->pieces);
-	pages_deinit(&table->notes);
+	pages_deinit(&table->partial);
+	pages_deinit(&table->metadata);
 	pages_deinit(&table->copy);
 }
 
 size_t strtab_memory(const struct strtab *table)
 {
-	return table->copy.size + table->pieces_copied * PIECE;
+	return table->copy.size + table->chunks_copied * CHUNK_SIZE;
 }
 
 /* Go and Zig have '@' inside names, and then what follows is no version. */
@@ -88,7 +89,10 @@ size_t strtab_suffix_length(const char *at)
 	return length > marks && length < MAX_SUFFIX && at[length] == '\0' ? length : 0;
 }
 
-/* Near the end of a copied range, the rest of the string has to come from the file. */
+/*
+ * Whether the '@' at `offset` starts a version suffix, or a negative errno. `text` is filled only
+ * up to `end`, so the rest of the string may have to be read from the file.
+ */
 static int starts_suffix(const struct strtab *table, const char *text, size_t offset, size_t end)
 {
 	if (end - offset > MAX_SUFFIX && memchr(text + offset, '\0', MAX_SUFFIX) == NULL)
@@ -119,18 +123,19 @@ static int copy_range(struct strtab *table, char *text, size_t start, size_t end
 			return cut;
 		if (!cut)
 			continue;
-		atomic_fetch_or(&cuts(table)[offset / 8], (unsigned char)(1U << offset % 8));
+		atomic_fetch_or(&suffix_bitmap(table)[offset / 8],
+				(unsigned char)(1U << offset % 8));
 		*at = '\0';
 	}
 	return 0;
 }
 
-static int start_notes(struct strtab *table)
+static int init_metadata(struct strtab *table)
 {
-	if (table->notes.bytes != NULL)
+	if (table->metadata.bytes != NULL)
 		return 0;
 	size_t bitmap = table->has_suffixes ? table->size / 8 + 1 : 0;
-	return pages_init(&table->notes, piece_count(table) + bitmap, PAGES_SPARSE);
+	return pages_init(&table->metadata, chunk_count(table) + bitmap, PAGES_SPARSE);
 }
 
 static int copy_all(struct strtab *table)
@@ -138,8 +143,8 @@ static int copy_all(struct strtab *table)
 	if (table->whole != NULL)
 		return 0;
 
-	/* The extra zeroes bound the last string, whatever has become of the file. */
-	int error = start_notes(table);
+	/* The extra zeroes terminate the last string, and pad it for copy_by_blocks(). */
+	int error = init_metadata(table);
 	if (error == 0)
 		error = pages_init(&table->copy, table->size + COPY_BLOCK, PAGES_DENSE);
 	if (error == 0)
@@ -159,51 +164,52 @@ int strtab_copy_all(struct strtab *table)
 
 static bool has_terminator(const struct strtab *table, size_t start, size_t end)
 {
-	const char *text = table->pieces.bytes;
+	const char *text = table->partial.bytes;
 	for (size_t at = start; at < end; at++) {
-		if (text[at] == '\0' && !(table->has_suffixes && was_cut(table, at)))
+		if (text[at] == '\0' && !(table->has_suffixes && was_at_sign(table, at)))
 			return true;
 	}
 	return false;
 }
 
-/* The next piece will be wanted too, and comes cheapest in the same read. */
-static int copy_pieces(struct strtab *table, size_t first)
+/* Copies a chunk, and in the same read the next one, into which its last string may run. */
+static int copy_chunks(struct strtab *table, size_t first)
 {
 	size_t end = first + 1;
-	end += end < piece_count(table) && states(table)[end] == ABSENT;
-	int error = copy_range(table, table->pieces.bytes, first * PIECE,
-			       MIN(end * PIECE, table->size));
-	for (size_t piece = first; error == 0 && piece < end; piece++) {
-		states(table)[piece] = COPIED;
-		table->pieces_copied++;
+	end += end < chunk_count(table) && states(table)[end] == ABSENT;
+	int error = copy_range(table, table->partial.bytes, first * CHUNK_SIZE,
+			       MIN(end * CHUNK_SIZE, table->size));
+	for (size_t chunk = first; error == 0 && chunk < end; chunk++) {
+		states(table)[chunk] = COPIED;
+		table->chunks_copied++;
 	}
 	return error;
 }
 
-/* Copies a piece, and those after it as far as its last string runs. */
+/* Copies a chunk, and as many more as its last string runs into. */
 static int make_ready(struct strtab *table, size_t first)
 {
-	for (size_t piece = first; piece < piece_count(table); piece++) {
-		size_t start = piece * PIECE;
-		int error = states(table)[piece] == ABSENT ? copy_pieces(table, piece) : 0;
+	for (size_t chunk = first; chunk < chunk_count(table); chunk++) {
+		size_t start = chunk * CHUNK_SIZE;
+		int error = states(table)[chunk] == ABSENT ? copy_chunks(table, chunk) : 0;
 		if (error < 0)
 			return error;
-		if (piece > first && has_terminator(table, start, MIN(start + PIECE, table->size)))
+		if (chunk > first &&
+		    has_terminator(table, start, MIN(start + CHUNK_SIZE, table->size)))
 			break;
 	}
 	states(table)[first] = READY;
 	return 0;
 }
 
-static int start_pieces(struct strtab *table)
+static int start_partial_copy(struct strtab *table)
 {
 	if (table->started)
 		return 0;
 
-	int error = start_notes(table);
+	int error = init_metadata(table);
 	if (error == 0)
-		error = pages_init(&table->pieces, (size_t)table->size + 1, PAGES_SPARSE);
+		error = pages_init(&table->partial, (size_t)table->size + 1, PAGES_SPARSE);
 	table->started = error == 0;
 	return error;
 }
@@ -211,23 +217,23 @@ static int start_pieces(struct strtab *table)
 static int copy_for(struct strtab *table, uint32_t offset)
 {
 	LOCK_OR_FAIL(&table->lock);
-	if (table->whole != NULL || piece_count(table) <= 2 ||
-	    table->pieces_copied >= PIECES_WORTH_ALL(piece_count(table)))
+	if (table->whole != NULL || chunk_count(table) <= 2 ||
+	    table->chunks_copied >= MAX_SINGLE_CHUNKS(chunk_count(table)))
 		return copy_all(table);
 
-	int error = start_pieces(table);
-	return error < 0 ? error : make_ready(table, offset / PIECE);
+	int error = start_partial_copy(table);
+	return error < 0 ? error : make_ready(table, offset / CHUNK_SIZE);
 }
 
 int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text)
 {
-	if (!table->started || states(table)[offset / PIECE] != READY) {
+	if (!table->started || states(table)[offset / CHUNK_SIZE] != READY) {
 		int error = copy_for(table, offset);
 		if (error < 0)
 			return error;
 	}
 	const char *whole = table->whole;
-	*text = (whole != NULL ? whole : (const char *)table->pieces.bytes) + offset;
+	*text = (whole != NULL ? whole : (const char *)table->partial.bytes) + offset;
 	return 0;
 }
 
@@ -237,15 +243,16 @@ struct suffix strtab_suffix(const struct strtab *table, uint32_t offset, const c
 		return (struct suffix){ 0 };
 
 	size_t length = strlen(text);
-	if (!was_cut(table, offset + length))
+	if (!was_at_sign(table, offset + length))
 		return (struct suffix){ 0 };
 
-	bool is_default = was_cut(table, offset + length + 1);
+	bool is_default = was_at_sign(table, offset + length + 1);
 	return (struct suffix){ text + length + (is_default ? 2 : 1), !is_default };
 }
 
 /* Whether the window holds the string at `offset` to its end. */
-static bool shows(const struct strtab *table, const struct strtab_window *window, uint32_t offset)
+static bool window_holds(const struct strtab *table, const struct strtab_window *window,
+			 uint32_t offset)
 {
 	if (offset < window->start || offset >= window->end)
 		return false;
@@ -258,9 +265,10 @@ static int move_window(const struct strtab *table, struct strtab_window *window,
 	if (window->reader.pinned == NULL)
 		pinned_reader_init(&window->reader, table->pinned, table->size);
 
-	/* .symtab's names mostly come in order; those of .dynsym leap about. */
+	/* .symtab's names mostly come in order, so read ahead. Those of .dynsym do not. */
 	bool in_order = offset >= window->start && offset <= (uint64_t)window->end + KIB;
-	for (size_t size = in_order ? 32 * KIB : 256; !shows(table, window, offset); size *= 2) {
+	for (size_t size = in_order ? 32 * KIB : 256; !window_holds(table, window, offset);
+	     size *= 2) {
 		size = MIN(size, table->size - offset);
 		window->start = window->end = offset;
 		int error = vector_reserve(&window->bytes, &window->capacity, size + 1, 1);
@@ -284,7 +292,7 @@ int strtab_peek(struct strtab *table, struct strtab_window *window, uint32_t off
 		*suffix = strtab_suffix(table, offset, *text);
 		return 0;
 	}
-	int error = shows(table, window, offset) ? 0 : move_window(table, window, offset);
+	int error = window_holds(table, window, offset) ? 0 : move_window(table, window, offset);
 	if (error < 0)
 		return error;
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A string table, copied out of its file in pieces as names are needed, and whole once many are.
- * A string stays where it is for the table's life. Any thread may ask; only a copy takes the lock.
+ * A string table, copied from its file on demand: in chunks while few names are needed, and whole
+ * once many are. A string never moves while the table lives. Any thread may read it, and only
+ * copying takes the lock.
  *
- * GNU ld writes "name@VERSION" and "name@@VERSION" into .symtab. In such a table such an '@'
- * becomes a terminator as it is copied, so that names need no trimming later; a bitmap remembers
- * where.
+ * GNU ld writes "name@VERSION" and "name@@VERSION" into .symtab. The '@' of such a suffix is
+ * replaced by a terminator in the copy, so that lookups need not trim names. A bitmap records the
+ * replaced positions, from which strtab_suffix() recovers the version.
  */
 #ifndef SYMBOLS_STRTAB_H
 #define SYMBOLS_STRTAB_H
@@ -17,28 +18,28 @@
 #include "elf/pinned_file.h"
 
 struct strtab {
-	_Atomic(const char *) whole; /* all of it, once that is copied */
+	_Atomic(const char *) whole; /* the complete copy, or NULL until it is made */
 	const struct pinned_file *pinned;
 	uint64_t offset;
 	uint32_t size;
 	bool has_suffixes;
 
 	struct lock lock;
-	atomic_bool started; /* the next two are there */
-	struct pages pieces; /* the table's size, filled here and there */
-	struct pages notes;  /* a state for each piece, then the bitmap */
-	struct pages copy;   /* behind `whole` */
-	size_t pieces_copied;
+	atomic_bool started;   /* `partial` and `metadata` are allocated */
+	struct pages partial;  /* as large as the table, and filled chunk by chunk */
+	struct pages metadata; /* a state for each chunk, then the bitmap */
+	struct pages copy;     /* the memory that `whole` points to */
+	size_t chunks_copied;
 };
 
-/* A view of a few strings, for one pass over a table that keeps nothing. Starts as all zeroes. */
+/* A buffer for strtab_peek(), which slides over the table and caches nothing. Starts zeroed. */
 struct strtab_window {
 	struct pinned_reader reader;
 	char *bytes;
 	size_t capacity;
 	uint32_t start;
 	uint32_t end;
-	char *name; /* a copy, for one with a suffix */
+	char *name; /* the last name, copied without its suffix */
 };
 
 /* The version that followed a name. */
@@ -47,26 +48,29 @@ struct suffix {
 	bool obsolete;
 };
 
-/* Fails if the table does not lie within the pin. */
+/* Fails if the table does not lie within the file. It reads nothing yet. */
 int strtab_init(struct strtab *table, const struct pinned_file *pinned, uint64_t offset,
 		uint64_t size, bool has_suffixes);
 void strtab_deinit(struct strtab *table);
 
-/* The last name of a table that is cut short would be wrong. Sections are checked by headers.c. */
+/*
+ * Fails unless the table ends with a terminator, without which its last name would be wrong. Tables
+ * that come from sections need no call: elf/headers.c has checked them.
+ */
 int strtab_check_end(const struct strtab *table);
 size_t strtab_memory(const struct strtab *table);
 
 int strtab_copy_all(struct strtab *table);
 int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text);
 
-/* Returns a string fit for copy_by_blocks(), or NULL until the whole table is copied. */
+/* Returns a string that copy_by_blocks() may read, or NULL until the whole table is copied. */
 static inline const char *strtab_get_if_whole(const struct strtab *table, uint32_t offset)
 {
 	const char *whole = atomic_load_explicit(&table->whole, memory_order_acquire);
 	return whole != NULL ? whole + offset : NULL;
 }
 
-/* `offset` lies below the table's size. */
+/* Gives the string at `offset`, which must be less than the table's size. */
 static inline int strtab_get(struct strtab *table, uint32_t offset, const char **text)
 {
 	*text = strtab_get_if_whole(table, offset);
@@ -77,7 +81,7 @@ static inline int strtab_get(struct strtab *table, uint32_t offset, const char *
 #define MAX_SUFFIX 256U
 size_t strtab_suffix_length(const char *at);
 
-/* `text` is what strtab_get() gave for `offset`. */
+/* Returns the version of the name at `offset`. `text` is what strtab_get() gave for it. */
 struct suffix strtab_suffix(const struct strtab *table, uint32_t offset, const char *text);
 
 /* Like strtab_get() and strtab_suffix(), but the strings last until the next call only. */

@@ -1,5 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A symbol as an object hands it out: a value, whose strings are borrowed from the object. */
+/*
+ * lib/symbols turns the symbol tables of one object into answers by address and by name. It takes
+ * no lock but that of a string table. lib/object owns the tables and decides when to index them.
+ *
+ *   symbol.h       the result of a lookup, and which of two symbols is preferred (this file)
+ *   providers/     one file for each source of names; each gives a table
+ *   table.h        reading a table's rows; strtab.h reads its strings
+ *   scan.h         lookups without an index, for the first few
+ *   sort.h         sorting all tables into one array; aliases.h orders each address's names
+ *   addr_index.h   the index by address, over that array
+ *   name_index.h   the index by name, over the same array
+ *   demangle.h     C++ and Rust names
+ *
+ * A "row" is a symbol as its table stores it, an "entry" is its compact form in the sorted array,
+ * and a "slot" is an entry's position in that array.
+ */
 #ifndef SYMBOLS_SYMBOL_H
 #define SYMBOLS_SYMBOL_H
 
@@ -14,22 +29,23 @@
 
 enum table_kind {
 	TABLE_DYNAMIC, /* .dynsym */
-	TABLE_FULL,    /* all that the linker wrote, so it repeats .dynsym */
-	TABLE_EXTRA    /* some names, which .dynsym may lack */
+	TABLE_FULL,    /* a .symtab, which has every symbol and so repeats .dynsym */
+	TABLE_EXTRA    /* a partial table, such as MiniDebugInfo, that adds to .dynsym */
 };
 
+/* A value that can be copied. Its strings are borrowed from the object. */
 struct symbol {
 	GElf_Sym elf;	    /* st_value is a vaddr, unless `unbiased` */
 	const char *name;   /* raw, and without a version */
-	const char *suffix; /* private: ask object_symbol_version() */
-	uint32_t row;	    /* in its table, which is .dynsym wherever the symbol is there */
+	const char *suffix; /* private: use object_symbol_version() */
+	uint32_t row;	    /* its index in .dynsym if it is there, or else in its table */
 	uint32_t slot;	    /* in the object's index, or NO_SLOT */
-	uint16_t versym;    /* private too */
+	uint16_t versym;    /* private: use object_symbol_version() */
 	uint8_t table;
-	bool unbiased;	     /* TLS, absolute or not loaded: no bias applies */
+	bool unbiased;	     /* TLS, absolute or not loaded: the load bias does not apply */
 	bool obsolete;	     /* its version is not the default one */
 	bool dynamic;	     /* .dynsym has it */
-	bool in_other_table; /* another table has it */
+	bool in_other_table; /* a table other than .dynsym has it */
 };
 
 /* A result other than 0 ends the walk, and becomes its result. Keep negative ones for errors. */
@@ -43,7 +59,7 @@ static inline bool symbol_type_is_function(unsigned type)
 /* Orders the names of one address; negative if `a` is the one that a person expects. */
 int symbol_compare_aliases(const struct symbol *a, const struct symbol *b);
 
-/* Orders the definitions of one name; negative if `a` is the one that the name means. */
+/* Orders the definitions of one name; negative if a lookup by that name should give `a`. */
 int symbol_compare_definitions(const struct symbol *a, const struct symbol *b);
 
 #endif

@@ -114,7 +114,7 @@ static void to_host_order(const struct image *image, void *items, size_t size, E
 	(image_word_size(image) == 8 ? elf64_xlatetom : elf32_xlatetom)(&data, &data, order);
 }
 
-/* Backwards, so that no narrow row is overwritten before it is read. */
+/* Converts Elf32_Sym rows in place. It goes backwards, so no row is overwritten unread. */
 static void widen(Elf64_Sym *syms, size_t count)
 {
 	for (size_t i = count; i-- > 0;) {

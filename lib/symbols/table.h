@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A symbol table: ELF-shaped rows and their strings, wherever a source found or made them. Rows are
- * never kept; they are read in chunks, and what matters of each is packed into an entry.
+ * A symbol table: rows in ELF's format and their strings, which a provider has found in a file or
+ * has made. Rows are not kept in memory. They are read in chunks, and each definition is packed
+ * into a smaller `struct sym_entry`. A table belongs to its object, and any thread may read it.
  */
 #ifndef SYMBOLS_TABLE_H
 #define SYMBOLS_TABLE_H
@@ -20,21 +21,21 @@
 struct table {
 	struct strtab strings;
 	enum table_kind kind;
-	uint8_t number; /* in its object */
+	uint8_t number; /* its index among the object's tables */
 
-	struct image *image; /* held; NULL if the rows are native Elf64_Sym in `made_rows` */
+	struct image *image; /* a reference; NULL if the rows are Elf64_Sym in `made_rows` */
 	struct pinned_file made_rows;
 	uint64_t rows_offset;
 	uint32_t row_count;
 	uint64_t versym_offset; /* in the image, or 0 */
 };
 
-/* A definition, as small as it can be while a warm lookup needs nothing else. */
+/* A defined symbol in 24 bytes. A warm lookup needs only this and the name. */
 struct sym_entry {
 	uint64_t vaddr;
 	uint32_t size; /* HUGE_SIZE if it does not fit */
 	uint32_t name;
-	uint32_t packed; /* its row, its table above that, and then ENTRY_* */
+	uint32_t packed; /* from the low bits up: row, table number, ENTRY_* flags */
 	uint16_t section;
 	uint8_t info;
 	uint8_t other;
@@ -42,11 +43,10 @@ struct sym_entry {
 
 #define HUGE_SIZE UINT32_MAX
 
-/* Not bit-fields, which compilers assemble in memory, at a third of the cost of an index. */
-#define ENTRY_UNBIASED (1U << (ROW_BITS + TABLE_BITS))
-#define ENTRY_OBSOLETE (ENTRY_UNBIASED << 1)
-#define ENTRY_DUPLICATED                                                                           \
-	(ENTRY_UNBIASED << 2) /* from .dynsym, and stands for its copy in a full table too */
+/* Masks, not bit-fields: compilers assemble those in memory, which took a third of index time. */
+#define ENTRY_UNBIASED	 (1U << (ROW_BITS + TABLE_BITS))
+#define ENTRY_OBSOLETE	 (ENTRY_UNBIASED << 1)
+#define ENTRY_DUPLICATED (ENTRY_UNBIASED << 2) /* a later table has the same symbol */
 
 static inline uint32_t entry_row(const struct sym_entry *entry)
 {
@@ -61,13 +61,13 @@ static inline unsigned entry_table(const struct sym_entry *entry)
 /* Points a table at rows in an image, once it has checked that they are there. */
 int table_use_rows(struct table *table, struct image *image, uint64_t offset, uint64_t count);
 
-/* The same for a SHT_SYMTAB or SHT_DYNSYM section, with its strings. */
+/* Points a table at a SHT_SYMTAB or SHT_DYNSYM section and its string table. */
 int table_use_section(struct table *table, struct image *image, const GElf_Shdr *section);
 
-/* Gives zeroed rows for a source to fill, and `extra` bytes after them in `made_rows`. */
+/* Gives zeroed rows for a provider to fill, followed by `extra` bytes, in `made_rows`. */
 int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym **rows);
 
-/* A table starts as all zeroes. */
+/* Safe on a zeroed or partly filled table. Leaves it zeroed. */
 void table_deinit(struct table *table);
 
 /*
@@ -121,7 +121,7 @@ static inline bool rows_is_unbiased(const struct rows *rows, const Elf64_Sym *sy
 	return !(rows->sections[sym->st_shndx].sh_flags & SHF_ALLOC);
 }
 
-/* Packs the chunk's definition number `i`. */
+/* Packs row `i` of the current chunk, which must be a definition. */
 static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
 {
 	const Elf64_Sym *sym = &rows->syms[i];
@@ -138,13 +138,13 @@ static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
 	};
 }
 
-/* How many addresses a symbol covers: a function without a size still has its first. */
+/* How many addresses a symbol covers. A function of size 0 still covers its first byte. */
 static inline uint64_t covered_size(uint64_t size, uint8_t info)
 {
 	return size != 0 ? size : symbol_type_is_function(ELF64_ST_TYPE(info));
 }
 
-/* The name of a file or a section defines nothing. */
+/* False for the symbol of a source file or a section, which lookups by name ignore. */
 static inline bool entry_has_symbol_name(const struct sym_entry *entry)
 {
 	unsigned type = ELF64_ST_TYPE(entry->info);
@@ -181,7 +181,7 @@ static inline void entry_unpack(const struct table *table, const struct sym_entr
 	};
 }
 
-/* Unpacks an entry without touching its name's bytes, and so without any version in them. */
+/* Unpacks an entry. It does not read the name's bytes, so it misses an @VERSION suffix there. */
 static inline int entry_symbol(struct table *tables, const struct sym_entry *entry,
 			       struct symbol *symbol)
 {
@@ -193,7 +193,7 @@ static inline int entry_symbol(struct table *tables, const struct sym_entry *ent
 	return error < 0 ? error : strtab_get(&table->strings, entry->name, &symbol->name);
 }
 
-/* entry_symbol(), with the version. */
+/* Like entry_symbol(), but also reads the version from the name's @VERSION suffix. */
 int entry_versioned_symbol(struct table *tables, const struct sym_entry *entry,
 			   struct symbol *symbol);
 

@@ -6,7 +6,7 @@
 
 #define HASH_WORD sizeof(uint32_t)
 
-/* Reads 32-bit words that lie in a segment. `words` needs freeing. */
+/* Reads up to `count` 32-bit words into a heap block, which the caller frees through `words`. */
 static int read_words(const struct image *image, uint64_t vaddr, uint64_t count, void *words,
 		      struct cursor *cursor)
 {
@@ -152,15 +152,15 @@ static int open_table(struct image *image, struct table *table)
 	return 0;
 }
 
-static int open_in_file(const struct provider_input *origin, struct table *table)
+static int open_in_file(const struct provider_input *input, struct table *table)
 {
-	struct image *image = origin->image;
+	struct image *image = input->image;
 	return image != NULL && !image->from_memory ? open_table(image, table) : -ENOENT;
 }
 
-static int open_in_memory(const struct provider_input *origin, struct table *table)
+static int open_in_memory(const struct provider_input *input, struct table *table)
 {
-	struct image *image = origin->image;
+	struct image *image = input->image;
 	return image != NULL && image->from_memory ? open_table(image, table) : -ENOENT;
 }
 

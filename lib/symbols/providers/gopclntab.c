@@ -69,7 +69,7 @@ static int read_section(const struct image *image, const GElf_Shdr *section, voi
 	return pinned_file_read_new(&image->pinned, section->sh_offset, section->sh_size, bytes);
 }
 
-/* Whether a sound header starts the cursor's bytes. */
+/* Parses the header at the start of `go->bytes`. Returns whether it is valid. */
 static bool parse_header(struct go_table *go)
 {
 	struct cursor *bytes = &go->bytes;
@@ -127,7 +127,10 @@ static int relocate(const struct image *image, uint64_t vaddr, unsigned char *by
 	return error;
 }
 
-/* The runtime's record of the module begins with pointers to the header and to the names. */
+/*
+ * Searches a section for runtime.moduledata, and reads runtime.text from it. That structure is
+ * recognized by its first two words, which point to the table's header and to its names.
+ */
 static int find_text_in(const struct go_table *go, const GElf_Shdr *section, uint64_t *text)
 {
 	if (section == NULL || *text != 0)
@@ -151,7 +154,7 @@ static int find_text_in(const struct go_table *go, const GElf_Shdr *section, uin
 	return 0;
 }
 
-/* With cgo, C code comes first, so the start of .text would shift every name. */
+/* Finds runtime.text. The start of .text will not do, because with cgo, C code comes first. */
 static int find_text(const struct go_table *go, uint64_t *text)
 {
 	*text = go->header[TEXT_START];
@@ -159,9 +162,9 @@ static int find_text(const struct go_table *go, uint64_t *text)
 	if (error == 0)
 		error = find_text_in(go, image_section_named(go->image, ".noptrdata"), text);
 	VECTOR_FOR(segment, &go->image->segments) {
-		GElf_Shdr stretch = as_section(segment);
+		GElf_Shdr range = as_section(segment);
 		if (error == 0 && segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
-			error = find_text_in(go, &stretch, text);
+			error = find_text_in(go, &range, text);
 	}
 	if (error == 0 && *text == 0)
 		return fail(ENOEXEC, "runtime.text cannot be found");
@@ -181,8 +184,9 @@ static uint64_t varint(struct cursor *cursor)
 }
 
 /*
- * The room up to the next function includes padding. The table of stack depths, pairs of a change
- * and a distance, ends where the code does. `budget` bounds the work on tables that never end.
+ * Returns a function's size. `room`, the distance to the next function, includes padding. The
+ * function's table of stack depths, which has pairs of a depth change and a code length, ends
+ * exactly where its code does. `budget` bounds the work on damaged tables that never end.
  */
 static uint64_t code_size(const struct go_table *go, uint64_t sp_table, uint64_t room,
 			  uint64_t *budget)
@@ -231,7 +235,7 @@ static int convert(struct go_table *go, uint64_t text, Elf64_Sym *rows)
 			return fail(ENOEXEC, "its function number %zu is damaged", (size_t)i);
 
 		/*
-		 * Go has a name at offset 0, where ELF has none; so our strings start a byte early.
+		 * In ELF, name offset 0 means no name, so our string table starts one byte early.
 		 */
 		rows[i] = (Elf64_Sym){ .st_name = (uint32_t)name + 1,
 				       .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
@@ -252,7 +256,7 @@ static const GElf_Shdr *find_section(const struct image *image)
 	return section;
 }
 
-static int use_stretch(const struct image *image, const GElf_Shdr *section, struct table *table)
+static int use_range(const struct image *image, const GElf_Shdr *section, struct table *table)
 {
 	AUTO_FREE char *bytes = NULL;
 	int error = read_section(image, section, &bytes);
@@ -297,25 +301,25 @@ static int search_segments(const struct image *image, struct table *table)
 {
 	int error = -ENOENT;
 	VECTOR_FOR(segment, &image->segments) {
-		GElf_Shdr stretch = as_section(segment);
+		GElf_Shdr range = as_section(segment);
 		if (error == -ENOENT && segment->p_type == PT_LOAD && !(segment->p_flags & PF_X))
-			error = use_stretch(image, &stretch, table);
+			error = use_range(image, &range, table);
 	}
 	return error;
 }
 
-static int open_table(const struct provider_input *origin, struct table *table)
+static int open_table(const struct provider_input *input, struct table *table)
 {
-	const struct image *image = origin->image;
-	if (image == NULL || image->from_memory || origin->has_full_table)
+	const struct image *image = input->image;
+	if (image == NULL || image->from_memory || input->has_full_table)
 		return -ENOENT;
 
 	const GElf_Shdr *section = find_section(image);
 	if (section == NULL && (image->sections.count > 0 || !has_go_note(image)))
 		return -ENOENT;
 
-	int error = section != NULL ? use_stretch(image, section, table)
-				    : search_segments(image, table);
+	int error =
+		section != NULL ? use_range(image, section, table) : search_segments(image, table);
 	return error == -ENOENT ? fail(ENOEXEC, "its header is damaged, or older than Go 1.18")
 				: error;
 }

@@ -21,8 +21,9 @@ static int fail_xz(lzma_ret status)
 }
 
 /*
- * Decodes into `to`, which has room for `*size` bytes. With `to` NULL it only measures, so that no
- * field in the data sizes an allocation, and a bomb costs no memory.
+ * Decodes into `to`, which has room for `*size` bytes. With `to` NULL it only measures the output.
+ * Measuring first means that no size in the data is trusted, and a decompression bomb costs no
+ * memory.
  */
 static int decode(const uint8_t *from, size_t from_size, uint8_t *to, size_t *size)
 {
@@ -69,20 +70,20 @@ static int unpack(const struct image *outer, const GElf_Shdr *section, struct im
 	return image_adopt(&pinned, false, inner);
 }
 
-static int open_table(const struct provider_input *origin, struct table *table)
+static int open_table(const struct provider_input *input, struct table *table)
 {
-	if (origin->image == NULL || origin->has_full_table)
+	if (input->image == NULL || input->has_full_table)
 		return -ENOENT;
-	const GElf_Shdr *section = image_section_named(origin->image, ".gnu_debugdata");
+	const GElf_Shdr *section = image_section_named(input->image, ".gnu_debugdata");
 	if (section == NULL)
 		return -ENOENT;
 
 	AUTO_IMAGE struct image *inner = NULL;
-	int error = unpack(origin->image, section, &inner);
+	int error = unpack(input->image, section, &inner);
 	if (error < 0)
 		return error;
-	if (inner->build_id[0] != '\0' && origin->image->build_id[0] != '\0' &&
-	    strcmp(inner->build_id, origin->image->build_id) != 0)
+	if (inner->build_id[0] != '\0' && input->image->build_id[0] != '\0' &&
+	    strcmp(inner->build_id, input->image->build_id) != 0)
 		return fail(ENOEXEC, "it is from another build");
 
 	const GElf_Shdr *symtab = image_section_of_type(inner, SHT_SYMTAB);

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A JIT's perf map: lines of "START SIZE name", in hexadecimal. Code is freed and its place reused,
- * so later lines win. Each line enters the table from the first byte where it is the latest.
- * Wherever two rows then overlap, the later line starts later, so the index's innermost rule picks
- * it.
+ * A JIT's perf map: lines of "START SIZE name", in hexadecimal. A JIT frees code and reuses its
+ * addresses, so where lines overlap, the later one wins.
  *
- * A line whose first byte a later one covers is dead code. What is left of it gets a row without a
- * name, so that no still older line shows through.
+ * To get that from the address index, each line's row starts at the first byte where that line is
+ * the latest. Wherever two rows then overlap, the later line's row starts later, and the index
+ * picks the row that starts last.
+ *
+ * If a later line covers a line's first byte, that function has been freed. The rest of its range
+ * gets a row without a name, so that an even older line does not show through.
  */
 #include "base/error.h"
 #include "base/log.h"
@@ -15,7 +17,7 @@
 
 #define MAX_LINE (64 * KIB)
 
-/* Any section but the special ones: the rows have no image to look it up in. */
+/* Any ordinary section number will do, as these rows have no image with sections. */
 #define JIT_SECTION 1
 
 struct line {
@@ -23,7 +25,7 @@ struct line {
 	uint64_t end;
 	const char *name; /* in the text, so a later line has a higher pointer */
 	uint32_t length;
-	bool entered;
+	bool has_row;
 };
 
 typedef VECTOR(struct line) line_vector;
@@ -126,8 +128,8 @@ static void sweep(line_vector *lines, line_vector *covering)
 			heap_pop(covering);
 
 		struct line *latest = &covering->items[0];
-		if (covering->count > 0 && !latest->entered) {
-			latest->entered = true;
+		if (covering->count > 0 && !latest->has_row) {
+			latest->has_row = true;
 			lines->items[rows++] =
 				(struct line){ .start = at,
 					       .end = latest->end,
@@ -182,13 +184,13 @@ static int make_table(const line_vector *lines, struct table *table)
 	return 0;
 }
 
-static int open_table(const struct provider_input *origin, struct table *table)
+static int open_table(const struct provider_input *input, struct table *table)
 {
-	if (origin->text == NULL)
+	if (input->text == NULL)
 		return -ENOENT;
 
 	line_vector lines = { 0 };
-	int error = parse_lines(origin->text, origin->text + origin->text_size, &lines);
+	int error = parse_lines(input->text, input->text + input->text_size, &lines);
 	if (error == 0)
 		error = resolve_overlaps(&lines);
 	if (error == 0)

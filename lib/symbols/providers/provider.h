@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The sources of names. Each looks at what an object is made of, and offers one table. Sorting,
- * aliases, lookups and caching are the same for all, so a new source is one file, and its line
- * below and in ../object.c.
+ * A provider is one source of names, such as .symtab or Go's function table. It looks at an
+ * object's files and offers one table. Sorting, aliases, lookups and caching are the same for all.
+ *
+ * To add a source, write one file in this folder, declare its provider below, and list it in
+ * `providers` in lib/object/object.c. An object can have at most MAX_TABLES providers.
  */
 #ifndef SYMBOLS_PROVIDERS_PROVIDER_H
 #define SYMBOLS_PROVIDERS_PROVIDER_H
@@ -15,17 +17,18 @@ struct provider_input {
 	struct image *debug;
 	const char *text;
 	size_t text_size;
-	bool has_full_table; /* an earlier source gave a TABLE_FULL */
+	bool has_full_table; /* an earlier provider gave a TABLE_FULL */
 };
 
 struct provider {
 	const char *name; /* as `symbols_from` shows it */
 
 	/*
-	 * Fills a zeroed table. -ENOENT, with no sentence, means that it has nothing to offer. Any
-	 * other failure costs this source's names only. The caller cleans up.
+	 * Fills a zeroed table. Returns -ENOENT, with no error message, if the object has no such
+	 * source. After any other failure but a shortage, the object goes on without this
+	 * provider's names. The caller frees the table, also after a failure.
 	 */
-	int (*open)(const struct provider_input *origin, struct table *table);
+	int (*open)(const struct provider_input *input, struct table *table);
 };
 
 extern const struct provider provider_dynsym;

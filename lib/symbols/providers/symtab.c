@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The linker's full table, in the file itself or in its debug file. */
+/* The providers for .symtab, in the file itself and in its debug file. */
 #include "base/error.h"
 #include "symbols/providers/provider.h"
 
@@ -17,21 +17,20 @@ static int open_table(struct image *image, struct table *table)
 	return section != NULL ? table_use_section(table, image, section) : -ENOENT;
 }
 
-static int open_own(const struct provider_input *origin, struct table *table)
+static int open_in_file(const struct provider_input *input, struct table *table)
 {
-	return open_table(origin->image, table);
+	return open_table(input->image, table);
 }
 
-static int open_debug_file(const struct provider_input *origin, struct table *table)
+static int open_debug_file(const struct provider_input *input, struct table *table)
 {
 	/* If no symbol was stripped, the debug file's table is only a copy. */
-	const GElf_Shdr *own = symtab_of(origin->image);
-	const GElf_Shdr *debug = symtab_of(origin->debug);
-	if (origin->has_full_table && own != NULL && debug != NULL &&
-	    own->sh_size == debug->sh_size)
+	const GElf_Shdr *own = symtab_of(input->image);
+	const GElf_Shdr *debug = symtab_of(input->debug);
+	if (input->has_full_table && own != NULL && debug != NULL && own->sh_size == debug->sh_size)
 		return -ENOENT;
-	return open_table(origin->debug, table);
+	return open_table(input->debug, table);
 }
 
-const struct provider provider_symtab = { "symtab", open_own };
+const struct provider provider_symtab = { "symtab", open_in_file };
 const struct provider provider_debug_file = { "debug-file", open_debug_file };
