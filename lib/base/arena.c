@@ -25,9 +25,9 @@ static struct arena_block *add_block(struct arena *arena, size_t wanted)
 	return block;
 }
 
-char *arena_copy_padded(struct arena *arena, const char *text, size_t length, size_t unit)
+char *arena_copy(struct arena *arena, const char *text, size_t length)
 {
-	size_t size = align_up(length + 1, unit);
+	size_t size = length + 1;
 	struct arena_block *block = arena->newest;
 	if (block == NULL || block->size - block->used < size)
 		block = add_block(arena, size);
@@ -35,14 +35,9 @@ char *arena_copy_padded(struct arena *arena, const char *text, size_t length, si
 		return NULL;
 
 	char *copy = memcpy(block->bytes + block->used, text, length);
-	memset(copy + length, 0, size - length);
+	copy[length] = '\0';
 	block->used += size;
 	return copy;
-}
-
-char *arena_copy(struct arena *arena, const char *text, size_t length)
-{
-	return arena_copy_padded(arena, text, length, 1);
 }
 
 void arena_deinit(struct arena *arena)

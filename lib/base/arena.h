@@ -16,9 +16,6 @@ struct arena {
 /* Returns a terminated copy of `length` bytes, or NULL if memory is short. */
 char *arena_copy(struct arena *arena, const char *text, size_t length);
 
-/* Like arena_copy(), but pads the copy with zeroes to a multiple of `unit`, a power of two. */
-char *arena_copy_padded(struct arena *arena, const char *text, size_t length, size_t unit);
-
 void arena_deinit(struct arena *arena);
 
 #endif

@@ -2,7 +2,6 @@
 /* The demangled names that an object keeps, so that each is decoded once. */
 #include <string.h>
 
-#include "arch/copy.h"
 #include "base/error.h"
 #include "object/internal.h"
 #include "symbols/demangle.h"
@@ -28,7 +27,7 @@ static int keep(struct object_file *object, const struct symbol *symbol, const c
 	if (error < 0)
 		return error;
 
-	*name = arena_copy_padded(&object->strings, text, strlen(text), COPY_BLOCK);
+	*name = arena_copy(&object->strings, text, strlen(text));
 	if (*name == NULL)
 		return fail_memory();
 	if (symbol->slot != NO_SLOT)

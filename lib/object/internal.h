@@ -41,7 +41,7 @@ struct object_file {
 	struct object_file *older;
 };
 
-/* Returns a slot's cached demangled name, which copy_by_blocks() may read; or NULL. */
+/* Returns the demangled name that object_demangle() has cached for a slot, or NULL. */
 static inline const char *object_cached_name(struct object_file *object, uint32_t slot)
 {
 	_Atomic(const char *) *slots =

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An object's lookups: through an index where there is one, and by a scan while that is cheaper. */
-#include "arch/copy.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "object/internal.h"
 #include "symbols/demangle.h"
 #include "symbols/scan.h"
@@ -105,7 +105,7 @@ static __attribute__((noinline)) int name_at_slowly(struct object_file *object, 
 	return 0;
 }
 
-/* Returns the demangled name if it is in memory, padded for copy_by_blocks(); or else NULL. */
+/* Returns the demangled name if it is already in memory, or else NULL. */
 static inline const char *warm_name(struct object_file *object, const struct sym_entry *entry,
 				    uint32_t slot)
 {
@@ -136,7 +136,7 @@ int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_
 		return name_at_slowly(object, vaddr, name, size, elf);
 
 	*elf = found;
-	copy_by_blocks(name, size, warm);
+	text_copy(name, size, warm);
 	return 0;
 }
 

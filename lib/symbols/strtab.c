@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "arch/copy.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -143,10 +142,10 @@ static int copy_all(struct strtab *table)
 	if (table->whole != NULL)
 		return 0;
 
-	/* The extra zeroes terminate the last string, and pad it for copy_by_blocks(). */
+	/* The extra zero byte terminates the last string, even if the file has changed. */
 	int error = init_metadata(table);
 	if (error == 0)
-		error = pages_init(&table->copy, table->size + COPY_BLOCK, PAGES_DENSE);
+		error = pages_init(&table->copy, (size_t)table->size + 1, PAGES_DENSE);
 	if (error == 0)
 		error = copy_range(table, table->copy.bytes, 0, table->size);
 	if (error < 0)

@@ -63,7 +63,7 @@ size_t strtab_memory(const struct strtab *table);
 int strtab_copy_all(struct strtab *table);
 int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text);
 
-/* Returns a string that copy_by_blocks() may read, or NULL until the whole table is copied. */
+/* Returns the string at `offset`, or NULL until the whole table is copied. */
 static inline const char *strtab_get_if_whole(const struct strtab *table, uint32_t offset)
 {
 	const char *whole = atomic_load_explicit(&table->whole, memory_order_acquire);
