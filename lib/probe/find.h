@@ -3,7 +3,7 @@
 #ifndef PROBE_FIND_H
 #define PROBE_FIND_H
 
-#include "probe/hits.h"
+#include "probe/candidates.h"
 #include "probe/probe.h"
 
 /* By symbols and by DWARF. Indirect functions are left unresolved. */

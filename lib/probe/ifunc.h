@@ -6,7 +6,7 @@
 #ifndef PROBE_IFUNC_H
 #define PROBE_IFUNC_H
 
-#include "probe/hits.h"
+#include "probe/candidates.h"
 
 /* Moves each unresolved hit to the implementation that the process chose, where a slot shows it. */
 int ifunc_resolve(struct hits *hits);

@@ -3,7 +3,7 @@
 #ifndef PROBE_REFERENCES_H
 #define PROBE_REFERENCES_H
 
-#include "probe/hits.h"
+#include "probe/candidates.h"
 #include "probe/probe.h"
 
 /* Returns whether `from` refers to a matching name at all, or a negative errno. */

@@ -6,7 +6,7 @@
 #ifndef PROBE_RETURNS_H
 #define PROBE_RETURNS_H
 
-#include "probe/hits.h"
+#include "probe/candidates.h"
 
 /* Gives a constant sentence, or NULL if nothing stands in the way. */
 int return_obstacle(const struct hit *hit, bool is_go, const char **why);

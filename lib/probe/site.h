@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "probe/hits.h"
+#include "probe/candidates.h"
 #include "space/space.h"
 
 /* Set the first two, and the rest to zero. */

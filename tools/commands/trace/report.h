@@ -4,7 +4,7 @@
 #define TOOLS_COMMANDS_TRACE_REPORT_H
 
 #include "commands/trace/probes.h"
-#include "commands/trace/tally.h"
+#include "commands/trace/count_table.h"
 #include "common/frame.h"
 
 struct event {

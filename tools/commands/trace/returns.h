@@ -9,7 +9,7 @@
 #ifndef TOOLS_COMMANDS_TRACE_RETURNS_H
 #define TOOLS_COMMANDS_TRACE_RETURNS_H
 
-#include "commands/trace/points.h"
+#include "commands/trace/probe_points.h"
 
 struct returns {
 	struct points *points;

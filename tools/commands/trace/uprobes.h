@@ -3,7 +3,7 @@
 #ifndef TOOLS_COMMANDS_TRACE_UPROBES_H
 #define TOOLS_COMMANDS_TRACE_UPROBES_H
 
-#include "commands/trace/points.h"
+#include "commands/trace/probe_points.h"
 
 /* To add or remove one, the kernel visits every process that maps the file. */
 #define MAX_UPROBES_AT_ONCE 256

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "probe/hits.h"
+#include "probe/candidates.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
  * Counts equal texts. What is counted is written out when it happens, because the addresses of a
  * stack mean something else after a dlclose or an exec.
  */
-#ifndef TOOLS_COMMANDS_TRACE_TALLY_H
-#define TOOLS_COMMANDS_TRACE_TALLY_H
+#ifndef TOOLS_COMMANDS_TRACE_COUNT_TABLE_H
+#define TOOLS_COMMANDS_TRACE_COUNT_TABLE_H
 
 #include "commands/trace/probes.h"
 

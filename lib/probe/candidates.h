@@ -3,8 +3,8 @@
  * The places that one probe matched, while they are gathered. A list belongs to one call, and
  * borrows its modules from that call's view.
  */
-#ifndef PROBE_HITS_H
-#define PROBE_HITS_H
+#ifndef PROBE_CANDIDATES_H
+#define PROBE_CANDIDATES_H
 
 #include "object/usdt.h"
 #include "space/space.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "commands/trace/tally.h"
+#include "commands/trace/count_table.h"
 
 #include <search.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "commands/trace/points.h"
+#include "commands/trace/probe_points.h"
 
 #include "commands/trace/uprobes.h"
 

@@ -4,8 +4,8 @@
  * uprobe, never both: the kernel would keep the trap to itself. Points belong to the module in
  * which they lie, and go with it.
  */
-#ifndef TOOLS_COMMANDS_TRACE_POINTS_H
-#define TOOLS_COMMANDS_TRACE_POINTS_H
+#ifndef TOOLS_COMMANDS_TRACE_PROBE_POINTS_H
+#define TOOLS_COMMANDS_TRACE_PROBE_POINTS_H
 
 #include "commands/trace/probes.h"
 
