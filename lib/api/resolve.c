@@ -35,7 +35,7 @@ EXPORT int proc_resolve(struct proc_handle *handle, const char *probe,
 	if (error < 0)
 		return api_result(error);
 
-	const struct request request = {
+	const struct resolve_request request = {
 		.probe = probe,
 		.from = options.from,
 		.only = options.only != NULL ? module_from_proc_object(options.only) : NULL,

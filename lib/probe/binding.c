@@ -10,9 +10,9 @@ enum {
 	OLDEST_VERSION_INDEX = 2
 };
 
-void binder_deinit(struct binder *binder)
+void binding_deinit(struct binding *binding)
 {
-	free(binder->scope.modules.items);
+	free(binding->scope.modules.items);
 }
 
 static uint64_t decode(const struct image *image, const void *bytes, size_t size)
@@ -21,25 +21,25 @@ static uint64_t decode(const struct image *image, const void *bytes, size_t size
 	return cursor_uint(&cursor, size);
 }
 
-/* Until it is bound, a slot holds what the file does; a lazy one, that plus the bias. */
-int binder_read_slot(const struct binder *binder, const struct relocation *relocation,
-		     struct slot_target *target)
+/* An unbound slot holds the value that is in the file. A lazy one holds that plus the bias. */
+int binding_read_slot(const struct binding *binding, const struct relocation *relocation,
+		      struct slot_target *target)
 {
 	if (relocation->kind == RELOCATION_OTHER)
 		return -ENOENT;
 
-	const struct image *image = object_image(binder->from->object);
-	uint64_t bias = binder->from->info.bias;
+	const struct image *image = object_image(binding->from->object);
+	uint64_t bias = binding->from->info.bias;
 	size_t size = image_word_size(image);
 	unsigned char now[8];
 	uint64_t unbound = 0;
-	ssize_t got =
-		target_read(space_target(binder->view->space), relocation->vaddr + bias, now, size);
+	ssize_t got = target_read(space_target(binding->view->space), relocation->vaddr + bias, now,
+				  size);
 	int error = got < 0 ? (int)got : relocation_stored_word(image, relocation, &unbound);
 	if (error < 0 || got != (ssize_t)size)
 		return error_is_shortage(error) ? error : -ENOENT;
 
-	/* A pointer with an addend leads past its symbol. A REL table keeps that in the word. */
+	/* A pointer with an addend is not to its symbol. REL tables keep the addend in the word. */
 	bool is_pointer = relocation->kind == RELOCATION_POINTER;
 	if (is_pointer && (relocation->addend != 0 || unbound != 0))
 		return -ENOENT;
@@ -47,7 +47,7 @@ int binder_read_slot(const struct binder *binder, const struct relocation *reloc
 	uint64_t addr = decode(image, now, size);
 	if (addr == unbound || (unbound != 0 && addr == unbound + bias))
 		return -ENOENT;
-	struct module *module = layout_module_at(binder->view->layout, addr);
+	struct module *module = layout_module_at(binding->view->layout, addr);
 	if (module == NULL || module->object == NULL)
 		return -ENOENT;
 	*target = (struct slot_target){ module, addr - module->info.bias,
@@ -55,10 +55,10 @@ int binder_read_slot(const struct binder *binder, const struct relocation *reloc
 	return 0;
 }
 
-enum fit {
-	FIT_NONE,
-	FIT_FALLBACK,
-	FIT_EXACT
+enum version_match {
+	VERSION_MATCH_NONE,
+	VERSION_MATCH_FALLBACK,
+	VERSION_MATCH_EXACT
 };
 
 /* The search of one module for one reference. */
@@ -66,7 +66,7 @@ struct lookup {
 	const char *version; /* that the reference needs, or NULL */
 	bool musl;
 	struct definition best;
-	enum fit fit;
+	enum version_match match;
 };
 
 static bool has_oldest_version(const struct object_file *object, const struct symbol *symbol)
@@ -81,25 +81,27 @@ static bool has_oldest_version(const struct object_file *object, const struct sy
 }
 
 /*
- * glibc lets a definition without a version meet any need, which is how preloads work. It takes a
- * reference without one to be older than versions are. musl sees default versions only.
+ * In glibc, an unversioned definition satisfies a reference to any version, which is how LD_PRELOAD
+ * works, and an unversioned reference prefers the oldest version. musl binds to default versions
+ * only.
  */
-static enum fit fit_of(const struct lookup *lookup, const struct symbol *symbol,
-		       const char *version)
+static enum version_match match_version(const struct lookup *lookup, const struct symbol *symbol,
+					const char *version)
 {
 	struct object_file *object = lookup->best.module->object;
 	if (!symbol->dynamic || GELF_ST_BIND(symbol->elf.st_info) == STB_LOCAL)
-		return FIT_NONE;
+		return VERSION_MATCH_NONE;
 	if (lookup->musl)
-		return symbol->obsolete ? FIT_NONE : FIT_EXACT;
+		return symbol->obsolete ? VERSION_MATCH_NONE : VERSION_MATCH_EXACT;
 
 	if (version == NULL)
-		return FIT_FALLBACK;
+		return VERSION_MATCH_FALLBACK;
 	if (lookup->version != NULL)
-		return strcmp(version, lookup->version) == 0 ? FIT_EXACT : FIT_NONE;
+		return strcmp(version, lookup->version) == 0 ? VERSION_MATCH_EXACT
+							     : VERSION_MATCH_NONE;
 	if (has_oldest_version(object, symbol))
-		return FIT_EXACT;
-	return symbol->obsolete ? FIT_NONE : FIT_FALLBACK;
+		return VERSION_MATCH_EXACT;
+	return symbol->obsolete ? VERSION_MATCH_NONE : VERSION_MATCH_FALLBACK;
 }
 
 static int keep_best(void *arg, const struct symbol *symbol)
@@ -110,9 +112,9 @@ static int keep_best(void *arg, const struct symbol *symbol)
 	if (error < 0)
 		return error;
 
-	enum fit fit = fit_of(lookup, symbol, version);
-	if (fit > lookup->fit) {
-		lookup->fit = fit;
+	enum version_match match = match_version(lookup, symbol, version);
+	if (match > lookup->match) {
+		lookup->match = match;
 		lookup->best.symbol = *symbol;
 	}
 	return 0;
@@ -125,20 +127,20 @@ static int look_in(struct lookup lookup, struct module *module, const char *name
 	int error = object_each_named(module->object, name, keep_best, &lookup);
 	if (error_is_shortage(error))
 		return error;
-	if (lookup.fit == FIT_NONE)
+	if (lookup.match == VERSION_MATCH_NONE)
 		return -ENOENT;
 	*definition = lookup.best;
 	return 0;
 }
 
-struct own_search {
+struct row_search {
 	uint32_t row;
 	struct symbol symbol;
 };
 
 static int stop_at_row(void *arg, const struct symbol *symbol)
 {
-	struct own_search *search = arg;
+	struct row_search *search = arg;
 	search->symbol = *symbol;
 	return symbol->dynamic && symbol->row == search->row;
 }
@@ -154,47 +156,51 @@ static bool uses_musl(const struct scope *scope)
 	return false;
 }
 
-static int search_scope(struct binder *binder, const struct relocation *relocation,
+static int search_scope(struct binding *binding, const struct relocation *relocation,
 			const char *name, const char *version, struct definition *definition)
 {
 	int error = 0;
-	if (binder->scope.modules.count == 0)
-		error = scope_init(&binder->scope, binder->view->layout, binder->from);
+	if (binding->scope.modules.count == 0)
+		error = scope_init(&binding->scope, binding->view->layout, binding->from);
 	if (error < 0)
 		return error;
 
-	/* A bound slot also shows RTLD_GLOBAL and RTLD_DEEPBIND at work. */
-	struct lookup lookup = { .version = version, .musl = uses_musl(&binder->scope) };
+	/*
+	 * Prefer the module that the slot points to: only it shows RTLD_GLOBAL and RTLD_DEEPBIND.
+	 */
+	struct lookup lookup = { .version = version, .musl = uses_musl(&binding->scope) };
 	struct slot_target bound;
-	error = binder_read_slot(binder, relocation, &bound);
+	error = binding_read_slot(binding, relocation, &bound);
 	if (error == 0)
-		error = !bound.is_variable && scope_has(&binder->scope, bound.module)
+		error = !bound.is_variable && scope_has(&binding->scope, bound.module)
 				? look_in(lookup, bound.module, name, definition)
 				: -ENOENT;
-	for (size_t i = 0; error == -ENOENT && i < binder->scope.modules.count; i++)
-		error = look_in(lookup, binder->scope.modules.items[i], name, definition);
+	for (size_t i = 0; error == -ENOENT && i < binding->scope.modules.count; i++)
+		error = look_in(lookup, binding->scope.modules.items[i], name, definition);
 	return error;
 }
 
-int binder_follow(struct binder *binder, const struct relocation *relocation, const char *name,
-		  struct definition *definition)
+int binding_find_definition(struct binding *binding, const struct relocation *relocation,
+			    const char *name, struct definition *definition)
 {
-	struct object_file *object = binder->from->object;
-	struct own_search own = { .row = relocation->row };
+	struct object_file *object = binding->from->object;
+	struct row_search own = { .row = relocation->row };
 	int result = object_each_named(object, name, stop_at_row, &own);
 	if (error_is_shortage(result))
 		return result;
 
 	if (result > 0 && GELF_ST_VISIBILITY(own.symbol.elf.st_other) != STV_DEFAULT) {
-		*definition = (struct definition){ binder->from, own.symbol };
+		*definition = (struct definition){ binding->from, own.symbol };
 		return 0;
 	}
 
-	/* The row tells the version, not the name: a module may need several versions of one. */
+	/*
+	 * A module may need several versions of one name, so find the version by the symbol's row.
+	 */
 	const struct symbol reference = { .row = relocation->row, .dynamic = true };
 	const char *version;
 	result = object_symbol_version(object, &reference, &version);
 	if (error_is_shortage(result))
 		return result;
-	return search_scope(binder, relocation, name, version, definition);
+	return search_scope(binding, relocation, name, version, definition);
 }

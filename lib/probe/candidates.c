@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "object/clone_suffix.h"
 
-void hits_deinit(struct hits *hits)
+void candidates_deinit(struct candidates *candidates)
 {
-	free(hits->all.items);
-	arena_deinit(&hits->names);
+	free(candidates->all.items);
+	arena_deinit(&candidates->names);
 }
 
 static bool in_code_segment(const struct image *image, uint64_t vaddr)
@@ -39,61 +39,65 @@ static bool is_code(const struct module *module, uint64_t vaddr)
 	return !has_code_sections;
 }
 
-/* Hits come module by module, so the search starts where the last one ended. */
-static unsigned position_of(struct hits *hits, const struct module *module)
+/* Candidates are added module by module, so start at the module that was found last. */
+static unsigned position_of(struct candidates *candidates, const struct module *module)
 {
-	size_t count = hits->view->layout->modules.count;
+	size_t count = candidates->view->layout->modules.count;
 	for (size_t i = 0; i < count; i++) {
-		size_t position = (hits->last_position + i) % count;
-		if (hits->view->layout->modules.items[position] == module) {
-			hits->last_position = position;
+		size_t position = (candidates->last_position + i) % count;
+		if (candidates->view->layout->modules.items[position] == module) {
+			candidates->last_position = position;
 			return (unsigned)position;
 		}
 	}
 	return (unsigned)count;
 }
 
-bool hits_move(struct hits *hits, struct hit *hit, struct module *module, uint64_t vaddr)
+bool candidates_move(struct candidates *candidates, struct candidate *candidate,
+		     struct module *module, uint64_t vaddr)
 {
 	if (module->object == NULL || !is_code(module, vaddr))
 		return false;
-	hit->module = module;
-	hit->position = position_of(hits, module);
-	hit->symbol.elf.st_value = vaddr;
+	candidate->module = module;
+	candidate->position = position_of(candidates, module);
+	candidate->symbol.elf.st_value = vaddr;
 	return true;
 }
 
-int hits_add(struct hits *hits, struct hit hit)
+int candidates_add(struct candidates *candidates, struct candidate candidate)
 {
-	if (!hits_move(hits, &hit, hit.module, hit.symbol.elf.st_value))
+	if (!candidates_move(candidates, &candidate, candidate.module,
+			     candidate.symbol.elf.st_value))
 		return 0;
-	hit.symbol.name = arena_copy(&hits->names, hit.symbol.name, strlen(hit.symbol.name));
-	return hit.symbol.name != NULL ? VECTOR_PUSH(&hits->all, hit) : fail_memory();
+	candidate.symbol.name = arena_copy(&candidates->names, candidate.symbol.name,
+					   strlen(candidate.symbol.name));
+	return candidate.symbol.name != NULL ? VECTOR_PUSH(&candidates->all, candidate)
+					     : fail_memory();
 }
 
-int hits_add_symbol(struct hits *hits, struct module *module, const struct symbol *symbol,
-		    const char *version)
+int candidates_add_symbol(struct candidates *candidates, struct module *module,
+			  const struct symbol *symbol, const char *version)
 {
-	enum suffix_kind role;
-	int error = suffix_kind_in(module->object, symbol->name, &role);
-	if (error < 0 || symbol->unbiased || role == SUFFIX_COLD)
+	enum suffix_kind suffix;
+	int error = suffix_kind_in(module->object, symbol->name, &suffix);
+	if (error < 0 || symbol->unbiased || suffix == SUFFIX_COLD)
 		return error;
 
-	struct hit hit = {
+	struct candidate candidate = {
 		.module = module,
 		.symbol = *symbol,
 		.version = version,
-		.kind = role == SUFFIX_WHOLE ? PROC_SITE_FUNCTION : PROC_SITE_CLONE,
+		.kind = suffix == SUFFIX_WHOLE ? PROC_SITE_FUNCTION : PROC_SITE_CLONE,
 	};
-	hit.symbol.elf.st_value =
+	candidate.symbol.elf.st_value =
 		arch_entry_vaddr(image_arch(object_image(module->object)), symbol->elf.st_value);
 	if (GELF_ST_TYPE(symbol->elf.st_info) == STT_GNU_IFUNC)
-		hit.kind = PROC_SITE_UNRESOLVED;
-	return hits_add(hits, hit);
+		candidate.kind = PROC_SITE_UNRESOLVED;
+	return candidates_add(candidates, candidate);
 }
 
-/* An unresolved function is not the resolver, which may have matched under a name of its own. */
-static int compare_places(const struct hit *a, const struct hit *b)
+/* An unresolved function has its resolver's vaddr, but the resolver may be a separate site. */
+static int compare_places(const struct candidate *a, const struct candidate *b)
 {
 	int order = COMPARE(a->position, b->position);
 	if (order == 0)
@@ -101,10 +105,10 @@ static int compare_places(const struct hit *a, const struct hit *b)
 	return order != 0 ? order : COMPARE(a->symbol.elf.st_value, b->symbol.elf.st_value);
 }
 
-static int compare_by_merit(const void *left, const void *right)
+static int compare_by_preference(const void *left, const void *right)
 {
-	const struct hit *a = left;
-	const struct hit *b = right;
+	const struct candidate *a = left;
+	const struct candidate *b = right;
 	int order = compare_places(a, b);
 	if (order == 0)
 		order = COMPARE(a->kind == PROC_SITE_INLINE, b->kind == PROC_SITE_INLINE);
@@ -113,24 +117,24 @@ static int compare_by_merit(const void *left, const void *right)
 
 static int compare_for_client(const void *left, const void *right)
 {
-	const struct hit *a = left;
-	const struct hit *b = right;
+	const struct candidate *a = left;
+	const struct candidate *b = right;
 	if (a->position == b->position && a->symbol.obsolete != b->symbol.obsolete)
 		return COMPARE(a->symbol.obsolete, b->symbol.obsolete);
 	return compare_places(a, b);
 }
 
-void hits_settle(struct hits *hits)
+void candidates_sort_unique(struct candidates *candidates)
 {
-	VECTOR_SORT(&hits->all, compare_by_merit);
+	VECTOR_SORT(&candidates->all, compare_by_preference);
 	size_t kept = 0;
 	bool any_obsolete = false;
-	VECTOR_FOR(hit, &hits->all) {
-		if (kept == 0 || compare_places(hit, &hits->all.items[kept - 1]) != 0)
-			hits->all.items[kept++] = *hit;
-		any_obsolete |= hit->symbol.obsolete;
+	VECTOR_FOR(candidate, &candidates->all) {
+		if (kept == 0 || compare_places(candidate, &candidates->all.items[kept - 1]) != 0)
+			candidates->all.items[kept++] = *candidate;
+		any_obsolete |= candidate->symbol.obsolete;
 	}
-	hits->all.count = kept;
+	candidates->all.count = kept;
 	if (any_obsolete)
-		VECTOR_SORT(&hits->all, compare_for_client);
+		VECTOR_SORT(&candidates->all, compare_for_client);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The places that one probe matched, while they are gathered. A list belongs to one call, and
- * borrows its modules from that call's view.
+ * The places that match a probe, collected before they are sorted and given to the client as sites.
+ * A list belongs to one call, and borrows its modules from that call's view.
  */
 #ifndef PROBE_CANDIDATES_H
 #define PROBE_CANDIDATES_H
@@ -9,36 +9,39 @@
 #include "object/usdt.h"
 #include "space/space.h"
 
-struct hit {
+struct candidate {
 	struct module *module;
-	struct symbol symbol; /* st_value is the site's vaddr; the resolver's while unresolved */
+	struct symbol symbol; /* st_value is the site's vaddr, or an unresolved one's resolver */
 	const char *version;
 	const struct usdt_note *note; /* for PROC_SITE_USDT */
 	uint64_t presumed_addr;	      /* for PROC_SITE_UNRESOLVED, as in struct proc_site */
 	enum proc_site_kind kind;
-	unsigned position; /* of the module in the loader's order; hits_add() sets it */
+	unsigned position; /* the module's index in the layout; set when it is added */
 };
 
-struct hits {
+struct candidates {
 	const struct view *view;
-	VECTOR(struct hit) all;
+	VECTOR(struct candidate) all;
 	struct arena names;
 	size_t last_position;
 };
 
-void hits_deinit(struct hits *hits);
+void candidates_deinit(struct candidates *candidates);
 
-/* Copies the name. A place that is not in code is passed over, whoever claims it. */
-int hits_add(struct hits *hits, struct hit hit);
+/* Copies the name. A place that is not in code is dropped, whatever symbol or note points to it. */
+int candidates_add(struct candidates *candidates, struct candidate candidate);
 
-/* Adds a function's symbol: as unresolved if it is indirect, and not at all if it is no entry. */
-int hits_add_symbol(struct hits *hits, struct module *module, const struct symbol *symbol,
-		    const char *version);
+/*
+ * Adds a function's symbol. An indirect function is added as unresolved, a `.cold` part not at all.
+ */
+int candidates_add_symbol(struct candidates *candidates, struct module *module,
+			  const struct symbol *symbol, const char *version);
 
-/* Moves a hit to another place. Returns false, and leaves it, if that is not in code. */
-bool hits_move(struct hits *hits, struct hit *hit, struct module *module, uint64_t vaddr);
+/* Moves a candidate. Returns false, and changes nothing, if the new place is not in code. */
+bool candidates_move(struct candidates *candidates, struct candidate *candidate,
+		     struct module *module, uint64_t vaddr);
 
-/* Keeps the best hit at each place, in the order in which a client sees them. */
-void hits_settle(struct hits *hits);
+/* Keeps the preferred candidate at each address, and sorts them as the client is to see them. */
+void candidates_sort_unique(struct candidates *candidates);
 
 #endif

@@ -8,7 +8,7 @@
 #include "probe/names.h"
 #include "symbols/demangle.h"
 
-/* The names lie end to end, so that one memmem() searches them all. */
+/* The names are concatenated, each with its terminator, so that one memmem() searches them all. */
 struct derived {
 	VECTOR(char) names;
 };

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The functions whose raw names derive from a source name: mangled ones, and those with a
- * compiler's suffix. The index by name cannot find them from that name, so a facet lists them. In
- * a C library the list is nearly empty.
+ * Finds the functions whose symbol names are derived from a source name: mangled names, and those
+ * with a compiler's suffix such as `.constprop.0`. The object's name index cannot find them by the
+ * source name, so they are listed on first use. The object owns the list, which never changes.
  */
 #ifndef PROBE_DERIVED_H
 #define PROBE_DERIVED_H
@@ -10,7 +10,7 @@
 #include "object/object.h"
 #include "probe/pattern.h"
 
-/* Visits the symbols that bear a matching name, perhaps more than once. */
+/* Visits the symbols whose names match. A symbol may be visited more than once. */
 int derived_each(struct object_file *object, const struct pattern *pattern, symbol_visitor *visit,
 		 void *arg);
 

@@ -12,12 +12,12 @@
 #include "space/source_lines.h"
 #include "symbols/demangle.h"
 
-struct inquiry {
+struct suggestion_search {
 	const struct view *view;
 	const struct probe *probe;
 	const struct module *module; /* that is being searched */
 	struct nearest nearest;
-	const char *remark; /* on a symbol that has the very name, or NULL */
+	const char *reason; /* why a symbol of exactly that name did not match, or NULL */
 };
 
 int explain_no_module(const struct layout *layout, const char *name, bool suggest)
@@ -33,7 +33,7 @@ int explain_no_module(const struct layout *layout, const char *name, bool sugges
 	return fail(ENXIO, "no module matches '%.200s'%s", name, nearest_hint(&nearest, hint));
 }
 
-/* One who gives no scope is compared with the name's last part. */
+/* If the wanted name has no `::`, compare it with the last component of `name`. */
 static void offer_qualified(struct nearest *nearest, const char *name)
 {
 	const char *colon = strrchr(name, ':');
@@ -43,14 +43,14 @@ static void offer_qualified(struct nearest *nearest, const char *name)
 
 static int offer_demangled(struct nearest *nearest, const char *raw)
 {
-	AUTO_FREE char *bare = NULL;
-	int error = demangle(raw, DEMANGLE_NAME_ONLY, &bare);
-	if (error < 0 || bare == NULL)
+	AUTO_FREE char *name_only = NULL;
+	int error = demangle(raw, DEMANGLE_NAME_ONLY, &name_only);
+	if (error < 0 || name_only == NULL)
 		return error;
 
-	/* With the right name and the wrong parameters, the overloads are what helps. */
-	size_t length = strlen(bare);
-	if (strncmp(nearest->wanted, bare, length) == 0 && nearest->wanted[length] == '(') {
+	/* If only the parameters differ, suggest the overloads. */
+	size_t length = strlen(name_only);
+	if (strncmp(nearest->wanted, name_only, length) == 0 && nearest->wanted[length] == '(') {
 		AUTO_FREE char *full = NULL;
 		error = demangle(raw, DEMANGLE_FULL, &full);
 		if (full != NULL)
@@ -58,49 +58,49 @@ static int offer_demangled(struct nearest *nearest, const char *raw)
 		return error;
 	}
 
-	offer_qualified(nearest, bare);
+	offer_qualified(nearest, name_only);
 	return 0;
 }
 
-static int offer_version(struct inquiry *inquiry, const struct symbol *symbol)
+static int offer_version(struct suggestion_search *search, const struct symbol *symbol)
 {
 	const char *version;
-	int error = object_symbol_version(inquiry->module->object, symbol, &version);
+	int error = object_symbol_version(search->module->object, symbol, &version);
 	if (error < 0)
 		return error;
 	const char *at = symbol->obsolete ? "@" : "@@";
 	char shown[NEAREST_NAME_SIZE + 1];
 	snprintf(shown, sizeof(shown), "%s%s%s", symbol->name, version != NULL ? at : "",
 		 version != NULL ? version : "");
-	nearest_keep(&inquiry->nearest, version != NULL ? 0 : 1, shown);
+	nearest_keep(&search->nearest, version != NULL ? 0 : 1, shown);
 	return 0;
 }
 
-/* The name is right, so something else is not. */
-static int examine_namesake(struct inquiry *inquiry, const struct symbol *symbol)
+/* Finds out why a symbol of exactly the wanted name gave no site. */
+static int explain_exact_name(struct suggestion_search *search, const struct symbol *symbol)
 {
 	if (!symbol_type_is_function(GELF_ST_TYPE(symbol->elf.st_info)))
-		inquiry->remark = "that symbol is not a function";
+		search->reason = "that symbol is not a function";
 	else if (suffix_kind(symbol->name, NULL) == SUFFIX_COLD)
-		inquiry->remark = "a .cold part is not an entry";
-	else if (inquiry->probe->version.text == NULL)
-		inquiry->remark = "that symbol does not lie in loaded code";
+		search->reason = "a .cold part is not an entry";
+	else if (search->probe->version.text == NULL)
+		search->reason = "that symbol does not lie in loaded code";
 	else
-		return offer_version(inquiry, symbol);
+		return offer_version(search, symbol);
 	return 0;
 }
 
 static int offer_symbol(void *arg, const struct symbol *symbol)
 {
-	struct inquiry *inquiry = arg;
-	if (strcmp(symbol->name, inquiry->nearest.wanted) == 0)
-		return examine_namesake(inquiry, symbol);
+	struct suggestion_search *search = arg;
+	if (strcmp(symbol->name, search->nearest.wanted) == 0)
+		return explain_exact_name(search, symbol);
 	if (!symbol_type_is_function(GELF_ST_TYPE(symbol->elf.st_info)) ||
 	    suffix_kind(symbol->name, NULL) == SUFFIX_COLD)
 		return 0;
-	if (demangle_applies(symbol->name) && !demangle_applies(inquiry->nearest.wanted))
-		return offer_demangled(&inquiry->nearest, symbol->name);
-	nearest_offer(&inquiry->nearest, symbol->name, symbol->name);
+	if (demangle_applies(symbol->name) && !demangle_applies(search->nearest.wanted))
+		return offer_demangled(&search->nearest, symbol->name);
+	nearest_offer(&search->nearest, symbol->name, symbol->name);
 	return 0;
 }
 
@@ -117,81 +117,81 @@ static int offer_source_function(void *arg, const struct source_function *functi
 	return 0;
 }
 
-/* A function that was inlined everywhere has no symbol. The search has read the DWARF already. */
-static int offer_functions(struct inquiry *inquiry)
+/* A function that was always inlined has no symbol, so try the DWARF, which is loaded by now. */
+static int offer_functions(struct suggestion_search *search)
 {
-	int error = object_each_stored(inquiry->module->object, offer_symbol, inquiry);
-	if (error < 0 || inquiry->probe->version.text != NULL)
+	int error = object_each_stored(search->module->object, offer_symbol, search);
+	if (error < 0 || search->probe->version.text != NULL)
 		return error;
-	return space_source_functions(inquiry->view->space, inquiry->module, is_near,
-				      offer_source_function, &inquiry->nearest);
+	return space_source_functions(search->view->space, search->module, is_near,
+				      offer_source_function, &search->nearest);
 }
 
-static int offer_stubs(struct inquiry *inquiry)
+static int offer_stubs(struct suggestion_search *search)
 {
 	const struct plt_stub *stubs;
 	size_t count;
-	int error = plt_stubs(inquiry->module->object, &stubs, &count);
+	int error = plt_stubs(search->module->object, &stubs, &count);
 	for (size_t i = 0; error == 0 && i < count; i++) {
 		char callee[NEAREST_NAME_SIZE + 1];
 		const char *shown = stubs[i].demangled;
 		text_copy(callee, MIN(sizeof(callee), strcspn(shown, "(@") + 1), shown);
-		nearest_offer(&inquiry->nearest, callee, shown);
+		nearest_offer(&search->nearest, callee, shown);
 	}
 	return error;
 }
 
-static int offer_notes(struct inquiry *inquiry)
+static int offer_notes(struct suggestion_search *search)
 {
 	const struct usdt_note *notes;
 	size_t count;
-	int error = usdt_notes(inquiry->module->object, &notes, &count);
+	int error = usdt_notes(search->module->object, &notes, &count);
 	for (size_t i = 0; error == 0 && i < count; i++) {
 		char shown[NEAREST_NAME_SIZE + 1];
 		snprintf(shown, sizeof(shown), "%s:%s", notes[i].provider, notes[i].name);
-		if (pattern_matches(&inquiry->probe->name, notes[i].name))
-			nearest_keep(&inquiry->nearest, 0, shown);
+		if (pattern_matches(&search->probe->name, notes[i].name))
+			nearest_keep(&search->nearest, 0, shown);
 		else
-			nearest_offer(&inquiry->nearest, notes[i].name, shown);
+			nearest_offer(&search->nearest, notes[i].name, shown);
 	}
 	return error;
 }
 
-static int offer_module(struct inquiry *inquiry)
+static int offer_module(struct suggestion_search *search)
 {
-	if (inquiry->probe->type == PROBE_USDT)
-		return offer_notes(inquiry);
-	if (inquiry->probe->name.glob != NULL)
+	if (search->probe->type == PROBE_USDT)
+		return offer_notes(search);
+	if (search->probe->name.glob != NULL)
 		return 0;
-	if (inquiry->probe->type == PROBE_PLT)
-		return offer_stubs(inquiry);
-	return offer_functions(inquiry);
+	if (search->probe->type == PROBE_PLT)
+		return offer_stubs(search);
+	return offer_functions(search);
 }
 
-/* The function may be there, but in another module. */
-static int offer_elsewhere(struct inquiry *inquiry)
+/* Suggests a function of the wanted name in a module that the probe did not select. */
+static int offer_elsewhere(struct suggestion_search *search)
 {
-	const struct probe *probe = inquiry->probe;
+	const struct probe *probe = search->probe;
 	if (probe->type != PROBE_FUNCTION || probe->name.glob != NULL)
 		return 0;
 	struct symbol symbol;
-	int error = object_symbol_named(inquiry->module->object, probe->name.text, &symbol);
+	int error = object_symbol_named(search->module->object, probe->name.text, &symbol);
 	if (error == 0 && symbol_type_is_function(GELF_ST_TYPE(symbol.elf.st_info))) {
 		char shown[NEAREST_NAME_SIZE + 1];
-		snprintf(shown, sizeof(shown), "%s:%s", inquiry->module->info.name, symbol.name);
-		nearest_keep(&inquiry->nearest, 0, shown);
+		snprintf(shown, sizeof(shown), "%s:%s", search->module->info.name, symbol.name);
+		nearest_keep(&search->nearest, 0, shown);
 	}
 	return error;
 }
 
-static int inquire(struct inquiry *inquiry, const struct selection *selection)
+static int collect_suggestions(struct suggestion_search *search, const struct selection *selection)
 {
-	VECTOR_FOR(module, &inquiry->view->layout->modules) {
-		inquiry->module = *module;
+	VECTOR_FOR(module, &search->view->layout->modules) {
+		search->module = *module;
 		if ((*module)->object == NULL)
 			continue;
-		int error = selection_has(selection, *module) ? offer_module(inquiry)
-							      : offer_elsewhere(inquiry);
+		int error = selection_has(selection, *module) ? offer_module(search)
+							      : offer_elsewhere(search);
 		if (error_is_shortage(error))
 			return error;
 	}
@@ -216,24 +216,24 @@ static void describe_wanted(const struct probe *probe, char *text, size_t size)
 int explain_no_site(const struct view *view, const struct probe *probe,
 		    const struct selection *selection)
 {
-	struct inquiry inquiry = { .view = view,
-				   .probe = probe,
-				   .nearest.wanted = probe->name.text };
-	int error = selection->only == NULL ? inquire(&inquiry, selection) : 0;
+	struct suggestion_search search = { .view = view,
+					    .probe = probe,
+					    .nearest.wanted = probe->name.text };
+	int error = selection->only == NULL ? collect_suggestions(&search, selection) : 0;
 	if (error < 0)
 		return error;
 
 	const struct module *module = selection->only != NULL ? selection->only : selection->named;
 	const char *place = probe->module.text != NULL ? probe->module.text : "any object";
-	const char *remark = inquiry.remark;
+	const char *reason = search.reason;
 	if (module != NULL) {
 		place = module->info.name;
-		remark = remark != NULL ? remark : module->info.problem;
+		reason = reason != NULL ? reason : module->info.problem;
 	}
 
 	char wanted[256];
 	char hint[NEAREST_HINT_SIZE];
 	describe_wanted(probe, wanted, sizeof(wanted));
-	return fail(ENOENT, "no %s in %.200s%s%s%s", wanted, place, remark != NULL ? ": " : "",
-		    remark != NULL ? remark : "", nearest_hint(&inquiry.nearest, hint));
+	return fail(ENOENT, "no %s in %.200s%s%s%s", wanted, place, reason != NULL ? ": " : "",
+		    reason != NULL ? reason : "", nearest_hint(&search.nearest, hint));
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Why a probe matched nothing. Each call records a sentence and returns the error. Near names take
- * a pass over the symbols, so none are sought for a selection of `only` one object.
+ * Explains why a probe matched nothing. Each call sets the error message and returns the error.
+ * Suggesting similar names takes a pass over all symbols, so that is skipped when the search was
+ * confined to `only` one object.
  */
 #ifndef PROBE_EXPLAIN_H
 #define PROBE_EXPLAIN_H
@@ -9,10 +10,10 @@
 #include "probe/probe.h"
 #include "probe/selection.h"
 
-/* -ENXIO */
+/* Returns -ENXIO. */
 int explain_no_module(const struct layout *layout, const char *name, bool suggest);
 
-/* -ENOENT, or a shortage. */
+/* Returns -ENOENT, unless memory or descriptors run out. */
 int explain_no_site(const struct view *view, const struct probe *probe,
 		    const struct selection *selection);
 

@@ -12,15 +12,15 @@
 #include "symbols/demangle.h"
 
 struct finder {
-	struct hits *hits;
+	struct candidates *candidates;
 	const struct probe *probe;
 	struct module *module;
-	VECTOR(struct symbol) tails; /* of matching functions that the compiler split */
+	VECTOR(struct symbol) parts; /* the `.part` symbols of matching functions */
 	int filter_error;
 };
 
-/* For places that no symbol stands for. Any real symbol at the place is preferred to it. */
-static struct symbol label(const char *name, uint64_t vaddr)
+/* Makes up a symbol for a place that has none. A real symbol at the same place ranks above it. */
+static struct symbol synthetic_symbol(const char *name, uint64_t vaddr)
 {
 	return (struct symbol){ .elf.st_value = vaddr, .name = name, .slot = NO_SLOT };
 }
@@ -34,8 +34,8 @@ static bool version_matches(const struct probe *probe, const struct symbol *symb
 	       !(probe->default_version && symbol->obsolete);
 }
 
-/* Assembly often leaves a function untyped. Such a label may be data too, so no glob takes it. */
-int find_definition(struct hits *hits, const struct probe *probe, struct module *module,
+/* Assembly often leaves functions untyped, but also data. So only an exact name matches a label. */
+int find_definition(struct candidates *candidates, const struct probe *probe, struct module *module,
 		    const struct symbol *symbol)
 {
 	unsigned type = GELF_ST_TYPE(symbol->elf.st_info);
@@ -48,16 +48,16 @@ int find_definition(struct hits *hits, const struct probe *probe, struct module 
 	int error = object_symbol_version(module->object, symbol, &version);
 	if (error < 0 || !version_matches(probe, symbol, version))
 		return error;
-	return hits_add_symbol(hits, module, symbol, version);
+	return candidates_add_symbol(candidates, module, symbol, version);
 }
 
-static int take_named(void *arg, const struct symbol *symbol)
+static int add_named(void *arg, const struct symbol *symbol)
 {
 	struct finder *finder = arg;
-	return find_definition(finder->hits, finder->probe, finder->module, symbol);
+	return find_definition(finder->candidates, finder->probe, finder->module, symbol);
 }
 
-static int take_if_matching(void *arg, const struct symbol *symbol)
+static int add_if_matching(void *arg, const struct symbol *symbol)
 {
 	struct finder *finder = arg;
 	if (!symbol_type_is_function(GELF_ST_TYPE(symbol->elf.st_info)))
@@ -66,8 +66,8 @@ static int take_if_matching(void *arg, const struct symbol *symbol)
 	if (match <= MATCH_NONE)
 		return match;
 	if (match == MATCH_STEM && suffix_kind(symbol->name, NULL) == SUFFIX_TAIL)
-		return VECTOR_PUSH(&finder->tails, *symbol);
-	return take_named(finder, symbol);
+		return VECTOR_PUSH(&finder->parts, *symbol);
+	return add_named(finder, symbol);
 }
 
 static int find_symbols(struct finder *finder)
@@ -75,12 +75,12 @@ static int find_symbols(struct finder *finder)
 	struct object_file *object = finder->module->object;
 	const struct pattern *name = &finder->probe->name;
 	if (name->glob != NULL)
-		return object_each_by_addr(object, 0, take_if_matching, finder);
+		return object_each_by_addr(object, 0, add_if_matching, finder);
 
-	int error = object_each_named(object, name->text, take_named, finder);
+	int error = object_each_named(object, name->text, add_named, finder);
 	if (error < 0 && error != -ENOENT)
 		return error;
-	return derived_each(object, name, take_if_matching, finder);
+	return derived_each(object, name, add_if_matching, finder);
 }
 
 static bool source_name_matches(void *arg, const char *name)
@@ -92,24 +92,30 @@ static bool source_name_matches(void *arg, const char *name)
 	return match > MATCH_NONE;
 }
 
-/* DWARF gives a clone, a tail and even a resolver the name of the function that they serve. */
-static int take_body(struct finder *finder, struct hit hit)
+/*
+ * DWARF gives a function's name to its clones, its `.part` and even its ifunc resolver. The symbol
+ * at the address tells which of these this is.
+ */
+static int add_body(struct finder *finder, struct candidate candidate)
 {
-	uint64_t vaddr = hit.symbol.elf.st_value;
+	uint64_t vaddr = candidate.symbol.elf.st_value;
 	struct symbol symbol;
 	int error = object_symbol_at(finder->module->object, vaddr, &symbol);
 	if (error < 0)
-		return error == -ENOENT ? hits_add(finder->hits, hit) : error;
+		return error == -ENOENT ? candidates_add(finder->candidates, candidate) : error;
 
-	enum suffix_kind role = suffix_kind(symbol.name, NULL);
-	if (symbol.elf.st_value != vaddr || role == SUFFIX_COLD || role == SUFFIX_TAIL ||
+	enum suffix_kind suffix = suffix_kind(symbol.name, NULL);
+	if (symbol.elf.st_value != vaddr || suffix == SUFFIX_COLD || suffix == SUFFIX_TAIL ||
 	    GELF_ST_TYPE(symbol.elf.st_info) == STT_GNU_IFUNC)
 		return 0;
-	hit.kind = role == SUFFIX_CLONE ? PROC_SITE_CLONE : PROC_SITE_FUNCTION;
-	return hits_add(finder->hits, hit);
+	candidate.kind = suffix == SUFFIX_CLONE ? PROC_SITE_CLONE : PROC_SITE_FUNCTION;
+	return candidates_add(finder->candidates, candidate);
 }
 
-/* glibc's loader inlines wrappers of these names, which go on to call the real functions. */
+/*
+ * glibc's loader inlines wrappers with these names. They call the real functions, so a site in them
+ * would count the call twice.
+ */
 static bool is_loader_wrapper(const struct module *module, const char *name)
 {
 	static const char *const wrappers[] = { "malloc", "calloc", "realloc", "free" };
@@ -124,13 +130,13 @@ static bool is_loader_wrapper(const struct module *module, const char *name)
 }
 
 /* Inlined code that was optimized away can leave an entry just past its caller's end. */
-static int take_inlined(struct finder *finder, struct hit hit)
+static int add_inlined(struct finder *finder, struct candidate candidate)
 {
-	if (is_loader_wrapper(finder->module, hit.symbol.name))
+	if (is_loader_wrapper(finder->module, candidate.symbol.name))
 		return 0;
 
 	struct object_file *object = finder->module->object;
-	uint64_t vaddr = hit.symbol.elf.st_value;
+	uint64_t vaddr = candidate.symbol.elf.st_value;
 	struct symbol caller;
 	int error = object_symbol_at(object, vaddr, &caller);
 	if (error == -ENOENT)
@@ -138,12 +144,12 @@ static int take_inlined(struct finder *finder, struct hit hit)
 					   &caller.elf.st_size);
 	if (error < 0)
 		return error == -ENOENT ? 0 : error;
-	hit.kind = PROC_SITE_INLINE;
-	return hits_add(finder->hits, hit);
+	candidate.kind = PROC_SITE_INLINE;
+	return candidates_add(finder->candidates, candidate);
 }
 
-/* A member's bare name is no match, or `open` would mean every class's. */
-static int take_source_function(void *arg, const struct source_function *function)
+/* Only the qualified name may match, or `open` would mean the `open` of every class. */
+static int add_source_function(void *arg, const struct source_function *function)
 {
 	struct finder *finder = arg;
 	bool by_source_name = source_name_matches(finder, function->qualified);
@@ -152,41 +158,45 @@ static int take_source_function(void *arg, const struct source_function *functio
 
 	bool mangled = function->linkage != NULL && demangle_applies(function->linkage);
 	const char *name = by_source_name && !mangled ? function->qualified : function->linkage;
-	struct hit hit = { .module = finder->module, .symbol = label(name, function->entry_vaddr) };
-	return function->inlined ? take_inlined(finder, hit) : take_body(finder, hit);
+	struct candidate candidate = { .module = finder->module,
+				       .symbol = synthetic_symbol(name, function->entry_vaddr) };
+	return function->inlined ? add_inlined(finder, candidate) : add_body(finder, candidate);
 }
 
-/* A version is the ABI's view. And `*` asks for what can be called, not for every inlined line. */
+/*
+ * DWARF is not searched for a probe with a version, since only symbols have versions. Nor is it for
+ * `*`, which means the functions that can be called and not every inlined call.
+ */
 static int find_source_functions(struct finder *finder)
 {
 	if (finder->probe->version.text != NULL || pattern_matches_all(&finder->probe->name))
 		return 0;
-	int error = space_source_functions(finder->hits->view->space, finder->module,
-					   source_name_matches, take_source_function, finder);
+	int error = space_source_functions(finder->candidates->view->space, finder->module,
+					   source_name_matches, add_source_function, finder);
 	return error < 0 ? error : finder->filter_error;
 }
 
-/* A call that reaches a tail has passed an entry already, so a tail serves only for want of one. */
-static int take_tails(struct finder *finder)
+/* A call passes the function's entry before its `.part`, so parts are used only if no entry is. */
+static int add_parts(struct finder *finder)
 {
-	VECTOR_FOR(tail, &finder->tails) {
-		int error = take_named(finder, tail);
+	VECTOR_FOR(part, &finder->parts) {
+		int error = add_named(finder, part);
 		if (error < 0)
 			return error;
 	}
 	return 0;
 }
 
-int find_functions(struct hits *hits, const struct probe *probe, struct module *module)
+int find_functions(struct candidates *candidates, const struct probe *probe, struct module *module)
 {
-	struct finder finder = { .hits = hits, .probe = probe, .module = module };
-	size_t before = hits->all.count;
+	struct finder finder = { .candidates = candidates, .probe = probe, .module = module };
+	size_t before = candidates->all.count;
 	int error = find_symbols(&finder);
 	if (error == 0)
 		error = find_source_functions(&finder);
-	if (error == 0 && hits->all.count == before)
-		error = take_tails(&finder);
-	free(finder.tails.items);
+	if (error == 0 && candidates->all.count == before)
+		error = add_parts(&finder);
+	free(finder.parts.items);
 	return error;
 }
 
@@ -198,7 +208,7 @@ static int stub_matches(const struct probe *probe, const struct plt_stub *stub)
 	return callee != NULL ? name_match(&probe->name, callee) : fail_memory();
 }
 
-int find_plt_stubs(struct hits *hits, const struct probe *probe, struct module *module)
+int find_plt_stubs(struct candidates *candidates, const struct probe *probe, struct module *module)
 {
 	const struct plt_stub *stubs;
 	size_t count;
@@ -206,17 +216,18 @@ int find_plt_stubs(struct hits *hits, const struct probe *probe, struct module *
 	for (size_t i = 0; result >= 0 && i < count; i++) {
 		result = stub_matches(probe, &stubs[i]);
 		if (result > MATCH_NONE)
-			result = hits_add(hits,
-					  (struct hit){
-						  .module = module,
-						  .symbol = label(stubs[i].name, stubs[i].vaddr),
-						  .kind = PROC_SITE_PLT,
-					  });
+			result = candidates_add(
+				candidates,
+				(struct candidate){
+					.module = module,
+					.symbol = synthetic_symbol(stubs[i].name, stubs[i].vaddr),
+					.kind = PROC_SITE_PLT,
+				});
 	}
 	return MIN(result, 0);
 }
 
-int find_usdt_notes(struct hits *hits, const struct probe *probe, struct module *module)
+int find_usdt_notes(struct candidates *candidates, const struct probe *probe, struct module *module)
 {
 	const struct usdt_note *notes;
 	size_t count;
@@ -225,12 +236,13 @@ int find_usdt_notes(struct hits *hits, const struct probe *probe, struct module 
 		const struct usdt_note *note = &notes[i];
 		if (pattern_matches(&probe->provider, note->provider) &&
 		    pattern_matches(&probe->name, note->name))
-			error = hits_add(hits, (struct hit){
-						       .module = module,
-						       .symbol = label(note->name, note->vaddr),
-						       .note = note,
-						       .kind = PROC_SITE_USDT,
-					       });
+			error = candidates_add(candidates, (struct candidate){
+								   .module = module,
+								   .symbol = synthetic_symbol(
+									   note->name, note->vaddr),
+								   .note = note,
+								   .kind = PROC_SITE_USDT,
+							   });
 	}
 	return error;
 }

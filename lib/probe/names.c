@@ -11,7 +11,7 @@ static void cut(char *from, const char *rest)
 	memmove(from, rest, strlen(rest) + 1);
 }
 
-/* Removes each stretch from `start` through the next `end`. Returns whether there was one. */
+/* Removes each substring from `start` through the next `end`. Returns whether there was one. */
 static bool drop_each(char *name, const char *start, const char *end)
 {
 	bool dropped = false;
@@ -99,12 +99,12 @@ static bool matches_shortened(const struct pattern *pattern, char *name)
 
 static int matches_demangled(const struct pattern *pattern, const char *name)
 {
-	AUTO_FREE char *bare = NULL;
-	int error = demangle(name, DEMANGLE_NAME_ONLY, &bare);
-	if (error < 0 || bare == NULL)
+	AUTO_FREE char *name_only = NULL;
+	int error = demangle(name, DEMANGLE_NAME_ONLY, &name_only);
+	if (error < 0 || name_only == NULL)
 		return error;
 	if (strchr(pattern->text, '(') == NULL)
-		return matches_shortened(pattern, bare);
+		return matches_shortened(pattern, name_only);
 
 	AUTO_FREE char *full = NULL;
 	error = demangle(name, DEMANGLE_FULL, &full);
@@ -112,11 +112,11 @@ static int matches_demangled(const struct pattern *pattern, const char *name)
 		return error;
 
 	/* A template's full name starts with its return type. */
-	char *after_type = strstr(full, bare);
+	char *after_type = strstr(full, name_only);
 	if (after_type != NULL && after_type > full && pattern_matches(pattern, full))
 		return true;
 	return matches_shortened(pattern, after_type != NULL ? after_type : full) ||
-	       matches_shortened(pattern, bare);
+	       matches_shortened(pattern, name_only);
 }
 
 static int matches(const struct pattern *pattern, const char *name)
@@ -139,7 +139,7 @@ int name_match(const struct pattern *pattern, const char *name)
 
 	size_t stem_length;
 	suffix_kind(name, &stem_length);
-	bool spells_suffix = strstr(pattern->text, "[clone .") != NULL; /* as a demangler does */
+	bool spells_suffix = strstr(pattern->text, "[clone .") != NULL; /* as demanglers print it */
 	if (name[stem_length] == '\0' || spells_suffix) {
 		int result = matches(pattern, name);
 		return result > 0 ? MATCH_WHOLE : result;

@@ -6,7 +6,7 @@
 
 enum {
 	MAX_EDITS = 3,
-	MIN_PART = 4 /* a shorter word is a part of too many names */
+	MIN_PART = 4 /* a shorter name is a substring of too many others */
 };
 
 static int fold_case(char c)
@@ -72,8 +72,8 @@ size_t nearest_distance(const struct nearest *nearest, const char *name)
 	size_t edits = gap <= limit ? count_edits(nearest->wanted, name, limit) : gap;
 	if (edits <= limit)
 		return edits;
-	bool holds_it = wanted_length >= MIN_PART && strstr(name, nearest->wanted) != NULL;
-	return holds_it ? MAX_EDITS + gap : NOT_NEAR;
+	bool contains_it = wanted_length >= MIN_PART && strstr(name, nearest->wanted) != NULL;
+	return contains_it ? MAX_EDITS + gap : NOT_NEAR;
 }
 
 void nearest_offer(struct nearest *nearest, const char *name, const char *shown)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The few names, of many that are offered, that a person most likely meant. */
+/*
+ * Collects the names most similar to a misspelt one, for "did you mean". The caller owns the state.
+ */
 #ifndef PROBE_NEAREST_H
 #define PROBE_NEAREST_H
 
@@ -22,11 +24,11 @@ struct nearest {
 	} names[NEAREST_COUNT];
 };
 
-/* Roughly, the edits that make `name` the wanted one. */
+/* Returns roughly how many edits turn `name` into the wanted name, or NOT_NEAR. */
 #define NOT_NEAR SIZE_MAX
 size_t nearest_distance(const struct nearest *nearest, const char *name);
 
-/* Considers `name`; if it is near, the suggestion is `shown`. */
+/* Suggests `shown` if `name` is among the nearest so far. */
 void nearest_offer(struct nearest *nearest, const char *name, const char *shown);
 
 /* Keeps `shown` as if it were `distance` edits away. */

@@ -38,103 +38,105 @@ const char *pattern_bracket_end(const char *open)
 }
 
 /* A pattern as it is being rewritten, both as a plain name and as a glob. */
-struct draft {
+struct pattern_builder {
 	char *text;
 	char *glob;
 	size_t text_length;
 	size_t glob_length;
-	char previous; /* the last character but spaces; 0 after a wildcard */
+	char previous; /* the last character that is not a space; 0 after a wildcard */
 	size_t depth;  /* in parentheses and angle brackets */
-	bool wild;
+	bool has_wildcard;
 };
 
-static void add_literal(struct draft *draft, char c)
+static void add_literal(struct pattern_builder *builder, char c)
 {
 	if (strchr("*?[\\", c) != NULL)
-		draft->glob[draft->glob_length++] = '\\';
-	draft->glob[draft->glob_length++] = c;
-	draft->text[draft->text_length++] = c;
+		builder->glob[builder->glob_length++] = '\\';
+	builder->glob[builder->glob_length++] = c;
+	builder->text[builder->text_length++] = c;
 
 	if (c != ' ')
-		draft->previous = c;
+		builder->previous = c;
 	if (c == '(' || c == '<')
-		draft->depth++;
-	else if ((c == ')' || c == '>') && draft->depth > 0)
-		draft->depth--;
+		builder->depth++;
+	else if ((c == ')' || c == '>') && builder->depth > 0)
+		builder->depth--;
 }
 
-static void add_wildcard(struct draft *draft, const char *wildcard, size_t length)
+static void add_wildcard(struct pattern_builder *builder, const char *wildcard, size_t length)
 {
-	memcpy(draft->glob + draft->glob_length, wildcard, length);
-	memcpy(draft->text + draft->text_length, wildcard, length);
-	draft->glob_length += length;
-	draft->text_length += length;
-	draft->previous = '\0';
-	draft->wild = true;
+	memcpy(builder->glob + builder->glob_length, wildcard, length);
+	memcpy(builder->text + builder->text_length, wildcard, length);
+	builder->glob_length += length;
+	builder->text_length += length;
+	builder->previous = '\0';
+	builder->has_wildcard = true;
 }
 
-static bool draft_ends_with(const struct draft *draft, const char *suffix)
+static bool text_so_far_ends_with(const struct pattern_builder *builder, const char *suffix)
 {
 	size_t length = strlen(suffix);
-	return draft->text_length >= length &&
-	       memcmp(draft->text + draft->text_length - length, suffix, length) == 0;
+	return builder->text_length >= length &&
+	       memcmp(builder->text + builder->text_length - length, suffix, length) == 0;
 }
 
-static bool star_is_operator(const struct draft *draft)
+static bool star_is_operator(const struct pattern_builder *builder)
 {
-	return draft_ends_with(draft, "::operator") || draft_ends_with(draft, "::operator->") ||
-	       (draft_ends_with(draft, "operator") && draft->text_length == strlen("operator"));
+	return text_so_far_ends_with(builder, "::operator") ||
+	       text_so_far_ends_with(builder, "::operator->") ||
+	       (text_so_far_ends_with(builder, "operator") &&
+		builder->text_length == strlen("operator"));
 }
 
-static bool star_is_pointer(const struct draft *draft, const char *next)
+static bool star_is_pointer(const struct pattern_builder *builder, const char *next)
 {
-	if (draft->depth == 0)
+	if (builder->depth == 0)
 		return false;
-	if (draft_ends_with(draft, ".(")) /* Go's main.(*T).f */
+	if (text_so_far_ends_with(builder, ".(")) /* Go's main.(*T).f */
 		return is_word_char(*next);
-	if (draft->previous == '(')
+	if (builder->previous == '(')
 		return text_starts_with(next, ")(") || text_starts_with(next, ") [");
 
 	next += strspn(next, " ");
-	bool after_type =
-		is_word_char(draft->previous) || draft->previous == '>' || draft->previous == '*';
+	bool after_type = is_word_char(builder->previous) || builder->previous == '>' ||
+			  builder->previous == '*';
 	return after_type &&
 	       ((*next != '\0' && strchr(",()>*&", *next) != NULL) ||
 		text_starts_with(next, "const") || text_starts_with(next, "volatile"));
 }
 
-static bool bracket_is_literal(const struct draft *draft, const char *open)
+static bool bracket_is_literal(const struct pattern_builder *builder, const char *open)
 {
 	static const char *const starts[] = { "[]", "[abi:", "[...]", "[go.shape." };
 	for (size_t i = 0; i < ARRAY_LEN(starts); i++)
 		if (text_starts_with(open, starts[i]))
 			return true;
-	return draft_ends_with(draft, " ") || draft_ends_with(draft, "&") ||
-	       draft_ends_with(draft, "go.shape.");
+	return text_so_far_ends_with(builder, " ") || text_so_far_ends_with(builder, "&") ||
+	       text_so_far_ends_with(builder, "go.shape.");
 }
 
-static size_t wildcard_length(const struct draft *draft, const char *at)
+static size_t wildcard_length(const struct pattern_builder *builder, const char *at)
 {
 	if (*at == '*')
-		return star_is_operator(draft) || star_is_pointer(draft, at + 1) ? 0 : 1;
-	if (*at != '[' || bracket_is_literal(draft, at))
+		return star_is_operator(builder) || star_is_pointer(builder, at + 1) ? 0 : 1;
+	if (*at != '[' || bracket_is_literal(builder, at))
 		return *at == '?' ? 1 : 0;
 	const char *end = pattern_bracket_end(at);
 	return end != NULL ? (size_t)(end - at) + 1 : 0;
 }
 
-static void rewrite(struct draft *draft, const char *at)
+static void rewrite(struct pattern_builder *builder, const char *at)
 {
 	while (*at != '\0') {
-		size_t length = wildcard_length(draft, at);
+		size_t length = wildcard_length(builder, at);
 		if (length > 0) {
-			add_wildcard(draft, at, length);
+			add_wildcard(builder, at, length);
 			at += length;
 			continue;
 		}
 		if (*at == '\\' && at[1] != '\0')
 			at++;
-		add_literal(draft, *at++);
+		add_literal(builder, *at++);
 	}
 }
 
@@ -169,27 +171,27 @@ int pattern_init(struct pattern *pattern, const char *text, size_t length, struc
 	if (words == NULL || source == NULL || plain == NULL || glob == NULL)
 		return fail_memory();
 
-	struct draft draft = { .text = plain, .glob = glob };
-	rewrite(&draft, source);
+	struct pattern_builder builder = { .text = plain, .glob = glob };
+	rewrite(&builder, source);
 	*pattern = (struct pattern){
-		.text = arena_copy(arena, plain, draft.text_length),
-		.glob = draft.wild ? arena_copy(arena, glob, draft.glob_length) : NULL,
+		.text = arena_copy(arena, plain, builder.text_length),
+		.glob = builder.has_wildcard ? arena_copy(arena, glob, builder.glob_length) : NULL,
 		.words = arena_copy(arena, words, list_words(plain, words)),
 	};
 	if (pattern->text == NULL || pattern->words == NULL ||
-	    (draft.wild && pattern->glob == NULL))
+	    (builder.has_wildcard && pattern->glob == NULL))
 		return fail_memory();
 	return 0;
 }
 
-/* Skips spaces, but for one that parts two words. */
+/* Skips spaces, except for one that separates two words. */
 static const char *skip_spaces(const char *at, char previous)
 {
 	const char *next = at + strspn(at, " ");
 	return next > at && is_word_char(previous) && is_word_char(*next) ? next - 1 : next;
 }
 
-static bool same_but_for_spaces(const char *a, const char *b)
+static bool equal_ignoring_spaces(const char *a, const char *b)
 {
 	for (char previous = '\0';; previous = *a, a++, b++) {
 		if (*a == ' ' || *b == ' ') {
@@ -226,7 +228,7 @@ bool pattern_matches_all(const struct pattern *pattern)
 bool pattern_matches(const struct pattern *pattern, const char *name)
 {
 	if (pattern->glob == NULL)
-		return same_but_for_spaces(pattern->text, name);
+		return equal_ignoring_spaces(pattern->text, name);
 	if (pattern_matches_all(pattern))
 		return true;
 	return pattern_may_match(pattern, name) &&

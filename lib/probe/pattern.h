@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * One part of a probe: a name, or a shell glob. C++, Rust and Go names hold stars and brackets of
- * their own, so one that stands where only a name would have it (`operator*`, `f(char*)`,
- * `f[abi:cxx11]`) is no wildcard. The text alone decides, so it means the same in every object.
+ * One field of a probe: a name or a shell glob. C++, Rust and Go names contain stars and brackets,
+ * so these are not wildcards where they look like part of a name (`operator*`, `f(char*)`,
+ * `f[abi:cxx11]`). That depends on the text alone, so a pattern means the same in every object.
  */
 #ifndef PROBE_PATTERN_H
 #define PROBE_PATTERN_H
@@ -12,9 +12,9 @@
 #include "base/arena.h"
 
 struct pattern {
-	const char *text;  /* less its escapes; NULL for a part that was left out */
+	const char *text;  /* without its escapes; NULL if the probe omits this field */
 	const char *glob;  /* for fnmatch(); NULL if there is no wildcard */
-	const char *words; /* that every match holds even when mangled; an empty one ends them */
+	const char *words; /* substrings of every match, even mangled; ends with "" */
 };
 
 /* The strings live in `arena`. */
@@ -25,7 +25,7 @@ bool pattern_matches(const struct pattern *pattern, const char *name);
 
 bool pattern_matches_all(const struct pattern *pattern);
 
-/* A quick test, which spares the demangling of most names. */
+/* Returns false if `name` cannot match. This saves demangling most names. */
 bool pattern_may_match(const struct pattern *pattern, const char *name);
 const char *pattern_longest_word(const struct pattern *pattern);
 

@@ -7,9 +7,9 @@
 #include "probe/names.h"
 
 struct reference_scan {
-	struct hits *hits;
+	struct candidates *candidates;
 	const struct probe *probe;
-	struct binder binder;
+	struct binding binding;
 	bool referred;
 };
 
@@ -19,7 +19,7 @@ static int follow(void *arg, const struct relocation *relocation)
 	if (relocation->row == 0)
 		return 0;
 	const char *name;
-	int result = object_dynamic_name(scan->binder.from->object, relocation->row, &name);
+	int result = object_dynamic_name(scan->binding.from->object, relocation->row, &name);
 	if (result == 0)
 		result = name_match(&scan->probe->name, name);
 	if (result <= MATCH_NONE)
@@ -27,23 +27,24 @@ static int follow(void *arg, const struct relocation *relocation)
 
 	scan->referred = true;
 	struct definition definition;
-	result = binder_follow(&scan->binder, relocation, name, &definition);
+	result = binding_find_definition(&scan->binding, relocation, name, &definition);
 	if (result < 0)
 		return result == -ENOENT ? 0 : result;
-	return find_definition(scan->hits, scan->probe, definition.module, &definition.symbol);
+	return find_definition(scan->candidates, scan->probe, definition.module,
+			       &definition.symbol);
 }
 
-int find_references(struct hits *hits, const struct probe *probe, struct module *from)
+int find_references(struct candidates *candidates, const struct probe *probe, struct module *from)
 {
-	struct reference_scan scan = { .hits = hits,
+	struct reference_scan scan = { .candidates = candidates,
 				       .probe = probe,
-				       .binder = { .view = hits->view, .from = from } };
+				       .binding = { .view = candidates->view, .from = from } };
 	int error = relocations_each(object_image(from->object), follow, &scan);
-	binder_deinit(&scan.binder);
+	binding_deinit(&scan.binding);
 	if (error < 0 || scan.referred)
 		return error < 0 ? error : true;
 
-	/* With nothing left for the loader to do, the linker has bound it to the module's own. */
-	error = find_functions(hits, probe, from);
-	return error < 0 ? error : hits->all.count > 0;
+	/* No relocation names it, so the linker bound any calls to the module's own definition. */
+	error = find_functions(candidates, probe, from);
+	return error < 0 ? error : candidates->all.count > 0;
 }

@@ -9,7 +9,9 @@ static const char returns_twice[] = "it returns more than once";
 static const char switches_stacks[] = "it returns on another stack";
 static const char not_called[] = "it is not entered by a call, so it has no return address";
 
-/* Names are without the prefixes of their aliases. A star stands for any ending. */
+/*
+ * These match after leading underscores and prefixes such as `GI_` are dropped. `*` is any ending.
+ */
 static const struct {
 	const char *name;
 	const char *why;
@@ -32,7 +34,7 @@ static const struct {
 	{ "kernel_rt_sigreturn", not_called },
 };
 
-/* Without their underscores, these would be ordinary names. */
+/* Entry points that are not called. They match exactly, since `start` is an ordinary name. */
 static const char *const uncalled_entries[] = { "_start", "_dlstart", "__restore", "__restore_rt",
 						"__start_context" };
 
@@ -61,7 +63,7 @@ static bool is_jump_thunk(const struct arch *arch, const char *name)
 	return false;
 }
 
-static const char *obstacle_by_name(const struct arch *arch, const char *name)
+static const char *reason_by_name(const struct arch *arch, const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LEN(uncalled_entries); i++)
 		if (name_is(name, uncalled_entries[i]))
@@ -83,33 +85,34 @@ static bool is_program_entry(const struct image *image, uint64_t vaddr)
 		image_segment_of_type(image, PT_INTERP) != NULL);
 }
 
-/* Where unwind data starts, a function does; a label further in may have a frame under it. */
-static int obstacle_by_frame(const struct hit *hit, const char **why)
+/* Unwind data shows where functions start. At a later label, the stack may hold a frame already. */
+static int reason_by_frame(const struct candidate *candidate, const char **why)
 {
-	uint64_t vaddr = hit->symbol.elf.st_value;
+	uint64_t vaddr = candidate->symbol.elf.st_value;
 	uint64_t start_vaddr;
 	uint64_t size;
-	int error = frames_function_at(hit->module->object, vaddr, &start_vaddr, &size);
+	int error = frames_function_at(candidate->module->object, vaddr, &start_vaddr, &size);
 	if (error == 0 && start_vaddr != vaddr)
 		*why = "it lies inside another function, so its return address is not known";
 	return error_is_shortage(error) ? error : 0;
 }
 
-int return_obstacle(const struct hit *hit, bool is_go, const char **why)
+int why_no_return(const struct candidate *candidate, bool is_go, const char **why)
 {
-	const struct image *image = object_image(hit->module->object);
-	if (hit->kind == PROC_SITE_INLINE)
+	const struct image *image = object_image(candidate->module->object);
+	if (candidate->kind == PROC_SITE_INLINE)
 		*why = "it was inlined here, and has no return of its own";
-	else if (hit->kind == PROC_SITE_USDT)
+	else if (candidate->kind == PROC_SITE_USDT)
 		*why = "a USDT probe marks a place, not a call";
 	else if (is_go)
 		*why = "Go moves its stacks, so a return cannot be matched with its call";
-	else if (is_program_entry(image, hit->symbol.elf.st_value))
+	else if (is_program_entry(image, candidate->symbol.elf.st_value))
 		*why = not_called;
 	else
-		*why = obstacle_by_name(image_arch(image), hit->symbol.name);
+		*why = reason_by_name(image_arch(image), candidate->symbol.name);
 
-	if (*why != NULL || hit->kind == PROC_SITE_PLT || hit->kind == PROC_SITE_UNRESOLVED)
+	if (*why != NULL || candidate->kind == PROC_SITE_PLT ||
+	    candidate->kind == PROC_SITE_UNRESOLVED)
 		return 0;
-	return obstacle_by_frame(hit, why);
+	return reason_by_frame(candidate, why);
 }

@@ -28,7 +28,7 @@ static int add_once(struct scope *scope, struct module *module)
 	return scope_has(scope, module) ? 0 : VECTOR_PUSH(&scope->modules, module);
 }
 
-static bool answers_to(const struct module *module, const char *needed)
+static bool satisfies_needed(const struct module *module, const char *needed)
 {
 	const char *name = text_base_name(needed);
 	return strcmp(module->info.name, name) == 0 ||
@@ -44,7 +44,7 @@ static int add_needed(struct scope *scope, const struct scope *loaded, const str
 	if (error < 0)
 		return error_is_shortage(error) ? error : 0;
 	VECTOR_FOR(module, &loaded->modules)
-		if (answers_to(*module, needed))
+		if (satisfies_needed(*module, needed))
 			return add_once(scope, *module);
 	return 0;
 }
@@ -62,10 +62,11 @@ static int add_dependencies(struct scope *scope, const struct scope *loaded,
 }
 
 /*
- * The start of a program, and each dlopen(), appends a run of modules to the loader's list. This
- * moves `*end` past the run that starts there. Preloads lie before the program's needs, so within.
+ * Starting a program, and each dlopen(), appends a group of modules to the loader's list: one
+ * module and its dependencies. This moves `*end` past the group that starts at `*end`. Preloaded
+ * libraries come before the program's dependencies, so they fall inside its group.
  */
-static int skip_run(const struct scope *loaded, size_t *end)
+static int skip_group(const struct scope *loaded, size_t *end)
 {
 	for (size_t next = (*end)++; next < *end; next++) {
 		AUTO_SCOPE struct scope needs = { 0 };
@@ -83,7 +84,7 @@ static int add_group(struct scope *scope, const struct scope *loaded, size_t sta
 {
 	int error = 0;
 	size_t root = start;
-	for (size_t end = start; error == 0 && end <= position; error = skip_run(loaded, &end))
+	for (size_t end = start; error == 0 && end <= position; error = skip_group(loaded, &end))
 		root = end;
 
 	size_t next = scope->modules.count;
@@ -126,8 +127,8 @@ static bool is_symbolic(const struct image *image)
 }
 
 /*
- * Which libraries were opened with RTLD_GLOBAL is the loader's secret, so the other groups come
- * last: a reference that nothing else satisfies can only be to one of those.
+ * We cannot see which libraries were opened with RTLD_GLOBAL. So all other dlopen() groups are
+ * searched last: if nothing else satisfies a reference, one of them must be global.
  */
 int scope_init(struct scope *scope, const struct layout *layout, struct module *from)
 {
@@ -138,7 +139,7 @@ int scope_init(struct scope *scope, const struct layout *layout, struct module *
 		return error;
 
 	size_t at_start = 0;
-	error = skip_run(&loaded, &at_start);
+	error = skip_group(&loaded, &at_start);
 	if (error == 0 && is_symbolic(object_image(from->object)))
 		error = add_once(scope, from);
 	if (error == 0)

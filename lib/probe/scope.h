@@ -5,12 +5,12 @@
 
 #include "space/layout.h"
 
-/* It borrows modules of one layout, each with an object. free(modules.items) ends it. */
+/* Borrows modules of one layout, each with an object. The caller frees `modules.items`. */
 struct scope {
 	VECTOR(struct module *) modules;
 };
 
-/* `scope` starts empty, and is to be ended also after a failure. */
+/* `scope` must start zeroed, and needs freeing even after a failure. */
 int scope_init(struct scope *scope, const struct layout *layout, struct module *from);
 
 bool scope_has(const struct scope *scope, const struct module *module);

@@ -13,7 +13,7 @@ int selection_init(struct selection *selection, struct view *view, const struct 
 	if (pattern->text == NULL)
 		return 0;
 
-	/* [vdso] looks like a glob, and so may any file's name. */
+	/* An exact name comes first, since a name such as [vdso] may look like a glob. */
 	struct module *named = layout_module_named(view->layout, pattern->text);
 	if (pattern->glob != NULL) {
 		if (named != NULL && module_name_rank(named, pattern->text) <= RANK_SONAME)
@@ -35,7 +35,7 @@ void selection_refuse_prefix(struct selection *selection)
 		selection->named = NULL;
 }
 
-/* As `libc` means libc.so.6, so does `lib[cm]`. */
+/* A glob may match the part before the first dot, so `lib[cm]` matches libc.so.6. */
 static bool name_matches(const struct pattern *pattern, const char *name)
 {
 	if (name == NULL)

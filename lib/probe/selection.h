@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The modules that a probe's MODULE part stands for. A selection borrows from a view. */
+/* The modules that a probe's MODULE field matches. A selection borrows from a view. */
 #ifndef PROBE_SELECTION_H
 #define PROBE_SELECTION_H
 
@@ -12,7 +12,7 @@ struct selection {
 	const struct module *only;  /* or NULL */
 };
 
-/* It may move the view to a newer layout. `only` may be NULL. */
+/* May move the view to a newer layout, if the name is not known. `only` may be NULL. */
 int selection_init(struct selection *selection, struct view *view, const struct pattern *pattern,
 		   const struct module *only);
 

@@ -12,7 +12,7 @@ void site_maker_deinit(struct site_maker *maker)
 	free(maker->demangled);
 }
 
-/* A debug file has no code for the kernel to probe, and its offsets are the real file's. */
+/* A separate debug file gets no path, since it has no code for the kernel to probe. */
 static int enter_module(struct site_maker *maker, const struct module *module)
 {
 	int error = offsets_is_debug_only(object_image(module->object))
@@ -27,13 +27,15 @@ static int enter_module(struct site_maker *maker, const struct module *module)
 	return 0;
 }
 
-static int demangle_site(struct site_maker *maker, const struct hit *hit, struct proc_site *site)
+static int demangle_site(struct site_maker *maker, const struct candidate *candidate,
+			 struct proc_site *site)
 {
-	if (hit->kind == PROC_SITE_USDT || !demangle_applies(site->name))
+	if (candidate->kind == PROC_SITE_USDT || !demangle_applies(site->name))
 		return 0;
-	if (hit->kind == PROC_SITE_PLT) {
+	if (candidate->kind == PROC_SITE_PLT) {
 		const struct plt_stub *stub;
-		int error = plt_stub_at(hit->module->object, hit->symbol.elf.st_value, &stub);
+		int error = plt_stub_at(candidate->module->object, candidate->symbol.elf.st_value,
+					&stub);
 		if (error == 0)
 			site->demangled = stub->demangled;
 		return error_is_shortage(error) ? error : 0;
@@ -53,7 +55,7 @@ static uint64_t file_offset_of(const struct module *module, uint64_t vaddr, uint
 										     : otherwise;
 }
 
-/* Clients write to a semaphore, so one outside the object's data is not believed. */
+/* Clients write to semaphores, so one that a note places outside writable data is ignored. */
 static bool is_writable(const struct module *module, uint64_t vaddr)
 {
 	VECTOR_FOR(segment, &object_image(module->object)->segments)
@@ -63,41 +65,41 @@ static bool is_writable(const struct module *module, uint64_t vaddr)
 	return false;
 }
 
-static void describe_note(const struct hit *hit, struct proc_site *site)
+static void describe_note(const struct candidate *candidate, struct proc_site *site)
 {
-	uint64_t vaddr = hit->note->semaphore_vaddr;
-	site->provider = hit->note->provider;
-	site->args = hit->note->args;
-	if (vaddr != 0 && is_writable(hit->module, vaddr)) {
-		site->semaphore_addr = vaddr + hit->module->info.bias;
-		site->semaphore_file_offset = file_offset_of(hit->module, vaddr, 0);
+	uint64_t vaddr = candidate->note->semaphore_vaddr;
+	site->provider = candidate->note->provider;
+	site->args = candidate->note->args;
+	if (vaddr != 0 && is_writable(candidate->module, vaddr)) {
+		site->semaphore_addr = vaddr + candidate->module->info.bias;
+		site->semaphore_file_offset = file_offset_of(candidate->module, vaddr, 0);
 	}
 }
 
-int site_make(struct site_maker *maker, const struct hit *hit, struct proc_site *site)
+int site_make(struct site_maker *maker, const struct candidate *candidate, struct proc_site *site)
 {
-	int error = hit->module != maker->module ? enter_module(maker, hit->module) : 0;
+	int error = candidate->module != maker->module ? enter_module(maker, candidate->module) : 0;
 	if (error < 0)
 		return error;
 
-	uint64_t vaddr = hit->symbol.elf.st_value;
-	bool placed = hit->kind != PROC_SITE_UNRESOLVED;
+	uint64_t vaddr = candidate->symbol.elf.st_value;
+	bool placed = candidate->kind != PROC_SITE_UNRESOLVED;
 	*site = (struct proc_site){
-		.object = module_to_proc_object(hit->module),
+		.object = module_to_proc_object(candidate->module),
 		.path = maker->path[0] != '\0' ? maker->path : NULL,
-		.name = hit->symbol.name,
-		.demangled = hit->symbol.name,
-		.version = hit->version,
-		.addr = placed ? vaddr + hit->module->info.bias : PROC_UNKNOWN,
-		.file_offset =
-			placed ? file_offset_of(hit->module, vaddr, PROC_UNKNOWN) : PROC_UNKNOWN,
-		.kind = hit->kind,
+		.name = candidate->symbol.name,
+		.demangled = candidate->symbol.name,
+		.version = candidate->version,
+		.addr = placed ? vaddr + candidate->module->info.bias : PROC_UNKNOWN,
+		.file_offset = placed ? file_offset_of(candidate->module, vaddr, PROC_UNKNOWN)
+				      : PROC_UNKNOWN,
+		.kind = candidate->kind,
 		.is_return = maker->is_return,
-		.resolver_addr = placed ? 0 : vaddr + hit->module->info.bias,
-		.presumed_addr = placed ? 0 : hit->presumed_addr,
+		.resolver_addr = placed ? 0 : vaddr + candidate->module->info.bias,
+		.presumed_addr = placed ? 0 : candidate->presumed_addr,
 	};
-	if (hit->note != NULL)
-		describe_note(hit, site);
-	error = demangle_site(maker, hit, site);
-	return error < 0 ? error : return_obstacle(hit, maker->is_go, &site->no_return);
+	if (candidate->note != NULL)
+		describe_note(candidate, site);
+	error = demangle_site(maker, candidate, site);
+	return error < 0 ? error : why_no_return(candidate, maker->is_go, &site->no_return);
 }

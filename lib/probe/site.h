@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Describes hits as clients see them, and works out only once what holds for a whole module. */
+/*
+ * Turns candidates into the public `struct proc_site`. The caller owns a `struct site_maker`, which
+ * caches the facts of the last module.
+ */
 #ifndef PROBE_SITE_H
 #define PROBE_SITE_H
 
@@ -8,7 +11,7 @@
 #include "probe/candidates.h"
 #include "space/space.h"
 
-/* Set the first two, and the rest to zero. */
+/* Set `space` and `is_return`, and the rest to zero. */
 struct site_maker {
 	struct space *space;
 	bool is_return;
@@ -22,6 +25,6 @@ struct site_maker {
 void site_maker_deinit(struct site_maker *maker);
 
 /* The site's strings last until the next call. */
-int site_make(struct site_maker *maker, const struct hit *hit, struct proc_site *site);
+int site_make(struct site_maker *maker, const struct candidate *candidate, struct proc_site *site);
 
 #endif

@@ -18,7 +18,7 @@ static uint64_t register_value(const struct proc_regs *regs, struct operand_regi
 
 struct variable {
 	struct symbol symbol;
-	size_t count; /* of different places */
+	size_t count; /* of distinct addresses with that name */
 };
 
 static int count_place(void *arg, const struct symbol *symbol)
@@ -30,7 +30,7 @@ static int count_place(void *arg, const struct symbol *symbol)
 	return 0;
 }
 
-/* The note does not say which of two static variables of one name it means. */
+/* Fails if two static variables share the name, since the note does not say which it means. */
 static int symbol_value(const struct module *module, const struct usdt_operand *operand,
 			uint64_t *value)
 {

@@ -92,7 +92,7 @@ static void tracer_deinit(struct tracer *tracer)
 		syscall_pattern_deinit(&tracer->requests[i].syscall);
 		prefix_match_deinit(&tracer->requests[i].by_prefix);
 		free(tracer->requests[i].skipped.first);
-		free(tracer->requests[i].unchosen.first);
+		free(tracer->requests[i].unresolved.first);
 	}
 	free(tracer->requests);
 	probes_deinit(&tracer->probes);

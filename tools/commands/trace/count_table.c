@@ -4,62 +4,62 @@
 #include <search.h>
 #include <string.h>
 
-void tally_deinit(struct tally *tally)
+void count_table_deinit(struct count_table *table)
 {
-	tdestroy(tally->tree, free);
-	free(tally->rows);
-	if (tally->draft != NULL)
-		fclose(tally->draft);
-	free(tally->draft_text);
+	tdestroy(table->tree, free);
+	free(table->rows);
+	if (table->key_stream != NULL)
+		fclose(table->key_stream);
+	free(table->key_text);
 }
 
-FILE *tally_begin(struct tally *tally)
+FILE *count_table_begin(struct count_table *table)
 {
-	if (tally->draft == NULL)
-		tally->draft = must(open_memstream(&tally->draft_text, &tally->draft_size));
-	rewind(tally->draft);
-	return tally->draft;
+	if (table->key_stream == NULL)
+		table->key_stream = must(open_memstream(&table->key_text, &table->key_size));
+	rewind(table->key_stream);
+	return table->key_stream;
 }
 
 static int compare_texts(const void *a, const void *b)
 {
-	return strcmp(((const struct tally_row *)a)->text, ((const struct tally_row *)b)->text);
+	return strcmp(((const struct count_row *)a)->text, ((const struct count_row *)b)->text);
 }
 
-static struct tally_row *add_row(struct tally *tally, const struct probe *probe)
+static struct count_row *add_row(struct count_table *table, const struct probe *probe)
 {
-	struct tally_row *row = must(malloc(sizeof(*row) + tally->draft_size));
-	*row = (struct tally_row){ .text = memcpy(row + 1, tally->draft_text, tally->draft_size),
+	struct count_row *row = must(malloc(sizeof(*row) + table->key_size));
+	*row = (struct count_row){ .text = memcpy(row + 1, table->key_text, table->key_size),
 				   .probe = probe };
-	must(tsearch(row, &tally->tree, compare_texts));
+	must(tsearch(row, &table->tree, compare_texts));
 
-	if (tally->count == tally->capacity) {
-		tally->capacity = 2 * tally->capacity + 16;
-		tally->rows = must(
-			reallocarray(tally->rows, tally->capacity, sizeof(struct tally_row *)));
+	if (table->count == table->capacity) {
+		table->capacity = 2 * table->capacity + 16;
+		table->rows = must(
+			reallocarray(table->rows, table->capacity, sizeof(struct count_row *)));
 	}
-	tally->rows[tally->count++] = row;
+	table->rows[table->count++] = row;
 	return row;
 }
 
-void tally_add(struct tally *tally, const struct probe *probe, uint64_t count)
+void count_table_add(struct count_table *table, const struct probe *probe, uint64_t count)
 {
-	if (putc('\0', tally->draft) == EOF || fflush(tally->draft) != 0)
+	if (putc('\0', table->key_stream) == EOF || fflush(table->key_stream) != 0)
 		must(NULL);
-	const struct tally_row key = { .text = tally->draft_text };
-	struct tally_row **known = tfind(&key, &tally->tree, compare_texts);
-	(known != NULL ? *known : add_row(tally, probe))->count += count;
+	const struct count_row key = { .text = table->key_text };
+	struct count_row **known = tfind(&key, &table->tree, compare_texts);
+	(known != NULL ? *known : add_row(table, probe))->count += count;
 }
 
 static int compare_rows(const void *left, const void *right)
 {
-	const struct tally_row *a = *(struct tally_row *const *)left;
-	const struct tally_row *b = *(struct tally_row *const *)right;
+	const struct count_row *a = *(struct count_row *const *)left;
+	const struct count_row *b = *(struct count_row *const *)right;
 	return a->count != b->count ? COMPARE(b->count, a->count) : compare_texts(a, b);
 }
 
-void tally_sort(struct tally *tally)
+void count_table_sort(struct count_table *table)
 {
-	if (tally->count > 0)
-		qsort(tally->rows, tally->count, sizeof(struct tally_row *), compare_rows);
+	if (table->count > 0)
+		qsort(table->rows, table->count, sizeof(struct count_row *), compare_rows);
 }

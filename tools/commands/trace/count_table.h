@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Counts equal texts. What is counted is written out when it happens, because the addresses of a
- * stack mean something else after a dlclose or an exec.
+ * Counts events by their text, for the summary. An event is formatted when it happens, because a
+ * stack's addresses mean something else after a dlclose() or an exec.
  */
 #ifndef TOOLS_COMMANDS_TRACE_COUNT_TABLE_H
 #define TOOLS_COMMANDS_TRACE_COUNT_TABLE_H
@@ -10,30 +10,30 @@
 
 #include <stdio.h>
 
-struct tally_row {
+struct count_row {
 	uint64_t count;
 	const char *text;
 	const struct probe *probe; /* of its first event */
 };
 
-struct tally {
+struct count_table {
 	void *tree;
-	struct tally_row **rows;
+	struct count_row **rows;
 	size_t count;
 	size_t capacity;
 
-	FILE *draft;
-	char *draft_text;
-	size_t draft_size;
+	FILE *key_stream;
+	char *key_text;
+	size_t key_size;
 };
 
-void tally_deinit(struct tally *tally);
+void count_table_deinit(struct count_table *table);
 
-/* Returns the stream on which to write a text, which tally_add() then counts. */
-FILE *tally_begin(struct tally *tally);
-void tally_add(struct tally *tally, const struct probe *probe, uint64_t count);
+/* Returns a stream for an event's text. Write the text, then call count_table_add(). */
+FILE *count_table_begin(struct count_table *table);
+void count_table_add(struct count_table *table, const struct probe *probe, uint64_t count);
 
 /* Sorts the rows, the largest count first. */
-void tally_sort(struct tally *tally);
+void count_table_sort(struct count_table *table);
 
 #endif

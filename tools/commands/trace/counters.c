@@ -37,7 +37,7 @@ static void cleanup_close(const int *fd)
 	errno = error;
 }
 
-/* Before 6.12, a link's pid meant one thread, or else the children of vfork too. */
+/* Before Linux 6.12, a link's pid filter matched only one thread, or also children of vfork(). */
 bool counters_supported(void)
 {
 	struct utsname system;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A group of kernel uprobes in one file, each of which counts the hits of one process's threads.
+ * A group of kernel uprobes in one file. Each counts the hits of all threads of one process.
  *
- * This is a BPF link and no perf event. An event counts one thread, costs a descriptor and a slow
- * teardown for each site, and cannot be inherited: the kernel would look for the file's name in the
- * memory of the target, and fail its clone().
+ * This uses a BPF link, not perf events. A perf event counts one thread, needs a descriptor and a
+ * slow teardown for each site, and cannot be inherited by new threads: the kernel would read the
+ * file's name from the target's memory, and fail its clone().
  */
 #ifndef TOOLS_COMMANDS_TRACE_COUNTERS_H
 #define TOOLS_COMMANDS_TRACE_COUNTERS_H
@@ -18,7 +18,7 @@ struct counters {
 	struct counters *next;
 };
 
-/* Whether this kernel counts rightly. It may still refuse this user. */
+/* Whether this kernel counts correctly. It may still deny this user permission. */
 bool counters_supported(void);
 
 /* Returns NULL with errno on failure: COUNTERS_REFUSED if the fault lies with an instruction. */

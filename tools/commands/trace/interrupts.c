@@ -4,8 +4,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* Nothing tells a signal to a group from one to a process, but that both get it at about once. */
-#define TOGETHER_MS 200
+/*
+ * A signal does not say whether it was sent to a whole process group. We assume so if the command
+ * gets the same signal within this time.
+ */
+#define GROUP_SIGNAL_MS 200
 
 int interrupts_init(struct interrupts *interrupts)
 {
@@ -36,7 +39,7 @@ void interrupts_restore(void *arg)
 	sigprocmask(SIG_SETMASK, &interrupts->old_mask, NULL);
 }
 
-void interrupts_take(struct interrupts *interrupts)
+void interrupts_read(struct interrupts *interrupts)
 {
 	struct signalfd_siginfo info;
 	if (read(interrupts->fd, &info, sizeof(info)) != sizeof(info))
@@ -45,28 +48,28 @@ void interrupts_take(struct interrupts *interrupts)
 	/* A terminal's keys signal its whole foreground group; its hangup may reach us alone. */
 	int signal = (int)info.ssi_signo;
 	bool from_keyboard = info.ssi_code == SI_KERNEL && signal != SIGHUP;
-	if (from_keyboard || now_ms() - interrupts->seen_at[signal] < TOGETHER_MS)
+	if (from_keyboard || now_ms() - interrupts->seen_at[signal] < GROUP_SIGNAL_MS)
 		return;
-	interrupts->owed = signal;
-	interrupts->owed_since = now_ms();
+	interrupts->to_forward = signal;
+	interrupts->received_at = now_ms();
 }
 
-void interrupts_witness(struct interrupts *interrupts, int signal)
+void interrupts_note_delivery(struct interrupts *interrupts, int signal)
 {
 	interrupts->seen_at[signal] = now_ms();
-	if (interrupts->owed == signal)
-		interrupts->owed = 0;
+	if (interrupts->to_forward == signal)
+		interrupts->to_forward = 0;
 }
 
-int interrupts_patience(const struct interrupts *interrupts)
+int interrupts_wait_ms(const struct interrupts *interrupts)
 {
-	int64_t left = interrupts->owed_since + TOGETHER_MS - now_ms();
-	return interrupts->owed != 0 && left > 0 ? (int)left : 0;
+	int64_t left = interrupts->received_at + GROUP_SIGNAL_MS - now_ms();
+	return interrupts->to_forward != 0 && left > 0 ? (int)left : 0;
 }
 
 void interrupts_forward(struct interrupts *interrupts, pid_t command)
 {
-	if (interrupts->owed != 0)
-		kill(command, interrupts->owed);
-	interrupts->owed = 0;
+	if (interrupts->to_forward != 0)
+		kill(command, interrupts->to_forward);
+	interrupts->to_forward = 0;
 }

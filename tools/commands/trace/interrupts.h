@@ -15,8 +15,8 @@ struct interrupts {
 	sigset_t old_mask;
 	sighandler_t old_child_handler;
 	int64_t seen_at[NSIG]; /* when the command last got each signal, in milliseconds */
-	int owed;	       /* a signal of ours that the command has not been seen to get */
-	int64_t owed_since;
+	int to_forward;	       /* a signal that we got, and have not seen the command get */
+	int64_t received_at;
 };
 
 /* Blocks the signals, and SIGPIPE. Returns -1 with errno on failure. */
@@ -26,13 +26,13 @@ int interrupts_init(struct interrupts *interrupts);
 void interrupts_restore(void *arg);
 
 /* Reads the signal that `fd` has ready. */
-void interrupts_take(struct interrupts *interrupts);
+void interrupts_read(struct interrupts *interrupts);
 
-/* Notes that the command has got a signal. */
-void interrupts_witness(struct interrupts *interrupts, int signal);
+/* Notes that a signal was delivered to the command. */
+void interrupts_note_delivery(struct interrupts *interrupts, int signal);
 
-/* How many more milliseconds to watch whether the command gets the last signal too. */
-int interrupts_patience(const struct interrupts *interrupts);
+/* Returns how many more milliseconds to wait for the command to get our last signal too. */
+int interrupts_wait_ms(const struct interrupts *interrupts);
 
 /* Sends the last signal to the command, unless it has got it. */
 void interrupts_forward(struct interrupts *interrupts, pid_t command);

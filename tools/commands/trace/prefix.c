@@ -7,10 +7,10 @@ void prefix_match_deinit(struct prefix_match *match)
 	*match = (struct prefix_match){ 0 };
 }
 
-void prefix_match_take(struct prefix_match *match, const struct proc_object *object)
+void prefix_match_set(struct prefix_match *match, const struct proc_object *object)
 {
 	match->object = object;
-	match->told = false;
+	match->warned = false;
 }
 
 void prefix_match_add(struct prefix_match *match, struct probe *probe)
@@ -23,11 +23,11 @@ void prefix_match_add(struct prefix_match *match, struct probe *probe)
 	match->probes[match->count++] = probe;
 }
 
-void prefix_match_tell(struct prefix_match *match, const char *text)
+void prefix_match_warn(struct prefix_match *match, const char *text)
 {
-	if (match->count == 0 || match->told)
+	if (match->count == 0 || match->warned)
 		return;
-	match->told = true;
+	match->warned = true;
 	complain("'%s' takes %s by a mere prefix, until a module has the name in full", text,
 		 match->object->name);
 }
@@ -35,7 +35,7 @@ void prefix_match_tell(struct prefix_match *match, const char *text)
 void prefix_match_withdraw(struct prefix_match *match, const char *text,
 			   const struct proc_object *better)
 {
-	if (match->told)
+	if (match->warned)
 		complain("'%s' now means %s; its events in %s do not count", text, better->name,
 			 match->object->name);
 	for (size_t i = 0; i < match->count; i++)

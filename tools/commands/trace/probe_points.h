@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The addresses that the tracer watches, and what it wants at each. A point has a breakpoint or a
- * uprobe, never both: the kernel would keep the trap to itself. Points belong to the module in
- * which they lie, and go with it.
+ * A probe point is an address that the tracer watches, with the actions to take there. It has a
+ * breakpoint or a uprobe, never both, because the kernel would not report the trap to us. Each
+ * point is owned by the module in which it lies, and is freed with it.
  */
 #ifndef TOOLS_COMMANDS_TRACE_PROBE_POINTS_H
 #define TOOLS_COMMANDS_TRACE_PROBE_POINTS_H
@@ -11,54 +11,54 @@
 
 struct action {
 	struct probe *probe;
-	bool at_resolver; /* the probe belongs at the address that this function returns */
+	bool at_resolver; /* this is an ifunc resolver; probe the address that it returns */
 	char *usdt_args;
 	uint64_t semaphore_addr; /* or 0 */
 	bool raised;
 	struct action *next;
 };
 
-/* The tracer's own reasons to stop. */
+/* Why the tracer itself stops at a point, apart from the user's probes. */
 enum role {
 	ROLE_LOADER = 0x01,
 	ROLE_PROGRAM_ENTRY = 0x02,
 	ROLE_SETJMP = 0x04,
 	ROLE_AFTER_SETJMP = 0x08,
 	ROLE_LONGJMP = 0x10,
-	ROLE_UNWINDER = 0x20, /* is told the landing pad of an exception */
+	ROLE_UNWINDER = 0x20, /* _Unwind_SetIP(), whose argument is an exception's landing pad */
 	ROLE_LANDING_PAD = 0x40
 };
 
-struct point {
+struct probe_point {
 	uint64_t addr;
 	uint64_t file_offset;
 	struct module *module;
 	struct action *actions;
 	unsigned roles;
-	size_t awaited;	      /* by how many calls, as their return address */
-	unsigned recent_hits; /* of its breakpoint */
-	bool trapped;
-	bool refused;	   /* a uprobe */
-	uint64_t *counter; /* of its uprobe, in memory that the kernel writes; or NULL */
-	struct point *next;
+	size_t pending_returns; /* how many open calls have this return address */
+	unsigned recent_hits;	/* of its breakpoint */
+	bool has_breakpoint;
+	bool uprobe_refused; /* the kernel did not place a uprobe here */
+	uint64_t *counter;   /* of its uprobe, in memory that the kernel writes; or NULL */
+	struct probe_point *next;
 };
 
 struct module {
 	const struct proc_object *object;
 	char *path; /* by which the kernel can open the file, or NULL */
-	struct point *points;
+	struct probe_point *points;
 	struct counters *counters;
-	bool unarmed;	 /* some point of it has neither breakpoint nor uprobe yet */
-	bool listed;	 /* in the latest walk of the objects */
-	bool searched;	 /* for the sites of the requests */
-	bool deferred;	 /* but not yet for those that name one object */
-	bool watched;	 /* for longjmp() and its kin */
-	bool doubtful;	 /* it was searched without all of its names, which has yet to be told */
-	bool complained; /* of lost events */
+	bool unarmed;	       /* some point of it has neither breakpoint nor uprobe yet */
+	bool listed;	       /* seen in the current walk of the objects */
+	bool searched;	       /* for the requests' sites */
+	bool deferred;	       /* but not yet for requests that name one object */
+	bool jumps_watched;    /* setjmp(), longjmp() and the like have breakpoints */
+	bool names_incomplete; /* some of its names were missing; a warning is due */
+	bool loss_reported;    /* lost events have been reported */
 	struct module *next;
 };
 
-struct points {
+struct probe_points {
 	struct proc_handle *handle;
 	bool use_uprobes;
 	unsigned uprobe_groups; /* how many have been made */
@@ -70,54 +70,54 @@ struct points {
 };
 
 /* Forgets everything, once an exec or a detach has removed the breakpoints. */
-void points_clear(struct points *points);
+void probe_points_clear(struct probe_points *points);
 
 /* Finds an object's module, or adds one. */
-struct module *points_module(struct points *points, const struct proc_object *object);
+struct module *probe_points_module(struct probe_points *points, const struct proc_object *object);
 
 /* Forgets the modules that are not `listed`, and resets that mark in the others. */
-void points_sweep(struct points *points);
+void probe_points_drop_unlisted(struct probe_points *points);
 
-struct point *points_find(const struct points *points, uint64_t addr);
+struct probe_point *probe_points_find(const struct probe_points *points, uint64_t addr);
 
-/* These find a point, or add one. The second gives NULL for code that comes from no file. */
-struct point *points_at_site(struct points *points, const struct proc_site *site);
-struct point *points_at(struct points *points, uint64_t addr);
+/* These find or add a point. The second returns NULL for code that comes from no file. */
+struct probe_point *probe_points_at_site(struct probe_points *points, const struct proc_site *site);
+struct probe_point *probe_points_at(struct probe_points *points, uint64_t addr);
 
-/* Gives the address of an object's symbol of a type, STT_*, or 0. It reads no DWARF. */
-uint64_t points_symbol(const struct points *points, const struct proc_object *object,
-		       const char *name, unsigned type);
+/* Returns the address of an object's symbol of type STT_*, or 0. It reads no DWARF. */
+uint64_t probe_points_symbol(const struct probe_points *points, const struct proc_object *object,
+			     const char *name, unsigned type);
 
-/* Finds a point's action for a probe, or adds one. It takes effect at the next points_arm(). */
-struct action *point_action(struct point *point, struct probe *probe, bool at_resolver);
-void points_arm(struct points *points);
+/* Finds or adds a point's action for a probe. It takes effect at the next probe_points_arm(). */
+struct action *probe_point_action(struct probe_point *point, struct probe *probe, bool at_resolver);
+void probe_points_arm(struct probe_points *points);
 
 /*
- * Notes a hit, and now and then turns the busiest breakpoints into uprobes. If this point is one of
- * them, the stopped thread has yet to pass the uprobe, and will be counted then.
+ * Counts a breakpoint hit, and periodically turns the busiest breakpoints into uprobes. If this
+ * point becomes one, the uprobe counts the current hit when the thread resumes.
  */
-void points_note_hit(struct points *points, struct point *point);
+void probe_points_note_hit(struct probe_points *points, struct probe_point *point);
 
 /* Replaces all uprobes by breakpoints, for good. The counts are kept. */
-void points_give_up_uprobes(struct points *points);
+void probe_points_give_up_uprobes(struct probe_points *points);
 
 /* Sets a breakpoint now, and returns whether there is one. */
-bool points_trap(struct points *points, struct point *point);
-void points_add_role(struct points *points, uint64_t addr, enum role role);
+bool probe_points_trap(struct probe_points *points, struct probe_point *point);
+void probe_points_add_role(struct probe_points *points, uint64_t addr, enum role role);
 
 /* Deletes a point's breakpoint if nothing needs it. */
-void points_relax(struct points *points, struct point *point);
+void probe_points_untrap_if_unused(struct probe_points *points, struct probe_point *point);
 
-/* Takes away the actions of the probes that are withdrawn. */
-void points_drop_withdrawn(struct points *points);
+/* Removes the actions of the probes that are withdrawn. */
+void probe_points_drop_withdrawn(struct probe_points *points);
 
 /*
- * Warns that events will be missing, which fails the trace. One cause is apt to fail thousands of
- * sites, so only a module's first is told. `module` may be NULL.
+ * Warns that events will be missing, which fails the trace. One cause often affects thousands of
+ * sites, so each module gets one warning. `module` may be NULL.
  */
-void points_note_loss(struct points *points, struct module *module, const char *why);
+void probe_points_note_loss(struct probe_points *points, struct module *module, const char *why);
 
-/* The same for a call of the library that has just failed, unless the target was killed. */
-void points_note_failure(struct points *points, struct module *module);
+/* Warns in the same way of the library call that has just failed, unless the target is gone. */
+void probe_points_note_failure(struct probe_points *points, struct module *module);
 
 #endif

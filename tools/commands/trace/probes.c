@@ -23,7 +23,7 @@ static int compare_probes(const void *left, const void *right)
 	return a->kind != b->kind ? COMPARE(a->kind, b->kind) : strcmp(a->label, b->label);
 }
 
-/* Takes over the label. */
+/* Takes ownership of `label`. */
 static struct probe *intern(struct probes *probes, enum probe_kind kind, char *label)
 {
 	struct probe *probe = must(malloc(sizeof(*probe)));
@@ -52,14 +52,14 @@ static struct probe *intern_site(struct probes *probes, const struct proc_site *
 struct probe *probe_of_site(struct probes *probes, const struct proc_site *site)
 {
 	struct probe *probe = intern_site(probes, site);
-	probe->holds++;
+	probe->refs++;
 	probe->withdrawn = false;
 	return probe;
 }
 
 void probe_release(struct probe *probe)
 {
-	probe->withdrawn = --probe->holds == 0;
+	probe->withdrawn = --probe->refs == 0;
 }
 
 struct probe *probe_of_syscall(struct probes *probes, const char *name, bool is_return)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * What events are reported as. Sites of one name share a probe, which outlives dlclose and exec,
- * and so gathers the count of them all.
+ * A probe is the name under which events are printed and counted. All sites of one name share a
+ * probe. It lasts for the whole trace, so its count survives dlclose() and exec.
  */
 #ifndef TOOLS_COMMANDS_TRACE_PROBES_H
 #define TOOLS_COMMANDS_TRACE_PROBES_H
@@ -21,8 +21,8 @@ struct probe {
 	char *label; /* such as libc.so.6`malloc:return */
 	enum probe_kind kind;
 	uint64_t count;
-	size_t holds;	/* one for each site that a request has given it */
-	bool withdrawn; /* all were released, so its events do not count */
+	size_t refs;	/* one for each site that a request has matched */
+	bool withdrawn; /* all references were released, so its events do not count */
 	bool warned;	/* of returns that are left out */
 	struct probe *next;
 };
@@ -34,7 +34,7 @@ struct probes {
 
 void probes_deinit(struct probes *probes);
 
-/* Takes a hold on the probe. */
+/* Finds or adds the probe for a site, and takes a reference to it. */
 struct probe *probe_of_site(struct probes *probes, const struct proc_site *site);
 void probe_release(struct probe *probe);
 

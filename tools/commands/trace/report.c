@@ -24,7 +24,7 @@ static void details_deinit(struct details *details)
 void report_deinit(struct report *report)
 {
 	free(report->frames);
-	tally_deinit(&report->tally);
+	count_table_deinit(&report->table);
 }
 
 static bool is_result(const struct probe *probe)
@@ -146,11 +146,13 @@ static void print_event(struct report *report, const struct event *event,
 		json_end_object(out);
 	output_end_line(out);
 
-	/* Before the target goes on, so that its own output keeps its place among the events. */
+	/*
+	 * Flush before the target resumes, so that its own output stays in order with the events.
+	 */
 	output_flush(out);
 }
 
-/* A semicolon parts the frames, and Rust has it in names. */
+/* Semicolons separate folded frames, so those in Rust names become colons. */
 static void fold_name(struct output *out, const char *name)
 {
 	AUTO_FREE char *copy = must(strdup(name));
@@ -174,8 +176,8 @@ static void fold_frame(struct output *out, const struct proc_location *location)
 	text_printf(out, ";");
 }
 
-static void draft_folded(struct output *out, const struct probe *probe,
-			 const struct details *details)
+static void format_folded(struct output *out, const struct probe *probe,
+			  const struct details *details)
 {
 	/* At an entry, the probe itself is the innermost frame. */
 	size_t innermost = probe->kind == PROBE_ENTRY ? 1 : 0;
@@ -188,9 +190,9 @@ static void draft_folded(struct output *out, const struct probe *probe,
 	}
 }
 
-/* All of a row of the summary but its count. */
-static void draft_row(const struct report *report, struct output *out, const struct probe *probe,
-		      const struct details *details)
+/* Writes a row of the summary, without its count. */
+static void format_row(const struct report *report, struct output *out, const struct probe *probe,
+		       const struct details *details)
 {
 	if (out->json)
 		json_string(out, "probe", probe->label);
@@ -215,12 +217,13 @@ static void draft_row(const struct report *report, struct output *out, const str
 static void count(struct report *report, const struct probe *probe, const struct details *details,
 		  uint64_t hits)
 {
-	struct output draft = { .stream = tally_begin(&report->tally), .json = report->out.json };
+	struct output key = { .stream = count_table_begin(&report->table),
+			      .json = report->out.json };
 	if (report->folded)
-		draft_folded(&draft, probe, details);
+		format_folded(&key, probe, details);
 	else
-		draft_row(report, &draft, probe, details);
-	tally_add(&report->tally, probe, hits);
+		format_row(report, &key, probe, details);
+	count_table_add(&report->table, probe, hits);
 }
 
 void report_event(struct report *report, const struct event *event)
@@ -245,11 +248,11 @@ void report_summary(struct report *report, const struct probes *probes)
 	for (const struct probe *probe = probes->first; probe != NULL; probe = probe->next)
 		if (probe->count > 0)
 			count(report, probe, &(struct details){ 0 }, probe->count);
-	tally_sort(&report->tally);
+	count_table_sort(&report->table);
 
 	struct output *out = &report->out;
-	for (size_t i = 0, shown = 0; i < report->tally.count && out->error == 0; i++) {
-		const struct tally_row *row = report->tally.rows[i];
+	for (size_t i = 0, shown = 0; i < report->table.count && out->error == 0; i++) {
+		const struct count_row *row = report->table.rows[i];
 		if (row->probe->withdrawn)
 			continue;
 		if (out->json)

@@ -3,8 +3,8 @@
 #ifndef TOOLS_COMMANDS_TRACE_REPORT_H
 #define TOOLS_COMMANDS_TRACE_REPORT_H
 
-#include "commands/trace/probes.h"
 #include "commands/trace/count_table.h"
+#include "commands/trace/probes.h"
 #include "common/frame.h"
 
 struct event {
@@ -24,7 +24,7 @@ struct report {
 	size_t max_args; /* of a function or a system call */
 
 	struct proc_addr *frames;
-	struct tally tally;
+	struct count_table table;
 };
 
 void report_deinit(struct report *report);

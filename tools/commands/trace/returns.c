@@ -4,8 +4,8 @@
 #include <search.h>
 #include <string.h>
 
-/* Stack pointers that lie closer than this are taken to be of one stack. */
-#define NEARBY ((uint64_t)64 * 1024)
+/* Stack pointers that are closer than this are assumed to be on the same stack. */
+#define SAME_STACK_DISTANCE ((uint64_t)64 * 1024)
 
 struct call {
 	uint64_t return_addr;
@@ -25,13 +25,13 @@ struct thread {
 	pid_t tid;
 	uint64_t serial;
 	struct calls open;    /* oldest first; with coroutines, they lie on several stacks */
-	struct calls setjmps; /* the latest at each place */
+	struct calls setjmps; /* the latest for each return address and stack pointer */
 
 	/* A longjmp() that has not been seen to land, if `jump_sp` is not 0 */
 	uint64_t jump_sp;
 	uint64_t jump_serial;
 
-	/* An exception on its way, if `landing_pad` is not 0 */
+	/* An exception in flight, if `landing_pad` is not 0 */
 	uint64_t landing_pad;
 	uint64_t throw_sp;
 };
@@ -62,7 +62,7 @@ static struct thread *find_thread(const struct returns *returns, pid_t tid)
 	return known != NULL ? *known : NULL;
 }
 
-static struct thread *need_thread(struct returns *returns, pid_t tid)
+static struct thread *find_or_add_thread(struct returns *returns, pid_t tid)
 {
 	struct thread *thread = find_thread(returns, tid);
 	if (thread == NULL) {
@@ -88,13 +88,13 @@ static struct call close_call(struct returns *returns, struct thread *thread, si
 	struct call call = items[i];
 	memmove(&items[i], &items[i + 1], (--thread->open.count - i) * sizeof(call));
 
-	struct point *point = points_find(returns->points, call.return_addr);
-	if (point != NULL && point->awaited > 0)
-		point->awaited--;
+	struct probe_point *point = probe_points_find(returns->points, call.return_addr);
+	if (point != NULL && point->pending_returns > 0)
+		point->pending_returns--;
 	return call;
 }
 
-void returns_watch(struct returns *returns, const struct proc_object *object)
+void returns_watch_jumps(struct returns *returns, const struct proc_object *object)
 {
 	static const struct {
 		const char *name;
@@ -107,37 +107,42 @@ void returns_watch(struct returns *returns, const struct proc_object *object)
 		{ "__longjmp_chk", ROLE_LONGJMP }, { "_Unwind_SetIP", ROLE_UNWINDER },
 	};
 	for (size_t i = 0; i < ARRAY_LEN(functions); i++) {
-		uint64_t addr = points_symbol(returns->points, object, functions[i].name, STT_FUNC);
+		uint64_t addr =
+			probe_points_symbol(returns->points, object, functions[i].name, STT_FUNC);
 		if (addr != 0)
-			points_add_role(returns->points, addr, functions[i].role);
+			probe_points_add_role(returns->points, addr, functions[i].role);
 	}
 }
 
-void returns_expect(struct returns *returns, const struct hit *hit, const struct action *action)
+void returns_record_call(struct returns *returns, const struct hit *hit,
+			 const struct action *action)
 {
 	struct proc_call call;
 	if (proc_get_call(returns->points->handle, &call) != 0) {
-		points_note_failure(returns->points, hit->point->module);
+		probe_points_note_failure(returns->points, hit->point->module);
 		return;
 	}
-	struct point *point = points_at(returns->points, call.return_addr);
+	struct probe_point *point = probe_points_at(returns->points, call.return_addr);
 	if (point == NULL && !action->probe->warned) {
 		action->probe->warned = true;
 		complain("%s: returns into generated code are left out, as that code may move",
 			 action->probe->label);
 	}
-	if (point == NULL || !points_trap(returns->points, point))
+	if (point == NULL || !probe_points_trap(returns->points, point))
 		return;
 
-	/* Only tail calls share a place on the stack, and they share the return address too. */
-	struct thread *thread = need_thread(returns, hit->tid);
+	/*
+	 * An open call with the same sp and another return address was abandoned. Tail calls share
+	 * both.
+	 */
+	struct thread *thread = find_or_add_thread(returns, hit->tid);
 	for (size_t i = thread->open.count; i-- > 0;) {
 		const struct call *last = &thread->open.items[i];
 		if (last->return_sp != call.return_sp || last->return_addr == call.return_addr)
 			break;
 		close_call(returns, thread, i);
 	}
-	point->awaited++;
+	point->pending_returns++;
 	append(&thread->open, (struct call){ call.return_addr, call.return_sp, ++thread->serial,
 					     action->probe, action->at_resolver });
 }
@@ -161,10 +166,10 @@ static void note_setjmp(struct returns *returns, struct thread *thread,
 	else
 		append(&thread->setjmps, (struct call){ call->return_addr, call->return_sp,
 							.serial = thread->serial });
-	points_add_role(returns->points, call->return_addr, ROLE_AFTER_SETJMP);
+	probe_points_add_role(returns->points, call->return_addr, ROLE_AFTER_SETJMP);
 }
 
-void returns_depart(struct returns *returns, const struct hit *hit)
+void returns_after_actions(struct returns *returns, const struct hit *hit)
 {
 	unsigned roles = hit->point->roles;
 	struct proc_call call;
@@ -172,7 +177,7 @@ void returns_depart(struct returns *returns, const struct hit *hit)
 	    proc_get_call(returns->points->handle, &call) != 0)
 		return;
 
-	struct thread *thread = need_thread(returns, hit->tid);
+	struct thread *thread = find_or_add_thread(returns, hit->tid);
 	if ((roles & ROLE_SETJMP) != 0) {
 		note_setjmp(returns, thread, &call);
 	} else if ((roles & ROLE_LONGJMP) != 0) {
@@ -181,7 +186,7 @@ void returns_depart(struct returns *returns, const struct hit *hit)
 	} else if (thread->open.count > 0) {
 		thread->throw_sp = hit->sp;
 		thread->landing_pad = call.args[1];
-		points_add_role(returns->points, call.args[1], ROLE_LANDING_PAD);
+		probe_points_add_role(returns->points, call.args[1], ROLE_LANDING_PAD);
 	}
 }
 
@@ -193,7 +198,10 @@ static void abandon(struct returns *returns, struct thread *thread, uint64_t aft
 			close_call(returns, thread, i);
 }
 
-/* An exception that was thrown on a signal stack may land at a lower address. */
+/*
+ * Forgets the calls between the throw and `sp`. The unsigned comparison also covers an exception
+ * from a signal stack, which may land at a lower address.
+ */
 static void land_exception(struct returns *returns, struct thread *thread, uint64_t sp)
 {
 	uint64_t from = thread->throw_sp;
@@ -205,10 +213,13 @@ static void land_exception(struct returns *returns, struct thread *thread, uint6
 	thread->landing_pad = 0;
 }
 
-/* A jump that lands unseen goes to a setjmp() from before the trace, and so before every call. */
+/*
+ * If the stack pointer has left a longjmp() and we saw no landing, the target was a setjmp() from
+ * before the trace. That abandons every call that was open at the jump.
+ */
 static void notice_unseen_landing(struct returns *returns, struct thread *thread, uint64_t sp)
 {
-	if (thread->jump_sp == 0 || thread->jump_sp - sp < NEARBY)
+	if (thread->jump_sp == 0 || thread->jump_sp - sp < SAME_STACK_DISTANCE)
 		return;
 	abandon(returns, thread, 0, thread->jump_serial);
 	thread->jump_sp = 0;
@@ -220,7 +231,7 @@ static bool may_have_returned(const struct returns *returns, const struct hit *h
 	return proc_may_have_returned(returns->points->handle, hit->point->addr, sp) != 0;
 }
 
-/* Gives the `return_sp` of the calls that a hit ends, or 0. */
+/* Returns the `return_sp` of the calls that return at a hit, or 0. */
 static uint64_t match_return(const struct thread *thread, const struct hit *hit, uint64_t max_pop)
 {
 	uint64_t best = 0;
@@ -236,14 +247,14 @@ static uint64_t match_return(const struct thread *thread, const struct hit *hit,
 	return best;
 }
 
-static void take_returns(struct returns *returns, struct thread *thread, const struct hit *hit,
-			 return_f *visit, void *arg)
+static void close_returned_calls(struct returns *returns, struct thread *thread,
+				 const struct hit *hit, return_f *visit, void *arg)
 {
 	uint64_t return_sp = match_return(thread, hit, returns->processor->max_callee_pop);
 	if (return_sp == 0)
 		return;
 
-	/* Tail calls lie side by side, unless the thread went to another stack in between. */
+	/* Tail calls are adjacent in `open`, unless the thread switched stacks between them. */
 	bool returned = may_have_returned(returns, hit, hit->sp) ||
 			(return_sp != hit->sp && may_have_returned(returns, hit, return_sp));
 	bool found = false;
@@ -254,19 +265,20 @@ static void take_returns(struct returns *returns, struct thread *thread, const s
 			if (returned)
 				visit(arg, call.probe, call.at_resolver);
 			found = true;
-		} else if (found && open->return_sp - return_sp < NEARBY) {
+		} else if (found && open->return_sp - return_sp < SAME_STACK_DISTANCE) {
 			break;
 		}
 	}
 }
 
-void returns_arrive(struct returns *returns, const struct hit *hit, return_f *visit, void *arg)
+void returns_before_actions(struct returns *returns, const struct hit *hit, return_f *visit,
+			    void *arg)
 {
 	struct thread *thread = find_thread(returns, hit->tid);
 	if (thread == NULL)
 		return;
 
-	const struct point *point = hit->point;
+	const struct probe_point *point = hit->point;
 	const struct call *setjmp_call = (point->roles & ROLE_AFTER_SETJMP) != 0
 						 ? find_setjmp(thread, point->addr, hit->sp)
 						 : NULL;
@@ -274,8 +286,8 @@ void returns_arrive(struct returns *returns, const struct hit *hit, return_f *vi
 		notice_unseen_landing(returns, thread, hit->sp);
 	if (point->addr == thread->landing_pad)
 		land_exception(returns, thread, hit->sp);
-	if (point->awaited > 0)
-		take_returns(returns, thread, hit, visit, arg);
+	if (point->pending_returns > 0)
+		close_returned_calls(returns, thread, hit, visit, arg);
 	if (setjmp_call != NULL) {
 		abandon(returns, thread, setjmp_call->serial, thread->serial);
 		thread->jump_sp = 0;

@@ -12,14 +12,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_MISHAPS 32
+#define MAX_PROBLEMS 32
 
 struct session {
 	struct tracer *tracer;
 	struct interrupts interrupts;
 	pid_t command; /* or 0 */
 	bool ending;
-	bool ended; /* the target has, with `wait_status` */
+	bool ended; /* the target has ended, with `wait_status` */
 	int wait_status;
 };
 
@@ -31,7 +31,8 @@ static int ignore_site(void *arg, const struct proc_site *site)
 }
 
 /*
- * Handles share what they read, so a rehearsal spares the stopped target the wait for debug data.
+ * Resolves the probes on a read-only handle first. Handles share what they have read, so the target
+ * is not kept stopped while its debug data is loaded.
  */
 static struct proc_handle *attach(const struct tracer *tracer, struct target *target)
 {
@@ -64,25 +65,25 @@ static struct proc_handle *launch(struct session *session, struct target *target
 	return handle;
 }
 
-/* Returns whether the target has news; if not, the trace is to end. */
-static bool await_target(struct session *session)
+/* Returns true once the target has stopped or ended, and false if the trace is to end. */
+static bool wait_for_target(struct session *session)
 {
 	struct output *out = &session->tracer->report.out;
 	struct pollfd fds[] = { { proc_event_fd(session->tracer->handle), POLLIN, 0 },
 				{ session->interrupts.fd, POLLIN, 0 },
 				{ fileno(out->stream), 0, 0 } };
 	while (out->error == 0) {
-		int timeout = session->ending ? interrupts_patience(&session->interrupts) : -1;
+		int timeout = session->ending ? interrupts_wait_ms(&session->interrupts) : -1;
 		if (session->ending && (session->command == 0 || timeout == 0))
 			return false;
 		if (poll(fds, ARRAY_LEN(fds), timeout) < 0 && errno != EINTR)
 			return false;
 
 		if (fds[1].revents != 0) {
-			interrupts_take(&session->interrupts);
+			interrupts_read(&session->interrupts);
 			session->ending = true;
 		} else if (fds[2].revents != 0) {
-			out->error = EPIPE; /* the reader has gone, while nothing was written */
+			out->error = EPIPE; /* the reader closed the pipe while we were idle */
 		} else if (fds[0].revents != 0) {
 			return true;
 		}
@@ -90,7 +91,7 @@ static bool await_target(struct session *session)
 	return false;
 }
 
-static int take_news(struct session *session)
+static int handle_target_event(struct session *session)
 {
 	struct proc_handle *handle = session->tracer->handle;
 	int state;
@@ -108,38 +109,38 @@ static int take_news(struct session *session)
 
 	const lwpstatus_t *stop = proc_getlwpstatus(handle);
 	if (stop != NULL && stop->pr_why == PR_SIGNALLED)
-		interrupts_witness(&session->interrupts, stop->pr_what);
+		interrupts_note_delivery(&session->interrupts, stop->pr_what);
 	return stops_handle(session->tracer);
 }
 
-static int follow(struct session *session)
+static int run_until_end(struct session *session)
 {
 	struct tracer *tracer = session->tracer;
 	tracer->starting_up = session->command != 0;
 	tracer->attaching = session->command == 0;
-	int status = placement_start(tracer);
+	int status = install_in_new_program(tracer);
 	tracer->attaching = false;
-	if (status == EXIT_SUCCESS && (session->command == 0 || !placement_wants_sites(tracer)))
-		status = review_requests(tracer);
+	if (status == EXIT_SUCCESS && (session->command == 0 || !tracer_wants_sites(tracer)))
+		status = check_requests(tracer);
 	if (status == EXIT_SUCCESS && session->command == 0 && isatty(STDERR_FILENO))
 		complain("tracing process %d; Ctrl-C ends the trace", proc_getpid(tracer->handle));
 
 	while (status == EXIT_SUCCESS && !session->ended) {
 		if (proc_continue(tracer->handle) != 0 && errno != ESRCH)
 			return complain_of_library();
-		if (!await_target(session))
+		if (!wait_for_target(session))
 			break;
-		status = take_news(session);
+		status = handle_target_event(session);
 	}
 	return status;
 }
 
-/* A target that is still running may have new ones for ever. */
-static int tell_mishaps(struct tracer *tracer)
+/* Prints the breakpoints' problems. A running target may keep causing more, hence the limit. */
+static int report_breakpoint_problems(struct tracer *tracer)
 {
 	int status = EXIT_SUCCESS;
-	for (int told = 0; told < MAX_MISHAPS && proc_check_breakpoints(tracer->handle) != 0;
-	     told++) {
+	for (int count = 0; count < MAX_PROBLEMS && proc_check_breakpoints(tracer->handle) != 0;
+	     count++) {
 		if (errno == EIO)
 			tracer->points.incomplete = true;
 		else
@@ -149,7 +150,7 @@ static int tell_mishaps(struct tracer *tracer)
 	return status;
 }
 
-/* A command whose probes were refused has run nothing of its own yet, and never will. */
+/* Detaches. A command whose probes were refused has run none of its own code, and is killed. */
 static int release(struct session *session, bool failed)
 {
 	struct tracer *tracer = session->tracer;
@@ -157,26 +158,28 @@ static int release(struct session *session, bool failed)
 	/* The library would reap a command that ended during the detach, and lose its status. */
 	if (!session->ended && !failed && session->command != 0) {
 		proc_stop(tracer->handle);
-		take_news(session);
+		handle_target_event(session);
 	}
-	bool stillborn = failed && session->command != 0 && !tracer->approved;
-	int status = tell_mishaps(tracer);
-	if (proc_detach(tracer->handle, stillborn ? PRELEASE_KILL : 0) != 0)
+	bool kill_command = failed && session->command != 0 && !tracer->requests_checked;
+	int status = report_breakpoint_problems(tracer);
+	if (proc_detach(tracer->handle, kill_command ? PRELEASE_KILL : 0) != 0)
 		status = complain_of_library();
 	returns_clear(&tracer->returns);
-	points_clear(&tracer->points);
+	probe_points_clear(&tracer->points);
 	return status;
 }
 
-/* The command outlives the trace, and its terminal and exit status are still its own. */
-static void await_command(struct session *session)
+/*
+ * Waits for a command that outlives the trace, so that it keeps the terminal and gives our status.
+ */
+static void wait_for_command(struct session *session)
 {
 	int pidfd = (int)syscall(SYS_pidfd_open, session->command, 0);
 	struct pollfd fds[] = { { pidfd, POLLIN, 0 }, { session->interrupts.fd, POLLIN, 0 } };
 	while (pidfd >= 0 && fds[0].revents == 0) {
 		interrupts_forward(&session->interrupts, session->command);
 		if (poll(fds, ARRAY_LEN(fds), -1) > 0 && fds[1].revents != 0)
-			interrupts_take(&session->interrupts);
+			interrupts_read(&session->interrupts);
 	}
 	if (pidfd >= 0)
 		close(pidfd);
@@ -185,7 +188,7 @@ static void await_command(struct session *session)
 		session->wait_status = W_EXITCODE(0, SIGKILL);
 }
 
-/* A shell tells a death by signal from any exit status. The core dump is the command's alone. */
+/* Ends as the command did, since a shell can tell a fatal signal from a status. Dumps no core. */
 static int exit_as(int wait_status)
 {
 	if (!WIFSIGNALED(wait_status))
@@ -202,7 +205,7 @@ static int exit_as(int wait_status)
 	return 128 + number;
 }
 
-/* A reader that has seen enough is no failure. */
+/* A closed pipe, as from head(1), is not a failure. */
 static int finish_output(struct tracer *tracer)
 {
 	struct output *out = &tracer->report.out;
@@ -224,21 +227,21 @@ int session_run(struct tracer *tracer, struct target *target, char *const *comma
 	tracer->points.handle = tracer->handle;
 	tracer->report.printer.handle = tracer->handle;
 
-	int status = follow(&session);
+	int status = run_until_end(&session);
 	int released = release(&session, status != EXIT_SUCCESS);
-	if (status != EXIT_SUCCESS && !tracer->approved)
+	if (status != EXIT_SUCCESS && !tracer->requests_checked)
 		return status;
 
 	if (finish_output(tracer) != EXIT_SUCCESS || released != EXIT_SUCCESS)
 		status = EXIT_FAILURE;
-	int outcome = review_outcome(tracer);
+	int outcome = check_all_matched(tracer);
 	bool incomplete = tracer->points.incomplete;
 	if (incomplete)
 		outcome = complain("the trace is incomplete");
 	if (command == NULL)
 		return status != EXIT_SUCCESS ? status : outcome;
 	if (!session.ended)
-		await_command(&session);
+		wait_for_command(&session);
 	if (incomplete && session.wait_status == 0)
 		return EXIT_FAILURE;
 	return status != EXIT_SUCCESS ? status : exit_as(session.wait_status);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What each stop of the target means. A read fails if it was killed, which is told next. */
+/*
+ * Handles each stop of the target. A failed read is ignored: it means that the target was killed,
+ * and the next wait reports that.
+ */
 #include "commands/trace/tracer.h"
 
 #include <string.h>
@@ -23,14 +26,14 @@ static void on_return(void *arg, struct probe *probe, bool at_resolver)
 		return;
 	}
 
-	struct point *choice = points_at(&tracer->points, value);
+	struct probe_point *choice = probe_points_at(&tracer->points, value);
 	if (choice == NULL) {
 		AUTO_FREE char *why = must_format(
 			"the resolver of %s chose code that is in no object", probe->label);
-		points_note_loss(&tracer->points, NULL, why);
+		probe_points_note_loss(&tracer->points, NULL, why);
 	} else if (!probe->withdrawn) {
-		point_action(choice, probe, false);
-		points_arm(&tracer->points);
+		probe_point_action(choice, probe, false);
+		probe_points_arm(&tracer->points);
 	}
 }
 
@@ -55,10 +58,10 @@ static void fire_usdt(struct tracer *tracer, const struct action *action)
 	report_event(&tracer->report, &event);
 }
 
-static void act(struct tracer *tracer, const struct hit *hit, const struct action *action)
+static void run_action(struct tracer *tracer, const struct hit *hit, const struct action *action)
 {
 	if (action->at_resolver || action->probe->kind == PROBE_RETURN)
-		returns_expect(&tracer->returns, hit, action);
+		returns_record_call(&tracer->returns, hit, action);
 	else if (report_only_counts(&tracer->report))
 		action->probe->count++;
 	else if (action->probe->kind == PROBE_USDT)
@@ -73,15 +76,15 @@ static int on_loader_event(struct tracer *tracer)
 	if (rd_event_getmsg(proc_rdagent(tracer->handle), &message) != RD_OK ||
 	    message.u.state == RD_ADD || message.u.state == RD_DELETE)
 		return EXIT_SUCCESS;
-	if (message.u.state == RD_NOSTATE && !placement_can_see(tracer))
+	if (message.u.state == RD_NOSTATE && !tracer_refresh_objects(tracer))
 		return EXIT_SUCCESS;
 
 	/* `ld.so PROGRAM` reaches its entry point before it has loaded the program. */
 	if (message.type == RD_PREINIT ||
 	    (message.type == RD_POSTINIT && proc_find_object(tracer->handle, "a.out") != NULL))
 		tracer->starting_up = false;
-	int status = placement_update(tracer);
-	return status != EXIT_SUCCESS || tracer->starting_up ? status : review_requests(tracer);
+	int status = install_in_new_objects(tracer);
+	return status != EXIT_SUCCESS || tracer->starting_up ? status : check_requests(tracer);
 }
 
 static int on_breakpoint(struct tracer *tracer)
@@ -89,26 +92,24 @@ static int on_breakpoint(struct tracer *tracer)
 	struct proc_regs regs;
 	if (proc_get_regs(tracer->handle, 0, &regs) != 0)
 		return EXIT_SUCCESS;
-	struct point *point = points_find(&tracer->points, regs.pc);
+	struct probe_point *point = probe_points_find(&tracer->points, regs.pc);
 	if (point == NULL)
 		return EXIT_SUCCESS;
 
-	/* A uprobe stops the target only in a copy of its code, where the kernel does not count. */
+	/* A uprobe stops the target only if its code was copied; the kernel does not count that. */
 	bool had_uprobe = point->counter != NULL;
-	points_note_hit(&tracer->points, point);
+	probe_points_note_hit(&tracer->points, point);
 	if (point->counter != NULL && !had_uprobe)
 		return EXIT_SUCCESS;
 
-	/*
-	 * A return address is likely to be needed again, so its trap stays until it is in the way.
-	 */
-	points_relax(&tracer->points, point);
+	/* A return address is often used again, so its breakpoint goes only at a needless hit. */
+	probe_points_untrap_if_unused(&tracer->points, point);
 
 	const struct hit hit = { proc_stopped_thread(tracer->handle), regs.sp, point };
-	returns_arrive(&tracer->returns, &hit, on_return, tracer);
+	returns_before_actions(&tracer->returns, &hit, on_return, tracer);
 	for (const struct action *action = point->actions; action != NULL; action = action->next)
-		act(tracer, &hit, action);
-	returns_depart(&tracer->returns, &hit);
+		run_action(tracer, &hit, action);
+	returns_after_actions(&tracer->returns, &hit);
 
 	if ((point->roles & (ROLE_LOADER | ROLE_PROGRAM_ENTRY)) != 0)
 		return on_loader_event(tracer);
@@ -139,7 +140,7 @@ static int on_syscall(struct tracer *tracer, bool is_exit)
 	if (proc_get_syscall(tracer->handle, &call) != 0)
 		return EXIT_SUCCESS;
 	tracer->starting_up |= call.new_image;
-	int status = call.new_image ? placement_start(tracer) : EXIT_SUCCESS;
+	int status = call.new_image ? install_in_new_program(tracer) : EXIT_SUCCESS;
 
 	struct probe *probe = find_syscall_probe(tracer, is_exit);
 	if (probe != NULL && is_exit)

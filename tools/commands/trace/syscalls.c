@@ -38,8 +38,8 @@ static const char *name_or_number(const char *name, long number, char digits[DIG
 	return digits;
 }
 
-bool syscall_pattern_fits_program(const struct syscall_pattern *pattern,
-				  const struct proc_processor *processor)
+bool syscall_pattern_matches_program(const struct syscall_pattern *pattern,
+				     const struct proc_processor *processor)
 {
 	for (long number = 0; number < PROC_MAX_SYSCALLS; number++) {
 		char digits[DIGITS_SIZE];
@@ -50,7 +50,7 @@ bool syscall_pattern_fits_program(const struct syscall_pattern *pattern,
 	return false;
 }
 
-static bool fits_named_call(const struct syscall_pattern *pattern, enum proc_abi abi)
+static bool matches_named_call(const struct syscall_pattern *pattern, enum proc_abi abi)
 {
 	for (long number = 0; number < PROC_MAX_SYSCALLS; number++) {
 		const char *name = proc_abi_syscall_name(abi, number);
@@ -60,12 +60,12 @@ static bool fits_named_call(const struct syscall_pattern *pattern, enum proc_abi
 	return false;
 }
 
-bool syscall_pattern_fits_any_abi(const struct syscall_pattern *pattern,
-				  const struct proc_processor *processor)
+bool syscall_pattern_matches_any_abi(const struct syscall_pattern *pattern,
+				     const struct proc_processor *processor)
 {
 	uint64_t abis = processor->syscall_abis;
 	for (enum proc_abi abi = 0; abis != 0; abi++, abis >>= 1)
-		if ((abis & 1) != 0 && fits_named_call(pattern, abi))
+		if ((abis & 1) != 0 && matches_named_call(pattern, abi))
 			return true;
 	return false;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The probes of system calls. They go by name, since a number's meaning depends on the ABI, which
- * a program can choose anew for each call.
+ * Probes of system calls. They match by name, since a number's meaning depends on the ABI, and a
+ * program can use a different ABI for each call.
  */
 #ifndef TOOLS_COMMANDS_TRACE_SYSCALLS_H
 #define TOOLS_COMMANDS_TRACE_SYSCALLS_H
@@ -19,11 +19,11 @@ bool is_syscall_probe(const char *text);
 bool syscall_pattern_init(struct syscall_pattern *pattern, const char *text);
 void syscall_pattern_deinit(struct syscall_pattern *pattern);
 
-/* Whether it matches a call of the program's own ABI; or a call with a name, of any ABI. */
-bool syscall_pattern_fits_program(const struct syscall_pattern *pattern,
-				  const struct proc_processor *processor);
-bool syscall_pattern_fits_any_abi(const struct syscall_pattern *pattern,
-				  const struct proc_processor *processor);
+/* The first tries the calls of the program's usual ABI, the second the named calls of every ABI. */
+bool syscall_pattern_matches_program(const struct syscall_pattern *pattern,
+				     const struct proc_processor *processor);
+bool syscall_pattern_matches_any_abi(const struct syscall_pattern *pattern,
+				     const struct proc_processor *processor);
 
 /* Returns the probe of a call's entry or exit, or NULL if the pattern does not match. */
 struct probe *syscall_pattern_match(const struct syscall_pattern *pattern, struct probes *probes,

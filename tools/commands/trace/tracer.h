@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * proctool trace. command.c reads the command line, and session.c runs the target. At each stop,
- * stops.c hands events to the report, and has placement.c follow the loader.
+ * The state of `proctool trace`, which has one thread.
+ *
+ * command.c reads the command line into requests, and session.c runs the target. install.c resolves
+ * the requests in each object as it is loaded, and adds probe points (probe_points.h). stops.c
+ * handles each stop of the target and passes events to report.c. diagnostics.c warns of requests
+ * that match nothing, or only in part.
  */
 #ifndef TOOLS_COMMANDS_TRACE_TRACER_H
 #define TOOLS_COMMANDS_TRACE_TRACER_H
@@ -12,10 +16,10 @@
 #include "commands/trace/syscalls.h"
 #include "common/target.h"
 
-/* Sites that the user has yet to be warned of. */
-struct untold_sites {
+/* Sites that the user must be warned about. One warning covers them all. */
+struct pending_warning {
 	size_t count;
-	char *first; /* its name, and what is wrong with it */
+	char *first; /* the first site's name, and what is wrong with it */
 };
 
 /* A PROBE of the command line. */
@@ -23,12 +27,14 @@ struct request {
 	const char *text;
 	struct syscall_pattern syscall;
 	bool matched;
-	bool excluded_some;		 /* it names a module, and so passed over an object */
-	const struct proc_object *taken; /* the latest that it selected by more than a prefix */
+	bool excluded_some; /* some object did not match its MODULE field */
+	const struct proc_object
+		*full_match; /* the last object that matched by more than a prefix */
 	struct prefix_match by_prefix;
-	struct untold_sites skipped;  /* unsafe returns */
-	struct untold_sites unchosen; /* indirect functions with no known choice at the attach */
-	bool chosen_unseen;	      /* a variable has been set to one of those */
+	struct pending_warning skipped; /* returns that cannot be probed safely */
+	struct pending_warning
+		unresolved;	     /* indirect functions that were unresolved at the attach */
+	bool resolved_into_variable; /* a variable already points to one of those */
 };
 
 struct tracer {
@@ -37,45 +43,48 @@ struct tracer {
 	struct request *requests;
 	size_t request_count;
 	bool wants_returns;
-	bool attaching;	  /* the objects at hand were there before the trace */
-	bool starting_up; /* the libraries of the current program have yet to be loaded */
-	bool approved;	  /* the requests have passed review_requests() */
+	bool attaching;	       /* the objects being searched were loaded before the trace began */
+	bool starting_up;      /* the libraries of the current program have yet to be loaded */
+	bool requests_checked; /* the requests have passed check_requests() */
 
 	struct probes probes;
-	struct points points;
+	struct probe_points points;
 	struct returns returns;
 	struct report report;
 };
 
-/* Those that return an int give an exit status, having complained. */
+/* The functions that return an int return an exit status, and print any error themselves. */
 
-/* Traces `command`, or if that is NULL the target's pid. It may end as the command did. */
+/*
+ * Traces `command`, or if that is NULL the target's pid. If a signal kills the command, this
+ * process dies of the same signal.
+ */
 int session_run(struct tracer *tracer, struct target *target, char *const *command);
 
 int stops_handle(struct tracer *tracer);
 
-/* Places the probes in a program that is new to us. */
-int placement_start(struct tracer *tracer);
+/* Installs the probes after the attach, the launch or an exec. */
+int install_in_new_program(struct tracer *tracer);
 
-/* Whether some request is for more than system calls. */
-bool placement_wants_sites(const struct tracer *tracer);
+/* Whether some request needs breakpoints or uprobes, as system calls do not. */
+bool tracer_wants_sites(const struct tracer *tracer);
 
-/* Makes sure that the objects are current. If they cannot be, it warns, and returns false. */
-bool placement_can_see(struct tracer *tracer);
+/* Rereads the target's objects. If that fails, it warns and returns false. */
+bool tracer_refresh_objects(struct tracer *tracer);
 
-/* Places them in the objects that have come since, and forgets those that have gone. */
-int placement_update(struct tracer *tracer);
+/* Installs the probes in newly loaded objects, and forgets the unloaded ones. */
+int install_in_new_objects(struct tracer *tracer);
 
-/* Whether its module is a plain name, as far as the search has shown. */
+/* Whether the request's MODULE is a plain name. False until some object has failed to match it. */
 bool request_names_one_object(const struct request *request);
 
-/* Once the libraries are loaded: refuses what can never match, and warns of what has not yet. */
-int review_requests(struct tracer *tracer);
+/* Once the libraries are loaded: fails if a request can never match, warns if one has not yet. */
+int check_requests(struct tracer *tracer);
 
-/* Tells of what was skipped, guessed or only partly searched since the last call. */
-void review_doubts(struct tracer *tracer);
+/* Warns of what was skipped, guessed or only partly searched since the last call. */
+void print_pending_warnings(struct tracer *tracer);
 
 /* At the end: fails if some request has never matched. */
-int review_outcome(const struct tracer *tracer);
+int check_all_matched(const struct tracer *tracer);
 
 #endif

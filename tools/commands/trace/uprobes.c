@@ -8,24 +8,24 @@
 /* Each group holds a descriptor, and its removal waits for the kernel. */
 #define MAX_GROUPS 128
 
-static bool only_counts(const struct point *point)
+static bool only_counts(const struct probe_point *point)
 {
 	for (const struct action *action = point->actions; action != NULL; action = action->next)
 		if (action->at_resolver || action->probe->kind == PROBE_RETURN)
 			return false;
-	return point->actions != NULL && point->roles == 0 && point->awaited == 0;
+	return point->actions != NULL && point->roles == 0 && point->pending_returns == 0;
 }
 
 /* One instruction that the kernel refuses fails its whole group, so doubtful ones are not tried. */
-bool uprobes_suit(const struct points *points, const struct point *point)
+bool uprobes_can_count(const struct probe_points *points, const struct probe_point *point)
 {
 	return points->use_uprobes && points->uprobe_groups < MAX_GROUPS &&
 	       point->module->path != NULL && point->file_offset != PROC_UNKNOWN &&
-	       !point->refused && only_counts(point) &&
+	       !point->uprobe_refused && only_counts(point) &&
 	       proc_classify_uprobe_site(points->handle, point->addr) == PROC_UPROBE_SAFE;
 }
 
-static struct counters *create_group(pid_t pid, struct point *const *group, size_t count)
+static struct counters *create_group(pid_t pid, struct probe_point *const *group, size_t count)
 {
 	uint64_t file_offsets[MAX_UPROBES_AT_ONCE];
 	for (size_t i = 0; i < count; i++)
@@ -34,10 +34,11 @@ static struct counters *create_group(pid_t pid, struct point *const *group, size
 }
 
 /*
- * The kernel plants nothing, and says nothing, in a process whose first thread has exited, or in
- * code that has been moved to anonymous memory.
+ * The kernel silently writes no trap if the process's first thread has exited, or if the code has
+ * been moved to anonymous memory. So look for the traps.
  */
-static bool are_planted(struct proc_handle *handle, struct point *const *group, size_t count)
+static bool traps_are_written(struct proc_handle *handle, struct probe_point *const *group,
+			      size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (proc_classify_uprobe_site(handle, group[i]->addr) != PROC_UPROBE_TRAPPED)
@@ -46,7 +47,7 @@ static bool are_planted(struct proc_handle *handle, struct point *const *group, 
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the group. */
-static void add_group(struct points *points, struct point *const *group, size_t count)
+static void add_group(struct probe_points *points, struct probe_point *const *group, size_t count)
 {
 	if (count == 0 || points->uprobe_groups == MAX_GROUPS)
 		return;
@@ -58,7 +59,7 @@ static void add_group(struct points *points, struct point *const *group, size_t 
 		add_group(points, group + count / 2, count - count / 2);
 		return;
 	}
-	if (counters != NULL && are_planted(points->handle, group, count)) {
+	if (counters != NULL && traps_are_written(points->handle, group, count)) {
 		counters->next = group[0]->module->counters;
 		group[0]->module->counters = counters;
 		for (size_t i = 0; i < count; i++)
@@ -69,15 +70,16 @@ static void add_group(struct points *points, struct point *const *group, size_t 
 	if (counters != NULL)
 		counters_destroy(counters);
 	for (size_t i = 0; i < count; i++)
-		group[i]->refused = true;
+		group[i]->uprobe_refused = true;
 }
 
-void uprobes_add(struct points *points, struct module *module)
+void uprobes_add(struct probe_points *points, struct module *module)
 {
-	struct point *group[MAX_UPROBES_AT_ONCE];
+	struct probe_point *group[MAX_UPROBES_AT_ONCE];
 	size_t count = 0;
-	for (struct point *point = module->points; point != NULL; point = point->next) {
-		if (point->trapped || point->counter != NULL || !uprobes_suit(points, point))
+	for (struct probe_point *point = module->points; point != NULL; point = point->next) {
+		if (point->has_breakpoint || point->counter != NULL ||
+		    !uprobes_can_count(points, point))
 			continue;
 		if (count == ARRAY_LEN(group))
 			return;
@@ -94,7 +96,7 @@ void uprobes_add(struct points *points, struct module *module)
 			proc_unguard_uprobe(points->handle, group[i]->addr);
 }
 
-void uprobes_collect(struct point *point)
+void uprobes_collect(struct probe_point *point)
 {
 	if (point->counter == NULL)
 		return;
@@ -105,7 +107,7 @@ void uprobes_collect(struct point *point)
 
 void uprobes_remove(struct module *module)
 {
-	for (struct point *point = module->points; point != NULL; point = point->next) {
+	for (struct probe_point *point = module->points; point != NULL; point = point->next) {
 		uprobes_collect(point);
 		point->counter = NULL;
 	}
