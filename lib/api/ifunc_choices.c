@@ -15,13 +15,13 @@ struct ifunc_choice {
 /* The indirect ones among some definitions, and a hit for each, in the same order. */
 struct pending {
 	VECTOR(struct definition *) definitions;
-	struct hits hits;
+	struct candidates candidates;
 };
 
 static void pending_deinit(struct pending *pending)
 {
 	free(pending->definitions.items);
-	hits_deinit(&pending->hits);
+	candidates_deinit(&pending->candidates);
 }
 
 void ifunc_choices_destroy(struct ifunc_choice *choices)
@@ -91,12 +91,12 @@ static int function_size(struct object_file *object, uint64_t vaddr, uint64_t *s
 	return error_is_shortage(error) ? error : 0;
 }
 
-static int apply_hit(struct proc_handle *handle, struct definition *definition,
-		     const struct hit *hit)
+static int apply_candidate(struct proc_handle *handle, struct definition *definition,
+			   const struct candidate *candidate)
 {
-	uint64_t addr = hit->module->info.bias + hit->symbol.elf.st_value;
+	uint64_t addr = candidate->module->info.bias + candidate->symbol.elf.st_value;
 	uint64_t size;
-	int error = function_size(hit->module->object, hit->symbol.elf.st_value, &size);
+	int error = function_size(candidate->module->object, candidate->symbol.elf.st_value, &size);
 	if (error == 0)
 		error = save_choice(handle, definition, addr, size);
 	if (error == 0)
@@ -116,32 +116,33 @@ static int add_pending(struct pending *pending, struct definition *definition)
 {
 	/* The slots of a module that has been unloaded are someone else's memory now. */
 	uint64_t resolver_addr = module_symbol_addr(definition->module, &definition->symbol);
-	if (layout_module_at(pending->hits.view->layout, resolver_addr) != definition->module)
+	if (layout_module_at(pending->candidates.view->layout, resolver_addr) != definition->module)
 		return 0;
 
-	int error = hits_add(&pending->hits, (struct hit){ .module = definition->module,
-							   .symbol = definition->symbol,
-							   .kind = PROC_SITE_UNRESOLVED });
-	bool was_added = pending->hits.all.count > pending->definitions.count;
+	int error = candidates_add(&pending->candidates,
+				   (struct candidate){ .module = definition->module,
+						       .symbol = definition->symbol,
+						       .kind = PROC_SITE_UNRESOLVED });
+	bool was_added = pending->candidates.all.count > pending->definitions.count;
 	return error == 0 && was_added ? VECTOR_PUSH(&pending->definitions, definition) : error;
 }
 
 int ifunc_choices_apply(struct proc_handle *handle, const struct view *view,
 			struct definition *definitions, size_t count)
 {
-	CLEANUP(pending_deinit) struct pending pending = { .hits.view = view };
+	CLEANUP(pending_deinit) struct pending pending = { .candidates.view = view };
 	int error = 0;
 	for (size_t i = 0; error == 0 && i < count; i++) {
 		if (is_indirect(&definitions[i].symbol))
 			error = add_pending(&pending, &definitions[i]);
 	}
 	if (error == 0)
-		error = ifunc_resolve(&pending.hits);
+		error = ifunc_resolve(&pending.candidates);
 
 	for (size_t i = 0; error == 0 && i < pending.definitions.count; i++) {
-		const struct hit *hit = &pending.hits.all.items[i];
-		if (hit->kind == PROC_SITE_IFUNC)
-			error = apply_hit(handle, pending.definitions.items[i], hit);
+		const struct candidate *candidate = &pending.candidates.all.items[i];
+		if (candidate->kind == PROC_SITE_IFUNC)
+			error = apply_candidate(handle, pending.definitions.items[i], candidate);
 		else
 			apply_saved(handle, pending.definitions.items[i]);
 	}

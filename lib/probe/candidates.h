@@ -31,9 +31,7 @@ void candidates_deinit(struct candidates *candidates);
 /* Copies the name. A place that is not in code is dropped, whatever symbol or note points to it. */
 int candidates_add(struct candidates *candidates, struct candidate candidate);
 
-/*
- * Adds a function's symbol. An indirect function is added as unresolved, a `.cold` part not at all.
- */
+/* Adds a function's symbol: an indirect function as unresolved, and a `.cold` part not at all. */
 int candidates_add_symbol(struct candidates *candidates, struct module *module,
 			  const struct symbol *symbol, const char *version);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The ABI's view: versions, what a reference binds to, and indirect functions. */
+/* Symbol versions, what a reference binds to, and indirect functions. */
 #include "probe/sites.h"
 
 static void build(const char *name, const char *flags)
@@ -21,7 +21,9 @@ static uint64_t call(struct target *puppet, const char *function)
 			       target_ask_addr(puppet, "dlsym %s", function));
 }
 
-/* A first call binds a lazy slot, so the rules answer before it, and the slot after. */
+/*
+ * The first call binds a lazy slot. Before it the loader's rules give the answer; after, the slot.
+ */
 static void require_binding(struct target *puppet, const char *from, const char *definer)
 {
 	struct proc_handle *handle = attach(puppet->pid, PATTACH_RDONLY);
@@ -132,7 +134,7 @@ TEST(preload_without_versions_meets_a_versioned_need)
 	require_binding(&puppet, "libuser", "libpre.so");
 }
 
-TEST(symbolic_and_protected_definitions_bind_at_home)
+TEST(symbolic_and_protected_definitions_bind_within_their_module)
 {
 	static const char *const flags[] = { "-Wl,-Bsymbolic", "-Wl,-Bsymbolic-functions",
 					     "-DPROTECTED" };
@@ -161,7 +163,7 @@ TEST(plugin_sees_its_own_group_and_namespace)
 	target_ask_addr(&apart, "dlmopen ./libplugin.so");
 	require_binding(&apart, "libplugin", "libfriend.so");
 
-	/* Offline no slot helps. */
+	/* A file has no bound slots. */
 	const char *const extras[] = { "./libstranger.so", "./libplugin.so", NULL };
 	struct proc_options options = { .size = sizeof(options), .extra_libraries = extras };
 	struct proc_handle *handle = proc_open_file("puppet", &options);

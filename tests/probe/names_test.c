@@ -40,7 +40,7 @@ TEST(aliases_come_once_under_the_best_name_that_matched)
 	proc_free(handle);
 }
 
-TEST(static_namesakes_are_all_found)
+TEST(static_functions_of_one_name_are_all_found)
 {
 	sh("for n in one two; do gcc -c -fPIE -DGETTER=$n -o $n.o " FIXTURE("namesake.c") "; done");
 	puppet_build("gcc -rdynamic one.o two.o");

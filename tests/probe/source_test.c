@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The source's view: clones, split functions, inlined places and DWARF's names. */
+/* Clones, split functions, inlined calls and the names in DWARF. */
 #include "probe/sites.h"
 
 static struct proc_handle *open_clones(const char *flags)
@@ -10,7 +10,7 @@ static struct proc_handle *open_clones(const char *flags)
 	return open_file("clones.so");
 }
 
-TEST(clones_answer_to_their_source_name)
+TEST(clones_match_their_source_name)
 {
 	static const char *const flags[] = { "-g0", "-g" };
 	for (size_t i = 0; i < COUNT(flags); i++) {
@@ -25,7 +25,7 @@ TEST(clones_answer_to_their_source_name)
 	}
 }
 
-TEST(clone_answers_to_the_name_that_is_printed_for_it)
+TEST(clone_matches_the_name_that_is_printed_for_it)
 {
 	struct proc_handle *handle = open_clones("-xc++ -w");
 	const char *printed = sh("nm -C clones.so | grep -o 'scaled(.*clone .*'");
@@ -45,7 +45,7 @@ TEST(cold_part_is_no_entry)
 	proc_free(handle);
 }
 
-TEST(tail_of_a_split_function_serves_only_for_want_of_an_entry)
+TEST(part_of_a_split_function_is_a_site_only_without_an_entry)
 {
 	struct proc_handle *handle = open_clones("-g");
 	uint64_t tail = nm_value("clones.so", "split.part.0");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* No probe is lost or misplaced without a word. */
+/* No probe is lost or misplaced without a warning. */
 #include "trace/tracing.h"
 
 static void build_steps(const char *flags)
@@ -18,7 +18,7 @@ static void build_auditor(const char *file, const char *flags)
 	sh("gcc -D_GNU_SOURCE -shared -fPIC %s -o %s \"$FIXTURES/trace/auditor.c\"", flags, file);
 }
 
-/* By uprobes where they can be had, and by breakpoints. Nothing may be remarked. */
+/* Counts by uprobes if they are available, and by breakpoints. Neither may give a warning. */
 static void require_counts(const char *expected, const char *arguments)
 {
 	for (int ptrace = 0; ptrace <= 1; ptrace++) {
@@ -140,7 +140,7 @@ static void build_namesakes(void)
 	build_steps("-Wl,--no-as-needed $PWD/libzoo.so");
 }
 
-TEST(module_taken_by_a_mere_prefix_is_said_to_be)
+TEST(module_matched_by_a_prefix_gets_a_warning)
 {
 	build_namesakes();
 	trace(0, "-c 'libz:*step' -- ./steps zoo_step");
@@ -166,7 +166,7 @@ TEST(module_with_the_full_name_takes_over_from_a_prefix)
 	require_counts("z_step*1", format("libz:z_step -- %s", steps));
 }
 
-TEST(second_module_of_a_name_is_said_to_be_left_out)
+TEST(second_module_of_a_name_is_left_out_with_a_warning)
 {
 	build_library("libone.so", "one", "");
 	build_steps("");
@@ -176,14 +176,14 @@ TEST(second_module_of_a_name_is_said_to_be_left_out)
 	require_counts("one*2", "'libon[e]:one' -- ./steps +./libone.so one =./libone.so one");
 }
 
-TEST(object_without_names_is_remarked)
+TEST(object_without_names_gets_a_warning)
 {
 	sh("echo 'int main(void) { return 0; }' | gcc -static -s -o bare -xc -");
 	trace(0, "-c main -- env ./bare");
 	REQUIRE_CONTAINS(sh("cat stderr"), "sites in bare may be missed: it has no symbol table");
 }
 
-TEST(choice_that_cannot_be_probed_fails_the_trace)
+TEST(ifunc_choice_that_cannot_be_probed_fails_the_trace)
 {
 	sh("gcc -shared -fPIC -Wl,-z,now -o libgen.so \"$FIXTURES/trace/generating.c\"");
 	build_steps("");
@@ -213,7 +213,7 @@ TEST(indirect_function_is_counted_through_a_table_of_pointers)
 	}
 }
 
-/* Attaches to a command that runs the script `wait`, and gives the tracer's remarks. */
+/* Attaches to a command that runs the script `wait`, and returns the tracer's warnings. */
 static char *remarks_on_attach(const char *command)
 {
 	sh("echo 'echo ready; until grep -q TracerPid:.[1-9] /proc/$1/status; do sleep 0.01; done' "
@@ -224,7 +224,7 @@ static char *remarks_on_attach(const char *command)
 	return sh("cat stderr");
 }
 
-TEST(choice_that_may_have_been_made_before_the_attach_is_remarked)
+TEST(ifunc_choice_that_may_have_been_made_before_the_attach_gets_a_warning)
 {
 	const char *remark = "may be missed for libi.so`chosen";
 	build_pointers("");
@@ -259,7 +259,7 @@ TEST(target_that_can_no_longer_be_read_fails_the_trace)
 	REQUIRE_CONTAINS(said, "the trace is incomplete\nstatus 1");
 }
 
-TEST(loader_without_a_hook_is_remarked)
+TEST(loader_without_a_hook_gets_a_warning)
 {
 	sh("LC_ALL=C sed s/_dl_debug_state/_dl_debug_stale/g /lib/ld-musl-x86_64.so.1 >loader && "
 	   "chmod +x loader && echo 'int main(void) { return 0; }' | "

@@ -50,8 +50,8 @@ struct module {
 	struct counters *counters;
 	bool unarmed;	       /* some point of it has neither breakpoint nor uprobe yet */
 	bool listed;	       /* seen in the current walk of the objects */
-	bool searched;	       /* for the requests' sites */
-	bool deferred;	       /* but not yet for requests that name one object */
+	bool searched;	       /* the requests have been resolved in it */
+	bool deferred;	       /* except for the requests that name one object */
 	bool jumps_watched;    /* setjmp(), longjmp() and the like have breakpoints */
 	bool names_incomplete; /* some of its names were missing; a warning is due */
 	bool loss_reported;    /* lost events have been reported */

@@ -27,14 +27,12 @@ struct request {
 	const char *text;
 	struct syscall_pattern syscall;
 	bool matched;
-	bool excluded_some; /* some object did not match its MODULE field */
-	const struct proc_object
-		*full_match; /* the last object that matched by more than a prefix */
+	bool excluded_some;		      /* some object did not match its MODULE field */
+	const struct proc_object *full_match; /* or NULL; not a match by prefix */
 	struct prefix_match by_prefix;
-	struct pending_warning skipped; /* returns that cannot be probed safely */
-	struct pending_warning
-		unresolved;	     /* indirect functions that were unresolved at the attach */
-	bool resolved_into_variable; /* a variable already points to one of those */
+	struct pending_warning skipped;	   /* returns that cannot be probed safely */
+	struct pending_warning unresolved; /* ifuncs that were unresolved at the attach */
+	bool resolved_into_variable;	   /* a variable already points to one of those */
 };
 
 struct tracer {
