@@ -12,7 +12,7 @@ struct ifunc_choice {
 	uint64_t size;
 };
 
-/* The indirect ones among some definitions, and a hit for each, in the same order. */
+/* The indirect ones among some definitions, and a candidate for each, in the same order. */
 struct pending {
 	VECTOR(struct definition *) definitions;
 	struct candidates candidates;

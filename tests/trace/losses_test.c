@@ -214,7 +214,7 @@ TEST(indirect_function_is_counted_through_a_table_of_pointers)
 }
 
 /* Attaches to a command that runs the script `wait`, and returns the tracer's warnings. */
-static char *remarks_on_attach(const char *command)
+static char *warnings_on_attach(const char *command)
 {
 	sh("echo 'echo ready; until grep -q TracerPid:.[1-9] /proc/$1/status; do sleep 0.01; done' "
 	   ">wait");
@@ -226,15 +226,15 @@ static char *remarks_on_attach(const char *command)
 
 TEST(ifunc_choice_that_may_have_been_made_before_the_attach_gets_a_warning)
 {
-	const char *remark = "may be missed for libi.so`chosen";
+	const char *warning = "may be missed for libi.so`chosen";
 	build_pointers("");
 	build_steps("");
-	REQUIRE_CONTAINS(remarks_on_attach("./steps +./libi.so chosen '!sh wait $PPID'"), remark);
-	REQUIRE_CONTAINS(remarks_on_attach("env LD_PRELOAD=./libp.so sh -c 'sh wait $$; :'"),
-			 remark);
+	REQUIRE_CONTAINS(warnings_on_attach("./steps +./libi.so chosen '!sh wait $PPID'"), warning);
+	REQUIRE_CONTAINS(warnings_on_attach("env LD_PRELOAD=./libp.so sh -c 'sh wait $$; :'"),
+			 warning);
 
 	/* Neither a variable nor dlsym() can have given this shell a pointer. */
-	const char *said = remarks_on_attach("env LD_PRELOAD=./libi.so sh -c 'sh wait $$; :'");
+	const char *said = warnings_on_attach("env LD_PRELOAD=./libi.so sh -c 'sh wait $$; :'");
 	ATF_REQUIRE_STREQ("", said);
 }
 
