@@ -15,8 +15,8 @@
 
 #include <stdatomic.h>
 
-#include "arch/regs.h"
 #include "base/macros.h"
+#include "control/event.h"
 #include "control/trap_table.h"
 
 enum request_kind {
@@ -63,16 +63,6 @@ struct request {
 	bool step;	/* the client has asked to step the stopped thread */
 };
 
-struct stop {
-	lwpstatus_t status;
-	int wait_status;
-	pid_t tid;
-	uint32_t execs;
-	struct regs regs; /* at a breakpoint, the pc is the breakpoint's address */
-	struct proc_syscall call;
-	struct proc_syscall_id call_id; /* its name is static, so valid on both sides */
-};
-
 /* What has gone wrong while no request was there to be refused. */
 enum failure_kind {
 	FAILURE_TRAP_LEFT,
@@ -109,8 +99,8 @@ struct remaps {
 #define MAILBOX_BYTES (60 * KIB)
 
 struct mailbox {
-	atomic_uint stops; /* counts them; `stop` is written first */
-	struct stop stop;
+	atomic_uint event_count; /* `event` is written first */
+	struct event event;
 	atomic_bool ended; /* `end_status` is written first */
 	int end_status;
 	struct failure failures[FAILURE_KINDS];

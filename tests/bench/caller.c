@@ -10,7 +10,7 @@ const struct counter ltrace_counter = {
 
 void caller_build(void)
 {
-	sh("cc -O2 -o caller \"$FIXTURES/bench/caller.c\"");
+	sh("cc -O2 -pthread -o caller \"$FIXTURES/bench/caller.c\"");
 }
 
 double caller_rate(const char *output, long calls, long counted)

@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Breakpoint hits through FreeBSD's calls, against gdb and ltrace; and the cost of an attach. */
+/*
+ * Breakpoint hits through FreeBSD's calls, against gdb and ltrace, and among idle threads; and the
+ * cost of an attach.
+ */
 #include <signal.h>
 
 #include "bench/caller.h"
 
 #define ATTACHES 21
+
+/* Hits times idle threads, in one measurement. */
+#define THREAD_STOPS 50000
 
 static void redirect_output(void *path)
 {
@@ -32,21 +38,25 @@ static long count_hits(struct proc_handle *handle)
 	return hits;
 }
 
-static void measure_hits(const void *arg, double *figures)
+/* `idle_threads` is a number as text, or NULL. */
+static double hits_a_second(long calls, char *idle_threads)
 {
-	const struct counter *counter = arg;
-	if (counter->command != NULL) {
-		measure_counter(counter, figures);
-		return;
-	}
-
-	char *argv[] = { "./caller", format("%ld", counter->calls), NULL };
+	char *argv[] = { "./caller", format("%ld", calls), idle_threads, NULL };
 	struct proc_handle *handle =
 		proc_open_command(argv[0], argv, NULL, redirect_output, "log", NULL);
 	ENSURE(handle != NULL, "%s", proc_errmsg());
 	long hits = count_hits(handle);
 	proc_free(handle);
-	figures[0] = caller_rate(sh("cat log"), counter->calls, hits);
+	return caller_rate(sh("cat log"), calls, hits);
+}
+
+static void measure_hits(const void *arg, double *figures)
+{
+	const struct counter *counter = arg;
+	if (counter->command != NULL)
+		measure_counter(counter, figures);
+	else
+		figures[0] = hits_a_second(counter->calls, NULL);
 }
 
 static void compare_hits(void)
@@ -69,6 +79,25 @@ static void compare_hits(void)
 		show(counters[i].name, format("%.0f", rates[i]));
 	for (size_t i = 1; i < COUNT(counters); i++)
 		at_least(format("libproc over %s", counters[i].name), rates[0] / rates[i], 1);
+}
+
+static void measure_hit_among(const void *arg, double *figures)
+{
+	long threads = *(const long *)arg;
+	figures[0] = 1 / hits_a_second(THREAD_STOPS / threads, format("%ld", threads));
+}
+
+/* Each hit stops and resumes every thread, so its cost can at best be linear: a ratio of 8. */
+static void compare_thread_counts(void)
+{
+	const long threads[] = { 250, 2000 };
+	double seconds[COUNT(threads)];
+	in_turn(measure_hit_among, threads, sizeof(*threads), COUNT(threads), seconds, 1);
+
+	heading("A breakpoint hit among idle threads");
+	for (size_t i = 0; i < COUNT(threads); i++)
+		show(format("%ld threads", threads[i]), show_time(seconds[i]));
+	at_most("2000 threads over 250", seconds[1] / seconds[0], 12);
 }
 
 static double stopped_by_attach(struct target *target)
@@ -106,5 +135,6 @@ void bench_control(void)
 {
 	caller_build();
 	compare_hits();
+	compare_thread_counts();
 	show_attach();
 }

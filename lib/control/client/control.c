@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The state of a control: waiting, continuing, and what is known of a stop. */
 #include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "control/client/control_private.h"
 
@@ -11,7 +13,7 @@ int control_update_state(struct control *control)
 
 	if (atomic_load(&control->channel.mailbox->ended)) {
 		control->state = PS_UNDEAD;
-		control->stop.wait_status = control->channel.mailbox->end_status;
+		control->wait_status = control->channel.mailbox->end_status;
 		if (control->child_pidfd >= 0)
 			launch_reap(control->child_pidfd);
 	} else if (control->watcher.controller_gone) {
@@ -42,7 +44,7 @@ int control_need_stop(struct control *control)
 
 int control_request(struct control *control, struct request request)
 {
-	request.execs = control->stop.execs;
+	request.execs = control->event.execs;
 	int result = request.kind == REQUEST_CONTINUE ? channel_send(&control->channel, &request)
 						      : channel_call(&control->channel, &request);
 	if (result == -EPIPE) {
@@ -60,18 +62,46 @@ int control_state(struct control *control)
 	return control_update_state(control);
 }
 
-static void take_stop(struct control *control)
+/* Describes an event in FreeBSD's terms, which have no kind for an exec. */
+static lwpstatus_t status_of(const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_BREAKPOINT:
+		return (lwpstatus_t){ PR_FAULTED, FLTBPT };
+	case EVENT_SIGNAL:
+		return (lwpstatus_t){ PR_SIGNALLED, event->signal.si_signo };
+	case EVENT_SYSENTRY:
+		return (lwpstatus_t){ PR_SYSENTRY, (int)event->syscall.number };
+	case EVENT_SYSEXIT:
+		return (lwpstatus_t){ PR_SYSEXIT, (int)event->syscall.number };
+	case EVENT_EXEC:
+		return (lwpstatus_t){ PR_SYSEXIT, SYS_execve };
+	default:
+		return (lwpstatus_t){ PR_REQUESTED, 0 };
+	}
+}
+
+static int stop_signal_of(const struct event *event)
+{
+	if (event->kind == EVENT_SIGNAL)
+		return event->signal.si_signo;
+	return event->kind == EVENT_REQUESTED ? SIGSTOP : SIGTRAP;
+}
+
+/* Copies a new event from the mailbox, if there is one. */
+static void take_event(struct control *control)
 {
 	const struct mailbox *mailbox = control->channel.mailbox;
-	if (atomic_load(&mailbox->stops) == control->stops_seen)
+	if (atomic_load(&mailbox->event_count) == control->events_seen)
 		return;
 
-	control->stops_seen++;
-	control->stop = mailbox->stop;
+	control->events_seen++;
+	control->event = mailbox->event;
+	control->status = status_of(&control->event);
+	control->wait_status = W_STOPCODE(stop_signal_of(&control->event));
 	control->state = PS_STOP;
-	bool trapped = control->stop.status.pr_why == PR_FAULTED;
-	control->breakpoint_addr = trapped ? regs_get(&control->stop.regs, REG_PC) : 0;
-	control->step_over = trapped ? STEP_OVER_TRAPPED : STEP_OVER_NONE;
+	control->step_over =
+		control->event.kind == EVENT_BREAKPOINT ? STEP_OVER_TRAPPED : STEP_OVER_NONE;
 }
 
 static void stop_waiting(void *arg)
@@ -111,7 +141,7 @@ static int wait_locked(struct control *control)
 		control_request(control, (struct request){ .kind = REQUEST_CONFIRM });
 
 	while (control_update_state(control) == PS_RUN) {
-		take_stop(control);
+		take_event(control);
 		int error = control->state == PS_RUN ? await_stop_fd(control) : 0;
 		if (error < 0)
 			return error;
@@ -181,26 +211,21 @@ int control_wait_status(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
 	control_update_state(control);
-	return control->stop.wait_status;
+	return control->wait_status;
 }
 
 /* The stop's record outlives a death that only another of the client's threads has heard of. */
 int control_status(struct control *control, const lwpstatus_t **status)
 {
 	SCOPED_LOCK(&control->lock);
-	*status = &control->stop.status;
+	*status = &control->status;
 	return control->stop_is_latest ? 0 : control_need_stop(control);
 }
 
 pid_t control_stopped_thread(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
-	return control->stop_is_latest ? control->stop.tid : control_need_stop(control);
-}
-
-static bool is_syscall_stop(const struct stop *stop)
-{
-	return stop->status.pr_why == PR_SYSENTRY || stop->status.pr_why == PR_SYSEXIT;
+	return control->stop_is_latest ? control->event.tid : control_need_stop(control);
 }
 
 int control_syscall(struct control *control, struct proc_syscall *call, struct proc_syscall_id *id)
@@ -208,20 +233,20 @@ int control_syscall(struct control *control, struct proc_syscall *call, struct p
 	SCOPED_LOCK(&control->lock);
 	if (control->state != PS_STOP)
 		return control_need_stop(control);
-	if (!is_syscall_stop(&control->stop))
+	if (!event_has_syscall(&control->event))
 		return fail(EINVAL, "the target did not stop at a system call");
-	*call = control->stop.call;
-	*id = control->stop.call_id;
+	*call = control->event.syscall;
+	*id = control->event.syscall_id;
 	return 0;
 }
 
 bool control_at_syscall(struct control *control, long number, struct proc_syscall_id *id)
 {
 	SCOPED_LOCK(&control->lock);
-	const struct stop *stop = &control->stop;
-	*id = stop->call_id;
-	return control->state == PS_STOP && is_syscall_stop(stop) && !stop->call.new_image &&
-	       stop->call.number == number;
+	const struct event *event = &control->event;
+	*id = event->syscall_id;
+	return control->state == PS_STOP && event_has_syscall(event) && event->kind != EVENT_EXEC &&
+	       event->syscall.number == number;
 }
 
 int control_loader_event(struct control *control, rd_event_msg_t *event)
@@ -231,7 +256,7 @@ int control_loader_event(struct control *control, rd_event_msg_t *event)
 		return control_need_stop(control);
 
 	SCOPED_VIEW(view, control->space);
-	uint64_t addr = control->breakpoint_addr;
+	uint64_t addr = control->event.addr;
 	if (addr != 0 && addr == control->watcher.hook_addr)
 		*event = (rd_event_msg_t){ control->watcher.event, { control->watcher.state } };
 	else if (addr != 0 && addr == view.layout->entry_addr)

@@ -28,10 +28,11 @@ struct control {
 	pthread_cond_t no_waiters;
 	unsigned waiters;
 	int state;
-	unsigned stops_seen;
-	struct stop stop;
-	bool stop_is_latest;	  /* no continue and no wait's report of the end has followed it */
-	uint64_t breakpoint_addr; /* of the stop, or 0 */
+	unsigned events_seen;
+	struct event event;  /* the last one */
+	lwpstatus_t status;  /* of that event, for proc_getlwpstatus() to lend */
+	int wait_status;     /* of that event, or of the end */
+	bool stop_is_latest; /* no continue and no wait's report of the end has followed it */
 	enum step_over_state step_over;
 	unsigned failures_reported[FAILURE_KINDS];
 };

@@ -8,16 +8,16 @@ static int fetch_regs(struct control *control, pid_t tid)
 {
 	int error =
 		control_request(control, (struct request){ .kind = REQUEST_GET_REGS, .tid = tid });
-	if (error == -ESRCH && tid != control->stop.tid && control->state == PS_STOP)
+	if (error == -ESRCH && tid != control->event.tid && control->state == PS_STOP)
 		return fail(ESRCH, "the target has no thread %d", tid);
 	return error;
 }
 
 static int renew_stop_regs(struct control *control)
 {
-	int error = fetch_regs(control, control->stop.tid);
+	int error = fetch_regs(control, control->event.tid);
 	if (error == 0)
-		control->stop.regs = control->channel.mailbox->regs;
+		control->event.regs = control->channel.mailbox->regs;
 	return error;
 }
 
@@ -59,8 +59,8 @@ static int get_regs(struct control *control, pid_t tid, struct regs *regs)
 	if (error < 0)
 		return error;
 
-	if (tid == 0 || tid == control->stop.tid) {
-		*regs = control->stop.regs;
+	if (tid == 0 || tid == control->event.tid) {
+		*regs = control->event.regs;
 		return 0;
 	}
 	error = fetch_regs(control, tid);
@@ -71,7 +71,7 @@ static int get_regs(struct control *control, pid_t tid, struct regs *regs)
 
 static int put_regs(struct control *control, pid_t tid, const struct regs *regs, bool pc_chosen)
 {
-	tid = tid != 0 ? tid : control->stop.tid;
+	tid = tid != 0 ? tid : control->event.tid;
 	control->channel.mailbox->regs = *regs;
 	struct request request = { .kind = REQUEST_SET_REGS, .tid = tid, .value = pc_chosen };
 	int error = control_request(control, request);
@@ -79,11 +79,11 @@ static int put_regs(struct control *control, pid_t tid, const struct regs *regs,
 		return fail(EBUSY, "thread %d is asleep in a system call", tid);
 	if (error == -EIO)
 		return fail(EINVAL, "the kernel refused the registers of thread %d", tid);
-	if (error < 0 || tid != control->stop.tid)
+	if (error < 0 || tid != control->event.tid)
 		return error;
 
 	uint64_t pc = regs_get(regs, REG_PC);
-	if (control->step_over != STEP_OVER_NONE && pc != control->breakpoint_addr)
+	if (control->step_over != STEP_OVER_NONE && pc != control->event.addr)
 		control->step_over = STEP_OVER_NONE;
 	else if (control->step_over != STEP_OVER_NONE && pc_chosen)
 		control->step_over = STEP_OVER_REWOUND;
@@ -122,7 +122,7 @@ int control_set_regs(struct control *control, pid_t tid, const struct proc_regs 
 static uint64_t visible_reg(const struct control *control, proc_reg_t which)
 {
 	bool past_trap = which == REG_PC && control->step_over == STEP_OVER_TRAPPED;
-	return regs_get(&control->stop.regs, which) + (past_trap ? TRAP_ADVANCE : 0);
+	return regs_get(&control->event.regs, which) + (past_trap ? TRAP_ADVANCE : 0);
 }
 
 int control_get_reg(struct control *control, proc_reg_t which, uint64_t *value)

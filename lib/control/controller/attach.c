@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Taking hold of a process, and letting it go. */
+/* Taking control of a process, and stopping all its threads. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -24,10 +24,10 @@ static void on_child_signal(int signal)
  * PTRACE_SEIZE waits for an exec to finish, and an exec waits for us to reap the threads that it
  * kills. So for the length of this one call, SIGCHLD has a handler that does.
  */
-static long seize(struct controller *c, pid_t tid)
+static long seize(struct traced_process *p, pid_t tid)
 {
 	uint64_t child = SIGNAL_BIT(SIGCHLD);
-	seizing = c;
+	seizing = p->controller;
 	freestanding_set_handler(SIGCHLD, on_child_signal);
 	SYS(rt_sigprocmask, SIG_UNBLOCK, &child, NULL, sizeof(child));
 	long error = PTRACE(SEIZE, tid, 0, TRACE_OPTIONS);
@@ -48,18 +48,18 @@ static bool is_ours(pid_t tid)
 }
 
 /* Gives 1 if the thread has yet to stop, 0 if it has or never will, or a negative errno. */
-static int take_thread(struct controller *c, pid_t tid)
+static int take_thread(struct traced_process *p, pid_t tid)
 {
-	struct task *task = task_find(c, tid);
-	if (task != NULL && (task->state == TASK_HELD || task->state == TASK_PARKED))
+	struct task *task = task_find(p, tid);
+	if (task != NULL && task_is_stopped(task))
 		return 0;
 	if (task != NULL && is_dead(tid)) {
-		task->state = TASK_EXITING;
+		task_set_state(task, TASK_EXITING);
 		return 0;
 	}
 
 	for (int attempt = 1;; attempt++) {
-		long error = seize(c, tid);
+		long error = seize(p, tid);
 		if (is_ours(tid))
 			break;
 		if (is_dead(tid))
@@ -68,12 +68,12 @@ static int take_thread(struct controller *c, pid_t tid)
 			return error < 0 ? (int)error : -EAGAIN;
 	}
 
-	task = task_find(c, tid);
-	if (task == NULL && (task = task_add(c, tid)) == NULL)
+	task = task_find(p, tid);
+	if (task == NULL && (task = task_add(p, tid, ROLE_THREAD)) == NULL)
 		return -ENOMEM;
-	if (task->state != TASK_HELD && task->state != TASK_PARKED) {
-		task->state = TASK_RUNNING;
-		task->summoned = true;
+	if (!task_is_stopped(task)) {
+		task_set_state(task, TASK_STOPPING); /* is_ours() has interrupted it */
+		task->call.interrupted = true;
 	}
 	return 1;
 }
@@ -87,7 +87,7 @@ static pid_t parse_id(const char *name)
 }
 
 /* Gives the number of threads that have yet to stop, or a negative errno. */
-static int take_listed(struct controller *c, int folder)
+static int take_listed(struct traced_process *p, int folder)
 {
 	_Alignas(struct dirent64) char entries[4 * KIB] = "";
 	int unsettled = 0;
@@ -97,7 +97,7 @@ static int take_listed(struct controller *c, int folder)
 			at += *(const unsigned short *)(entry +
 							offsetof(struct dirent64, d_reclen));
 			pid_t tid = parse_id(entry + offsetof(struct dirent64, d_name));
-			int result = tid != 0 ? take_thread(c, tid) : 0;
+			int result = tid != 0 ? take_thread(p, tid) : 0;
 			if (result < 0)
 				return result;
 			unsettled += result;
@@ -106,176 +106,98 @@ static int take_listed(struct controller *c, int folder)
 	return unsettled;
 }
 
-static int take_threads(struct controller *c)
+static int take_threads(struct traced_process *p)
 {
-	int folder = proc_file_open(c->pid, "task", O_RDONLY | O_DIRECTORY);
+	int folder = proc_file_open(p->pid, "task", O_RDONLY | O_DIRECTORY);
 	if (folder < 0)
 		return folder == -ENOENT ? -ESRCH : folder;
-	int unsettled = take_listed(c, folder);
+	int unsettled = take_listed(p, folder);
 	SYS(close, folder);
 	return unsettled;
 }
 
 /* Some tasks end without a status: a leader seized as it exits, and one that an exec replaces. */
-static void forget_vanished(struct controller *c)
+static void forget_vanished(struct traced_process *p)
 {
-	for (size_t i = c->task_count; i-- > 0;) {
-		struct task *task = &c->tasks[i];
-		if (task->state == TASK_RUNNING && (is_dead(task->tid) || !is_ours(task->tid)))
-			task->state = TASK_EXITING;
+	FOR_EACH_TASK(task, p) {
+		if (task_is_running(task) && (is_dead(task->tid) || !is_ours(task->tid)))
+			task_set_state(task, TASK_EXITING);
 	}
 }
 
-/* Waits until no task runs. Gives up, with false, once `give_up` is readable. */
-static bool await_all_stopped(struct controller *c, int give_up)
+bool process_await_all_stopped(struct traced_process *p, int give_up)
 {
-	for (events_drain(c); !tasks_interrupt_all(c); events_drain(c)) {
-		struct pollfd fds[] = { { c->signal_fd, POLLIN, 0 }, { give_up, POLLIN, 0 } };
+	for (events_drain(p->controller); !tasks_interrupt_all(p); events_drain(p->controller)) {
+		struct pollfd fds[] = { { p->controller->signal_fd, POLLIN, 0 },
+					{ give_up, POLLIN, 0 } };
 		if (poll_fds(fds, ARRAY_LEN(fds), TICK_MS) == 0)
-			forget_vanished(c);
+			forget_vanished(p);
 		if (fds[1].revents != 0)
 			return false;
 		struct signalfd_siginfo info;
-		SYS(read, c->signal_fd, &info, sizeof(info));
+		SYS(read, p->controller->signal_fd, &info, sizeof(info));
 	}
 	return true;
 }
 
-static struct task *any_held(struct controller *c)
-{
-	FOR_EACH_TASK(task, c)
-		if (!task->guest && task->state != TASK_EXITING)
-			return task;
-	return NULL;
-}
-
 /* A thread that is not yet stopped may be making another, so the last look must find none. */
-static int take_process(struct controller *c)
+static int take_process(struct traced_process *p)
 {
 	for (;;) {
-		int unsettled = take_threads(c);
+		int unsettled = take_threads(p);
 		if (unsettled < 0)
 			return unsettled;
-		if (!await_all_stopped(c, c->from.host_pidfd))
+		if (!process_await_all_stopped(p, p->controller->host_pidfd))
 			return -ECANCELED;
 		if (unsettled == 0)
 			return 0;
 	}
 }
 
-int controller_attach(struct controller *c, pid_t pid)
+int process_attach(struct traced_process *p, pid_t pid)
 {
-	c->pid = pid;
-	c->attaching = true;
-	c->phase = PHASE_RUNNING;
+	p->pid = pid;
+	p->origin = ORIGIN_ATTACHING;
+	p->phase = PHASE_RUNNING;
 	struct task *task = NULL;
 	for (int attempt = 0; task == NULL; attempt++) {
 		int error =
-			attempt < MAX_ATTEMPTS && c->phase != PHASE_IDLE ? take_process(c) : -ESRCH;
+			attempt < MAX_ATTEMPTS && p->phase != PHASE_IDLE ? take_process(p) : -ESRCH;
 		if (error < 0)
 			return error;
-		task = any_held(c);
+		task = tasks_first_live_thread(p);
 	}
-	c->attaching = false;
+	p->origin = ORIGIN_ATTACHED;
 
 	if (task->pending_event == EVENT_EXEC)
 		task->pending_event = EVENT_NONE; /* the client never knew the old program */
-	c->memory_fd = tracee_open(task->tid).fd;
-	sigtrap_on_new_program(c, task->tid);
-	controller_report_request(c);
+	p->memory_fd = tracee_open(task->tid).fd;
+	sigtrap_on_new_program(p, task->tid);
+	process_report_request(p);
 	return 0;
 }
 
-int controller_launch(struct controller *c, pid_t pid)
+int process_launch(struct traced_process *p, pid_t pid)
 {
 	int error = (int)PTRACE(SEIZE, pid, 0, TRACE_OPTIONS);
 	if (error < 0)
 		return error;
-	c->pid = pid;
-	c->launching = true;
-	c->launched = true;
-	c->phase = PHASE_RUNNING;
-	return task_add(c, pid) != NULL ? 0 : -ENOMEM;
+	p->pid = pid;
+	p->origin = ORIGIN_LAUNCHING;
+	p->phase = PHASE_RUNNING;
+	return task_add(p, pid, ROLE_THREAD) != NULL ? 0 : -ENOMEM;
 }
 
 /* A parked task is woken only if no other will do, and a parent in vfork() cannot be. */
-void controller_hold_a_task(struct controller *c, int give_up)
+void process_hold_a_task(struct traced_process *p, int give_up)
 {
-	if (!await_all_stopped(c, give_up) || tracee_of(c).held)
+	if (!process_await_all_stopped(p, give_up) || tracee_of(p).held)
 		return;
 	struct task *chosen = NULL;
-	FOR_EACH_TASK(task, c)
-		if (task->state == TASK_PARKED && task->vfork_child == 0 &&
-		    (chosen == NULL || chosen->wait.leave_asleep))
+	FOR_EACH_TASK_IN(task, p, TASK_PARKED)
+		if (task->vfork.child == 0 && (chosen == NULL || chosen->wait.leave_asleep))
 			chosen = task;
 	if (chosen != NULL)
 		task_interrupt(chosen);
-	await_all_stopped(c, give_up);
-}
-
-static bool try_clean_up(struct controller *c)
-{
-	return breakpoints_take_out(c) && semaphores_lower_all(c) &&
-	       copies_clean(c, tracee_of(c), true);
-}
-
-void controller_clean_up(struct controller *c)
-{
-	if (try_clean_up(c))
-		return;
-	controller_hold_a_task(c, -1);
-	if (!try_clean_up(c))
-		report_failure(c, FAILURE_TRAP_LEFT, 0);
-}
-
-/*
- * A detach, or an interrupt that came too late for its stop, would break a wait that is just about
- * to begin, with nobody left to mend it. So such calls are seen through first.
- */
-static void flush_calls(struct controller *c)
-{
-	FOR_EACH_TASK(task, c) {
-		if (!task->in_call || syscall_changes_tasks(&task->regs))
-			continue;
-		if (task->state == TASK_HELD) {
-			task_interrupt(task);
-			task_run(task, PTRACE_SYSCALL);
-		} else if (task->state == TASK_PARKED &&
-			   (task->disturbed || wait_would_be_late(task))) {
-			task_interrupt(task);
-		}
-	}
-	await_all_stopped(c, -1);
-}
-
-/* A parked task needs no stop: it has no trap queued, and our exit sets it free. */
-int controller_release(struct controller *c, unsigned reason)
-{
-	int error = 0;
-	c->notices.wanted = false;
-	if (reason == PRELEASE_KILL && c->phase != PHASE_IDLE) {
-		error = (int)SYS(kill, c->pid, SIGKILL);
-		if (error == 0)
-			events_await_end(c);
-	}
-
-	/* With the traps out first, a thread that is slow to stop can do no harm. */
-	breakpoints_take_out(c);
-	await_all_stopped(c, -1);
-	controller_clean_up(c);
-	sigtrap_restore_action(c);
-	flush_calls(c);
-
-	bool stays_stopped = false;
-	FOR_EACH_TASK(task, c) {
-		if (task->guest || task->state == TASK_EXITING)
-			continue;
-		/* With one signal for all, the others would run until its taker stopped them. */
-		if (reason == PRELEASE_HANG)
-			SYS(tgkill, c->pid, task->tid, SIGSTOP);
-		stays_stopped |= reason == PRELEASE_HANG || task->job_stopped;
-	}
-	while (c->task_count > 0)
-		task_detach(c, &c->tasks[c->task_count - 1]);
-	return error < 0 ? error : stays_stopped;
+	process_await_all_stopped(p, give_up);
 }

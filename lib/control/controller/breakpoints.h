@@ -9,36 +9,15 @@
 #ifndef CONTROL_CONTROLLER_BREAKPOINTS_H
 #define CONTROL_CONTROLLER_BREAKPOINTS_H
 
-#include "arch/debug_regs.h"
+#include "control/controller/task.h"
+#include "control/controller/tracee.h"
 #include "control/protocol.h"
-
-struct controller;
-struct task;
-
-/* The ways into one process's memory. The functions that use it fall back from one to the next. */
-struct tracee {
-	int fd;	   /* /proc/TID/mem, or the error of opening it */
-	pid_t tid; /* a task that has this memory, or 0 */
-	bool held; /* in a ptrace stop */
-};
 
 enum breakpoint_owner {
 	OWNER_CLIENT = 1,
 	OWNER_LOADER = 2,   /* it is on the loader's hook */
 	OWNER_MAPPER = 4,   /* it is on the C library's mmap() or mprotect() */
 	OWNER_DUPLICATE = 8 /* it is in a second mapping or a copy of the code at `origin` */
-};
-
-/* The code around a breakpoint, by which a copy of its trap is known. */
-#define BYTES_BEFORE 8
-#define BYTES_FROM   24 /* from the breakpoint's address on */
-#define UNITS_BEFORE (BYTES_BEFORE / TRAP_SIZE)
-#define UNITS_AFTER  (BYTES_FROM / TRAP_SIZE - 1)
-
-struct code_sample {
-	code_unit before[UNITS_BEFORE];
-	code_unit first;
-	code_unit after[UNITS_AFTER];
 };
 
 /* What has been seen of an announced uprobe's trap. */
@@ -94,58 +73,41 @@ static inline bool breakpoint_is_wanted(const struct breakpoint *breakpoint)
 	return (breakpoint->owners & OWNER_CLIENT) != 0 || breakpoint->guarded;
 }
 
-/*
- * controller_memory.c. These give a count of bytes or a negative errno: -ESRCH if the memory is
- * gone, and -EAGAIN if they might succeed while a task is held.
- */
-struct tracee tracee_open(pid_t held_tid);
-void tracee_close(struct tracee tracee);
-struct tracee tracee_of(const struct controller *c);
-long tracee_read(struct tracee tracee, uint64_t addr, void *bytes, size_t size);
-long tracee_write(struct tracee tracee, uint64_t addr, const void *bytes, size_t size);
-int64_t tracee_peek(struct tracee tracee, uint64_t addr); /* gives one unit of code */
-int tracee_poke(struct tracee tracee, uint64_t addr, code_unit unit);
-int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code);
-
-/* The same for the target, as it would be without our traps. */
-long read_hiding_traps(const struct controller *c, uint64_t addr, unsigned char *bytes,
-		       size_t size);
-long write_keeping_traps(struct controller *c, uint64_t addr, const unsigned char *bytes,
-			 size_t size);
-
 /* controller_breakpoints.c */
-void breakpoints_forget(struct controller *c);
-struct breakpoint *breakpoint_find(const struct controller *c,
+void breakpoints_forget(struct traced_process *p);
+struct breakpoint *breakpoint_find(const struct traced_process *p,
 				   uint64_t addr); /* or a deleted one */
-unsigned breakpoint_owners(const struct controller *c, uint64_t addr);
-uint64_t breakpoint_for_client(const struct controller *c, uint64_t addr); /* that it knows, or 0 */
-int breakpoint_set(struct controller *c, uint64_t addr, enum breakpoint_owner owner,
+unsigned breakpoint_owners(const struct traced_process *p, uint64_t addr);
+uint64_t breakpoint_for_client(const struct traced_process *p,
+			       uint64_t addr); /* that it knows, or 0 */
+int breakpoint_set(struct traced_process *p, uint64_t addr, enum breakpoint_owner owner,
 		   struct site site);
-int breakpoint_guard(struct controller *c, uint64_t addr, struct site site);
-int breakpoint_unguard(struct controller *c, uint64_t addr);
-int breakpoint_delete(struct controller *c, uint64_t addr, enum breakpoint_owner owner);
-void breakpoint_note_removed_copy(struct controller *c, uint64_t addr);
-bool breakpoint_expose(struct controller *c, uint64_t addr, bool exposed);
-void breakpoints_load_registers(struct controller *c, struct task *task);
+int breakpoint_guard(struct traced_process *p, uint64_t addr, struct site site);
+int breakpoint_unguard(struct traced_process *p, uint64_t addr);
+int breakpoint_delete(struct traced_process *p, uint64_t addr, enum breakpoint_owner owner);
+void breakpoint_note_removed_copy(struct traced_process *p, uint64_t addr);
+bool breakpoint_expose(struct traced_process *p, uint64_t addr, bool exposed);
+void breakpoints_load_registers(struct traced_process *p, struct task *task);
 void breakpoints_unload_registers(struct task *task);
-bool breakpoints_take_out(struct controller *c); /* false if a task has to be held first */
-void breakpoints_put_back(struct controller *c);
-void breakpoints_drop_unmapped(struct controller *c);
-void breakpoints_repair(struct controller *c, bool in_time); /* those whose traps have gone */
-void breakpoints_check_uprobes(struct controller *c, bool all_due);
-void breakpoints_clean_child(struct controller *c, struct tracee child);
+bool breakpoints_take_out(struct traced_process *p); /* false if a task has to be held first */
+void breakpoints_put_back(struct traced_process *p);
+void breakpoints_drop_unmapped(struct traced_process *p);
+void breakpoints_repair(struct traced_process *p, bool in_time); /* those whose traps have gone */
+void breakpoints_check_uprobes(struct traced_process *p, bool all_due);
+void breakpoints_clean_child(struct traced_process *p, struct tracee child);
 
 /* controller_remaps.c */
-void remaps_update(struct controller *c, const struct remaps *remaps, bool in_time);
-void remaps_add_duplicates(struct controller *c, uint64_t origin);
-void remaps_renew_duplicates(struct controller *c,
+void remaps_update(struct traced_process *p, const struct remaps *remaps, bool in_time);
+void remaps_add_duplicates(struct traced_process *p, uint64_t origin);
+void remaps_renew_duplicates(struct traced_process *p,
 			     uint64_t origin); /* after any other change to it */
 
 /* controller_copies.c */
-bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr); /* if it is one of ours */
-bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpoint);
+bool copies_take_trap(struct traced_process *p, pid_t tid,
+		      uint64_t addr); /* if it is one of ours */
+bool copy_is_intact(const struct traced_process *p, const struct breakpoint *breakpoint);
 
 /* controller_copy_search.c. Returns false if a task has to be held first. */
-bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach);
+bool copies_clean(struct traced_process *p, struct tracee tracee, bool at_detach);
 
 #endif

@@ -5,52 +5,56 @@
 /* A call that is held at its entry has yet to begin, so a client that now asks must hear of it. */
 void call_report_held_entry(struct task *task)
 {
-	if (task->state != TASK_HELD || !task->in_call || !task->glanced)
+	if (!task_is_held(task) || task->call.state != CALL_WATCHED)
 		return;
-	task->glanced = false;
+	task->call.state = CALL_TRACED;
 	task->pending_event = EVENT_SYSENTRY;
+	task_hold(task);
 }
 
-static void on_entry(struct controller *c, struct task *task)
+static void on_entry(struct traced_process *p, struct task *task)
 {
-	sigtrap_on_call(c, task);
+	sigtrap_on_call(p, task);
 	wait_on_entry(task);
-	task->glanced = c->stops == 0 && !task->follow && !task->stepping && !task->borrows;
-	task->in_call = true;
-	task->follow = false;
-	task->stepping = false;
-	task->leaving =
-		task->borrows && (syscall_is_exec(&task->regs) || syscall_is_traceme(&task->regs));
-	if (task->reentering) {
-		task->reentering = false;
+	bool restarted = task->call.state == CALL_RESTARTING;
+	bool traced = p->stops != 0 || task->call.stop_at_next ||
+		      task->step.state == STEP_OVER_RUNNING || task_is_vfork_child(task);
+	task->call.state = traced ? CALL_TRACED : CALL_WATCHED;
+	task->call.stop_at_next = false;
+	step_on_stop(task);
+	if (task_is_vfork_child(task) &&
+	    (syscall_is_exec(&task->regs) || syscall_is_traceme(&task->regs)))
+		task->role = ROLE_VFORK_LEAVING;
+	if (restarted)
 		return;
-	}
 
-	syscall_describe(&task->regs, &task->call);
-	task->call_id = syscall_identify(&task->regs);
+	syscall_describe(&task->regs, &task->call.syscall);
+	task->call.id = syscall_identify(&task->regs);
 	task->pending_event = EVENT_SYSENTRY;
-	loader_on_entry(c, task);
+	loader_on_entry(p, task);
 }
 
 /* The kernel has set the call's number to that of execve in the new program's ABI. */
-static void on_exec_done(struct controller *c, struct task *task)
+static void on_exec_done(struct traced_process *p, struct task *task)
 {
 	struct proc_syscall now;
 	syscall_describe(&task->regs, &now);
-	task->call.number = now.number;
-	if (task->call_id.name == NULL)
-		task->call_id = syscall_identify(&task->regs);
-	task->call.result = 0;
-	task->call.new_image = true;
-	task->execed = false;
+	task->call.syscall.number = now.number;
+	if (task->call.id.name == NULL)
+		task->call.id = syscall_identify(&task->regs);
+	task->call.syscall.result = 0;
+	task->call.syscall.new_image = true;
+	task->call.state = CALL_NONE;
 	task->pending_event = EVENT_EXEC;
-	sigtrap_on_new_program(c, task->tid);
-	notices_raise(c, task, (struct notice){ .reasons = NOTICE_EXEC });
-	c->notices.last_exec = task->awaits;
+	sigtrap_on_new_program(p, task->tid);
+	notices_raise(p, task, (struct notice){ .reasons = NOTICE_EXEC });
+	p->notices.last_exec = task->awaited_notice;
 }
 
-static void on_exit_from_call(struct controller *c, struct task *task, int64_t result)
+static void on_exit_from_call(struct traced_process *p, struct task *task, int64_t result)
 {
+	bool traced = task->call.state == CALL_TRACED;
+	task->call.state = CALL_NONE;
 	bool restarts = syscall_will_restart(result);
 	if (syscall_was_interrupted(&task->regs)) {
 		restarts = wait_on_exit(task);
@@ -58,30 +62,29 @@ static void on_exit_from_call(struct controller *c, struct task *task, int64_t r
 	}
 
 	/* For the client, a call that only we have interrupted goes on. */
-	if (restarts && task->disturbed && !task->glanced) {
-		task->reentering = true;
-		task->follow = true;
+	if (restarts && task->call.interrupted && traced) {
+		task->call.state = CALL_RESTARTING;
+		task->call.stop_at_next = true;
 		return;
 	}
-	task->call.result = result;
-	task->pending_event = task->glanced ? EVENT_NONE : EVENT_SYSEXIT;
-	loader_on_exit(c, task, result);
+	task->call.syscall.result = result;
+	task->pending_event = traced ? EVENT_SYSEXIT : EVENT_NONE;
+	loader_on_exit(p, task, result);
 }
 
-void call_on_stop(struct controller *c, struct task *task)
+void call_on_stop(struct traced_process *p, struct task *task)
 {
 	struct __ptrace_syscall_info info = { .op = PTRACE_SYSCALL_INFO_NONE };
 	PTRACE(GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
 	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
-		on_entry(c, task);
+		on_entry(p, task);
 		return;
 	}
 
 	task_fetch_mask(task);
-	if (task->execed)
-		on_exec_done(c, task);
-	else if (task->in_call)
-		on_exit_from_call(c, task, info.exit.rval);
-	task->in_call = false;
-	task->disturbed = false;
+	if (task->call.state == CALL_EXECED)
+		on_exec_done(p, task);
+	else if (task_is_in_call(task))
+		on_exit_from_call(p, task, info.exit.rval);
+	task->call.interrupted = false;
 }

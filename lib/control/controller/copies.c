@@ -14,10 +14,10 @@
 #define SURE_BEFORE 7
 
 /* Other traps nearby may have come or gone between the sample and the copy. */
-static bool agree(const struct controller *c, uint64_t origin, code_unit a, code_unit b)
+static bool agree(const struct traced_process *p, uint64_t origin, code_unit a, code_unit b)
 {
 	return a == b || ((a == TRAP_INSTRUCTION || b == TRAP_INSTRUCTION) &&
-			  breakpoint_find(c, origin) != NULL);
+			  breakpoint_find(p, origin) != NULL);
 }
 
 static bool is_filler(code_unit unit)
@@ -38,13 +38,13 @@ struct agreement {
 	bool past_return; /* before the trap, it reaches into another function */
 };
 
-static struct agreement compare_after(const struct controller *c,
+static struct agreement compare_after(const struct traced_process *p,
 				      const struct breakpoint *breakpoint,
 				      const struct code_sample *found)
 {
 	const code_unit *known = breakpoint->code.after;
 	struct agreement after = { 0 };
-	for (size_t i = 0; i < UNITS_AFTER && agree(c, breakpoint->addr + (1 + i) * TRAP_SIZE,
+	for (size_t i = 0; i < UNITS_AFTER && agree(p, breakpoint->addr + (1 + i) * TRAP_SIZE,
 						    known[i], found->after[i]);
 	     i++) {
 		after.score += score_of(known[i], found->after[i]);
@@ -55,14 +55,14 @@ static struct agreement compare_after(const struct controller *c,
 }
 
 /* A copy may start anywhere, but filler or the end of another has to come before it. */
-static struct agreement compare_before(const struct controller *c,
+static struct agreement compare_before(const struct traced_process *p,
 				       const struct breakpoint *breakpoint,
 				       const struct code_sample *found)
 {
 	const code_unit *known = breakpoint->code.before;
 	struct agreement before = { .whole = true };
 	for (size_t i = UNITS_BEFORE; i-- > 0;) {
-		if (!agree(c, breakpoint->addr - BYTES_BEFORE + i * TRAP_SIZE, known[i],
+		if (!agree(p, breakpoint->addr - BYTES_BEFORE + i * TRAP_SIZE, known[i],
 			   found->before[i])) {
 			before.whole = is_filler(found->before[i]) ||
 				       found->before[i] == RETURN_INSTRUCTION;
@@ -84,11 +84,11 @@ static bool follows_padding(const struct code_sample *found)
 }
 
 /* Functions share their padding and epilogues, so what precedes a trap counts only at a return. */
-struct similarity copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
+struct similarity copy_compare(const struct traced_process *p, const struct breakpoint *breakpoint,
 			       const struct code_sample *found)
 {
-	struct agreement after = compare_after(c, breakpoint, found);
-	struct agreement before = compare_before(c, breakpoint, found);
+	struct agreement after = compare_after(p, breakpoint, found);
+	struct agreement before = compare_before(p, breakpoint, found);
 	bool at_end = breakpoint->code.first == RETURN_INSTRUCTION ||
 		      (after.length > 0 && ends_function(breakpoint));
 	struct similarity similarity = {
@@ -107,14 +107,14 @@ struct similarity copy_compare(const struct controller *c, const struct breakpoi
 }
 
 /* A program may use the memory of one copy for the next, so nothing after its trap may differ. */
-bool copy_is_intact(const struct controller *c, const struct breakpoint *breakpoint)
+bool copy_is_intact(const struct traced_process *p, const struct breakpoint *breakpoint)
 {
 	struct code_sample found;
-	if (tracee_sample(tracee_of(c), breakpoint->addr, &found) < 0)
+	if (tracee_sample(tracee_of(p), breakpoint->addr, &found) < 0)
 		return false;
-	struct agreement after = compare_after(c, breakpoint, &found);
+	struct agreement after = compare_after(p, breakpoint, &found);
 	return after.whole || after.length == UNITS_AFTER ||
-	       (!breakpoint->copied && copy_compare(c, breakpoint, &found).alike);
+	       (!breakpoint->copied && copy_compare(p, breakpoint, &found).alike);
 }
 
 uint64_t copy_origin(const struct breakpoint *slot)
@@ -135,23 +135,23 @@ void copy_consider(struct match *best, const struct breakpoint *original,
 	best->original_unknown |= original->code.first != best->original->code.first;
 }
 
-const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr,
+const struct breakpoint *copy_in_place(const struct traced_process *p, uint64_t addr,
 				       const struct code_sample *found)
 {
-	const struct breakpoint *here = breakpoint_find(c, addr);
+	const struct breakpoint *here = breakpoint_find(p, addr);
 	if (here == NULL || !is_original(here))
 		return NULL;
-	struct similarity similarity = copy_compare(c, here, found);
+	struct similarity similarity = copy_compare(p, here, found);
 	return similarity.alike || similarity.whole ? here : NULL;
 }
 
-static struct match match_any(const struct controller *c, const struct code_sample *found,
+static struct match match_any(const struct traced_process *p, const struct code_sample *found,
 			      bool only_vanished)
 {
 	struct match best = { 0 };
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
 		if (is_original(slot) && (slot->vanished || !only_vanished))
-			copy_consider(&best, slot, copy_compare(c, slot, found));
+			copy_consider(&best, slot, copy_compare(p, slot, found));
 	return best;
 }
 
@@ -169,23 +169,23 @@ uint64_t copy_writable_addr(pid_t tid, const struct map_entry *code, uint64_t ad
 	return found;
 }
 
-int copy_remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
-		     uint64_t addr, struct match match)
+int copy_remove_trap(struct traced_process *p, struct tracee tracee,
+		     const struct map_entry *mapping, uint64_t addr, struct match match)
 {
 	uint64_t through = mapping->shared ? copy_writable_addr(tracee.tid, mapping, addr) : addr;
 	int error = match.original_unknown
 			    ? -EINVAL
 			    : tracee_poke(tracee, through, match.original->code.first);
 	if (error < 0 && error != -ESRCH && error != -EAGAIN)
-		report_failure(c, FAILURE_TRAP_LEFT, addr);
+		report_failure(p, FAILURE_TRAP_LEFT, addr);
 	return error;
 }
 
-bool copy_page_has_originals(const struct controller *c, uint64_t addr)
+bool copy_page_has_originals(const struct traced_process *p, uint64_t addr)
 {
-	uint64_t page = align_down(addr, c->from.page_size);
-	for (uint64_t at = page; at < page + c->from.page_size; at += TRAP_SIZE) {
-		const struct breakpoint *slot = breakpoint_find(c, at);
+	uint64_t page = align_down(addr, p->controller->page_size);
+	for (uint64_t at = page; at < page + p->controller->page_size; at += TRAP_SIZE) {
+		const struct breakpoint *slot = breakpoint_find(p, at);
 		if (slot != NULL && is_original(slot) && !slot->vanished)
 			return true;
 	}
@@ -193,72 +193,72 @@ bool copy_page_has_originals(const struct controller *c, uint64_t addr)
 }
 
 /* In code that is as its file has it, a trap is the program's own, or one that was moved there. */
-static bool is_file_code(const struct controller *c, pid_t tid, const struct map_entry *mapping,
+static bool is_file_code(const struct traced_process *p, pid_t tid, const struct map_entry *mapping,
 			 uint64_t addr)
 {
 	if (!maps_file_privately(mapping))
 		return false;
 	uint64_t page = 0;
 	int pagemap = proc_file_open(tid, "pagemap", O_RDONLY);
-	pagemap_read(pagemap, addr / c->from.page_size, &page, 1);
+	pagemap_read(pagemap, addr / p->controller->page_size, &page, 1);
 	SYS(close, pagemap);
-	return !page_is_written(page) || copy_page_has_originals(c, addr);
+	return !page_is_written(page) || copy_page_has_originals(p, addr);
 }
 
 /* A program may move its code with mremap(), and its traps with it. */
-static void note_vanished(struct controller *c, struct tracee tracee)
+static void note_vanished(struct traced_process *p, struct tracee tracee)
 {
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
 		if (breakpoint_has_trap(slot) || slot->guarded)
 			slot->vanished |= tracee_peek(tracee, slot->addr) == -EFAULT;
 }
 
-static bool make_duplicate(struct controller *c, uint64_t addr, uint64_t origin, code_unit unit)
+static bool make_duplicate(struct traced_process *p, uint64_t addr, uint64_t origin, code_unit unit)
 {
 	struct site site = { .checked = true, .original_known = true, .original = unit };
-	if (breakpoint_set(c, addr, OWNER_DUPLICATE, site) < 0) {
-		report_failure(c, FAILURE_TRAP_LEFT, addr);
+	if (breakpoint_set(p, addr, OWNER_DUPLICATE, site) < 0) {
+		report_failure(p, FAILURE_TRAP_LEFT, addr);
 		return false;
 	}
-	struct breakpoint *duplicate = breakpoint_find(c, addr);
+	struct breakpoint *duplicate = breakpoint_find(p, addr);
 	duplicate->origin = origin;
 	duplicate->copied = origin != addr;
 	return true;
 }
 
 /* The copy becomes a mirror, so its hits count. If it cannot, its trap goes. */
-bool copies_take_trap(struct controller *c, pid_t tid, uint64_t addr)
+bool copies_take_trap(struct traced_process *p, pid_t tid, uint64_t addr)
 {
-	struct tracee tracee = { c->memory_fd, tid, true };
+	struct tracee tracee = { p->memory_fd, tid, true };
 	struct code_sample found;
 	struct map_entry mapping;
-	if (!c->breakpoints.any_had_trap || tracee_sample(tracee, addr, &found) < 0 ||
+	if (!p->breakpoints.any_had_trap || tracee_sample(tracee, addr, &found) < 0 ||
 	    found.first != TRAP_INSTRUCTION)
 		return false;
-	struct match match = { .original = copy_in_place(c, addr, &found) };
+	struct match match = { .original = copy_in_place(p, addr, &found) };
 	if (match.original == NULL)
-		match = match_any(c, &found, false);
+		match = match_any(p, &found, false);
 	if (match.original == NULL || !maps_file_find(tid, addr, &mapping))
 		return false;
-	if (match.original->addr != addr && is_file_code(c, tid, &mapping, addr)) {
-		note_vanished(c, tracee);
-		match = match_any(c, &found, true);
+	if (match.original->addr != addr && is_file_code(p, tid, &mapping, addr)) {
+		note_vanished(p, tracee);
+		match = match_any(p, &found, true);
 	}
 	if (match.original == NULL)
 		return false;
 
 	uint64_t origin = copy_origin(match.original);
 	bool wanted =
-		breakpoint_is_wanted(breakpoint_find(c, origin)) && breakpoint_owners(c, addr) == 0;
+		breakpoint_is_wanted(breakpoint_find(p, origin)) && breakpoint_owners(p, addr) == 0;
 	bool can_duplicate = wanted && !match.ambiguous && !match.original_unknown;
 	if (can_duplicate && !mapping.shared)
-		return make_duplicate(c, addr, origin, match.original->code.first);
+		return make_duplicate(p, addr, origin, match.original->code.first);
 
 	/* Other processes may run shared code, so a mirror there is the last resort. */
-	if (copy_remove_trap(c, tracee, &mapping, addr, match) < 0)
-		return can_duplicate && make_duplicate(c, addr, origin, match.original->code.first);
+	if (copy_remove_trap(p, tracee, &mapping, addr, match) < 0)
+		return can_duplicate && make_duplicate(p, addr, origin, match.original->code.first);
 	if (wanted)
-		report_failure(c, FAILURE_NOT_DUPLICATED, origin);
-	breakpoint_note_removed_copy(c, addr);
+		report_failure(p, FAILURE_NOT_DUPLICATED, origin);
+	breakpoint_note_removed_copy(p, addr);
 	return true;
 }

@@ -42,12 +42,12 @@ static inline bool maps_file_privately(const struct map_entry *mapping)
 }
 
 /* Whether it is our own traps, and so no copy, that a page of a file has been written for. */
-bool copy_page_has_originals(const struct controller *c, uint64_t addr);
+bool copy_page_has_originals(const struct traced_process *p, uint64_t addr);
 
 /* Gives the address at which the client knows an original, which may be a mirror. */
 uint64_t copy_origin(const struct breakpoint *slot);
 
-struct similarity copy_compare(const struct controller *c, const struct breakpoint *breakpoint,
+struct similarity copy_compare(const struct traced_process *p, const struct breakpoint *breakpoint,
 			       const struct code_sample *found);
 
 /* Makes `original` the best match, if it is alike enough and better than that. */
@@ -55,15 +55,15 @@ void copy_consider(struct match *best, const struct breakpoint *original,
 		   struct similarity similarity);
 
 /* Gives the breakpoint at `addr` if its code has been replaced by a copy of itself, or NULL. */
-const struct breakpoint *copy_in_place(const struct controller *c, uint64_t addr,
+const struct breakpoint *copy_in_place(const struct traced_process *p, uint64_t addr,
 				       const struct code_sample *found);
 
 /*
  * Puts the original's byte back. A failure is reported, unless it is the -EAGAIN that a held task
  * would mend. A wrong byte would do more harm than the trap, so none is guessed.
  */
-int copy_remove_trap(struct controller *c, struct tracee tracee, const struct map_entry *mapping,
-		     uint64_t addr, struct match match);
+int copy_remove_trap(struct traced_process *p, struct tracee tracee,
+		     const struct map_entry *mapping, uint64_t addr, struct match match);
 
 /* Gives the address through which shared code can be written; `addr` itself if there is no other.
  */

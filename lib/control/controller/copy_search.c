@@ -30,7 +30,7 @@
 #define MAX_CHUNK_PAGES (CHUNK_SIZE / MIN_PAGE_SIZE)
 
 struct copy_search {
-	struct controller *c;
+	struct traced_process *p;
 	struct tracee tracee;
 	size_t page_size;
 	int pagemap;	    /* or a negative errno */
@@ -80,13 +80,13 @@ static const code_unit *trap_in(const struct code_sample *sample)
 }
 
 /* The search goes backwards, so it finds other traps still before this one, and gone after it. */
-static struct code_sample as_search_finds_it(const struct controller *c,
+static struct code_sample as_search_finds_it(const struct traced_process *p,
 					     const struct breakpoint *original)
 {
 	struct code_sample code = original->code;
 	for (size_t i = 0; ends_function(original) && i < UNITS_BEFORE; i++) {
 		const struct breakpoint *other =
-			breakpoint_find(c, original->addr - BYTES_BEFORE + i * TRAP_SIZE);
+			breakpoint_find(p, original->addr - BYTES_BEFORE + i * TRAP_SIZE);
 		if (other != NULL && other->had_trap)
 			code.before[i] = TRAP_INSTRUCTION;
 	}
@@ -95,11 +95,11 @@ static struct code_sample as_search_finds_it(const struct controller *c,
 
 static void add_to_index(struct copy_search *search, const struct breakpoint *original)
 {
-	struct code_sample code = as_search_finds_it(search->c, original);
+	struct code_sample code = as_search_finds_it(search->p, original);
 	for (enum side side = AFTER; side <= (ends_function(original) ? BEFORE : AFTER); side++) {
 		uint32_t key = key_of(trap_in(&code), side);
 		uint32_t number =
-			(uint32_t)(original - search->c->breakpoints.slots) * SIDES + side;
+			(uint32_t)(original - search->p->breakpoints.slots) * SIDES + side;
 		search->entries[number] = (struct indexed){ key, search->buckets[key % BUCKETS] };
 		search->buckets[key % BUCKETS] = number + 1;
 	}
@@ -130,8 +130,8 @@ static struct match match_strictly(const struct copy_search *search, uint64_t ad
 		for (uint32_t link = first_with_key(search, key); link != 0;
 		     link = find_key(search, search->entries[link - 1].next, key)) {
 			const struct breakpoint *slot =
-				&search->c->breakpoints.slots[(link - 1) / SIDES];
-			struct similarity similarity = copy_compare(search->c, slot, found);
+				&search->p->breakpoints.slots[(link - 1) / SIDES];
+			struct similarity similarity = copy_compare(search->p, slot, found);
 			bool sure = similarity.sure || (similarity.trampoline && !may_end_padding);
 			if (sure && (slot->vanished || !only_vanished))
 				copy_consider(&best, slot, similarity);
@@ -149,21 +149,21 @@ static code_unit clean_at(struct copy_search *search, uint64_t addr)
 	if (tracee_sample(search->tracee, addr, &found) < 0)
 		return TRAP_INSTRUCTION;
 	bool file_code = maps_file_privately(mapping) &&
-			 (search->pagemap < 0 || copy_page_has_originals(search->c, addr));
+			 (search->pagemap < 0 || copy_page_has_originals(search->p, addr));
 	struct match match = { .original =
-				       file_code ? NULL : copy_in_place(search->c, addr, &found) };
+				       file_code ? NULL : copy_in_place(search->p, addr, &found) };
 	if (match.original == NULL)
 		match = match_strictly(search, addr, &found, file_code);
 	if (match.original == NULL)
 		return TRAP_INSTRUCTION;
 
-	int error = copy_remove_trap(search->c, search->tracee, mapping, addr, match);
+	int error = copy_remove_trap(search->p, search->tracee, mapping, addr, match);
 
 	/* A child's shared memory is its parent's too. */
 	uint64_t origin = copy_origin(match.original);
 	if (error == 0 && mapping->shared && !search->at_detach &&
-	    breakpoint_is_wanted(breakpoint_find(search->c, origin)))
-		report_failure(search->c, FAILURE_NOT_DUPLICATED, origin);
+	    breakpoint_is_wanted(breakpoint_find(search->p, origin)))
+		report_failure(search->p, FAILURE_NOT_DUPLICATED, origin);
 	search->needs_held_task |= error == -EAGAIN;
 	return error == 0 ? match.original->code.first : TRAP_INSTRUCTION;
 }
@@ -191,7 +191,7 @@ static void clean_run(struct copy_search *search, uint64_t start, size_t size)
 			continue;
 		uint64_t addr = start + i * TRAP_SIZE;
 		if (i < KEY_BEFORE || count - i <= KEY_AFTER || may_be_copy(search, at) ||
-		    (search->mapping.executable && breakpoint_find(search->c, addr) != NULL))
+		    (search->mapping.executable && breakpoint_find(search->p, addr) != NULL))
 			*at = clean_at(search, addr);
 	}
 }
@@ -263,35 +263,35 @@ static void clean_mapping(struct copy_search *search)
 		clean_chunk(search, addr, MIN(mapping->end - addr, CHUNK_SIZE) / search->page_size);
 }
 
-static size_t child_allowance(const struct controller *c)
+static size_t child_allowance(const struct traced_process *p)
 {
 	uint64_t now = clock_ms();
-	uint64_t owed_ms = MAX(c->breakpoints.search_refilled_ms, now) - now;
+	uint64_t owed_ms = MAX(p->breakpoints.search_refilled_ms, now) - now;
 	return CHILD_DATA_BYTES - owed_ms * CHILD_BYTES_PER_MS;
 }
 
 /* Our own traps are out already, and the process is stopped. */
-bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
+bool copies_clean(struct traced_process *p, struct tracee tracee, bool at_detach)
 {
-	if (!c->breakpoints.any_had_trap || tracee.tid == 0)
+	if (!p->breakpoints.any_had_trap || tracee.tid == 0)
 		return true;
 	size_t size = sizeof(struct copy_search) +
-		      c->breakpoints.capacity * SIDES * sizeof(struct indexed);
+		      p->breakpoints.capacity * SIDES * sizeof(struct indexed);
 	struct copy_search *search = block_create(size);
 	if (search == NULL) {
-		report_failure(c, FAILURE_TRAP_LEFT, 0);
+		report_failure(p, FAILURE_TRAP_LEFT, 0);
 		return true;
 	}
-	search->c = c;
+	search->p = p;
 	search->tracee = tracee;
-	search->page_size = c->from.page_size;
+	search->page_size = p->controller->page_size;
 	search->at_detach = at_detach;
 	search->pagemap = proc_file_open(tracee.tid, "pagemap", O_RDONLY);
-	search->parent_pagemap = proc_file_open(tracee_of(c).tid, "pagemap", O_RDONLY);
-	size_t allowed = at_detach ? DATA_BYTES : child_allowance(c);
+	search->parent_pagemap = proc_file_open(tracee_of(p).tid, "pagemap", O_RDONLY);
+	size_t allowed = at_detach ? DATA_BYTES : child_allowance(p);
 	search->data_bytes_left = allowed;
 	search->data_space_left = allowed * SPACE_PER_BYTE;
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints)
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
 		if (is_original(slot))
 			add_to_index(search, slot);
 
@@ -303,7 +303,7 @@ bool copies_clean(struct controller *c, struct tracee tracee, bool at_detach)
 	SYS(close, search->parent_pagemap);
 	size_t left = MIN(search->data_bytes_left, search->data_space_left / SPACE_PER_BYTE);
 	if (!at_detach)
-		c->breakpoints.search_refilled_ms =
+		p->breakpoints.search_refilled_ms =
 			clock_ms() + (CHILD_DATA_BYTES - left) / CHILD_BYTES_PER_MS;
 	bool done = !search->needs_held_task;
 	block_destroy(search, size);

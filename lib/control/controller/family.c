@@ -5,14 +5,14 @@
 #include "control/controller/controller.h"
 
 /* Without CAP_SYS_PTRACE, nothing opens the memory of an undumpable process's child. */
-static void release_child(struct controller *c, pid_t tid, uint64_t pc)
+static void release_child(struct traced_process *p, pid_t tid, uint64_t pc)
 {
-	if (c->breakpoints.any_had_trap || c->semaphores.count > 0) {
+	if (p->breakpoints.any_had_trap || p->semaphores.count > 0) {
 		struct tracee child = tracee_open(tid);
-		if (tracee_peek(child, pc) == -EFAULT && c->breakpoints.any_had_trap)
-			report_failure(c, FAILURE_TRAP_LEFT, 0);
-		breakpoints_clean_child(c, child);
-		semaphores_clean_child(c, child);
+		if (tracee_peek(child, pc) == -EFAULT && p->breakpoints.any_had_trap)
+			report_failure(p, FAILURE_TRAP_LEFT, 0);
+		breakpoints_clean_child(p, child);
+		semaphores_clean_child(p, child);
 		tracee_close(child);
 	}
 	PTRACE(DETACH, tid, 0, 0);
@@ -22,27 +22,22 @@ static void release_child(struct controller *c, pid_t tid, uint64_t pc)
  * Takes on a new task at its first stop, or sets it free and returns NULL. Its parent is still in
  * the call that made it, so the arguments of that call can be trusted.
  */
-struct task *family_on_new_task(struct controller *c, pid_t tid)
+struct task *family_on_new_task(struct traced_process *p, pid_t tid)
 {
-	if (SYS(tgkill, c->pid, tid, 0) != -ESRCH)
-		return task_add(c, tid);
+	if (SYS(tgkill, p->pid, tid, 0) != -ESRCH)
+		return task_add(p, tid, ROLE_THREAD);
 
 	struct regs regs = { 0 };
 	uint64_t flags = regs_fetch(tid, &regs) == 0 ? syscall_clone_flags(tid, &regs) : 0;
-	if ((flags & CLONE_VM) == 0 || c->phase == PHASE_IDLE) {
-		release_child(c, tid, regs_get(&regs, REG_PC));
+	if ((flags & CLONE_VM) == 0 || p->phase == PHASE_IDLE) {
+		release_child(p, tid, regs_get(&regs, REG_PC));
 		return NULL;
 	}
 
-	struct task *task = task_add(c, tid);
-	if (task != NULL) {
-		task->guest = true;
-		task->borrows = (flags & CLONE_VFORK) != 0;
-	}
-	return task;
+	return task_add(p, tid, (flags & CLONE_VFORK) != 0 ? ROLE_VFORK_CHILD : ROLE_SHARES_VM);
 }
 
-void family_on_clone(struct controller *c, struct task *parent, bool vfork)
+void family_on_clone(struct traced_process *p, struct task *parent, bool vfork)
 {
 	pid_t tid = parent->tid;
 	unsigned long child = 0;
@@ -50,143 +45,132 @@ void family_on_clone(struct controller *c, struct task *parent, bool vfork)
 		return;
 
 	/* If the child's first stop came first and it is free already, the wait fails at once. */
-	if (task_find(c, (pid_t)child) == NULL)
-		events_take(c, (pid_t)child, 0);
+	if (task_find(p, (pid_t)child) == NULL)
+		events_take(p->controller, (pid_t)child, 0);
 
 	/* Nothing can interrupt the sleep in vfork, but PTRACE_EVENT_VFORK_DONE ends it. */
-	parent = task_find(c, tid);
+	parent = task_find(p, tid);
 	if (vfork && parent != NULL) {
-		parent->vfork_child = (pid_t)child;
-		task_resume(c, parent);
+		parent->vfork.child = (pid_t)child;
+		task_resume(parent);
 	}
 }
 
-static struct task *find_running(struct controller *c)
+/* The threads have left the address space. Other processes that share it keep it, untraced. */
+static void release_vm_sharers(struct traced_process *p)
 {
-	FOR_EACH_TASK(task, c)
-		if (task->state == TASK_RUNNING || task->state == TASK_PARKED)
-			return task;
-	return NULL;
-}
+	FOR_EACH_TASK(task, p)
+		if (task_is_thread(task))
+			task_remove(task);
 
-/* The target's threads have left its memory, and whoever shared it keeps it. */
-static void release_guests(struct controller *c)
-{
-	for (size_t i = c->task_count; i-- > 0;)
-		if (!c->tasks[i].guest)
-			task_remove(c, &c->tasks[i]);
-
-	for (struct task *guest; (guest = find_running(c)) != NULL;) {
-		task_interrupt(guest);
-		if (!events_take(c, guest->tid, 0))
-			task_remove(c, guest);
+	for (struct task *task; (task = tasks_any_unheld(p)) != NULL;) {
+		task_interrupt(task);
+		if (!events_take(p->controller, task->tid, 0))
+			task_remove(task);
 	}
-	if (c->task_count > 0)
-		controller_clean_up(c);
-	c->breakpoints.traps_out = true;
-	while (c->task_count > 0)
-		task_detach(c, &c->tasks[0]);
+	if (!TAILQ_EMPTY(&p->tasks.all))
+		process_clean_up(p);
+	p->breakpoints.traps_out = true;
+	FOR_EACH_TASK(task, p)
+		task_detach(task);
 }
 
-static void forget(struct controller *c, pid_t tid)
+static void forget(struct traced_process *p, pid_t tid)
 {
-	struct task *task = task_find(c, tid);
+	struct task *task = task_find(p, tid);
 	if (task != NULL)
-		task_remove(c, task);
+		task_remove(task);
 }
 
 /* The thread that execs takes the leader's id, and all others are gone. */
-void family_on_exec(struct controller *c, pid_t tid)
+void family_on_exec(struct traced_process *p, pid_t tid)
 {
 	unsigned long former = (unsigned long)tid;
 	PTRACE(GETEVENTMSG, tid, 0, &former);
-	if (tid != c->pid) {
-		forget(c, (pid_t)former);
-		forget(c, tid);
+	if (tid != p->pid) {
+		forget(p, (pid_t)former);
+		forget(p, tid);
 		PTRACE(DETACH, tid, 0, 0);
 		return;
 	}
 
-	const struct task *caller = task_find(c, (pid_t)former);
-	struct task survivor = { .tid = tid, .execed = true };
-	if (caller != NULL && caller->in_call) {
-		survivor.call = caller->call;
-		survivor.call_id = caller->call_id;
+	const struct task *caller = task_find(p, (pid_t)former);
+	struct task_call call = { .state = CALL_EXECED };
+	if (caller != NULL && task_is_in_call(caller)) {
+		call.syscall = caller->call.syscall;
+		call.id = caller->call.id;
 	}
 
-	release_guests(c);
-	tracee_close(tracee_of(c));
-	c->memory_fd = tracee_open(tid).fd;
-	breakpoints_forget(c);
-	c->loader = (struct loader){ 0 };
-	c->notices.last_exec = UINT64_MAX;
-	c->semaphores.count = 0;
-	c->execs++;
-	c->launching = false;
-	struct task *task = task_add(c, tid);
+	release_vm_sharers(p);
+	tracee_close(tracee_of(p));
+	p->memory_fd = tracee_open(tid).fd;
+	breakpoints_forget(p);
+	p->loader = (struct loader){ 0 };
+	p->notices.last_exec = UINT64_MAX;
+	p->semaphores.count = 0;
+	p->execs++;
+	p->sigtrap.was_reset = false;
+	if (p->origin == ORIGIN_LAUNCHING)
+		p->origin = ORIGIN_LAUNCHED;
+	struct task *task = task_add(p, tid, ROLE_THREAD);
 	if (task == NULL)
 		return;
 
 	/* The stop that the client sees is at the end of the call, where registers can be set. */
-	*task = survivor;
+	task->call = call;
 	task_run(task, PTRACE_SYSCALL);
 }
 
-static bool has_threads(struct controller *c)
-{
-	FOR_EACH_TASK(task, c)
-		if (!task->guest)
-			return true;
-	return false;
-}
-
 /* If the leader had exited before the attach, the last thread's status is that of the process. */
-void family_on_exit(struct controller *c, pid_t tid, int status)
+void family_on_exit(struct traced_process *p, pid_t tid, int status)
 {
-	forget(c, tid);
-	if (c->phase == PHASE_IDLE || (tid != c->pid && (c->attaching || has_threads(c))))
+	forget(p, tid);
+	bool threads_left = p->origin == ORIGIN_ATTACHING || p->tasks.threads > 0;
+	if (p->phase == PHASE_IDLE || (tid != p->pid && threads_left))
 		return;
 
-	c->phase = PHASE_IDLE;
-	release_guests(c);
-	c->from.mailbox->end_status = status;
-	atomic_store(&c->from.mailbox->ended, true);
-	send_message(c->from.sockets.stop_fd, "", 1);
+	p->phase = PHASE_IDLE;
+	release_vm_sharers(p);
+	p->mailbox->end_status = status;
+	atomic_store(&p->mailbox->ended, true);
+	send_message(p->sockets.stop_fd, "", 1);
 }
 
-static struct task *vfork_parent(struct controller *c, pid_t child)
+static struct task *vfork_parent(struct traced_process *p, pid_t child)
 {
-	FOR_EACH_TASK(task, c)
-		if (task->vfork_child == child)
+	FOR_EACH_TASK(task, p)
+		if (task->vfork.child == child)
 			return task;
 	return NULL;
 }
 
 /*
- * A traced exec gains no privileges, and a debugger's child cannot have two tracers. So a vfork
- * child is set free just before its exec or its PTRACE_TRACEME. It may go on in the target's
- * memory: the traps stay out, and the threads held, until it has left. No task may be running.
+ * A traced exec gains no privileges, and a debugger's child cannot have two tracers. So we detach
+ * from a vfork child just before its exec or its PTRACE_TRACEME. It may still run in the target's
+ * memory, so the traps stay out, and the threads held, until it has left. No task may be running.
  */
-void family_lend_memory(struct controller *c)
+void family_release_vfork_children(struct traced_process *p)
 {
-	for (size_t i = c->task_count; i-- > 0;) {
-		struct task *child = &c->tasks[i];
-		struct task *parent = child->leaving ? vfork_parent(c, child->tid) : NULL;
-		child->leaving = false;
+	FOR_EACH_TASK_IN(child, p, TASK_TO_DETACH) {
+		struct task *parent = vfork_parent(p, child->tid);
 		if (parent != NULL) {
-			breakpoints_take_out(c);
-			parent->lends = true;
-			task_detach(c, child);
+			breakpoints_take_out(p);
+			parent->vfork.child_untraced = true;
+			task_detach(child);
+		} else {
+			child->role = ROLE_VFORK_CHILD;
+			task_set_state(child, TASK_READY);
 		}
 	}
 }
 
-void family_reclaim_memory(struct controller *c)
+/* Puts the traps back once every untraced vfork child has left the memory. */
+void family_restore_traps(struct traced_process *p)
 {
-	if (!c->breakpoints.traps_out)
+	if (!p->breakpoints.traps_out)
 		return;
-	FOR_EACH_TASK(task, c)
-		if (task->lends)
+	FOR_EACH_TASK(task, p)
+		if (task->vfork.child_untraced)
 			return;
-	breakpoints_put_back(c);
+	breakpoints_put_back(p);
 }

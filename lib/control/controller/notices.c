@@ -8,18 +8,19 @@
 #define TIMEOUT_MS 2000
 
 /* A stop that the client will see waits for the host in any case. */
-static void pass_unwatched_stops(struct controller *c)
+static void pass_unwatched_stops(struct traced_process *p)
 {
 	bool passed = false;
-	FOR_EACH_TASK(task, c) {
-		if (task->awaits == 0 || client_wants(c, task))
+	FOR_EACH_TASK_IN(task, p, TASK_AWAITING_HOST) {
+		if (client_wants(p, task))
 			continue;
-		task->awaits = 0;
+		task->awaited_notice = 0;
+		task_hold(task);
 		passed = true;
 	}
 	if (passed) {
-		c->notices.pending.reasons |= NOTICE_MISSED;
-		loader_drop_unmapped(c);
+		p->notices.pending.reasons |= NOTICE_MISSED;
+		loader_drop_unmapped(p);
 	}
 }
 
@@ -35,74 +36,74 @@ static uint64_t add_to_pending(struct notices *notices, struct notice notice)
 	return ++notices->raised;
 }
 
-void notices_raise(struct controller *c, struct task *task, struct notice notice)
+void notices_raise(struct traced_process *p, struct task *task, struct notice notice)
 {
-	if (!c->notices.wanted)
+	if (!p->notices.wanted)
 		return;
-	task->awaits = add_to_pending(&c->notices, notice);
-	if (c->notices.host_stopped)
-		pass_unwatched_stops(c);
+	task->awaited_notice = add_to_pending(&p->notices, notice);
+	task_hold(task);
+	if (p->notices.host_stopped)
+		pass_unwatched_stops(p);
 }
 
-void notices_send(struct controller *c)
+void notices_send(struct traced_process *p)
 {
-	struct notices *notices = &c->notices;
+	struct notices *notices = &p->notices;
 	if (notices->sent != notices->answered || notices->sent == notices->raised)
 		return;
 
-	notices->pending.wants_remaps = loader_wants_remaps(c);
-	send_message(c->from.sockets.loader, &notices->pending, sizeof(notices->pending));
+	notices->pending.wants_remaps = loader_wants_remaps(p);
+	send_message(p->sockets.loader, &notices->pending, sizeof(notices->pending));
 	notices->sent = notices->raised;
 	notices->sent_reasons = notices->pending.reasons;
 	notices->pending.reasons = 0;
 }
 
-bool notices_take_reply(struct controller *c)
+bool notices_take_reply(struct traced_process *p)
 {
 	struct notice_reply reply = { 0 };
-	if (SYS(recvfrom, c->from.sockets.loader, &reply, sizeof(reply), MSG_DONTWAIT) !=
-	    sizeof(reply))
+	if (SYS(recvfrom, p->sockets.loader, &reply, sizeof(reply), MSG_DONTWAIT) != sizeof(reply))
 		return false;
 
-	struct notices *notices = &c->notices;
+	struct notices *notices = &p->notices;
 	notices->answered = notices->sent;
 	notices->host_stopped = false;
 
 	/* After an exec that the host has yet to hear of, it speaks of the old program. */
 	if (notices->last_exec <= notices->answered)
-		loader_on_reply(c, notices->sent_reasons, &reply);
-	FOR_EACH_TASK(task, c) {
-		if (task->awaits == 0 || task->awaits > notices->answered)
+		loader_on_reply(p, notices->sent_reasons, &reply);
+	FOR_EACH_TASK_IN(task, p, TASK_AWAITING_HOST) {
+		if (task->awaited_notice > notices->answered)
 			continue;
-		task->awaits = 0;
-		task->loading = reply.loader_busy && loader_needs_calls(c);
+		task_hold(task);
+		task->call.loading = reply.loader_busy && loader_needs_calls(p);
 	}
 	return true;
 }
 
-void notices_rescan_now(struct controller *c, enum notice_reason reason)
+void notices_rescan_now(struct traced_process *p, enum notice_reason reason)
 {
-	if (!c->notices.wanted)
+	if (!p->notices.wanted)
 		return;
-	uint64_t number = add_to_pending(&c->notices, (struct notice){ .reasons = reason });
-	struct pollfd reply = { c->from.sockets.loader, POLLIN, 0 };
-	for (int waited = 0; c->notices.answered < number && waited < TIMEOUT_MS;) {
-		notices_send(c);
+	uint64_t number = add_to_pending(&p->notices, (struct notice){ .reasons = reason });
+	struct pollfd reply = { p->sockets.loader, POLLIN, 0 };
+	for (int waited = 0; p->notices.answered < number && waited < TIMEOUT_MS;) {
+		notices_send(p);
 		if (poll_fds(&reply, 1, TICK_MS) > 0) {
-			if (!notices_take_reply(c))
+			if (!notices_take_reply(p))
 				return;
 			continue;
 		}
-		notices_check_host(c);
-		waited += c->notices.host_stopped ? TIMEOUT_MS : TICK_MS;
+		notices_check_host(p);
+		waited += p->notices.host_stopped ? TIMEOUT_MS : TICK_MS;
 	}
 }
 
 /* A host that job control or a debugger has stopped catches up later. */
-void notices_check_host(struct controller *c)
+void notices_check_host(struct traced_process *p)
 {
-	char state = proc_state_letter(c->from.host);
-	c->notices.host_stopped = state == 'T' || state == 't';
-	if (c->notices.host_stopped)
-		pass_unwatched_stops(c);
+	char state = proc_state_letter(p->controller->host);
+	p->notices.host_stopped = state == 'T' || state == 't';
+	if (p->notices.host_stopped)
+		pass_unwatched_stops(p);
 }

@@ -22,19 +22,19 @@ static bool has_probe(const struct breakpoint *slot)
 }
 
 /* No kernel puts a uprobe in a shared mapping, and older ones put none in a writable one. */
-static bool lacks_uprobe(const struct controller *c, const struct remap *remap, uint64_t origin,
+static bool lacks_uprobe(const struct traced_process *p, const struct remap *remap, uint64_t origin,
 			 int64_t found)
 {
 	return remap->shared ||
-	       (found != TRAP_INSTRUCTION && tracee_peek(tracee_of(c), origin) == TRAP_INSTRUCTION);
+	       (found != TRAP_INSTRUCTION && tracee_peek(tracee_of(p), origin) == TRAP_INSTRUCTION);
 }
 
 /* Each look tries again, but only the first failure is news. */
-static void note_result(struct controller *c, uint64_t addr, uint64_t origin, bool failed)
+static void note_result(struct traced_process *p, uint64_t addr, uint64_t origin, bool failed)
 {
-	struct breakpoint *duplicate = breakpoint_find(c, addr);
+	struct breakpoint *duplicate = breakpoint_find(p, addr);
 	if (failed && (duplicate == NULL || !duplicate->duplicate_failed))
-		report_failure(c, FAILURE_NOT_DUPLICATED, origin);
+		report_failure(p, FAILURE_NOT_DUPLICATED, origin);
 	if (duplicate == NULL)
 		return;
 	duplicate->duplicate_failed = failed;
@@ -42,49 +42,49 @@ static void note_result(struct controller *c, uint64_t addr, uint64_t origin, bo
 }
 
 /* Returns whether the mirror is new. With mremap(), the trap has come along instead. */
-static bool add_duplicate(struct controller *c, const struct remap *remap, uint64_t origin)
+static bool add_duplicate(struct traced_process *p, const struct remap *remap, uint64_t origin)
 {
 	uint64_t addr = duplicate_addr(remap, origin);
-	int64_t found = addr != 0 ? tracee_peek(tracee_of(c), addr) : -EFAULT;
+	int64_t found = addr != 0 ? tracee_peek(tracee_of(p), addr) : -EFAULT;
 	if (found == -EFAULT || found == -ESRCH)
 		return false;
 
-	const struct breakpoint *source = breakpoint_find(c, origin);
-	if (!has_probe(source) && !(source->guarded && lacks_uprobe(c, remap, origin, found)))
+	const struct breakpoint *source = breakpoint_find(p, origin);
+	if (!has_probe(source) && !(source->guarded && lacks_uprobe(p, remap, origin, found)))
 		return false;
 
 	code_unit unit = source->code.first;
-	bool moved = found == TRAP_INSTRUCTION && tracee_peek(tracee_of(c), origin) == -EFAULT;
+	bool moved = found == TRAP_INSTRUCTION && tracee_peek(tracee_of(p), origin) == -EFAULT;
 	bool has_uprobe = found != unit || (source->guarded && has_probe(source));
 	struct site site = { .checked = true,
 			     .original_known = found == TRAP_INSTRUCTION,
 			     .original = unit,
 			     .register_only = remap->shared || (has_uprobe && !moved) };
-	int result = breakpoint_set(c, addr, OWNER_DUPLICATE, site);
-	note_result(c, addr, origin, result < 0 && result != -EEXIST);
+	int result = breakpoint_set(p, addr, OWNER_DUPLICATE, site);
+	note_result(p, addr, origin, result < 0 && result != -EEXIST);
 	return result >= 0 && !moved;
 }
 
-void remaps_add_duplicates(struct controller *c, uint64_t origin)
+void remaps_add_duplicates(struct traced_process *p, uint64_t origin)
 {
-	FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-		add_duplicate(c, remap, origin);
+	FOR_EACH_REMAP(remap, &p->breakpoints.remaps)
+		add_duplicate(p, remap, origin);
 }
 
 /* A mirror that cannot be deleted now is stepped over unseen. */
-static void remove_duplicate(struct controller *c, uint64_t addr)
+static void remove_duplicate(struct traced_process *p, uint64_t addr)
 {
-	struct breakpoint *duplicate = breakpoint_find(c, addr);
+	struct breakpoint *duplicate = breakpoint_find(p, addr);
 	if (duplicate != NULL)
 		duplicate->duplicate_failed = false;
-	breakpoint_delete(c, addr, OWNER_DUPLICATE);
+	breakpoint_delete(p, addr, OWNER_DUPLICATE);
 }
 
-void remaps_renew_duplicates(struct controller *c, uint64_t origin)
+void remaps_renew_duplicates(struct traced_process *p, uint64_t origin)
 {
-	FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-		remove_duplicate(c, duplicate_addr(remap, origin));
-	remaps_add_duplicates(c, origin);
+	FOR_EACH_REMAP(remap, &p->breakpoints.remaps)
+		remove_duplicate(p, duplicate_addr(remap, origin));
+	remaps_add_duplicates(p, origin);
 }
 
 /* Other mirrors are in a copy of the code, which may have taken the original's very place. */
@@ -103,29 +103,29 @@ static bool is_listed(const struct remaps *remaps, const struct breakpoint *dupl
 }
 
 /* Returns false if the table has moved, and the walk has to start again. */
-static bool duplicate_all(struct controller *c, bool in_time)
+static bool duplicate_all(struct traced_process *p, bool in_time)
 {
-	const struct breakpoint *slots = c->breakpoints.slots;
-	FOR_EACH_BREAKPOINT(slot, &c->breakpoints) {
+	const struct breakpoint *slots = p->breakpoints.slots;
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
 		uint64_t origin = slot->addr;
 		if (!breakpoint_is_wanted(slot))
 			continue;
-		FOR_EACH_REMAP(remap, &c->breakpoints.remaps)
-			if (add_duplicate(c, remap, origin) && !in_time)
-				report_failure(c, FAILURE_DUPLICATED_LATE, origin);
-		if (c->breakpoints.slots != slots)
+		FOR_EACH_REMAP(remap, &p->breakpoints.remaps)
+			if (add_duplicate(p, remap, origin) && !in_time)
+				report_failure(p, FAILURE_DUPLICATED_LATE, origin);
+		if (p->breakpoints.slots != slots)
 			return false;
 	}
 	return true;
 }
 
-void remaps_update(struct controller *c, const struct remaps *remaps, bool in_time)
+void remaps_update(struct traced_process *p, const struct remaps *remaps, bool in_time)
 {
-	struct breakpoints *table = &c->breakpoints;
+	struct breakpoints *table = &p->breakpoints;
 	if (remaps->count == 0 && table->remaps.count == 0)
 		return;
 	if (remaps->count > MAX(MAX_REMAPS, table->remaps_found))
-		report_failure(c, FAILURE_NOT_DUPLICATED, remaps->items[0].origin);
+		report_failure(p, FAILURE_NOT_DUPLICATED, remaps->items[0].origin);
 	table->remaps_found = remaps->count;
 	table->remaps.count = MIN(remaps->count, MAX_REMAPS);
 	freestanding_copy(table->remaps.items, remaps->items,
@@ -133,7 +133,7 @@ void remaps_update(struct controller *c, const struct remaps *remaps, bool in_ti
 
 	FOR_EACH_BREAKPOINT(slot, table)
 		if (was_for_remap(slot) && !is_listed(&table->remaps, slot))
-			remove_duplicate(c, slot->addr);
-	while (!duplicate_all(c, in_time))
+			remove_duplicate(p, slot->addr);
+	while (!duplicate_all(p, in_time))
 		continue;
 }

@@ -40,16 +40,16 @@ static struct semaphore *add(struct semaphores *list, uint64_t addr)
 	return &list->items[list->count++];
 }
 
-int semaphore_raise(struct controller *c, uint64_t addr)
+int semaphore_raise(struct traced_process *p, uint64_t addr)
 {
-	int value = read_counter(tracee_of(c), addr);
+	int value = read_counter(tracee_of(p), addr);
 	if (value < 0 || value == UINT16_MAX)
 		return value < 0 ? value : -EOVERFLOW;
 
-	struct semaphore *semaphore = find(&c->semaphores, addr);
-	if (semaphore == NULL && (semaphore = add(&c->semaphores, addr)) == NULL)
+	struct semaphore *semaphore = find(&p->semaphores, addr);
+	if (semaphore == NULL && (semaphore = add(&p->semaphores, addr)) == NULL)
 		return -ENOMEM;
-	int error = write_counter(tracee_of(c), addr, value + 1);
+	int error = write_counter(tracee_of(p), addr, value + 1);
 	semaphore->raised += error == 0;
 	return error;
 }
@@ -62,44 +62,44 @@ static int lower_by(struct tracee tracee, uint64_t addr, int amount)
 	return value == -EAGAIN ? value : error == -ESRCH ? 0 : error;
 }
 
-int semaphore_lower(struct controller *c, uint64_t addr)
+int semaphore_lower(struct traced_process *p, uint64_t addr)
 {
-	struct semaphore *semaphore = find(&c->semaphores, addr);
+	struct semaphore *semaphore = find(&p->semaphores, addr);
 	if (semaphore == NULL || semaphore->raised == 0)
 		return -ENOENT;
-	int error = lower_by(tracee_of(c), addr, 1);
+	int error = lower_by(tracee_of(p), addr, 1);
 	semaphore->raised -= error == 0;
 	return error;
 }
 
-bool semaphores_lower_all(struct controller *c)
+bool semaphores_lower_all(struct traced_process *p)
 {
-	FOR_EACH_SLOT(slot, &c->semaphores) {
-		int error = lower_by(tracee_of(c), slot->addr, slot->raised);
+	FOR_EACH_SLOT(slot, &p->semaphores) {
+		int error = lower_by(tracee_of(p), slot->addr, slot->raised);
 		if (error == -EAGAIN)
 			return false;
 		if (error < 0)
-			report_failure(c, FAILURE_SEMAPHORE_LEFT, slot->addr);
+			report_failure(p, FAILURE_SEMAPHORE_LEFT, slot->addr);
 		slot->raised = 0;
 	}
 	return true;
 }
 
-void semaphores_drop_unmapped(struct controller *c)
+void semaphores_drop_unmapped(struct traced_process *p)
 {
-	struct semaphores *list = &c->semaphores;
+	struct semaphores *list = &p->semaphores;
 	for (size_t i = list->count; i-- > 0;)
-		if (read_counter(tracee_of(c), list->items[i].addr) == -EFAULT)
+		if (read_counter(tracee_of(p), list->items[i].addr) == -EFAULT)
 			list->items[i] = list->items[--list->count];
 }
 
 /* The client may have raised or lowered one since the fork, so the parent's value is the guide. */
-void semaphores_clean_child(const struct controller *c, struct tracee child)
+void semaphores_clean_child(const struct traced_process *p, struct tracee child)
 {
-	FOR_EACH_SLOT(slot, &c->semaphores) {
-		int parent = read_counter(tracee_of(c), slot->addr);
+	FOR_EACH_SLOT(slot, &p->semaphores) {
+		int parent = read_counter(tracee_of(p), slot->addr);
 		int drift = parent >= 0 ? read_counter(child, slot->addr) - parent : 0;
 		if (lower_by(child, slot->addr, slot->raised + drift) < 0)
-			report_failure(c, FAILURE_SEMAPHORE_LEFT, slot->addr);
+			report_failure(p, FAILURE_SEMAPHORE_LEFT, slot->addr);
 	}
 }

@@ -1,10 +1,4 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * Undoing what our traps do to the program's own SIGTRAP. If a thread meets one with that signal
- * blocked or ignored, the kernel unblocks it and resets its handler before any tracer hears of it.
- * So both must be known beforehand, and only system calls tell. To stop at all of them would slow
- * the target for good, so we watch a ration of them whenever a change is likely.
- */
 #include "control/controller/controller.h"
 
 #define WATCHED_CALLS 1000
@@ -41,50 +35,51 @@ static bool has_handler(const struct sigtrap *sigtrap)
 	return sigtrap->handler != DEFAULT && sigtrap->handler != IGNORE;
 }
 
-static void learn(struct controller *c, const struct action *action)
+static void learn(struct traced_process *p, const struct action *action)
 {
-	c->sigtrap = (struct sigtrap){ .handler = action_handler(action),
+	p->sigtrap = (struct sigtrap){ .handler = action_handler(action),
 				       .flags = action_flags(action),
+				       .was_reset = p->sigtrap.was_reset,
 				       .calls_to_watch = WATCHED_CALLS };
 }
 
 /* New code may set up its signals. The loader itself does not. */
-void sigtrap_on_loader(struct controller *c, bool starting_up)
+void sigtrap_on_loader(struct traced_process *p, bool starting_up)
 {
-	c->sigtrap.calls_to_watch = starting_up ? 0 : WATCHED_CALLS;
+	p->sigtrap.calls_to_watch = starting_up ? 0 : WATCHED_CALLS;
 }
 
-void sigtrap_on_new_program(struct controller *c, pid_t tid)
+void sigtrap_on_new_program(struct traced_process *p, pid_t tid)
 {
 	struct proc_status status = proc_status_read(tid);
-	c->sigtrap = (struct sigtrap){
+	p->sigtrap = (struct sigtrap){
 		.handler = (status.ignored & TRAP_BIT) != 0 ? IGNORE : DEFAULT,
-		.handler_unread = (status.caught & TRAP_BIT) != 0,
+		.state = (status.caught & TRAP_BIT) != 0 ? HANDLER_UNREAD : HANDLER_KNOWN,
 		.calls_to_watch = WATCHED_CALLS,
 	};
 }
 
-void sigtrap_on_call(struct controller *c, const struct task *task)
+void sigtrap_on_call(struct traced_process *p, const struct task *task)
 {
-	if (task->guest)
+	if (!task_is_thread(task))
 		return;
-	if (c->sigtrap.calls_to_watch > 0)
-		c->sigtrap.calls_to_watch--;
+	if (p->sigtrap.calls_to_watch > 0)
+		p->sigtrap.calls_to_watch--;
 
 	uint64_t addr = syscall_new_action(&task->regs, SIGTRAP);
 	struct action action = { .word_size = syscall_layout(&task->regs).pointer_size };
-	if (addr != 0 && read_hiding_traps(c, addr, action.bytes, sizeof(action.bytes)) > 0)
-		learn(c, &action);
+	if (addr != 0 && read_hiding_traps(p, addr, action.bytes, sizeof(action.bytes)) > 0)
+		learn(p, &action);
 }
 
 /* The handler runs with the signal blocked, and may well change the action. */
-void sigtrap_on_delivery(struct controller *c, struct task *task)
+void sigtrap_on_delivery(struct traced_process *p, struct task *task)
 {
-	if (task->guest || !has_handler(&c->sigtrap))
+	if (!task_is_thread(task) || !has_handler(&p->sigtrap))
 		return;
 	task->mask |= TRAP_BIT;
-	c->sigtrap.delivered = true;
-	c->sigtrap.calls_to_watch = WATCHED_CALLS;
+	p->sigtrap.delivered = true;
+	p->sigtrap.calls_to_watch = WATCHED_CALLS;
 }
 
 /* A thread that has blocked all the other faults since we last looked has used sigfillset(). */
@@ -101,36 +96,37 @@ static bool action_is_default(pid_t tid)
 	return ((status.caught | status.ignored) & TRAP_BIT) == 0;
 }
 
-static void lose_handler(struct controller *c)
+static void lose_handler(struct traced_process *p)
 {
-	report_failure(c, FAILURE_HANDLER_LOST, 0);
-	c->sigtrap.handler = DEFAULT;
-	c->sigtrap.handler_unread = false;
+	report_failure(p, FAILURE_HANDLER_LOST, 0);
+	p->sigtrap.handler = DEFAULT;
+	p->sigtrap.state = HANDLER_KNOWN;
 }
 
-bool sigtrap_on_trap(struct controller *c, struct task *task)
+bool sigtrap_on_trap(struct traced_process *p, struct task *task)
 {
 	uint64_t last_seen = task->mask;
 	task_fetch_mask(task);
 	bool blocked = was_blocked(last_seen, task->mask);
 
 	/* An action that has survived proves that the kernel changed nothing. */
-	if ((!blocked && c->sigtrap.handler != IGNORE) || !action_is_default(task->tid))
+	if ((!blocked && p->sigtrap.handler != IGNORE) || !action_is_default(task->tid))
 		return false;
 	if (blocked) {
 		task->mask |= TRAP_BIT;
 		task_store_mask(task, task->mask);
 	}
-	task->reset_action = !task->guest && c->sigtrap.handler != DEFAULT;
-	if (!task->guest && c->sigtrap.handler_unread)
-		lose_handler(c);
+	p->sigtrap.was_reset |= task_is_thread(task) && p->sigtrap.handler != DEFAULT;
+	if (task_is_thread(task) && p->sigtrap.state != HANDLER_KNOWN)
+		lose_handler(p);
 	return blocked;
 }
 
 /* For one that was blocked and pending. The kernel lets us keep the sender of sigqueue()'s only. */
-void sigtrap_send_again(const struct controller *c, const struct task *task, const siginfo_t *info)
+void sigtrap_send_again(const struct traced_process *p, const struct task *task,
+			const siginfo_t *info)
 {
-	pid_t pid = task->guest ? task->tid : c->pid;
+	pid_t pid = !task_is_thread(task) ? task->tid : p->pid;
 	if (info->si_code == SI_TKILL)
 		SYS(tkill, task->tid, SIGTRAP);
 	else if (SYS(rt_sigqueueinfo, pid, SIGTRAP, info) < 0)
@@ -138,25 +134,31 @@ void sigtrap_send_again(const struct controller *c, const struct task *task, con
 }
 
 /* A step ends in a trap too, but runs with the signal unblocked. */
-void sigtrap_on_step(const struct controller *c, struct task *task)
+void sigtrap_on_step(struct traced_process *p, const struct task *task)
 {
-	task->reset_action |= !task->guest && c->sigtrap.handler == IGNORE;
+	p->sigtrap.was_reset |= task_is_thread(task) && p->sigtrap.handler == IGNORE;
 }
 
-/* A thread that has a signal to take, or is at a system-call stop, would lose its place. */
-static struct task *thread_for_injection(struct controller *c)
+/* A thread that has a signal to take, or is at a system-call stop, would lose that by our call. */
+static bool can_inject(const struct task *task)
 {
-	FOR_EACH_TASK(task, c)
-		if (task->state == TASK_HELD && !task->guest && task->signal == 0 &&
-		    (task->at_event_stop || task->at_trap) && regs_may_redirect(task->tid))
-			return task;
+	return task_is_thread(task) && task->signal == 0 && task->stop != STOP_OTHER &&
+	       regs_may_redirect(task->tid);
+}
+
+static struct task *thread_for_injection(struct traced_process *p)
+{
+	for (enum task_state state = TASK_STOPPED; state < TASK_STATES; state++)
+		FOR_EACH_TASK_IN(task, p, state)
+			if (can_inject(task))
+				return task;
 	return NULL;
 }
 
 /* Has the target set the action, or get it. */
-static bool exchange_action(struct controller *c, bool set, struct action *action)
+static bool exchange_action(struct traced_process *p, bool set, struct action *action)
 {
-	struct task *task = thread_for_injection(c);
+	struct task *task = thread_for_injection(p);
 	if (task == NULL)
 		return false;
 	enum {
@@ -170,14 +172,14 @@ static bool exchange_action(struct controller *c, bool set, struct action *actio
 	};
 
 	unsigned char before[SIZE];
-	if (read_hiding_traps(c, addr, before, SIZE) != SIZE)
+	if (read_hiding_traps(p, addr, before, SIZE) != SIZE)
 		return false;
-	uint32_t execs = c->execs;
-	bool done = write_keeping_traps(c, addr, action->bytes, SIZE) == SIZE &&
-		    inject_syscall(c, task, &call) &&
-		    read_hiding_traps(c, addr, action->bytes, SIZE) == SIZE;
-	if (c->execs == execs)
-		write_keeping_traps(c, addr, before, SIZE);
+	uint32_t execs = p->execs;
+	bool done = write_keeping_traps(p, addr, action->bytes, SIZE) == SIZE &&
+		    inject_syscall(p, task, &call) &&
+		    read_hiding_traps(p, addr, action->bytes, SIZE) == SIZE;
+	if (p->execs == execs)
+		write_keeping_traps(p, addr, before, SIZE);
 	return done;
 }
 
@@ -190,57 +192,48 @@ static bool was_reset_by_trap(const struct sigtrap *sigtrap, const struct action
 	return !has_handler(sigtrap) || (action_flags(action) == sigtrap->flags && !spent);
 }
 
-static bool restore_handler(struct controller *c)
+static bool restore_handler(struct traced_process *p)
 {
 	struct action action = { 0 };
-	if (!exchange_action(c, false, &action))
+	if (!exchange_action(p, false, &action))
 		return false;
-	if (!was_reset_by_trap(&c->sigtrap, &action))
+	if (!was_reset_by_trap(&p->sigtrap, &action))
 		return true;
-	freestanding_copy(action.bytes, &c->sigtrap.handler, action.word_size);
-	return exchange_action(c, true, &action);
-}
-
-static bool action_was_reset(const struct controller *c)
-{
-	FOR_EACH_TASK(task, c)
-		if (task->reset_action)
-			return true;
-	return false;
+	freestanding_copy(action.bytes, &p->sigtrap.handler, action.word_size);
+	return exchange_action(p, true, &action);
 }
 
 /* A trace of system calls alone sets no trap, and so has no need of the handler. */
-static bool should_read_handler(struct controller *c)
+static bool should_read_handler(struct traced_process *p)
 {
-	return c->sigtrap.handler_unread && !c->sigtrap.unreadable &&
-	       (c->stops == 0 || c->loader.client >= CLIENT_HAS_TRAPS) &&
-	       thread_for_injection(c) != NULL;
+	return p->sigtrap.state == HANDLER_UNREAD &&
+	       (p->stops == 0 || p->loader.client >= CLIENT_HAS_TRAPS) &&
+	       thread_for_injection(p) != NULL;
 }
 
-bool sigtrap_needs_all_stopped(struct controller *c)
+bool sigtrap_needs_all_stopped(struct traced_process *p)
 {
-	return should_read_handler(c) || action_was_reset(c);
+	return should_read_handler(p) || p->sigtrap.was_reset;
 }
 
-void sigtrap_restore_action(struct controller *c)
+void sigtrap_restore_action(struct traced_process *p)
 {
-	if (!action_was_reset(c))
+	if (!p->sigtrap.was_reset)
 		return;
-	FOR_EACH_TASK(task, c)
-		task->reset_action = false;
-	uint32_t execs = c->execs;
-	if (!restore_handler(c) && c->execs == execs && tracee_of(c).held)
-		lose_handler(c);
+	p->sigtrap.was_reset = false;
+	uint32_t execs = p->execs;
+	if (!restore_handler(p) && p->execs == execs && tracee_of(p).held)
+		lose_handler(p);
 }
 
-void sigtrap_run_while_stopped(struct controller *c)
+void sigtrap_run_while_stopped(struct traced_process *p)
 {
-	if (should_read_handler(c)) {
+	if (should_read_handler(p)) {
 		struct action action = { 0 };
-		if (exchange_action(c, false, &action))
-			learn(c, &action);
-		else
-			c->sigtrap.unreadable = true;
+		if (exchange_action(p, false, &action))
+			learn(p, &action);
+		else if (p->sigtrap.state == HANDLER_UNREAD)
+			p->sigtrap.state = HANDLER_UNREADABLE;
 	}
-	sigtrap_restore_action(c);
+	sigtrap_restore_action(p);
 }

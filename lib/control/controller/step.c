@@ -4,25 +4,25 @@
 
 static void finish(struct task *task)
 {
-	task->on_trap = false;
-	task->step = STEP_DONE;
-	task->landed = task_place(task);
+	task->step.state = STEP_OVER_NONE;
+	task->step.kind = STEP_DONE;
+	task->step.ended_at = task_place(task);
 }
 
 /* The trap stays in, so other tasks may run meanwhile. */
-bool step_by_emulation(struct controller *c, struct task *task)
+bool step_by_emulation(struct traced_process *p, struct task *task)
 {
-	if (task->step != STEP_DONE)
+	if (task->step.kind != STEP_DONE)
 		return false;
 
 	unsigned char code[MAX_INSTRUCTION_SIZE] = { 0 };
-	bool whole = read_hiding_traps(c, task_place(task).pc, code, sizeof(code)) == sizeof(code);
-	const struct breakpoint *breakpoint = breakpoint_find(c, task_place(task).pc);
-	task->step =
+	bool whole = read_hiding_traps(p, task_place(task).pc, code, sizeof(code)) == sizeof(code);
+	const struct breakpoint *breakpoint = breakpoint_find(p, task_place(task).pc);
+	task->step.kind =
 		whole && (breakpoint == NULL || !breakpoint->register_only)
-			? instruction_emulate(task->tid, &task->regs, code, tasks_all_stopped(c))
+			? instruction_emulate(task->tid, &task->regs, code, tasks_all_stopped(p))
 			: instruction_step_kind(&task->regs, code);
-	if (task->step != STEP_DONE)
+	if (task->step.kind != STEP_DONE)
 		return false;
 	debug_regs_skip_hit(&task->regs, false);
 	task->regs_changed = true;
@@ -31,11 +31,11 @@ bool step_by_emulation(struct controller *c, struct task *task)
 }
 
 /* Only a trap is in the way. Under a debug register, the instruction runs as the task resumes. */
-bool step_in_place(struct controller *c, struct task *task)
+bool step_in_place(struct traced_process *p, struct task *task)
 {
-	const struct breakpoint *breakpoint = breakpoint_find(c, task_place(task).pc);
+	const struct breakpoint *breakpoint = breakpoint_find(p, task_place(task).pc);
 	if (breakpoint_has_trap(breakpoint))
-		return step_by_emulation(c, task);
+		return step_by_emulation(p, task);
 	if (breakpoint != NULL && breakpoint->in_register) {
 		debug_regs_skip_hit(&task->regs, true);
 		task->regs_changed = true;
@@ -44,21 +44,30 @@ bool step_in_place(struct controller *c, struct task *task)
 	return true;
 }
 
-static struct task *run_once(struct controller *c, struct task *task)
+static struct task *run_once(struct task *task)
 {
-	task->stepping = true;
+	task->step.state = STEP_OVER_RUNNING;
 	if (debug_regs_break_at(&task->debug_regs, task_place(task).pc)) {
 		debug_regs_skip_hit(&task->regs, true);
 		task->regs_changed = true;
 	}
-	return task_run_until_held(c, task,
-				   task->step == STEP_SYSCALL ? PTRACE_SYSCALL : PTRACE_SINGLESTEP);
+	return task_run_until_held(task, task->step.kind == STEP_SYSCALL ? PTRACE_SYSCALL
+									 : PTRACE_SINGLESTEP);
+}
+
+bool step_on_stop(struct task *task)
+{
+	if (task->step.state != STEP_OVER_RUNNING)
+		return false;
+	task->step.state = STEP_OVER_NEEDED;
+	return true;
 }
 
 static bool must_repeat(const struct task *task, uint64_t addr)
 {
-	return task->stepping ||
-	       (task->step == STEP_REPEATED && task->signal == 0 && task_place(task).pc == addr);
+	return task->step.state == STEP_OVER_RUNNING ||
+	       (task->step.kind == STEP_REPEATED && task->signal == 0 &&
+		task_place(task).pc == addr);
 }
 
 static bool signal_was_sent(const struct task *task)
@@ -83,11 +92,11 @@ static bool set_trap_aside(struct task *task, uint64_t mask, siginfo_t *aside)
  * Runs the real instruction, while no other task runs. A system call runs only up to its entry,
  * as it may sleep until another thread wakes it.
  */
-void step_for_real(struct controller *c, struct task *task)
+void step_for_real(struct traced_process *p, struct task *task)
 {
 	uint64_t addr = task_place(task).pc;
-	if (!breakpoint_expose(c, addr, true)) {
-		c->failed = true;
+	if (!breakpoint_expose(p, addr, true)) {
+		p->controller->failed = true;
 		return;
 	}
 
@@ -96,27 +105,27 @@ void step_for_real(struct controller *c, struct task *task)
 	uint64_t mask = task->mask;
 	task_store_mask(task, (mask | ~FAULT_SIGNALS) & ~SIGNAL_BIT(SIGTRAP));
 
-	task->before_step = task->regs;
+	task->step.regs_before = task->regs;
 	siginfo_t aside = { 0 };
-	while ((task = run_once(c, task)) != NULL) {
+	while ((task = run_once(task)) != NULL) {
 		bool put_off = set_trap_aside(task, mask, &aside) && task_place(task).pc == addr;
 		if (!put_off && !must_repeat(task, addr))
 			break;
 	}
-	breakpoint_expose(c, addr, false);
+	breakpoint_expose(p, addr, false);
 	if (task == NULL)
 		return;
 
-	step_clean_up(task->tid, task->step, &task->before_step, &task->regs);
+	step_clean_up(task->tid, task->step.kind, &task->step.regs_before, &task->regs);
 	debug_regs_skip_hit(&task->regs, false);
 	task->regs_changed = true;
 	task->mask = mask;
 	task_store_mask(task, mask);
 	if (aside.si_signo != 0)
-		sigtrap_send_again(c, task, &aside);
-	if (task->at_trap)
-		sigtrap_on_step(c, task);
+		sigtrap_send_again(p, task, &aside);
+	if (task->stop == STOP_OUR_TRAP)
+		sigtrap_on_step(p, task);
 	if (task->signal != 0 && task_place(task).pc == addr && signal_was_sent(task))
-		task->excused = task_place(task);
+		task->step.interrupted_at = task_place(task);
 	finish(task);
 }

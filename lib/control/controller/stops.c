@@ -1,26 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Deciding what happens next: run on, or stop the whole process and tell the host why. */
-#include <sys/wait.h>
-
 #include "control/controller/controller.h"
 
-static bool is_ready(const struct task *task)
+bool client_wants(const struct traced_process *p, const struct task *task)
 {
-	return task->state == TASK_HELD && task->awaits == 0;
-}
-
-/* The client may have changed its mind since the task stopped. */
-bool client_wants(const struct controller *c, const struct task *task)
-{
-	if (task->guest || c->launching)
+	if (!task_is_thread(task) || p->origin == ORIGIN_LAUNCHING)
 		return false;
 	switch (task->pending_event) {
 	case EVENT_BREAKPOINT:
-		return breakpoint_for_client(c, task_place(task).pc) != 0;
+		return breakpoint_for_client(p, task_place(task).pc) != 0;
 	case EVENT_SYSENTRY:
-		return (c->stops & PROC_STOP_SYSENTRY) != 0;
+		return (p->stops & PROC_STOP_SYSENTRY) != 0;
 	case EVENT_SYSEXIT:
-		return (c->stops & PROC_STOP_SYSEXIT) != 0;
+		return (p->stops & PROC_STOP_SYSEXIT) != 0;
 	default:
 		return task->pending_event != EVENT_NONE;
 	}
@@ -29,133 +21,139 @@ bool client_wants(const struct controller *c, const struct task *task)
 static void clear_event(struct task *task)
 {
 	if (task->pending_event == EVENT_BREAKPOINT)
-		task->on_trap = true;
+		task->step.state = STEP_OVER_NEEDED;
 	task->pending_event = EVENT_NONE;
 }
 
-/* Does what can be done while others run. Returns whether some task needs them all stopped. */
-static bool settle_tasks(struct controller *c)
+/* Does what a held task needs as far as others may run meanwhile, and returns its next state. */
+static enum task_state prepare_task(struct traced_process *p, struct task *task)
 {
-	bool needs_quiet = sigtrap_needs_all_stopped(c);
-	FOR_EACH_TASK(task, c) {
-		if (!is_ready(task))
-			continue;
-		if (!client_wants(c, task))
-			clear_event(task);
-		if ((task->on_trap && !step_in_place(c, task)) ||
-		    task->pending_event != EVENT_NONE || task->leaving)
-			needs_quiet = true;
-	}
-	return needs_quiet;
+	if (!client_wants(p, task))
+		clear_event(task);
+	if (task->step.state != STEP_OVER_NONE && !step_in_place(p, task))
+		return TASK_TO_STEP;
+	if (task->role == ROLE_VFORK_LEAVING)
+		return TASK_TO_DETACH;
+	return task->pending_event != EVENT_NONE ? TASK_TO_REPORT : TASK_READY;
 }
 
-static void report(struct controller *c, const struct task *task, int why, int what, int signal)
+/* Moves tasks from the front of a state's list to the states that they need, until one stays. */
+static void sort_from(struct traced_process *p, enum task_state state)
 {
-	struct mailbox *mailbox = c->from.mailbox;
-	mailbox->stop = (struct stop){ .status = { why, what },
-				       .wait_status = W_STOPCODE(signal),
-				       .tid = task->tid,
-				       .execs = c->execs,
-				       .regs = task_regs_for_client(c, task),
-				       .call = task->call,
-				       .call_id = task->call_id };
-	c->phase = PHASE_STOPPED;
-	c->stopped_tid = task->tid;
-	c->stop_wanted = false;
-	atomic_fetch_add(&mailbox->stops, 1);
-	send_message(c->from.sockets.stop_fd, "", 1);
+	FOR_EACH_TASK_IN(task, p, state) {
+		enum task_state next = prepare_task(p, task);
+		if (next == state)
+			return;
+		task_set_state(task, next);
+	}
 }
 
-static void report_pending_event(struct controller *c, struct task *task)
+/* A breakpoint may have gone since a task was sorted, so the next in each line is checked again. */
+static void sort_tasks(struct traced_process *p)
 {
-	switch (task->pending_event) {
-	case EVENT_BREAKPOINT:
-		report(c, task, PR_FAULTED, FLTBPT, SIGTRAP);
-		break;
-	case EVENT_SIGNAL:
-		report(c, task, PR_SIGNALLED, task->signal, task->signal);
-		break;
-	case EVENT_EXEC:
-		report(c, task, PR_SYSEXIT, SYS_execve, SIGTRAP);
-		break;
-	default:
-		report(c, task, task->pending_event == EVENT_SYSENTRY ? PR_SYSENTRY : PR_SYSEXIT,
-		       (int)task->call.number, SIGTRAP);
+	sort_from(p, TASK_STOPPED);
+	sort_from(p, TASK_TO_REPORT);
+	sort_from(p, TASK_TO_STEP);
+}
+
+void process_recheck_events(struct traced_process *p)
+{
+	FOR_EACH_TASK_IN(task, p, TASK_TO_REPORT)
+		task_hold(task);
+}
+
+static bool needs_all_stopped(struct traced_process *p)
+{
+	const size_t *counts = p->tasks.counts;
+	return p->stop_wanted || counts[TASK_TO_STEP] > 0 || counts[TASK_TO_DETACH] > 0 ||
+	       counts[TASK_TO_REPORT] > 0 || sigtrap_needs_all_stopped(p);
+}
+
+static void describe_event(const struct task *task, enum event_kind kind, struct event *event)
+{
+	*event = (struct event){ .kind = kind,
+				 .pid = task->process->pid,
+				 .tid = task->tid,
+				 .execs = task->process->execs,
+				 .regs = task_regs_for_client(task) };
+	if (kind == EVENT_BREAKPOINT) {
+		event->addr = regs_get(&event->regs, REG_PC);
+	} else if (kind == EVENT_SIGNAL) {
+		PTRACE(GETSIGINFO, task->tid, 0, &event->signal);
+		event->signal.si_signo = task->signal; /* even if the task has just been killed */
+	} else if (event_has_syscall(event)) {
+		event->syscall = task->call.syscall;
+		event->syscall_id = task->call.id;
 	}
+}
+
+static void report(struct traced_process *p, const struct task *task, enum event_kind kind)
+{
+	describe_event(task, kind, &p->mailbox->event);
+	p->phase = PHASE_STOPPED;
+	p->stopped_tid = task->tid;
+	p->stop_wanted = false;
+	atomic_fetch_add(&p->mailbox->event_count, 1);
+	send_message(p->sockets.stop_fd, "", 1);
+}
+
+static void report_pending_event(struct traced_process *p, struct task *task)
+{
+	report(p, task, task->pending_event);
 	clear_event(task);
+	task_hold(task);
 }
 
-/* Reports in the name of the leader, if it can. With no thread left, the end is near. */
-void controller_report_request(struct controller *c)
+/* The event names the leader, if that has not exited. */
+void process_report_request(struct traced_process *p)
 {
-	const struct task *chosen = NULL;
-	FOR_EACH_TASK(task, c) {
-		if (task->awaits != 0)
-			return; /* the host's tables are about to change */
-		if (!task->guest && task->state != TASK_EXITING &&
-		    (chosen == NULL || task->tid == c->pid))
-			chosen = task;
-	}
-	if (chosen != NULL)
-		report(c, chosen, PR_REQUESTED, 0, SIGSTOP);
-}
-
-static struct task *first_on_trap(struct controller *c)
-{
-	FOR_EACH_TASK(task, c)
-		if (is_ready(task) && task->on_trap)
-			return task;
-	return NULL;
-}
-
-static struct task *first_with_news(struct controller *c)
-{
-	FOR_EACH_TASK(task, c)
-		if (is_ready(task) && task->pending_event != EVENT_NONE)
-			return task;
-	return NULL;
+	const struct task *task = task_find(p, p->pid);
+	if (task == NULL || task->state == TASK_EXITING)
+		task = tasks_first_live_thread(p);
+	if (task != NULL && p->tasks.counts[TASK_AWAITING_HOST] == 0)
+		report(p, task, EVENT_REQUESTED);
 }
 
 /* Does one thing that needs every task stopped. Returns whether there may be more. */
-static bool use_quiet(struct controller *c)
+static bool act_while_stopped(struct traced_process *p)
 {
-	if (sigtrap_needs_all_stopped(c)) {
-		sigtrap_run_while_stopped(c);
+	if (sigtrap_needs_all_stopped(p)) {
+		sigtrap_run_while_stopped(p);
 		return true;
 	}
 
-	struct task *task = first_on_trap(c);
+	struct task *task = tasks_first(p, TASK_TO_STEP);
 	if (task != NULL) {
-		step_for_real(c, task);
+		step_for_real(p, task);
 		return true;
 	}
 
-	family_lend_memory(c);
-	task = first_with_news(c);
+	family_release_vfork_children(p);
+	task = tasks_first(p, TASK_TO_REPORT);
 	if (task != NULL)
-		report_pending_event(c, task);
-	else if (c->stop_wanted)
-		controller_report_request(c);
+		report_pending_event(p, task);
+	else if (p->stop_wanted)
+		process_report_request(p);
 	return false;
 }
 
-/* All news is told before any task runs again, so no thread can starve another. */
-void controller_advance(struct controller *c)
+/* Every pending event is reported before any task runs again, so no thread can starve another. */
+void process_advance(struct traced_process *p)
 {
 	do {
-		if (c->phase != PHASE_RUNNING || c->failed)
+		if (p->phase != PHASE_RUNNING || p->controller->failed)
 			return;
-		family_reclaim_memory(c);
-		if (!settle_tasks(c) && !c->stop_wanted)
+		family_restore_traps(p);
+		sort_tasks(p);
+		if (!needs_all_stopped(p))
 			break;
-		if (!tasks_interrupt_all(c))
+		if (!tasks_interrupt_all(p))
 			return;
-	} while (use_quiet(c));
+	} while (act_while_stopped(p));
 
-	if (c->phase != PHASE_RUNNING || c->stop_wanted || c->breakpoints.traps_out)
+	if (p->phase != PHASE_RUNNING || p->stop_wanted || p->breakpoints.traps_out)
 		return;
-	loader_update_hook(c);
-	FOR_EACH_TASK(task, c)
-		if (is_ready(task))
-			task_resume(c, task);
+	loader_update_hook(p);
+	FOR_EACH_TASK_IN(task, p, TASK_READY)
+		task_resume(task);
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The little that the controller would otherwise ask of the C library. */
+#include "control/controller/system.h"
+
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <time.h>
 
-#include "control/controller/controller.h"
+#include "base/macros.h"
 
 void *block_create(size_t size)
 {
@@ -49,11 +50,4 @@ int poll_fds(struct pollfd *fds, size_t count, int timeout_ms)
 void send_message(int socket, const void *message, size_t size)
 {
 	SYS(sendto, socket, message, size, MSG_NOSIGNAL, NULL, 0);
-}
-
-void report_failure(const struct controller *c, enum failure_kind kind, uint64_t addr)
-{
-	struct failure *failure = &c->from.mailbox->failures[kind];
-	atomic_store(&failure->addr, addr);
-	atomic_fetch_add(&failure->count, 1);
 }

@@ -92,7 +92,7 @@ bool wait_on_exit(struct task *task)
 	PTRACE(INTERRUPT, task->tid, 0, 0);
 	wait->restarting = is_timed(wait->kind);
 	wait->leave_asleep = wait->restarting;
-	task->follow |= wait->restarting;
+	task->call.stop_at_next |= wait->restarting;
 	return true;
 }
 
@@ -109,22 +109,39 @@ void wait_on_unwatched_stop(struct task *task)
 
 static bool sleeps_too_long(const struct task *task)
 {
-	return task->state == TASK_PARKED && task->in_call && task->wait.late_ms > 0;
+	return task->state == TASK_PARKED && task_is_in_call(task) && task->wait.late_ms > 0;
 }
 
-int waits_wake_expired(struct controller *c)
+/* Returns when we must end a restarted wait, whose timer in the kernel runs late; or 0. */
+static uint64_t due_ms(const struct task *task)
 {
-	uint64_t soonest = INT_MAX;
-	FOR_EACH_TASK(task, c) {
-		if (!sleeps_too_long(task) || task->wait.kind != WAIT_LIMITED)
-			continue;
-		uint64_t waited = waited_ms(&task->wait);
-		if (waited > task->wait.limit.ms)
-			task_interrupt(task);
-		else
-			soonest = MIN(soonest, task->wait.limit.ms - waited + 1);
+	const struct wait *wait = &task->wait;
+	return sleeps_too_long(task) && wait->kind == WAIT_LIMITED
+		       ? wait->began_ms + wait->limit.ms + 1
+		       : 0;
+}
+
+void wait_on_park(const struct task *task)
+{
+	uint64_t due = due_ms(task);
+	uint64_t *soonest = &task->process->wait_due_ms;
+	if (due != 0 && (*soonest == 0 || due < *soonest))
+		*soonest = due;
+}
+
+int waits_wake_expired(struct traced_process *p)
+{
+	uint64_t now = p->wait_due_ms != 0 ? clock_ms() : 0;
+	if (p->wait_due_ms != 0 && p->wait_due_ms <= now) {
+		p->wait_due_ms = 0;
+		FOR_EACH_TASK_IN(task, p, TASK_PARKED) {
+			if (due_ms(task) != 0 && due_ms(task) <= now)
+				task_interrupt(task);
+			else
+				wait_on_park(task);
+		}
 	}
-	return (int)soonest;
+	return p->wait_due_ms != 0 ? (int)MIN(p->wait_due_ms - now, INT_MAX) : INT_MAX;
 }
 
 /* Once we are gone, nobody will end a wait in time. */

@@ -23,16 +23,13 @@ void tracee_close(struct tracee tracee)
 		SYS(close, tracee.fd);
 }
 
-struct tracee tracee_of(const struct controller *c)
+struct tracee tracee_of(const struct traced_process *p)
 {
-	struct tracee tracee = { .fd = c->memory_fd };
-	FOR_EACH_TASK(task, c) {
-		if (task->state == TASK_HELD)
-			return (struct tracee){ c->memory_fd, task->tid, true };
-		if (task->state != TASK_EXITING)
-			tracee.tid = task->tid;
-	}
-	return tracee;
+	const struct task *task = tasks_any_held(p);
+	if (task != NULL)
+		return (struct tracee){ p->memory_fd, task->tid, true };
+	task = tasks_any_unheld(p);
+	return (struct tracee){ p->memory_fd, task != NULL ? task->tid : 0, false };
 }
 
 static long through_file(long call, int fd, uint64_t addr, const void *bytes, size_t size)
@@ -110,7 +107,6 @@ int tracee_poke(struct tracee tracee, uint64_t addr, code_unit unit)
 	return (int)MIN(tracee_write(tracee, addr, &unit, sizeof(unit)), 0);
 }
 
-/* What lies outside the mapping reads as zeroes. */
 int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code)
 {
 	*code = (struct code_sample){ .first = 0 };
@@ -120,51 +116,52 @@ int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code)
 	return (int)MIN(tracee_read(tracee, addr, rest, sizeof(*code) - BYTES_BEFORE), 0);
 }
 
-long read_hiding_traps(const struct controller *c, uint64_t addr, unsigned char *bytes, size_t size)
+long read_hiding_traps(const struct traced_process *p, uint64_t addr, unsigned char *bytes,
+		       size_t size)
 {
-	const struct trap_table *traps = &c->from.mailbox->traps;
-	long done = tracee_read(tracee_of(c), addr, bytes, size);
+	const struct trap_table *traps = &p->mailbox->traps;
+	long done = tracee_read(tracee_of(p), addr, bytes, size);
 	trap_table_hide(traps, trap_table_clock(traps), addr, bytes, (size_t)MAX(done, 0));
 	return done;
 }
 
 /* Returns how many bytes from `addr` on have no trap of ours, up to `size`. */
-static size_t clear_run(const struct controller *c, uint64_t addr, size_t size)
+static size_t clear_run(const struct traced_process *p, uint64_t addr, size_t size)
 {
 	size_t run = 0;
 	while (run < size &&
-	       !breakpoint_has_trap(breakpoint_find(c, align_down(addr + run, TRAP_SIZE))))
+	       !breakpoint_has_trap(breakpoint_find(p, align_down(addr + run, TRAP_SIZE))))
 		run++;
 	return run;
 }
 
 /* Changes the code that the trap over `addr` stands for. Returns how many bytes that took. */
-static long write_under_trap(struct controller *c, uint64_t addr, const unsigned char *bytes,
+static long write_under_trap(struct traced_process *p, uint64_t addr, const unsigned char *bytes,
 			     size_t size)
 {
 	size_t offset = addr % TRAP_SIZE;
 	size_t count = MIN(TRAP_SIZE - offset, size);
-	struct breakpoint *breakpoint = breakpoint_find(c, addr - offset);
+	struct breakpoint *breakpoint = breakpoint_find(p, addr - offset);
 	code_unit original = breakpoint->code.first;
 	freestanding_copy((unsigned char *)&original + offset, bytes, count);
 
-	int error = tracee_poke(tracee_of(c), breakpoint->addr,
-				c->breakpoints.traps_out ? original : TRAP_INSTRUCTION);
+	int error = tracee_poke(tracee_of(p), breakpoint->addr,
+				p->breakpoints.traps_out ? original : TRAP_INSTRUCTION);
 	if (error < 0)
 		return error;
 	breakpoint->code.first = original;
-	trap_table_set(&c->from.mailbox->traps, breakpoint->addr, original);
+	trap_table_set(&p->mailbox->traps, breakpoint->addr, original);
 	return (long)count;
 }
 
-long write_keeping_traps(struct controller *c, uint64_t addr, const unsigned char *bytes,
+long write_keeping_traps(struct traced_process *p, uint64_t addr, const unsigned char *bytes,
 			 size_t size)
 {
 	size_t done = 0;
 	while (done < size) {
-		size_t run = clear_run(c, addr + done, size - done);
-		long moved = run > 0 ? tracee_write(tracee_of(c), addr + done, bytes + done, run)
-				     : write_under_trap(c, addr + done, bytes + done, size - done);
+		size_t run = clear_run(p, addr + done, size - done);
+		long moved = run > 0 ? tracee_write(tracee_of(p), addr + done, bytes + done, run)
+				     : write_under_trap(p, addr + done, bytes + done, size - done);
 		if (moved < 0)
 			return done > 0 ? (long)done : moved;
 		done += (size_t)moved;

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * All that the controller knows of one process that it controls, and the steps that act on it.
+ * Every handle has a process, with sockets and a mailbox of its own.
+ */
+#ifndef CONTROL_CONTROLLER_PROCESS_H
+#define CONTROL_CONTROLLER_PROCESS_H
+
+#include "control/controller/breakpoints.h"
+#include "control/controller/loader.h"
+#include "control/controller/semaphores.h"
+#include "control/controller/sigtrap.h"
+
+/*
+ * IDLE -> RUNNING at the attach; RUNNING <-> STOPPED at each report and continue; either -> IDLE
+ * when the target ends; any -> RELEASED at the detach.
+ */
+enum phase {
+	PHASE_IDLE, /* there is no target yet, or no longer */
+	PHASE_RUNNING,
+	PHASE_STOPPED, /* the host has been told of a stop */
+	PHASE_RELEASED
+};
+
+/* How the process came under control. */
+enum origin {
+	ORIGIN_ATTACHING, /* not every thread is known yet */
+	ORIGIN_ATTACHED,
+	ORIGIN_LAUNCHING, /* it is the host's child, and has yet to exec */
+	ORIGIN_LAUNCHED
+};
+
+struct traced_process {
+	struct controller *controller;
+	struct sockets sockets;
+	struct mailbox *mailbox;
+
+	pid_t pid;
+	enum origin origin;
+	enum phase phase;
+	uint32_t execs;
+	int memory_fd; /* /proc/TID/mem, or a negative errno */
+
+	unsigned stops;	   /* the PROC_STOP_* that the client has asked for */
+	bool stop_wanted;  /* the client has asked for a stop, and none has been reported since */
+	pid_t stopped_tid; /* the thread of the last event */
+	uint64_t wait_due_ms; /* no parked task's wait expires before this; 0 if none will */
+
+	struct tasks tasks;
+	struct breakpoints breakpoints;
+	struct loader loader;
+	struct semaphores semaphores;
+	struct notices notices;
+	struct sigtrap sigtrap;
+};
+
+/* Records, for proc_check_breakpoints(), what went wrong while no request could fail for it. */
+static inline void report_failure(const struct traced_process *p, enum failure_kind kind,
+				  uint64_t addr)
+{
+	struct failure *failure = &p->mailbox->failures[kind];
+	atomic_store(&failure->addr, addr);
+	atomic_fetch_add(&failure->count, 1);
+}
+
+/* requests.c. Serves one request. Returns false if the host has released the process or is gone. */
+bool process_serve_request(struct traced_process *p);
+
+/* attach.c */
+int process_attach(struct traced_process *p, pid_t pid);
+int process_launch(struct traced_process *p, pid_t pid);
+
+/* Stops all tasks. Gives up, and returns false, once the descriptor `give_up` is readable. */
+bool process_await_all_stopped(struct traced_process *p, int give_up);
+
+/* The same, and makes sure that one is held, not merely parked, if that can be done. */
+void process_hold_a_task(struct traced_process *p, int give_up);
+
+/* release.c */
+
+/* Takes our traps and our share of the semaphores out of the memory. */
+void process_clean_up(struct traced_process *p);
+
+/* Cleans up and detaches. `reason` is 0 or PRELEASE_*. Returns 1 if the process stays stopped. */
+int process_release(struct traced_process *p, unsigned reason);
+
+/* stops.c */
+
+/* Does all that can be done now: resumes the held tasks, or works towards a step or a report. */
+void process_advance(struct traced_process *p);
+
+/* Reports an EVENT_REQUESTED, unless the host's tables are about to change or no thread is left. */
+void process_report_request(struct traced_process *p);
+
+/* Whether the task's pending event is one that the client wants to see, as of now. */
+bool client_wants(const struct traced_process *p, const struct task *task);
+
+/* Has the unreported events checked again, after the client has ceased to want some. */
+void process_recheck_events(struct traced_process *p);
+
+/* step.c. The first two return false if the task needs step_for_real(). */
+bool step_by_emulation(struct traced_process *p, struct task *task);
+bool step_in_place(struct traced_process *p, struct task *task);
+void step_for_real(struct traced_process *p, struct task *task);
+
+/* A task has stopped at a signal or a call's entry. Returns whether that ends a real step. */
+bool step_on_stop(struct task *task);
+
+/* traps.c. A task has stopped for a SIGTRAP. Returns true if we alone caused it. */
+bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped);
+
+/* calls.c */
+void call_on_stop(struct traced_process *p, struct task *task);
+void call_report_held_entry(struct task *task);
+
+/* waits.c */
+void wait_on_entry(struct task *task);
+void wait_on_resume(struct task *task);
+void wait_on_park(const struct task *task);
+bool wait_on_exit(struct task *task); /* after an EINTR; returns whether the call starts again */
+void wait_on_unwatched_stop(struct task *task);
+void wait_on_detach(struct task *task);
+bool wait_would_be_late(const struct task *task);
+
+/* Wakes the tasks whose waits have expired. Returns the milliseconds until the next one does. */
+int waits_wake_expired(struct traced_process *p);
+
+/* family.c: forks, execs and exits */
+struct task *family_on_new_task(struct traced_process *p, pid_t tid);
+void family_on_clone(struct traced_process *p, struct task *parent, bool vfork);
+void family_on_exec(struct traced_process *p, pid_t tid);
+void family_on_exit(struct traced_process *p, pid_t tid, int status);
+void family_release_vfork_children(struct traced_process *p);
+void family_restore_traps(struct traced_process *p);
+
+/* inject_syscall.c. Has a held task make a call. Returns whether it was made and returned 0. */
+bool inject_syscall(struct traced_process *p, struct task *task, const struct proc_syscall *call);
+
+/* A task has stopped during such a call: for `signal`, or with 0 for a ptrace event. */
+void inject_on_stop(struct task *task, int signal);
+
+#endif

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Letting a process go, as if it had never been traced. */
+#include "control/controller/controller.h"
+
+static bool try_clean_up(struct traced_process *p)
+{
+	return breakpoints_take_out(p) && semaphores_lower_all(p) &&
+	       copies_clean(p, tracee_of(p), true);
+}
+
+void process_clean_up(struct traced_process *p)
+{
+	if (try_clean_up(p))
+		return;
+	process_hold_a_task(p, -1);
+	if (!try_clean_up(p))
+		report_failure(p, FAILURE_TRAP_LEFT, 0);
+}
+
+/*
+ * A detach, or an interrupt that came too late for its stop, would break a wait that is just about
+ * to begin, with nobody left to mend it. So such calls are seen through first.
+ */
+static void flush_calls(struct traced_process *p)
+{
+	FOR_EACH_TASK(task, p) {
+		if (!task_is_in_call(task) || syscall_changes_tasks(&task->regs))
+			continue;
+		if (task_is_held(task)) {
+			task_interrupt(task);
+			task_run(task, PTRACE_SYSCALL);
+		} else if (task->state == TASK_PARKED &&
+			   (task->call.interrupted || wait_would_be_late(task))) {
+			task_interrupt(task);
+		}
+	}
+	process_await_all_stopped(p, -1);
+}
+
+/* A parked task needs no stop: it has no trap queued, and our exit sets it free. */
+int process_release(struct traced_process *p, unsigned reason)
+{
+	int error = 0;
+	p->notices.wanted = false;
+	if (reason == PRELEASE_KILL && p->phase != PHASE_IDLE) {
+		error = (int)SYS(kill, p->pid, SIGKILL);
+		if (error == 0)
+			events_await_end(p);
+	}
+
+	/* With the traps out first, a thread that is slow to stop can do no harm. */
+	breakpoints_take_out(p);
+	process_await_all_stopped(p, -1);
+	process_clean_up(p);
+	sigtrap_restore_action(p);
+	flush_calls(p);
+
+	bool stays_stopped = false;
+	FOR_EACH_TASK(task, p) {
+		if (!task_is_thread(task) || task->state == TASK_EXITING)
+			continue;
+		/* With one signal for all, the others would run until its taker stopped them. */
+		if (reason == PRELEASE_HANG)
+			SYS(tgkill, p->pid, task->tid, SIGSTOP);
+		stays_stopped |= reason == PRELEASE_HANG || task->job_stopped;
+	}
+	while (!TAILQ_EMPTY(&p->tasks.all))
+		task_detach(TAILQ_LAST(&p->tasks.all, task_list));
+	p->phase = PHASE_RELEASED;
+	return error < 0 ? error : stays_stopped;
+}

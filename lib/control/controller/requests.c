@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Carrying out the host's requests, which protocol.h lists. */
+#include "control/controller/controller.h"
+
+/* Returns a thread whose registers are known, or NULL. */
+static struct task *stopped_thread(struct traced_process *p, pid_t tid)
+{
+	struct task *task = task_find(p, tid);
+	return task != NULL && task_is_stopped(task) && task_is_thread(task) ? task : NULL;
+}
+
+static void request_step_over(struct traced_process *p)
+{
+	struct task *task = stopped_thread(p, p->stopped_tid);
+	if (task == NULL || !task_is_held(task))
+		return;
+	task->step.state = STEP_OVER_NEEDED;
+	task_hold(task);
+}
+
+static int step(struct traced_process *p)
+{
+	struct task *task = stopped_thread(p, p->stopped_tid);
+	if (task == NULL)
+		return -ESRCH;
+	if (!step_by_emulation(p, task))
+		step_for_real(p, task);
+	return 0;
+}
+
+/* A parked thread is stopped for real too, unless that would disturb a timed wait. */
+static int want_stop(struct traced_process *p)
+{
+	if (p->phase != PHASE_RUNNING)
+		return 0;
+	p->stop_wanted = true;
+	FOR_EACH_TASK_IN(task, p, TASK_PARKED)
+		if (task->vfork.child == 0 && !task->wait.leave_asleep)
+			task_interrupt(task);
+	return 0;
+}
+
+/*
+ * Only SIGKILL takes a thread out of its stop. ptrace fails from the moment it is sent, until the
+ * thread stops on its way out; and then there is a status to take.
+ */
+static int confirm_stop(struct traced_process *p)
+{
+	unsigned long message;
+	bool answers = PTRACE(GETEVENTMSG, p->stopped_tid, 0, &message) == 0;
+	const struct task *task = stopped_thread(p, p->stopped_tid);
+	bool killed = task != NULL && task_is_held(task) && !answers;
+	events_drain(p->controller);
+	if (killed || stopped_thread(p, p->stopped_tid) == NULL)
+		events_await_end(p);
+	return 0;
+}
+
+/* A running thread must be resumed anew to stop at its calls. */
+static int set_stops(struct traced_process *p, unsigned stops)
+{
+	if (p->stops == 0 && stops != 0) {
+		tasks_interrupt_all(p);
+		FOR_EACH_TASK(task, p)
+			call_report_held_entry(task);
+	}
+	p->stops = stops;
+	process_recheck_events(p);
+	return 0;
+}
+
+static int get_regs(struct traced_process *p, pid_t tid)
+{
+	const struct task *task = stopped_thread(p, tid);
+	if (task == NULL)
+		return -ESRCH;
+	p->mailbox->regs = task_regs_for_client(task);
+	return 0;
+}
+
+static int set_regs(struct traced_process *p, pid_t tid, bool pc_chosen)
+{
+	struct task *task = stopped_thread(p, tid);
+	if (task == NULL)
+		return -ESRCH;
+	if (!task_is_held(task))
+		return -EBUSY;
+
+	struct regs regs = p->mailbox->regs;
+	struct regs shown = task_regs_for_client(task);
+	bool moved = regs_get(&regs, REG_PC) != regs_get(&shown, REG_PC);
+	if (!moved)
+		regs_set(&regs, REG_PC, task_place(task).pc);
+	if (pc_chosen || moved)
+		debug_regs_skip_hit(&regs, false);
+	int error = regs_store(tid, &regs);
+	if (error < 0)
+		return error;
+	if (pc_chosen || moved) {
+		task->step.state = STEP_OVER_NONE;
+		task->step.kind = STEP_DONE;
+		if (task->pending_event == EVENT_BREAKPOINT)
+			task->pending_event = EVENT_NONE;
+		task_hold(task);
+	}
+	task->regs_changed = false;
+	return regs_fetch(tid, &task->regs);
+}
+
+static int watch(struct traced_process *p, const struct request *request)
+{
+	p->notices.wanted = true;
+	p->loader.hook_addr = request->addr;
+	p->loader.hook_code = request->site.original;
+	return 0;
+}
+
+static int set_breakpoint(struct traced_process *p, uint64_t addr, struct site site)
+{
+	loader_note_client_use(p, site.expects_uprobe ? CLIENT_HAS_TRAPS : CLIENT_HAS_PROBES);
+	int error = breakpoint_set(p, addr, OWNER_CLIENT, site);
+	if (error < 0)
+		return error;
+	p->mailbox->replaced = breakpoint_find(p, addr)->code.first;
+	remaps_add_duplicates(p, addr);
+	return 0;
+}
+
+static int guard_uprobe(struct traced_process *p, uint64_t addr, struct site site)
+{
+	loader_note_client_use(p, CLIENT_HAS_UPROBES);
+	return breakpoint_guard(p, addr, site);
+}
+
+/* Finishes a change to what the client has at `addr`, whose result was `error`. */
+static int after_change(struct traced_process *p, uint64_t addr, int error)
+{
+	if (error < 0)
+		return error;
+	remaps_renew_duplicates(p, addr);
+	process_recheck_events(p);
+	return 0;
+}
+
+static int change_memory(struct traced_process *p, const struct request *request)
+{
+	if (request->execs != p->execs)
+		return -ESTALE;
+	if (request->kind == REQUEST_SET_BREAKPOINT)
+		return set_breakpoint(p, request->addr, request->site);
+	if (request->kind == REQUEST_GUARD_UPROBE)
+		return after_change(p, request->addr,
+				    guard_uprobe(p, request->addr, request->site));
+	if (request->kind == REQUEST_RAISE_SEMAPHORE)
+		return semaphore_raise(p, request->addr);
+	return (int)write_keeping_traps(p, request->addr, p->mailbox->bytes, request->value);
+}
+
+static int handle_request(struct traced_process *p, const struct request *request)
+{
+	switch (request->kind) {
+	case REQUEST_ATTACH:
+		return process_attach(p, request->tid);
+	case REQUEST_LAUNCH:
+		return process_launch(p, request->tid);
+	case REQUEST_WATCH:
+		return watch(p, request);
+	case REQUEST_CONTINUE:
+		if (p->phase == PHASE_STOPPED)
+			p->phase = PHASE_RUNNING;
+		return 0;
+	case REQUEST_STEP:
+		return step(p);
+	case REQUEST_STOP:
+		return want_stop(p);
+	case REQUEST_CONFIRM:
+		return confirm_stop(p);
+	case REQUEST_SET_STOPS:
+		return set_stops(p, request->value);
+	case REQUEST_GET_REGS:
+		return get_regs(p, request->tid);
+	case REQUEST_SET_REGS:
+		return set_regs(p, request->tid, request->value != 0);
+	case REQUEST_WRITE:
+	case REQUEST_SET_BREAKPOINT:
+	case REQUEST_GUARD_UPROBE:
+	case REQUEST_RAISE_SEMAPHORE:
+		return change_memory(p, request);
+	case REQUEST_LOWER_SEMAPHORE:
+		return semaphore_lower(p, request->addr);
+	case REQUEST_DELETE_BREAKPOINT:
+		return after_change(p, request->addr,
+				    breakpoint_delete(p, request->addr, OWNER_CLIENT));
+	case REQUEST_UNGUARD_UPROBE:
+		return after_change(p, request->addr, breakpoint_unguard(p, request->addr));
+	case REQUEST_CHECK_BREAKPOINTS:
+		loader_check(p);
+		return 0;
+	case REQUEST_RELEASE:
+		return process_release(p, request->value);
+	}
+	return -EINVAL;
+}
+
+bool process_serve_request(struct traced_process *p)
+{
+	struct request request = { 0 };
+	if (SYS(recvfrom, p->sockets.requests, &request, sizeof(request)) != sizeof(request))
+		return false;
+
+	if (request.step)
+		request_step_over(p);
+	int result = handle_request(p, &request);
+	if (result == -EAGAIN && request.kind != REQUEST_ATTACH) {
+		process_hold_a_task(p, p->controller->host_pidfd);
+		result = handle_request(p, &request);
+	}
+	if (request.kind != REQUEST_CONTINUE)
+		send_message(p->sockets.requests, &result, sizeof(result));
+	return request.kind != REQUEST_RELEASE;
+}

@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A task is a traced thread of the target, or another process that shares the target's memory and
+ * so meets its traps. Its process owns it.
+ *
+ * A process keeps its tasks in one list for each state, so whatever acts on a state never looks at
+ * the tasks in the others. A task does not move in memory, but any wait for a status may free it:
+ * find it again by its id afterwards.
+ */
+#ifndef CONTROL_CONTROLLER_TASK_H
+#define CONTROL_CONTROLLER_TASK_H
+
+#include <sys/queue.h>
+
+#include "arch/debug_regs.h"
+#include "arch/trap.h"
+#include "control/controller/syscall_policy.h"
+#include "control/event.h"
+
+struct traced_process;
+
+/*
+ *   RUNNING, PARKED         -> STOPPING            task_interrupt()
+ *   any                     -> STOPPED             a wait status of a stop (events.c)
+ *   STOPPED                 -> AWAITING_HOST       notices_raise(); back at the host's reply
+ *   STOPPED                 -> TO_STEP, TO_DETACH, TO_REPORT, READY     stops.c sorts it
+ *   TO_STEP, TO_REPORT      -> STOPPED             once that is done, or no longer wanted
+ *   READY                   -> RUNNING, PARKED     task_resume()
+ *   any                     -> EXITING             PTRACE_EVENT_EXIT
+ *
+ * To step a task or inject a call, the controller runs it from any held state until it is STOPPED.
+ */
+enum task_state {
+	TASK_RUNNING,
+	TASK_STOPPING, /* interrupted by us, and yet to stop */
+	TASK_PARKED,   /* asleep in the kernel, and sure to stop before its next instruction */
+	TASK_EXITING,
+
+	/* The rest are "held": in a ptrace stop. The TO_* ones wait until no task runs. */
+	TASK_STOPPED,	    /* what it needs has yet to be decided */
+	TASK_AWAITING_HOST, /* until the host has answered `awaited_notice` */
+	TASK_TO_STEP,	    /* it needs a real single step over a breakpoint */
+	TASK_TO_DETACH,	    /* it is a ROLE_VFORK_LEAVING */
+	TASK_TO_REPORT,	    /* the client wants its `pending_event` */
+	TASK_READY,	    /* it needs only to be resumed */
+	TASK_STATES
+};
+
+/* The client hears of threads only. The others are stepped over breakpoints unseen. */
+enum task_role {
+	ROLE_THREAD,
+	ROLE_SHARES_VM,	   /* a child made with CLONE_VM */
+	ROLE_VFORK_CHILD,  /* the same, whose parent sleeps until it execs or exits */
+	ROLE_VFORK_LEAVING /* a vfork child at the entry of its exec or PTRACE_TRACEME */
+};
+
+/* The kind of ptrace stop in which a task was last held. */
+enum stop_kind {
+	STOP_OTHER,
+	STOP_EVENT,   /* PTRACE_EVENT_STOP, the only one that allows PTRACE_LISTEN */
+	STOP_OUR_TRAP /* for a SIGTRAP from a breakpoint or a step of ours */
+};
+
+/* Where a thread is. The stack pointer tells a return to a pc from a recursive arrival at it. */
+struct place {
+	uint64_t pc;
+	uint64_t sp;
+};
+
+/* NONE -> NEEDED once a hit is dealt with -> RUNNING -> NEEDED at each stop -> NONE (step.c) */
+enum step_state {
+	STEP_OVER_NONE,
+	STEP_OVER_NEEDED, /* it has yet to get past the breakpoint at its pc */
+	STEP_OVER_RUNNING /* it is running the instruction under the breakpoint */
+};
+
+struct step_over {
+	enum step_state state;
+	enum step_kind kind; /* of the real step that it needs; STEP_DONE if none is known of */
+	struct regs regs_before;
+	struct place ended_at;	     /* where its last step ended */
+	struct place interrupted_at; /* a signal cut a step short; the next hit here is a repeat */
+	struct place retried_at;     /* it was sent back to a trap here that may be a uprobe's */
+};
+
+/*
+ *   NONE -> WATCHED, TRACED   at a call's entry     WATCHED, TRACED -> NONE        at its exit
+ *   WATCHED -> TRACED         if the client asks    TRACED -> RESTARTING           at its exit
+ *   EXECED -> NONE            at the exec's exit    RESTARTING -> as NONE, or NONE at a signal
+ */
+enum call_state {
+	CALL_NONE,	 /* it is in no call that we saw begin */
+	CALL_WATCHED,	 /* in one that stopped only for our own watch (sigtrap.c, loader.c) */
+	CALL_TRACED,	 /* in one whose exit matters too */
+	CALL_RESTARTING, /* we interrupted its call, so its next entry is not a new call */
+	CALL_EXECED	 /* in an exec that has replaced the program */
+};
+
+struct task_call {
+	enum call_state state;
+	struct proc_syscall syscall; /* the last one that it began */
+	struct proc_syscall_id id;
+	enum mapping_call mapping;
+	bool stop_at_next; /* stop at its next call, even if the client does not want to */
+	bool interrupted;  /* an interrupt of ours may have cut the call short */
+	bool loading;	   /* it has mapped part of a library, and the host must see the rest */
+};
+
+/* The call that a task was last seen to begin, if a stop would make that fail (waits.c). */
+struct wait {
+	enum wait_kind kind;
+	struct place place;
+	struct time_limit limit; /* of a WAIT_LIMITED */
+	uint64_t began_ms;	 /* by clock_ms(); 0 while it is held at its entry */
+	uint64_t late_ms;	 /* by how much its restarts have delayed the kernel's timer */
+	bool restarting;
+	bool leave_asleep; /* even when the process stops */
+};
+
+/* Whether a task is making a system call of ours, and how it last stopped (inject_syscall.c). */
+enum injection_state {
+	INJECT_NONE,
+	INJECT_UNDER_WAY,  /* it has not stopped, or only for an interrupt or job control */
+	INJECT_AT_SIGSTOP, /* which it must still get */
+	INJECT_AT_CALL,	   /* at the call's entry or exit */
+	INJECT_FAULTED	   /* for another signal, so the call has failed */
+};
+
+struct task {
+	struct traced_process *process;
+	pid_t tid;
+	enum task_role role;
+	enum task_state state; /* change it by task_set_state() only */
+	TAILQ_ENTRY(task) in_process;
+	TAILQ_ENTRY(task) in_state;
+	struct task *next; /* in its bucket of the table, or among the unused records */
+
+	/* As of its last stop */
+	enum stop_kind stop;
+	enum event_kind pending_event; /* not yet reported */
+	int signal;		       /* to deliver when it resumes */
+	uint64_t mask;		       /* its blocked signals */
+	struct regs regs;
+	bool regs_changed;	 /* they must be stored before it runs */
+	bool job_stopped;	 /* by SIGSTOP or its like, until SIGCONT */
+	uint64_t duplicate_pc;	 /* it has hit the duplicate of a breakpoint here; or 0 */
+	uint64_t awaited_notice; /* the number of the last notice that it raised, or 0 */
+
+	struct debug_regs debug_regs;
+	struct step_over step;
+	struct task_call call;
+	struct wait wait;
+	unsigned calls_to_follow; /* at which to stop, in search of its next wait (waits.c) */
+	enum injection_state injection;
+	struct {
+		pid_t child;	     /* for which it sleeps, or 0 */
+		bool child_untraced; /* so the traps must stay out of their memory */
+	} vfork;
+};
+
+TAILQ_HEAD(task_list, task);
+
+/* The tasks of one process. */
+struct tasks {
+	struct task_list all; /* oldest first */
+	struct task_list in_state[TASK_STATES];
+	size_t counts[TASK_STATES];
+	size_t threads;	     /* with ROLE_THREAD */
+	size_t live_threads; /* those of them that are not TASK_EXITING */
+};
+
+/* The tasks of all processes, by id. */
+struct task_table {
+	struct task **buckets;
+	struct task *unused;
+};
+
+/* The body of these loops may change or remove the current task, but no other. */
+#define FOR_EACH_LISTED(task_, list, link)                                                         \
+	for (struct task *task_ = TAILQ_FIRST(list), *next_;                                       \
+	     (task_) != NULL && (next_ = TAILQ_NEXT(task_, link), true); (task_) = next_)
+#define FOR_EACH_TASK(task, p) FOR_EACH_LISTED(task, &(p)->tasks.all, in_process)
+#define FOR_EACH_TASK_IN(task, p, state)                                                           \
+	FOR_EACH_LISTED(task, &(p)->tasks.in_state[state], in_state)
+
+static inline bool task_is_thread(const struct task *task)
+{
+	return task->role == ROLE_THREAD;
+}
+
+static inline bool task_is_running(const struct task *task)
+{
+	return task->state == TASK_RUNNING || task->state == TASK_STOPPING;
+}
+
+static inline bool task_is_held(const struct task *task)
+{
+	return task->state >= TASK_STOPPED;
+}
+
+/* Whether it can run no instruction, so that `regs` are current. */
+static inline bool task_is_stopped(const struct task *task)
+{
+	return task_is_held(task) || task->state == TASK_PARKED;
+}
+
+static inline bool task_is_in_call(const struct task *task)
+{
+	return task->call.state == CALL_WATCHED || task->call.state == CALL_TRACED;
+}
+
+static inline bool task_is_vfork_child(const struct task *task)
+{
+	return task->role == ROLE_VFORK_CHILD || task->role == ROLE_VFORK_LEAVING;
+}
+
+static inline struct place task_place(const struct task *task)
+{
+	return (struct place){ regs_get(&task->regs, REG_PC), regs_get(&task->regs, REG_SP) };
+}
+
+static inline bool same_place(struct place a, struct place b)
+{
+	return a.pc == b.pc && a.sp == b.sp;
+}
+
+/* task_table.c. Each of these takes constant time. */
+
+bool task_table_init(struct task_table *table); /* false without memory */
+struct task *task_table_find(const struct task_table *table, pid_t tid);
+void tasks_init(struct tasks *tasks);
+
+/* Adds a TASK_RUNNING. Without memory it returns NULL, and the controller gives up. */
+struct task *task_add(struct traced_process *p, pid_t tid, enum task_role role);
+void task_remove(struct task *task);
+struct task *task_find(const struct traced_process *p, pid_t tid);
+
+/* Moves a task to the end of the list of `state`. */
+void task_set_state(struct task *task, enum task_state state);
+
+/* Makes it a TASK_EXITING, and forgets whatever it was doing. */
+void task_set_exiting(struct task *task);
+
+/* These return NULL if there is none. */
+struct task *tasks_first(const struct traced_process *p, enum task_state state);
+struct task *tasks_any_held(const struct traced_process *p);
+struct task *tasks_any_unheld(const struct traced_process *p); /* and not exiting */
+
+bool tasks_all_stopped(const struct traced_process *p);
+
+/* task.c */
+
+/* Marks a task that is in a ptrace stop as held, so that stops.c decides anew what it needs. */
+void task_hold(struct task *task);
+
+struct regs task_regs_for_client(const struct task *task);
+void task_move(struct task *task, uint64_t pc);
+void task_fetch_mask(struct task *task);
+void task_store_mask(const struct task *task, uint64_t mask);
+
+/* Returns the oldest thread that is not exiting, or NULL. */
+struct task *tasks_first_live_thread(const struct traced_process *p);
+
+void task_interrupt(struct task *task);
+
+/* Interrupts the tasks that run. Returns true if there are none. */
+bool tasks_interrupt_all(struct traced_process *p);
+
+/* Stores its changed registers, and restarts it with PTRACE_CONT or its like. */
+void task_run(struct task *task, int ptrace_request);
+
+/* Returns the task once it is held again, or NULL if it is gone or has lost its id to an exec. */
+struct task *task_run_until_held(struct task *task, int ptrace_request);
+
+/* Lets it go on with the program, with the debug registers and the stops that it needs. */
+void task_resume(struct task *task);
+
+/* Detaches from a task and frees it. One that is not held stays traced until we exit. */
+void task_detach(struct task *task);
+
+#endif

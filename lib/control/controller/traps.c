@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Finding out what a SIGTRAP means: a breakpoint, the end of a step, or the program's own. */
+#include "control/controller/controller.h"
+
+static uint64_t trap_addr(const struct task *task)
+{
+	return task_place(task).pc - TRAP_ADVANCE;
+}
+
+static void on_breakpoint(struct traced_process *p, struct task *task, uint64_t addr)
+{
+	task_move(task, addr);
+	debug_regs_skip_hit(&task->regs, false);
+	if (same_place(task->step.interrupted_at, task_place(task))) {
+		task->step.interrupted_at = (struct place){ 0 };
+		task->step.state = STEP_OVER_NEEDED;
+		return;
+	}
+	task->pending_event = EVENT_BREAKPOINT;
+	if ((breakpoint_owners(p, addr) & (OWNER_CLIENT | OWNER_DUPLICATE)) == OWNER_DUPLICATE)
+		task->duplicate_pc = addr;
+	loader_on_hit(p, task);
+}
+
+/* Sends a task back to where it met a trap, to go on as if it had not. */
+static void pass_over(struct task *task, uint64_t addr)
+{
+	task_move(task, addr);
+	task->step.state = STEP_OVER_NEEDED;
+}
+
+/*
+ * A thread may have run into a trap just before its breakpoint was deleted. If a trap is there
+ * again, it is a uprobe's, unless the thread meets it a second time.
+ */
+static bool take_trap_instruction(struct traced_process *p, struct task *task)
+{
+	uint64_t addr = trap_addr(task);
+	const struct breakpoint *known = breakpoint_find(p, addr);
+	if (breakpoint_has_trap(known) && known->copied && !copy_is_intact(p, known))
+		breakpoint_note_removed_copy(p, addr);
+	bool had_trap = known != NULL && known->had_trap;
+	if (breakpoint_has_trap(known) ||
+	    (had_trap && tracee_peek(tracee_of(p), addr) != TRAP_INSTRUCTION)) {
+		on_breakpoint(p, task, addr);
+		return true;
+	}
+	if (had_trap && known->code.first != TRAP_INSTRUCTION &&
+	    !same_place(task->step.retried_at, task_place(task))) {
+		task->step.retried_at = task_place(task);
+		pass_over(task, addr);
+		return true;
+	}
+
+	if (!copies_take_trap(p, task->tid, addr))
+		return false;
+	if (breakpoint_has_trap(breakpoint_find(p, addr)))
+		on_breakpoint(p, task, addr);
+	else
+		pass_over(task, addr);
+	return true;
+}
+
+/* Gives the breakpoint whose SIGTRAP a pending one has swallowed, or 0. kill() sends none such. */
+static uint64_t swallowed_hit(const struct traced_process *p, const struct task *task,
+			      const siginfo_t *info, bool register_fired)
+{
+	if (register_fired)
+		return task_place(task).pc;
+	bool met_trap = info->si_code < SI_USER &&
+			breakpoint_has_trap(breakpoint_find(p, trap_addr(task))) &&
+			!same_place(task->step.ended_at, task_place(task));
+	return met_trap ? trap_addr(task) : 0;
+}
+
+/* Where the kernel has run the instruction for a uprobe, it ends the step with a plain signal. */
+static bool ends_step(const struct task *task, const siginfo_t *info)
+{
+	if (task->step.kind == STEP_TRAPS || regs_self_stepping(&task->step.regs_before))
+		return false;
+	if (task->step.kind == STEP_UPROBE && info->si_code == SI_USER)
+		return task_place(task).pc != regs_get(&task->step.regs_before, REG_PC);
+	return info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT;
+}
+
+bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped)
+{
+	siginfo_t info = { .si_code = SI_USER };
+	PTRACE(GETSIGINFO, task->tid, 0, &info);
+	if (stepped)
+		return ends_step(task, &info);
+
+	uint64_t pc = task_place(task).pc;
+	bool register_fired =
+		debug_regs_break_at(&task->debug_regs, pc) && debug_regs_take_hit(task->tid);
+	if (info.si_code == TRAP_HWBKPT) {
+		sigtrap_on_trap(p, task);
+		on_breakpoint(p, task, pc);
+		return true;
+	}
+	if (info.si_code == TRAP_SI_CODE && take_trap_instruction(p, task)) {
+		sigtrap_on_trap(p, task);
+		return true;
+	}
+
+	uint64_t addr = swallowed_hit(p, task, &info, register_fired);
+	if (addr == 0)
+		return false;
+
+	/* The thread takes the signal and meets the trap again, unless the signal was to wait. */
+	if (!sigtrap_on_trap(p, task)) {
+		task_move(task, addr);
+		debug_regs_skip_hit(&task->regs, false);
+		return false;
+	}
+	sigtrap_send_again(p, task, &info);
+	on_breakpoint(p, task, addr);
+	return true;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The record of a stop. The controller fills one in the mailbox, and the client answers every
+ * question about the stop from its copy. A new kind of stop is a new `enum event_kind`, with any
+ * members that it needs here.
+ */
+#ifndef CONTROL_EVENT_H
+#define CONTROL_EVENT_H
+
+#include <signal.h>
+
+#include "arch/regs.h"
+
+enum event_kind {
+	EVENT_NONE,
+	EVENT_REQUESTED, /* by an attach or by proc_stop() */
+	EVENT_BREAKPOINT,
+	EVENT_SIGNAL,
+	EVENT_SYSENTRY,
+	EVENT_SYSEXIT,
+	EVENT_EXEC /* the exit from a successful exec */
+};
+
+struct event {
+	enum event_kind kind;
+	pid_t pid;
+	pid_t tid;
+	uint32_t execs;	  /* how many the process has made under control */
+	struct regs regs; /* of that thread; at a breakpoint, the pc is `addr` */
+
+	uint64_t addr;	  /* of an EVENT_BREAKPOINT, as the client knows it; otherwise 0 */
+	siginfo_t signal; /* of an EVENT_SIGNAL */
+
+	/* If event_has_syscall(). The name is static, and so valid in both processes. */
+	struct proc_syscall syscall;
+	struct proc_syscall_id syscall_id;
+};
+
+static inline bool event_has_syscall(const struct event *event)
+{
+	return event->kind == EVENT_SYSENTRY || event->kind == EVENT_SYSEXIT ||
+	       event->kind == EVENT_EXEC;
+}
+
+#endif
