@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Which of several names for one address is given. The rules after each one favour its loser. */
-#include "canvas.h"
+#include "fake_symtab.h"
 
 static int keep_first(void *arg, const GElf_Sym *sym, const char *name)
 {

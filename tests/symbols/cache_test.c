@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Objects are indexed once, shared between handles, and kept within a budget. */
-#include "canvas.h"
+#include "fake_symtab.h"
 
 #define FUNCTIONS 50000
 

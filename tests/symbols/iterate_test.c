@@ -2,7 +2,7 @@
 /* proc_iter_symbyaddr() and proc_visit_symbols(). */
 #include <malloc.h>
 
-#include "canvas.h"
+#include "fake_symtab.h"
 
 #define EVERYTHING (BIND_ANY | TYPE_ANY)
 

@@ -2,7 +2,7 @@
 /* Names of any length, and the limits of demangling. */
 #include <sys/syscall.h>
 
-#include "canvas.h"
+#include "fake_symtab.h"
 #include "support/host.h"
 
 static char *repeat(const char *part, size_t times)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proc_addr2sym() and proc_name2sym(). */
-#include "canvas.h"
+#include "fake_symtab.h"
 #include "listing.h"
 
 static GElf_Sym symbol_named(struct proc_handle *handle, const char *object, const char *name)

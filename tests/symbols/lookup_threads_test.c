@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "canvas.h"
+#include "fake_symtab.h"
 
 #define THREADS	  6
 #define FUNCTIONS 5000

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Random symbol tables, against a linear scan that follows the manual's words. */
-#include "canvas.h"
+#include "fake_symtab.h"
 
 #define MAX_STROKES 400
 

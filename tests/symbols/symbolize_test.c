@@ -2,7 +2,7 @@
 /* proc_symbolize(), the log, and the sentence that explains a failure. */
 #include <pthread.h>
 
-#include "canvas.h"
+#include "fake_symtab.h"
 
 TEST(location_describes_the_symbol)
 {

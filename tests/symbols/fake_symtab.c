@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "canvas.h"
+#include "fake_symtab.h"
 
 #include "support/elf_edit.h"
 
