@@ -11,7 +11,7 @@ static void require_chains(const char *path, const char *debug_dir, const char *
 	proc_free(handle);
 }
 
-/* Leaves `whole`, and `program`, which has moved its names to the file `common`. */
+/* Builds `whole`, and a copy `program` whose names dwz has moved to the file `common`. */
 static void build_with_dwz(const char *link)
 {
 	sh("gcc -O2 -g -o whole " SOURCES " && cp whole program && cp whole twin");

@@ -40,7 +40,7 @@ static uint64_t hash_before_last_word(const struct vdso *vdso)
 	return hash;
 }
 
-/* The last word is padding, and makes up for the change. */
+/* The last word is padding, and is set so that the hash stays the same. */
 static void rename_with_same_hash(struct vdso *vdso, const char *from, const char *to)
 {
 	uint64_t hash = text_hash(vdso->words, vdso->size);

@@ -19,7 +19,7 @@ static int note_size(void *sizes, const struct proc_symbol *symbol)
 	return 0;
 }
 
-TEST(namesakes_of_two_sizes_over_4_gib_are_two_symbols)
+TEST(one_name_with_two_sizes_over_4_gib_is_two_symbols)
 {
 	sample_build("vast", "gcc");
 	uint64_t vaddr = nm_vaddr("libvast.so", "vast_exported");

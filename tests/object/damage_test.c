@@ -32,7 +32,7 @@ static const struct damage table_damages[] = {
 	{ SECTION(".strtab", sh_type), SHT_NOBITS },
 };
 
-static void inflict(const struct damage *damage, const char *from, const char *to)
+static void apply_damage(const struct damage *damage, const char *from, const char *to)
 {
 	printf("%s+%zu = %#" PRIx64 "\n", damage->section ? damage->section : "header",
 	       damage->offset, damage->value);
@@ -43,33 +43,33 @@ static void inflict(const struct damage *damage, const char *from, const char *t
 	edit_close(&edit);
 }
 
-struct ward {
+struct setup {
 	struct target puppet;
 	struct sample healthy;
 };
 
-static struct ward ward_open(size_t mebibytes)
+static struct setup setup_start(size_t mebibytes)
 {
 	sample_build("bravo", "gcc");
-	struct ward ward = { .puppet = trickster_start() };
-	ward.healthy = sample_load(&ward.puppet, "bravo", NULL);
+	struct setup setup = { .puppet = trickster_start() };
+	setup.healthy = sample_load(&setup.puppet, "bravo", NULL);
 	host_cap(mebibytes, 30);
-	return ward;
+	return setup;
 }
 
 /* Loads ./victim.so, checks it on a lazy and an eager handle, and unloads it. */
-static void examine(struct ward *ward, void (*check)(struct proc_handle *, struct sample))
+static void examine(struct setup *setup, void (*check)(struct proc_handle *, struct sample))
 {
-	struct sample victim = sample_load(&ward->puppet, "alpha", "./victim.so");
+	struct sample victim = sample_load(&setup->puppet, "alpha", "./victim.so");
 	host_collect_log();
 	const int modes[] = { LAZY, PATTACH_RDONLY };
 	for (size_t i = 0; i < COUNT(modes); i++) {
-		struct proc_handle *handle = attach(ward->puppet.pid, modes[i]);
+		struct proc_handle *handle = attach(setup->puppet.pid, modes[i]);
 		check(handle, victim);
-		sample_require_all(handle, ward->healthy);
+		sample_require_all(handle, setup->healthy);
 		proc_free(handle);
 	}
-	target_ask_addr(&ward->puppet, "dlclose");
+	target_ask_addr(&setup->puppet, "dlclose");
 	unlink("victim.so");
 }
 
@@ -83,12 +83,12 @@ static void require_explained_loss(struct proc_handle *handle, struct sample vic
 TEST(damaged_symtab_leaves_the_dynamic_names)
 {
 	sample_build("alpha", "gcc");
-	struct ward ward = ward_open(64);
+	struct setup setup = setup_start(64);
 	for (size_t i = 0; i < COUNT(table_damages); i++) {
-		inflict(&table_damages[i], "libalpha.so", "victim.so");
-		examine(&ward, require_explained_loss);
+		apply_damage(&table_damages[i], "libalpha.so", "victim.so");
+		examine(&setup, require_explained_loss);
 	}
-	target_stop(&ward.puppet);
+	target_stop(&setup.puppet);
 }
 
 static void require_static_name(struct proc_handle *handle, struct sample victim)
@@ -110,29 +110,29 @@ TEST(damage_elsewhere_leaves_the_symtab)
 		{ SECTION(".gnu.version_d", sh_offset), 0 },
 	};
 	sample_build("alpha", "gcc -Wl,--build-id,--default-symver");
-	struct ward ward = ward_open(64);
+	struct setup setup = setup_start(64);
 	for (size_t i = 0; i < COUNT(damages); i++) {
-		inflict(&damages[i], "libalpha.so", "victim.so");
-		examine(&ward, require_static_name);
+		apply_damage(&damages[i], "libalpha.so", "victim.so");
+		examine(&setup, require_static_name);
 	}
-	target_stop(&ward.puppet);
+	target_stop(&setup.puppet);
 }
 
 TEST(table_beyond_the_limit_is_refused_even_if_the_file_is_that_big)
 {
 	sample_build("alpha", "gcc");
-	struct ward ward = ward_open(64);
-	inflict(&(struct damage){ SECTION(".symtab", sh_size), 24ULL << 28 }, "libalpha.so",
-		"victim.so");
+	struct setup setup = setup_start(64);
+	apply_damage(&(struct damage){ SECTION(".symtab", sh_size), 24ULL << 28 }, "libalpha.so",
+		     "victim.so");
 	ATF_REQUIRE(truncate("victim.so", 8LL << 30) == 0);
-	examine(&ward, require_explained_loss);
-	target_stop(&ward.puppet);
+	examine(&setup, require_explained_loss);
+	target_stop(&setup.puppet);
 }
 
 TEST(names_beyond_the_string_table_are_not_read)
 {
 	sample_build("alpha", "gcc");
-	struct ward ward = ward_open(64);
+	struct setup setup = setup_start(64);
 	struct edit edit = edit_open("libalpha.so");
 	const char *names = edit_contents(&edit, ".strtab");
 	const char *name =
@@ -140,11 +140,11 @@ TEST(names_beyond_the_string_table_are_not_read)
 	uint64_t sizes[] = { 0, 1, name - names + strlen("alpha_h") };
 	free(edit.bytes);
 	for (size_t i = 0; i < COUNT(sizes); i++) {
-		inflict(&(struct damage){ SECTION(".strtab", sh_size), sizes[i] }, "libalpha.so",
-			"victim.so");
-		examine(&ward, sample_require_exported);
+		apply_damage(&(struct damage){ SECTION(".strtab", sh_size), sizes[i] },
+			     "libalpha.so", "victim.so");
+		examine(&setup, sample_require_exported);
 	}
-	target_stop(&ward.puppet);
+	target_stop(&setup.puppet);
 }
 
 static int touch_symbol(void *arg, const struct proc_symbol *symbol)
@@ -169,7 +169,7 @@ static void ask_everything(struct proc_handle *handle, struct sample victim)
 TEST(random_damage_to_what_the_loader_ignores_spoils_no_other_object)
 {
 	sample_build("alpha", "gcc -Wl,--default-symver");
-	struct ward ward = ward_open(64);
+	struct setup setup = setup_start(64);
 	uint64_t random = 1;
 	for (size_t round = 0; round < 200; round++) {
 		struct edit edit = edit_open("libalpha.so");
@@ -180,9 +180,9 @@ TEST(random_damage_to_what_the_loader_ignores_spoils_no_other_object)
 		}
 		edit.path = "victim.so";
 		edit_close(&edit);
-		examine(&ward, ask_everything);
+		examine(&setup, ask_everything);
 	}
-	target_stop(&ward.puppet);
+	target_stop(&setup.puppet);
 }
 
 static void require_debug_file_is_blamed(struct proc_handle *handle, struct sample victim)
@@ -196,19 +196,19 @@ TEST(damaged_debug_file_leaves_the_dynamic_names)
 	sample_build("alpha", "gcc -g -Wl,--build-id");
 	split_debug("libalpha.so", "alpha.debug");
 	sh("objcopy --add-gnu-debuglink=alpha.debug libalpha.so && mv alpha.debug sound");
-	struct ward ward = ward_open(64);
+	struct setup setup = setup_start(64);
 	for (size_t i = 0; i < COUNT(table_damages); i++) {
-		inflict(&table_damages[i], "sound", "alpha.debug");
+		apply_damage(&table_damages[i], "sound", "alpha.debug");
 		sh("cp libalpha.so victim.so");
-		examine(&ward, require_debug_file_is_blamed);
+		examine(&setup, require_debug_file_is_blamed);
 	}
 	static const char *const makers[] = { "true", "seq 1000", "head -c 40 sound",
 					      "head -c 1500 sound", "head -c -100 sound" };
 	for (size_t i = 0; i < COUNT(makers); i++) {
 		sh("rm alpha.debug && %s >alpha.debug && cp libalpha.so victim.so", makers[i]);
-		examine(&ward, require_debug_file_is_blamed);
+		examine(&setup, require_debug_file_is_blamed);
 	}
-	target_stop(&ward.puppet);
+	target_stop(&setup.puppet);
 }
 
 TEST(damaged_debug_link_leaves_the_dynamic_names)
@@ -217,13 +217,13 @@ TEST(damaged_debug_link_leaves_the_dynamic_names)
 	static const char *const makers[] = { "printf x", "printf 'a\\0'", "head -c 8 /dev/zero",
 					      "printf %09000d 0",
 					      "printf '%09000d\\0\\0\\0\\0crc.' 0" };
-	struct ward ward = ward_open(64);
+	struct setup setup = setup_start(64);
 	for (size_t i = 0; i < COUNT(makers); i++) {
 		sh("%s >link && objcopy --add-section .gnu_debuglink=link libalpha.so victim.so",
 		   makers[i]);
-		examine(&ward, sample_require_exported);
+		examine(&setup, sample_require_exported);
 	}
-	target_stop(&ward.puppet);
+	target_stop(&setup.puppet);
 }
 
 static void pack_victim(const char *maker)
@@ -238,7 +238,8 @@ TEST(damaged_mini_debug_info_leaves_the_dynamic_names)
 {
 	sample_build("alpha", "gcc");
 	sh("sh \"$FIXTURES/deployments/mini_debug_info.sh\" libalpha.so");
-	inflict(&(struct damage){ SECTION(".symtab", sh_size), 24ULL << 26 }, "mini", "unsound");
+	apply_damage(&(struct damage){ SECTION(".symtab", sh_size), 24ULL << 26 }, "mini",
+		     "unsound");
 	static const char *const makers[] = {
 		"printf x",
 		"seq 1000",
@@ -249,12 +250,12 @@ TEST(damaged_mini_debug_info_leaves_the_dynamic_names)
 		"xz -0 <unsound",
 		"xz -0 <mini.xz",
 	};
-	struct ward ward = ward_open(64);
+	struct setup setup = setup_start(64);
 	for (size_t i = 0; i < COUNT(makers); i++) {
 		pack_victim(makers[i]);
-		examine(&ward, require_explained_loss);
+		examine(&setup, require_explained_loss);
 	}
-	target_stop(&ward.puppet);
+	target_stop(&setup.puppet);
 }
 
 static void require_refusal(struct proc_handle *handle, struct sample victim)
@@ -268,7 +269,7 @@ TEST(mini_debug_info_over_256_mib_is_refused)
 	sample_build("alpha", "gcc");
 	sh("sh \"$FIXTURES/deployments/mini_debug_info.sh\" libalpha.so");
 	pack_victim("truncate -s 257M mini && xz -0 <mini");
-	struct ward ward = ward_open(600);
-	examine(&ward, require_refusal);
-	target_stop(&ward.puppet);
+	struct setup setup = setup_start(600);
+	examine(&setup, require_refusal);
+	target_stop(&setup.puppet);
 }

@@ -75,7 +75,7 @@ TEST(aarch64_stubs_are_named)
 	require_calls_named(AARCH64 "--ld-path=/usr/bin/aarch64-linux-gnu-ld");
 }
 
-/* The cases above vouch for the names in the whole file. */
+/* Compares with the intact file, whose names the cases above have checked. */
 TEST(stubs_are_named_without_section_headers)
 {
 	static const char *const compilers[] = { "gcc",
@@ -153,7 +153,7 @@ static uint64_t section_addr(const char *name)
 			NULL, 16);
 }
 
-TEST(the_header_has_no_name_and_a_lazy_half_has_its_stubs)
+TEST(the_header_has_no_name_and_a_lazy_entry_has_that_of_its_stub)
 {
 	sh("gcc -Wl,-z,ibtplt,-z,lazy -o program " IMPORTS);
 	struct proc_handle *handle = open_file("program", NULL);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Which of several names for one address is given. The rules after each one favour its loser. */
+/*
+ * Which of several names for one address is given. Each case tests one rule, with a loser that all
+ * later rules would prefer.
+ */
 #include "fake_symtab.h"
 
 static int keep_first(void *arg, const GElf_Sym *sym, const char *name)
@@ -28,14 +31,14 @@ static void require_choice(pid_t pid, int flags, const char *path, uint64_t addr
 }
 
 /* Tries both orders in the table, each with and without an index. */
-static void require_wins(struct stroke winner, struct stroke loser)
+static void require_wins(struct fake_symbol winner, struct fake_symbol loser)
 {
-	static unsigned contests;
-	struct target puppet = contests == 0 ? plain_puppet() : puppet_start("./puppet");
-	const struct stroke strokes[] = { winner, loser, winner };
+	static unsigned libraries;
+	struct target puppet = libraries == 0 ? plain_puppet() : puppet_start("./puppet");
+	const struct fake_symbol fakes[] = { winner, loser, winner };
 	for (size_t first = 0; first < 2; first++) {
-		const char *path = format("contest%u.so", contests++);
-		uint64_t addr = canvas_load(&puppet, path, &strokes[first], 2);
+		const char *path = format("contest%u.so", libraries++);
+		uint64_t addr = fake_symtab_load(&puppet, path, &fakes[first], 2);
 		require_choice(puppet.pid, LAZY, path, addr, winner.name);
 		require_choice(puppet.pid, PATTACH_RDONLY, path, addr, winner.name);
 		target_ask_addr(&puppet, "dlclose");
@@ -43,7 +46,7 @@ static void require_wins(struct stroke winner, struct stroke loser)
 	target_stop(&puppet);
 }
 
-#define ALIAS(name, info, size) ((struct stroke){ name, info, 0, size })
+#define ALIAS(name, info, size) ((struct fake_symbol){ name, info, 0, size })
 
 TEST(function_beats_data_which_beats_untyped)
 {

@@ -55,7 +55,7 @@ TEST(unused_objects_stay_within_the_limit)
 	proc_set_cache_limit(limit);
 	struct target puppet = plain_puppet();
 	for (size_t i = 0; i < 24; i++) {
-		uint64_t addr = canvas_load_many(&puppet, format("big%zu.so", i), FUNCTIONS);
+		uint64_t addr = fake_symtab_load_many(&puppet, format("big%zu.so", i), FUNCTIONS);
 		struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
 		REQUIRE_NAME(handle, addr + 14, "generated_function_7");
 		proc_free(handle);

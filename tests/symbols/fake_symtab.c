@@ -11,25 +11,25 @@ struct tables {
 	Elf64_Section section;
 };
 
-static void add_strokes(struct tables *tables, const struct stroke *strokes, size_t count,
-			bool local)
+static void add_fakes(struct tables *tables, const struct fake_symbol *fakes, size_t count,
+		      bool local)
 {
-	for (const struct stroke *stroke = strokes; stroke < strokes + count; stroke++) {
-		if ((ELF64_ST_BIND(stroke->info) == STB_LOCAL) != local)
+	for (const struct fake_symbol *fake = fakes; fake < fakes + count; fake++) {
+		if ((ELF64_ST_BIND(fake->info) == STB_LOCAL) != local)
 			continue;
 		tables->symbols[tables->count++] = (Elf64_Sym){
 			.st_name = ftell(tables->names),
-			.st_info = stroke->info,
+			.st_info = fake->info,
 			.st_shndx = tables->section,
-			.st_value = tables->vaddr + stroke->offset,
-			.st_size = stroke->size,
+			.st_value = tables->vaddr + fake->offset,
+			.st_size = fake->size,
 		};
-		fwrite(stroke->name, strlen(stroke->name) + 1, 1, tables->names);
+		fwrite(fake->name, strlen(fake->name) + 1, 1, tables->names);
 	}
 }
 
-/* Returns the canvas's link-time address. */
-static uint64_t draw(struct edit *edit, const struct stroke *strokes, size_t count)
+/* Returns the link-time address of the code. */
+static uint64_t replace_symtab(struct edit *edit, const struct fake_symbol *fakes, size_t count)
 {
 	const Elf64_Shdr *text = edit_section(edit, ".text");
 	char *names;
@@ -42,9 +42,9 @@ static uint64_t draw(struct edit *edit, const struct stroke *strokes, size_t cou
 		.section = text - edit_section(edit, ""),
 	};
 	fputc('\0', tables.names);
-	add_strokes(&tables, strokes, count, true);
+	add_fakes(&tables, fakes, count, true);
 	edit_section(edit, ".symtab")->sh_info = tables.count;
-	add_strokes(&tables, strokes, count, false);
+	add_fakes(&tables, fakes, count, false);
 	fclose(tables.names);
 
 	edit_replace(edit, ".symtab", tables.symbols, tables.count * sizeof(Elf64_Sym));
@@ -54,37 +54,38 @@ static uint64_t draw(struct edit *edit, const struct stroke *strokes, size_t cou
 	return tables.vaddr;
 }
 
-uint64_t canvas_load(struct target *puppet, const char *path, const struct stroke *strokes,
-		     size_t count)
+uint64_t fake_symtab_load(struct target *puppet, const char *path, const struct fake_symbol *fakes,
+			  size_t count)
 {
 	if (access("blank", F_OK) != 0)
 		sh("echo 'blank: .skip %d' | gcc -shared -nostdlib "
 		   "-Wl,-z,noexecstack,--build-id=none "
 		   "-o blank -x assembler -",
-		   CANVAS_SIZE);
+		   FAKE_CODE_SIZE);
 	struct edit edit = edit_open("blank");
 	edit.path = path;
-	uint64_t vaddr = draw(&edit, strokes, count);
+	uint64_t vaddr = replace_symtab(&edit, fakes, count);
 	edit_close(&edit);
 
 	target_ask_addr(puppet, "dlopen ./%s", path);
 	return maps_start(puppet->pid, path_here(path)) + vaddr;
 }
 
-char *canvas_name(size_t number, char name[CANVAS_NAME_SIZE])
+char *fake_symtab_name(size_t number, char name[FAKE_NAME_SIZE])
 {
-	snprintf(name, CANVAS_NAME_SIZE, "generated_function_%zu", number);
+	snprintf(name, FAKE_NAME_SIZE, "generated_function_%zu", number);
 	return name;
 }
 
-uint64_t canvas_load_many(struct target *puppet, const char *path, size_t count)
+uint64_t fake_symtab_load_many(struct target *puppet, const char *path, size_t count)
 {
-	struct stroke *strokes = calloc(count, sizeof(*strokes));
-	char(*names)[CANVAS_NAME_SIZE] = calloc(count, sizeof(*names));
+	struct fake_symbol *fakes = calloc(count, sizeof(*fakes));
+	char(*names)[FAKE_NAME_SIZE] = calloc(count, sizeof(*names));
 	for (size_t i = 0; i < count; i++)
-		strokes[i] = (struct stroke){ canvas_name(i, names[i]), LOCAL(FUNC), 2 * i, 2 };
-	uint64_t addr = canvas_load(puppet, path, strokes, count);
+		fakes[i] = (struct fake_symbol){ fake_symtab_name(i, names[i]), LOCAL(FUNC), 2 * i,
+						 2 };
+	uint64_t addr = fake_symtab_load(puppet, path, fakes, count);
 	free(names);
-	free(strokes);
+	free(fakes);
 	return addr;
 }

@@ -66,9 +66,9 @@ TEST(mask_chooses_by_binding_and_type)
 TEST(unique_symbol_counts_as_global)
 {
 	struct target puppet = plain_puppet();
-	const struct stroke stroke = { "instance", ELF64_ST_INFO(STB_GNU_UNIQUE, STT_OBJECT), 0,
-				       8 };
-	canvas_load(&puppet, "unique.so", &stroke, 1);
+	const struct fake_symbol fake = { "instance", ELF64_ST_INFO(STB_GNU_UNIQUE, STT_OBJECT), 0,
+					  8 };
+	fake_symtab_load(&puppet, "unique.so", &fake, 1);
 	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
 	char *names = " ";
 	REQUIRE_OK(proc_iter_symbyaddr(handle, "unique", PR_SYMTAB, BIND_GLOBAL | TYPE_OBJECT,
@@ -281,9 +281,9 @@ TEST(lazy_handle_finds_one_static_among_a_million_in_a_mebibyte)
 {
 	const size_t wanted = 999990;
 	struct target puppet = plain_puppet();
-	uint64_t addr = canvas_load_many(&puppet, "million.so", 1000000) + 2 * wanted;
-	char name[CANVAS_NAME_SIZE];
-	struct search search = { .name = canvas_name(wanted, name) };
+	uint64_t addr = fake_symtab_load_many(&puppet, "million.so", 1000000) + 2 * wanted;
+	char name[FAKE_NAME_SIZE];
+	struct search search = { .name = fake_symtab_name(wanted, name) };
 	malloc_trim(0);
 	long before = resident_kib();
 

@@ -18,10 +18,10 @@ static char *repeat(const char *part, size_t times)
 static void require_shown_as(const char *raw, const char *shown)
 {
 	struct target puppet = plain_puppet();
-	const struct stroke strokes[] = { { "before", LOCAL(FUNC), 0, 8 },
-					  { raw, LOCAL(FUNC), 8, 8 },
-					  { "after", LOCAL(FUNC), 16, 8 } };
-	uint64_t addr = canvas_load(&puppet, "long.so", strokes, COUNT(strokes));
+	const struct fake_symbol fakes[] = { { "before", LOCAL(FUNC), 0, 8 },
+					     { raw, LOCAL(FUNC), 8, 8 },
+					     { "after", LOCAL(FUNC), 16, 8 } };
+	uint64_t addr = fake_symtab_load(&puppet, "long.so", fakes, COUNT(fakes));
 	size_t size = 4 << 20;
 	char *name = malloc(size);
 	struct proc_handle *handle = attach(puppet.pid, LAZY);
@@ -86,11 +86,12 @@ TEST(c_name_that_spells_a_mangled_type_stays_raw)
 TEST(deeply_nested_name_does_not_exhaust_the_stack)
 {
 	struct target puppet = plain_puppet();
-	const struct stroke stroke = { format("_Z1f%si", repeat("P", 60000)), LOCAL(FUNC), 0, 8 };
-	uint64_t addr = canvas_load(&puppet, "deep.so", &stroke, 1);
+	const struct fake_symbol fake = { format("_Z1f%si", repeat("P", 60000)), LOCAL(FUNC), 0,
+					  8 };
+	uint64_t addr = fake_symtab_load(&puppet, "deep.so", &fake, 1);
 	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
 	const char *shown = location_of(handle, addr).demangled;
-	ATF_REQUIRE(strcmp(shown, stroke.name) == 0 ||
+	ATF_REQUIRE(strcmp(shown, fake.name) == 0 ||
 		    strcmp(shown, format("f(int%s)", repeat("*", 60000))) == 0);
 	proc_free(handle);
 	target_stop(&puppet);
@@ -110,8 +111,8 @@ TEST(long_name_is_demangled_where_no_thread_can_start)
 {
 	const char *word = repeat("x", 500);
 	struct target puppet = plain_puppet();
-	const struct stroke stroke = { format("_Z500%sv", word), LOCAL(FUNC), 0, 8 };
-	uint64_t addr = canvas_load(&puppet, "long.so", &stroke, 1);
+	const struct fake_symbol fake = { format("_Z500%sv", word), LOCAL(FUNC), 0, 8 };
+	uint64_t addr = fake_symtab_load(&puppet, "long.so", &fake, 1);
 	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
 
 	host_refuse_syscall(SYS_clone3, EAGAIN);

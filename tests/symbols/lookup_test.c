@@ -102,13 +102,13 @@ TEST(lazy_handle_finds_the_default_version_in_libc)
 	target_stop(&puppet);
 }
 
-TEST(name_means_the_global_before_a_static_namesake)
+TEST(name_means_the_global_before_a_static_of_that_name)
 {
 	struct target puppet = plain_puppet();
-	const struct stroke strokes[] = { { "twin", LOCAL(FUNC), 0, 8 },
-					  { "twin", WEAK(OBJECT), 16, 8 },
-					  { "twin", LOCAL(FUNC), 32, 8 } };
-	uint64_t addr = canvas_load(&puppet, "twins.so", strokes, COUNT(strokes));
+	const struct fake_symbol fakes[] = { { "twin", LOCAL(FUNC), 0, 8 },
+					     { "twin", WEAK(OBJECT), 16, 8 },
+					     { "twin", LOCAL(FUNC), 32, 8 } };
+	uint64_t addr = fake_symtab_load(&puppet, "twins.so", fakes, COUNT(fakes));
 	struct proc_handle *handle = attach(puppet.pid, LAZY);
 	for (size_t i = 0; i < 2 * LAZY_SCANS; i++)
 		REQUIRE_HEX(addr + 16, addr_of(handle, "twins", "twin"));
@@ -168,18 +168,18 @@ TEST(outer_symbol_resumes_after_any_number_of_inner_ones)
 	enum {
 		INNER = 5000
 	};
-	static struct stroke strokes[INNER + 1];
+	static struct fake_symbol fakes[INNER + 1];
 	for (size_t i = 0; i < INNER; i++)
-		strokes[i] = (struct stroke){ format("inner%zu", i), LOCAL(FUNC), 4 + 4 * i, 2 };
-	strokes[INNER] = (struct stroke){ "outer", GLOBAL(FUNC), 0, 4 * INNER + 8 };
+		fakes[i] = (struct fake_symbol){ format("inner%zu", i), LOCAL(FUNC), 4 + 4 * i, 2 };
+	fakes[INNER] = (struct fake_symbol){ "outer", GLOBAL(FUNC), 0, 4 * INNER + 8 };
 	struct target puppet = plain_puppet();
-	uint64_t addr = canvas_load(&puppet, "nest.so", strokes, COUNT(strokes));
+	uint64_t addr = fake_symtab_load(&puppet, "nest.so", fakes, COUNT(fakes));
 	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
 	for (size_t i = 0; i < INNER; i += 7) {
-		REQUIRE_NAME(handle, addr + strokes[i].offset + 1, strokes[i].name);
-		REQUIRE_NAME(handle, addr + strokes[i].offset + 2, "outer");
+		REQUIRE_NAME(handle, addr + fakes[i].offset + 1, fakes[i].name);
+		REQUIRE_NAME(handle, addr + fakes[i].offset + 2, "outer");
 	}
-	REQUIRE_NAME(handle, addr + strokes[INNER].size, "");
+	REQUIRE_NAME(handle, addr + fakes[INNER].size, "");
 	proc_free(handle);
 	target_stop(&puppet);
 }

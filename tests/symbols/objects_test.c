@@ -194,30 +194,30 @@ TEST(short_buffer_gets_a_cut_terminated_path)
 	scene_end(&scene);
 }
 
-struct roll {
+struct seen_objects {
 	struct proc_handle *handle;
 	const char *names;
 };
 
-static int call_roll(void *arg, const prmap_t *map, const char *name)
+static int note_object(void *arg, const prmap_t *map, const char *name)
 {
-	struct roll *roll = arg;
+	struct seen_objects *seen = arg;
 	char magic[SELFMAG];
-	REQUIRE_HEX(SELFMAG, proc_read(roll->handle, magic, SELFMAG, map->pr_vaddr));
+	REQUIRE_HEX(SELFMAG, proc_read(seen->handle, magic, SELFMAG, map->pr_vaddr));
 	ATF_REQUIRE(memcmp(magic, ELFMAG, SELFMAG) == 0);
 	REQUIRE_HEX(0, map->pr_offset);
-	proc_updatesyms(roll->handle);
-	REQUIRE_HEX(map->pr_vaddr, lowest(roll->handle, name));
-	roll->names = format("%s %s", roll->names, name);
+	proc_updatesyms(seen->handle);
+	REQUIRE_HEX(map->pr_vaddr, lowest(seen->handle, name));
+	seen->names = format("%s %s", seen->names, name);
 	return 0;
 }
 
 TEST(iteration_gives_each_object_once_at_its_elf_header)
 {
 	struct scene scene = scene_with_kinds();
-	struct roll roll = { scene.handle, "" };
-	REQUIRE_OK(proc_iter_objs(scene.handle, call_roll, &roll));
-	ATF_REQUIRE_STREQ(" puppet [vdso] libc.so.6 ld-linux-x86-64.so.2 libkinds.so", roll.names);
+	struct seen_objects seen = { scene.handle, "" };
+	REQUIRE_OK(proc_iter_objs(scene.handle, note_object, &seen));
+	ATF_REQUIRE_STREQ(" puppet [vdso] libc.so.6 ld-linux-x86-64.so.2 libkinds.so", seen.names);
 	scene_end(&scene);
 }
 
@@ -242,22 +242,22 @@ TEST(callback_ends_the_walk_with_its_own_value)
 	scene_end(&scene);
 }
 
-static int visit_roll(void *arg, const struct proc_object *object)
+static int note_visited_object(void *arg, const struct proc_object *object)
 {
-	struct roll *roll = arg;
-	proc_updatesyms(roll->handle);
-	ATF_REQUIRE(proc_find_object(roll->handle, object->path) == object);
-	REQUIRE_HEX(*roll->names == '\0' ? PROC_OBJECT_PROGRAM : 0, object->flags);
-	roll->names = format("%s %s", roll->names, object->name);
+	struct seen_objects *seen = arg;
+	proc_updatesyms(seen->handle);
+	ATF_REQUIRE(proc_find_object(seen->handle, object->path) == object);
+	REQUIRE_HEX(*seen->names == '\0' ? PROC_OBJECT_PROGRAM : 0, object->flags);
+	seen->names = format("%s %s", seen->names, object->name);
 	return 0;
 }
 
 TEST(visit_goes_in_the_loaders_order_with_lasting_pointers)
 {
 	struct scene scene = scene_with_kinds();
-	struct roll roll = { scene.handle, "" };
-	REQUIRE_OK(proc_visit_objects(scene.handle, visit_roll, &roll));
-	ATF_REQUIRE_STREQ(" puppet [vdso] libc.so.6 ld-linux-x86-64.so.2 libkinds.so", roll.names);
+	struct seen_objects seen = { scene.handle, "" };
+	REQUIRE_OK(proc_visit_objects(scene.handle, note_visited_object, &seen));
+	ATF_REQUIRE_STREQ(" puppet [vdso] libc.so.6 ld-linux-x86-64.so.2 libkinds.so", seen.names);
 	scene_end(&scene);
 }
 

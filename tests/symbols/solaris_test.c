@@ -23,7 +23,7 @@ static int failure_of(struct ps_prochandle *P, Lmid_t lmid, const char *object, 
 }
 
 /* What a walk showed. It must go in address order, and have no STT_GNU_IFUNC. */
-struct sighting {
+struct walk_result {
 	const char *name;
 	unsigned count;
 	GElf_Sym sym;
@@ -35,7 +35,7 @@ struct sighting {
 
 static int watch(void *arg, const GElf_Sym *sym, const char *name)
 {
-	struct sighting *seen = arg;
+	struct walk_result *seen = arg;
 	ATF_REQUIRE_MSG(sym->st_value >= seen->last_addr, "%s is out of order", name);
 	REQUIRE_HEX(STT_FUNC, GELF_ST_TYPE(sym->st_info));
 	if (sym->st_value != seen->last_addr)
@@ -49,10 +49,10 @@ static int watch(void *arg, const GElf_Sym *sym, const char *name)
 	return 0;
 }
 
-static struct sighting walk(struct ps_prochandle *P, Lmid_t lmid, const char *object, int table,
-			    const char *name)
+static struct walk_result walk(struct ps_prochandle *P, Lmid_t lmid, const char *object, int table,
+			       const char *name)
 {
-	struct sighting seen = { .name = name };
+	struct walk_result seen = { .name = name };
 	REQUIRE_OK(lmid == 0
 			   ? Psymbol_iter_by_addr(P, object, table, FUNCTIONS, watch, &seen)
 			   : Psymbol_iter_by_lmid(P, lmid, object, table, FUNCTIONS, watch, &seen));
@@ -263,7 +263,7 @@ static void require_choice(struct scene *scene, const char *name, const char *im
 	const char *size = sh("nm -S full.so | awk '$4 == \"%s\" { print $2 }'", implementation);
 	REQUIRE_HEX(strtoull(size, NULL, 16), sym.st_size);
 
-	struct sighting seen = walk(scene->handle, 0, "libchoices", PR_DYNSYM, name);
+	struct walk_result seen = walk(scene->handle, 0, "libchoices", PR_DYNSYM, name);
 	REQUIRE_HEX(1, seen.count);
 	ATF_REQUIRE(memcmp(&sym, &seen.sym, sizeof(sym)) == 0);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* proc_symbolize(), the log, and the sentence that explains a failure. */
+/* proc_symbolize(), the log, and error messages. */
 #include <pthread.h>
 
 #include "fake_symtab.h"
@@ -7,9 +7,9 @@
 TEST(location_describes_the_symbol)
 {
 	struct target puppet = plain_puppet();
-	const struct stroke strokes[] = { { "_ZN2ns4workEi", GLOBAL(FUNC), 16, 32 },
-					  { "table", LOCAL(OBJECT), 64, 8 } };
-	uint64_t addr = canvas_load(&puppet, "drawn.so", strokes, COUNT(strokes));
+	const struct fake_symbol fakes[] = { { "_ZN2ns4workEi", GLOBAL(FUNC), 16, 32 },
+					     { "table", LOCAL(OBJECT), 64, 8 } };
+	uint64_t addr = fake_symtab_load(&puppet, "drawn.so", fakes, COUNT(fakes));
 	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
 
 	struct proc_location work = location_of(handle, addr + 21);
@@ -34,7 +34,7 @@ TEST(each_address_without_a_name_has_its_reason)
 	struct target puppet = plain_puppet();
 	sh("gcc -shared -nostdlib -s -z noexecstack -o none.so -x assembler /dev/null");
 	target_ask_addr(&puppet, "dlopen ./none.so");
-	const struct stroke stroke = { "only", GLOBAL(FUNC), 0, 8 };
+	const struct fake_symbol fake = { "only", GLOBAL(FUNC), 0, 8 };
 	const struct {
 		uint64_t addr;
 		enum proc_reason reason;
@@ -42,7 +42,7 @@ TEST(each_address_without_a_name_has_its_reason)
 		{ 0, PROC_UNMAPPED },
 		{ UINT64_MAX, PROC_UNMAPPED },
 		{ target_ask_addr(&puppet, "heap"), PROC_UNMAPPED },
-		{ canvas_load(&puppet, "one.so", &stroke, 1) + 8, PROC_NOT_COVERED },
+		{ fake_symtab_load(&puppet, "one.so", &fake, 1) + 8, PROC_NOT_COVERED },
 		{ maps_start(puppet.pid, "/none.so"), PROC_NO_SYMBOLS },
 	};
 	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
@@ -64,9 +64,9 @@ TEST(each_address_without_a_name_has_its_reason)
 TEST(return_address_is_named_after_the_call_before_it)
 {
 	struct target puppet = plain_puppet();
-	const struct stroke strokes[] = { { "caller", GLOBAL(FUNC), 0, 16 },
-					  { "next", GLOBAL(FUNC), 16, 16 } };
-	uint64_t addr = canvas_load(&puppet, "drawn.so", strokes, COUNT(strokes)) + 16;
+	const struct fake_symbol fakes[] = { { "caller", GLOBAL(FUNC), 0, 16 },
+					     { "next", GLOBAL(FUNC), 16, 16 } };
+	uint64_t addr = fake_symtab_load(&puppet, "drawn.so", fakes, COUNT(fakes)) + 16;
 	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
 	const struct proc_addr addrs[] = { { addr, true }, { addr, false }, { 0, true } };
 	struct proc_location found[COUNT(addrs)];
@@ -185,7 +185,7 @@ static void *fail_elsewhere(void *handle)
 	return format("%s", proc_errmsg());
 }
 
-TEST(each_thread_has_the_sentence_of_its_own_failure)
+TEST(each_thread_has_the_message_of_its_own_failure)
 {
 	struct scene scene = scene_start(NULL);
 	GElf_Sym sym;
