@@ -1,74 +1,72 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Stack frames on the host's processor: its ABI, and the steps that need no unwind data. */
+/*
+ * What the unwinder must know of a processor: its register numbers, and the frames that can be
+ * recognized without unwind data. All of it is constant data; lib/unwind turns it into rules.
+ *
+ * A processor with a link register lists that register in `preserved`, names it as
+ * `return_register`, and gives `at_entry` no saved registers.
+ */
 #ifndef ARCH_FRAME_H
 #define ARCH_FRAME_H
 
 #include <libproc_ext.h>
 
-/* Registers go by their DWARF numbers. */
+#define REGISTER_BIT(number) ((uint64_t)1 << (number))
+
+enum frame_kind {
+	FRAME_CALL,	 /* an ordinary frame, which holds a return address */
+	FRAME_SIGNAL,	 /* holds the registers of the code that a signal interrupted */
+	FRAME_OUTERMOST, /* has no caller */
+
+	/* These hold a return address too, but only if a check at run time passes. */
+	FRAME_POINTER, /* if the frame pointer register really is a frame pointer */
+	FRAME_ENTRY,   /* a function's first instruction: if the function was called */
+	FRAME_CLONE,   /* the end of clone(): if this thread is the parent */
+
+	FRAME_UNKNOWN /* only the code in the target's memory can tell */
+};
+
+#define NOT_A_REGISTER 0xff
+
+/* Registers that are saved in consecutive words. The frame ends after the last of those words. */
+struct frame_layout {
+	enum frame_kind kind;
+	unsigned base_register;
+	unsigned offset;	    /* of the first word, from the base register */
+	const unsigned char *saved; /* for each word, a register or NOT_A_REGISTER */
+	size_t count;
+};
+
+/* No pattern reaches further than this from the pc, in either direction. */
+#define FRAME_PATTERN_REACH 16
+
+/* Machine code that has no unwind data, and whose frame is known. */
+struct frame_pattern {
+	const char *code; /* a '?' matches any byte */
+	size_t size;
+	size_t max_pc_offset; /* the layout holds while the pc is at most this far into the code */
+	struct frame_layout layout;
+};
+
+/* Registers are identified by their DWARF numbers. */
 struct frame_abi {
 	unsigned machine; /* EM_* */
 	size_t word_size;
-	unsigned registers; /* how many an unwinder follows, from 0 */
+	unsigned registers; /* the unwinder tracks those with a lower number */
 	unsigned sp;
 	unsigned fp;
 	unsigned pc;
-	uint64_t preserved; /* a bit for each that a call leaves as it was */
+	unsigned return_register; /* stands for the return address in a `struct frame_layout` */
+	unsigned result_register; /* of a system call */
+	uint64_t preserved;	  /* a bit for each callee-saved register */
+
+	struct frame_layout at_entry;	/* after a call, before the callee's first instruction */
+	struct frame_layout by_pointer; /* of a function that keeps a frame pointer */
+	const struct frame_pattern *patterns;
+	size_t pattern_count;
 };
 
 extern const struct frame_abi x86_64_frames;
 extern const struct frame_abi i386_frames;
-
-/* A stopped thread's memory. */
-struct frame_memory {
-	bool (*read_word)(struct frame_memory *memory, uint64_t addr, uint64_t *word);
-};
-
-enum frame_step {
-	FRAME_CALLER,	   /* the registers are now the caller's, and the pc is a return address */
-	FRAME_INTERRUPTED, /* they are those of the code that a signal interrupted */
-	FRAME_OUTERMOST,
-	FRAME_NO_RULE,
-	FRAME_UNREADABLE
-};
-
-/* Each of these changes `regs` only if it finds the next frame. */
-
-/* Follows the frame pointer, if it looks like one. A null one ends the chain. */
-enum frame_step frame_follow_pointer(const struct frame_abi *abi, struct frame_memory *memory,
-				     struct proc_regs *regs);
-
-/* Undoes a call that has run no instruction yet. */
-enum frame_step frame_undo_call(const struct frame_abi *abi, struct frame_memory *memory,
-				struct proc_regs *regs);
-
-/* Steps through the kernel's signal frame, if the pc is at code that returns from a handler. */
-enum frame_step frame_leave_signal(const struct frame_abi *abi, struct frame_memory *memory,
-				   struct proc_regs *regs);
-
-/* Steps out of clone(), if the pc is at its system call. The new thread has no caller. */
-enum frame_step frame_leave_clone(const struct frame_abi *abi, struct frame_memory *memory,
-				  struct proc_regs *regs);
-
-static inline bool frame_knows(const struct proc_regs *regs, unsigned number)
-{
-	return (regs->known >> number & 1) != 0;
-}
-
-static inline void frame_set(struct proc_regs *regs, unsigned number, uint64_t value)
-{
-	regs->dwarf[number] = value;
-	regs->known |= (uint64_t)1 << number;
-}
-
-/* Sets the pc and the stack pointer, under both of their names. */
-static inline void frame_move(const struct frame_abi *abi, struct proc_regs *regs, uint64_t pc,
-			      uint64_t sp)
-{
-	regs->pc = pc;
-	regs->sp = sp;
-	frame_set(regs, abi->pc, pc);
-	frame_set(regs, abi->sp, sp);
-}
 
 #endif

@@ -2,218 +2,255 @@
 #include "space/stack.h"
 
 #include "base/error.h"
-#include "object/clone_suffix.h"
 #include "object/unwinder.h"
+#include "space/stack_memory.h"
+#include "unwind/conventions.h"
+#include "unwind/step.h"
 
-#define WINDOW_ALIGNMENT (4 * KIB)
-#define WINDOW_SIZE	 (8 * KIB)
-
-/* Alternate signal stacks and coroutines add a few. */
+/* A thread has more than one stack if it uses an alternate signal stack or coroutines. */
 #define MAX_STACKS 32
 
-struct window {
-	uint64_t start;
-	size_t size;
-	unsigned char bytes[WINDOW_SIZE];
-};
-
-/*
- * A walk reads upwards through the stack, and sometimes looks at code, so two windows on the target
- * save nearly every system call.
- */
-struct reader {
-	struct frame_memory memory;
-	const struct view *view;
-	size_t word_size;
-	int error; /* a failure that says nothing about the stack */
-	struct window windows[2];
-	size_t last_used;
-};
-
-/* The part of one stack that a walk has passed through. */
-struct stretch {
+/* The lowest and highest stack pointers that a walk has seen on one stack. */
+struct visited_stack {
 	uint64_t low;
 	uint64_t high;
 };
 
-struct stack_walk {
-	struct view *view;
-	const struct frame_abi *abi;
-	struct reader reader;
-
-	struct proc_regs regs;
-	bool is_return;	    /* the pc is a return address */
-	bool by_pointer;    /* a frame pointer led to this frame */
-	bool in_trampoline; /* its code returns from a signal handler */
-
-	struct stretch stacks[MAX_STACKS];
-	size_t stack_count;
+/* An executable mapping. The next frame is usually in the same one, and then needs no search. */
+struct code_mapping {
+	uint64_t start;
+	uint64_t size;
+	uint64_t bias;
+	struct unwinder *unwinder; /* NULL for generated code, or if the file is missing */
 };
 
-static bool layout_has_code_at(const struct layout *layout, uint64_t addr)
+struct stack_walk {
+	struct view *view;
+	struct stack_memory *memory;
+	struct unwind_state state;
+	struct code_mapping code;
+
+	bool is_return;		   /* the pc is a return address */
+	enum frame_kind last_kind; /* of the rule that was applied last */
+
+	struct visited_stack current_stack;
+	struct visited_stack earlier_stacks[MAX_STACKS - 1];
+	size_t earlier_count;
+};
+
+static const struct mapping *executable_mapping_at(const struct layout *layout, uint64_t addr)
 {
 	const struct mapping *mapping = layout_mapping_at(layout, addr);
-	return mapping != NULL && (mapping->flags & MA_EXEC) != 0;
+	return mapping != NULL && (mapping->flags & MA_EXEC) != 0 ? mapping : NULL;
 }
 
-static bool window_holds(const struct reader *reader, const struct window *window, uint64_t addr)
+/* A JIT compiler maps code without any event, so an unknown address makes us reread the maps. */
+static int search_code(struct stack_walk *walk, uint64_t addr)
 {
-	return fits(addr - window->start, reader->word_size, window->size);
-}
+	struct view *view = walk->view;
+	const struct mapping *mapping = executable_mapping_at(view->layout, addr);
+	if (mapping == NULL && layout_module_at(view->layout, addr) == NULL) {
+		int error = view_refresh_at(view, addr);
+		if (error < 0)
+			return error;
+		mapping = executable_mapping_at(view->layout, addr);
+	}
+	if (mapping == NULL)
+		return 0;
 
-static const struct window *window_on(struct reader *reader, uint64_t addr)
-{
-	if (!window_holds(reader, &reader->windows[reader->last_used], addr))
-		reader->last_used = 1 - reader->last_used;
-	struct window *window = &reader->windows[reader->last_used];
-	if (window_holds(reader, window, addr))
-		return window;
-
-	window->start = align_down(addr, WINDOW_ALIGNMENT);
-	ssize_t got = target_read(space_target(reader->view->space), window->start, window->bytes,
-				  WINDOW_SIZE);
-	window->size = got > 0 ? (size_t)got : 0;
-	if (got == -ESRCH || (got < 0 && error_is_shortage((int)got)))
-		reader->error = (int)got;
-	return window_holds(reader, window, addr) ? window : NULL;
-}
-
-static bool read_word(struct frame_memory *memory, uint64_t addr, uint64_t *word)
-{
-	struct reader *reader = (struct reader *)memory;
-	const struct window *window = window_on(reader, addr);
-	if (window == NULL)
-		return false;
-
-	struct cursor cursor =
-		cursor_native(window->bytes + (addr - window->start), reader->word_size);
-	*word = cursor_uint(&cursor, reader->word_size);
-	return true;
-}
-
-/* Gives 1 or 0. A JIT makes code without any event, so a miss looks at the process again. */
-static int is_code(struct stack_walk *walk, uint64_t addr)
-{
-	if (layout_has_code_at(walk->view->layout, addr))
+	walk->code = (struct code_mapping){ .start = mapping->start,
+					    .size = mapping->end - mapping->start };
+	const struct module *module = layout_module_at(view->layout, addr);
+	if (module == NULL || module->object == NULL)
 		return 1;
-
-	int error = layout_module_at(walk->view->layout, addr) == NULL
-			    ? view_refresh_at(walk->view, addr)
-			    : 0;
-	return error < 0 ? error : layout_has_code_at(walk->view->layout, addr);
+	walk->code.bias = module->info.bias;
+	int error = object_unwinder(module->object, walk->state.abi, &walk->code.unwinder);
+	return error < 0 ? error : 1;
 }
 
-/* A call can be a function's last instruction, so a return address belongs to the byte before. */
-static uint64_t instruction_addr(const struct stack_walk *walk)
+/* Makes `walk->code` the mapping at `addr` and returns 1, or returns 0 if that is not code. */
+static ALWAYS_INLINE int find_code(struct stack_walk *walk, uint64_t addr)
 {
-	return walk->regs.pc - walk->is_return;
+	return LIKELY(addr - walk->code.start < walk->code.size) ? 1 : search_code(walk, addr);
 }
 
-static int step_by_unwind_data(struct stack_walk *walk, enum frame_step *step)
+/* Builds a rule from the code in memory, for an address whose object cannot supply one. */
+static const struct unwind_rule *rule_from_memory(struct stack_walk *walk,
+						  union rule_buffer *buffer)
 {
-	uint64_t addr = instruction_addr(walk);
-	const struct module *module = layout_module_at(walk->view->layout, addr);
-	if (module == NULL || module->object == NULL)
-		return -ENOENT;
-	return unwinder_step(module->object, addr - module->info.bias, walk->abi,
-			     &walk->reader.memory, &walk->regs, step);
+	const struct frame_abi *abi = walk->state.abi;
+	struct code_sample sample;
+	uint64_t addr = code_sample_init(&sample, walk->state.regs.pc, walk->code.start,
+					 walk->code.start + walk->code.size);
+	sample.size = stack_memory_read(walk->memory, addr, sample.bytes, sample.size);
+	const struct frame_layout *layout = code_sample_match(&sample, abi, walk->is_return);
+	return rule_from_layout(abi, layout != NULL ? layout : &abi->by_pointer, buffer);
 }
 
-/* A .cold part is jumped to, with its function's frame in place. Gives 1 or 0. */
-static int starts_function(const struct stack_walk *walk)
+static ALWAYS_INLINE const struct unwind_rule *cached_rule(const struct stack_walk *walk)
 {
-	const struct module *module = layout_module_at(walk->view->layout, walk->regs.pc);
-	if (module == NULL || module->object == NULL)
-		return 0;
-
-	struct symbol symbol;
-	uint64_t vaddr = walk->regs.pc - module->info.bias;
-	int error = object_symbol_at(module->object, vaddr, &symbol);
-	if (error < 0)
-		return error_is_shortage(error) ? error : 0;
-	if (symbol.elf.st_value != vaddr ||
-	    !symbol_type_is_function(GELF_ST_TYPE(symbol.elf.st_info)))
-		return 0;
-
-	enum suffix_kind role;
-	error = suffix_kind_in(module->object, symbol.name, &role);
-	if (error < 0)
-		return error_is_shortage(error) ? error : 0;
-	return role != SUFFIX_COLD;
+	const struct code_mapping *code = &walk->code;
+	if (UNLIKELY(code->unwinder == NULL))
+		return NULL;
+	return unwinder_cached_rule(code->unwinder, walk->state.regs.pc - code->bias,
+				    walk->is_return);
 }
 
-/* Before a prologue, the frame pointer is still the caller's. But nothing has called _start. */
-static int step_from_entry(struct stack_walk *walk, enum frame_step *step)
+static int find_rule(struct stack_walk *walk, union rule_buffer *buffer,
+		     const struct unwind_rule **rule)
 {
-	struct frame_memory *memory = &walk->reader.memory;
-	uint64_t return_addr;
-	int result = starts_function(walk);
-	if (result > 0)
-		result = read_word(memory, walk->regs.sp, &return_addr) ? is_code(walk, return_addr)
-									: 0;
-	if (result <= 0)
-		return result < 0 ? result : -ENOENT;
-	*step = frame_undo_call(walk->abi, memory, &walk->regs);
+	const struct code_mapping *code = &walk->code;
+	*rule = cached_rule(walk);
+	if (*rule == NULL && code->unwinder != NULL) {
+		int error = unwinder_build_rule(code->unwinder, walk->state.regs.pc - code->bias,
+						walk->is_return, buffer);
+		if (error < 0)
+			return error;
+		*rule = &buffer->rule;
+	}
+	if (*rule == NULL || (*rule)->kind == FRAME_UNKNOWN)
+		*rule = rule_from_memory(walk, buffer);
 	return 0;
 }
 
-static enum frame_step step_by_convention(struct stack_walk *walk, bool came_by_pointer)
+/*
+ * A function's first instruction need not have been reached by a call: _start is not. Returns 0 if
+ * the supposed return address is not code, and otherwise 1.
+ */
+static int may_have_been_called(struct stack_walk *walk, const struct unwind_rule *rule)
 {
-	struct frame_memory *memory = &walk->reader.memory;
-	enum frame_step step = frame_leave_signal(walk->abi, memory, &walk->regs);
-	if (step == FRAME_NO_RULE && !walk->is_return)
-		step = frame_leave_clone(walk->abi, memory, &walk->regs);
-	if (step != FRAME_NO_RULE)
-		return step;
+	struct unwind_state caller = walk->state;
+	if (unwind_step_general(&caller, rule) != STEP_DONE)
+		return 1; /* the real step will fail too, and give the reason */
 
-	/* In code that keeps no frame pointer, the register may be 0, or lead to a 0, by chance. */
-	step = frame_follow_pointer(walk->abi, memory, &walk->regs);
-	walk->by_pointer = true;
-	bool ends = step == FRAME_OUTERMOST || (step == FRAME_CALLER && walk->regs.pc == 0);
-	return ends && !came_by_pointer ? FRAME_NO_RULE : step;
-}
-
-static int take_step(struct stack_walk *walk, enum frame_step *step)
-{
-	bool came_by_pointer = walk->by_pointer;
-	walk->by_pointer = false;
-
-	/* Only a call through a bad pointer leaves a thread outside all code. */
-	int result = walk->is_return ? 1 : is_code(walk, walk->regs.pc);
-	if (result == 0)
-		*step = frame_undo_call(walk->abi, &walk->reader.memory, &walk->regs);
-	else if (result > 0)
-		result = step_by_unwind_data(walk, step);
-
-	if (result == -ENOENT && !walk->is_return)
-		result = step_from_entry(walk, step);
-	if (result == -ENOENT)
-		*step = step_by_convention(walk, came_by_pointer);
-	else if (result < 0)
-		return result;
-	return walk->reader.error;
+	const struct code_mapping code = walk->code;
+	int result = find_code(walk, caller.regs.pc);
+	walk->code = code;
+	return result;
 }
 
 /*
- * Records the new stack pointer, unless the walk has been there before. It stays level only in a
- * function that has popped its return address, as vfork() does, and drops only to another stack.
+ * A frame pointer or return address of 0 ends a chain of frame pointers. But in code that keeps no
+ * frame pointer, the register may be 0 or point to zeroes by chance, so one link is no chain.
  */
-static bool makes_progress(struct stack_walk *walk, bool may_stay_level)
+static enum step_result follow_frame_pointer(struct stack_walk *walk,
+					     const struct unwind_rule *rule)
 {
-	uint64_t sp = walk->regs.sp;
-	struct stretch *current = &walk->stacks[walk->stack_count - 1];
-	if (sp == current->high)
-		return may_stay_level;
-	for (size_t i = 0; i < walk->stack_count; i++)
-		if (sp >= walk->stacks[i].low && sp <= walk->stacks[i].high)
+	struct unwind_state *state = &walk->state;
+	enum step_result at_zero = walk->last_kind == FRAME_POINTER ? STEP_OUTERMOST : STEP_NO_RULE;
+	if (!state_knows(state, state->abi->fp))
+		return STEP_NO_RULE;
+	uint64_t fp = state->regs.dwarf[state->abi->fp];
+	if (fp == 0)
+		return at_zero;
+	if (fp < state->regs.sp || (fp & (state->abi->word_size - 1)) != 0)
+		return STEP_NO_RULE;
+
+	enum step_result result = unwind_step(state, rule);
+	if (result == STEP_DONE && state->regs.pc == 0)
+		result = at_zero;
+	if (result != STEP_DONE)
+		state->cfa = PROC_UNKNOWN;
+	return result;
+}
+
+/* clone() returns 0 in the new thread, which has no caller. */
+static enum step_result leave_clone(struct unwind_state *state, const struct unwind_rule *rule)
+{
+	unsigned result = state->abi->result_register;
+	if (!state_knows(state, result))
+		return STEP_NO_RULE;
+	return state->regs.dwarf[result] == 0 ? STEP_OUTERMOST : unwind_step(state, rule);
+}
+
+static enum step_result apply_rule(struct stack_walk *walk, const struct unwind_rule *rule)
+{
+	struct unwind_state *state = &walk->state;
+	enum step_result result;
+	state->bias = walk->code.bias;
+	state->cfa = PROC_UNKNOWN;
+	if (rule->kind == FRAME_POINTER)
+		result = follow_frame_pointer(walk, rule);
+	else if (rule->kind == FRAME_CLONE)
+		result = leave_clone(state, rule);
+	else
+		result = unwind_step(state, rule);
+
+	/* glibc's unwind data makes the interrupted stack pointer the CFA; do so for all. */
+	if (rule->kind == FRAME_SIGNAL)
+		state->cfa = result == STEP_DONE ? state->regs.sp : PROC_UNKNOWN;
+	walk->last_kind = rule->kind;
+	return result;
+}
+
+/* Chooses the rule for the current frame. For a return address, `walk->code` is already set. */
+static int choose_rule(struct stack_walk *walk, union rule_buffer *buffer,
+		       const struct unwind_rule **rule)
+{
+	int found = walk->is_return ? 1 : find_code(walk, walk->state.regs.pc);
+	if (found <= 0) {
+		/* Only a call through a bad pointer takes a thread outside all code. */
+		*rule = rule_from_layout(walk->state.abi, &walk->state.abi->at_entry, buffer);
+		return found;
+	}
+
+	int error = find_rule(walk, buffer, rule);
+	if (error < 0 || (*rule)->kind != FRAME_ENTRY)
+		return error;
+	int called = may_have_been_called(walk, *rule);
+	if (called == 0)
+		*rule = rule_from_memory(walk, buffer);
+	return MIN(called, 0);
+}
+
+/* Steps out of any kind of frame. Returns an `enum step_result`, or a negative errno. */
+static __attribute__((noinline)) int step_general(struct stack_walk *walk)
+{
+	union rule_buffer buffer;
+	const struct unwind_rule *rule;
+	int error = choose_rule(walk, &buffer, &rule);
+	return error < 0 ? error : (int)apply_rule(walk, rule);
+}
+
+/* step_general(), with a shortcut for the usual frame: a return address with a simple rule. */
+static ALWAYS_INLINE int step(struct stack_walk *walk)
+{
+	const struct unwind_rule *rule = walk->is_return ? cached_rule(walk) : NULL;
+	if (UNLIKELY(rule == NULL || rule->kind != FRAME_CALL ||
+		     !unwind_step_simple(&walk->state, rule)))
+		return step_general(walk);
+	walk->last_kind = FRAME_CALL;
+	return STEP_DONE;
+}
+
+static bool stack_holds(const struct visited_stack *stack, uint64_t sp)
+{
+	return sp >= stack->low && sp <= stack->high;
+}
+
+/*
+ * Records the new stack pointer, and returns false if the walk has been there before. It may stay
+ * the same only in a function that has popped its return address, as vfork() does. If it falls, or
+ * comes from a signal frame, it counts as another stack.
+ */
+static ALWAYS_INLINE bool makes_progress(struct stack_walk *walk, bool may_stay_same)
+{
+	uint64_t sp = walk->state.regs.sp;
+	struct visited_stack *current = &walk->current_stack;
+	if (UNLIKELY(stack_holds(current, sp)))
+		return may_stay_same && sp == current->high;
+	for (size_t i = 0; UNLIKELY(i < walk->earlier_count); i++)
+		if (stack_holds(&walk->earlier_stacks[i], sp))
 			return false;
 
-	if (sp > current->high && walk->is_return)
+	if (LIKELY(sp > current->high && walk->is_return)) {
 		current->high = sp;
-	else if (walk->stack_count < MAX_STACKS)
-		walk->stacks[walk->stack_count++] = (struct stretch){ sp, sp };
-	else
+		return true;
+	}
+	if (walk->earlier_count == ARRAY_LEN(walk->earlier_stacks))
 		return false;
+	walk->earlier_stacks[walk->earlier_count++] = *current;
+	*current = (struct visited_stack){ sp, sp };
 	return true;
 }
 
@@ -223,65 +260,97 @@ static int finish(enum proc_stack_end *end, enum proc_stack_end reason)
 	return 0;
 }
 
-/* Moves to the next frame and gives 1, or gives 0 and says why there is none. */
-static int next_frame(struct stack_walk *walk, enum proc_stack_end *end)
+/* Moves to the next frame and returns 1, or returns 0 and says why there is none. */
+static ALWAYS_INLINE int next_frame(struct stack_walk *walk, enum proc_stack_end *end)
 {
-	bool was_return = walk->is_return;
-	enum frame_step step = FRAME_NO_RULE;
-	int error = take_step(walk, &step);
-	if (error < 0)
-		return error;
+	int result = step(walk);
+	if (UNLIKELY(result != STEP_DONE)) {
+		if (result == STEP_OUTERMOST)
+			return finish(end, PROC_STACK_COMPLETE);
+		if (result == STEP_UNREADABLE)
+			return finish(end, PROC_STACK_UNREADABLE);
+		return result < 0 ? result : finish(end, PROC_STACK_NO_RULE);
+	}
 
-	walk->in_trampoline = step == FRAME_INTERRUPTED;
-	walk->is_return = step == FRAME_CALLER;
-	if (step == FRAME_NO_RULE)
-		return finish(end, PROC_STACK_NO_RULE);
-	if (step == FRAME_UNREADABLE)
-		return finish(end, PROC_STACK_UNREADABLE);
-	if (step == FRAME_OUTERMOST || (walk->is_return && walk->regs.pc == 0))
-		return finish(end, PROC_STACK_COMPLETE);
-	if (!makes_progress(walk, !was_return))
+	bool was_return = walk->is_return;
+	uint64_t pc = walk->state.regs.pc;
+	walk->is_return = walk->last_kind != FRAME_SIGNAL;
+
+	/* A return address of 0 marks the outermost frame, unless it was a guess to look there. */
+	if (UNLIKELY(walk->is_return && pc == 0))
+		return finish(end, walk->last_kind == FRAME_ENTRY ? PROC_STACK_DAMAGED
+								  : PROC_STACK_COMPLETE);
+	if (UNLIKELY(!makes_progress(walk, !was_return)))
 		return finish(end, PROC_STACK_DAMAGED);
 
-	int result = walk->is_return ? is_code(walk, instruction_addr(walk)) : 1;
-	return result != 0 ? result : finish(end, PROC_STACK_DAMAGED);
+	int found = walk->is_return ? find_code(walk, pc - 1) : 1;
+	return LIKELY(found != 0) ? found : finish(end, PROC_STACK_DAMAGED);
 }
 
-static ssize_t walk_frames(struct stack_walk *walk, struct proc_addr *frames, size_t max,
-			   enum proc_stack_end *end)
+/* next_frame(), which also gives the address of the frame that it leaves. */
+static ALWAYS_INLINE int take_addr(struct stack_walk *walk, struct proc_addr *addr,
+				   enum proc_stack_end *end)
 {
-	for (size_t count = 0; count < max; count++) {
-		frames[count] = (struct proc_addr){ walk->regs.pc, walk->is_return };
-		int result = next_frame(walk, end);
-		if (result < 0)
-			return result;
+	addr->addr = walk->state.regs.pc;
+	addr->is_return = walk->is_return;
+	int result = next_frame(walk, end);
 
-		/* A handler returns to the start of the trampoline, which no call precedes. */
-		if (walk->in_trampoline)
-			frames[count].is_return = false;
-		if (result == 0)
-			return (ssize_t)count + 1;
-	}
-	*end = PROC_STACK_TRUNCATED;
-	return (ssize_t)max;
+	/* A signal handler returns to the start of the trampoline, which no call precedes. */
+	if (UNLIKELY(walk->last_kind == FRAME_SIGNAL))
+		addr->is_return = false;
+	return result;
 }
 
-ssize_t stack_walk(struct space *space, const struct proc_regs *regs, struct proc_addr *frames,
-		   size_t max, enum proc_stack_end *end)
+static int take_frame(struct stack_walk *walk, struct stack_output *output, size_t index)
+{
+	const struct proc_regs *regs = &walk->state.regs;
+	struct proc_frame frame = {
+		.regs = { regs->pc, regs->sp, index == 0 ? regs->flags : 0, regs->known, { 0 } }
+	};
+	for (uint64_t left = regs->known; left != 0; left &= left - 1)
+		frame.regs.dwarf[__builtin_ctzll(left)] = regs->dwarf[__builtin_ctzll(left)];
+	int result = take_addr(walk, &frame.addr, &output->end);
+	frame.cfa = walk->state.cfa;
+
+	unsigned char *to = (unsigned char *)output->frames + index * output->frame_size;
+	size_t size = MIN(sizeof(frame), output->frame_size);
+	memcpy(to, &frame, size);
+	memset(to + size, 0, output->frame_size - size);
+	return result;
+}
+
+static ssize_t walk_frames(struct stack_walk *walk, struct stack_output *output)
+{
+	struct proc_addr *addrs = output->addrs;
+	size_t count = 0;
+	int result = 1;
+	output->end = PROC_STACK_TRUNCATED;
+	for (size_t max = output->max; result > 0 && count < max; count++)
+		result = addrs != NULL ? take_addr(walk, &addrs[count], &output->end)
+				       : take_frame(walk, output, count);
+	if (walk->memory->error < 0)
+		return walk->memory->error;
+	return result < 0 ? result : (ssize_t)count;
+}
+
+ssize_t stack_walk(struct space *space, const struct proc_unwind_options *options,
+		   struct stack_output *output)
 {
 	SCOPED_VIEW(view, space);
 	const struct frame_abi *abi = view.layout->arch != NULL ? view.layout->arch->frames : NULL;
 	if (abi == NULL)
 		return fail(ENOTSUP, "stacks of this kind of program cannot be walked");
 
+	struct stack_memory memory;
+	stack_memory_init(&memory, options, &view);
+	const struct proc_regs *regs = options->regs;
 	struct stack_walk walk = {
 		.view = &view,
-		.abi = abi,
-		.reader = { .memory = { read_word }, .view = &view, .word_size = abi->word_size },
-		.regs = *regs,
-		.stacks = { { regs->sp, regs->sp } },
-		.stack_count = 1,
+		.memory = &memory,
+		.state = { .abi = abi, .memory = &memory.window, .regs = *regs },
+		.last_kind = FRAME_CALL,
+		.current_stack = { regs->sp, regs->sp },
 	};
-	frame_move(abi, &walk.regs, regs->pc, regs->sp);
-	return walk_frames(&walk, frames, max, end);
+	state_set_pc_and_sp(&walk.state, regs->pc, regs->sp);
+	return walk_frames(&walk, output);
 }

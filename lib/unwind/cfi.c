@@ -2,6 +2,7 @@
 #include "unwind/cfi.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 #include "base/leb128.h"
 #include "base/macros.h"
@@ -34,9 +35,8 @@ static uint64_t read_number(const struct image *image, struct cursor *cursor, ui
 	}
 }
 
-/* `vaddr` is that of the cursor's first byte. */
-static uint64_t read_pointer(const struct image *image, struct cursor *cursor, uint64_t vaddr,
-			     uint64_t encoding)
+uint64_t cfi_read_pointer(const struct image *image, struct cursor *cursor, uint64_t vaddr,
+			  uint64_t encoding)
 {
 	uint64_t relation = encoding & ~(uint64_t)FORMAT_BITS;
 	if (relation != DW_EH_PE_absptr && relation != DW_EH_PE_pcrel)
@@ -55,7 +55,7 @@ bool cfi_parse_header(const struct section_data *header, struct cursor bytes,
 	uint64_t table_encoding = cursor_uint(&bytes, 1);
 	*parsed = (struct cfi_header){
 		.frames_vaddr =
-			read_pointer(header->image, &bytes, header->vaddr, pointer_encoding),
+			cfi_read_pointer(header->image, &bytes, header->vaddr, pointer_encoding),
 	};
 	if (bytes.failed || version != 1)
 		return false;
@@ -93,78 +93,72 @@ bool cfi_parse_entry(const struct section_data *frames, uint64_t position, struc
 	return !bytes.failed;
 }
 
-/* What a CIE says about the layout of its FDEs. */
-struct fde_format {
-	uint64_t address_encoding; /* or DW_EH_PE_omit */
-	bool has_data;		   /* a block of augmentation data precedes the rules */
-	struct cursor initial_rules;
-};
-
-/* Moves from a CIE's augmentation string to what follows its fixed fields. */
-static void skip_fields(struct cursor *cie, uint64_t version)
+/* Each letter of a CIE's augmentation string announces one item of its augmentation data. */
+static bool parse_augmentation(const struct image *image, const char *letter, struct cursor data,
+			       struct cfi_function *function)
 {
-	if (version >= 4)
-		cursor_bytes(cie, 2); /* the sizes of an address and a segment */
-	cursor_uleb(cie);	      /* the code alignment */
-	cursor_sleb(cie);	      /* the data alignment */
-	if (version == 1)	      /* the return address's column */
-		cursor_bytes(cie, 1);
-	else
-		cursor_uleb(cie);
-}
-
-static uint64_t address_encoding(const struct image *image, const char *letter, struct cursor data)
-{
-	for (; *letter != '\0' && *letter != 'R'; letter++) {
-		if (*letter == 'P')
+	for (; *letter != '\0'; letter++) {
+		if (*letter == 'R')
+			function->address_encoding = cursor_uint(&data, 1);
+		else if (*letter == 'S')
+			function->is_signal_frame = true;
+		else if (*letter == 'P') /* the personality routine */
 			read_number(image, &data, cursor_uint(&data, 1));
-		else if (*letter == 'L')
+		else if (*letter == 'L') /* the encoding of pointers to exception tables */
 			cursor_bytes(&data, 1);
-		else if (*letter != 'S' && *letter != 'B' && *letter != 'G')
-			return DW_EH_PE_omit;
+		else if (*letter != 'B' && *letter != 'G')
+			/* An unknown item has an unknown size, so later ones cannot be found. */
+			return !data.failed && strpbrk(letter, "RS") == NULL;
 	}
-	uint64_t encoding = *letter == 'R' ? cursor_uint(&data, 1) : DW_EH_PE_absptr;
-	return data.failed ? DW_EH_PE_omit : encoding;
+	return !data.failed;
 }
 
-static struct fde_format read_format(const struct image *image, struct cursor cie)
+/* An entry's instructions reach from the end of its fields to the next entry. */
+static struct cfi_instructions instructions_after(const struct cfi_entry *entry,
+						  const struct cursor *fields)
 {
-	uint64_t version = cursor_uint(&cie, 1);
-	const char *letters = cursor_string(&cie);
-	skip_fields(&cie, version);
-
-	struct fde_format format = { .has_data = *letters == 'z' };
-	uint64_t data_size = format.has_data ? cursor_uleb(&cie) : 0;
-	format.address_encoding = address_encoding(image, letters + format.has_data, cie);
-	cursor_bytes(&cie, data_size);
-
-	/* Without a size, there is no telling where the data of other letters ends. */
-	cie.failed |= !format.has_data && letters[*letters == 'S'] != '\0';
-	format.initial_rules = cie;
-	return format;
+	uint64_t position = entry->position + fields->position;
+	return (struct cfi_instructions){ position, entry->next_position - position };
 }
 
-bool cfi_parse_extent(const struct section_data *frames, const struct cfi_entry *fde,
-		      const struct cfi_entry *cie, uint64_t *start_vaddr, uint64_t *size)
+/* `has_data` tells whether the CIE and its FDEs have augmentation data, with its size in front. */
+static bool parse_cie(const struct image *image, const struct cfi_entry *cie,
+		      struct cfi_function *function, bool *has_data)
 {
-	if (!fde->is_fde || cie->is_fde)
+	struct cursor fields = cie->body;
+	uint64_t version = cursor_uint(&fields, 1);
+	const char *letters = cursor_string(&fields);
+	if (version >= 4)
+		cursor_bytes(&fields, 2); /* the sizes of an address and a segment */
+	function->code_alignment = cursor_uleb(&fields);
+	function->data_alignment = cursor_sleb(&fields);
+	function->return_register = version == 1 ? cursor_uint(&fields, 1) : cursor_uleb(&fields);
+
+	*has_data = *letters == 'z';
+	if (!*has_data && *letters != '\0' && strcmp(letters, "S") != 0)
 		return false;
-	uint64_t encoding = read_format(frames->image, cie->body).address_encoding;
-	struct cursor body = fde->body;
-	*start_vaddr = read_pointer(frames->image, &body, frames->vaddr + fde->position, encoding);
-	*size = read_number(frames->image, &body, encoding);
-	return !body.failed && fits(*start_vaddr, *size, UINT64_MAX);
+	uint64_t data_size = *has_data ? cursor_uleb(&fields) : 0;
+	if (!parse_augmentation(image, letters + *has_data, fields, function))
+		return false;
+	cursor_bytes(&fields, data_size);
+	function->of_cie = instructions_after(cie, &fields);
+	return !fields.failed;
 }
 
-bool cfi_parse_rules(const struct section_data *frames, const struct cfi_entry *fde,
-		     const struct cfi_entry *cie, struct cursor *initial, struct cursor *rules)
+bool cfi_parse_function(const struct section_data *frames, const struct cfi_entry *fde,
+			const struct cfi_entry *cie, struct cfi_function *function)
 {
-	struct fde_format format = read_format(frames->image, cie->body);
-	*initial = format.initial_rules;
-	*rules = fde->body;
-	read_number(frames->image, rules, format.address_encoding); /* the start */
-	read_number(frames->image, rules, format.address_encoding); /* the size */
-	if (format.has_data)
-		cursor_bytes(rules, cursor_uleb(rules));
-	return fde->is_fde && !cie->is_fde && !initial->failed && !rules->failed;
+	bool has_data;
+	*function = (struct cfi_function){ .address_encoding = DW_EH_PE_absptr };
+	if (!fde->is_fde || cie->is_fde || !parse_cie(frames->image, cie, function, &has_data))
+		return false;
+
+	struct cursor fields = fde->body;
+	function->start_vaddr = cfi_read_pointer(
+		frames->image, &fields, frames->vaddr + fde->position, function->address_encoding);
+	function->size = read_number(frames->image, &fields, function->address_encoding);
+	if (has_data)
+		cursor_bytes(&fields, cursor_uleb(&fields));
+	function->of_fde = instructions_after(fde, &fields);
+	return !fields.failed && fits(function->start_vaddr, function->size, UINT64_MAX);
 }

@@ -1,18 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Just enough of the call frame formats to tell which code an entry covers, and where its rules
- * lie. libdw runs those, but it has no call for either. Most parsers need only the first bytes.
+ * Parsers for the records of call frame information (CFI): the header of .eh_frame_hdr, and the
+ * entries of .eh_frame and .debug_frame. An FDE describes one function, and points to a CIE that
+ * holds what many functions share. The parsers keep no state, and need only a record's first bytes.
+ *
+ * A `position` counts bytes from the start of a section.
  */
 #ifndef UNWIND_CFI_H
 #define UNWIND_CFI_H
 
 #include "elf/section_data.h"
 
-/* Only cfi_parse_rules() needs more bytes than these. */
+/* How many bytes to give cfi_parse_header() and cfi_parse_entry(). */
 #define CFI_HEADER_SIZE 24
 #define CFI_ENTRY_SIZE	96
 
-/* A row of the search table: the offsets of a function and of its FDE from .eh_frame_hdr. */
+/* A row of the search table holds the offsets of a function and of its FDE from .eh_frame_hdr. */
 #define CFI_ROW_SIZE 8
 
 struct cfi_header {
@@ -35,24 +38,43 @@ static inline uint64_t cfi_cell_position(const struct cfi_header *header, uint64
 	return header->table_position + row * CFI_ROW_SIZE + (uint64_t)column * 4;
 }
 
-/* Positions count from the start of .eh_frame, or of .debug_frame, which is not loaded. */
+/* The fields with which both a CIE and an FDE start. */
 struct cfi_entry {
 	bool is_fde;
 	uint64_t position;
 	uint64_t next_position;
 	uint64_t cie_position;
-	struct cursor body; /* at what follows the CIE's id or pointer */
+	struct cursor body; /* at the field after the CIE's id or pointer */
 };
 
-/* Fails on damage, and at the terminator. */
+/* Fails on a damaged entry, and on the zero length that ends a section. */
 bool cfi_parse_entry(const struct section_data *frames, uint64_t position, struct cursor bytes,
 		     struct cfi_entry *entry);
 
-bool cfi_parse_extent(const struct section_data *frames, const struct cfi_entry *fde,
-		      const struct cfi_entry *cie, uint64_t *start_vaddr, uint64_t *size);
+/* Where an entry's DW_CFA_* instructions lie. */
+struct cfi_instructions {
+	uint64_t position;
+	uint64_t size;
+};
 
-/* Gives the CIE's initial instructions, and the FDE's own. */
-bool cfi_parse_rules(const struct section_data *frames, const struct cfi_entry *fde,
-		     const struct cfi_entry *cie, struct cursor *initial, struct cursor *rules);
+/* An FDE, together with what its CIE says. */
+struct cfi_function {
+	uint64_t start_vaddr;
+	uint64_t size;
+	uint64_t code_alignment;
+	uint64_t data_alignment; /* in two's complement */
+	uint64_t return_register;
+	uint64_t address_encoding; /* DW_EH_PE_* */
+	bool is_signal_frame;
+	struct cfi_instructions of_cie;
+	struct cfi_instructions of_fde;
+};
+
+bool cfi_parse_function(const struct section_data *frames, const struct cfi_entry *fde,
+			const struct cfi_entry *cie, struct cfi_function *function);
+
+/* Reads an address in a DW_EH_PE_* encoding. `vaddr` is that of the cursor's first byte. */
+uint64_t cfi_read_pointer(const struct image *image, struct cursor *cursor, uint64_t vaddr,
+			  uint64_t encoding);
 
 #endif

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "unwind/cfi.h"
 
-/* The header tells where .eh_frame starts. Its end is not recorded, so take the segment's. */
+/* .eh_frame_hdr tells where .eh_frame starts, but not where it ends: use its segment's end. */
 static int follow_eh_frame_header(const struct section_data *header, struct section_data *frames)
 {
 	unsigned char bytes[CFI_HEADER_SIZE];
@@ -30,7 +30,7 @@ int cfi_find_eh_frame(const struct image *image, struct section_data *header,
 {
 	*header = *frames = (struct section_data){ .image = image };
 
-	/* Sections come first, as a debug file keeps the segments of bytes that it has dropped. */
+	/* Prefer section headers: a debug file has program headers for bytes that it lacks. */
 	if (image->sections.count > 1) {
 		int error = section_data_find(image, ".eh_frame_hdr", header);
 		if (error == 0)

@@ -118,8 +118,7 @@ bool shortage_made_libdw_leak(void)
 	for (int i = 0; i < refused_depth; i++) {
 		if (within && is_in_libdw(refused_stack[i]))
 			return true;
-		within |= is_in_function(refused_stack[i], "tsearch") ||
-			  is_in_function(refused_stack[i], "dwfl_thread_getframes");
+		within |= is_in_function(refused_stack[i], "tsearch");
 	}
 	return false;
 }

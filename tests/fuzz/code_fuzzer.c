@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What describes code: PLT stubs, relocations, USDT notes, file offsets and unwind data. */
-#include <sanitizer/lsan_interface.h>
-
 #include "elf/offsets.h"
 #include "elf/relocations.h"
 #include "fuzz/fuzz.h"
@@ -52,28 +50,18 @@ static int check_relocation(void *arg, const struct relocation *relocation)
 	return 0;
 }
 
-static bool read_stack(struct frame_memory *memory, uint64_t addr, uint64_t *word)
-{
-	(void)memory;
-	*word = addr + 16;
-	return addr - STACK_ADDR < STACK_SIZE;
-}
-
-static void unwind_from(struct object_file *object, uint64_t vaddr)
+static void build_rule(struct object_file *object, uint64_t vaddr, bool is_return)
 {
 	const struct frame_abi *abi =
 		image_word_size(object_image(object)) == 8 ? &x86_64_frames : &i386_frames;
-	struct proc_regs regs = { 0 };
-	for (unsigned i = 0; i < abi->registers; i++)
-		frame_set(&regs, i, STACK_ADDR + 64);
-	frame_move(abi, &regs, vaddr, STACK_ADDR);
+	struct unwinder *unwinder;
+	if (SOUND(object_unwinder(object, abi, &unwinder)) < 0 || unwinder == NULL)
+		return;
 
-	/* libdw 0.188 loses its evaluation stack, 256 bytes, at an unknown operator. */
-	__lsan_disable();
-	enum frame_step step;
-	SOUND(unwinder_step(object, vaddr, abi, &(struct frame_memory){ read_stack }, &regs,
-			    &step));
-	__lsan_enable();
+	union rule_buffer buffer;
+	REQUIRE(unwinder_build_rule(unwinder, vaddr, is_return, &buffer) == 0);
+	const struct unwind_rule *cached = unwinder_cached_rule(unwinder, vaddr, is_return);
+	REQUIRE(cached == NULL || memcmp(cached, buffer.bytes, buffer.rule.size) == 0);
 }
 
 static void look_at(struct object_file *object, uint64_t vaddr)
@@ -90,7 +78,8 @@ static void look_at(struct object_file *object, uint64_t vaddr)
 	uint64_t file_offset;
 	if (offsets_from_vaddr(object_image(object), vaddr, &file_offset))
 		offsets_to_vaddr(object_image(object), file_offset, &start);
-	unwind_from(object, vaddr);
+	build_rule(object, vaddr, false);
+	build_rule(object, vaddr, true);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Finds the FDE that covers an address, in one file's .eh_frame and .debug_frame. The sections are
+ * copied in pieces as they are needed. Any thread may use an index; a search that touches only
+ * pieces that are already copied takes no lock and makes no system call.
+ */
+#ifndef UNWIND_CFI_INDEX_H
+#define UNWIND_CFI_INDEX_H
+
+#include "unwind/cfi.h"
+
+struct cfi_index;
+
+/*
+ * `debug` is the image's debug file, or NULL. Both must outlast the index. Damaged data is logged
+ * and left out, so only a shortage is a failure.
+ */
+int cfi_index_create(const struct image *image, const struct image *debug,
+		     struct cfi_index **index);
+void cfi_index_destroy(struct cfi_index *index);
+size_t cfi_index_memory(const struct cfi_index *index);
+
+struct cfi_match {
+	struct cfi_function function;
+	struct section_cache *section; /* the index's; holds the function's instructions */
+	bool in_debug_frame;
+};
+
+/* Fails with -ENOENT, and no error message, if no sound FDE covers `vaddr`; or with a shortage. */
+int cfi_index_find(struct cfi_index *index, uint64_t vaddr, struct cfi_match *match);
+
+#endif

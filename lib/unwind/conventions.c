@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "unwind/conventions.h"
+
+const struct unwind_rule *rule_from_layout(const struct frame_abi *abi,
+					   const struct frame_layout *layout,
+					   union rule_buffer *buffer)
+{
+	struct unwind_row row = {
+		.kind = layout->kind,
+		.return_register = layout->kind == FRAME_SIGNAL ? abi->pc : abi->return_register,
+
+		/* A frame pointer does not tell where its function saved the other registers. */
+		.preserved = layout->kind == FRAME_POINTER ? 0 : abi->preserved,
+
+		.cfa = { .kind = LOCATION_REGISTER,
+			 .base = layout->base_register,
+			 .offset = layout->offset + layout->count * abi->word_size },
+	};
+	for (size_t i = 0; i < layout->count; i++) {
+		if (layout->saved[i] != NOT_A_REGISTER)
+			row.registers[layout->saved[i]] = (struct row_location){
+				.kind = LOCATION_SAVED,
+				.offset = -((layout->count - i) * abi->word_size)
+			};
+	}
+	rule_from_row(abi, &row, buffer); /* a layout always fits */
+	return &buffer->rule;
+}
+
+uint64_t code_sample_init(struct code_sample *sample, uint64_t pc, uint64_t start, uint64_t end)
+{
+	sample->pc_offset = MIN(pc - start, FRAME_PATTERN_REACH);
+	sample->size = sample->pc_offset + MIN(end - pc, FRAME_PATTERN_REACH);
+	return pc - sample->pc_offset;
+}
+
+static bool matches_at(const struct code_sample *sample, size_t offset,
+		       const struct frame_pattern *pattern)
+{
+	if (!fits(offset, pattern->size, sample->size))
+		return false;
+	for (size_t i = 0; i < pattern->size; i++) {
+		if (pattern->code[i] != '?' &&
+		    (unsigned char)pattern->code[i] != sample->bytes[offset + i])
+			return false;
+	}
+	return true;
+}
+
+const struct frame_layout *code_sample_match(const struct code_sample *sample,
+					     const struct frame_abi *abi, bool is_return)
+{
+	for (size_t i = 0; i < abi->pattern_count; i++) {
+		/* A signal trampoline is the only such code that a function returns to. */
+		const struct frame_pattern *pattern = &abi->patterns[i];
+		if (is_return && pattern->layout.kind != FRAME_SIGNAL)
+			continue;
+		for (size_t back = 0; back <= MIN(pattern->max_pc_offset, sample->pc_offset);
+		     back++)
+			if (matches_at(sample, sample->pc_offset - back, pattern))
+				return &pattern->layout;
+	}
+	return NULL;
+}
