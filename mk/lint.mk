@@ -16,6 +16,7 @@ lint: deps-lint
 
 lint-layers:
 	scripts/check-layers
+	scripts/check-processor-names
 
 # -Wstyle leaves out only the rules for the BSDs' own pages. Which pages this machine has installed
 # says nothing about ours, whose references a test follows.

@@ -39,3 +39,22 @@ TEST(proctool_may_not_use_private_headers)
 {
 	REQUIRE_CONTAINS(check("tools/main.c", "\"base/error.h\""), "1 tools/main.c:1:");
 }
+
+static const char *check_names(const char *file, const char *code)
+{
+	return sh("rm -rf tree && mkdir -p tree/lib tree/tools && "
+		  "echo '%s' | install -D -m 644 /dev/stdin tree/%s && "
+		  "{ out=$(\"$SOURCE_DIR/scripts/check-processor-names\" tree 2>&1); "
+		  "echo $? $out; }",
+		  code, file);
+}
+
+TEST(only_arch_may_name_a_processor_or_its_registers)
+{
+	ATF_CHECK_STREQ("1 lib/elf/a.c:1: EM_ARM belongs in lib/arch",
+			check_names("lib/elf/a.c", "if (machine == EM_ARM)"));
+	REQUIRE_CONTAINS(check_names("lib/control/a.c", "*pc = regs->user.rip;"), "1 lib/control/");
+	REQUIRE_CONTAINS(check_names("tools/main.c", "return byte == 0xcc;"), "1 tools/main.c:1:");
+	ATF_CHECK_STREQ("0", check_names("lib/arch/x86/a.c", "if (machine == EM_386)"));
+	ATF_CHECK_STREQ("0", check_names("lib/elf/a.c", "strip(ITEM_ARM); /* such as rax */"));
+}
