@@ -76,20 +76,28 @@ static int count_by_gnu_hash(const struct image *image, uint64_t vaddr, uint64_t
 	return follow_chain(image, buckets_vaddr + skipped * HASH_WORD, count);
 }
 
+/* DT_HASH starts with the numbers of buckets and of symbols. */
+static int count_by_sysv_hash(const struct image *image, uint64_t vaddr, uint64_t *count)
+{
+	AUTO_FREE void *header = NULL;
+	struct cursor cursor;
+	int error = read_words(image, vaddr, 4, &header, &cursor);
+	if (error < 0)
+		return error;
+	uint64_t bucket_count = cursor_uint(&cursor, HASH_WORD);
+	*count = cursor_uint(&cursor, HASH_WORD);
+
+	/* Neither is ever 0. For s390x and Alpha, some linkers write entries of 64 bits. */
+	if ((bucket_count == 0 || *count == 0) && image_word_size(image) == 8)
+		*count = cursor_uint(&cursor, 2 * HASH_WORD);
+	return 0;
+}
+
 static int count_symbols(const struct image *image, uint64_t *count)
 {
 	uint64_t vaddr = image_dynamic(image, DT_GNU_HASH);
-	if (vaddr != 0)
-		return count_by_gnu_hash(image, vaddr, count);
-
-	AUTO_FREE void *header = NULL;
-	struct cursor cursor;
-	int error = read_words(image, image_dynamic(image, DT_HASH), 2, &header, &cursor);
-	if (error < 0)
-		return error;
-	cursor_seek(&cursor, HASH_WORD);
-	*count = cursor_uint(&cursor, HASH_WORD);
-	return 0;
+	return vaddr != 0 ? count_by_gnu_hash(image, vaddr, count)
+			  : count_by_sysv_hash(image, image_dynamic(image, DT_HASH), count);
 }
 
 static int use_dynamic_segment(struct table *table, struct image *image)
