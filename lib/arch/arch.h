@@ -16,9 +16,7 @@
  * 4. The rest is code. Make a folder like aarch64/, move the row to its arch.c, and list that table
  *    in arch.c here. `decode_plt` names PLT stubs.
  * 5. To walk its stacks, set `frames` (frame.h).
- * 6. To run on it, list it among the host's processors in arch.c, and write what freestanding.h,
- *    regs.h, trap.h, debug_regs.h and syscalls.h declare. The controller links these directly, as
- *    it only meets the host's processors; list the files in control/control.mk.
+ * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
  * 7. To trace it, set `calls`, `parse_usdt_operand` and `classify_uprobe_site`.
  * 8. Add it to the list in tests/arch/processor_test.c.
  */
@@ -80,7 +78,9 @@ struct arch {
 	const struct call_convention *calls;
 	enum proc_uprobe_site (*classify_uprobe_site)(const unsigned char code[UPROBE_CODE_SIZE]);
 
-	/* Parses one argument, and moves `*text` past it in any case. 1, 0 at the end, or -EINVAL.
+	/*
+	 * Parses one argument, and moves `*text` past it even if it is malformed. Returns 1, or 0
+	 * at the end of the text, or -EINVAL.
 	 */
 	int (*parse_usdt_operand)(const struct arch *arch, const char **text,
 				  struct usdt_operand *operand);

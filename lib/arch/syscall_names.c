@@ -75,8 +75,3 @@ long syscall_number(enum proc_abi abi, const char *name)
 			return (long)number;
 	return -1;
 }
-
-enum proc_abi syscall_usual_abi(size_t word_size)
-{
-	return word_size == 8 ? PROC_ABI_X86_64 : PROC_ABI_I386;
-}

@@ -14,7 +14,4 @@ const char *syscall_name(enum proc_abi abi, long number);
 /* Returns -1 for a name that the ABI does not have. */
 long syscall_number(enum proc_abi abi, const char *name);
 
-/* The ABI that x86 code with registers of this size normally calls. */
-enum proc_abi syscall_usual_abi(size_t word_size);
-
 #endif

@@ -186,3 +186,46 @@ TEST(caller_with_a_shorter_structure_gets_only_that_much)
 	ATF_REQUIRE(proc_get_processor(handle, NULL, 0) == -1 && errno == EINVAL);
 	proc_free(handle);
 }
+
+/* Few kernels run x32 programs, so an i386 process puts on the header of one. */
+static const char *processor_of_twin(unsigned machine)
+{
+	sh("cp program twin && printf '\\%o' | dd of=twin bs=1 seek=18 conv=notrunc status=none",
+	   machine);
+	struct target target = target_start("./program");
+	ATF_REQUIRE_STREQ("ready", target_line(&target));
+	struct proc_handle *handle = attach(target.pid, PATTACH_RDONLY);
+	const char *name = processor_of(handle).name;
+	proc_free(handle);
+	target_stop(&target);
+	sh("rm twin");
+	return name;
+}
+
+TEST(header_tells_x32_from_i386_but_cannot_make_a_process_foreign)
+{
+	sh("gcc -m32 -static -Wl,-z,separate-code -o program \"$FIXTURES/arch/twin.c\"");
+	ATF_REQUIRE_STREQ("i386", processor_of_twin(EM_386));
+	ATF_REQUIRE_STREQ("x32", processor_of_twin(EM_X86_64));
+	ATF_REQUIRE_STREQ("i386", processor_of_twin(EM_ARM));
+}
+
+/* The first two entries of DT_HASH are rewritten as GNU ld has them for s390x, in 64 bits. */
+TEST(hash_table_with_64_bit_entries_gives_every_symbol)
+{
+	sh("for f in a b c d e; do echo \"void $f(void) {}\"; done | "
+	   "clang --target=s390x-linux-gnu -fPIC -x c -c -o s390x.o - && "
+	   "mold -shared --hash-style=sysv -o s390x.so s390x.o");
+	const char *offset = sh("readelf -SW s390x.so | awk '/ HASH / { print $(NF - 6) }'");
+	unsigned count = (unsigned)atoi(sh("readelf --dyn-syms s390x.so | grep -c '^ *[0-9]*:'"));
+	sh("printf '\\0\\0\\0\\0\\0\\0\\0\\1\\0\\0\\0\\0\\0\\0\\0\\%o' | "
+	   "dd of=s390x.so bs=1 seek=$((0x%s)) conv=notrunc status=none && "
+	   "llvm-objcopy --strip-sections s390x.so",
+	   count, offset);
+
+	struct proc_handle *handle = open_file("s390x.so");
+	ATF_REQUIRE_STREQ("s390x", processor_of(handle).name);
+	for (char name[] = "a"; name[0] <= 'e'; name[0]++)
+		ATF_REQUIRE_STREQ(name, name_at(handle, addr_of(handle, "a.out", name)));
+	proc_free(handle);
+}

@@ -67,6 +67,12 @@ TEST(stubs_of_mold_are_named)
 	require_all_ways_named("mold", NULL);
 }
 
+TEST(x32_stubs_are_named)
+{
+	require_calls_named("gcc -mx32 -nostdlib -shared -fPIC");
+	require_calls_named("gcc -mx32 -nostdlib -shared -fPIC -Wl,-z,ibtplt");
+}
+
 TEST(aarch64_stubs_are_named)
 {
 #define AARCH64 "clang --target=aarch64-linux-gnu -nostdlib -shared -fPIC "
