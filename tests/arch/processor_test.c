@@ -111,7 +111,7 @@ static void require_names_of_go(const char *target, const char *go_arch)
 	for (long number = 0; number <= 440; number++) {
 		const char *name = proc_syscall_name(handle, number);
 		if (expected[number] == NULL && name != NULL && strncmp(name, "riscv_", 6) == 0)
-			continue; /* Go has none of RISC-V's own two */
+			continue; /* older Go lacks RISC-V's own calls */
 		ATF_CHECK_STREQ(expected[number] != NULL ? expected[number] : "none",
 				name != NULL ? name : "none");
 	}
@@ -217,8 +217,8 @@ TEST(hash_table_with_64_bit_entries_gives_every_symbol)
 	   "clang --target=s390x-linux-gnu -fPIC -x c -c -o s390x.o - && "
 	   "mold -shared --hash-style=sysv -o s390x.so s390x.o");
 	const char *offset = sh("readelf -SW s390x.so | awk '/ HASH / { print $(NF - 6) }'");
-	unsigned count = (unsigned)atoi(sh("readelf --dyn-syms s390x.so | grep -c '^ *[0-9]*:'"));
-	sh("printf '\\0\\0\\0\\0\\0\\0\\0\\1\\0\\0\\0\\0\\0\\0\\0\\%o' | "
+	long count = strtol(sh("readelf --dyn-syms s390x.so | grep -c '^ *[0-9]*:'"), NULL, 10);
+	sh("printf '\\0\\0\\0\\0\\0\\0\\0\\1\\0\\0\\0\\0\\0\\0\\0\\%lo' | "
 	   "dd of=s390x.so bs=1 seek=$((0x%s)) conv=notrunc status=none && "
 	   "llvm-objcopy --strip-sections s390x.so",
 	   count, offset);
