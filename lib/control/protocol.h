@@ -4,9 +4,10 @@
  * three sockets:
  *
  *   requests  The host sends a request, and the controller answers with one int: a result or a
- *             negative errno. The host has one under way at a time, and its data is in the mailbox.
- *   bell      The controller sends a byte for each stop, and one for the end. The host takes a
- *             stop's byte as it continues, so the socket is readable while no wait would block.
+ *             negative errno. One is under way at a time, and its data is in the mailbox.
+ *   stop_fd   The controller sends a byte for each event, and one when the target ends. The host
+ *             takes an event's byte as it continues, so the socket is readable exactly when
+ *             proc_wstatus() would not block.
  *   loader    The controller sends a notice of an exec or a change of code, and holds that thread
  *             until the host's watcher replies.
  */
@@ -22,7 +23,7 @@
 enum request_kind {
 	REQUEST_ATTACH,	  /* to `tid`; a stop follows */
 	REQUEST_LAUNCH,	  /* the same for a child, whose exec is the first stop */
-	REQUEST_WATCH,	  /* start sending notices; the loader's hook is `addr`, or 0, and `site` */
+	REQUEST_WATCH,	  /* start sending notices; `addr` and `site` give the loader's hook */
 	REQUEST_CONTINUE, /* has no answer */
 	REQUEST_STEP,	  /* take the stopped thread over its breakpoint now */
 	REQUEST_STOP,
@@ -31,7 +32,7 @@ enum request_kind {
 	REQUEST_GET_REGS,
 	REQUEST_SET_REGS, /* `value` says that the pc was chosen anew, even if it is the same */
 	REQUEST_WRITE,	  /* `value` bytes at `addr` */
-	REQUEST_SET_BREAKPOINT, /* answers with the byte that it replaced */
+	REQUEST_SET_BREAKPOINT, /* leaves `replaced` in the mailbox */
 	REQUEST_DELETE_BREAKPOINT,
 	REQUEST_GUARD_UPROBE,
 	REQUEST_UNGUARD_UPROBE,
@@ -42,7 +43,7 @@ enum request_kind {
 };
 
 /*
- * What the host knows of a breakpoint's place. Where the code looks as if it had a uprobe, the
+ * What the host knows of a breakpoint's address. Where the code looks as if it had a uprobe, the
  * controller answers -EADDRINUSE until the host has `checked` it against the file.
  */
 struct site {
@@ -63,7 +64,7 @@ struct request {
 	bool step;	/* the client has asked to step the stopped thread */
 };
 
-/* What has gone wrong while no request was there to be refused. */
+/* What can go wrong while no request is there to fail for it. failures.c explains each. */
 enum failure_kind {
 	FAILURE_TRAP_LEFT,
 	FAILURE_SEMAPHORE_LEFT,
@@ -121,15 +122,16 @@ struct extent {
 	uintptr_t end;
 };
 
+/* Why the watcher is to look at the target. One notice may have several reasons. */
 enum notice_reason {
-	NOTICE_HOOK = 0x01,
+	NOTICE_HOOK = 0x01, /* the loader has called its hook */
 	NOTICE_EXEC = 0x02,
 	NOTICE_MISSED = 0x04,	 /* the host was stopped, and events went by without it */
-	NOTICE_LOADING = 0x08,	 /* a thread that has mapped code makes another call */
+	NOTICE_LOADING = 0x08,	 /* a thread has mapped a library, and makes its next call */
 	NOTICE_UNMAPPED = 0x10,	 /* `range` is gone */
-	NOTICE_MAPPED = 0x20,	 /* `range` is code now, */
-	NOTICE_PROTECTED = 0x40, /* and was mapped before */
-	NOTICE_RESCAN = 0x80	 /* the client sets its first probe or checks, or the target ends */
+	NOTICE_MAPPED = 0x20,	 /* `range` is code now */
+	NOTICE_PROTECTED = 0x40, /* with NOTICE_MAPPED: by mprotect() */
+	NOTICE_RESCAN = 0x80	 /* for a first probe, a check, an exec or the end */
 };
 
 struct notice {
@@ -148,7 +150,7 @@ struct notice_reply {
 	bool starting_up; /* only the loader will run until its next event */
 	bool loader_busy;
 
-	bool has_remaps;	       /* in the mailbox; only then does the rest count */
+	bool has_remaps;	       /* in the mailbox; the members below need this */
 	bool code_replaced;	       /* something was mapped over an object */
 	uint64_t mappers[MAX_MAPPERS]; /* the C library's mmap() and mprotect(), up to a 0 */
 };
@@ -160,7 +162,7 @@ struct sockets {
 	int loader;
 };
 
-/* All that the controller keeps of its host. */
+/* What a new controller is given. It keeps nothing else of the host's memory and descriptors. */
 struct controller_setup {
 	struct sockets sockets;
 	struct mailbox *mailbox;

@@ -28,6 +28,13 @@ TEST(hits_are_exact_while_threads_start_and_exit)
 	count_workers("./workers 8 2000 churn", 16000);
 }
 
+/* With so many, the controller collects their stops in another way. */
+TEST(hits_are_exact_among_hundreds_of_threads)
+{
+	build(CC_64, "workers");
+	count_workers("./workers 3 20 crowd", 60);
+}
+
 TEST(leader_may_exit_before_or_after_the_attach)
 {
 	build(CC_64, "workers");

@@ -12,7 +12,7 @@
 
 #define NO_SOCKETS ((struct sockets){ -1, -1, -1 })
 
-/* Beyond the objects' own: the thread's control block, and the loader's reserve. */
+/* TLS beyond that of the objects: the thread's control block, and the loader's reserve. */
 #define TLS_MARGIN (64 * KIB)
 
 static void close_sockets(const struct sockets *sockets)
@@ -64,7 +64,9 @@ static int measure_object(struct dl_phdr_info *object, size_t size, void *arg)
 	return 0;
 }
 
-/* Not later, since glibc leaves a forked child with dl_iterate_phdr()'s lock if a thread held it.
+/*
+ * This runs at load time, since glibc leaves dl_iterate_phdr() locked in a forked child if another
+ * thread was in it.
  */
 AT_LOAD void measure_objects(void)
 {
@@ -123,7 +125,7 @@ bool channel_is_inherited(const struct channel *channel)
 void channel_deinit(struct channel *channel)
 {
 	if (channel->controller != 0 && !channel_is_inherited(channel)) {
-		/* Unlike a close, this tells even if a child of the host has a copy. */
+		/* Unlike a close, this reaches the controller even if a child has the socket. */
 		shutdown(channel->sockets.requests, SHUT_RDWR);
 		TEMP_FAILURE_RETRY(waitpid(channel->controller, NULL, (int)__WCLONE));
 	}

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A controller process, and the host's ends of the connection to it. The owner locks. */
+/*
+ * A controller process, and the host's ends of the connection to it. A control owns the channel,
+ * and its lock covers each exchange.
+ */
 #ifndef CONTROL_CLIENT_CHANNEL_H
 #define CONTROL_CLIENT_CHANNEL_H
 
@@ -22,11 +25,11 @@ void channel_deinit(struct channel *channel);
 /* Whether this is a forked child of the host, in which the channel is a mere copy. */
 bool channel_is_inherited(const struct channel *channel);
 
-/* These two give -EPIPE, with no sentence, if the controller is gone or is not ours. */
+/* These two give -EPIPE, and set no message, if the controller is gone or is our parent's. */
 int channel_send(const struct channel *channel, const struct request *request);
 int channel_call(const struct channel *channel, const struct request *request);
 
-/* Takes the byte of a stop from the bell. */
+/* Takes the byte of the last event from `stop_fd`. */
 void channel_clear_stop_fd(const struct channel *channel);
 
 #endif

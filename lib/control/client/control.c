@@ -118,7 +118,7 @@ static void abandon_wait(void *arg)
 	pthread_mutex_unlock(&((struct control *)arg)->lock);
 }
 
-/* Sleeps without the lock. Unlike a read, poll() is never restarted after a signal's handler. */
+/* Sleeps without the lock. Unlike a read, poll() fails with EINTR even under SA_RESTART. */
 static int await_stop_fd(struct control *control)
 {
 	struct pollfd stop_fd = { control->channel.sockets.stop_fd, POLLIN, 0 };
@@ -214,7 +214,7 @@ int control_wait_status(struct control *control)
 	return control->wait_status;
 }
 
-/* The stop's record outlives a death that only another of the client's threads has heard of. */
+/* If another thread has noticed the target's death, the last stop can still be asked about. */
 int control_status(struct control *control, const lwpstatus_t **status)
 {
 	SCOPED_LOCK(&control->lock);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The host's side of a controlled process. Any thread may make these calls. One lock covers the
- * state and each exchange with the controller; nobody holds it while waiting for the target.
+ * The host's side of a controlled process. A handle owns its control, and any thread may make these
+ * calls. One lock covers the state and each exchange with the controller. Nobody holds it while
+ * waiting for the target, and reads of memory do not take it.
  */
 #ifndef CONTROL_CLIENT_CONTROL_H
 #define CONTROL_CLIENT_CONTROL_H
@@ -54,21 +55,23 @@ int control_set_regs(struct control *control, pid_t tid, const struct proc_regs 
 int control_get_reg(struct control *control, proc_reg_t which, uint64_t *value);
 int control_set_reg(struct control *control, proc_reg_t which, uint64_t value);
 
-/* Leaves the breakpoints set, and gives a count unless it would be 0. To read, ask the target. */
+/*
+ * Writes around the breakpoints. Returns the count, or fails if that is 0. For reads, use
+ * target_read().
+ */
 ssize_t control_write(struct control *control, uint64_t addr, const void *buffer, size_t size);
 
 int control_set_breakpoint(struct control *control, uint64_t addr, code_unit *replaced);
 int control_delete_breakpoint(struct control *control, uint64_t addr);
 int control_step(struct control *control);
 
-/* control_step() only notes the step. This takes it now, so that a read of memory sees its effect.
- */
+/* control_step() only notes the step. This takes it now, so that a read sees its effect. */
 int control_flush_step(struct control *control);
 
 int control_guard_uprobe(struct control *control, uint64_t addr);
 int control_unguard_uprobe(struct control *control, uint64_t addr);
 
-/* Fails once for each kind of thing that has gone wrong with them since the last call. */
+/* Fails once for each kind of failure that the controller has recorded since the last call. */
 int control_check_breakpoints(struct control *control);
 
 int control_raise_semaphore(struct control *control, uint64_t addr);

@@ -14,11 +14,11 @@ enum step_over_state {
 	STEP_OVER_NONE,	   /* there is none, or the thread is past it */
 	STEP_OVER_TRAPPED, /* its pc reads as one past the trap */
 	STEP_OVER_REWOUND, /* the client has set its pc back to the trap */
-	STEP_OVER_DEFERRED /* the client has asked for a step, which rides on the next request */
+	STEP_OVER_DEFERRED /* the client has asked for a step; the next request takes it */
 };
 
 struct control {
-	struct tracer tracer; /* by which the target calls back */
+	struct tracer tracer; /* first, so that the target's calls can find the control */
 	struct channel channel;
 	struct watcher watcher;
 	struct space *space;
@@ -32,12 +32,12 @@ struct control {
 	struct event event;  /* the last one */
 	lwpstatus_t status;  /* of that event, for proc_getlwpstatus() to lend */
 	int wait_status;     /* of that event, or of the end */
-	bool stop_is_latest; /* no continue and no wait's report of the end has followed it */
+	bool stop_is_latest; /* nothing has superseded `event`: no continue, no reported end */
 	enum step_over_state step_over;
 	unsigned failures_reported[FAILURE_KINDS];
 };
 
-/* Takes the lock, and makes a request of a target that has not ended. An owed step comes first. */
+/* Takes the lock, and makes a request of a target that has not ended, after any deferred step. */
 int control_request_live(struct control *control, struct request request);
 
 /* The two calls of `tracer`. */
@@ -58,11 +58,11 @@ int control_update_state(struct control *control);
 int control_need_alive(struct control *control);
 int control_need_stop(struct control *control);
 
-/* Makes a request. A failure that is not the request's own has its sentence, and is -ESRCH. */
+/* Makes a request. It sets the message for -ESRCH and -ENOMEM; the caller explains the rest. */
 int control_request(struct control *control, struct request request);
 int control_request_live_locked(struct control *control, struct request request);
 
-/* Takes the step that the client has asked for, before it can see that it was put off. */
+/* Takes a deferred step, before the client can see that it was deferred. */
 int control_flush_step_locked(struct control *control);
 
 /* Fails if there has been a failure of this kind since the last call. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The beginning and the end of a control. */
+/* Attaching, launching and releasing. */
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -59,11 +59,13 @@ static int ask_to_trace(struct control *control, enum request_kind kind, pid_t p
 	return channel_call(&control->channel, &(struct request){ .kind = kind, .tid = pid });
 }
 
-/* Gives the sentence for what ask_to_trace() has given. */
+/* Sets the message for an error of ask_to_trace(). */
 static int explain_trace_error(struct control *control, int error, pid_t pid)
 {
 	if (error == -EPERM || error == -EACCES || (error < 0 && refusal_is_by_filter())) {
-		/* Threads that we did get must not be taken for another tracer's. */
+		/*
+		 * Release the threads that we did get, or we would name ourselves as the obstacle.
+		 */
 		channel_call(&control->channel, &(struct request){ .kind = REQUEST_RELEASE });
 		return refusal_explain(pid);
 	}
@@ -257,7 +259,7 @@ static int release(struct control *control, int reason)
 	int result = channel_call(&control->channel, &request);
 	control_update_state(control);
 
-	/* The controller's exit wakes them. */
+	/* The controller's exit wakes the threads that are in control_wait(). */
 	while (control->waiters > 0)
 		pthread_cond_wait(&control->no_waiters, &control->lock);
 

@@ -56,7 +56,7 @@ ssize_t control_trace_read(struct tracer *tracer, const struct memory *raw, uint
 		    addr);
 }
 
-/* Gives the sentence for a change of memory that the controller has refused. */
+/* Sets the message for a change of memory that the controller has refused. */
 static int explain_change(int error, const char *change, uint64_t addr)
 {
 	switch (error) {
@@ -111,7 +111,7 @@ ssize_t control_write(struct control *control, uint64_t addr, const void *buffer
 	return (ssize_t)done;
 }
 
-/* A kind of mark that we leave in the target, and the protection of the memory where it belongs. */
+/* Something that we leave in the target, and the protection that its memory must have. */
 struct mark {
 	const char *change;
 	unsigned needs;
@@ -122,7 +122,7 @@ static const struct mark breakpoint = { "set a breakpoint", MA_EXEC, "it is not 
 static const struct mark guard = { "guard a uprobe", MA_EXEC, "it is not executable" };
 static const struct mark semaphore = { "raise a semaphore", MA_WRITE, "it is not writable" };
 
-/* A mark in the wrong place would corrupt it, and one in shared memory would reach a stranger. */
+/* A mark in the wrong kind of memory would corrupt it, and a shared one would reach others. */
 static int check_site_once(struct space *space, uint64_t addr, const struct mark *mark)
 {
 	SCOPED_VIEW(view, space);

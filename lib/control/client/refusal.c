@@ -48,8 +48,7 @@ static void examine(pid_t pid, struct findings *findings)
 		examine_thread(pid, findings);
 }
 
-/* All causes are told at once, in the kernel's order, since no remedy works while another stands.
- */
+/* Names all causes at once, since no remedy works while another cause remains. */
 int refusal_explain(pid_t pid)
 {
 	struct findings findings = { .tracer = 0 };

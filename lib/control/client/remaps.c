@@ -59,7 +59,7 @@ static bool is_glibc_loader(const struct module *module)
 	       strncmp(module->info.soname, "ld-linux", strlen("ld-linux")) == 0;
 }
 
-/* musl's is its loader, and a static program has its own. */
+/* Returns the module that has mmap(): with musl the loader, and in a static program itself. */
 static const struct module *c_library(const struct layout *layout)
 {
 	const struct module *loader = layout_module_at(layout, layout->loader_addr);
@@ -79,7 +79,7 @@ void remaps_find_mappers(const struct layout *layout, uint64_t mappers[MAX_MAPPE
 	}
 }
 
-/* A JIT may turn its own memory into code thousands of times a second. */
+/* This spares a scan each time a JIT makes its anonymous memory executable, which may be often. */
 bool remaps_may_follow(const struct layout *layout, const struct notice *notice)
 {
 	if (notice->pc == 0)

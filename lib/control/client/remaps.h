@@ -6,7 +6,7 @@
 #include "control/protocol.h"
 #include "space/layout.h"
 
-/* Lists the second mappings. A copy that the loader has made, in another namespace, is none. */
+/* Lists the second mappings of code. An object that the loader has loaded twice is not one. */
 void remaps_find(const struct layout *layout, struct remaps *remaps);
 
 /* Gives the addresses of the C library's functions that map code, and zeroes after them. */

@@ -5,7 +5,9 @@
 
 #include <stdbool.h>
 
-/* Has a child make a call with one argument, and tells if it failed to end with errno `expected`.
+/*
+ * Has a child make a call with one argument. Returns true unless the call gives the errno
+ * `expected`, where 0 means success.
  */
 bool sandbox_forbids(long number, long argument, int expected);
 

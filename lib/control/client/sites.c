@@ -26,7 +26,7 @@ static bool has_uprobe_calls(const struct layout *layout)
 	return false;
 }
 
-/* Uprobes are for files only. Without the file, a trap is taken for one. */
+/* Only code from a file can have a uprobe. If we cannot read the file, a trap counts as one. */
 void site_check(const struct layout *layout, uint64_t addr, code_unit found, struct site *site)
 {
 	site->checked = true;

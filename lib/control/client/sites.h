@@ -6,7 +6,7 @@
 #include "control/protocol.h"
 #include "space/layout.h"
 
-/* Gives the byte that the file has for an address, or -1. */
+/* Returns the unit of code that the object's file has for an address, or -1. */
 int64_t site_file_code(const struct layout *layout, uint64_t addr);
 
 /* Fills in all but `expects_uprobe`, for code that looks like a uprobe and starts with `found`. */

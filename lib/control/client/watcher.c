@@ -78,7 +78,7 @@ static struct notice_reply on_hook(struct watcher *watcher, bool missed_some)
 	if ((settled || missed_some) && !refresh(watcher) && settled)
 		state = RD_NOSTATE;
 
-	/* Without the state, we cannot wait to see the base begin. */
+	/* If the state cannot be read, we would never see the base namespace begin. */
 	if (state == RD_NOSTATE)
 		watcher->before_base = false;
 	bool started = settled && watcher->starting_up && !watcher->before_base;
@@ -106,7 +106,10 @@ static bool may_be_remap(struct space *space, const struct notice *notice)
 	return (notice->reasons & NOTICE_MAPPED) != 0 && remaps_may_follow(view.layout, notice);
 }
 
-/* A system call can come at any point of the loader's work, and its hook only at a few. */
+/*
+ * Handles a notice of a system call. Unlike the hook, that can come at any point of the loader's
+ * work.
+ */
 static struct notice_reply on_call(struct watcher *watcher, const struct notice *notice)
 {
 	bool unmapped = (notice->reasons & NOTICE_UNMAPPED) != 0 &&
@@ -153,7 +156,7 @@ static struct notice_reply answer(struct watcher *watcher, const struct notice *
 	return reply;
 }
 
-/* A callback may fork and return in the child, which must not speak for its parent. */
+/* A callback may fork and return in the child, which must not answer for its parent. */
 static bool is_original(const struct watcher *watcher)
 {
 	return fork_generation() == watcher->generation;

@@ -21,9 +21,9 @@ struct watcher {
 	unsigned generation; /* the host's fork_generation() */
 	bool started;
 	bool starting_up; /* the loader has yet to finish with the program's own libraries */
-	bool before_base; /* or even to begin; so far it can only have loaded auditors */
+	bool before_base; /* it has yet to begin them, and can only have loaded auditors */
 
-	/* Any thread may read these. They hold still while a thread stands at the hook. */
+	/* Any thread may read these. They do not change while a thread is stopped at the hook. */
 	_Atomic uint64_t hook_addr; /* or 0 */
 	_Atomic rd_event_e event;
 	_Atomic rd_state_e state;
@@ -33,7 +33,7 @@ struct watcher {
 /* The target is stopped, and `space` is current. `channel` stays the caller's. */
 int watcher_start(struct watcher *watcher, struct space *space, const struct channel *channel);
 
-/* Ends the thread, and with it the controller, which cannot do without. */
+/* Ends the thread. The controller then sees its socket close, and releases the target. */
 void watcher_stop(struct watcher *watcher);
 
 #endif

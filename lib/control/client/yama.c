@@ -47,7 +47,7 @@ static bool has_vanished(const struct admission *admission)
 	       status_read(admission->folder, &status) < 0 || status.tracer == 0;
 }
 
-/* Any thread of the host can take a stop's status from us, so it is the stop that is looked for. */
+/* Any thread of the host can take the stop's wait status from us, so poll for the stop itself. */
 static bool await_stop(struct admission *admission, siginfo_t *info)
 {
 	for (;;) {
@@ -185,7 +185,7 @@ static void seize(struct admission *admission)
 	admission->vanished = !admission->seized && errno == ESRCH;
 }
 
-/* Has a thread to itself, whose end detaches from a target that never stopped. */
+/* Runs in a thread of its own, whose exit detaches from a target that never stopped. */
 static void *admit(void *arg)
 {
 	struct admission *admission = arg;

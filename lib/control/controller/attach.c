@@ -8,7 +8,7 @@
 
 #include "control/controller/controller.h"
 
-/* An exec can swap the task behind an id between two looks, so that both find a dead one. */
+/* An exec can change which task has an id between two checks, so that each finds a dead one. */
 #define MAX_ATTEMPTS 20
 
 /* For the signal handler. Only the controller's copy is ever written. */
@@ -41,7 +41,7 @@ static bool is_dead(pid_t tid)
 	return state == 'Z' || state == 'X';
 }
 
-/* Only the tracer may interrupt a task. A second interrupt merely costs a stop. */
+/* Tells whether we trace a task, by interrupting it. A needless interrupt only costs a stop. */
 static bool is_ours(pid_t tid)
 {
 	return PTRACE(INTERRUPT, tid, 0, 0) == 0;
@@ -140,7 +140,7 @@ bool process_await_all_stopped(struct traced_process *p, int give_up)
 	return true;
 }
 
-/* A thread that is not yet stopped may be making another, so the last look must find none. */
+/* A running thread may be starting another, so repeat until a listing finds all stopped. */
 static int take_process(struct traced_process *p)
 {
 	for (;;) {
@@ -188,7 +188,10 @@ int process_launch(struct traced_process *p, pid_t pid)
 	return task_add(p, pid, ROLE_THREAD) != NULL ? 0 : -ENOMEM;
 }
 
-/* A parked task is woken only if no other will do, and a parent in vfork() cannot be. */
+/*
+ * If all tasks are parked, one is woken; if possible, not one in a timed wait. A parent in vfork()
+ * cannot be woken.
+ */
 void process_hold_a_task(struct traced_process *p, int give_up)
 {
 	if (!process_await_all_stopped(p, give_up) || tracee_of(p).held)

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The controller's breakpoints. Most are a trap written into the code. A few are in the debug
- * registers, for the places where the kernel's uprobes are, or are likely to come: the kernel keeps
- * any trap at a uprobe's address to itself.
+ * A process's breakpoints. Most are a trap written into the code. A few are in the debug registers,
+ * at addresses that have a kernel uprobe or are likely to get one: there the kernel handles every
+ * trap itself, and the tracer never hears of it.
  *
- * Adding a breakpoint may move all others, so a pointer to one does not outlast that.
+ * A "duplicate" is a breakpoint that we keep in a second mapping or a copy of the code, and whose
+ * hits the client sees at the original's address.
+ *
+ * Adding a breakpoint may move all others, which invalidates pointers to them.
  */
 #ifndef CONTROL_CONTROLLER_BREAKPOINTS_H
 #define CONTROL_CONTROLLER_BREAKPOINTS_H
@@ -17,7 +20,7 @@ enum breakpoint_owner {
 	OWNER_CLIENT = 1,
 	OWNER_LOADER = 2,   /* it is on the loader's hook */
 	OWNER_MAPPER = 4,   /* it is on the C library's mmap() or mprotect() */
-	OWNER_DUPLICATE = 8 /* it is in a second mapping or a copy of the code at `origin` */
+	OWNER_DUPLICATE = 8 /* it is a duplicate of the breakpoint at `origin` */
 };
 
 /* What has been seen of an announced uprobe's trap. */
@@ -27,20 +30,23 @@ enum uprobe_state {
 	UPROBE_LOST /* and the client has been told */
 };
 
-/* One without owners has been deleted. It is kept, as a thread or a child may yet meet its trap. */
+/*
+ * A breakpoint without owners has been deleted. Its record is kept, since a thread or a forked
+ * child may yet stop at its trap.
+ */
 struct breakpoint {
-	uint64_t addr; /* 0 in an empty slot */
-	uint64_t origin;
+	uint64_t addr;		 /* 0 in an empty slot */
+	uint64_t origin;	 /* of a duplicate */
 	struct code_sample code; /* without traps */
-	uint8_t owners;
+	uint8_t owners;		 /* enum breakpoint_owner */
 	bool in_register;
-	bool register_only; /* its code must not be written: it has a uprobe, or is shared */
-	bool had_trap;	    /* a trap has been here, be it a uprobe's, and may have been copied */
-	bool guarded;	    /* the client has a uprobe here */
-	uint8_t uprobe;	    /* enum uprobe_state */
-	bool is_probe; /* the client's breakpoint here is on neither the hook nor the entry point */
-	bool duplicate_failed; /* a mirror could not be set here, and the client has been told */
-	bool copied;	       /* the program itself has put the trap here */
+	bool register_only;    /* no trap may be written: it has a uprobe, or is shared */
+	bool had_trap;	       /* ours or a uprobe's, which may have been copied */
+	bool guarded;	       /* the client has announced a uprobe here */
+	uint8_t uprobe;	       /* enum uprobe_state */
+	bool is_probe;	       /* it is the client's, and not on the hook or the entry point */
+	bool duplicate_failed; /* and that has been reported */
+	bool copied;	       /* the program has put the trap here, by copying code */
 	bool vanished;	       /* the trap went without us, and may have been moved */
 };
 
@@ -49,13 +55,13 @@ struct breakpoints {
 	size_t capacity;
 	size_t used;
 	bool any_had_trap;
-	bool traps_out; /* the traps are on record only */
-	uint64_t in_registers[DEBUG_REG_COUNT];
-	bool registers_fail;
-	uint64_t repair_due_ms;	     /* by clock_ms() */
-	uint64_t search_refilled_ms; /* when the allowance for children's data is whole again */
-	struct remaps remaps;	     /* those that have their mirrors */
-	size_t remaps_found;	     /* at the last look, with those that did not fit */
+	bool traps_out; /* all traps have been taken out, for now or for good */
+	uint64_t in_registers[DEBUG_REG_COUNT]; /* addresses, or 0 */
+	bool registers_fail;			/* a thread has refused them */
+	uint64_t repair_due_ms;			/* by clock_ms() */
+	uint64_t search_refilled_ms; /* when the budget for searching children is full again */
+	struct remaps remaps;	     /* the second mappings in which we keep duplicates */
+	size_t remaps_found;	     /* by the last scan, with those that did not fit */
 };
 
 #define FOR_EACH_BREAKPOINT(slot, table)                                                           \
@@ -73,41 +79,68 @@ static inline bool breakpoint_is_wanted(const struct breakpoint *breakpoint)
 	return (breakpoint->owners & OWNER_CLIENT) != 0 || breakpoint->guarded;
 }
 
-/* controller_breakpoints.c */
-void breakpoints_forget(struct traced_process *p);
-struct breakpoint *breakpoint_find(const struct traced_process *p,
-				   uint64_t addr); /* or a deleted one */
+/* breakpoint_table.c */
+
+/* Returns the record of an address, even if its breakpoint has been deleted; or NULL. */
+struct breakpoint *breakpoint_find(const struct traced_process *p, uint64_t addr);
 unsigned breakpoint_owners(const struct traced_process *p, uint64_t addr);
-uint64_t breakpoint_for_client(const struct traced_process *p,
-			       uint64_t addr); /* that it knows, or 0 */
+
+/* Returns the address at which the client is to see a hit at `addr`, or 0 if it is to see none. */
+uint64_t breakpoint_for_client(const struct traced_process *p, uint64_t addr);
+
+/* Forgets them all, after an exec. */
+void breakpoints_forget(struct traced_process *p);
+
+/* breakpoints.c. The first four return 0 or a negative errno. */
 int breakpoint_set(struct traced_process *p, uint64_t addr, enum breakpoint_owner owner,
 		   struct site site);
+int breakpoint_delete(struct traced_process *p, uint64_t addr, enum breakpoint_owner owner);
 int breakpoint_guard(struct traced_process *p, uint64_t addr, struct site site);
 int breakpoint_unguard(struct traced_process *p, uint64_t addr);
-int breakpoint_delete(struct traced_process *p, uint64_t addr, enum breakpoint_owner owner);
+
+/* Takes one trap out for a single step, or puts it back. A failure is reported. */
+bool breakpoint_lift_trap(struct traced_process *p, uint64_t addr, bool lifted);
+
+/* Records that a copied trap is gone, for the other threads that have met it already. */
 void breakpoint_note_removed_copy(struct traced_process *p, uint64_t addr);
-bool breakpoint_expose(struct traced_process *p, uint64_t addr, bool exposed);
+
+/* breakpoint_registers.c, for a held task */
 void breakpoints_load_registers(struct traced_process *p, struct task *task);
 void breakpoints_unload_registers(struct task *task);
+
+/* breakpoint_sweeps.c */
 bool breakpoints_take_out(struct traced_process *p); /* false if a task has to be held first */
 void breakpoints_put_back(struct traced_process *p);
 void breakpoints_drop_unmapped(struct traced_process *p);
-void breakpoints_repair(struct traced_process *p, bool in_time); /* those whose traps have gone */
+
+/* Sets those again whose traps were overwritten. Unless `in_time`, it reports possible losses. */
+void breakpoints_repair(struct traced_process *p, bool in_time);
+
+/* Reports announced uprobes that have gone, and with `all_due` also those that never came. */
 void breakpoints_check_uprobes(struct traced_process *p, bool all_due);
+
+/* Takes the traps out of a forked child. */
 void breakpoints_clean_child(struct traced_process *p, struct tracee child);
 
-/* controller_remaps.c */
-void remaps_update(struct traced_process *p, const struct remaps *remaps, bool in_time);
-void remaps_add_duplicates(struct traced_process *p, uint64_t origin);
-void remaps_renew_duplicates(struct traced_process *p,
-			     uint64_t origin); /* after any other change to it */
+/* remaps.c */
 
-/* controller_copies.c */
-bool copies_take_trap(struct traced_process *p, pid_t tid,
-		      uint64_t addr); /* if it is one of ours */
+/* Takes a new list of second mappings. Unless `in_time`, new duplicates are reported as late. */
+void remaps_update(struct traced_process *p, const struct remaps *remaps, bool in_time);
+
+/* Call the first after setting a breakpoint at `origin`, and the second after any other change. */
+void remaps_add_duplicates(struct traced_process *p, uint64_t origin);
+void remaps_renew_duplicates(struct traced_process *p, uint64_t origin);
+
+/* copies.c */
+
+/* A task has met an unknown trap. If it is a copy of ours, adopts or removes it and returns true.
+ */
+bool copies_take_trap(struct traced_process *p, pid_t tid, uint64_t addr);
+
+/* Whether the code around a breakpoint is still what was sampled. */
 bool copy_is_intact(const struct traced_process *p, const struct breakpoint *breakpoint);
 
-/* controller_copy_search.c. Returns false if a task has to be held first. */
+/* copy_search.c. Removes all copied traps. Returns false if a task has to be held first. */
 bool copies_clean(struct traced_process *p, struct tracee tracee, bool at_detach);
 
 #endif

@@ -2,7 +2,10 @@
 /* Stops at system calls, and keeping our own interrupts from showing in the target's calls. */
 #include "control/controller/controller.h"
 
-/* A call that is held at its entry has yet to begin, so a client that now asks must hear of it. */
+/*
+ * A call that is held at its entry has yet to run, so a client that turns system-call stops on now
+ * must be told of it.
+ */
 void call_report_held_entry(struct task *task)
 {
 	if (!task_is_held(task) || task->call.state != CALL_WATCHED)
@@ -61,7 +64,10 @@ static void on_exit_from_call(struct traced_process *p, struct task *task, int64
 		result = restarts ? result : syscall_result(&task->regs);
 	}
 
-	/* For the client, a call that only we have interrupted goes on. */
+	/*
+	 * If only our interrupt broke the call, the client sees neither this exit nor the new
+	 * entry.
+	 */
 	if (restarts && task->call.interrupted && traced) {
 		task->call.state = CALL_RESTARTING;
 		task->call.stop_at_next = true;

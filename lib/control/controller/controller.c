@@ -14,7 +14,10 @@ _Noreturn static void exit_controller(void)
 		SYS(exit_group, 0);
 }
 
-/* Gives the milliseconds until the next look. Each trap takes about two microseconds. */
+/*
+ * Looks for overwritten traps, if that is due, and returns the milliseconds until the next time.
+ * Each trap takes about two microseconds to check, so the interval grows with their number.
+ */
 static int repair_if_due(struct traced_process *p)
 {
 	if (p->phase != PHASE_RUNNING || p->loader.client < CLIENT_HAS_UPROBES)
@@ -28,7 +31,7 @@ static int repair_if_due(struct traced_process *p)
 	return (int)(p->breakpoints.repair_due_ms - now);
 }
 
-/* Does what is due by the clock, and returns how long there is until the next such thing. */
+/* Does what is due by the clock, and returns the milliseconds until the next such thing. */
 static int run_timers(struct traced_process *p, bool reply_due)
 {
 	int until_repair = reply_due ? TICK_MS : repair_if_due(p);
@@ -39,7 +42,7 @@ static int run_timers(struct traced_process *p, bool reply_due)
 /* Waits for something to happen, and deals with it. Returns false once our work is over. */
 static bool serve(struct traced_process *p)
 {
-	/* The host's children may hold its sockets open, but not its pidfd unreadable. */
+	/* The host's children may keep its sockets open, so only its pidfd tells of its death. */
 	enum {
 		CHILDREN,
 		REQUESTS,

@@ -3,13 +3,13 @@
 
 #include <fcntl.h>
 
-/* The score of the shortest copy, such as the start of a function in a trampoline. */
+/* The least score for a trap that a thread has hit, as at the start of a trampoline. */
 #define ENOUGH_AFTER 4
 
-/* The same for the bytes before a trap at the very end of a function. */
+/* The least score before a trap that a thread has hit at the end of a function. */
 #define ENOUGH_BEFORE 3
 
-/* The same two where no thread has shown the byte to be a trap. */
+/* The least scores in a search, where no thread has shown that the unit is a trap. */
 #define SURE_AFTER  6
 #define SURE_BEFORE 7
 
@@ -34,7 +34,7 @@ static unsigned score_of(code_unit known, code_unit found)
 struct agreement {
 	unsigned score;
 	size_t length;
-	bool whole;
+	bool complete;
 	bool past_return; /* before the trap, it reaches into another function */
 };
 
@@ -49,23 +49,23 @@ static struct agreement compare_after(const struct traced_process *p,
 	     i++) {
 		after.score += score_of(known[i], found->after[i]);
 		after.length++;
-		after.whole |= i > 0 && known[i] == RETURN_INSTRUCTION;
+		after.complete |= i > 0 && known[i] == RETURN_INSTRUCTION;
 	}
 	return after;
 }
 
-/* A copy may start anywhere, but filler or the end of another has to come before it. */
+/* A copy may start anywhere, so it is complete if filler or a return comes before it. */
 static struct agreement compare_before(const struct traced_process *p,
 				       const struct breakpoint *breakpoint,
 				       const struct code_sample *found)
 {
 	const code_unit *known = breakpoint->code.before;
-	struct agreement before = { .whole = true };
+	struct agreement before = { .complete = true };
 	for (size_t i = UNITS_BEFORE; i-- > 0;) {
 		if (!agree(p, breakpoint->addr - BYTES_BEFORE + i * TRAP_SIZE, known[i],
 			   found->before[i])) {
-			before.whole = is_filler(found->before[i]) ||
-				       found->before[i] == RETURN_INSTRUCTION;
+			before.complete = is_filler(found->before[i]) ||
+					  found->before[i] == RETURN_INSTRUCTION;
 			break;
 		}
 		before.score += score_of(known[i], found->before[i]);
@@ -93,28 +93,30 @@ struct similarity copy_compare(const struct traced_process *p, const struct brea
 		      (after.length > 0 && ends_function(breakpoint));
 	struct similarity similarity = {
 		.score = after.score + before.score,
-		.whole = before.whole && (after.whole || after.length == UNITS_AFTER),
+		.complete = before.complete && (after.complete || after.length == UNITS_AFTER),
 	};
 	bool in_block = after.length == UNITS_AFTER && similarity.score >= ENOUGH_AFTER;
-	similarity.alike = at_end ? before.whole && (before.score >= ENOUGH_BEFORE || in_block)
-				  : after.whole || after.score >= ENOUGH_AFTER;
+	similarity.matches_hit =
+		at_end ? before.complete && (before.score >= ENOUGH_BEFORE || in_block)
+		       : after.complete || after.score >= ENOUGH_AFTER;
 	similarity.trampoline = !at_end && after.score >= SURE_AFTER && follows_padding(found);
-	bool is_end = at_end && before.whole && before.score >= SURE_BEFORE && !before.past_return;
-	bool is_all = similarity.whole && after.score > 0 &&
+	bool is_end =
+		at_end && before.complete && before.score >= SURE_BEFORE && !before.past_return;
+	bool is_all = similarity.complete && after.score > 0 &&
 		      !trap_may_end_constant(found->before, UNITS_BEFORE);
-	similarity.sure = is_all || is_end;
+	similarity.matches_search = is_all || is_end;
 	return similarity;
 }
 
-/* A program may use the memory of one copy for the next, so nothing after its trap may differ. */
+/* A program may reuse the memory of one copy for another, so all the code after it must agree. */
 bool copy_is_intact(const struct traced_process *p, const struct breakpoint *breakpoint)
 {
 	struct code_sample found;
 	if (tracee_sample(tracee_of(p), breakpoint->addr, &found) < 0)
 		return false;
 	struct agreement after = compare_after(p, breakpoint, &found);
-	return after.whole || after.length == UNITS_AFTER ||
-	       (!breakpoint->copied && copy_compare(p, breakpoint, &found).alike);
+	return after.complete || after.length == UNITS_AFTER ||
+	       (!breakpoint->copied && copy_compare(p, breakpoint, &found).matches_hit);
 }
 
 uint64_t copy_origin(const struct breakpoint *slot)
@@ -125,7 +127,7 @@ uint64_t copy_origin(const struct breakpoint *slot)
 void copy_consider(struct match *best, const struct breakpoint *original,
 		   struct similarity similarity)
 {
-	if (!similarity.alike || similarity.score < best->score)
+	if (!similarity.matches_hit || similarity.score < best->score)
 		return;
 	if (best->original == NULL || similarity.score > best->score) {
 		*best = (struct match){ .original = original, .score = similarity.score };
@@ -142,7 +144,7 @@ const struct breakpoint *copy_in_place(const struct traced_process *p, uint64_t 
 	if (here == NULL || !is_original(here))
 		return NULL;
 	struct similarity similarity = copy_compare(p, here, found);
-	return similarity.alike || similarity.whole ? here : NULL;
+	return similarity.matches_hit || similarity.complete ? here : NULL;
 }
 
 static struct match match_any(const struct traced_process *p, const struct code_sample *found,
@@ -192,7 +194,10 @@ bool copy_page_has_originals(const struct traced_process *p, uint64_t addr)
 	return false;
 }
 
-/* In code that is as its file has it, a trap is the program's own, or one that was moved there. */
+/*
+ * Whether the code at `addr` is as its file has it, but for our own traps. An unknown trap there is
+ * the program's own, or one of ours whose mapping was moved.
+ */
 static bool is_file_code(const struct traced_process *p, pid_t tid, const struct map_entry *mapping,
 			 uint64_t addr)
 {
@@ -226,7 +231,7 @@ static bool make_duplicate(struct traced_process *p, uint64_t addr, uint64_t ori
 	return true;
 }
 
-/* The copy becomes a mirror, so its hits count. If it cannot, its trap goes. */
+/* The copy becomes a duplicate, so that its hits count. If it cannot, its trap is removed. */
 bool copies_take_trap(struct traced_process *p, pid_t tid, uint64_t addr)
 {
 	struct tracee tracee = { p->memory_fd, tid, true };
@@ -254,7 +259,9 @@ bool copies_take_trap(struct traced_process *p, pid_t tid, uint64_t addr)
 	if (can_duplicate && !mapping.shared)
 		return make_duplicate(p, addr, origin, match.original->code.first);
 
-	/* Other processes may run shared code, so a mirror there is the last resort. */
+	/*
+	 * Other processes may run shared code, so a trap stays there only if it cannot be removed.
+	 */
 	if (copy_remove_trap(p, tracee, &mapping, addr, match) < 0)
 		return can_duplicate && make_duplicate(p, addr, origin, match.original->code.first);
 	if (wanted)

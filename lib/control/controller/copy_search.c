@@ -10,14 +10,14 @@
 /* The process is stopped during the search, so only this much of its data is searched. */
 #define DATA_BYTES (64 * MIB)
 
-/* Forks may come often, so all children share an allowance, which grows back with time. */
+/* Forks may come often, so all children share a budget, which refills with time. */
 #define CHILD_DATA_BYTES   (16 * MIB)
 #define CHILD_BYTES_PER_MS (16 * KIB)
 
-/* Address space that is not in use is passed about this many times as fast. */
+/* Unused address space is skipped about this many times as fast as data is searched. */
 #define SPACE_PER_BYTE 256
 
-/* Reading shared memory allocates it. Without a page map, only this much of a mapping is. */
+/* Reading shared memory allocates it, so without a page map only this much of it is read. */
 #define SHARED_BYTES_UNSEEN (16 * MIB)
 
 /* How many units of code on each side of a trap make its key in the index. */
@@ -45,9 +45,9 @@ struct copy_search {
 	code_unit chunk[CHUNK_SIZE / TRAP_SIZE];
 
 	/*
-	 * The originals by the code after them, and those that end a function by the code before
-	 * them too. Slot N has the entries 2N and 2N + 1. A link is the number of an entry, plus
-	 * one.
+	 * A hash table of the originals by the code after them, and of those that end a function
+	 * also by the code before them. Breakpoint slot N has the entries 2N and 2N + 1. A link is
+	 * the number of an entry, plus one.
 	 */
 	uint32_t buckets[BUCKETS];
 	struct indexed {
@@ -79,7 +79,10 @@ static const code_unit *trap_in(const struct code_sample *sample)
 	return (const code_unit *)sample + UNITS_BEFORE;
 }
 
-/* The search goes backwards, so it finds other traps still before this one, and gone after it. */
+/*
+ * Returns an original's code as the search would find it in a copy. The search goes backwards, so
+ * other traps before this one are still in, and those after it are out.
+ */
 static struct code_sample as_search_finds_it(const struct traced_process *p,
 					     const struct breakpoint *original)
 {
@@ -119,7 +122,10 @@ static uint32_t first_with_key(const struct copy_search *search, uint32_t key)
 	return find_key(search, search->buckets[key % BUCKETS], key);
 }
 
-/* No thread has shown the byte to be a trap, and not an instruction's last, so more must agree. */
+/*
+ * Finds the original of a possible trap. It may be merely part of an instruction, so more of the
+ * code must agree than for a trap that a thread has hit.
+ */
 static struct match match_strictly(const struct copy_search *search, uint64_t addr,
 				   const struct code_sample *found, bool only_vanished)
 {
@@ -132,8 +138,9 @@ static struct match match_strictly(const struct copy_search *search, uint64_t ad
 			const struct breakpoint *slot =
 				&search->p->breakpoints.slots[(link - 1) / SIDES];
 			struct similarity similarity = copy_compare(search->p, slot, found);
-			bool sure = similarity.sure || (similarity.trampoline && !may_end_padding);
-			if (sure && (slot->vanished || !only_vanished))
+			bool matches_search = similarity.matches_search ||
+					      (similarity.trampoline && !may_end_padding);
+			if (matches_search && (slot->vanished || !only_vanished))
 				copy_consider(&best, slot, similarity);
 		}
 	}
@@ -141,7 +148,7 @@ static struct match match_strictly(const struct copy_search *search, uint64_t ad
 									  : (struct match){ 0 };
 }
 
-/* Gives the byte that belongs at `addr`. */
+/* Removes the trap at `addr` if it is a copy. Returns the code that is there afterwards. */
 static code_unit clean_at(struct copy_search *search, uint64_t addr)
 {
 	const struct map_entry *mapping = &search->mapping;
@@ -168,7 +175,7 @@ static code_unit clean_at(struct copy_search *search, uint64_t addr)
 	return error == 0 ? match.original->code.first : TRAP_INSTRUCTION;
 }
 
-/* A JIT may fill megabytes with traps of its own. */
+/* A quick test by the index. A JIT may fill megabytes with traps of its own. */
 static bool may_be_copy(const struct copy_search *search, const code_unit *trap)
 {
 	bool filled_after = trap[1] == TRAP_INSTRUCTION && trap[2] == TRAP_INSTRUCTION;
@@ -196,7 +203,7 @@ static void clean_run(struct copy_search *search, uint64_t start, size_t size)
 	}
 }
 
-/* A copy can lie only in a page that has been written, be it through another mapping. */
+/* A copy can lie only in a page that has been written, perhaps through another mapping. */
 static void find_written(const struct copy_search *search, uint64_t addr, size_t count,
 			 bool written[MAX_CHUNK_PAGES])
 {

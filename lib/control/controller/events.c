@@ -21,7 +21,7 @@ static void on_signal(struct traced_process *p, struct task *task, int signal)
 	if (signal == SIGTRAP)
 		sigtrap_on_delivery(p, task);
 
-	/* Even an ignored signal wakes a traced thread. */
+	/* Even an ignored signal wakes a traced thread, and so can break its wait. */
 	wait_on_unwatched_stop(task);
 	task->signal = signal;
 	if (task->call.state == CALL_RESTARTING)
@@ -56,7 +56,10 @@ static void on_event_stop(const struct traced_process *p, struct task *task)
 	wait_on_unwatched_stop(task);
 	task->call.interrupted = false;
 
-	/* This stop overtakes the signal of a trap. Let go, the task stops for that at once. */
+	/*
+	 * This stop comes before the SIGTRAP of a breakpoint that the task has just hit. Once
+	 * resumed, it stops for that signal at once.
+	 */
 	if (p->breakpoints.used > 0 && !syscall_is_under_way(&task->regs) && trap_is_queued(task)) {
 		task_run(task, PTRACE_CONT);
 		task_set_state(task, TASK_STOPPING);
@@ -65,10 +68,10 @@ static void on_event_stop(const struct traced_process *p, struct task *task)
 	task_fetch_mask(task);
 }
 
-/* A leader that exits first has no status until all have, so no stop may wait for it. */
+/* A leader that exits first gives no status until all threads have, so no stop may wait for it. */
 static void on_exiting(struct traced_process *p, struct task *task)
 {
-	/* The last thread takes the memory with it. */
+	/* The memory goes with the last thread, so this is the last chance to check it. */
 	if (task_is_thread(task) && p->tasks.live_threads == 1)
 		loader_check(p);
 

@@ -4,7 +4,10 @@
 
 #include "control/controller/controller.h"
 
-/* Without CAP_SYS_PTRACE, nothing opens the memory of an undumpable process's child. */
+/*
+ * Cleans a forked child and detaches from it. Without CAP_SYS_PTRACE that fails for the child of an
+ * undumpable process, whose memory we cannot open.
+ */
 static void release_child(struct traced_process *p, pid_t tid, uint64_t pc)
 {
 	if (p->breakpoints.any_had_trap || p->semaphores.count > 0) {
@@ -19,7 +22,7 @@ static void release_child(struct traced_process *p, pid_t tid, uint64_t pc)
 }
 
 /*
- * Takes on a new task at its first stop, or sets it free and returns NULL. Its parent is still in
+ * Adds a new task at its first stop, or detaches from it and returns NULL. Its parent is still in
  * the call that made it, so the arguments of that call can be trusted.
  */
 struct task *family_on_new_task(struct traced_process *p, pid_t tid)
@@ -44,7 +47,9 @@ void family_on_clone(struct traced_process *p, struct task *parent, bool vfork)
 	if (PTRACE(GETEVENTMSG, tid, 0, &child) < 0)
 		return;
 
-	/* If the child's first stop came first and it is free already, the wait fails at once. */
+	/*
+	 * Wait for the child's first stop. If we have detached from it already, this fails at once.
+	 */
 	if (task_find(p, (pid_t)child) == NULL)
 		events_take(p->controller, (pid_t)child, 0);
 

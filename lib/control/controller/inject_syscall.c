@@ -54,7 +54,10 @@ static struct task *run_to_call_stop(struct task *task)
 	return task;
 }
 
-/* Ends on the way to signal delivery, where the kernel restarts a call that was interrupted. */
+/*
+ * Puts the thread back as it was, in a stop from which it will pass through signal delivery. Only
+ * there does the kernel restart a call that was interrupted.
+ */
 static void restore_thread(struct task *task, const struct regs *regs)
 {
 	task->regs = *regs;
@@ -80,7 +83,9 @@ bool inject_syscall(struct traced_process *p, struct task *task, const struct pr
 	if (instruction == 0 || !(filters_allow_call(p, task) || suspend_filters(task)))
 		return false;
 
-	/* Syscall user dispatch refuses a call by SIGSYS, which if blocked would lose its handler.
+	/*
+	 * SIGSYS stays as it is: syscall user dispatch refuses a call with that signal, and if it
+	 * were blocked, the kernel would reset its handler.
 	 */
 	struct regs regs = task->regs;
 	task_store_mask(task, task->mask | ~SIGNAL_BIT(SIGSYS));

@@ -2,13 +2,14 @@
 /*
  * Noticing that code has been mapped or unmapped.
  *
- * A breakpoint on the loader's hook tells of libraries. But any breakpoint, even in a register,
- * kills the target if we are killed. So until the client has one too, the system calls tell, for as
- * long as they are watched anyway.
+ * A breakpoint on the loader's hook tells us of libraries. But any breakpoint, even in a register,
+ * kills the target if the controller is killed. So until the client has set one too, we go by the
+ * loader's system calls instead, for as long as those are watched anyway.
  *
- * Code that the program maps by itself matters to the client's breakpoints only. With the first of
- * them come ours on the C library's mmap() and mprotect(), which lead us to the system call.
- * A client with uprobes alone is spared those two, since the kernel covers most mappings for it.
+ * Code that the program maps by itself matters only to the client's breakpoints. With the first of
+ * them we set our own on the C library's mmap() and mprotect(), and after a hit there we stop at
+ * the system call. A client with only uprobes is spared these, since the kernel puts its uprobes in
+ * most new mappings.
  */
 #include <sys/mman.h>
 
@@ -25,7 +26,10 @@ static bool is_hooked(const struct traced_process *p)
 	return (breakpoint_owners(p, p->loader.hook_addr) & OWNER_LOADER) != 0;
 }
 
-/* A hook that has once been set for speed stays, since each of its events renews the ration. */
+/*
+ * Without the client's breakpoints, the hook is set once no calls are watched. It then stays,
+ * although each of its events starts a new round of watched calls.
+ */
 static bool needs_hook(const struct traced_process *p)
 {
 	if (p->loader.client >= CLIENT_HAS_TRAPS)
@@ -63,7 +67,6 @@ bool loader_needs_calls(const struct traced_process *p)
 	return p->loader.hook_addr != 0 && !is_hooked(p);
 }
 
-/* It comes before the breakpoint, so the mappings that are there already are not found late. */
 void loader_note_client_use(struct traced_process *p, enum client_use use)
 {
 	if (use <= p->loader.client)
@@ -118,7 +121,10 @@ void loader_on_hit(struct traced_process *p, struct task *task)
 	task->call.stop_at_next |= (call.args[2] & PROT_EXEC) != 0;
 }
 
-/* A library's mappings are whole once its file is closed. The host says when the loader is done. */
+/*
+ * The loader closes a library's file after its last mapping, so the call after that is the time for
+ * the host to look. The host's reply says whether the loader has more to do.
+ */
 void loader_on_entry(struct traced_process *p, struct task *task)
 {
 	/* After an exec, nothing shows what became of the old program's breakpoints. */

@@ -4,10 +4,10 @@
 
 #include "control/controller/controller.h"
 
-/* How long notices_look_now() waits for a host that is slow. */
+/* How long notices_rescan_now() waits for a slow host. */
 #define TIMEOUT_MS 2000
 
-/* A stop that the client will see waits for the host in any case. */
+/* Lets tasks go on without a stopped host, except those whose event waits for it anyway. */
 static void pass_unwatched_stops(struct traced_process *p)
 {
 	bool passed = false;
@@ -24,7 +24,10 @@ static void pass_unwatched_stops(struct traced_process *p)
 	}
 }
 
-/* One notice speaks for all that has happened since the last, but has room for one call only. */
+/*
+ * Merges a notice into the pending one, and returns its number. A merged notice has no room for the
+ * details of two calls, so its range is everything.
+ */
 static uint64_t add_to_pending(struct notices *notices, struct notice notice)
 {
 	if (notices->pending.reasons != 0) {
@@ -69,7 +72,7 @@ bool notices_take_reply(struct traced_process *p)
 	notices->answered = notices->sent;
 	notices->host_stopped = false;
 
-	/* After an exec that the host has yet to hear of, it speaks of the old program. */
+	/* A reply that predates the last exec is about the old program. */
 	if (notices->last_exec <= notices->answered)
 		loader_on_reply(p, notices->sent_reasons, &reply);
 	FOR_EACH_TASK_IN(task, p, TASK_AWAITING_HOST) {

@@ -18,8 +18,8 @@ void process_clean_up(struct traced_process *p)
 }
 
 /*
- * A detach, or an interrupt that came too late for its stop, would break a wait that is just about
- * to begin, with nobody left to mend it. So such calls are seen through first.
+ * A detach, or an interrupt that is still pending, would make a wait that is about to begin fail
+ * with EINTR, when we are no longer there to restart it. So such calls are run to their exit first.
  */
 static void flush_calls(struct traced_process *p)
 {
@@ -37,7 +37,7 @@ static void flush_calls(struct traced_process *p)
 	process_await_all_stopped(p, -1);
 }
 
-/* A parked task needs no stop: it has no trap queued, and our exit sets it free. */
+/* A parked task need not be stopped: it has no SIGTRAP queued, and our exit detaches it. */
 int process_release(struct traced_process *p, unsigned reason)
 {
 	int error = 0;
@@ -59,7 +59,10 @@ int process_release(struct traced_process *p, unsigned reason)
 	FOR_EACH_TASK(task, p) {
 		if (!task_is_thread(task) || task->state == TASK_EXITING)
 			continue;
-		/* With one signal for all, the others would run until its taker stopped them. */
+		/*
+		 * Each thread gets its own SIGSTOP. With one for the process, the others would run
+		 * until one thread had taken it.
+		 */
 		if (reason == PRELEASE_HANG)
 			SYS(tgkill, p->pid, task->tid, SIGSTOP);
 		stays_stopped |= reason == PRELEASE_HANG || task->job_stopped;

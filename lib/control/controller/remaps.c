@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Second mappings of code, such as V8 makes of its builtins. Each of the client's breakpoints has a
- * mirror in each of them, and an announced uprobe has one wherever the kernel leaves it out. The
- * host finds the mappings, since it knows which the loader has made.
+ * duplicate in each of them, and an announced uprobe has one wherever the kernel does not repeat
+ * the uprobe. The host finds the mappings, since it knows which ones the loader has made.
  */
 #include "control/controller/controller.h"
 
@@ -29,7 +29,7 @@ static bool lacks_uprobe(const struct traced_process *p, const struct remap *rem
 	       (found != TRAP_INSTRUCTION && tracee_peek(tracee_of(p), origin) == TRAP_INSTRUCTION);
 }
 
-/* Each look tries again, but only the first failure is news. */
+/* Each scan tries again to set a duplicate, but only the first failure is reported. */
 static void note_result(struct traced_process *p, uint64_t addr, uint64_t origin, bool failed)
 {
 	struct breakpoint *duplicate = breakpoint_find(p, addr);
@@ -41,7 +41,7 @@ static void note_result(struct traced_process *p, uint64_t addr, uint64_t origin
 	duplicate->origin = origin;
 }
 
-/* Returns whether the mirror is new. With mremap(), the trap has come along instead. */
+/* Returns whether the duplicate is new. It is not if mremap() has moved the trap there. */
 static bool add_duplicate(struct traced_process *p, const struct remap *remap, uint64_t origin)
 {
 	uint64_t addr = duplicate_addr(remap, origin);
@@ -71,7 +71,7 @@ void remaps_add_duplicates(struct traced_process *p, uint64_t origin)
 		add_duplicate(p, remap, origin);
 }
 
-/* A mirror that cannot be deleted now is stepped over unseen. */
+/* A duplicate that cannot be deleted now is stepped over unseen. */
 static void remove_duplicate(struct traced_process *p, uint64_t addr)
 {
 	struct breakpoint *duplicate = breakpoint_find(p, addr);
@@ -87,7 +87,10 @@ void remaps_renew_duplicates(struct traced_process *p, uint64_t origin)
 	remaps_add_duplicates(p, origin);
 }
 
-/* Other mirrors are in a copy of the code, which may have taken the original's very place. */
+/*
+ * Whether a duplicate is in a second mapping, and not in a copy, which may even have replaced the
+ * original.
+ */
 static bool was_for_remap(const struct breakpoint *slot)
 {
 	return ((slot->owners & OWNER_DUPLICATE) != 0 || slot->duplicate_failed) && !slot->copied &&

@@ -28,7 +28,7 @@ static int step(struct traced_process *p)
 	return 0;
 }
 
-/* A parked thread is stopped for real too, unless that would disturb a timed wait. */
+/* Parked threads are brought to a ptrace stop too, unless that would disturb a timed wait. */
 static int want_stop(struct traced_process *p)
 {
 	if (p->phase != PHASE_RUNNING)
@@ -41,8 +41,8 @@ static int want_stop(struct traced_process *p)
 }
 
 /*
- * Only SIGKILL takes a thread out of its stop. ptrace fails from the moment it is sent, until the
- * thread stops on its way out; and then there is a status to take.
+ * If the stopped process has been killed, waits for its end. Only SIGKILL takes a thread out of its
+ * stop. From then on ptrace fails, until the thread stops again to exit, which leaves a status.
  */
 static int confirm_stop(struct traced_process *p)
 {
@@ -56,7 +56,7 @@ static int confirm_stop(struct traced_process *p)
 	return 0;
 }
 
-/* A running thread must be resumed anew to stop at its calls. */
+/* A running thread stops at its calls only once it has been resumed with PTRACE_SYSCALL. */
 static int set_stops(struct traced_process *p, unsigned stops)
 {
 	if (p->stops == 0 && stops != 0) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* USDT semaphores: 16-bit counters in the target, which we lower by as much as we raised them. */
+
 #include "control/controller/controller.h"
 
 #define FOR_EACH_SLOT(slot, list)                                                                  \
@@ -54,7 +54,7 @@ int semaphore_raise(struct traced_process *p, uint64_t addr)
 	return error;
 }
 
-/* One whose memory has gone is as low as can be. */
+/* A semaphore whose memory has gone needs no lowering. */
 static int lower_by(struct tracee tracee, uint64_t addr, int amount)
 {
 	int value = amount > 0 ? read_counter(tracee, addr) : 0;
@@ -93,7 +93,7 @@ void semaphores_drop_unmapped(struct traced_process *p)
 			list->items[i] = list->items[--list->count];
 }
 
-/* The client may have raised or lowered one since the fork, so the parent's value is the guide. */
+/* The client may have raised or lowered one since the fork, so go by the parent's value. */
 void semaphores_clean_child(const struct traced_process *p, struct tracee child)
 {
 	FOR_EACH_SLOT(slot, &p->semaphores) {

@@ -7,7 +7,7 @@
 #define DEFAULT	 ((uintptr_t)SIG_DFL)
 #define IGNORE	 ((uintptr_t)SIG_IGN)
 
-/* Those that every kernel gives back as they were set. */
+/* The flags that every kernel returns as they were set. */
 #define KEPT_FLAGS (SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND)
 
 /* The kernel's struct sigaction, which starts with two words: the handler and the flags. */
@@ -43,7 +43,7 @@ static void learn(struct traced_process *p, const struct action *action)
 				       .calls_to_watch = WATCHED_CALLS };
 }
 
-/* New code may set up its signals. The loader itself does not. */
+/* Newly loaded code may set up its signals, but the loader does not while it starts a program. */
 void sigtrap_on_loader(struct traced_process *p, bool starting_up)
 {
 	p->sigtrap.calls_to_watch = starting_up ? 0 : WATCHED_CALLS;
@@ -82,7 +82,11 @@ void sigtrap_on_delivery(struct traced_process *p, struct task *task)
 	p->sigtrap.calls_to_watch = WATCHED_CALLS;
 }
 
-/* A thread that has blocked all the other faults since we last looked has used sigfillset(). */
+/*
+ * Infers whether SIGTRAP was blocked before the trap unblocked it, from the mask at the last stop
+ * and the mask now. A thread that has since blocked all other faults is taken to have used
+ * sigfillset().
+ */
 static bool was_blocked(uint64_t last_seen, uint64_t now)
 {
 	if ((last_seen & TRAP_BIT) != 0 && (last_seen & ~now) == TRAP_BIT)
@@ -122,7 +126,7 @@ bool sigtrap_on_trap(struct traced_process *p, struct task *task)
 	return blocked;
 }
 
-/* For one that was blocked and pending. The kernel lets us keep the sender of sigqueue()'s only. */
+/* The kernel lets us keep the sender only for a signal that came from sigqueue(). */
 void sigtrap_send_again(const struct traced_process *p, const struct task *task,
 			const siginfo_t *info)
 {
@@ -133,7 +137,7 @@ void sigtrap_send_again(const struct traced_process *p, const struct task *task,
 		SYS(kill, pid, SIGTRAP);
 }
 
-/* A step ends in a trap too, but runs with the signal unblocked. */
+/* A step ends in a trap too. It runs with SIGTRAP unblocked, so only SIG_IGN gets reset. */
 void sigtrap_on_step(struct traced_process *p, const struct task *task)
 {
 	p->sigtrap.was_reset |= task_is_thread(task) && p->sigtrap.handler == IGNORE;

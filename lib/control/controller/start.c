@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The birth of a controller. It is a copy of a threaded host, in which any lock may be held, and it
- * cannot exec: that would give it an exit signal and show it to the host's wait(). So it uses
- * nothing of the host but this library's own code, and gives the rest back at once.
+ * Starting a controller. It is a copy of a threaded host, in which any lock may be held. It cannot
+ * exec, since that would give it an exit signal and show it to the host's wait(). So it uses
+ * nothing of the host but this library's own code, and unmaps the rest at once.
  */
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -45,7 +45,10 @@ static void unmap(uintptr_t start, uintptr_t end)
 	}
 }
 
-/* Otherwise each page that the host changes would exist twice, and its files would stay mapped. */
+/*
+ * Unmaps the host's memory. Otherwise each page that the host changes would exist twice, and the
+ * host's files would stay mapped.
+ */
 static void drop_host_memory(const struct controller_setup *from, struct extent command_line)
 {
 	const struct extent kept[] = {
@@ -86,7 +89,10 @@ static struct extent replace_command_line(void)
 	return room;
 }
 
-/* The limit is a last resort: it can be a billion, or lie below an open descriptor. */
+/*
+ * Returns a bound on the open descriptors. RLIMIT_NOFILE is the last resort: it can be a billion,
+ * or lie below an open descriptor.
+ */
 static uint64_t descriptors_end(void)
 {
 	uint64_t slots = proc_status_read((pid_t)SYS(getpid)).descriptor_slots;
@@ -127,7 +133,7 @@ static void drop_host_descriptors(const struct controller_setup *from)
 /* Takes a copy, since the original may lie in memory that is about to go. */
 __attribute__((noinline)) _Noreturn static void become_controller(struct controller_setup from)
 {
-	/* What ends the host's terminal, process group or name must leave us to clean up. */
+	/* Whatever kills the host by its terminal, process group or name must spare us. */
 	SYS(setsid);
 	SYS(prctl, PR_SET_NAME, NAME);
 	SYS(chdir, "/");

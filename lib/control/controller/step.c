@@ -9,17 +9,18 @@ static void finish(struct task *task)
 	task->step.ended_at = task_place(task);
 }
 
-/* The trap stays in, so other tasks may run meanwhile. */
+/* Emulates the instruction. The trap stays in, so other tasks may run meanwhile. */
 bool step_by_emulation(struct traced_process *p, struct task *task)
 {
 	if (task->step.kind != STEP_DONE)
 		return false;
 
 	unsigned char code[MAX_INSTRUCTION_SIZE] = { 0 };
-	bool whole = read_hiding_traps(p, task_place(task).pc, code, sizeof(code)) == sizeof(code);
+	bool complete =
+		read_hiding_traps(p, task_place(task).pc, code, sizeof(code)) == sizeof(code);
 	const struct breakpoint *breakpoint = breakpoint_find(p, task_place(task).pc);
 	task->step.kind =
-		whole && (breakpoint == NULL || !breakpoint->register_only)
+		complete && (breakpoint == NULL || !breakpoint->register_only)
 			? instruction_emulate(task->tid, &task->regs, code, tasks_all_stopped(p))
 			: instruction_step_kind(&task->regs, code);
 	if (task->step.kind != STEP_DONE)
@@ -30,7 +31,10 @@ bool step_by_emulation(struct traced_process *p, struct task *task)
 	return true;
 }
 
-/* Only a trap is in the way. Under a debug register, the instruction runs as the task resumes. */
+/*
+ * Gets past a breakpoint while other tasks run. Only a trap needs emulation: under a debug
+ * register, or a deleted breakpoint, the instruction runs when the task resumes.
+ */
 bool step_in_place(struct traced_process *p, struct task *task)
 {
 	const struct breakpoint *breakpoint = breakpoint_find(p, task_place(task).pc);
@@ -77,7 +81,10 @@ static bool signal_was_sent(const struct task *task)
 	return info.si_code <= 0 || task->signal == SIGSTOP;
 }
 
-/* A step needs SIGTRAP unblocked, and so may take one that was to wait. Sets it aside if so. */
+/*
+ * A step runs with SIGTRAP unblocked, and so may receive one that the program had blocked. If so,
+ * this saves it in `aside`, to be sent again, and returns true.
+ */
 static bool set_trap_aside(struct task *task, uint64_t mask, siginfo_t *aside)
 {
 	if (task->signal != SIGTRAP || (mask & SIGNAL_BIT(SIGTRAP)) == 0 || !signal_was_sent(task))
@@ -95,12 +102,14 @@ static bool set_trap_aside(struct task *task, uint64_t mask, siginfo_t *aside)
 void step_for_real(struct traced_process *p, struct task *task)
 {
 	uint64_t addr = task_place(task).pc;
-	if (!breakpoint_expose(p, addr, true)) {
+	if (!breakpoint_lift_trap(p, addr, true)) {
 		p->controller->failed = true;
 		return;
 	}
 
-	/* A handler that ran now would return to the trap. Its signal waits, with its siginfo. */
+	/*
+	 * Block signals: a handler would return to the trap. They stay pending, with their siginfo.
+	 */
 	task_fetch_mask(task);
 	uint64_t mask = task->mask;
 	task_store_mask(task, (mask | ~FAULT_SIGNALS) & ~SIGNAL_BIT(SIGTRAP));
@@ -112,7 +121,7 @@ void step_for_real(struct traced_process *p, struct task *task)
 		if (!put_off && !must_repeat(task, addr))
 			break;
 	}
-	breakpoint_expose(p, addr, false);
+	breakpoint_lift_trap(p, addr, false);
 	if (task == NULL)
 		return;
 

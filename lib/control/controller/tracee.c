@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Reading and writing a traced process's memory.
- *
- * /proc/TID/mem is the first choice: it needs no stop, and stays with one program across an exec.
- * But its mode admits only the owner, and whether it overrides a page's protection is the kernel's
- * choice (proc_mem.force_override): always; never; or, as by default from Linux 7.1, only while
- * that very thread is alive and traced. ptrace's own requests always do, through a held task.
+ * /proc/TID/mem is the first choice: it needs no stop, and an open descriptor never reaches the new
+ * program after an exec. But its mode admits only the owner, and whether it overrides a page's
+ * protection is the kernel's choice (proc_mem.force_override): always; never; or, as by default
+ * from Linux 7.1, only while that very thread is alive and traced. ptrace's own requests always
+ * override it, but need a held task.
  */
 #include <fcntl.h>
 #include <sys/uio.h>
@@ -85,7 +84,10 @@ long tracee_read(struct tracee tracee, uint64_t addr, void *bytes, size_t size)
 	return done > 0 ? done : through_ptrace(tracee, addr, NULL, bytes, size);
 }
 
-/* Only a held task is sure not to be in an exec. Unlike ptrace, its id leaves neighbours alone. */
+/*
+ * process_vm_writev() is used only with a held task, which cannot be in an exec. It comes before
+ * ptrace, which rewrites whole words and so could undo a change to the neighbouring bytes.
+ */
 long tracee_write(struct tracee tracee, uint64_t addr, const void *bytes, size_t size)
 {
 	long done = through_file(SYS_pwrite64, tracee.fd, addr, bytes, size);

@@ -61,7 +61,11 @@ static bool take_trap_instruction(struct traced_process *p, struct task *task)
 	return true;
 }
 
-/* Gives the breakpoint whose SIGTRAP a pending one has swallowed, or 0. kill() sends none such. */
+/*
+ * SIGTRAP is not queued twice, so one that was pending can hide that of a breakpoint. Returns that
+ * breakpoint's address, or 0. A SIGTRAP from kill() is pending for the whole process, and hides
+ * none.
+ */
 static uint64_t swallowed_hit(const struct traced_process *p, const struct task *task,
 			      const siginfo_t *info, bool register_fired)
 {
@@ -73,7 +77,10 @@ static uint64_t swallowed_hit(const struct traced_process *p, const struct task 
 	return met_trap ? trap_addr(task) : 0;
 }
 
-/* Where the kernel has run the instruction for a uprobe, it ends the step with a plain signal. */
+/*
+ * Whether a SIGTRAP is the end of our step. If the kernel ran the instruction for a uprobe, that
+ * signal looks like one from kill().
+ */
 static bool ends_step(const struct task *task, const siginfo_t *info)
 {
 	if (task->step.kind == STEP_TRAPS || regs_self_stepping(&task->step.regs_before))
@@ -107,7 +114,10 @@ bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped)
 	if (addr == 0)
 		return false;
 
-	/* The thread takes the signal and meets the trap again, unless the signal was to wait. */
+	/*
+	 * If the pending signal was not blocked, the thread takes it, and hits the trap again
+	 * later.
+	 */
 	if (!sigtrap_on_trap(p, task)) {
 		task_move(task, addr);
 		debug_regs_skip_hit(&task->regs, false);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The waits that a mere stop, or a signal that is ignored, ends with EINTR. One without a time
- * limit starts again. To start one with a limit again would put that off, so we do it only if we
- * saw the wait begin, and then end it ourselves when its time is up. Any other keeps its EINTR.
+ * Some waits fail with EINTR after a mere stop, or a signal that is ignored. We restart one that
+ * has no time limit. A restart would renew a time limit, so such a wait is restarted only if we saw
+ * it begin, and we then end it ourselves when its time is up. Any other fails with EINTR.
  */
 #include "control/controller/controller.h"
 
-/* A wait that starts again within this time of its beginning has lost none to speak of. */
+/* A restart within this time of its beginning delays a wait too little to matter. */
 #define SLACK_MS 50
 
 /* After an EINTR, a thread is likely to be back in its wait within so many calls. */
@@ -17,7 +17,7 @@ static bool is_timed(enum wait_kind kind)
 	return kind == WAIT_LIMITED || kind == WAIT_LIMIT_UNKNOWN;
 }
 
-/* A signal's handler may have run instead of the restart. */
+/* A restart is known by its place, since a signal's handler may have run instead. */
 void wait_on_entry(struct task *task)
 {
 	struct wait *wait = &task->wait;
@@ -69,7 +69,10 @@ static void conclude(struct task *task)
 	task->wait.restarting = false;
 }
 
-/* A program that tries again with its whole limit must not be woken by each stop. */
+/*
+ * Watches for the thread's next wait, so that it can be parked. A program that retries with its
+ * whole time limit would never time out if each stop woke it.
+ */
 static void follow_to_next_wait(struct task *task)
 {
 	task->calls_to_follow = CALLS_TO_FOLLOW;
@@ -144,7 +147,7 @@ int waits_wake_expired(struct traced_process *p)
 	return p->wait_due_ms != 0 ? (int)MIN(p->wait_due_ms - now, INT_MAX) : INT_MAX;
 }
 
-/* Once we are gone, nobody will end a wait in time. */
+/* Whether a restarted wait would end too late after a detach, when we no longer end it. */
 bool wait_would_be_late(const struct task *task)
 {
 	return sleeps_too_long(task) && task->wait.late_ms > SLACK_MS;

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Passes over all breakpoints: taking the traps out, and finding those that have been lost. */
+#include "control/controller/breakpoints_private.h"
+
+static void drop_and_report(struct traced_process *p, struct breakpoint *breakpoint, int64_t unit)
+{
+	if (breakpoint_was_overwritten(p, breakpoint, unit) &&
+	    breakpoint_for_client(p, breakpoint->addr) != 0)
+		report_failure(p, FAILURE_OVERWRITTEN, breakpoint->addr);
+	breakpoint_drop(p, breakpoint);
+}
+
+bool breakpoints_take_out(struct traced_process *p)
+{
+	if (p->breakpoints.traps_out)
+		return true;
+	struct tracee tracee = tracee_of(p);
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
+		if (!breakpoint_has_trap(slot))
+			continue;
+		int64_t unit = tracee_peek(tracee, slot->addr);
+		int error = unit == -EAGAIN ? -EAGAIN : 0;
+		if (breakpoint_is_intact(p, slot, unit))
+			error = breakpoint_restore_code(tracee, slot, unit);
+		else if (error == 0)
+			drop_and_report(p, slot, unit);
+		if (error == -EAGAIN)
+			return false;
+		if (error < 0)
+			report_failure(p, FAILURE_TRAP_LEFT, slot->addr);
+	}
+	p->breakpoints.traps_out = true;
+	return true;
+}
+
+void breakpoints_put_back(struct traced_process *p)
+{
+	if (!p->breakpoints.traps_out)
+		return;
+	breakpoints_drop_unmapped(p);
+	p->breakpoints.traps_out = false;
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
+		if (breakpoint_has_trap(slot))
+			breakpoint_lift_trap(p, slot->addr, false);
+}
+
+/*
+ * Sets a breakpoint again. Unless we saw its code being replaced (`in_time`), the likely cause is
+ * the removal of a uprobe, which may recur, so a register is the better place.
+ */
+static void repair(struct traced_process *p, struct breakpoint *breakpoint, bool in_time)
+{
+	int error = !in_time && breakpoint_take_register(p, breakpoint)
+			    ? 0
+			    : breakpoint_insert_trap(p, breakpoint);
+	breakpoint_unpublish_if_gone(p, breakpoint);
+	breakpoint_interrupt_for_register(p, breakpoint);
+	if ((!in_time || error < 0) && breakpoint_for_client(p, breakpoint->addr) != 0)
+		report_failure(p, FAILURE_OVERWRITTEN, breakpoint->addr);
+}
+
+/*
+ * If the code around a trap has changed too, the program may be moving it, and we leave it alone.
+ */
+void breakpoints_repair(struct traced_process *p, bool in_time)
+{
+	struct tracee tracee = tracee_of(p);
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
+		if (breakpoint_has_trap(slot) &&
+		    breakpoint_was_overwritten(p, slot, tracee_peek(tracee, slot->addr)))
+			repair(p, slot, in_time);
+}
+
+/* The kernel puts no uprobe back in a page that was discarded, or read anew from its file. */
+void breakpoints_check_uprobes(struct traced_process *p, bool all_due)
+{
+	struct tracee tracee = tracee_of(p);
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
+		if (!slot->guarded || slot->uprobe == UPROBE_LOST || breakpoint_has_trap(slot))
+			continue;
+		int64_t unit = tracee_peek(tracee, slot->addr);
+		if (unit == TRAP_INSTRUCTION) {
+			slot->uprobe = UPROBE_SEEN;
+		} else if (unit == slot->code.first && (all_due || slot->uprobe == UPROBE_SEEN)) {
+			slot->uprobe = UPROBE_LOST;
+			report_failure(p, FAILURE_UPROBE_LOST, slot->addr);
+		}
+	}
+}
+
+void breakpoints_drop_unmapped(struct traced_process *p)
+{
+	struct tracee tracee = tracee_of(p);
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
+		if (slot->owners == 0 && !slot->guarded)
+			continue;
+		int64_t unit = tracee_peek(tracee, slot->addr);
+		if (slot->guarded && unit == -EFAULT) {
+			slot->guarded = false;
+			slot->vanished = true;
+		}
+		if (breakpoint_was_overwritten(p, slot, unit))
+			repair(p, slot, false);
+		else if (unit != -EAGAIN && !breakpoint_is_intact(p, slot, unit))
+			breakpoint_drop(p, slot);
+	}
+}
+
+void breakpoints_clean_child(struct traced_process *p, struct tracee child)
+{
+	/*
+	 * A breakpoint may have been deleted since the fork, and the child still has its trap. But
+	 * a trap that the parent has too, where we have none, is not ours.
+	 */
+	struct tracee parent = tracee_of(p);
+	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
+		if (!slot->had_trap || (slot->copied && !copy_is_intact(p, slot)))
+			continue;
+		if (!breakpoint_has_trap(slot) && !slot->guarded &&
+		    tracee_peek(parent, slot->addr) == TRAP_INSTRUCTION)
+			continue;
+		if (breakpoint_restore_code(child, slot, tracee_peek(child, slot->addr)) < 0)
+			report_failure(p, FAILURE_TRAP_LEFT, slot->addr);
+	}
+	copies_clean(p, child, false);
+}
