@@ -72,6 +72,25 @@ static bool is_part_of_trap(const unsigned char *bytes, size_t offset, size_t si
 	return true;
 }
 
+/* Whether a word has the byte with which a trap starts. Stacks and data seldom do. */
+static bool may_have_trap(const unsigned char *bytes)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	const code_unit trap = TRAP_INSTRUCTION;
+	uint64_t word;
+	__builtin_memcpy(&word, bytes, sizeof(word));
+	word ^= ones * *(const unsigned char *)&trap;
+	return ((word - ones) & ~word & ones << 7) != 0; /* whether any byte is zero */
+}
+
+/* Returns the offset of the first word from `offset` on that may have a trap, or is incomplete. */
+static size_t skip_clean_words(const unsigned char *bytes, size_t offset, size_t size)
+{
+	while (size - offset >= sizeof(uint64_t) && !may_have_trap(bytes + offset))
+		offset += sizeof(uint64_t);
+	return offset;
+}
+
 static void hide_one(const struct trap_table *table, uint64_t since, uint64_t addr,
 		     unsigned char *bytes, size_t size)
 {
@@ -86,11 +105,12 @@ bool trap_table_hide(const struct trap_table *table, uint64_t since, uint64_t ad
 		     unsigned char *bytes, size_t size)
 {
 	size_t end = table->count != 0 ? size : 0;
-	for (size_t done = 0, part; done < end; done += part) {
+	for (size_t done = 0; done < end;) {
 		size_t offset = (addr + done) % TRAP_SIZE;
-		part = MIN(TRAP_SIZE - offset, end - done);
-		if (UNLIKELY(is_part_of_trap(bytes + done, offset, part)))
+		size_t part = MIN(TRAP_SIZE - offset, end - done);
+		if (is_part_of_trap(bytes + done, offset, part))
 			hide_one(table, since, addr + done, bytes + done, part);
+		done = skip_clean_words(bytes, done + part, end);
 	}
 	return table->cleared_at <= since;
 }

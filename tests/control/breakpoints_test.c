@@ -123,7 +123,7 @@ TEST(every_way_of_going_on_runs_the_instruction_once)
 	target_stop(&target);
 }
 
-/* The first instruction of both functions has been run once the pc has moved, and no other. */
+/* A step runs the first instruction of either function, and no other. */
 static void require_stepped(struct proc_handle *handle, uint64_t addr, unsigned calls)
 {
 	struct proc_regs regs;

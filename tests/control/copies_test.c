@@ -134,7 +134,7 @@ TEST(memory_of_one_copy_may_be_used_for_another)
 	finish(&run, "reuse");
 }
 
-/* The trap is removed for the first, while others may be on their way to stop for it. */
+/* The trap is removed for the first thread, while others may have hit it already. */
 TEST(threads_may_meet_a_copied_trap_together)
 {
 	build(CC_64, "copier");

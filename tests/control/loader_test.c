@@ -71,7 +71,7 @@ static uint64_t ask_while_stopping(struct proc_handle *handle, struct target *pu
 	return strtoull(target_line(puppet), NULL, 16);
 }
 
-/* An address that is known does not make the handle look again, so only an event can. */
+/* A lookup that succeeds does not reread the maps, so only a loader event can update them. */
 static void require_new_owner_is_noticed(unsigned stops, int calls_before)
 {
 	char *first = build_plugin(CC_64, "first", 1);

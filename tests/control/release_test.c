@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* However control ends, and whoever dies, the survivor is whole. */
+/* However control ends, and whichever process dies, the others are unharmed. */
 #include <poll.h>
 #include <pthread.h>
 #include <sys/syscall.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Our traps leave the program's own mask and action for SIGTRAP alone. The target is the judge. */
+/* Our traps leave the program's mask and action for SIGTRAP alone, as the target itself checks. */
 #include <grp.h>
 #include <sys/syscall.h>
 
@@ -99,7 +99,10 @@ TEST(sandboxed_target_is_made_to_make_no_call)
 	run_attached("sandbox");
 }
 
-/* Each has one filter, but not the same. Ours also rules out suspending the target's. */
+/*
+ * Host and target each have one seccomp filter, but not the same. Having one also keeps the
+ * controller from suspending the target's.
+ */
 TEST(filter_of_the_host_says_nothing_of_an_attached_target)
 {
 	build(CC_64, "sigtrap");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Stops do not put a target's time limits off. Where they did, these cases would never end. */
+/* Stops do not extend a target's time limits. If they did, these cases would never end. */
 #include <poll.h>
 
 #include "control/subjects.h"
@@ -70,7 +70,7 @@ TEST(wait_that_was_seen_to_begin_sees_no_eintr)
 	}
 }
 
-/* An ignored signal wakes it, well into a wait that began under our eyes. */
+/* An ignored signal wakes the target, well into a wait that the controller saw begin. */
 static struct proc_handle *restart_late(struct target *target, const char *command)
 {
 	*target = start(command);
@@ -90,7 +90,7 @@ static struct proc_handle *restart_late(struct target *target, const char *comma
 	return handle;
 }
 
-/* The host stands still past the deadline. The kernel's own timer would need all its time again. */
+/* The host is stopped until after the deadline. A plain restart would wait the whole time again. */
 TEST(restarted_wait_ends_at_its_first_deadline)
 {
 	build(CC_64, "timers");

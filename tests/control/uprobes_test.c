@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A kernel uprobe and a breakpoint at one address: the target lives, and no hit is lost unsaid. */
+/* A uprobe and a breakpoint at one address: the target lives, and any lost hit is reported. */
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
@@ -126,7 +126,7 @@ ROOT_TEST(breakpoint_fires_under_a_later_uprobe_that_is_announced)
 	require_both_count("added", "GBUbBgubB");
 }
 
-/* Nothing shows that the kernel keeps the trap, until the uprobe's removal takes it away. */
+/* The lost hits can be noticed only when the removal of the uprobe takes our trap along. */
 ROOT_TEST(breakpoint_under_a_later_uprobe_is_reported_and_repaired)
 {
 	build(CC_64, "rounds");

@@ -176,9 +176,9 @@ struct task_table {
 };
 
 /* The body of these loops may change or remove the current task, but no other. */
-#define FOR_EACH_LISTED(task_, list, link)                                                         \
-	for (struct task *task_ = TAILQ_FIRST(list), *next_;                                       \
-	     (task_) != NULL && (next_ = TAILQ_NEXT(task_, link), true); (task_) = next_)
+#define FOR_EACH_LISTED(each, list, link)                                                          \
+	for (struct task * (each) = TAILQ_FIRST(list), *next_;                                     \
+	     (each) != NULL && (next_ = TAILQ_NEXT(each, link), true); (each) = next_)
 #define FOR_EACH_TASK(task, p) FOR_EACH_LISTED(task, &(p)->tasks.all, in_process)
 #define FOR_EACH_TASK_IN(task, p, state)                                                           \
 	FOR_EACH_LISTED(task, &(p)->tasks.in_state[state], in_state)
