@@ -105,7 +105,7 @@ static int fill_buckets(struct addr_index *index, const struct table *tables)
 	return error;
 }
 
-int addr_index_create(const struct table *tables, size_t table_count, struct addr_index **result)
+int addr_index_create(struct table *tables, size_t table_count, struct addr_index **result)
 {
 	struct addr_index *index = calloc(1, sizeof(*index));
 	if (index == NULL)

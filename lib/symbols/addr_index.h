@@ -38,7 +38,7 @@ struct addr_index {
 	VECTOR(struct enclosed_range) enclosed;
 };
 
-int addr_index_create(const struct table *tables, size_t table_count, struct addr_index **index);
+int addr_index_create(struct table *tables, size_t table_count, struct addr_index **index);
 void addr_index_destroy(struct addr_index *index);
 size_t addr_index_memory(const struct addr_index *index);
 

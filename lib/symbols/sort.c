@@ -16,6 +16,7 @@
 #define ROWS_IN_PARTITION 128U
 #define MAX_DIGIT_BITS	  10U
 #define FEW_ENTRIES	  12U
+#define LARGE_STRINGS	  (8 * MIB)
 
 struct partition {
 	uint32_t count; /* of definitions, as the first pass found */
@@ -222,7 +223,7 @@ static int follow_plan(struct plan *plan, struct sorted_entries *sorted)
 	return error < 0 ? error : sort_partitions(plan, largest, sorted);
 }
 
-static int sort_views(struct table *tables, size_t table_count, struct sorted_entries *sorted)
+static int plan_and_sort(struct table *tables, size_t table_count, struct sorted_entries *sorted)
 {
 	struct plan plan = { .tables = tables, .table_count = table_count };
 	choose_partitions(&plan);
@@ -239,18 +240,30 @@ static int sort_views(struct table *tables, size_t table_count, struct sorted_en
 	return error;
 }
 
-int sort_tables(const struct table *tables, size_t table_count, struct sorted_entries *sorted)
+static bool has_large_strings(const struct table *tables, size_t table_count)
 {
-	/*
-	 * Finding the duplicates may read every name, which takes several times the memory of the
-	 * index. Names are read through temporary views, so that their copies are freed afterwards.
-	 */
+	for (size_t i = 0; i < table_count; i++) {
+		if (tables[i].strings.size > LARGE_STRINGS)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Finding the duplicates may read every name. The tables keep what was read, which spares the first
+ * lookups a system call. But large string tables take several times the memory of the index, so
+ * those are read through temporary views.
+ */
+int sort_tables(struct table *tables, size_t table_count, struct sorted_entries *sorted)
+{
+	*sorted = (struct sorted_entries){ 0 };
+	if (!has_large_strings(tables, table_count))
+		return plan_and_sort(tables, table_count, sorted);
+
 	struct table views[MAX_TABLES];
 	for (size_t i = 0; i < table_count; i++)
 		table_view_init(&views[i], &tables[i]);
-
-	*sorted = (struct sorted_entries){ 0 };
-	int error = sort_views(views, table_count, sorted);
+	int error = plan_and_sort(views, table_count, sorted);
 	for (size_t i = 0; i < table_count; i++)
 		table_view_deinit(&views[i]);
 	return error;

@@ -14,6 +14,6 @@ struct sorted_entries {
 };
 
 /* Entries that share an address are in the order that sort_aliases() gives them. */
-int sort_tables(const struct table *tables, size_t table_count, struct sorted_entries *sorted);
+int sort_tables(struct table *tables, size_t table_count, struct sorted_entries *sorted);
 
 #endif

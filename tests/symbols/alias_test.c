@@ -123,17 +123,21 @@ static size_t count_functions(struct proc_handle *handle, const char *object, in
 /* objcopy renames a symbol in .symtab only. Its address, size and type stay those in .dynsym. */
 TEST(renamed_symbol_is_not_taken_for_a_duplicate_in_a_large_library)
 {
+	/* The names add up to over 8 MiB, above which the index does not keep them. */
 	const size_t count = 70000;
-	sh("seq %zu | sed 's/.*/.globl fn&; .type fn&,@function; fn&: .skip 2; .size fn&,2/' | "
+	const char *old_name = format("fn%0120d", 54321);
+	const char *new_name = format("an%0120d", 54321);
+	sh("seq -f 'fn%%0120g' %zu | sed 's/.*/.globl &; .type &,@function; &: .skip 2; .size "
+	   "&,2/' | "
 	   "gcc -shared -nostdlib -Wl,-z,noexecstack -o liblarge.so -x assembler - && "
-	   "objcopy --redefine-sym fn54321=an54321 liblarge.so",
-	   count);
+	   "objcopy --redefine-sym %s=%s liblarge.so",
+	   count, old_name, new_name);
 	struct scene scene = scene_start("./liblarge.so");
-	uint64_t addr = target_ask_addr(&scene.puppet, "dlsym fn54321");
+	uint64_t addr = target_ask_addr(&scene.puppet, "dlsym %s", old_name);
 
-	REQUIRE_NAME(scene.handle, addr, "an54321");
-	REQUIRE_HEX(addr, addr_of(scene.handle, "liblarge", "an54321"));
-	REQUIRE_HEX(addr, addr_of(scene.handle, "liblarge", "fn54321"));
+	REQUIRE_NAME(scene.handle, addr, new_name);
+	REQUIRE_HEX(addr, addr_of(scene.handle, "liblarge", new_name));
+	REQUIRE_HEX(addr, addr_of(scene.handle, "liblarge", old_name));
 	REQUIRE_HEX(count, count_functions(scene.handle, "liblarge", PR_SYMTAB));
 	REQUIRE_HEX(count, count_functions(scene.handle, "liblarge", PR_DYNSYM));
 	scene_end(&scene);
