@@ -3,45 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "support/support.h"
-
-#define MAX_FRAMES 256
-#define CALLERS	   " inner middle outer main "
-
-struct stack {
-	struct proc_addr frames[MAX_FRAMES];
-	size_t count;
-	enum proc_stack_end end;
-	char *names; /* with a space before and after each; "?" if there is none */
-};
-
-static void build(const char *compiler)
-{
-	sh("rm -f nest && %s -O1 -D_GNU_SOURCE -pthread -o nest $FIXTURES/unwind/nest.c", compiler);
-}
-
-static struct stack walk(struct proc_handle *handle, pid_t tid)
-{
-	struct stack stack = { .names = format(" ") };
-	ssize_t count = proc_unwind(handle, tid, stack.frames, MAX_FRAMES, &stack.end);
-	ATF_REQUIRE_MSG(count > 0, "%s", proc_errmsg());
-	stack.count = (size_t)count;
-
-	for (const struct proc_addr *frame = stack.frames; frame < stack.frames + count; frame++) {
-		const char *name = name_at(handle, frame->addr - frame->is_return);
-		stack.names = format("%s%s ", stack.names, name[0] != '\0' ? name : "?");
-	}
-	return stack;
-}
-
-/* Waits until all threads sleep, so that two looks at them see the same. */
-static struct target start_asleep(const char *command)
-{
-	struct target target = target_start("%s", command);
-	ATF_REQUIRE_STREQ("ready", target_line(&target));
-	sh("while grep -q '^State:.[^S]' /proc/%d/task/*/status; do :; done", target.pid);
-	return target;
-}
+#include "unwind/stacks.h"
 
 static struct stack stack_of(const char *command)
 {
@@ -73,14 +35,14 @@ TEST(stacks_need_no_frame_pointers)
 		"gcc -g -gz -fno-asynchronous-unwind-tables",
 	};
 	for (size_t i = 0; i < COUNT(compilers); i++) {
-		build(format("%s -fomit-frame-pointer", compilers[i]));
+		build_nest(format("%s -fomit-frame-pointer", compilers[i]));
 		require_complete("./nest plain", " rest" CALLERS ".*_start $");
 	}
 }
 
 TEST(section_headers_are_not_needed)
 {
-	build("gcc -rdynamic");
+	build_nest("gcc -rdynamic");
 	sh("llvm-objcopy --strip-sections nest");
 	require_complete("./nest plain", " rest" CALLERS);
 }
@@ -89,7 +51,7 @@ TEST(signal_frames_are_crossed)
 {
 	static const char *const compilers[] = { "gcc", "gcc -m32", "gcc -static" };
 	for (size_t i = 0; i < COUNT(compilers); i++) {
-		build(compilers[i]);
+		build_nest(compilers[i]);
 		require_complete("./nest signal", " rest handler .*" CALLERS);
 		require_complete("./nest altstack", " rest handler .*" CALLERS);
 	}
@@ -97,7 +59,7 @@ TEST(signal_frames_are_crossed)
 
 TEST(a_call_through_a_null_pointer_keeps_its_callers)
 {
-	build("gcc");
+	build_nest("gcc");
 	struct stack stack = stack_of("./nest null");
 	ATF_REQUIRE_MATCH(" rest handler [^ ]* [?]" CALLERS, stack.names);
 
@@ -129,7 +91,7 @@ static struct proc_handle *run_to(const char *what, const char *object, const ch
 
 TEST(a_breakpoint_at_an_entry_loses_no_caller)
 {
-	build("gcc -fno-omit-frame-pointer");
+	build_nest("gcc -fno-omit-frame-pointer");
 	struct proc_handle *handle = run_to("plain", "a.out", "inner");
 	struct stack stack = walk(handle, 0);
 	REQUIRE_HEX(addr_of(handle, "a.out", "inner"), stack.frames[0].addr);
@@ -139,7 +101,7 @@ TEST(a_breakpoint_at_an_entry_loses_no_caller)
 
 TEST(the_vdso_is_crossed)
 {
-	build("gcc");
+	build_nest("gcc");
 	struct proc_handle *handle = run_to("clock", "linux-vdso", "__vdso_clock_gettime");
 	ATF_REQUIRE_MATCH("^ clock_gettime clock_gettime" CALLERS, walk(handle, 0).names);
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
@@ -147,7 +109,7 @@ TEST(the_vdso_is_crossed)
 
 TEST(code_generated_since_the_attach_is_crossed_by_its_frame_pointer)
 {
-	build("gcc");
+	build_nest("gcc");
 	struct proc_handle *handle = run_to("jit", "a.out", "rest");
 	struct stack stack = walk(handle, 0);
 	ATF_REQUIRE_MATCH("^ rest [?] generate" CALLERS, stack.names);
@@ -157,7 +119,7 @@ TEST(code_generated_since_the_attach_is_crossed_by_its_frame_pointer)
 
 TEST(a_trampoline_without_unwind_data_is_crossed)
 {
-	build("musl-gcc -static");
+	build_nest("musl-gcc -static");
 	sh("objcopy --strip-debug nest");
 	struct proc_handle *handle = run_to("null", "a.out", "rest");
 	ATF_REQUIRE_MATCH("^ rest handler [^ ]* [?]" CALLERS, walk(handle, 0).names);
@@ -166,7 +128,7 @@ TEST(a_trampoline_without_unwind_data_is_crossed)
 
 TEST(a_trampoline_with_a_breakpoint_is_crossed)
 {
-	build("musl-gcc -static");
+	build_nest("musl-gcc -static");
 	sh("objcopy --strip-debug nest");
 	struct proc_handle *handle = run_to("null", "a.out", "rest");
 	unsigned long saved;
@@ -195,7 +157,7 @@ TEST(a_thread_inside_clone_keeps_its_callers)
 	static const char *const compilers[] = { "gcc", "gcc -m32" };
 	static const char *const ways[] = { "thread", "clone" };
 	for (size_t i = 0; i < COUNT(compilers); i++) {
-		build(compilers[i]);
+		build_nest(compilers[i]);
 		for (size_t way = 0; way < COUNT(ways); way++) {
 			struct proc_handle *handle = run_to_syscall(ways[way], "clone");
 			struct stack stack = walk(handle, 0);
@@ -208,7 +170,7 @@ TEST(a_thread_inside_clone_keeps_its_callers)
 
 TEST(each_thread_has_its_own_stack)
 {
-	build("gcc");
+	build_nest("gcc");
 	struct target target = start_asleep("./nest thread");
 	struct proc_handle *handle = attach(target.pid, 0);
 	pid_t tids[2];
@@ -223,9 +185,9 @@ TEST(each_thread_has_its_own_stack)
 
 TEST(a_deleted_program_still_unwinds)
 {
-	build("gcc");
+	build_nest("gcc");
 	struct target target = start_asleep("./nest plain");
-	build("gcc -m32");
+	build_nest("gcc -m32");
 	struct proc_handle *handle = attach(target.pid, 0);
 	REQUIRE_CONTAINS(walk(handle, 0).names, " rest" CALLERS);
 	proc_free(handle);
@@ -234,7 +196,7 @@ TEST(a_deleted_program_still_unwinds)
 
 ROOT_TEST(a_program_in_a_container_unwinds)
 {
-	build("gcc");
+	build_nest("gcc");
 	sh("mkdir box && cp /bin/true box/nest");
 	require_complete(
 		"unshare -m sh -c 'mount -t tmpfs none box && cp nest box && exec box/nest'",
@@ -250,16 +212,16 @@ static void require_end(const char *command, const char *last, enum proc_stack_e
 
 TEST(a_damaged_stack_ends_with_a_reason)
 {
-	build("gcc -fno-omit-frame-pointer");
+	build_nest("gcc -fno-omit-frame-pointer");
 	require_end("./nest bad-return", " rest smash $", PROC_STACK_DAMAGED);
 	require_end("./nest bad-frame", " rest smash inner $", PROC_STACK_UNREADABLE);
 	require_end("./nest loop", " rest smash inner $", PROC_STACK_DAMAGED);
 }
 
 /* Walks from the first byte of inner(), which goes by `name`, with neither rules nor %rbp. */
-static struct stack walk_unaided(const char *name, const char *edits)
+static struct stack walk_without_rules(const char *name, const char *edits)
 {
-	build("gcc -fno-asynchronous-unwind-tables");
+	build_nest("gcc -fno-asynchronous-unwind-tables");
 	sh("objcopy --redefine-sym inner=%s %s nest", name, edits);
 	struct proc_handle *handle = run_to("plain", "a.out", name);
 	struct proc_regs regs;
@@ -273,7 +235,7 @@ static struct stack walk_unaided(const char *name, const char *edits)
 
 TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 {
-	struct stack stack = walk_unaided("inner", "");
+	struct stack stack = walk_without_rules("inner", "");
 	ATF_REQUIRE_STREQ(" inner middle ", stack.names); /* an entry needs no rule */
 	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
 }
@@ -281,7 +243,7 @@ TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 /* glibc 2.43 leaves such a value in %rbp when it calls main(). */
 TEST(register_that_points_at_zeros_does_not_complete_a_stack)
 {
-	build("gcc -fno-asynchronous-unwind-tables");
+	build_nest("gcc -fno-asynchronous-unwind-tables");
 	struct proc_handle *handle = run_to("plain", "a.out", "inner");
 	struct proc_regs regs;
 	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
@@ -297,13 +259,14 @@ TEST(register_that_points_at_zeros_does_not_complete_a_stack)
 
 TEST(only_a_cold_part_starts_without_a_call)
 {
-	ATF_REQUIRE_STREQ(" inner.cold ", walk_unaided("inner.cold", "").names);
-	ATF_REQUIRE_STREQ(" inner.cold.1 ", walk_unaided("inner.cold.1", "").names);
-	ATF_REQUIRE_STREQ(" main.coldStart middle ", walk_unaided("main.coldStart", "").names);
+	ATF_REQUIRE_STREQ(" inner.cold ", walk_without_rules("inner.cold", "").names);
+	ATF_REQUIRE_STREQ(" inner.cold.1 ", walk_without_rules("inner.cold.1", "").names);
+	ATF_REQUIRE_STREQ(" main.coldStart middle ",
+			  walk_without_rules("main.coldStart", "").names);
 
 	const char *go = "--add-section .go.buildinfo=nest --redefine-sym outer=w.isra.0";
-	ATF_REQUIRE_STREQ(" pkg.cold middle ", walk_unaided("pkg.cold", go).names);
-	ATF_REQUIRE_STREQ(" w.isra.0.cold ", walk_unaided("w.isra.0.cold", go).names);
+	ATF_REQUIRE_STREQ(" pkg.cold middle ", walk_without_rules("pkg.cold", go).names);
+	ATF_REQUIRE_STREQ(" w.isra.0.cold ", walk_without_rules("w.isra.0.cold", go).names);
 }
 
 /* Adds a rule to those of middle(), which keeps a frame pointer too. */
@@ -332,7 +295,7 @@ TEST(the_frame_pointer_replaces_damaged_unwind_data)
 TEST(a_stack_is_truncated_only_if_there_is_more)
 {
 	static struct proc_addr frames[6000];
-	build("gcc");
+	build_nest("gcc");
 	struct target target = start_asleep("./nest deep");
 	struct proc_handle *handle = attach(target.pid, 0);
 	enum proc_stack_end end;
@@ -349,7 +312,7 @@ TEST(a_stack_is_truncated_only_if_there_is_more)
 
 TEST(only_a_stopped_thread_can_be_walked)
 {
-	build("gcc");
+	build_nest("gcc");
 	struct target target = start_asleep("./nest plain");
 	struct proc_addr frame;
 	ATF_REQUIRE_ERRNO(EINVAL, proc_unwind(NULL, 0, &frame, 1, NULL) == -1);
