@@ -29,6 +29,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE  __attribute__((noinline))
 
 /*
  * Marks a function that only prefetches. gcc sees no effect in such a function, and deletes the

@@ -204,7 +204,7 @@ static int choose_rule(struct stack_walk *walk, union rule_buffer *buffer,
 }
 
 /* Steps out of any kind of frame. Returns an `enum step_result`, or a negative errno. */
-static __attribute__((noinline)) int step_general(struct stack_walk *walk)
+static NEVER_INLINE int step_general(struct stack_walk *walk)
 {
 	union rule_buffer buffer;
 	const struct unwind_rule *rule;
@@ -228,6 +228,15 @@ static bool stack_holds(const struct visited_stack *stack, uint64_t sp)
 	return sp >= stack->low && sp <= stack->high;
 }
 
+static NEVER_INLINE bool enter_another_stack(struct stack_walk *walk, uint64_t sp)
+{
+	if (walk->earlier_count == ARRAY_LEN(walk->earlier_stacks))
+		return false;
+	walk->earlier_stacks[walk->earlier_count++] = walk->current_stack;
+	walk->current_stack = (struct visited_stack){ sp, sp };
+	return true;
+}
+
 /*
  * Records the new stack pointer, and returns false if the walk has been there before. It may stay
  * the same only in a function that has popped its return address, as vfork() does. If it falls, or
@@ -243,14 +252,9 @@ static ALWAYS_INLINE bool makes_progress(struct stack_walk *walk, bool may_stay_
 		if (stack_holds(&walk->earlier_stacks[i], sp))
 			return false;
 
-	if (LIKELY(sp > current->high && walk->is_return)) {
-		current->high = sp;
-		return true;
-	}
-	if (walk->earlier_count == ARRAY_LEN(walk->earlier_stacks))
-		return false;
-	walk->earlier_stacks[walk->earlier_count++] = *current;
-	*current = (struct visited_stack){ sp, sp };
+	if (UNLIKELY(sp < current->low || !walk->is_return))
+		return enter_another_stack(walk, sp);
+	current->high = sp;
 	return true;
 }
 
