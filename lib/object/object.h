@@ -21,7 +21,7 @@
  *   source_chain.h     source lines and inlined calls, from the DWARF of debug_info.h
  *   source_functions.h functions by their names in the source, from the same DWARF
  *   clone_suffix.h     what suffixes such as .cold and .isra.0 mean
- *   type_symbols.h     the symbol table that libctf needs
+ *   type_dict.h        CTF types; type_symbols.h has the symbol table that libctf needs
  */
 #ifndef OBJECT_OBJECT_H
 #define OBJECT_OBJECT_H
