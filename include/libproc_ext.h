@@ -18,6 +18,7 @@
 #define LIBPROC_EXT_H
 
 #include <libproc/control.h>
+#include <libproc/core.h>
 #include <libproc/library.h>
 #include <libproc/lookup.h>
 #include <libproc/mappings.h>

@@ -23,8 +23,9 @@ struct proc_options {
 	proc_progress_f *progress;
 	void *progress_arg;
 
+	const char *sysroot; /* for proc_open_file() and proc_open_core() */
+
 	/* For proc_open_file() */
-	const char *sysroot;
 	const char *library_path;	    /* in place of LD_LIBRARY_PATH */
 	const char *const *extra_libraries; /* as given to dlopen(); ends with NULL */
 };

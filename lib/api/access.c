@@ -29,22 +29,26 @@ EXPORT ssize_t proc_write(struct proc_handle *handle, const void *buffer, size_t
 	return api_count(error < 0 ? error : control_write(handle->control, addr, buffer, size));
 }
 
-static int need_register(const struct proc_handle *handle, proc_reg_t reg)
+static int check_register(proc_reg_t reg)
 {
-	if ((unsigned)reg > REG_RVAL2)
-		return fail(EINVAL, "%d is not a proc_reg_t", (int)reg);
-	return need_control(handle);
+	return (unsigned)reg <= REG_RVAL2 ? 0 : fail(EINVAL, "%d is not a proc_reg_t", (int)reg);
 }
 
 EXPORT int proc_regget(struct proc_handle *handle, proc_reg_t reg, unsigned long *value)
 {
-	int error = value == NULL ? fail_null() : need_register(handle, reg);
+	int error = value == NULL ? fail_null() : check_register(reg);
+	if (error == 0 && handle != NULL && handle->control == NULL)
+		return api_result(target_get_reg(handle->target, reg, value));
+	if (error == 0)
+		error = need_control(handle);
 	return api_result(error < 0 ? error : control_get_reg(handle->control, reg, value));
 }
 
 EXPORT int proc_regset(struct proc_handle *handle, proc_reg_t reg, unsigned long value)
 {
-	int error = need_register(handle, reg);
+	int error = check_register(reg);
+	if (error == 0)
+		error = need_control(handle);
 	return api_result(error < 0 ? error : control_set_reg(handle->control, reg, value));
 }
 

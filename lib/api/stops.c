@@ -47,21 +47,31 @@ EXPORT int proc_event_fd(struct proc_handle *handle)
 
 EXPORT int proc_getwstat(struct proc_handle *handle)
 {
+	if (handle != NULL && handle->control == NULL)
+		return api_result(target_wait_status(handle->target));
 	int error = need_control(handle);
 	return api_result(error < 0 ? error : control_wait_status(handle->control));
+}
+
+static int get_status(struct proc_handle *handle, const lwpstatus_t **status)
+{
+	if (handle != NULL && handle->control == NULL)
+		return target_status(handle->target, status);
+	int error = need_control(handle);
+	return error < 0 ? error : control_status(handle->control, status);
 }
 
 EXPORT const lwpstatus_t *proc_getlwpstatus(struct proc_handle *handle)
 {
 	const lwpstatus_t *status = NULL;
-	int error = need_control(handle);
-	if (error == 0)
-		error = control_status(handle->control, &status);
+	int error = get_status(handle, &status);
 	return error < 0 ? api_null(error) : status;
 }
 
 EXPORT pid_t proc_stopped_thread(struct proc_handle *handle)
 {
+	if (handle != NULL && handle->control == NULL)
+		return api_result(target_stopped_thread(handle->target));
 	int error = need_control(handle);
 	return api_result(error < 0 ? error : control_stopped_thread(handle->control));
 }

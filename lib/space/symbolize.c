@@ -108,12 +108,17 @@ static int locate_function(const struct module *module, uint64_t vaddr, uint64_t
 	return error;
 }
 
+static enum proc_reason reason_if_unnamed(const struct proc_object *object)
+{
+	if (UNLIKELY(object->flags & PROC_OBJECT_NO_FILE) && object->debug_path == NULL)
+		return PROC_UNREADABLE;
+	return object->symbols_from != NULL ? PROC_NOT_COVERED : PROC_NO_SYMBOLS;
+}
+
 static int locate(struct module *module, struct proc_addr addr, const struct symbol *symbol,
 		  struct proc_location *location)
 {
-	start_location(module,
-		       module->info.symbols_from != NULL ? PROC_NOT_COVERED : PROC_NO_SYMBOLS,
-		       location);
+	start_location(module, reason_if_unnamed(&module->info), location);
 	uint64_t vaddr = lookup_addr(addr) - module->info.bias;
 	if (offsets_from_vaddr(object_image(module->object), vaddr, &location->file_offset))
 		location->file_offset += addr.addr - lookup_addr(addr);

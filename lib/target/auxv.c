@@ -82,3 +82,11 @@ void auxv_parse(const void *bytes, size_t size, struct auxv *auxv)
 	else
 		*auxv = (struct auxv){ 0 };
 }
+
+uint64_t auxv_value(const struct auxv *auxv, uint64_t type)
+{
+	for (size_t i = 0; i < auxv->count; i++)
+		if (auxv->entries[i].a_type == type)
+			return auxv->entries[i].a_un.a_val;
+	return 0;
+}

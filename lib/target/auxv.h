@@ -32,4 +32,7 @@ size_t auxv_find(const unsigned char *stack, size_t size, size_t word_size, size
 
 void auxv_parse(const void *bytes, size_t size, struct auxv *auxv);
 
+/* Returns 0 if it has no entry of that type. */
+uint64_t auxv_value(const struct auxv *auxv, uint64_t type);
+
 #endif

@@ -14,6 +14,20 @@ bool mapping_is_vdso(const struct mapping *mapping)
 	return mapping->inode == 0 && strcmp(mapping->path, VDSO_PATH) == 0;
 }
 
+void mapping_restore_newlines(char *path)
+{
+	const size_t length = strlen(ESCAPED_NEWLINE);
+	for (char *at = path; (at = strstr(at, ESCAPED_NEWLINE)) != NULL; *at = '\n')
+		memmove(at + 1, at + length, strlen(at + length) + 1);
+}
+
+uint8_t mapping_flags_of(const GElf_Phdr *segment)
+{
+	return (uint8_t)(((segment->p_flags & PF_R) != 0 ? MA_READ : 0) |
+			 ((segment->p_flags & PF_W) != 0 ? MA_WRITE : 0) |
+			 ((segment->p_flags & PF_X) != 0 ? MA_EXEC : 0));
+}
+
 bool mapping_of_segment(const struct image *image, const GElf_Phdr *segment, const char *path,
 			struct mapping *mapping)
 {
@@ -24,9 +38,7 @@ bool mapping_of_segment(const struct image *image, const GElf_Phdr *segment, con
 		.device = image->pinned.status.st_dev,
 		.inode = image->pinned.status.st_ino,
 		.path = path,
-		.flags = (uint8_t)(MA_COW | ((segment->p_flags & PF_R) != 0 ? MA_READ : 0) |
-				   ((segment->p_flags & PF_W) != 0 ? MA_WRITE : 0) |
-				   ((segment->p_flags & PF_X) != 0 ? MA_EXEC : 0)),
+		.flags = mapping_flags_of(segment) | MA_COW,
 	};
 	return segment->p_type == PT_LOAD && mapping->start < mapping->end;
 }

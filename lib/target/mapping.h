@@ -38,6 +38,15 @@ static inline bool mapping_same_file(const struct mapping *a, const struct mappi
 
 bool mapping_is_vdso(const struct mapping *mapping);
 
+/* How the kernel marks the path of a deleted file, and how /proc/PID/maps writes a newline. */
+#define DELETED_SUFFIX	" (deleted)"
+#define ESCAPED_NEWLINE "\\012"
+
+void mapping_restore_newlines(char *path);
+
+/* Returns a segment's permissions as MA_* flags. */
+uint8_t mapping_flags_of(const GElf_Phdr *segment);
+
 /* Gives the addresses of a segment at a bias of 0, as a mapping. False if it takes no memory. */
 bool mapping_of_segment(const struct image *image, const GElf_Phdr *segment, const char *path,
 			struct mapping *mapping);

@@ -15,8 +15,16 @@
 static const int64_t table_tags[] = { DT_SYMTAB, DT_STRTAB,  DT_HASH,	DT_GNU_HASH, DT_VERSYM,
 				      DT_VERDEF, DT_VERNEED, DT_JMPREL, DT_RELA,     DT_REL };
 
+/* How much of a file to rebuild. Each includes those before it. */
+enum parts {
+	UP_TO_DYNAMIC, /* the headers, the notes and the shape of the dynamic section */
+	UP_TO_TABLES,
+	UP_TO_UNWIND_DATA
+};
+
 /* A file taking shape: each part is copied to the offset that it had. */
 struct rebuild {
+	enum parts parts;
 	const struct memory *memory;
 	struct image *headers; /* an image of the ELF and program headers alone */
 	uint64_t bias;
@@ -66,17 +74,18 @@ static void drop_sections(unsigned char *header)
 	}
 }
 
-static int read_headers(struct rebuild *rebuild, const struct mapping *header)
+int memory_image_of_headers(const struct memory *memory, const struct mapping *header,
+			    struct image **image)
 {
 	CLEANUP(pinned_file_deinit) struct pinned_file pinned = { 0 };
-	int error = copy_start(rebuild->memory, header, MAX_HEADERS, &pinned);
+	int error = copy_start(memory, header, MAX_HEADERS, &pinned);
 	if (error < 0)
 		return error;
 	if (pinned.size < sizeof(Elf64_Ehdr) || memcmp(pinned.buffer.bytes, ELFMAG, SELFMAG) != 0)
 		return fail(ENOEXEC, "its memory holds no ELF header");
 
 	drop_sections(pinned.buffer.bytes);
-	return image_adopt(&pinned, true, &rebuild->headers);
+	return image_adopt(&pinned, true, image);
 }
 
 static int start_file(struct rebuild *rebuild, const struct mapping *header)
@@ -154,6 +163,12 @@ static uint64_t as_linked(const struct rebuild *rebuild, uint64_t tag, uint64_t 
 	return moved ? value - rebuild->bias : value;
 }
 
+static void store_word(unsigned char *place, uint64_t value, size_t word_size)
+{
+	memcpy(place, word_size == 8 ? (const void *)&value : &(uint32_t){ (uint32_t)value },
+	       word_size);
+}
+
 static int copy_dynamic(struct rebuild *rebuild, const GElf_Phdr *segment)
 {
 	uint64_t size = MIN(segment->p_filesz, MIB);
@@ -167,8 +182,11 @@ static int copy_dynamic(struct rebuild *rebuild, const GElf_Phdr *segment)
 	while (error == 0 && cursor_left(&cursor) >= 2 * word) {
 		uint64_t tag = cursor_uint(&cursor, word);
 		uint64_t value = as_linked(rebuild, tag, cursor_uint(&cursor, word));
-		memcpy(place + cursor.position - word,
-		       word == 8 ? (const void *)&value : &(uint32_t){ (uint32_t)value }, word);
+		store_word(place + cursor.position - word, value, word);
+
+		/* No entry may lead to a table that is left out. This tag has no meaning. */
+		if (rebuild->parts < UP_TO_TABLES && tag != DT_NULL && tag != DT_DEBUG)
+			store_word(place + cursor.position - 2 * word, DT_LOOS, word);
 		if (is_table_tag(tag) && rebuild->tables.count < 2 * ARRAY_LEN(table_tags))
 			error = VECTOR_PUSH(&rebuild->tables, value);
 	}
@@ -215,22 +233,40 @@ static int copy_parts(struct rebuild *rebuild)
 			error = copy_dynamic(rebuild, segment);
 		else if (segment->p_type == PT_NOTE || segment->p_type == PT_INTERP)
 			error = copy(rebuild, segment->p_vaddr, segment->p_filesz);
-		else if (segment->p_type == PT_GNU_EH_FRAME)
+		else if (segment->p_type == PT_GNU_EH_FRAME && rebuild->parts >= UP_TO_UNWIND_DATA)
 			error = copy_unwind_data(rebuild, segment);
 		if (error < 0)
 			return error;
 	}
-	return copy_tables(rebuild);
+	return rebuild->parts >= UP_TO_TABLES ? copy_tables(rebuild) : 0;
 }
 
-int memory_image_rebuild(const struct memory *memory, const struct mapping *header,
-			 struct image **image)
+static int rebuild_parts(const struct memory *memory, const struct mapping *header,
+			 enum parts parts, struct image **image)
 {
-	CLEANUP(rebuild_deinit) struct rebuild rebuild = { .memory = memory };
-	int error = read_headers(&rebuild, header);
+	CLEANUP(rebuild_deinit) struct rebuild rebuild = { .memory = memory, .parts = parts };
+	int error = memory_image_of_headers(memory, header, &rebuild.headers);
 	if (error == 0)
 		error = start_file(&rebuild, header);
 	if (error == 0)
 		error = copy_parts(&rebuild);
 	return error < 0 ? error : image_adopt(&rebuild.file, true, image);
+}
+
+int memory_image_rebuild(const struct memory *memory, const struct mapping *header,
+			 struct image **image)
+{
+	return rebuild_parts(memory, header, UP_TO_UNWIND_DATA, image);
+}
+
+int memory_image_salvage(const struct memory *memory, const struct mapping *header,
+			 struct image **image)
+{
+	static const enum parts most_first[] = { UP_TO_UNWIND_DATA, UP_TO_TABLES, UP_TO_DYNAMIC };
+	for (size_t i = 0; i < ARRAY_LEN(most_first); i++) {
+		int error = rebuild_parts(memory, header, most_first[i], image);
+		if (error == 0 || error_is_shortage(error))
+			return error;
+	}
+	return memory_image_of_headers(memory, header, image);
 }

@@ -21,4 +21,12 @@ int memory_image_of_vdso(const struct memory *memory, const struct mapping *mapp
 int memory_image_rebuild(const struct memory *memory, const struct mapping *header,
 			 struct image **image);
 
+/* Gives only the start of that file, as far as `header` has it: its headers, and its build ID. */
+int memory_image_of_headers(const struct memory *memory, const struct mapping *header,
+			    struct image **image);
+
+/* memory_image_rebuild() for memory with holes. It leaves out what it must, down to the headers. */
+int memory_image_salvage(const struct memory *memory, const struct mapping *header,
+			 struct image **image);
+
 #endif

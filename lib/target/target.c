@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "target/target.h"
 
+#include <sys/wait.h>
+
 #include "base/error.h"
 
 static int fail_no_process(void)
@@ -57,6 +59,40 @@ int target_get_regs(struct target *target, pid_t tid, struct proc_regs *regs)
 {
 	return target->ops->get_regs != NULL ? target->ops->get_regs(target, tid, regs)
 					     : fail_no_process();
+}
+
+int target_get_reg(struct target *target, proc_reg_t reg, unsigned long *value)
+{
+	return target->ops->get_reg != NULL ? target->ops->get_reg(target, reg, value)
+					    : target_refuse_control(target);
+}
+
+pid_t target_stopped_thread(const struct target *target)
+{
+	if (target->final_state == NULL)
+		return target_refuse_control(target);
+	return target->final_state->tid != 0
+		       ? target->final_state->tid
+		       : fail(ENODATA, "the record of the process's threads is lost");
+}
+
+int target_status(const struct target *target, const lwpstatus_t **status)
+{
+	pid_t tid = target_stopped_thread(target);
+	if (tid < 0)
+		return tid;
+	*status = &target->final_state->status;
+	return 0;
+}
+
+int target_wait_status(const struct target *target)
+{
+	pid_t tid = target_stopped_thread(target);
+	if (tid < 0)
+		return tid;
+	int signal = target->final_state->info.signal;
+	return signal != 0 ? signal | WCOREFLAG
+			   : fail(ENODATA, "the process had not ended, so it has no wait status");
 }
 
 int target_refuse_control(const struct target *target)

@@ -17,10 +17,18 @@
 #include "target/perf_map_search.h"
 #include "target/snapshot.h"
 
+/* How a process stood when it was last seen, for a target that recorded that. */
+struct final_state {
+	pid_t tid; /* the thread that caused the record, or 0 if that is lost */
+	lwpstatus_t status;
+	struct proc_core_info info;
+};
+
 struct target {
 	const struct target_ops *ops;
 	pid_t pid; /* 0 if it never was a process */
 	int state; /* what proc_state() gives unless a controller knows better */
+	const struct final_state *final_state; /* or NULL */
 };
 
 /*
@@ -35,6 +43,7 @@ struct target_ops {
 	ssize_t (*read)(struct target *target, uint64_t addr, void *buffer, size_t size);
 	ssize_t (*threads)(struct target *target, pid_t *tids, size_t max);
 	int (*get_regs)(struct target *target, pid_t tid, struct proc_regs *regs);
+	int (*get_reg)(struct target *target, proc_reg_t reg, unsigned long *value);
 	int (*refuse_control)(const struct target *target);
 
 	int (*open_root)(struct target *target, struct owned_root *root);
@@ -78,6 +87,16 @@ bool target_has_exited(struct target *target);
 
 /* Gives the registers of a thread that stands still. A `tid` of 0 is the one that caused that. */
 int target_get_regs(struct target *target, pid_t tid, struct proc_regs *regs);
+
+/*
+ * These answer for a handle that has no controller, as proc_regget(), proc_getlwpstatus(),
+ * proc_getwstat() and proc_stopped_thread() do. Most targets refuse, as they have no stop to tell
+ * of.
+ */
+int target_get_reg(struct target *target, proc_reg_t reg, unsigned long *value);
+int target_status(const struct target *target, const lwpstatus_t **status);
+int target_wait_status(const struct target *target);
+pid_t target_stopped_thread(const struct target *target);
 
 /* Always fails, with the reason why a handle that has no controller cannot run or change it. */
 int target_refuse_control(const struct target *target);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The tables of x86-64, of x32 (its instructions with 32-bit pointers), and of i386. */
+#include "arch/core_regs.h"
 #include "arch/frame.h"
 #include "arch/x86/x86.h"
 
@@ -66,6 +67,7 @@ const struct arch arch_x86_64 = {
 	.parse_usdt_operand = x86_parse_usdt_operand,
 	.classify_uprobe_site = x86_classify_uprobe_site,
 	.frames = &x86_64_frames,
+	.core_regs = &x86_64_core_regs,
 };
 
 /*
@@ -102,4 +104,5 @@ const struct arch arch_i386 = {
 	.calls = &i386_calls,
 	.parse_usdt_operand = x86_parse_usdt_operand,
 	.frames = &i386_frames,
+	.core_regs = &i386_core_regs,
 };

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "files/debug_file.h"
@@ -348,13 +349,36 @@ static int locate_program(const struct load *load, const char *path, char real[P
 	return sysroot_real_path(&load->sysroot, joined, real);
 }
 
+/* A core may be too large to map, or have too many segments, to open as an image. */
+static bool is_core(const struct load *load, const char *path)
+{
+	struct stat status;
+	const struct root *root = sysroot_locate(&load->sysroot, &path);
+	AUTO_CLOSE int fd = root_open(root, path, &status);
+	unsigned char start[EI_NIDENT + sizeof(GElf_Half)];
+	if (fd < 0 || io_read_at(fd, start, sizeof(start), 0) != sizeof(start) ||
+	    memcmp(start, ELFMAG, SELFMAG) != 0)
+		return false;
+	struct cursor type = { .bytes = start + EI_NIDENT,
+			       .size = sizeof(GElf_Half),
+			       .big_endian = start[EI_DATA] == ELFDATA2MSB };
+	return cursor_uint(&type, type.size) == ET_CORE;
+}
+
 static int load_program(struct load *load, const char *path)
 {
 	char real[PATH_MAX];
 	AUTO_IMAGE struct image *image = NULL;
 	int error = locate_program(load, path, real);
-	if (error == 0)
-		error = sysroot_image(&load->sysroot, real, &image);
+	if (error != 0)
+		return error;
+
+	error = sysroot_image(&load->sysroot, real, &image);
+	if (error == 0 ? image->header.e_type == ET_CORE : is_core(load, real))
+		return fail(
+			ENOEXEC,
+			"%s is a core file; open it with proc_open_core(), or proctool's --core",
+			path);
 	return error != 0 ? error : add_file(load, image, real, NULL);
 }
 

@@ -26,9 +26,6 @@
 #include "target/live/snapshot.h"
 #include "target/memory_image.h"
 
-#define DELETED " (deleted)"
-#define NEWLINE "\\012"
-
 static void map_files_entry(const struct mapping *mapping, char name[64])
 {
 	snprintf(name, 64, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
@@ -60,12 +57,6 @@ static bool path_leads_to_inode(const struct live_snapshot *live, const struct m
 	return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == file->mapping->inode;
 }
 
-static void restore_newlines(char *path)
-{
-	for (char *at = path; (at = strstr(at, NEWLINE)) != NULL; *at = '\n')
-		memmove(at + 1, at + strlen(NEWLINE), strlen(at + strlen(NEWLINE)) + 1);
-}
-
 void live_snapshot_name_file(const struct snapshot *snapshot, struct mapped_file *file)
 {
 	const struct live_snapshot *live = (const struct live_snapshot *)snapshot;
@@ -73,18 +64,18 @@ void live_snapshot_name_file(const struct snapshot *snapshot, struct mapped_file
 	text_copy(file->path, sizeof(file->path), mapping->path);
 
 	/* The maps print a newline as \012, and do not escape a literal \012. The link is exact. */
-	bool ambiguous = strstr(mapping->path, NEWLINE) != NULL &&
+	bool ambiguous = strstr(mapping->path, ESCAPED_NEWLINE) != NULL &&
 			 !read_mapped_path(live, mapping, file->path);
 	file->inner_path = below_root(live, file->path);
 	if (ambiguous && !path_leads_to_inode(live, file)) {
-		restore_newlines(file->path);
+		mapping_restore_newlines(file->path);
 		file->inner_path = below_root(live, file->path);
 	}
 
-	file->deleted =
-		text_ends_with(file->inner_path, DELETED) && !path_leads_to_inode(live, file);
+	file->deleted = text_ends_with(file->inner_path, DELETED_SUFFIX) &&
+			!path_leads_to_inode(live, file);
 	if (file->deleted)
-		file->path[strlen(file->path) - strlen(DELETED)] = '\0';
+		file->path[strlen(file->path) - strlen(DELETED_SUFFIX)] = '\0';
 }
 
 /* Opens one candidate for the mapped file. Gives an O_PATH descriptor, or a negative errno. */
@@ -273,7 +264,7 @@ static bool is_still_mapped(const struct live_snapshot *live, const struct mappe
 	if (!text_starts_with(path, file->path))
 		return false;
 	const char *rest = path + strlen(file->path);
-	return (rest[0] == '\0' || strcmp(rest, DELETED) == 0) &&
+	return (rest[0] == '\0' || strcmp(rest, DELETED_SUFFIX) == 0) &&
 	       snapshot_agrees_with(&live->snapshot, file, image);
 }
 

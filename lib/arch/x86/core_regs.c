@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The orders are those of the kernel's user_regs_struct, spelled out so that any host can read
+ * them. */
+#include "arch/core_regs.h"
+
+#include "base/macros.h"
+
+/* clang-format off */
+enum { R15, R14, R13, R12, RBP, RBX, R11, R10, R9, R8, RAX, RCX, RDX, RSI, RDI, ORIG_RAX, RIP,
+       CS_64, RFLAGS, RSP, COUNT_64 = 27 };
+enum { EBX, ECX, EDX, ESI, EDI, EBP, EAX, DS, ES, FS, GS, ORIG_EAX, EIP, CS_32, EFLAGS, ESP,
+       COUNT_32 = 17 };
+/* clang-format on */
+
+static const uint8_t dwarf_64[] = { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8,
+				    R9,	 R10, R11, R12, R13, R14, R15, RIP };
+static const uint8_t dwarf_32[] = { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP };
+
+const struct core_regs x86_64_core_regs = {
+	.count = COUNT_64,
+	.named = { [REG_PC] = RIP, [REG_SP] = RSP, [REG_RVAL1] = RAX, [REG_RVAL2] = RDX },
+	.flags = RFLAGS,
+	.dwarf = dwarf_64,
+	.dwarf_count = ARRAY_LEN(dwarf_64),
+};
+
+const struct core_regs i386_core_regs = {
+	.count = COUNT_32,
+	.named = { [REG_PC] = EIP, [REG_SP] = ESP, [REG_RVAL1] = EAX, [REG_RVAL2] = EDX },
+	.flags = EFLAGS,
+	.dwarf = dwarf_32,
+	.dwarf_count = ARRAY_LEN(dwarf_32),
+};
