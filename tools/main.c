@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* proctool: looks inside processes and ELF files. This file chooses the command. */
+/* proctool: looks inside processes, core files and ELF files. This file chooses the command. */
 #include "common/descriptors.h"
 #include "common/output.h"
 #include "common/tool.h"
@@ -22,7 +22,7 @@ static const struct command {
 static int print_help(void)
 {
 	puts("Usage: proctool COMMAND [OPTION...] [ARGUMENT...]\n"
-	     "Look inside a running process (-p PID) or an ELF file (-f FILE).\n");
+	     "Look inside a process (-p PID), a core (--core FILE) or an ELF file (-f FILE).\n");
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		printf("  %-10s%s\n", commands[i].name, commands[i].summary);
 	puts("\n  -h, --help     print this help; after a command, print that command's\n"

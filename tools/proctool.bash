@@ -6,7 +6,7 @@ _proctool_modules() {
 	local i target=()
 	for ((i = 2; i < cword - 1; i++)); do
 		case ${words[i]} in
-		-p | --pid | -f | --file) target=("${words[i]}" "${words[i + 1]}") ;;
+		-p | --pid | -f | --file | --core) target=("${words[i]}" "${words[i + 1]}") ;;
 		esac
 	done
 	"${words[0]}" objects --json "${target[@]}" 2>/dev/null |
@@ -31,7 +31,7 @@ _proctool() {
 	else
 		case $prev in
 		-p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
-		-f | --file | -o | --output | --dlopen) _filedir && return ;;
+		-f | --file | --core | -o | --output | --dlopen) _filedir && return ;;
 		--debug-dir | --sysroot | --library-path) _filedir -d && return ;;
 		--from) choices=$(_proctool_modules) ;;
 		--depth | -a | --args) return ;;

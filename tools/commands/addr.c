@@ -90,17 +90,13 @@ static void ask(struct namer *namer, const struct address *address)
 		add_to_batch(namer, namer->target.handle, address->value, address->is_return);
 }
 
-static bool has_target(const struct namer *namer)
-{
-	return namer->target.pid != 0 || namer->target.file != NULL;
-}
-
 /* Returns NULL, or what is wrong with the word. */
 static const char *parse(const struct namer *namer, const char *word, struct address *address)
 {
 	const char *problem = address_parse(word, address);
-	if (problem == NULL && address->build_id[0] == '\0' && !has_target(namer))
-		return "without -p PID or -f FILE, an address must be BUILDID+FILEOFFSET";
+	if (problem == NULL && address->build_id[0] == '\0' && !target_is_named(&namer->target))
+		return "without --core FILE, -p PID or -f FILE, an address must be "
+		       "BUILDID+FILEOFFSET";
 	return problem;
 }
 
@@ -174,7 +170,7 @@ int addr_command(int argc, char **argv)
 			       .out.stream = stdout,
 			       .printer.out = &namer.out };
 	const struct syntax syntax = {
-		"[-p PID | -f FILE] [ADDRESS...]",
+		"[-p PID | --core FILE | -f FILE] [ADDRESS...]",
 		"Name each ADDRESS, or those on standard input."
 		"\vAn ADDRESS is hexadecimal, with or without 0x; with -f, it is a link-time "
 		"address in FILE. BUILDID+FILEOFFSET needs no target. End either with :return to "
@@ -187,7 +183,7 @@ int addr_command(int argc, char **argv)
 	struct operands operands = parse_arguments(&syntax, argc, argv);
 	AUTO_FREE struct address *addresses = parse_operands(&namer, operands);
 
-	if (has_target(&namer) && target_open(&namer.target) != EXIT_SUCCESS)
+	if (target_is_named(&namer.target) && target_open(&namer.target) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 	if (operands.count == 0)
 		ask_input(&namer);

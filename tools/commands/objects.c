@@ -8,6 +8,7 @@
 
 struct listing {
 	struct output out;
+	const struct target *target;
 	int build_id_width;
 	int sources_width;
 };
@@ -23,6 +24,21 @@ static const char *or_dash(const char *text)
 static uint64_t addr_of(const struct proc_object *object)
 {
 	return object->flags & PROC_OBJECT_MISSING ? PROC_UNKNOWN : object->addr;
+}
+
+static bool is_not_found(const struct proc_object *object)
+{
+	return object->flags & (PROC_OBJECT_MISSING | PROC_OBJECT_NO_FILE);
+}
+
+/* Returns where the file of a core's object was found, if that is not at its own path; or NULL. */
+static const char *found_at(const struct listing *listing, const struct proc_object *object,
+			    char path[PATH_MAX])
+{
+	bool has_path =
+		listing->target->core != NULL &&
+		proc_mapping_path(listing->target->handle, object->addr, path, PATH_MAX) == 0;
+	return has_path && strcmp(path, object->path) != 0 ? path : NULL;
 }
 
 static void widen(int *width, const char *text)
@@ -75,17 +91,22 @@ static void print_text(struct listing *listing, const struct proc_object *object
 	text_name(out, object->path);
 	if (object->flags & PROC_OBJECT_DELETED)
 		text_printf(out, " (deleted)");
-	if (object->flags & PROC_OBJECT_MISSING)
+	if (is_not_found(object))
 		text_printf(out, " (not found)");
+	if (object->flags & PROC_OBJECT_UNVERIFIED)
+		text_printf(out, " (unverified)");
 	if (object->lmid != 0)
 		text_printf(out, " (namespace %u)", object->lmid);
+	char path[PATH_MAX];
+	print_remark(out, "found at", found_at(listing, object, path));
 	print_remark(out, "debug file", object->debug_path);
 	print_remark(out, "problem", object->problem);
 }
 
-static void print_json(struct output *out, const struct proc_object *object)
+static void print_json(struct listing *listing, const struct proc_object *object)
 {
-	bool missing = object->flags & PROC_OBJECT_MISSING;
+	struct output *out = &listing->out;
+	bool has_no_addr = object->flags & PROC_OBJECT_MISSING;
 
 	json_begin_object(out, NULL);
 	json_string(out, "path", object->path);
@@ -96,11 +117,16 @@ static void print_json(struct output *out, const struct proc_object *object)
 	json_string(out, "object", object->name);
 	json_string(out, "soname", object->soname);
 	json_string(out, "debug_file", object->debug_path);
-	json_addr(out, "size", missing ? PROC_UNKNOWN : object->size);
-	json_addr(out, "bias", missing ? PROC_UNKNOWN : object->bias);
+	json_addr(out, "size", has_no_addr ? PROC_UNKNOWN : object->size);
+	json_addr(out, "bias", has_no_addr ? PROC_UNKNOWN : object->bias);
 	json_number(out, "namespace", object->lmid);
 	json_bool(out, "deleted", object->flags & PROC_OBJECT_DELETED);
-	json_bool(out, "missing", missing);
+	json_bool(out, "missing", is_not_found(object));
+	if (listing->target->core != NULL) {
+		char path[PATH_MAX];
+		json_bool(out, "unverified", object->flags & PROC_OBJECT_UNVERIFIED);
+		json_string(out, "found_at", found_at(listing, object, path));
+	}
 	json_end_object(out);
 }
 
@@ -108,7 +134,7 @@ static int print_object(void *arg, const struct proc_object *object)
 {
 	struct listing *listing = arg;
 	if (listing->out.json)
-		print_json(&listing->out, object);
+		print_json(listing, object);
 	else
 		print_text(listing, object);
 	return output_end_line(&listing->out) != 0;
@@ -116,10 +142,10 @@ static int print_object(void *arg, const struct proc_object *object)
 
 int objects_command(int argc, char **argv)
 {
-	AUTO_TARGET struct target target = { 0 };
-	struct listing listing = { .out.stream = stdout };
+	AUTO_TARGET struct target target = { .lists_problems = true };
+	struct listing listing = { .out.stream = stdout, .target = &target };
 	const struct syntax syntax = {
-		"(-p PID | -f FILE)",
+		"(-p PID | --core FILE | -f FILE)",
 		"List the program and its libraries in the loader's order, with the sources of "
 		"their names."
 		"\vLIBPROC_DEBUG=1 tells which files were tried for each, and why they were "

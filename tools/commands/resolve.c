@@ -120,7 +120,7 @@ int resolve_command(int argc, char **argv)
 	struct output out = { .stream = stdout };
 	struct proc_resolve_options options = { .size = sizeof(options) };
 	const struct syntax syntax = {
-		"(-p PID | -f FILE) PROBE...",
+		"(-p PID | --core FILE | -f FILE) PROBE...",
 		"Print each site of each PROBE: its address, kind, name, and path:offset."
 		"\vA PROBE is [MODULE:]FUNCTION[:entry|:return] or usdt:[MODULE:]PROVIDER:NAME, "
 		"and each part may be a glob. A FUNCTION is a raw, demangled or source name, "

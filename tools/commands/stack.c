@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * proctool stack: every thread's stack. A controlling handle stops the process, walks its stacks
- * and lets it go. A read-only handle then names the frames, so that the process never waits for
- * debug data, a download or a slow reader of the output.
+ * proctool stack: every thread's stack. For a live process, a controlling handle stops it, walks
+ * its stacks and lets it go. A read-only handle then names the frames, so that the process never
+ * waits for debug data, a download or a slow reader of the output. A core needs only the one
+ * handle.
  */
+#include "common/core.h"
 #include "common/frame.h"
 #include "common/options.h"
 #include "common/target.h"
@@ -80,7 +82,7 @@ static int walk_all(struct proc_handle *handle, size_t max_depth, struct snapsho
 	return EXIT_SUCCESS;
 }
 
-static int take_snapshot(struct target *target, size_t max_depth, struct snapshot *snapshot)
+static int stop_and_walk(struct target *target, size_t max_depth, struct snapshot *snapshot)
 {
 	struct proc_options options = target_options(target, PATTACH_LAZY);
 	options.debuginfod_seconds = 0;
@@ -94,6 +96,18 @@ static int take_snapshot(struct target *target, size_t max_depth, struct snapsho
 	if (proc_detach(stopped, 0) != 0)
 		return complain_of_library();
 	return status;
+}
+
+/* Opens the target, and walks the stacks of its threads. */
+static int take_snapshot(struct target *target, size_t max_depth, struct snapshot *snapshot)
+{
+	if (target->core != NULL)
+		return target_open(target) == EXIT_SUCCESS
+			       ? walk_all(target->handle, max_depth, snapshot)
+			       : EXIT_FAILURE;
+	return target_open_before_control(target) == EXIT_SUCCESS
+		       ? stop_and_walk(target, max_depth, snapshot)
+		       : EXIT_FAILURE;
 }
 
 /* Returns NULL if the thread has gone. */
@@ -128,7 +142,15 @@ static void begin_thread(struct output *out, pid_t tid, const char *name)
 	}
 }
 
-static int print_snapshot(const struct frame_printer *printer, pid_t pid,
+/* A core has the name of its main thread only. It lists the thread that got the signal first. */
+static void begin_thread_of_core(struct output *out, struct proc_handle *handle, pid_t tid)
+{
+	const struct proc_core_info info = core_info(handle);
+	begin_thread(out, tid, tid == proc_getpid(handle) ? info.command : NULL);
+	core_print_signal(out, tid == proc_stopped_thread(handle) ? &info : NULL);
+}
+
+static int print_snapshot(const struct frame_printer *printer, const struct target *target,
 			  const struct snapshot *snapshot)
 {
 	struct output *out = printer->out;
@@ -140,8 +162,11 @@ static int print_snapshot(const struct frame_printer *printer, pid_t pid,
 
 		if (i > 0 && !out->json)
 			output_end_line(out);
-		begin_thread(out, stack->tid,
-			     read_thread_name(pid, stack->tid, name, sizeof(name)));
+		if (target->core != NULL)
+			begin_thread_of_core(out, target->handle, stack->tid);
+		else
+			begin_thread(out, stack->tid,
+				     read_thread_name(target->pid, stack->tid, name, sizeof(name)));
 		frame_print_stack(printer, snapshot->frames + stack->first,
 				  snapshot->locations + stack->first, stack->depth, stack->problem);
 		if (out->json)
@@ -178,11 +203,11 @@ int stack_command(int argc, char **argv)
 	struct frame_printer printer = { .out = &out };
 	size_t max_depth = DEFAULT_DEPTH;
 	const struct syntax syntax = {
-		"-p PID",
+		"(-p PID | --core FILE)",
 		"Print the stack of every thread, innermost frame first."
 		"\vThe process is stopped only while its stacks are read. One that was already "
-		"stopped stays so.",
-		{ { &process_argp, &target },
+		"stopped stays so. With --core, the thread that got the fatal signal comes first.",
+		{ { &core_argp, &target },
 		  { &output_argp, &out },
 		  { &frame_argp, &printer },
 		  { &stack_argp, &max_depth } },
@@ -190,16 +215,15 @@ int stack_command(int argc, char **argv)
 	struct operands operands = parse_arguments(&syntax, argc, argv);
 	if (operands.count > 0)
 		usage_error("stack takes only options, not '%s'", operands.words[0]);
-	if (target.pid == 0)
-		usage_error("name a process: -p PID");
+	if (!target_is_named(&target))
+		usage_error("name a process: -p PID, or --core FILE");
 
 	CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
-	if (target_open_before_control(&target) != EXIT_SUCCESS ||
-	    take_snapshot(&target, max_depth, &snapshot) != EXIT_SUCCESS)
+	if (take_snapshot(&target, max_depth, &snapshot) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 	printer.handle = target.handle;
 	snapshot.locations = frame_locate(&printer, snapshot.frames, snapshot.frame_count);
 	if (snapshot.locations == NULL)
 		return complain_of_library();
-	return output_finish(&out, print_snapshot(&printer, target.pid, &snapshot));
+	return output_finish(&out, print_snapshot(&printer, &target, &snapshot));
 }

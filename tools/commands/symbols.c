@@ -103,7 +103,7 @@ int symbols_command(int argc, char **argv)
 	AUTO_TARGET struct target target = { 0 };
 	struct listing listing = { .out.stream = stdout };
 	const struct syntax syntax = {
-		"(-p PID | -f FILE) [MODULE]",
+		"(-p PID | --core FILE | -f FILE) [MODULE]",
 		"List the symbols of MODULE, or of every object, in address order."
 		"\vThe columns are address, size, type, binding and raw name. Of the names at one "
 		"address, the preferred one comes first. MODULE is a path, a file name, a soname, "

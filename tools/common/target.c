@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "common/target.h"
 
+#include "common/core.h"
 #include "common/options.h"
 #include "common/progress.h"
 
@@ -17,9 +18,14 @@ static void append(struct string_list *list, const char *item)
 	list->items[list->count] = NULL;
 }
 
+bool target_is_named(const struct target *target)
+{
+	return target->pid != 0 || target->file != NULL || target->core != NULL;
+}
+
 static void require_no_target(const struct target *target)
 {
-	if (target->pid != 0 || target->file != NULL)
+	if (target_is_named(target))
 		usage_error("name only one target");
 }
 
@@ -64,9 +70,45 @@ static error_t parse_process_option(int key, char *arg, struct argp_state *state
 
 const struct argp process_argp = { .options = process_options, .parser = parse_process_option };
 
+static const struct argp_option core_options[] = {
+	{ "core", OPTION_CORE, "FILE", 0, "Look at the process that left this core file", 0 },
+	{ "sysroot", OPTION_SYSROOT, "DIR", 0,
+	  "Find the files of a core, or the libraries of a file, under this root", 0 },
+	{ 0 },
+};
+
+static error_t parse_core_option(int key, char *arg, struct argp_state *state)
+{
+	struct target *target = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = target;
+		return 0;
+	case OPTION_CORE:
+		require_no_target(target);
+		target->core = arg;
+		return 0;
+	case OPTION_SYSROOT:
+		target->sysroot = arg;
+		return 0;
+	case ARGP_KEY_END:
+		if (target->sysroot != NULL && target->file == NULL && target->core == NULL)
+			usage_error("to use --sysroot, you need -f FILE or --core FILE");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child core_children[] = { { .argp = &process_argp }, { 0 } };
+
+const struct argp core_argp = { .options = core_options,
+				.parser = parse_core_option,
+				.children = core_children };
+
 static const struct argp_option file_options[] = {
 	{ "file", 'f', "FILE", 0, "Look at this ELF file and its libraries; nothing is run", 0 },
-	{ "sysroot", OPTION_SYSROOT, "DIR", 0, "With -f, find libraries under this root", 0 },
 	{ "library-path", OPTION_LIBRARY_PATH, "DIRS", 0,
 	  "With -f, use these folders in place of $LD_LIBRARY_PATH", 0 },
 	{ "dlopen", OPTION_DLOPEN, "LIBRARY", 0,
@@ -86,9 +128,6 @@ static error_t parse_file_option(int key, char *arg, struct argp_state *state)
 		require_no_target(target);
 		target->file = arg;
 		return 0;
-	case OPTION_SYSROOT:
-		target->sysroot = arg;
-		return 0;
 	case OPTION_LIBRARY_PATH:
 		target->library_path = arg;
 		return 0;
@@ -97,16 +136,15 @@ static error_t parse_file_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		if (target->file == NULL &&
-		    (target->sysroot != NULL || target->library_path != NULL ||
-		     target->extra_libraries.count > 0))
-			usage_error("--sysroot, --library-path and --dlopen need -f FILE");
+		    (target->library_path != NULL || target->extra_libraries.count > 0))
+			usage_error("--library-path and --dlopen need -f FILE");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
-static const struct argp_child target_children[] = { { .argp = &process_argp }, { 0 } };
+static const struct argp_child target_children[] = { { .argp = &core_argp }, { 0 } };
 
 const struct argp target_argp = { .options = file_options,
 				  .parser = parse_file_option,
@@ -136,13 +174,15 @@ struct proc_options target_options(struct target *target, int flags)
 
 static bool open_read_only(struct target *target)
 {
-	if (target->pid == 0 && target->file == NULL)
-		usage_error("name a target: -p PID or -f FILE");
+	if (!target_is_named(target))
+		usage_error("name a target: -p PID or -f FILE, or --core FILE");
 
 	/* Few commands ask about every object, and a lazy handle indexes those that they do. */
 	struct proc_options options = target_options(target, PATTACH_RDONLY | PATTACH_LAZY);
 	if (target->file != NULL)
 		target->handle = proc_open_file(target->file, &options);
+	else if (target->core != NULL)
+		target->handle = proc_open_core(target->core, &options);
 	else
 		target->handle = proc_open_pid(target->pid, &options);
 	return target->handle != NULL;
@@ -150,7 +190,13 @@ static bool open_read_only(struct target *target)
 
 int target_open(struct target *target)
 {
-	return open_read_only(target) ? EXIT_SUCCESS : complain_of_library();
+	if (!open_read_only(target))
+		return complain_of_library();
+	if (target->core != NULL)
+		core_warn_if_truncated(target->handle, target->core);
+	if (target->core != NULL && !target->lists_problems)
+		core_warn_of_files(target->handle);
+	return EXIT_SUCCESS;
 }
 
 int target_open_before_control(struct target *target)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The process or file that a command looks at: the options that describe it, and opening it. */
+/* The process, core or ELF file that a command looks at: its options, and opening it. */
 #ifndef TOOLS_COMMON_TARGET_H
 #define TOOLS_COMMON_TARGET_H
 
@@ -12,8 +12,10 @@ struct string_list {
 
 /* Zero is the state before any option. It must outlive the handles opened with its options. */
 struct target {
-	pid_t pid;	  /* or 0 */
-	const char *file; /* or NULL */
+	pid_t pid;	     /* or 0 */
+	const char *file;    /* or NULL */
+	const char *core;    /* or NULL */
+	bool lists_problems; /* the command itself says which files of a core are missing */
 	struct string_list debug_dirs;
 	unsigned debuginfod_seconds;
 	const char *sysroot;
@@ -24,7 +26,11 @@ struct target {
 
 /* Their input is a struct target. */
 extern const struct argp process_argp; /* -p, --debug-dir and --debuginfod */
-extern const struct argp target_argp;  /* those, and -f with its options */
+extern const struct argp core_argp;    /* those, --core and --sysroot */
+extern const struct argp target_argp;  /* all those, and -f with its options */
+
+/* Whether the options have named a process, a core or a file. */
+bool target_is_named(const struct target *target);
 
 void target_deinit(struct target *target);
 #define AUTO_TARGET CLEANUP(target_deinit)
