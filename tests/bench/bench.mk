@@ -1,7 +1,8 @@
 # `make bench` runs every section; `make bench B="programs scale"` runs some. Its inputs are built
 # once, under $(BUILD)/bench.
 
-BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/bench/*.c) tests/support/commands.c)
+BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/bench/*.c) \
+	tests/support/commands.c tests/support/cores.c)
 
 $(BUILD)/tests/bench/bench: $(BENCH_OBJECTS) | $(BUILD)/libproc.so
 	$(LINK) -o $@ $^ -L$(BUILD) -Wl,-rpath,'$$ORIGIN/../..' -lproc -ldw -lelf -ldl -pthread

@@ -9,7 +9,8 @@ static const struct section {
 	{ "throughput", bench_throughput }, { "misses", bench_misses },
 	{ "scale", bench_scale },	    { "source", bench_source },
 	{ "control", bench_control },	    { "tracing", bench_tracing },
-	{ "growth", bench_growth },	    { "unwind", bench_unwind },
+	{ "growth", bench_growth },	    { "core", bench_cores },
+	{ "unwind", bench_unwind },
 };
 
 static unsigned missed;

@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "environments/deployments.h"
+#include "support/cores.h"
 #include "support/forks.h"
 
 #define PORT 8002
@@ -119,6 +120,30 @@ static int note_progress(void *arg, const char *path, uint64_t done, uint64_t to
 	if (strstr(path, "libalpha.so") != NULL)
 		++*(int *)arg;
 	return 0;
+}
+
+TEST(program_of_a_core_is_downloaded)
+{
+	enter_private_network();
+	sample_build("alpha", "gcc -g -Wl,--build-id");
+	split_debug("libalpha.so", "served/alpha.debug");
+	crash_build("gcc", "crash");
+	struct crash crash = crash_start("./crash");
+	core_by_death(&crash.process, 0, "dump");
+	sh("mv crash served");
+	struct target server = start_debuginfod();
+	sh("until DEBUGINFOD_CACHE_PATH=$PWD/probe debuginfod-find executable served/crash 2>&1; "
+	   "do "
+	   "rm -rf probe; sleep 0.05; done");
+
+	const struct proc_options options = { .size = sizeof(options), .debuginfod_seconds = 60 };
+	struct proc_handle *handle = proc_open_core("dump", &options);
+	ATF_REQUIRE_MSG(handle != NULL, "%s", proc_errmsg());
+	REQUIRE_NAME(handle, crash.inner_addr, "crash_inner");
+	char text[sizeof("read-only text")];
+	ATF_REQUIRE_EQ(sizeof(text), proc_read(handle, text, sizeof(text), crash.constant_addr));
+	ATF_REQUIRE_STREQ("read-only text", text);
+	finish(handle, &server);
 }
 
 TEST(debug_file_is_downloaded_with_progress_and_kept)
