@@ -15,16 +15,9 @@
  *    to arch.mk and the generated table to syscall_names.c. Then set `syscalls`.
  * 4. The rest is code. Make a folder like aarch64/, move the row to its arch.c, and list that table
  *    in arch.c here. `decode_plt` names PLT stubs.
-<<<<<<< HEAD
- * 5. To walk its stacks, set `frames` (frame.h).
- * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
-=======
  * 5. To walk its stacks, set `frames` (frame.h). To read the threads of its core files, set
  *    `core_regs` (core_regs.h).
- * 6. To run on it, list it among the host's processors in arch.c, and write what freestanding.h,
- *    regs.h, trap.h, debug_regs.h and syscalls.h declare. The controller links these directly, as
- *    it only meets the host's processors; list the files in control/control.mk.
->>>>>>> c9ddc0c (wip2)
+ * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
  * 7. To trace it, set `calls`, `parse_usdt_operand` and `classify_uprobe_site`.
  * 8. Add it to the list in tests/arch/processor_test.c.
  */
