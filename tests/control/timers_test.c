@@ -90,7 +90,7 @@ static struct proc_handle *restart_late(struct target *target, const char *comma
 	return handle;
 }
 
-/* The host is stopped until after the deadline. A plain restart would wait the whole time again. */
+/* The client continues only after the deadline. A plain restart would wait the whole time again. */
 TEST(restarted_wait_ends_at_its_first_deadline)
 {
 	build(CC_64, "timers");
