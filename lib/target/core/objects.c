@@ -38,27 +38,31 @@ static struct core_object *newest_object(const struct object_scan *scan)
 	return &scan->objects->all.items[scan->objects->all.count - 1];
 }
 
-/* gcore copies its paths from /proc/PID/maps, which writes a newline as \012. */
-static int restore_newlines(const struct finder *finder, char *path)
+/*
+ * The kernel adds " (deleted)" to a path, and gcore copies its paths from /proc/PID/maps, which
+ * writes a newline as \012. A real name may have either, so a file of that very name comes first.
+ */
+static int decode_path(const struct finder *finder, char *path, bool *deleted)
 {
-	if (strstr(path, ESCAPED_NEWLINE) == NULL)
+	if (!text_ends_with(path, DELETED_SUFFIX) && strstr(path, ESCAPED_NEWLINE) == NULL)
 		return 0;
 	AUTO_CLOSE int fd = root_find(finder->search.root, path);
 	if (fd >= 0 || error_is_shortage(fd))
 		return MIN(fd, 0);
+
 	mapping_restore_newlines(path);
+	*deleted = text_ends_with(path, DELETED_SUFFIX);
+	if (*deleted)
+		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
 	return 0;
 }
 
 static int add_object(struct object_scan *scan, const char *mapped_path)
 {
-	bool deleted = text_ends_with(mapped_path, DELETED_SUFFIX);
-	char *path = arena_copy(&scan->objects->paths, mapped_path,
-				strlen(mapped_path) - (deleted ? strlen(DELETED_SUFFIX) : 0));
-	int error = path != NULL ? restore_newlines(scan->finder, path) : fail_memory();
-	return error < 0 ? error
-			 : VECTOR_PUSH(&scan->objects->all,
-				       (struct core_object){ .path = path, .deleted = deleted });
+	char *path = arena_copy(&scan->objects->paths, mapped_path, strlen(mapped_path));
+	struct core_object object = { .path = path };
+	int error = path != NULL ? decode_path(scan->finder, path, &object.deleted) : fail_memory();
+	return error < 0 ? error : VECTOR_PUSH(&scan->objects->all, object);
 }
 
 /* Returns the pages of a segment, at run time. */

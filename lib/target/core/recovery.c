@@ -55,8 +55,10 @@ struct recovery {
 	const struct core_notes *notes;
 	const struct finder *finder;
 	VECTOR(struct loaded_file) files;
+	size_t sorted_count; /* the first `files`, found by their headers, are in address order */
 	struct arena names;
 	link_vector links;
+	struct loaded_file program; /* a copy of one of `files`; or all zeroes */
 };
 
 static void recovery_deinit(struct recovery *self)
@@ -102,13 +104,20 @@ static bool is_loaded(const struct core_file *core, const struct core_segment *h
 	return image->header.e_type == ET_DYN || (image->header.e_type == ET_EXEC && bias == 0);
 }
 
-/* Returns the file that has a segment at `addr`, or NULL. */
+static uint64_t header_addr(const struct loaded_file *file)
+{
+	return file->bias - regions_bias_of(file->image, 0);
+}
+
+/* Returns the file that was found by its header and has a segment at `addr`, or NULL. */
 static struct loaded_file *file_at(const struct recovery *self, uint64_t addr)
 {
-	VECTOR_FOR(file, &self->files)
-		if (image_segment_at(file->image, addr - file->bias) != NULL)
-			return file;
-	return NULL;
+	const VECTOR(struct loaded_file) sorted = { .items = self->files.items,
+						    .count = self->sorted_count };
+	size_t above = VECTOR_BOUNDARY(&sorted, other, header_addr(other) <= addr);
+	struct loaded_file *file = above > 0 ? &self->files.items[above - 1] : NULL;
+	return file != NULL && image_segment_at(file->image, addr - file->bias) != NULL ? file
+											: NULL;
 }
 
 static int find_headers(struct recovery *self)
@@ -131,6 +140,7 @@ static int find_headers(struct recovery *self)
 		if (error_is_shortage(error))
 			return error;
 	}
+	self->sorted_count = self->files.count;
 	return 0;
 }
 
@@ -149,25 +159,38 @@ static int name_program(const struct recovery *self, char name[PATH_MAX], struct
 	return error_is_shortage(error) ? error : 0;
 }
 
-/* Gives NULL if it cannot be found. */
-static int find_program(struct recovery *self, struct loaded_file **program)
+/* Adds a file whose header the core lacks. `image` is only the file that now has its name. */
+static int add_named_file(struct recovery *self, struct image *image, uint64_t bias,
+			  const char *name)
+{
+	int error = add_file(self, image, bias);
+	return error < 0 ? error : set_name(self, &self->files.items[self->files.count - 1], name);
+}
+
+static int find_program(struct recovery *self)
 {
 	uint64_t entry_addr = self->notes->auxv.entry_addr;
-	*program = NULL;
 	if (entry_addr == 0)
 		return 0;
 
 	char name[PATH_MAX];
 	AUTO_IMAGE struct image *image = NULL;
 	int error = name_program(self, name, &image);
-	if (error == 0 && image != NULL && file_at(self, entry_addr) == NULL)
-		error = add_file(self, image, entry_addr - image->header.e_entry);
-	*program = file_at(self, entry_addr);
-	return error == 0 && *program != NULL ? set_name(self, *program, name) : error;
+	struct loaded_file *known = file_at(self, entry_addr);
+	if (error == 0 && known != NULL) {
+		self->program = *known;
+		return set_name(self, known, name);
+	}
+	if (error < 0 || image == NULL)
+		return error;
+	self->program =
+		(struct loaded_file){ .image = image, .bias = entry_addr - image->header.e_entry };
+	return add_named_file(self, image, self->program.bias, name);
 }
 
-static uint64_t r_debug_addr(const struct recovery *self, const struct loaded_file *program)
+static uint64_t r_debug_addr(const struct recovery *self)
 {
+	const struct loaded_file *program = &self->program;
 	const GElf_Phdr *dynamic = image_segment_of_type(program->image, PT_DYNAMIC);
 	for (size_t i = 0; dynamic != NULL && i < MAX_DYNAMIC_ENTRIES; i++) {
 		uint64_t entry[2];
@@ -187,32 +210,30 @@ static void read_link_name(const struct recovery *self, const struct link *link,
 			   char name[PATH_MAX])
 {
 	memory_read_string(&self->memory, link->name_addr, name, PATH_MAX);
-	const struct loaded_file *holder = name[0] == '\0' ? file_at(self, link->name_addr) : NULL;
-	const GElf_Phdr *interpreter =
-		holder != NULL ? image_segment_of_type(holder->image, PT_INTERP) : NULL;
-	if (interpreter == NULL || holder->bias + interpreter->p_vaddr != link->name_addr ||
+	const GElf_Phdr *interpreter = image_segment_of_type(self->program.image, PT_INTERP);
+	if (name[0] != '\0' || interpreter == NULL ||
+	    self->program.bias + interpreter->p_vaddr != link->name_addr ||
 	    interpreter->p_filesz >= PATH_MAX)
 		return;
-	bool has_read = image_read_vaddr(holder->image, interpreter->p_vaddr, name,
-					 interpreter->p_filesz) == 0;
-	name[has_read ? interpreter->p_filesz : 0] = '\0';
+	int error = image_read_vaddr(self->program.image, interpreter->p_vaddr, name,
+				     interpreter->p_filesz);
+	name[error == 0 ? interpreter->p_filesz : 0] = '\0';
 }
 
 static int follow_link(struct recovery *self, const struct link *link)
 {
 	char name[PATH_MAX];
 	read_link_name(self, link, name);
-	if (file_at(self, link->dynamic_addr) == NULL && strchr(name, '/') != NULL) {
-		AUTO_IMAGE struct image *image = NULL;
-		int error = finder_open(self->finder, name, &image);
-		if (error == 0)
-			error = add_file(self, image, link->bias);
-		if (error < 0)
-			return error_is_shortage(error) ? error : 0;
-		return set_name(self, &self->files.items[self->files.count - 1], name);
-	}
-	struct loaded_file *file = file_at(self, link->dynamic_addr);
-	return file != NULL && file->bias == link->bias ? set_name(self, file, name) : 0;
+	struct loaded_file *known = file_at(self, link->dynamic_addr);
+	if (known != NULL)
+		return known->bias == link->bias ? set_name(self, known, name) : 0;
+
+	/* The vDSO has a name too, but no path. */
+	AUTO_IMAGE struct image *image = NULL;
+	int error = strchr(name, '/') != NULL ? finder_open(self->finder, name, &image) : -ENOENT;
+	if (error != 0)
+		return error_is_shortage(error) ? error : 0;
+	return add_named_file(self, image, link->bias, name);
 }
 
 /* A damaged link map still names the files before the damage. */
@@ -228,7 +249,7 @@ static int follow_link_map(struct recovery *self, uint64_t addr)
 /* Its path is lost, so it goes by its soname or by its address. Its build ID may still find it. */
 static int make_up_name(struct recovery *self, struct loaded_file *file)
 {
-	uint64_t addr = file->bias - regions_bias_of(file->image, 0);
+	uint64_t addr = header_addr(file);
 	AUTO_IMAGE struct image *image = NULL;
 	int error = core_file_image_at(self->core, addr, &image);
 	if (error_is_shortage(error))
@@ -260,12 +281,9 @@ static int list_segments(const struct loaded_file *file, uint64_t page_size, str
 	return error;
 }
 
-static int compare_files(const void *left, const void *right)
+static int compare_files(const void *a, const void *b)
 {
-	const struct loaded_file *a = left;
-	const struct loaded_file *b = right;
-	return COMPARE(a->bias - regions_bias_of(a->image, 0),
-		       b->bias - regions_bias_of(b->image, 0));
+	return COMPARE(header_addr(a), header_addr(b));
 }
 
 int recover_files(struct core_file *core, struct core_notes *notes, const struct finder *finder,
@@ -275,12 +293,11 @@ int recover_files(struct core_file *core, struct core_notes *notes, const struct
 	struct recovery self = {
 		.core = core, .memory = core_file_memory(core), .notes = notes, .finder = finder
 	};
-	struct loaded_file *program = NULL;
 	int error = find_headers(&self);
 	if (error == 0)
-		error = find_program(&self, &program);
-	if (error == 0 && program != NULL)
-		error = follow_link_map(&self, r_debug_addr(&self, program));
+		error = find_program(&self);
+	if (error == 0 && self.program.image != NULL)
+		error = follow_link_map(&self, r_debug_addr(&self));
 
 	VECTOR_SORT(&self.files, compare_files);
 	VECTOR_FOR(file, &self.files) {

@@ -54,9 +54,11 @@ static bool is_mapped(const struct comparison *self, const GElf_Phdr *segment)
 	uint64_t last = segment->p_filesz - 1;
 	const struct region *region = regions_at(regions, addr);
 	if (region != NULL && region->has_flags && (segment->p_flags & PF_X)) {
+		if (!(region->mapping.flags & MA_EXEC))
+			return false;
 		/* Text may have been moved to anonymous huge pages. */
-		if (!(region->mapping.flags & MA_EXEC) || region->mapping.path[0] == '\0')
-			return region->mapping.flags & MA_EXEC;
+		if (region->mapping.path[0] == '\0')
+			return true;
 	}
 	return regions_show(regions, addr, path, segment->p_offset) &&
 	       regions_show(regions, addr + last, path, segment->p_offset + last);
@@ -81,8 +83,7 @@ static int compare_mappings(const struct comparison *self)
 		       : fail_differs(self->file, "its segments do not fit the core's mappings");
 }
 
-/* The start of a segment, in the file and in the core. Of the core's, it may be less, or nothing.
- */
+/* The first bytes of a segment, from the file and from the core, as far as the core has them. */
 struct byte_pair {
 	uint64_t vaddr;
 	size_t size;
