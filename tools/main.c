@@ -56,7 +56,7 @@ int main(int argc, char **argv)
 {
 	descriptors_reserve_standard();
 
-	/* Unbuffered, a complaint would take a write for each of its pieces. */
+	/* Without a buffer, each piece of an error message would be a separate write. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
 
 	int status = run(argc - 1, argv + 1);

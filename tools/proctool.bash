@@ -17,7 +17,7 @@ _proctool() {
 	local cur prev words cword split choices
 	_init_completion -s || return
 
-	# What follows "--" is a command of its own. Its place is counted in bash's words, not ours.
+	# What follows "--" is a command of its own. _command_offset counts in COMP_WORDS.
 	local i
 	for ((i = 2; i < COMP_CWORD; i++)); do
 		if [[ ${words[1]} == trace && ${COMP_WORDS[i]} == -- ]]; then

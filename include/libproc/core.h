@@ -9,8 +9,7 @@
 extern "C" {
 #endif
 
-/* Opens the core of a process, by the kernel or by gcore. All that only reads works on the handle.
- */
+/* Opens a core by the kernel or by gcore. Every call that only reads works on the handle. */
 struct proc_handle *proc_open_core(const char *path, const struct proc_options *options);
 
 struct proc_core_info {

@@ -12,8 +12,7 @@ struct visit {
 	size_t count;
 };
 
-/* Moving bytes would break every offset, so most mutations change the headers and notes in place.
- */
+/* Moving bytes would break every offset, so most mutations change a few bytes in place. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
 	if (seed % 16 == 0 || size < 2 * KIB)

@@ -128,7 +128,7 @@ TEST(data_has_offsets_but_bss_has_none)
 	proc_free(handle);
 }
 
-TEST(a_layout_by_hand_is_not_guessed_but_the_real_file_tells)
+TEST(custom_layout_needs_the_real_file_for_its_offsets)
 {
 	struct proc_handle *handle =
 		open_debug_file("-no-pie -Wl,--section-start=.text=0x900000", OBJCOPY);

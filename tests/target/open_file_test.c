@@ -37,7 +37,7 @@ static int append_library(void *arg, const struct proc_object *object)
 	return 0;
 }
 
-/* One real path a line, in order. */
+/* Returns the real path of each object, one a line, in the handle's order. */
 static const char *libraries(const char *path, const struct proc_options *options)
 {
 	struct proc_handle *handle = open_file(path, options);
@@ -47,7 +47,7 @@ static const char *libraries(const char *path, const struct proc_options *option
 	return list;
 }
 
-/* The same from a loader's own listing. */
+/* Returns the real paths in a loader's own listing, one a line. */
 static const char *listed_by(const char *command)
 {
 	return sh("%s | sed -e '/linux-vdso\\|linux-gate/d; s/ (0x.*//' "
@@ -272,7 +272,7 @@ TEST(lookups_work_for_any_class_byte_order_and_processor)
 		uint64_t vaddr = strtoull(sh("llvm-nm %s | grep ' piece$'", path), NULL, 16);
 		struct proc_handle *handle = open_file(path, NULL);
 		REQUIRE_HEX(vaddr,
-			    addr_of(handle, "libtop", "piece") & ~UINT64_C(1)); /* Thumb's mark */
+			    addr_of(handle, "libtop", "piece") & ~UINT64_C(1)); /* the Thumb bit */
 		ATF_REQUIRE_STREQ("piece", name_at(handle, vaddr + 4));
 		uint64_t site = 0;
 		REQUIRE_OK(proc_resolve(handle, "a.out:pie*", NULL, keep_addr, &site));

@@ -49,7 +49,7 @@ TEST(bad_target_exits_with_1_and_names_the_cause)
 	require_failure(1, "regular file", "proctool objects -f fifo");
 }
 
-/* The leak checker is confused by such a /proc too. */
+/* LeakSanitizer also fails with the /proc of another namespace, so it is turned off. */
 ROOT_TEST(proc_of_another_pid_namespace_is_refused)
 {
 	struct target puppet = start_puppet("gcc");

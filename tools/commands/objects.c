@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-struct listing {
+struct object_listing {
 	struct output out;
 	const struct target *target;
 	int build_id_width;
@@ -32,7 +32,7 @@ static bool is_not_found(const struct proc_object *object)
 }
 
 /* Returns where the file of a core's object was found, if that is not at its own path; or NULL. */
-static const char *found_at(const struct listing *listing, const struct proc_object *object,
+static const char *found_at(const struct object_listing *listing, const struct proc_object *object,
 			    char path[PATH_MAX])
 {
 	bool has_path =
@@ -50,19 +50,19 @@ static void widen(int *width, const char *text)
 
 static int measure(void *arg, const struct proc_object *object)
 {
-	struct listing *listing = arg;
+	struct object_listing *listing = arg;
 	widen(&listing->build_id_width, object->build_id);
 	widen(&listing->sources_width, object->symbols_from);
 	return 0;
 }
 
-static void print_columns(struct listing *listing, const char *build_id, const char *sources)
+static void print_columns(struct object_listing *listing, const char *build_id, const char *sources)
 {
 	text_printf(&listing->out, "  %-*s  %-*s  ", listing->build_id_width, or_dash(build_id),
 		    listing->sources_width, or_dash(sources));
 }
 
-static void print_titles(struct listing *listing, struct proc_handle *handle)
+static void print_titles(struct object_listing *listing, struct proc_handle *handle)
 {
 	widen(&listing->build_id_width, build_id_title);
 	widen(&listing->sources_width, sources_title);
@@ -83,7 +83,7 @@ static void print_remark(struct output *out, const char *label, const char *rema
 	text_name(out, remark);
 }
 
-static void print_text(struct listing *listing, const struct proc_object *object)
+static void print_text(struct object_listing *listing, const struct proc_object *object)
 {
 	struct output *out = &listing->out;
 	text_addr(out, addr_of(object));
@@ -103,7 +103,7 @@ static void print_text(struct listing *listing, const struct proc_object *object
 	print_remark(out, "problem", object->problem);
 }
 
-static void print_json(struct listing *listing, const struct proc_object *object)
+static void print_json(struct object_listing *listing, const struct proc_object *object)
 {
 	struct output *out = &listing->out;
 	bool has_no_addr = object->flags & PROC_OBJECT_MISSING;
@@ -132,7 +132,7 @@ static void print_json(struct listing *listing, const struct proc_object *object
 
 static int print_object(void *arg, const struct proc_object *object)
 {
-	struct listing *listing = arg;
+	struct object_listing *listing = arg;
 	if (listing->out.json)
 		print_json(listing, object);
 	else
@@ -143,7 +143,7 @@ static int print_object(void *arg, const struct proc_object *object)
 int objects_command(int argc, char **argv)
 {
 	AUTO_TARGET struct target target = { .lists_problems = true };
-	struct listing listing = { .out.stream = stdout, .target = &target };
+	struct object_listing listing = { .out.stream = stdout, .target = &target };
 	const struct syntax syntax = {
 		"(-p PID | --core FILE | -f FILE)",
 		"List the program and its libraries in the loader's order, with the sources of "

@@ -17,14 +17,14 @@
 
 struct stack {
 	pid_t tid;
-	size_t first; /* in the snapshot's frames */
+	size_t first; /* its first frame in `struct stacks` */
 	size_t depth;
 	char *problem; /* why the frames stop short of the outermost, or NULL */
 };
 
-/* The frames of all threads lie together, because one batch costs a lazy handle least. */
-struct snapshot {
-	struct stack *stacks;
+/* The stacks of all threads. Their frames share one array, so that one call can name them all. */
+struct stacks {
+	struct stack *threads;
 	size_t count;
 	struct proc_addr *frames;
 	struct proc_location *locations;
@@ -32,13 +32,13 @@ struct snapshot {
 	size_t frame_capacity;
 };
 
-static void snapshot_deinit(struct snapshot *snapshot)
+static void stacks_deinit(struct stacks *stacks)
 {
-	for (size_t i = 0; i < snapshot->count; i++)
-		free(snapshot->stacks[i].problem);
-	free(snapshot->stacks);
-	free(snapshot->frames);
-	free(snapshot->locations);
+	for (size_t i = 0; i < stacks->count; i++)
+		free(stacks->threads[i].problem);
+	free(stacks->threads);
+	free(stacks->frames);
+	free(stacks->locations);
 }
 
 static const char *describe_end(enum proc_stack_end end)
@@ -47,27 +47,28 @@ static const char *describe_end(enum proc_stack_end end)
 					   : frame_stack_problem(end);
 }
 
-static void walk(struct proc_handle *handle, pid_t tid, size_t max_depth, struct snapshot *snapshot)
+static void walk_thread(struct proc_handle *handle, pid_t tid, size_t max_depth,
+			struct stacks *stacks)
 {
-	size_t first = snapshot->frame_count;
-	if (first + max_depth > snapshot->frame_capacity) {
-		snapshot->frame_capacity = 2 * (first + max_depth);
-		snapshot->frames = must(reallocarray(snapshot->frames, snapshot->frame_capacity,
-						     sizeof(*snapshot->frames)));
+	size_t first = stacks->frame_count;
+	if (first + max_depth > stacks->frame_capacity) {
+		stacks->frame_capacity = 2 * (first + max_depth);
+		stacks->frames = must(reallocarray(stacks->frames, stacks->frame_capacity,
+						   sizeof(*stacks->frames)));
 	}
 
 	enum proc_stack_end end;
-	ssize_t depth = proc_unwind(handle, tid, snapshot->frames + first, max_depth, &end);
+	ssize_t depth = proc_unwind(handle, tid, stacks->frames + first, max_depth, &end);
 	const char *problem = depth < 0 ? proc_errmsg() : describe_end(end);
 	struct stack stack = { tid, first, depth < 0 ? 0 : (size_t)depth,
 			       problem != NULL ? must(strdup(problem)) : NULL };
-	snapshot->stacks[snapshot->count++] = stack;
-	snapshot->frame_count += stack.depth;
+	stacks->threads[stacks->count++] = stack;
+	stacks->frame_count += stack.depth;
 }
 
-static int walk_all(struct proc_handle *handle, size_t max_depth, struct snapshot *snapshot)
+static int walk_threads(struct proc_handle *handle, size_t max_depth, struct stacks *stacks)
 {
-	/* A stopped process gains no threads, but a SIGKILL takes them away. */
+	/* The count cannot grow while the process is stopped, but SIGKILL can make it shrink. */
 	ssize_t capacity = proc_threads(handle, NULL, 0);
 	if (capacity < 0)
 		return complain_of_library();
@@ -76,13 +77,13 @@ static int walk_all(struct proc_handle *handle, size_t max_depth, struct snapsho
 	if (count < 0)
 		return complain_of_library();
 
-	snapshot->stacks = must(calloc((size_t)capacity + 1, sizeof(*snapshot->stacks)));
+	stacks->threads = must(calloc((size_t)capacity + 1, sizeof(*stacks->threads)));
 	for (ssize_t i = 0; i < count && i < capacity; i++)
-		walk(handle, tids[i], max_depth, snapshot);
+		walk_thread(handle, tids[i], max_depth, stacks);
 	return EXIT_SUCCESS;
 }
 
-static int stop_and_walk(struct target *target, size_t max_depth, struct snapshot *snapshot)
+static int stop_and_walk(struct target *target, size_t max_depth, struct stacks *stacks)
 {
 	struct proc_options options = target_options(target, PATTACH_LAZY);
 	options.debuginfod_seconds = 0;
@@ -90,8 +91,8 @@ static int stop_and_walk(struct target *target, size_t max_depth, struct snapsho
 	if (stopped == NULL)
 		return complain_of_library();
 
-	int status = walk_all(stopped, max_depth, snapshot);
-	/* The frames are to be named by the objects that are loaded now. */
+	int status = walk_threads(stopped, max_depth, stacks);
+	/* Refresh the read-only handle during the stop, so that it has the same objects. */
 	proc_updatesyms(target->handle);
 	if (proc_detach(stopped, 0) != 0)
 		return complain_of_library();
@@ -99,14 +100,14 @@ static int stop_and_walk(struct target *target, size_t max_depth, struct snapsho
 }
 
 /* Opens the target, and walks the stacks of its threads. */
-static int take_snapshot(struct target *target, size_t max_depth, struct snapshot *snapshot)
+static int collect_stacks(struct target *target, size_t max_depth, struct stacks *stacks)
 {
 	if (target->core != NULL)
 		return target_open(target) == EXIT_SUCCESS
-			       ? walk_all(target->handle, max_depth, snapshot)
+			       ? walk_threads(target->handle, max_depth, stacks)
 			       : EXIT_FAILURE;
 	return target_open_before_control(target) == EXIT_SUCCESS
-		       ? stop_and_walk(target, max_depth, snapshot)
+		       ? stop_and_walk(target, max_depth, stacks)
 		       : EXIT_FAILURE;
 }
 
@@ -150,14 +151,14 @@ static void begin_thread_of_core(struct output *out, struct proc_handle *handle,
 	core_print_signal(out, tid == proc_stopped_thread(handle) ? &info : NULL);
 }
 
-static int print_snapshot(const struct frame_printer *printer, const struct target *target,
-			  const struct snapshot *snapshot)
+static int print_stacks(const struct frame_printer *printer, const struct target *target,
+			const struct stacks *stacks)
 {
 	struct output *out = printer->out;
 	int status = EXIT_SUCCESS;
 
-	for (size_t i = 0; i < snapshot->count && out->error == 0; i++) {
-		const struct stack *stack = &snapshot->stacks[i];
+	for (size_t i = 0; i < stacks->count && out->error == 0; i++) {
+		const struct stack *stack = &stacks->threads[i];
 		char name[64];
 
 		if (i > 0 && !out->json)
@@ -167,8 +168,8 @@ static int print_snapshot(const struct frame_printer *printer, const struct targ
 		else
 			begin_thread(out, stack->tid,
 				     read_thread_name(target->pid, stack->tid, name, sizeof(name)));
-		frame_print_stack(printer, snapshot->frames + stack->first,
-				  snapshot->locations + stack->first, stack->depth, stack->problem);
+		frame_print_stack(printer, stacks->frames + stack->first,
+				  stacks->locations + stack->first, stack->depth, stack->problem);
 		if (out->json)
 			json_end_object(out);
 		output_end_line(out);
@@ -218,12 +219,12 @@ int stack_command(int argc, char **argv)
 	if (!target_is_named(&target))
 		usage_error("name a process: -p PID, or --core FILE");
 
-	CLEANUP(snapshot_deinit) struct snapshot snapshot = { 0 };
-	if (take_snapshot(&target, max_depth, &snapshot) != EXIT_SUCCESS)
+	CLEANUP(stacks_deinit) struct stacks stacks = { 0 };
+	if (collect_stacks(&target, max_depth, &stacks) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 	printer.handle = target.handle;
-	snapshot.locations = frame_locate(&printer, snapshot.frames, snapshot.frame_count);
-	if (snapshot.locations == NULL)
+	stacks.locations = frame_locate(&printer, stacks.frames, stacks.frame_count);
+	if (stacks.locations == NULL)
 		return complain_of_library();
-	return output_finish(&out, print_snapshot(&printer, &target, &snapshot));
+	return output_finish(&out, print_stacks(&printer, &target, &stacks));
 }

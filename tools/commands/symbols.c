@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-struct listing {
+struct symbol_listing {
 	struct output out;
 	struct proc_handle *handle;
 	const struct proc_object *object; /* the one being listed */
@@ -61,8 +61,8 @@ static void print_json(struct output *out, const char *object, const struct proc
 
 static int print_symbol(void *arg, const struct proc_symbol *symbol)
 {
-	struct listing *listing = arg;
-	/* These are the linker's notes, and name nothing in memory. */
+	struct symbol_listing *listing = arg;
+	/* File and section symbols are for the linker, and name nothing in memory. */
 	int type = GELF_ST_TYPE(symbol->sym.st_info);
 	if (type == STT_FILE || type == STT_SECTION)
 		return 0;
@@ -76,7 +76,7 @@ static int print_symbol(void *arg, const struct proc_symbol *symbol)
 
 static int list_object(void *arg, const struct proc_object *object)
 {
-	struct listing *listing = arg;
+	struct symbol_listing *listing = arg;
 	if (object->symbols_from == NULL)
 		return 0;
 	listing->object = object;
@@ -85,7 +85,7 @@ static int list_object(void *arg, const struct proc_object *object)
 	return listing->out.error != 0;
 }
 
-static void list_module(struct listing *listing, const char *module)
+static void list_module(struct symbol_listing *listing, const char *module)
 {
 	const struct proc_object *object = proc_find_object(listing->handle, module);
 	if (object == NULL)
@@ -101,7 +101,7 @@ static void list_module(struct listing *listing, const char *module)
 int symbols_command(int argc, char **argv)
 {
 	AUTO_TARGET struct target target = { 0 };
-	struct listing listing = { .out.stream = stdout };
+	struct symbol_listing listing = { .out.stream = stdout };
 	const struct syntax syntax = {
 		"(-p PID | --core FILE | -f FILE) [MODULE]",
 		"List the symbols of MODULE, or of every object, in address order."

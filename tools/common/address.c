@@ -7,7 +7,7 @@
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 #define SPACES	   " \t\r\n"
 
-/* The shortest that linkers make. A shorter one is more likely an address and an offset. */
+/* No linker makes a shorter build ID. Fewer digits before a "+" are more likely an address. */
 #define MIN_BUILD_ID_DIGITS 8
 
 static const char *parse_build_id(const char *text, size_t length, char *build_id)
@@ -21,7 +21,7 @@ static const char *parse_build_id(const char *text, size_t length, char *build_i
 	return NULL;
 }
 
-/* strtoull() would also take a sign. */
+/* Parses by hand, because strtoull() would also accept a sign. */
 static const char *parse_hex(const char **text, uint64_t *value)
 {
 	const char *at = *text;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Finds the object with a build ID: in the target if it is there, or else among the debug files. */
+/*
+ * Finds the object that has a build ID: in the target if it is there, or else among the debug
+ * files. A `struct builds` caches the answers, and owns the handles that it opens for them.
+ */
 #ifndef TOOLS_COMMON_BUILDS_H
 #define TOOLS_COMMON_BUILDS_H
 
@@ -17,7 +20,7 @@ struct builds {
 	void *tree; /* of struct build, for tsearch() */
 };
 
-/* Looks for each ID once, and complains then if there is no such object. */
+/* Searches for each ID only once. If no object has it, that first call prints an error. */
 const struct build *builds_find(struct builds *builds, const char *id);
 
 void builds_deinit(struct builds *builds);

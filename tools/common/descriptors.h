@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The descriptors that proctool inherits. All that it opens itself are closed on exec. */
+/* Handling of the descriptors that proctool inherits. Those that it opens are close-on-exec. */
 #ifndef TOOLS_COMMON_DESCRIPTORS_H
 #define TOOLS_COMMON_DESCRIPTORS_H
 
@@ -10,8 +10,8 @@
 void descriptors_reserve_standard(void);
 
 /*
- * Closes all but standard error, once a command has them. While we hold a pipe, its other end
- * cannot tell that the command has closed it.
+ * Closes every inherited descriptor except standard error. Call it after starting a traced command:
+ * while we hold a copy of one of its pipes, the other end never sees the command close it.
  */
 void descriptors_close_inherited(void);
 

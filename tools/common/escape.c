@@ -34,7 +34,7 @@ static struct character decode(const unsigned char *text)
 	return (struct character){ code, length };
 }
 
-/* Besides C0 and C1, these are the line separators and the marks that reorder a line's text. */
+/* The C0 and C1 controls, Unicode's line separators, and its marks that reorder a line's text. */
 static bool is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code <= 0x9f) ||
@@ -59,7 +59,7 @@ static const unsigned char *write_plain(FILE *stream, const unsigned char *text,
 void escape_text(FILE *stream, const char *text)
 {
 	const unsigned char *at = (const unsigned char *)text;
-	/* Once its first byte is escaped, the rest of a character is invalid, and follows suit. */
+	/* After a character's first byte, its other bytes are invalid UTF-8 and get escaped too. */
 	while (*(at = write_plain(stream, at, false)) != '\0')
 		fprintf(stream, "\\x%02x", *at++);
 }

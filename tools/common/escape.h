@@ -7,7 +7,7 @@
 
 /*
  * Writes each byte of a control character or of invalid UTF-8 as \xNN. A backslash stays as it is,
- * so that the library's sentences, which are escaped already, pass unchanged.
+ * so that the library's error messages, which are escaped already, pass unchanged.
  */
 void escape_text(FILE *stream, const char *text);
 

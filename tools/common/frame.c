@@ -8,9 +8,9 @@
 #define MAX_INLINE_DEPTH 256
 #define STACK_INDENT	 2
 
-/* An address's position, then that of each call through which it was inlined. */
-struct chain {
-	struct proc_source links[MAX_INLINE_DEPTH];
+/* The source position of an address, followed by that of each call through which it was inlined. */
+struct inline_chain {
+	struct proc_source positions[MAX_INLINE_DEPTH];
 	size_t length;
 };
 
@@ -43,18 +43,18 @@ const char *frame_reason(enum proc_reason reason)
 }
 
 static void find_chain(const struct frame_printer *printer, struct proc_addr addr,
-		       const struct proc_location *location, struct chain *chain)
+		       const struct proc_location *location, struct inline_chain *chain)
 {
 	chain->length = 0;
 	if (!printer->with_source || location->object == NULL)
 		return;
-	ssize_t length = proc_addr2source(printer->handle, addr, chain->links, MAX_INLINE_DEPTH,
-					  sizeof(*chain->links));
+	ssize_t length = proc_addr2source(printer->handle, addr, chain->positions, MAX_INLINE_DEPTH,
+					  sizeof(*chain->positions));
 	if (length > 0)
 		chain->length = length < MAX_INLINE_DEPTH ? (size_t)length : MAX_INLINE_DEPTH;
 }
 
-/* libc.so.6`malloc+0x14, or as much of that as is known. */
+/* Prints a name such as libc.so.6`malloc+0x14, or as much of it as is known. */
 static void print_name_text(struct output *out, uint64_t addr, const struct proc_location *location)
 {
 	if (location->object != NULL) {
@@ -89,7 +89,7 @@ static void print_position_text(struct output *out, const struct proc_source *po
 }
 
 static void print_text(struct output *out, uint64_t addr, const struct proc_location *location,
-		       const struct chain *chain, int indent)
+		       const struct inline_chain *chain, int indent)
 {
 	text_printf(out, "%*s", indent, "");
 	text_addr(out, addr);
@@ -98,15 +98,15 @@ static void print_text(struct output *out, uint64_t addr, const struct proc_loca
 	if (location->name == NULL)
 		print_reason_text(out, location);
 	if (chain->length > 0)
-		print_position_text(out, &chain->links[0]);
+		print_position_text(out, &chain->positions[0]);
 
 	for (size_t i = 1; i < chain->length; i++) {
-		const char *function = chain->links[i - 1].function;
+		const char *function = chain->positions[i - 1].function;
 		output_end_line(out);
 		text_printf(out, "%*s    in ", indent + ADDR_WIDTH, "");
 		text_name(out, function != NULL ? function : "a function");
 		text_printf(out, ", inlined");
-		print_position_text(out, &chain->links[i]);
+		print_position_text(out, &chain->positions[i]);
 	}
 }
 
@@ -118,7 +118,7 @@ static void print_line_json(struct output *out, const char *key, unsigned line)
 		json_null(out, key);
 }
 
-static void print_chain_json(struct output *out, const struct chain *chain)
+static void print_chain_json(struct output *out, const struct inline_chain *chain)
 {
 	if (chain->length == 0) {
 		json_null(out, "file");
@@ -126,16 +126,16 @@ static void print_chain_json(struct output *out, const struct chain *chain)
 		json_null(out, "inlined");
 		return;
 	}
-	json_string(out, "file", chain->links[0].file);
-	print_line_json(out, "line", chain->links[0].line);
+	json_string(out, "file", chain->positions[0].file);
+	print_line_json(out, "line", chain->positions[0].line);
 	json_begin_array(out, "inlined");
 	for (size_t i = 1; i < chain->length; i++) {
 		json_begin_object(out, NULL);
-		json_string(out, "function", chain->links[i - 1].function);
-		json_string(out, "file", chain->links[i - 1].file);
-		print_line_json(out, "line", chain->links[i - 1].line);
-		json_string(out, "call_file", chain->links[i].file);
-		print_line_json(out, "call_line", chain->links[i].line);
+		json_string(out, "function", chain->positions[i - 1].function);
+		json_string(out, "file", chain->positions[i - 1].file);
+		print_line_json(out, "line", chain->positions[i - 1].line);
+		json_string(out, "call_file", chain->positions[i].file);
+		print_line_json(out, "call_line", chain->positions[i].line);
 		json_end_object(out);
 	}
 	json_end_array(out);
@@ -143,7 +143,7 @@ static void print_chain_json(struct output *out, const struct chain *chain)
 
 static void print_json(const struct frame_printer *printer, uint64_t addr,
 		       const struct proc_location *location, const char *reason,
-		       const struct chain *chain)
+		       const struct inline_chain *chain)
 {
 	static const struct proc_object nothing;
 	const struct proc_object *object = location->object != NULL ? location->object : &nothing;
@@ -170,7 +170,7 @@ static void print_json(const struct frame_printer *printer, uint64_t addr,
 void frame_print(const struct frame_printer *printer, struct proc_addr addr,
 		 const struct proc_location *location, int indent)
 {
-	struct chain chain;
+	struct inline_chain chain;
 	find_chain(printer, addr, location, &chain);
 	if (printer->out->json)
 		print_json(printer, addr.addr, location, frame_reason(location->reason), &chain);
@@ -181,7 +181,7 @@ void frame_print(const struct frame_printer *printer, struct proc_addr addr,
 void frame_print_unplaced(const struct frame_printer *printer, const char *build_id,
 			  uint64_t file_offset, const char *reason)
 {
-	static const struct chain no_chain;
+	static const struct inline_chain no_chain;
 	struct output *out = printer->out;
 
 	if (out->json) {

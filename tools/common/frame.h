@@ -21,7 +21,7 @@ extern const struct argp frame_argp;
 void frame_print(const struct frame_printer *printer, struct proc_addr addr,
 		 const struct proc_location *location, int indent);
 
-/* The same for an address that belongs to no handle, of which only these things are known. */
+/* Prints the same record for input that has no address: a malformed word, or an unknown build. */
 void frame_print_unplaced(const struct frame_printer *printer, const char *build_id,
 			  uint64_t file_offset, const char *reason);
 

@@ -8,7 +8,7 @@
 
 static const struct argp_option common_options[] = {
 	{ "help", 'h', NULL, 0, "Print this help", -1 },
-	/* argp's advice after an unknown option mentions this one. */
+	/* After an unknown option, argp advises --usage, so that has to work. */
 	{ "usage", '?', NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, -1 },
 	{ 0 },
 };
@@ -36,7 +36,7 @@ static error_t parse_common(int key, char *arg, struct argp_state *state)
 			state->child_inputs[i] = groups[i].input;
 		return 0;
 	case ARGP_KEY_ARG:
-		/* This overwrites only words that the parser has passed. */
+		/* Operands are gathered in argv itself, in slots that argp has already read. */
 		parse->operands.words[parse->operands.count++] = arg;
 		if (state->quoted == 0)
 			parse->operands.before_dashes++;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Command lines, through argp. A group of options lives with the module that it sets up, and a
- * command lists the groups that it takes, each with the structure to fill.
+ * Parses command lines with argp. Each group of options is defined in the file that uses its
+ * values. A command lists the groups that it takes, each with the structure to fill.
  */
 #ifndef TOOLS_COMMON_OPTIONS_H
 #define TOOLS_COMMON_OPTIONS_H

@@ -53,7 +53,7 @@ int output_finish(struct output *out, int status)
 {
 	if (output_flush(out) == 0)
 		return status;
-	/* The failure is reported once, even if someone else finishes the same stream. */
+	/* main() finishes stdout again, and must not report the same failure twice. */
 	clearerr(out->stream);
 	return complain("cannot write the output: %s", strerror(out->error));
 }

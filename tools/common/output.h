@@ -24,10 +24,10 @@ extern const struct argp output_argp;
 int output_end_line(struct output *out);
 int output_flush(struct output *out);
 
-/* Flushes, and returns `status`; or complains of a failed write, and returns EXIT_FAILURE. */
+/* Flushes, and returns `status`. If any write failed, prints why and returns EXIT_FAILURE. */
 int output_finish(struct output *out, int status);
 
-/* Text. Whatever comes from a target goes through text_name(). */
+/* Text output. Print any string from a target with text_name(), which escapes it. */
 void text_name(struct output *out, const char *name);
 void text_printf(struct output *out, const char *pattern, ...) PRINTF_LIKE(2, 3);
 

@@ -175,9 +175,9 @@ struct proc_options target_options(struct target *target, int flags)
 static bool open_read_only(struct target *target)
 {
 	if (!target_is_named(target))
-		usage_error("name a target: -p PID or -f FILE, or --core FILE");
+		usage_error("name a target: --core FILE, -p PID or -f FILE");
 
-	/* Few commands ask about every object, and a lazy handle indexes those that they do. */
+	/* A lazy handle indexes only the objects that the command asks about, usually few. */
 	struct proc_options options = target_options(target, PATTACH_RDONLY | PATTACH_LAZY);
 	if (target->file != NULL)
 		target->handle = proc_open_file(target->file, &options);
@@ -204,7 +204,8 @@ int target_open_before_control(struct target *target)
 	if (open_read_only(target))
 		return EXIT_SUCCESS;
 
-	/* Control needs more than reading does, so its refusal has the whole remedy. */
+	/* Stopping a process needs more permission than reading it. Try that too, so that the error
+	 * names all that is needed. */
 	if (errno == EPERM) {
 		const struct proc_options options = target_options(target, PATTACH_LAZY);
 		proc_free(proc_open_pid(target->pid, &options));

@@ -10,7 +10,7 @@ struct string_list {
 	size_t count;
 };
 
-/* Zero is the state before any option. It must outlive the handles opened with its options. */
+/* Start with all zeroes. It must outlive any handle that is opened with target_options(). */
 struct target {
 	pid_t pid;	     /* or 0 */
 	const char *file;    /* or NULL */
@@ -24,7 +24,7 @@ struct target {
 	struct proc_handle *handle; /* from target_open() */
 };
 
-/* Their input is a struct target. */
+/* Groups of options. The input of each is a struct target. */
 extern const struct argp process_argp; /* -p, --debug-dir and --debuginfod */
 extern const struct argp core_argp;    /* those, --core and --sysroot */
 extern const struct argp target_argp;  /* all those, and -f with its options */
@@ -38,10 +38,10 @@ void target_deinit(struct target *target);
 /* The library's options, for a command that opens handles of its own. `flags` are PATTACH_*. */
 struct proc_options target_options(struct target *target, int flags);
 
-/* Opens `target->handle`, which disturbs no process. Returns an exit status, having complained. */
+/* Opens `target->handle` read-only. Returns an exit status; errors and warnings are printed. */
 int target_open(struct target *target);
 
-/* The same, for a command that goes on to stop the process. */
+/* The same for a command that will stop the process. An error then explains ptrace permission. */
 int target_open_before_control(struct target *target);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * What every part of proctool shares: its commands, exit statuses and complaints. The tool has one
- * thread, and uses the library's public headers only.
+ * What every part of proctool shares: its commands, exit statuses and error messages. The tool has
+ * one thread, so nothing in it is locked. It uses the library's public headers only.
  */
 #ifndef TOOLS_COMMON_TOOL_H
 #define TOOLS_COMMON_TOOL_H
@@ -29,16 +29,16 @@ int trace_command(int argc, char **argv);
 /* Prints one line on standard error, with control characters escaped. Returns EXIT_FAILURE. */
 int complain(const char *pattern, ...) PRINTF_LIKE(1, 2);
 
-/* Complains of the library's last failure. */
+/* Prints proc_errmsg() in the same way. Returns EXIT_FAILURE. */
 int complain_of_library(void);
 
-/* Complains, and exits with EXIT_USAGE. */
+/* Prints one line as complain() does, and exits with EXIT_USAGE. */
 _Noreturn void usage_error(const char *pattern, ...) PRINTF_LIKE(1, 2);
 
-/* Returns an allocation's result, or exits if it failed. The library then lets any target go. */
+/* Returns `allocation`, or exits if it is NULL. The library detaches from any target at exit. */
 void *must(void *allocation) __attribute__((returns_nonnull));
 
-/* Returns a string to free, or exits. */
+/* Formats into a new string for the caller to free, or exits if memory is short. */
 char *must_format(const char *pattern, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 
 /* Milliseconds on the monotonic clock. */

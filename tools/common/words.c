@@ -28,7 +28,7 @@ struct splitter {
 	char word[MAX_WORD + sizeof(ELLIPSIS)];
 };
 
-/* What word processors and web pages put for a space, and the byte order mark. */
+/* The Unicode spaces that text pasted from documents and web pages has, and the byte order mark. */
 static const char *const wide_spaces[] = { "\u00a0", "\u2009", "\u200b", "\u202f", "\ufeff" };
 
 static int end_word(struct splitter *splitter)
@@ -69,12 +69,12 @@ static int take_utf8(struct splitter *splitter, unsigned char byte)
 	}
 	if (splitter->length > MAX_WORD)
 		return 0;
-	/* A NUL would hide the rest of its word. */
+	/* A NUL would end the word early as a C string, so it is replaced. */
 	splitter->word[splitter->length++] = byte != '\0' ? (char)byte : '?';
 	return byte >= 0x80 && drop_wide_space(splitter) ? end_word(splitter) : 0;
 }
 
-/* Surrogates are left unpaired: no word that a caller accepts can hold one. */
+/* Converts one UTF-16 unit to UTF-8. Surrogates are not paired up, as no valid address has one. */
 static int take_utf16(struct splitter *splitter, unsigned unit)
 {
 	if (unit < 0x80)
@@ -106,7 +106,7 @@ static int take_byte(struct splitter *splitter, unsigned char byte)
 	return take_utf16(splitter, splitter->encoding == UTF16_BIG ? big : little);
 }
 
-/* Waits even if whoever shares the descriptor has made it non-blocking. */
+/* A read() that waits, even if another process has made the shared descriptor non-blocking. */
 static ssize_t read_some(int fd, void *buffer, size_t size)
 {
 	for (;;) {

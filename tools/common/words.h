@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Splits text from a descriptor into words, however it was saved: UTF-8 or UTF-16, with any line
- * ends and any kind of space. It tells the caller before it waits, so that a co-process can answer.
+ * Splits the text from a descriptor into words. It may be UTF-8 or UTF-16, with any line ends and
+ * any kind of space. The visitor is told before each read, which may block, so that it can first
+ * flush its answers to a program that is waiting for them.
  */
 #ifndef TOOLS_COMMON_WORDS_H
 #define TOOLS_COMMON_WORDS_H
 
 #include <stddef.h>
 
-/* A longer word comes cut to this length, and ends in "...". */
+/* A longer word is cut to this length, and "..." is appended. */
 #define MAX_WORD 400
 
-/* Either returns 0 to go on. */
+/* Each callback returns 0 to continue, and anything else to stop. */
 struct word_visitor {
 	int (*word)(void *arg, const char *word, size_t line);
 	int (*before_read)(void *arg);

@@ -40,8 +40,7 @@ static ssize_t read_from_file(const struct core_target *core, const struct mappi
 	return error < 0 ? error : (ssize_t)size;
 }
 
-/* Reads from one place. What the core was to hold never comes from a file, even if it was cut off.
- */
+/* Reads within one mapping. Memory that was dumped but cut off must not come from a file. */
 static ssize_t read_part(const struct core_target *core, uint64_t addr, void *buffer, size_t size)
 {
 	const struct core_segment *segment = core_file_segment_at(&core->file, addr);

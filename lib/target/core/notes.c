@@ -53,8 +53,7 @@ static int parse_thread(struct note_reader *reader, struct cursor *note)
 	if (error == 0 && (note->failed || thread.tid <= 0))
 		return fail_damaged(reader, "the note of a thread is invalid");
 
-	/* A debugger records the signal at which it had stopped the process, which killed nothing.
-	 */
+	/* gdb records the signal at which it stopped the process, but that was not fatal. */
 	if (notes->tids.count == 0 && !reader->by_debugger && dumps_core(signal))
 		notes->signal.number = signal;
 	if (error == 0)

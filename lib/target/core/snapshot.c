@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The one snapshot of a core. Its files were found when it was opened, so this only hands them on.
- */
+/* The snapshot of a core. It passes on the files that were found when the core was opened. */
 #include "base/error.h"
 #include "base/text.h"
 #include "target/core/core_private.h"

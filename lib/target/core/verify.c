@@ -31,8 +31,7 @@ static const GElf_Phdr *next_load(const struct image *image, size_t *index)
 	return NULL;
 }
 
-/* patchelf keeps the build ID and moves the segments, so that the offsets in NT_FILE do not apply.
- */
+/* patchelf keeps the build ID but moves the segments, so NT_FILE's offsets would be wrong. */
 static bool have_same_segments(const struct image *a, const struct image *b)
 {
 	for (size_t i = 0, j = 0;;) {

@@ -25,8 +25,7 @@ static inline const char *loaded_copy_build_id(const struct loaded_copy *copy)
 	return copy->headers != NULL ? copy->headers->build_id : "";
 }
 
-/* Fails with -ESTALE and the reason if `file` is not the copy's. Otherwise says how sure that is.
- */
+/* Fails with -ESTALE if `file` is not the copy's. `*is_proved` is whether a build ID matched. */
 int verify_file(const struct loaded_copy *copy, const struct image *file, bool *is_proved);
 
 /* Whether the loader writes to the file's read-only segments. */
