@@ -4,7 +4,8 @@
  * recognized without unwind data. All of it is constant data; lib/unwind turns it into rules.
  *
  * A processor with a link register lists that register in `preserved`, names it as
- * `return_register`, and gives `at_entry` no saved registers.
+ * `return_register`, and gives `at_entry` no saved registers. One that signs return addresses will
+ * need a mask here, to be applied where unwind/step.h takes the caller's pc from `return_register`.
  */
 #ifndef ARCH_FRAME_H
 #define ARCH_FRAME_H

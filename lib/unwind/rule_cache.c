@@ -6,6 +6,7 @@
 #define CODE_BYTES_PER_SLOT 16
 #define MIN_SLOTS	    KIB
 #define MAX_SLOTS	    (128 * KIB)
+#define MIN_RULE_WORDS	    (2 * KIB)
 
 /* How far to search `by_content` before a rule counts as not fitting. */
 #define MAX_PROBES 32
@@ -18,8 +19,8 @@ int rule_cache_init(struct rule_cache *cache, uint64_t code_size)
 	while (slots < MAX_SLOTS && slots < code_size / CODE_BYTES_PER_SLOT)
 		slots *= 2;
 
-	/* A rule has at least four words, so `by_content` is at most half full. */
-	size_t rule_words = slots / 2;
+	/* Nearly all rules have four words or more, so `by_content` stays about half empty. */
+	size_t rule_words = MAX(slots / 2, MIN_RULE_WORDS);
 	size_t contents = rule_words / 2;
 	*cache = (struct rule_cache){ .set_mask = slots / RULE_CACHE_WAYS - 1,
 				      .rule_words = rule_words,

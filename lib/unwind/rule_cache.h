@@ -4,7 +4,7 @@
  * fork at any moment leaves the child a sound cache. All memory is reserved at the start: it grows
  * with the size of the code up to 1.6 MiB, and only the pages in use are resident.
  *
- * A large program has only a few thousand different rules. Each is stored once, and never changes
+ * Even the C library has only some 400 different rules. Each is stored once, and never changes
  * or moves. An address takes one word, a slot, which holds its key and the position of its rule.
  * A slot is written with release order after its rule, and is read with acquire order. A key has
  * RULE_CACHE_WAYS slots to choose from, and replaces another key if all are taken.

@@ -83,6 +83,20 @@ TEST(a_frame_pointer_restores_no_other_register)
 	target_stop(&target);
 }
 
+TEST(go_code_preserves_no_register)
+{
+	build_nest("gcc -g -fno-asynchronous-unwind-tables");
+	sh("objcopy --add-section .go.buildinfo=nest nest");
+	struct target target = start_asleep("./nest plain");
+	struct proc_handle *handle = attach(target.pid, 0);
+	ssize_t count =
+		proc_unwind_frames(handle, NULL, frames, COUNT(frames), sizeof(*frames), NULL);
+	ATF_REQUIRE(count > 0);
+	REQUIRE_HEX(1 << 7 | 1 << 16, frame_of(handle, (size_t)count, "outer")->regs.known);
+	proc_free(handle);
+	target_stop(&target);
+}
+
 TEST(frames_of_an_older_or_newer_size_are_filled)
 {
 	build_nest("gcc");
