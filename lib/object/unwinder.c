@@ -141,8 +141,7 @@ static int rule_from_conventions(const struct unwinder *unwinder, uint64_t pc_va
 int unwinder_build_rule(struct unwinder *unwinder, uint64_t pc_vaddr, bool is_return,
 			union rule_buffer *buffer)
 {
-	/* A call can be a function's last instruction, so look at the byte before a return address.
-	 */
+	/* A call can end its function, so look at the byte before a return address. */
 	int error = rule_from_cfi(unwinder, pc_vaddr - is_return, buffer);
 	if (error == -ENOENT)
 		error = rule_from_conventions(unwinder, pc_vaddr, is_return, buffer);
