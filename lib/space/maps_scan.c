@@ -42,10 +42,12 @@ static void take_auxv(struct layout *layout, const struct auxv *auxv)
 static const struct mapping *file_mapping_from(const struct layout *layout, uint64_t addr)
 {
 	const struct mapping *mapping = layout_mapping_at(layout, addr);
+	if (mapping == NULL)
+		return NULL;
 	const struct mapping *end = layout->mappings.items + layout->mappings.count;
-	if (mapping != NULL && mapping->inode == 0 && (mapping->flags & MA_EXEC))
+	if (mapping->inode == 0 && (mapping->flags & MA_EXEC))
 		mapping++;
-	return mapping != NULL && mapping < end && mapping->inode != 0 ? mapping : NULL;
+	return mapping < end && mapping->inode != 0 ? mapping : NULL;
 }
 
 static int match_at(struct maps_scan *scan, const struct mapping *mapping,

@@ -63,7 +63,7 @@ static void compare_sizes(void)
 		return;
 	}
 	const char *paths[] = { "small.dump", "huge.dump" };
-	const char *commands[] = { "./crash 0 2", "./crash 0 10240" };
+	const char *commands[] = { "./crash 2", "./crash 10240" };
 	crash_build("cc -O2", "crash");
 	for (size_t i = 0; i < COUNT(paths); i++) {
 		struct crash crash = crash_start(commands[i]);
@@ -79,11 +79,11 @@ static void compare_sizes(void)
 		unlink(paths[i]);
 	}
 
-	/* The margin is for noise. */
+	/* The margin is for noise: the heap's own state moves the memory by a page or two. */
 	at_most("time, huge over small", figures[1][SECONDS] / figures[0][SECONDS], 1.1);
-	at_most("memory, huge over small", figures[1][MEMORY] / figures[0][MEMORY], 1);
+	at_most("memory, huge over small", figures[1][MEMORY] / figures[0][MEMORY], 1.1);
 	at_most("peak address space, huge over small",
-		figures[1][ADDRESS_SPACE] / figures[0][ADDRESS_SPACE], 1);
+		figures[1][ADDRESS_SPACE] / figures[0][ADDRESS_SPACE], 1.1);
 }
 
 static void measure_stack(const void *arg, double *figures)

@@ -9,7 +9,7 @@
 
 void crash_build(const char *compiler, const char *output)
 {
-	sh("%s -g -pthread -o '%s' \"$FIXTURES/target/crash.c\"", compiler, output);
+	sh("%s -g -D_GNU_SOURCE -pthread -o '%s' \"$FIXTURES/target/crash.c\"", compiler, output);
 }
 
 bool core_kernel_writes_here(void)

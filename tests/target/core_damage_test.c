@@ -8,10 +8,10 @@
 
 static struct crash crash;
 
-static bool dump(const char *arguments)
+static bool dump(void)
 {
 	crash_build("gcc", "crash");
-	crash = crash_start(format("./crash %s", arguments));
+	crash = crash_start("./crash");
 	return core_by_death(&crash.process, 0, "dump");
 }
 
@@ -26,7 +26,7 @@ static void require_refusal(const char *path, int error, const char *advice)
 
 TEST(what_is_not_a_core_is_refused_with_advice)
 {
-	dump("");
+	dump();
 	sh("xz -0 <dump >xz && gzip -1 <dump >gz && zstd <dump >zst && lz4 <dump >lz4 && mkfifo "
 	   "pipe && : >empty && echo 'ProblemType: Crash' >report");
 	require_refusal("xz", ENOEXEC, "xz -d");
@@ -53,7 +53,7 @@ static void require_damage(size_t offset, uint64_t value, size_t size, const cha
 
 TEST(damage_is_named)
 {
-	dump("");
+	dump();
 	host_cap(256, 10);
 	size_t second_load = sizeof(Elf64_Ehdr) + 2 * sizeof(Elf64_Phdr);
 	require_damage(EI_CLASS, 7, 1, "ELF header is invalid");
@@ -91,7 +91,7 @@ static size_t compare_memory(struct proc_handle *whole, struct proc_handle *cut,
 
 TEST(truncated_core_gives_what_it_has_and_no_more)
 {
-	bool by_kernel = dump("");
+	bool by_kernel = dump();
 	struct edit core = edit_open("dump");
 	const Elf64_Phdr *segments = (const Elf64_Phdr *)(core.bytes + edit_header(&core)->e_phoff);
 	struct proc_handle *whole = open_core("dump", NULL);
@@ -131,7 +131,7 @@ TEST(gcore_that_lost_its_notes_still_has_names_and_memory)
 
 TEST(core_that_shrinks_under_a_handle_is_an_error)
 {
-	dump("");
+	dump();
 	struct proc_handle *handle = open_core("dump", NULL);
 	REQUIRE_OK(truncate("dump", 100));
 	ATF_REQUIRE_ERRNO(ESTALE, string_at(handle, crash.heap_addr) == NULL);
@@ -141,7 +141,7 @@ TEST(core_that_shrinks_under_a_handle_is_an_error)
 
 TEST(other_processor_has_memory_and_threads_but_no_registers)
 {
-	dump("");
+	dump();
 	patch_file("dump", offsetof(Elf64_Ehdr, e_machine), &(uint16_t){ EM_RISCV },
 		   sizeof(uint16_t));
 	struct proc_handle *handle = open_core("dump", NULL);
@@ -176,7 +176,7 @@ static void add_segments(const Elf64_Phdr *extra, size_t count)
 /* vm.max_map_count keeps a real process from having so many, and is not ours to change. */
 TEST(more_segments_than_the_elf_header_can_count)
 {
-	dump("");
+	dump();
 	static Elf64_Phdr extra[70000];
 	for (size_t i = 0; i < COUNT(extra); i++)
 		extra[i] = (Elf64_Phdr){ .p_type = PT_LOAD,
@@ -193,9 +193,21 @@ TEST(more_segments_than_the_elf_header_can_count)
 	REQUIRE_CONTAINS(proc_errmsg(), "--core");
 }
 
+TEST(count_of_segments_that_was_cut_off_is_worked_out)
+{
+	dump();
+	patch_file("dump", offsetof(Elf64_Ehdr, e_phnum), &(uint16_t){ PN_XNUM }, sizeof(uint16_t));
+	patch_file("dump", offsetof(Elf64_Ehdr, e_shoff), &(uint64_t){ 1ULL << 32 },
+		   sizeof(uint64_t));
+	struct proc_handle *handle = open_core("dump", NULL);
+	require_whole_crash(handle, &crash);
+	ATF_REQUIRE(info_of(handle).full_size > info_of(handle).file_size);
+	proc_free(handle);
+}
+
 TEST(huge_core_takes_no_address_space)
 {
-	dump("");
+	dump();
 	const uint64_t size = 10ULL << 30;
 	add_segments(&(Elf64_Phdr){ .p_type = PT_LOAD,
 				    .p_flags = PF_R | PF_W,

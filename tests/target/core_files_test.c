@@ -37,7 +37,9 @@ static void require_missing(const char *sysroot, const char *problem)
 	ATF_REQUIRE(program != NULL && (program->flags & PROC_OBJECT_NO_FILE));
 	REQUIRE_CONTAINS(program->problem, problem);
 	ATF_REQUIRE_STREQ("", name_at(handle, crash.inner_addr));
-	ATF_REQUIRE_ERRNO(ENODATA, string_at(handle, crash.inner_addr) == NULL);
+	/* gcore dumps all of a deleted file. */
+	if (!(program->flags & PROC_OBJECT_DELETED))
+		ATF_REQUIRE_ERRNO(ENODATA, string_at(handle, crash.inner_addr) == NULL);
 	ATF_REQUIRE(addr_of(handle, "libc", "malloc") != 0);
 	proc_free(handle);
 }
@@ -146,7 +148,7 @@ TEST(link_map_stands_in_for_a_missing_list_of_files)
 	static const unsigned filters[] = { 0x33, 0x03 };
 	crash_build("gcc -DLOADS", "crash");
 	for (size_t i = 0; i < 2 * COUNT(filters); i++) {
-		crash = crash_start("./crash 0 0 libm.so.6 +libm.so.6");
+		crash = crash_start("./crash 0 libm.so.6 +libm.so.6");
 		const char *list = "--json | jq -c '[.address, .build_id, .namespace]'";
 		sh("echo %#x >/proc/%d/coredump_filter; proctool objects -p %d %s >live",
 		   filters[i / 2], crash.process.pid, crash.process.pid, list);

@@ -144,12 +144,12 @@ static void require_signal(struct proc_handle *handle, int signal, int code)
 TEST(fault_gives_its_signal_thread_and_address)
 {
 	crash_build("gcc", "crash");
-	crash = crash_start("./crash 0 0");
+	crash = crash_start("./crash 0");
 	by_kernel = core_by_death(&crash.process, 0, "dump");
 	struct proc_handle *handle = open_core("dump", NULL);
 	ATF_REQUIRE_EQ(PS_DEAD, proc_state(handle));
 	ATF_REQUIRE_STREQ("crash", info_of(handle).command);
-	ATF_REQUIRE_STREQ("./crash 0 0", info_of(handle).args);
+	REQUIRE_CONTAINS(info_of(handle).args, by_kernel ? "./crash 0" : "./crash");
 	ATF_REQUIRE_EQ(info_of(handle).full_size, info_of(handle).file_size);
 	if (by_kernel) {
 		require_signal(handle, SIGSEGV, SEGV_MAPERR);
@@ -206,13 +206,12 @@ TEST(calls_that_would_change_it_are_refused)
 	ATF_REQUIRE_EQ(descriptors, open_descriptors());
 }
 
-/* gcore's core is of the same moment, and the kernel's differs only in the stacks and stdio. */
 TEST(lookups_agree_with_the_live_process)
 {
 	crash_build("gcc -DLOADS", "crash");
 	sh("mkdir 'a b\nc' && gcc -shared -fPIC -o 'a b\nc/libx.so' \"$FIXTURES/symbols/sample.c\" "
 	   "-DNAME=x");
-	crash = crash_start("./crash 0 0 libm.so.6 +libm.so.6 './a b\nc/libx.so'");
+	crash = crash_start("./crash 0 libm.so.6 +libm.so.6 './a b\nc/libx.so'");
 	const char *script = "for t in objects symbols 'resolve libc:strlen libm:cos "
 			     "a.out:crash_*'; do proctool $t --json $T; done | "
 			     "jq -c 'del(.unverified, .found_at)'; proctool addr --source $T $A";

@@ -87,7 +87,7 @@ static int count_segments(struct core_file *core, const GElf_Ehdr *header, uint6
 		*count = stored;
 		return 0;
 	}
-	GElf_Phdr headers[2];
+	GElf_Phdr headers[2] = { 0 };
 	int error = read_headers(core, header->e_phoff, headers, ARRAY_LEN(headers));
 	if (error == 0)
 		*count = (MIN(headers[0].p_offset, headers[1].p_offset) - header->e_phoff) /
@@ -144,7 +144,7 @@ static int read_segments(struct core_file *core, const GElf_Ehdr *header)
 		return core_file_fail_damaged(core, "its count of segments is impossible");
 
 	for (uint64_t done = 0; error == 0 && done < count; done += HEADERS_PER_READ) {
-		GElf_Phdr headers[HEADERS_PER_READ];
+		GElf_Phdr headers[HEADERS_PER_READ] = { 0 };
 		size_t length = MIN(HEADERS_PER_READ, count - done);
 		error = read_headers(core, header->e_phoff + done * header_size(core), headers,
 				     length);

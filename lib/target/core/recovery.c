@@ -46,7 +46,7 @@ int recover_auxv(struct core_file *core, struct auxv *auxv)
 struct loaded_file {
 	struct image *image; /* its headers from the core, or else the file that has its name */
 	uint64_t bias;
-	const char *name; /* or NULL */
+	const char *name; /* "" until it is known */
 };
 
 struct recovery {
@@ -72,7 +72,7 @@ static void recovery_deinit(struct recovery *self)
 
 static int add_file(struct recovery *self, struct image *image, uint64_t bias)
 {
-	int error = VECTOR_PUSH(&self->files, (struct loaded_file){ .image = image, .bias = bias });
+	int error = VECTOR_PUSH(&self->files, (struct loaded_file){ image, bias, "" });
 	if (error == 0)
 		image_hold(image);
 	return error;
@@ -80,10 +80,13 @@ static int add_file(struct recovery *self, struct image *image, uint64_t bias)
 
 static int set_name(struct recovery *self, struct loaded_file *file, const char *name)
 {
-	if (file->name != NULL || name[0] == '\0')
+	if (file->name[0] != '\0')
 		return 0;
-	file->name = arena_copy(&self->names, name, strlen(name));
-	return file->name != NULL ? 0 : fail_memory();
+	const char *copy = arena_copy(&self->names, name, strlen(name));
+	if (copy == NULL)
+		return fail_memory();
+	file->name = copy;
+	return 0;
 }
 
 /* A file that is mapped as data has one mapping, which is not executable. */
@@ -301,7 +304,7 @@ int recover_files(struct core_file *core, struct core_notes *notes, const struct
 
 	VECTOR_SORT(&self.files, compare_files);
 	VECTOR_FOR(file, &self.files) {
-		if (error == 0 && file->name == NULL)
+		if (error == 0 && file->name[0] == '\0')
 			error = make_up_name(&self, file);
 		if (error == 0)
 			error = list_segments(file, page_size, &notes->files);
