@@ -20,6 +20,7 @@
  *   plt.h, usdt.h      PLT stubs and USDT probes
  *   source_chain.h     source lines and inlined calls, from the DWARF of debug_info.h
  *   source_functions.h functions by their names in the source, from the same DWARF
+ *   unwinder.h         the unwind rule of an address; function_extents.h has unnamed functions
  *   clone_suffix.h     what suffixes such as .cold and .isra.0 mean
  *   type_dict.h        CTF types; type_symbols.h has the symbol table that libctf needs
  */
