@@ -51,9 +51,9 @@ struct frame_pattern {
 
 /* Registers are identified by their DWARF numbers. */
 struct frame_abi {
-	unsigned machine; /* EM_* */
 	size_t word_size;
-	unsigned registers; /* the unwinder tracks those with a lower number */
+	size_t red_zone_size; /* the bytes below the stack pointer that a signal leaves alone */
+	unsigned registers;   /* the unwinder tracks those with a lower number */
 	unsigned sp;
 	unsigned fp;
 	unsigned pc;

@@ -38,7 +38,7 @@ int frames_function_at(struct object_file *object, uint64_t vaddr, uint64_t *sta
 	if (error == 0)
 		error = cfi_index_find(index, vaddr, &match);
 	if (error != 0)
-		return error;
+		return error == -ESTALE ? -ENOENT : error;
 	*start_vaddr = match.function.start_vaddr;
 	*size = match.function.size;
 	return 0;

@@ -10,8 +10,7 @@
 
 static const struct frame_abi *abi_of(const struct image *image)
 {
-	const struct arch *arch =
-		arch_find(image->header.e_machine, image->header.e_ident[EI_CLASS]);
+	const struct arch *arch = image_arch(image);
 	return arch != NULL ? arch->frames : NULL;
 }
 
@@ -88,14 +87,14 @@ static int rule_from_cfi(const struct unwinder *unwinder, uint64_t vaddr, union 
 }
 
 /* An image that was rebuilt from memory has no code. The vDSO, which has sections, is whole. */
-static int read_code(const struct image *image, uint64_t pc_vaddr, struct code_sample *sample)
+static int read_code(const struct image *image, uint64_t pc_vaddr, struct nearby_code *nearby)
 {
 	const GElf_Phdr *segment = image_segment_at(image, pc_vaddr);
 	if (segment == NULL || (image->from_memory && image->sections.count <= 1))
 		return -ENOENT;
-	uint64_t vaddr = code_sample_init(sample, pc_vaddr, segment->p_vaddr,
+	uint64_t vaddr = nearby_code_init(nearby, pc_vaddr, segment->p_vaddr,
 					  segment->p_vaddr + segment->p_filesz);
-	return image_read_vaddr(image, vaddr, sample->bytes, sample->size);
+	return image_read_vaddr(image, vaddr, nearby->bytes, nearby->size);
 }
 
 /* A function's .cold part does not count: it is jumped to, with the function's frame in place. */
@@ -118,13 +117,13 @@ static int rule_from_conventions(const struct unwinder *unwinder, uint64_t pc_va
 				 union rule_buffer *buffer)
 {
 	const struct frame_abi *abi = unwinder->abi;
-	struct code_sample sample;
-	int error = read_code(object_image(unwinder->object), pc_vaddr, &sample);
+	struct nearby_code nearby;
+	int error = read_code(object_image(unwinder->object), pc_vaddr, &nearby);
 	if (error_is_shortage(error))
 		return error;
 	bool has_code = error == 0;
 	const struct frame_layout *layout =
-		has_code ? code_sample_match(&sample, abi, is_return) : NULL;
+		has_code ? nearby_code_match(&nearby, abi, is_return) : NULL;
 
 	if (layout == NULL && !is_return) {
 		error = check_function_entry(unwinder->object, pc_vaddr);

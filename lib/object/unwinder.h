@@ -39,7 +39,8 @@ static inline const struct unwind_rule *unwinder_cached_rule(const struct unwind
 
 /*
  * Works the rule out, and adds it to the cache. It is of kind FRAME_UNKNOWN if that takes code
- * which the object's image lacks. Only a shortage is a failure.
+ * which the object's image lacks. Fails with a shortage, or with -ESTALE if the file has changed
+ * and its unwind data can no longer be read.
  */
 int unwinder_build_rule(struct unwinder *unwinder, uint64_t pc_vaddr, bool is_return,
 			union rule_buffer *buffer);

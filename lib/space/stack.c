@@ -79,11 +79,11 @@ static const struct unwind_rule *rule_from_memory(struct stack_walk *walk,
 						  union rule_buffer *buffer)
 {
 	const struct frame_abi *abi = walk->state.abi;
-	struct code_sample sample;
-	uint64_t addr = code_sample_init(&sample, walk->state.regs.pc, walk->code.start,
+	struct nearby_code nearby;
+	uint64_t addr = nearby_code_init(&nearby, walk->state.regs.pc, walk->code.start,
 					 walk->code.start + walk->code.size);
-	sample.size = stack_memory_read(walk->memory, addr, sample.bytes, sample.size);
-	const struct frame_layout *layout = code_sample_match(&sample, abi, walk->is_return);
+	nearby.size = stack_memory_read(walk->memory, addr, nearby.bytes, nearby.size);
+	const struct frame_layout *layout = nearby_code_match(&nearby, abi, walk->is_return);
 	return rule_from_layout(abi, layout != NULL ? layout : &abi->by_pointer, buffer);
 }
 
@@ -209,7 +209,14 @@ static NEVER_INLINE int step_general(struct stack_walk *walk)
 	union rule_buffer buffer;
 	const struct unwind_rule *rule;
 	int error = choose_rule(walk, &buffer, &rule);
-	return error < 0 ? error : (int)apply_rule(walk, rule);
+	if (error != -ESTALE)
+		return error < 0 ? error : (int)apply_rule(walk, rule);
+
+	/* Code that had unwind data probably keeps no frame pointer, so a guess would skip frames.
+	 */
+	walk->state.cfa = PROC_UNKNOWN;
+	walk->last_kind = FRAME_UNKNOWN;
+	return STEP_NO_RULE;
 }
 
 /* step_general(), with a shortcut for the usual frame: a return address with a simple rule. */
@@ -284,7 +291,7 @@ static ALWAYS_INLINE int next_frame(struct stack_walk *walk, enum proc_stack_end
 	if (UNLIKELY(walk->is_return && pc == 0))
 		return finish(end, walk->last_kind == FRAME_ENTRY ? PROC_STACK_DAMAGED
 								  : PROC_STACK_COMPLETE);
-	if (UNLIKELY(!makes_progress(walk, !was_return)))
+	if (UNLIKELY(!makes_progress(walk, !was_return && walk->is_return)))
 		return finish(end, PROC_STACK_DAMAGED);
 
 	int found = walk->is_return ? find_code(walk, pc - 1) : 1;

@@ -19,6 +19,7 @@ struct cfi_index {
 
 	struct frame_section eh_frame;
 	struct frame_section debug_frame;
+	bool is_partial; /* a file had changed before the index was made */
 };
 
 static int read_entry(struct section_cache *section, uint64_t position, struct cfi_entry *entry)
@@ -97,10 +98,11 @@ static int open_debug_frame(struct cfi_index *index, const struct image *image,
 	return error < 0 ? error : list_functions(&index->debug_frame);
 }
 
-static int ignore_damage(int error)
+static int ignore_damage(struct cfi_index *index, int error)
 {
 	if (error == 0 || error_is_shortage(error))
 		return error;
+	index->is_partial |= error == -ESTALE;
 	log_line("passing over unwind data: %s", error_message());
 	return 0;
 }
@@ -111,9 +113,9 @@ int cfi_index_create(const struct image *image, const struct image *debug, struc
 	if (created == NULL)
 		return fail_memory();
 
-	int error = ignore_damage(open_eh_frame(created, image));
+	int error = ignore_damage(created, open_eh_frame(created, image));
 	if (error == 0)
-		error = ignore_damage(open_debug_frame(created, image, debug));
+		error = ignore_damage(created, open_debug_frame(created, image, debug));
 	if (error < 0)
 		cfi_index_destroy(created);
 	else
@@ -210,8 +212,9 @@ int cfi_index_find(struct cfi_index *index, uint64_t vaddr, struct cfi_match *ma
 {
 	int error = index->header.rows > 0 ? find_by_table(index, vaddr, match)
 					   : find_by_list(&index->eh_frame, vaddr, match);
-	match->in_debug_frame = error < 0 && !error_is_shortage(error);
+	match->in_debug_frame = cfi_error(error) == -ENOENT;
 	if (match->in_debug_frame)
 		error = find_by_list(&index->debug_frame, vaddr, match);
-	return error == 0 || error_is_shortage(error) ? error : -ENOENT;
+	error = cfi_error(error);
+	return error == -ENOENT && index->is_partial ? -ESTALE : error;
 }

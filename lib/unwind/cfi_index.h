@@ -7,6 +7,7 @@
 #ifndef UNWIND_CFI_INDEX_H
 #define UNWIND_CFI_INDEX_H
 
+#include "base/error.h"
 #include "unwind/cfi.h"
 
 struct cfi_index;
@@ -26,7 +27,16 @@ struct cfi_match {
 	bool in_debug_frame;
 };
 
-/* Fails with -ENOENT, and no error message, if no sound FDE covers `vaddr`; or with a shortage. */
+/*
+ * Fails with -ENOENT if no sound FDE covers `vaddr`, with -ESTALE if the file has changed so that
+ * there is no telling, or with a shortage. Only a shortage is sure to set an error message.
+ */
 int cfi_index_find(struct cfi_index *index, uint64_t vaddr, struct cfi_match *match);
+
+/* Reduces the result of reading a section to 0 or one of those three failures. */
+static inline int cfi_error(int error)
+{
+	return error == 0 || error == -ESTALE || error_is_shortage(error) ? error : -ENOENT;
+}
 
 #endif

@@ -268,7 +268,7 @@ static int run(struct interpreter *interpreter, const struct cfi_instructions *i
 	int error = section_cache_read(section, instructions->position, instructions->size,
 				       &place.bytes);
 	if (error < 0)
-		return error_is_shortage(error) ? error : -ENOENT;
+		return cfi_error(error);
 
 	interpreter->bytes_vaddr = section->data.vaddr + instructions->position;
 	for (struct instruction instruction; decode(interpreter, &place, &instruction);)

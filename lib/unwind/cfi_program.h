@@ -10,8 +10,8 @@
 #include "unwind/rule.h"
 
 /*
- * The row's expressions point into the index that gave `match`. Fails with -ENOENT, and no error
- * message, if the instructions are damaged; or with a shortage.
+ * The row's expressions point into the index that gave `match`. Fails as cfi_index_find() does;
+ * -ENOENT means that the instructions are damaged.
  */
 int cfi_row_at(const struct frame_abi *abi, const struct cfi_match *match, uint64_t vaddr,
 	       struct unwind_row *row);

@@ -27,27 +27,27 @@ const struct unwind_rule *rule_from_layout(const struct frame_abi *abi,
 	return &buffer->rule;
 }
 
-uint64_t code_sample_init(struct code_sample *sample, uint64_t pc, uint64_t start, uint64_t end)
+uint64_t nearby_code_init(struct nearby_code *nearby, uint64_t pc, uint64_t start, uint64_t end)
 {
-	sample->pc_offset = MIN(pc - start, FRAME_PATTERN_REACH);
-	sample->size = sample->pc_offset + MIN(end - pc, FRAME_PATTERN_REACH);
-	return pc - sample->pc_offset;
+	nearby->pc_offset = MIN(pc - start, FRAME_PATTERN_REACH);
+	nearby->size = nearby->pc_offset + MIN(end - pc, FRAME_PATTERN_REACH);
+	return pc - nearby->pc_offset;
 }
 
-static bool matches_at(const struct code_sample *sample, size_t offset,
+static bool matches_at(const struct nearby_code *nearby, size_t offset,
 		       const struct frame_pattern *pattern)
 {
-	if (!fits(offset, pattern->size, sample->size))
+	if (!fits(offset, pattern->size, nearby->size))
 		return false;
 	for (size_t i = 0; i < pattern->size; i++) {
 		if (pattern->code[i] != '?' &&
-		    (unsigned char)pattern->code[i] != sample->bytes[offset + i])
+		    (unsigned char)pattern->code[i] != nearby->bytes[offset + i])
 			return false;
 	}
 	return true;
 }
 
-const struct frame_layout *code_sample_match(const struct code_sample *sample,
+const struct frame_layout *nearby_code_match(const struct nearby_code *nearby,
 					     const struct frame_abi *abi, bool is_return)
 {
 	for (size_t i = 0; i < abi->pattern_count; i++) {
@@ -55,9 +55,9 @@ const struct frame_layout *code_sample_match(const struct code_sample *sample,
 		const struct frame_pattern *pattern = &abi->patterns[i];
 		if (is_return && pattern->layout.kind != FRAME_SIGNAL)
 			continue;
-		for (size_t back = 0; back <= MIN(pattern->max_pc_offset, sample->pc_offset);
+		for (size_t back = 0; back <= MIN(pattern->max_pc_offset, nearby->pc_offset);
 		     back++)
-			if (matches_at(sample, sample->pc_offset - back, pattern))
+			if (matches_at(nearby, nearby->pc_offset - back, pattern))
 				return &pattern->layout;
 	}
 	return NULL;

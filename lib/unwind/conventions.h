@@ -11,17 +11,17 @@ const struct unwind_rule *rule_from_layout(const struct frame_abi *abi,
 					   union rule_buffer *buffer);
 
 /* The machine code around a pc. */
-struct code_sample {
+struct nearby_code {
 	unsigned char bytes[2 * FRAME_PATTERN_REACH];
 	size_t size;
 	size_t pc_offset;
 };
 
-/* Sizes a sample for code that spans [start, end), and returns the address to fill it from. */
-uint64_t code_sample_init(struct code_sample *sample, uint64_t pc, uint64_t start, uint64_t end);
+/* Sizes `nearby` for code that spans [start, end), and returns the address to fill it from. */
+uint64_t nearby_code_init(struct nearby_code *nearby, uint64_t pc, uint64_t start, uint64_t end);
 
 /* Returns the layout of the pattern that the pc is in, or NULL. */
-const struct frame_layout *code_sample_match(const struct code_sample *sample,
+const struct frame_layout *nearby_code_match(const struct nearby_code *nearby,
 					     const struct frame_abi *abi, bool is_return);
 
 #endif

@@ -11,13 +11,21 @@ static int64_t signed_offset(const struct frame_abi *abi, const struct row_locat
 
 /*
  * Compilers do not describe the pops of an epilogue, so a register still counts as saved in a slot
- * that now lies below the stack pointer. A copy of the stack does not have that slot.
+ * that now lies below the stack pointer. A copy of the stack does not have that slot, and beyond
+ * the red zone a signal frame may have overwritten it.
  */
-static bool is_popped(const struct frame_abi *abi, const struct unwind_row *row,
-		      const struct row_location *location)
+static enum location_kind kind_of_saved(const struct frame_abi *abi, const struct unwind_row *row,
+					unsigned number)
 {
-	return location->was_pushed && row->cfa.kind == LOCATION_REGISTER &&
-	       row->cfa.base == abi->sp && (int64_t)(row->cfa.offset + location->offset) < 0;
+	const struct row_location *location = &row->registers[number];
+	int64_t from_sp = (int64_t)(row->cfa.offset + location->offset);
+	bool is_popped = location->was_pushed && row->cfa.kind == LOCATION_REGISTER &&
+			 row->cfa.base == abi->sp && from_sp < 0;
+
+	/* A return address may be popped too, but not into the pc. */
+	if (!is_popped || number == abi->pc)
+		return LOCATION_SAVED;
+	return from_sp < -(int64_t)abi->red_zone_size ? LOCATION_SAME : LOCATION_POPPED;
 }
 
 static enum location_kind effective_kind(const struct frame_abi *abi, const struct unwind_row *row,
@@ -29,7 +37,7 @@ static enum location_kind effective_kind(const struct frame_abi *abi, const stru
 		return (row->preserved & REGISTER_BIT(number)) != 0 ? LOCATION_SAME
 								    : LOCATION_UNDEFINED;
 	case LOCATION_SAVED:
-		return is_popped(abi, row, location) ? LOCATION_POPPED : LOCATION_SAVED;
+		return kind_of_saved(abi, row, number);
 	case LOCATION_CFA_OFFSET:
 		/* Go spells out the default, that the caller's stack pointer is the CFA. */
 		return number == abi->sp && location->offset == 0 ? LOCATION_UNDEFINED

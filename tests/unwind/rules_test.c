@@ -36,6 +36,9 @@ static bool expected_value(const struct rule_file *file, const char *cell, unsig
 			   uint64_t cfa, uint64_t *value)
 {
 	uint64_t operand = (uint64_t)strtoll(cell + 1, NULL, 10);
+	if (cell[0] == 'c' && file->word_size == 4 && cfa + operand < invented_register(4) &&
+	    number != 8)
+		return false; /* popped, and there is no red zone */
 	if (cell[0] == 'c')
 		*value = invented_word(file, cfa + operand);
 	else if (cell[0] == 'v' && cell[1] != 'e')
@@ -118,6 +121,55 @@ TEST(rare_instructions_agree_with_readelf)
 {
 	sh("gcc -shared -nostdlib -o rules.so $FIXTURES/unwind/rules.s");
 	ATF_REQUIRE_EQ(46, require_rows_of_readelf("rules.so"));
+}
+
+/* Assembles one function, and opens it at the label `here`. */
+static struct rule_file open_function(const char *compiler, const char *code)
+{
+	const char *symbol = sh(
+		"echo '.cfi_startproc; %s; .cfi_endproc; .skip %d' | "
+		"%s -shared -nostdlib -o function.so -x assembler - && nm function.so | grep here",
+		code, WORD_VALUES, compiler);
+	return rule_file_open("function.so", strtoull(symbol, NULL, 16));
+}
+
+/* i386 has no red zone, so a signal frame may overwrite a slot as soon as it is popped. */
+TEST(a_popped_slot_outside_the_red_zone_is_not_read)
+{
+	struct rule_file file =
+		open_function("gcc -m32", "push %ebp; .cfi_def_cfa_offset 8; .cfi_offset ebp, -8; "
+					  "pop %ebp; .cfi_def_cfa_offset 4; here: ret");
+	struct proc_frame frames[2];
+	ATF_REQUIRE_EQ(2, rule_file_step(&file, file.code_addr, frames));
+	REQUIRE_HEX(invented_register(5), frames[1].regs.dwarf[5]);
+	proc_free(file.handle);
+}
+
+/* Walks from `here`, with an empty copy of the stack. */
+static void require_only_frame(const char *code, enum proc_stack_end expected)
+{
+	struct rule_file file = open_function("gcc", code);
+	struct proc_regs regs = { .pc = file.code_addr, .sp = invented_register(7) };
+	struct proc_unwind_options options = { .size = sizeof(options),
+					       .regs = &regs,
+					       .stack = "" };
+	struct stack stack = walk_with(file.handle, &options);
+	ATF_REQUIRE_MSG(stack.count == 1 && stack.end == expected, "%d after %zu frames", stack.end,
+			stack.count);
+	proc_free(file.handle);
+}
+
+TEST(a_popped_return_address_is_not_taken_from_the_pc)
+{
+	require_only_frame("pop %rax; .cfi_def_cfa_offset 0; here: jmp *%rax",
+			   PROC_STACK_UNREADABLE);
+}
+
+TEST(a_signal_frame_that_interrupted_itself_is_damaged)
+{
+	require_only_frame(".cfi_signal_frame; .cfi_def_cfa_offset 0; .cfi_register rip, rip; "
+			   "here: ret",
+			   PROC_STACK_DAMAGED);
 }
 
 #define LOST	      0xdeadbeef

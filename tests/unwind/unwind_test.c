@@ -137,6 +137,20 @@ TEST(a_trampoline_with_a_breakpoint_is_crossed)
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
 
+/* A sample can fall on any instruction of a trampoline. Its last one is the system call. */
+TEST(a_thread_inside_a_trampoline_keeps_the_interrupted_frame)
+{
+	build_nest("musl-gcc -static");
+	sh("objcopy --strip-debug nest");
+	struct proc_handle *handle = run_to("null", "a.out", "rest");
+	struct proc_frame frames[3];
+	ATF_REQUIRE_EQ(3, proc_unwind_frames(handle, NULL, frames, 3, sizeof(*frames), NULL));
+	frames[2].regs.pc += 7;
+	struct proc_unwind_options options = { .size = sizeof(options), .regs = &frames[2].regs };
+	ATF_REQUIRE_MATCH("^ [^ ]* [?]" CALLERS, walk_with(handle, &options).names);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
 /* Runs a new nest up to the start of a system call. */
 static struct proc_handle *run_to_syscall(const char *what, const char *name)
 {
@@ -192,6 +206,36 @@ TEST(a_deleted_program_still_unwinds)
 	REQUIRE_CONTAINS(walk(handle, 0).names, " rest" CALLERS);
 	proc_free(handle);
 	target_stop(&target);
+}
+
+/* pause() keeps no frame pointer, so to follow that would skip its caller. */
+static void require_no_guess_in_changed_libc(bool was_partly_read)
+{
+	sh("rm -f libc.so.6 && cp $(gcc -print-file-name=libc.so.6) .");
+	struct target target = start_asleep("env LD_LIBRARY_PATH=. ./nest plain");
+	struct proc_handle *handle = attach(target.pid, 0);
+	struct proc_addr frames[MAX_FRAMES];
+	struct proc_regs regs = { .pc = addr_of(handle, "libc.so.6", "abort") };
+	struct proc_unwind_options options = { .size = sizeof(options), .regs = &regs };
+	if (was_partly_read)
+		ATF_REQUIRE_EQ(1, proc_unwind_opts(handle, &options, frames, 1, NULL));
+
+	sh("touch -d yesterday libc.so.6");
+	enum proc_stack_end end;
+	REQUIRE_HEX(1, proc_unwind(handle, 0, frames, MAX_FRAMES, &end));
+	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, end);
+
+	proc_updatesyms(handle);
+	REQUIRE_CONTAINS(walk(handle, 0).names, " rest" CALLERS);
+	proc_free(handle);
+	target_stop(&target);
+}
+
+TEST(a_file_that_has_changed_ends_the_walk_until_it_is_read_again)
+{
+	build_nest("gcc -fno-omit-frame-pointer");
+	require_no_guess_in_changed_libc(true);
+	require_no_guess_in_changed_libc(false);
 }
 
 ROOT_TEST(a_program_in_a_container_unwinds)

@@ -2,6 +2,7 @@
 /* The tables of x86-64, of x32 (its instructions with 32-bit pointers), and of i386. */
 #include "arch/core_regs.h"
 #include "arch/frame.h"
+#include "arch/x86/dwarf_regs.h"
 #include "arch/x86/x86.h"
 
 #define X86_ABIS (ABI_BIT(PROC_ABI_X86_64) | ABI_BIT(PROC_ABI_I386) | ABI_BIT(PROC_ABI_X32))
@@ -34,9 +35,9 @@ static const struct relocation_types i386_relocations = {
 };
 
 static const struct call_convention x86_64_calls = {
-	.sp = 7,
-	.pc = 16,
-	.result = 0,
+	.sp = RSP,
+	.pc = RIP,
+	.result = RAX,
 	.max_callee_pop = MAX_CALLEE_POP,
 	.popped_return_size = 8,
 	.jump_thunks = jump_thunks,
@@ -44,9 +45,9 @@ static const struct call_convention x86_64_calls = {
 
 /* i386 has no red zone, so a signal may overwrite a return address once it is popped. */
 static const struct call_convention i386_calls = {
-	.sp = 4,
-	.pc = 8,
-	.result = 0,
+	.sp = ESP,
+	.pc = EIP,
+	.result = EAX,
 	.max_callee_pop = MAX_CALLEE_POP,
 	.jump_thunks = jump_thunks,
 };

@@ -8,39 +8,8 @@
  */
 #include "arch/frame.h"
 
+#include "arch/x86/dwarf_regs.h"
 #include "base/macros.h"
-
-enum {
-	RAX,
-	RDX,
-	RCX,
-	RBX,
-	RSI,
-	RDI,
-	RBP,
-	RSP,
-	R8,
-	R9,
-	R10,
-	R11,
-	R12,
-	R13,
-	R14,
-	R15,
-	RIP
-};
-
-enum {
-	EAX,
-	ECX,
-	EDX,
-	EBX,
-	ESP,
-	EBP,
-	ESI,
-	EDI,
-	EIP
-};
 
 #define CODE(bytes) .code = (bytes), .size = sizeof(bytes) - 1
 #define SAVED(...)  (const unsigned char[]){ __VA_ARGS__ }, sizeof((unsigned char[]){ __VA_ARGS__ })
@@ -53,7 +22,7 @@ enum {
 
 static const struct frame_pattern x86_64_patterns[] = {
 	/* mov $SYS_rt_sigreturn, %rax; syscall */
-	{ CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"),
+	{ CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), .max_pc_offset = 7,
 	  .layout = { FRAME_SIGNAL, RSP, 40, X86_64_SIGCONTEXT } },
 	/* syscall; test %rax, %rax; jl error; je child; ret */
 	{ CODE("\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3"), .max_pc_offset = 9,
@@ -64,8 +33,12 @@ static const struct frame_pattern i386_patterns[] = {
 	/* pop %eax; mov $SYS_sigreturn, %eax; int $0x80 */
 	{ CODE("\x58\xb8\x77\0\0\0\xcd\x80"),
 	  .layout = { FRAME_SIGNAL, ESP, 20, I386_SIGCONTEXT } },
+	/* The same, after its pop */
+	{ CODE("\xb8\x77\0\0\0\xcd\x80"), .max_pc_offset = 5,
+	  .layout = { FRAME_SIGNAL, ESP, 16, I386_SIGCONTEXT } },
 	/* mov $SYS_rt_sigreturn, %eax; int $0x80 */
-	{ CODE("\xb8\xad\0\0\0\xcd\x80"), .layout = { FRAME_SIGNAL, ESP, 176, I386_SIGCONTEXT } },
+	{ CODE("\xb8\xad\0\0\0\xcd\x80"), .max_pc_offset = 5,
+	  .layout = { FRAME_SIGNAL, ESP, 176, I386_SIGCONTEXT } },
 	/* int $0x80; pop %edi; pop %esi; pop %ebx; test %eax, %eax */
 	{ CODE("\xcd\x80\x5f\x5e\x5b\x85\xc0"), .max_pc_offset = 2,
 	  .layout = { FRAME_CLONE, ESP, 0, SAVED(EDI, ESI, EBX, EIP) } },
@@ -75,8 +48,8 @@ static const struct frame_pattern i386_patterns[] = {
 };
 
 const struct frame_abi x86_64_frames = {
-	.machine = EM_X86_64,
 	.word_size = 8,
+	.red_zone_size = 128,
 	.registers = RIP + 1,
 	.sp = RSP,
 	.fp = RBP,
@@ -92,7 +65,6 @@ const struct frame_abi x86_64_frames = {
 };
 
 const struct frame_abi i386_frames = {
-	.machine = EM_386,
 	.word_size = 4,
 	.registers = EIP + 1,
 	.sp = ESP,
