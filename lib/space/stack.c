@@ -82,7 +82,7 @@ static const struct unwind_rule *rule_from_memory(struct stack_walk *walk,
 	struct nearby_code nearby;
 	uint64_t addr = nearby_code_init(&nearby, walk->state.regs.pc, walk->code.start,
 					 walk->code.start + walk->code.size);
-	nearby.size = stack_memory_read(walk->memory, addr, nearby.bytes, nearby.size);
+	nearby.size = stack_memory_read_code(walk->memory, addr, nearby.bytes, nearby.size);
 	const struct frame_layout *layout = nearby_code_match(&nearby, abi, walk->is_return);
 	return rule_from_layout(abi, layout != NULL ? layout : &abi->by_pointer, buffer);
 }

@@ -51,11 +51,6 @@ static size_t read_at_least(struct stack_memory *memory, uint64_t addr, unsigned
 	return done;
 }
 
-size_t stack_memory_read(struct stack_memory *memory, uint64_t addr, void *buffer, size_t size)
-{
-	return read_at_least(memory, addr, buffer, size, size);
-}
-
 /*
  * A walk moves up the stack, so reading ahead saves most calls. A read that runs off the end of a
  * mapping takes the target's slow path, so stop there. The main stack may have grown below its
@@ -69,6 +64,24 @@ static size_t read_ahead_size(const struct stack_memory *memory, uint64_t addr)
 	size_t next = VECTOR_BOUNDARY(mappings, mapping, mapping->end <= addr);
 	uint64_t left = next < mappings->count ? mappings->items[next].end - addr : UINT64_MAX;
 	return MIN(left, sizeof(memory->buffer));
+}
+
+size_t stack_memory_read_code(struct stack_memory *memory, uint64_t addr, void *buffer, size_t size)
+{
+	if (!reads_target(memory->options))
+		return read_at_least(memory, addr, buffer, size, size);
+
+	struct code_block *code = &memory->code;
+	if (!fits(addr - code->addr, size, code->size)) {
+		code->addr = align_down(addr, CODE_BLOCK_SIZE);
+		code->size =
+			read_target(memory, code->addr, code->bytes,
+				    MIN(read_ahead_size(memory, code->addr), sizeof(code->bytes)));
+	}
+	size_t offset = MIN(addr - code->addr, code->size);
+	size = MIN(size, code->size - offset);
+	memcpy(buffer, code->bytes + offset, size);
+	return size;
 }
 
 static void set_window(struct unwind_memory *window, const void *bytes, uint64_t addr, size_t size)
@@ -91,7 +104,7 @@ static void move_window(struct unwind_memory *window, uint64_t addr, size_t size
 
 	/* A client's reader may refuse a whole request because of its end. */
 	if (got < size && options->read != NULL)
-		got = stack_memory_read(memory, addr, memory->buffer, size);
+		got = read_at_least(memory, addr, memory->buffer, size, size);
 	set_window(window, memory->buffer, addr, got);
 }
 
@@ -102,4 +115,5 @@ void stack_memory_init(struct stack_memory *memory, const struct proc_unwind_opt
 	memory->options = options;
 	memory->view = view;
 	memory->error = 0;
+	memory->code.addr = memory->code.size = 0;
 }

@@ -145,6 +145,22 @@ TEST(a_popped_slot_outside_the_red_zone_is_not_read)
 	proc_free(file.handle);
 }
 
+/* The kernel's frame has the signal's number, and then a `struct sigcontext` with %eip at 56. */
+TEST(each_instruction_of_an_i386_trampoline_finds_the_interrupted_code)
+{
+	struct rule_file file = open_function(
+		"gcc -m32",
+		".cfi_endproc; here: pop %eax; mov $119, %eax; int $128; .cfi_startproc");
+	static const uint64_t offsets[] = { 0, 1, 6 };
+	for (size_t i = 0; i < COUNT(offsets); i++) {
+		struct proc_frame frames[2];
+		uint64_t context = invented_register(4) + (i == 0 ? 4 : 0);
+		ATF_REQUIRE_EQ(2, rule_file_step(&file, file.code_addr + offsets[i], frames));
+		REQUIRE_HEX(invented_word(&file, context + 56), frames[1].regs.pc);
+	}
+	proc_free(file.handle);
+}
+
 /* Walks from `here`, with an empty copy of the stack. */
 static void require_only_frame(const char *code, enum proc_stack_end expected)
 {

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "support/host.h"
 #include "unwind/stacks.h"
 
 static struct stack stack_of(const char *command)
@@ -114,6 +115,26 @@ TEST(code_generated_since_the_attach_is_crossed_by_its_frame_pointer)
 	struct stack stack = walk(handle, 0);
 	ATF_REQUIRE_MATCH("^ rest [?] generate" CALLERS, stack.names);
 	ATF_REQUIRE_EQ(PROC_STACK_COMPLETE, stack.end);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+/* A read-only handle reads with pread(), which the kernel counts. */
+TEST(generated_code_is_not_read_again_for_each_frame)
+{
+	build_nest("gcc");
+	struct proc_handle *handle = run_to("deep-jit", "a.out", "rest");
+	struct proc_handle *reader = attach(proc_getpid(handle), PATTACH_RDONLY);
+	struct proc_regs regs;
+	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
+	struct proc_unwind_options options = { .size = sizeof(options), .regs = &regs };
+	struct stack stack = walk_with(reader, &options);
+	ATF_REQUIRE(stack.count > 200 && stack.end == PROC_STACK_COMPLETE);
+
+	long before = host_figure("/proc/self/io", "syscr:");
+	REQUIRE_HEX(stack.count,
+		    proc_unwind_opts(reader, &options, stack.frames, MAX_FRAMES, NULL));
+	ATF_REQUIRE(host_figure("/proc/self/io", "syscr:") - before < 30);
+	proc_free(reader);
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
 
