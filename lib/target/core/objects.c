@@ -137,6 +137,10 @@ static bool is_other_file(const struct core_object *object, const struct loaded_
 /* Looks at a region that has the start of its file, and so may be the start of a loaded copy. */
 static int examine_start(struct object_scan *scan, struct same_path *group, struct region **header)
 {
+	/* Thousands of mappings of data, none of them dumped, are common. */
+	if (!group->may_be_code && core_file_size_at(scan->core, (*header)->mapping.start) == 0)
+		return 0;
+
 	AUTO_IMAGE struct image *headers = NULL;
 	int error = core_file_headers_at(scan->core, (*header)->mapping.start, &headers);
 	if (error_is_shortage(error))

@@ -127,7 +127,8 @@ static int find_headers(struct recovery *self)
 {
 	uint64_t loaded_end = 0;
 	VECTOR_FOR(segment, &self->core->segments) {
-		if ((segment->flags & MA_WRITE) || segment->start < loaded_end ||
+		if (segment->dumped_size == 0 || (segment->flags & MA_WRITE) ||
+		    segment->start < loaded_end ||
 		    segment->start == auxv_value(&self->notes->auxv, AT_SYSINFO_EHDR))
 			continue;
 		AUTO_IMAGE struct image *headers = NULL;
