@@ -31,10 +31,10 @@ struct proc_handle {
 	struct space *space;
 	struct target *target;	 /* the space's */
 	struct control *control; /* NULL if it is read-only, or has no process */
-	struct prmaps prmaps;
-	struct rd_agent agent;
+	struct prmaps prmaps;	 /* the prmap_t records that the client has been given */
+	struct rd_agent agent;	 /* for the calls of rtld_db.h */
 	struct type_dicts type_dicts;
-	_Atomic(struct ifunc_choice *) ifunc_choices;
+	_Atomic(struct ifunc_choice *) ifunc_choices; /* see ifunc_choices.h */
 };
 
 /* Makes a handle without a controller. Takes `target`, also on failure. */

@@ -9,8 +9,8 @@
  * "not supported", and the calls that need it say so.
  *
  * 1. To name its addresses, nothing is needed: any ELF file is read.
- * 2. To find its libraries and bind their references, add a row to file_only.c with the `*_names`
- *    of its library folders, `relocations`, and `function_mode_bits` if it has any.
+ * 2. To find its libraries and bind their imports, add a row to file_only.c with the `*_names`
+ *    of its library paths, `relocations`, and `function_mode_bits` if it has any.
  * 3. To name its system calls, add a PROC_ABI_* to libproc/syscalls.h, the kernel header's options
  *    to arch.mk and the generated table to syscall_names.c. Then set `syscalls`.
  * 4. The rest is code. Make a folder like aarch64/, move the row to its arch.c, and list that table
@@ -55,7 +55,7 @@ struct call_convention {
 	 */
 	size_t popped_return_size;
 
-	/* Functions that are jumped to, not called: names less their underscores, then NULL. */
+	/* Functions that are jumped to, not called: names without leading _, then NULL. */
 	const char *const *jump_thunks;
 };
 
@@ -77,6 +77,8 @@ struct arch {
 	/* Its processes */
 	const struct syscall_abis *syscalls;
 	const struct call_convention *calls;
+
+	/* Whether a kernel uprobe can safely go on this instruction. */
 	enum proc_uprobe_site (*classify_uprobe_site)(const unsigned char code[UPROBE_CODE_SIZE]);
 
 	/*
@@ -94,10 +96,11 @@ struct arch {
 const struct arch *arch_find(unsigned machine, unsigned elf_class);
 const struct arch *arch_of_header(const GElf_Ehdr *header);
 
-/* Guesses the processor of a process on this host. `word_size` is 0 if even that is not known. */
+/* Guesses the processor of a process on this machine. `word_size` is 0 if even that is not known.
+ */
 const struct arch *arch_guess_for_process(size_t word_size);
 
-/* Whether this host's kernel could be running a program of that processor. */
+/* Whether this machine's kernel could be running a program of that processor. */
 bool arch_runs_on_host(const struct arch *arch);
 
 /* The functions below accept NULL for a processor that has no table. */
@@ -108,7 +111,8 @@ static inline uint64_t arch_entry_vaddr(const struct arch *arch, uint64_t value)
 	return arch != NULL ? value & ~arch->function_mode_bits : value;
 }
 
-/* Decodes the piece of a PLT at `vaddr`. `size` is what is left of its section, and is not 0. */
+/* Decodes the stub or header of a PLT at `vaddr`. `size` is what is left of its section, and is not
+ * 0. */
 struct plt_code arch_decode_plt(const struct arch *arch, const void *bytes, size_t size,
 				uint64_t vaddr);
 

@@ -11,7 +11,13 @@
  *   readers.h   freeing data that threads read without a lock
  *   text.h, io.h, clock.h, thread.h, deflated.h   small helpers over libc and zlib
  *
- * "The host" is the program that links this library, and "the target" is what it looks at.
+ * These words are used in every folder:
+ *
+ *   host       the process that links this library; a "host path" is one as that process sees it
+ *   client     the host's own code, which calls us
+ *   target     what the client looks at: a process, a core file, or an ELF file that is not run
+ *   handle     a client's `struct proc_handle` on one target
+ *   shortage   a failure for lack of memory or descriptors; see error_is_shortage()
  */
 #ifndef BASE_MACROS_H
 #define BASE_MACROS_H

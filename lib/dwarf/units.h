@@ -30,9 +30,9 @@
 /* Its strings last as long as the object. */
 struct unit {
 	uint64_t die_offset;
-	uint64_t line_offset; /* in .debug_line, or NO_LINES */
-	const char *folder;   /* where the compiler ran, or NULL */
-	struct skeleton skeleton;
+	uint64_t line_offset;	  /* in .debug_line, or NO_LINES */
+	const char *folder;	  /* where the compiler ran, or NULL */
+	struct skeleton skeleton; /* leads to its .dwo file, if it is split */
 };
 
 struct units {
@@ -40,7 +40,7 @@ struct units {
 	const struct image *image; /* the one that has the DWARF */
 	struct debug_data main;
 	struct debug_data common;	       /* what dwz has moved to a file of its own */
-	_Atomic uint64_t common_missed_by[16]; /* serials of finders that could not find it */
+	_Atomic uint64_t common_missed_by[16]; /* each a dwarf_finder.serial that missed it */
 	atomic_bool common_search_done;	       /* it was found, or there is none to find */
 
 	/*
@@ -50,7 +50,7 @@ struct units {
 	unsigned generation; /* 0 until they are listed */
 	VECTOR(struct unit) all;
 	struct spans by_vaddr; /* indexes into `all` */
-	atomic_size_t memory;
+	atomic_size_t memory;  /* bytes in use, for the cache's budget */
 };
 
 /*

@@ -11,7 +11,7 @@
  *   section_cache.h   copying such a section in chunks, as they are needed
  *   memory_elf.h      a small ELF file in memory, made for libdw to read
  *   relocations.h     walking relocations; plt_area.h locates the PLT
- *   offsets.h         file offsets, when only a debug file is at hand
+ *   offsets.h         working out a file's offsets from its debug file alone
  *
  * An image is immutable and reference-counted, so any thread may use it. All users of a file share
  * one image. Its headers are widened to 64 bits and the host's byte order, but their values are the
@@ -61,7 +61,7 @@ int image_open(int fd, const char *path, struct image **image);
 struct image *image_find(const struct stat *status);
 
 /*
- * Gives the image of a pinned buffer, or an existing image with equal bytes. Takes ownership of
+ * Gives the image of a buffer, or an existing image with equal bytes. Takes ownership of
  * `pinned`, also on failure.
  */
 int image_adopt(struct pinned_file *pinned, bool from_memory, struct image **image);

@@ -35,7 +35,7 @@ int debug_search_build_id(struct debug_search *search, const char *build_id, enu
 
 /*
  * Finds the debug file of an image that lies at `path` in the root, if there is one, and gives the
- * object of the two. The object is indexed unless the settings are lazy.
+ * object of the two. The object is indexed, unless the client has asked for PATTACH_LAZY.
  */
 int debug_search_object(struct debug_search *search, struct image *image, const char *path,
 			struct object_file **object);

@@ -3,12 +3,11 @@
  * lib/object holds all that is known about one ELF file and its debug file. Three types have
  * similar names:
  *
- *   struct object_file   The file: its names, at link-time addresses. It knows no process, and all
- *                        handles in the host share it. "An object" in this folder means this.
- *   struct module        One loaded copy of the file in one target, with its load bias and its
- *                        mappings (space/module.h). Many modules can point to one object_file.
- *   struct proc_object   The public view of a module (libproc/objects.h), embedded in the module.
- *                        The manual's "object" means this.
+ *   struct object_file   The file: its symbols, at link-time addresses. It knows no process, and
+ * all handles in the host share it. "An object" in this folder means this. struct module        One
+ * loaded copy of the file in one target, with its load bias and its mappings (space/module.h). Many
+ * modules can point to one object_file. struct proc_object   The public view of a module
+ * (libproc/objects.h), embedded in the module. The manual's "object" means this.
  *
  * An object is reference-counted, and any thread may use it. Its indexes and lazy parts are built
  * on first need, under a lock, and then published, so a warm symbol lookup takes no lock.
@@ -77,8 +76,8 @@ int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_
 		   GElf_Sym *elf);
 
 /*
- * object_symbol_at() for at most OBJECT_BATCH addresses, whose cache misses then overlap. A symbol
- * that is not found gets a NULL name.
+ * object_symbol_at() for at most OBJECT_BATCH addresses. That is quicker, as their reads of memory
+ * overlap. A symbol that is not found gets a NULL name.
  */
 int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t count,
 		      struct symbol *symbols);
@@ -99,7 +98,10 @@ int object_each_stored(struct object_file *object, symbol_visitor *visit, void *
 /* Gives the demangled name, kept by the object; the raw one if it is not mangled. */
 int object_demangle(struct object_file *object, const struct symbol *symbol, const char **name);
 
-/* Gives the name of a symbol's version, or NULL. For a row of .dynsym, set `row` and `dynamic`. */
+/*
+ * Gives the name of a symbol's version, or NULL. To ask about a row of .dynsym that no lookup gave,
+ * pass a zeroed symbol with `row` and `dynamic` set.
+ */
 int object_symbol_version(struct object_file *object, const struct symbol *symbol,
 			  const char **version);
 

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The entry to this folder: turns a probe's text into sites. probe.h parses the text, selection.h
- * picks the modules, find.h or references.h collects candidates, ifunc.h resolves indirect
- * functions, and site.h describes each result.
+ * lib/probe turns a probe into sites. A probe is text such as "libc:mall*" or "main:return"
+ * (docs/probes.md). A site is one address at which a tracer would put a breakpoint for it.
  *
- * All sites are found within one view before the first is visited. No lock is held during a visit.
+ * probe.h parses the text, selection.h picks the modules, find.h or references.h collects
+ * candidates, ifunc.h resolves indirect functions, and site.h describes each result.
+ *
+ * All state belongs to one call. All sites are found before the first is visited. No lock is held
+ * during a visit, and a site lasts for its visit only.
  */
 #ifndef PROBE_RESOLVE_H
 #define PROBE_RESOLVE_H
@@ -13,8 +16,8 @@
 
 struct resolve_request {
 	const char *probe;
-	const char *from;	   /* or NULL */
-	const struct module *only; /* or NULL */
+	const char *from;	   /* find what this object's imports bind to; or NULL */
+	const struct module *only; /* search this module alone; or NULL */
 	bool no_prefix;		   /* `libz` does not match libzstd */
 	proc_site_f *visit;
 	void *arg;

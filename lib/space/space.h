@@ -11,9 +11,9 @@
  *   refresh. Only a lookup that misses may refresh, and so wait for the lock.
  * - symbolize.h, source_lines.h, stack.h and jit.h answer questions on top of a view.
  *
- * Whoever works on a module's object is in a view, holds the lock, or holds a reference to the
- * object. So a forked child can tell that a thread of its parent was at work, and then frees
- * nothing.
+ * A thread may use a module's object only in a view, under the lock, or with a reference of its
+ * own. That makes a fork safe: if a child finds a view open or the lock held, a thread of its
+ * parent may have left an object half built, and space_destroy() then frees nothing.
  */
 #ifndef SPACE_SPACE_H
 #define SPACE_SPACE_H
@@ -64,7 +64,7 @@ int view_module_at_after_miss(struct view *view, uint64_t addr, struct module **
 struct view {
 	struct space *space;
 	const struct layout *layout;
-	unsigned stripe;
+	unsigned stripe;      /* which of the reader counters it has incremented */
 	bool has_refreshed;   /* a view causes one refresh at most */
 	bool has_updated_jit; /* it has read the new lines of the perf map */
 	struct misses misses;
@@ -109,11 +109,12 @@ int view_refresh_for_objects(struct view *view);
 int view_refresh_for_any_change(struct view *view);
 int view_refresh_at(struct view *view, uint64_t addr);
 
-/* view_module_named(), or else the module of the perf map, if it answers to the name. */
+/* view_module_named(), or else the module of the perf map, if the name matches that. */
 int view_any_module_named(struct view *view, const char *name, struct module **module);
 
 /*
- * Gives a reference, for the caller to release, to a module's object or to a copy of the perf map.
+ * Gives a module's object, for the caller to release. The perf map's module has none, since the map
+ * grows, so for that it gives an object made of the lines so far.
  */
 int space_hold_object(struct space *space, const struct module *module,
 		      struct object_file **object);

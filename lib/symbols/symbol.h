@@ -6,7 +6,7 @@
  *   symbol.h       the result of a lookup, and which of two symbols is preferred (this file)
  *   providers/     one file for each source of names; each gives a table
  *   table.h        reading a table's rows; strtab.h reads its strings
- *   scan.h         lookups without an index, for the first few
+ *   scan.h         an object's first few lookups, which read through its tables without an index
  *   sort.h         sorting all tables into one array; aliases.h orders each address's names
  *   addr_index.h   the index by address, over that array
  *   name_index.h   the index by name, over the same array
@@ -35,13 +35,13 @@ enum table_kind {
 
 /* A value that can be copied. Its strings are borrowed from the object. */
 struct symbol {
-	GElf_Sym elf;	    /* st_value is a vaddr, unless `unbiased` */
-	const char *name;   /* raw, and without a version */
-	const char *suffix; /* private: use object_symbol_version() */
-	uint32_t row;	    /* its index in .dynsym if it is there, or else in its table */
-	uint32_t slot;	    /* in the object's index, or NO_SLOT */
-	uint16_t versym;    /* private: use object_symbol_version() */
-	uint8_t table;
+	GElf_Sym elf;	     /* st_value is a vaddr, unless `unbiased` */
+	const char *name;    /* raw, and without a version */
+	const char *suffix;  /* an "@VERSION"; use object_symbol_version() */
+	uint32_t row;	     /* its index in .dynsym if it is there, or else in its table */
+	uint32_t slot;	     /* in the object's index, or NO_SLOT */
+	uint16_t versym;     /* private: use object_symbol_version() */
+	uint8_t table;	     /* which of the object's tables has it */
 	bool unbiased;	     /* TLS, absolute or not loaded: the load bias does not apply */
 	bool obsolete;	     /* its version is not the default one */
 	bool dynamic;	     /* .dynsym has it */

@@ -28,7 +28,7 @@ struct misses {
 	bool all_checked;
 };
 
-/* A target's own notes on one scan, from snapshot_finish(). It is one block, for free(). */
+/* What a target remembers of one scan, from snapshot_finish(). It is one block, for free(). */
 struct scan_checks;
 
 struct last_scan {

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A snapshot is one look at a target, from which a space builds a layout: the mappings, what the
- * kernel told the process, and the ways to its memory and files. Only the mappings and the
- * auxiliary vector are copies; a live process may run on meanwhile.
+ * A snapshot is one look at a target: its mappings, its auxiliary vector, a reader of its memory,
+ * and operations that open its files. Only the first two are copies; a live process may run on
+ * meanwhile.
  *
- * One thread uses a snapshot, for the length of one scan. A kind of target makes a structure that
- * starts with a `struct snapshot`.
+ * A scan (space/maps_scan.h) turns a snapshot into a list of loaded objects. One thread uses a
+ * snapshot, for the length of that scan. A kind of target makes a structure that starts with a
+ * `struct snapshot`.
  */
 #ifndef TARGET_SNAPSHOT_H
 #define TARGET_SNAPSHOT_H
@@ -20,7 +21,7 @@
 /* A file that belongs to the target, although no loader has mapped it. */
 struct listed_file {
 	struct object_file *object; /* NULL if it was not found */
-	const char *path;	    /* or else the name that was asked for */
+	const char *path;	    /* if it was not found, its DT_NEEDED name */
 	const char *loaded_as;	    /* the path that the loader would open, or NULL */
 	const char *problem;	    /* why it was not found */
 	bool is_loader;
@@ -30,14 +31,17 @@ struct snapshot {
 	const struct snapshot_ops *ops;
 	const struct mappings *mappings;
 	const struct arch *arch; /* NULL if the processor is not known */
-	bool arch_is_guess;	 /* the program's ELF header knows better */
+	bool arch_is_guess;	 /* prefer the program's ELF header to `arch` */
 	struct auxv auxv;
 	const struct mapping *program_code; /* if `auxv` does not lead to the program; or NULL */
 	struct memory memory;		    /* stays with this address space, even after an exec */
 	const struct root *root;	    /* under which the target's paths lie */
-	uint64_t download_deadline; /* if the target has started a debug_search's clock; or 0 */
+	uint64_t download_deadline;	    /* on clock_now(), if it has downloaded a file; or 0 */
 
-	/* If there are any, these are all its files, the program first, and `mappings` are its. */
+	/*
+	 * A target that is not run lists all its files here, the program first, and `mappings` are
+	 * the program's segments. Any other lists none, and its files are found from `mappings`.
+	 */
 	const struct listed_file *listed;
 	size_t listed_count;
 };
@@ -53,7 +57,7 @@ struct mapped_file {
 	char file_problem[512]; /* explains those, or why the image came from memory; or "" */
 };
 
-/* A snapshot that lists its files needs only the first. */
+/* A snapshot that has `listed` files needs only `destroy`. */
 struct snapshot_ops {
 	void (*destroy)(struct snapshot *snapshot);
 
@@ -88,7 +92,8 @@ bool snapshot_agrees_with(const struct snapshot *snapshot, const struct mapped_f
 
 /*
  * Ends a scan. Fails with -ESRCH if the address space went away during it, so that what was found
- * is not the whole truth. Otherwise gives the notes for target_may_have_changed(), or NULL.
+ * is incomplete. Otherwise gives the state that target_may_have_changed() will compare with, or
+ * NULL.
  */
 int snapshot_finish(struct snapshot *snapshot, bool modules_changed, struct scan_checks **checks);
 

@@ -4,6 +4,12 @@
  * that the folders above know of its mappings, memory, files, threads and registers comes through
  * here, and they never ask which kind it is.
  *
+ *   live/, core/, file/   the kinds of target
+ *   snapshot.h            one look at a target, from which space/ lists its loaded objects
+ *   changes.h             asking cheaply whether a new snapshot would differ
+ *   mapping.h, auxv.h     what a snapshot holds
+ *   memory.h              a reader of memory, which link_map.h and memory_image.h parse through
+ *
  * A space owns its target. Any thread may make these calls. A kind of target is a folder with one
  * `struct target_ops`, and a structure that starts with a `struct target`.
  */
@@ -17,9 +23,9 @@
 #include "target/perf_map_search.h"
 #include "target/snapshot.h"
 
-/* How a process stood when it was last seen, for a target that recorded that. */
+/* The state of a process at the moment when it was dumped. */
 struct final_state {
-	pid_t tid; /* the thread that caused the record, or 0 if that is lost */
+	pid_t tid; /* the thread that caused the dump, or 0 if that is lost */
 	lwpstatus_t status;
 	struct proc_core_info info;
 };
@@ -85,7 +91,7 @@ ssize_t target_threads(struct target *target, pid_t *tids, size_t max);
 /* Whether it was running when it was opened, and has exited since. */
 bool target_has_exited(struct target *target);
 
-/* Gives the registers of a thread that stands still. A `tid` of 0 is the one that caused that. */
+/* Gives the registers of a stopped thread. A `tid` of 0 is the thread that caused the stop. */
 int target_get_regs(struct target *target, pid_t tid, struct proc_regs *regs);
 
 /*

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * An unwind rule says, for one address in the code, how to get the caller's registers from those of
- * the current frame. It starts from the frame's base, the canonical frame address (CFA), which is
- * the stack pointer before the call.
+ * lib/unwind takes one step up a stack. A rule says, for one address in the code, how to get the
+ * caller's registers from those of the current frame. It starts from the frame's base, the
+ * canonical frame address (CFA), which is the stack pointer before the call.
  *
- * Each source of rules (cfi_program.h, conventions.h) fills a `struct unwind_row`, which is easy to
- * edit. rule_from_row() packs that into a `struct unwind_rule`, which is what rule_cache.h stores
- * and step.h applies. A rule holds no pointers, so equal rules have equal bytes.
+ *   rule.h          a rule as it is worked out (`unwind_row`) and as it is kept (`unwind_rule`)
+ *   cfi_program.h   rows from DWARF call frame information; cfi_index.h finds a function's entry
+ *   conventions.h   rows for code without that, such as by the frame pointer
+ *   rule_cache.h    the rules that have been worked out, by address
+ *   step.h          applying a rule to the registers and memory of state.h
+ *
+ * Each object owns one index and one cache (object/unwinder.h), which any thread may use. The cache
+ * takes no lock. A rule holds no pointers, so equal rules have equal bytes.
  */
 #ifndef UNWIND_RULE_H
 #define UNWIND_RULE_H
@@ -20,7 +25,7 @@ enum location_kind {
 	LOCATION_UNDEFINED,   /* lost */
 	LOCATION_SAME,	      /* unchanged */
 	LOCATION_SAVED,	      /* in memory at CFA + offset */
-	LOCATION_POPPED,      /* the same, but an epilogue has already restored the register */
+	LOCATION_POPPED,      /* as SAVED, but an epilogue has already popped it */
 	LOCATION_CFA_OFFSET,  /* the value is CFA + offset */
 	LOCATION_REGISTER,    /* the value is `base` + offset */
 	LOCATION_SAVED_AT_EXPRESSION,
@@ -52,7 +57,7 @@ struct rule_location {
 	uint8_t kind;	/* enum location_kind */
 	uint8_t base;
 	uint8_t expression_size;
-	int32_t offset; /* for an expression, that of its bytes from the start of the rule */
+	int32_t offset; /* for an expression: where in the rule its bytes start */
 };
 
 struct unwind_rule {

@@ -5,7 +5,7 @@
  *
  *   core_file.h    the ELF header and the segments, which say what memory the core holds
  *   notes.h        threads, the signal, the auxiliary vector, and the list of mapped files
- *   recovery.h     stands in for the last two, if the core lacks them
+ *   recovery.h     rebuilds that vector and that list, if the core lacks them
  *   regions.h      merges the segments and that list into the process's mappings
  *   objects.h      finds the file behind each loaded object; verify.h checks each candidate
  *

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Files that are not run, as a target. It has no memory and no threads, and never changes. Its
- * addresses are the link-time addresses of its first file; the others are known by name alone.
+ * ELF files that are not run, as a target. It has no memory and no threads. It never changes, so
+ * any thread may use it without a lock. Its addresses are the link-time addresses of the first
+ * file. The libraries have no addresses, and can be asked about by name only. dependencies.c and
+ * build_id.c gather the files into the list of file_list.h.
  */
 #ifndef TARGET_FILE_FILE_H
 #define TARGET_FILE_FILE_H
@@ -16,8 +18,8 @@ int file_target_create(const char *path, const struct proc_options *options,
 		       struct target **target);
 
 /*
- * Opens the one file of a build, to name addresses later or elsewhere. Fails with -EINVAL if `hex`
- * is no build ID, and -ENOENT if no file of that build is found.
+ * Opens the file that has a build ID, from the debug folders or debuginfod. Fails with -EINVAL if
+ * `hex` is no build ID, and -ENOENT if there is no such file.
  */
 int file_target_create_by_build_id(const char *hex, const struct proc_options *options,
 				   struct target **target);

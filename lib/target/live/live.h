@@ -1,5 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A running process as a target, through /proc. It needs no ptrace, but can be given a tracer. */
+/*
+ * A running process as a target, through /proc. It needs no ptrace, but can be given a tracer.
+ *
+ *   process.h      its folder in /proc, and its threads; status.h parses their state
+ *   maps.h         its mappings; staleness.h tells whether they may have changed
+ *   proc_memory.h  its memory
+ *   snapshot.h     one look at all of these, and finding the file behind each mapping
+ *   permission.h   explaining why the kernel refuses us
+ *
+ * Any thread may use the target, and nothing here takes a lock for longer than a system call.
+ */
 #ifndef TARGET_LIVE_LIVE_H
 #define TARGET_LIVE_LIVE_H
 
@@ -15,14 +25,19 @@ const struct process *live_target_process(const struct target *target);
 
 /* Only a tracer knows where its traps are, and can get a thread's registers. */
 struct tracer {
-	/* Reads through `raw`, or by its own means if that is NULL, and hides its traps. No lock.
+	/*
+	 * Reads memory, and puts back the bytes that traps have replaced. It reads through `raw`,
+	 * or from the process if that is NULL. It must take no lock, as a scan calls it too.
 	 */
 	ssize_t (*read)(struct tracer *tracer, const struct memory *raw, uint64_t addr,
 			void *buffer, size_t size);
 	int (*get_regs)(struct tracer *tracer, pid_t tid, struct proc_regs *regs);
 };
 
-/* From now on target_read() and target_get_regs() go through `tracer`. NULL ends that. */
+/*
+ * From now on target_read() and target_get_regs() go through `tracer`. The caller owns that, and
+ * must set NULL here before freeing it.
+ */
 void live_target_set_tracer(struct target *target, struct tracer *tracer);
 
 #endif
