@@ -28,7 +28,8 @@ struct proc_processor {
 	int pc_reg;
 	int result_reg; /* holds a function's integer result */
 
-	/* A function that pops its arguments returns with an sp up to this much above `return_sp`.
+	/*
+	 * A function that pops its arguments returns with an sp up to this much above `return_sp`.
 	 */
 	unsigned max_callee_pop;
 };

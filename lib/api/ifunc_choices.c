@@ -71,7 +71,8 @@ static void make_direct(struct symbol *symbol, uint64_t addr, uint64_t size)
 	symbol->unbiased = true;
 }
 
-/* An implementation is usually local, so in a stripped library only its unwind data has its size.
+/*
+ * An implementation is usually local, so in a stripped library only its unwind data has its size.
  */
 static int function_size(struct object_file *object, uint64_t vaddr, uint64_t *size)
 {

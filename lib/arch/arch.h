@@ -96,8 +96,7 @@ struct arch {
 const struct arch *arch_find(unsigned machine, unsigned elf_class);
 const struct arch *arch_of_header(const GElf_Ehdr *header);
 
-/* Guesses the processor of a process on this machine. `word_size` is 0 if even that is not known.
- */
+/* Guesses the processor of a local process. `word_size` is 0 if even that is not known. */
 const struct arch *arch_guess_for_process(size_t word_size);
 
 /* Whether this machine's kernel could be running a program of that processor. */
@@ -111,8 +110,7 @@ static inline uint64_t arch_entry_vaddr(const struct arch *arch, uint64_t value)
 	return arch != NULL ? value & ~arch->function_mode_bits : value;
 }
 
-/* Decodes the stub or header of a PLT at `vaddr`. `size` is what is left of its section, and is not
- * 0. */
+/* Decodes the PLT stub or header at `vaddr`. `size` is the rest of its section, and is not 0. */
 struct plt_code arch_decode_plt(const struct arch *arch, const void *bytes, size_t size,
 				uint64_t vaddr);
 

@@ -164,7 +164,8 @@ static int refresh(struct space *space)
 	int error = replace_layout(space);
 	reclaim(space);
 
-	/* A process with one thread is briefly without an address space in an exec, yet not gone.
+	/*
+	 * A process with one thread is briefly without an address space in an exec, yet not gone.
 	 */
 	if (error == -ESRCH && target_has_exited(space->target))
 		space->gone = true;

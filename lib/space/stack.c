@@ -212,7 +212,8 @@ static NEVER_INLINE int step_general(struct stack_walk *walk)
 	if (error != -ESTALE)
 		return error < 0 ? error : (int)apply_rule(walk, rule);
 
-	/* Code that had unwind data probably keeps no frame pointer, so a guess would skip frames.
+	/*
+	 * Code that had unwind data probably keeps no frame pointer, so a guess would skip frames.
 	 */
 	walk->state.cfa = PROC_UNKNOWN;
 	walk->last_kind = FRAME_UNKNOWN;

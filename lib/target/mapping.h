@@ -67,7 +67,8 @@ static inline uint64_t mappings_page_size(const struct mappings *mappings)
 
 void mappings_deinit(struct mappings *mappings);
 
-/* Adds a mapping above all the others, with its own copy of the first `length` bytes of its path.
+/*
+ * Adds a mapping above all the others, with its own copy of the first `length` bytes of its path.
  */
 int mappings_append(struct mappings *mappings, struct mapping mapping, size_t length);
 

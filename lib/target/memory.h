@@ -12,7 +12,8 @@
 #include <sys/types.h>
 
 struct memory {
-	/* Reads as far as it can, and gives the count or a negative errno. NULL if nothing can be.
+	/*
+	 * Reads as far as it can, and gives the count or a negative errno. NULL if nothing can be.
 	 */
 	ssize_t (*read)(void *source, uint64_t addr, void *buffer, size_t size);
 	void *source;

@@ -69,8 +69,10 @@ static void finish(struct scene *scene)
 	REQUIRE_HEX(0, await_status(&scene->target));
 }
 
-/* B and b set and delete the breakpoint, and U and u the uprobe. G announces the uprobe, and g
- * takes that back. */
+/*
+ * B and b set and delete the breakpoint, and U and u the uprobe. G announces the uprobe, and g
+ * takes that back.
+ */
 static void change(struct scene *scene, char what)
 {
 	unsigned long saved;
@@ -273,7 +275,8 @@ ROOT_TEST(all_four_registers_are_the_clients_if_it_needs_them)
 	finish(&scene);
 }
 
-/* Runs the copier up to a pause, with some changes at polynomial(). Then it calls that once more.
+/*
+ * Runs the copier up to a pause, with some changes at polynomial(). Then it calls that once more.
  */
 static void require_copier_counts(const char *changes, const char *script, unsigned hits,
 				  unsigned uprobe_hits)

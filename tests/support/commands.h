@@ -52,7 +52,8 @@ void puppet_build(const char *compiler);
 /* Starts a command that runs a puppet, and waits until it is ready. */
 struct target puppet_start(const char *command);
 
-/* Returns the last byte of a process's heap. The kernel may show .bss as its start.
+/*
+ * Returns the last byte of a process's heap. The kernel may show .bss as its start.
  */
 uint64_t heap_addr(pid_t pid);
 

@@ -204,8 +204,10 @@ int target_open_before_control(struct target *target)
 	if (open_read_only(target))
 		return EXIT_SUCCESS;
 
-	/* Stopping a process needs more permission than reading it. Try that too, so that the error
-	 * names all that is needed. */
+	/*
+	 * Stopping a process needs more permission than reading it. Try that too, so that the error
+	 * names all that is needed.
+	 */
 	if (errno == EPERM) {
 		const struct proc_options options = target_options(target, PATTACH_LAZY);
 		proc_free(proc_open_pid(target->pid, &options));

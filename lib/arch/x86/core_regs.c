@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The orders are those of the kernel's user_regs_struct, spelled out so that any host can read
- * them. */
+/*
+ * The orders are those of the kernel's user_regs_struct, spelled out so that any host can read
+ * them.
+ */
 #include "arch/core_regs.h"
 
 #include "base/macros.h"

@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The host's side of a controlled process. A handle owns its control, and any thread may make these
- * calls. One lock covers the state and each exchange with the controller. Nobody holds it while
- * waiting for the target, and reads of memory do not take it.
+ * lib/control stops and changes a process with ptrace. The ptrace calls are made by a separate
+ * controller process (../controller/). This folder is that process's client, and runs in the host.
+ * They talk through channel.h, and watcher.h is a thread that refreshes the space when the
+ * controller sees new code.
+ *
+ * A handle owns its control, and any thread may make these calls. Most implement the proc_*() call
+ * of a similar name. One lock covers the state and each exchange with the controller. Nobody holds
+ * it while waiting for the target, and reads of memory do not take it.
  */
 #ifndef CONTROL_CLIENT_CONTROL_H
 #define CONTROL_CLIENT_CONTROL_H
@@ -26,13 +31,13 @@ int control_release(struct control *control, int reason);
 /* Fails in a forked child of the host, which may only release the control. It takes no lock. */
 int control_need_owner(const struct control *control);
 
-/* These two give a PS_* state. Only a wait moves it to PS_STOP. */
+/* These two give a PS_* state. A stop shows in it only once control_wait() has reported that. */
 int control_state(struct control *control);
 int control_wait(struct control *control);
 
 int control_continue(struct control *control);
 int control_stop(struct control *control);
-int control_set_stops(struct control *control, unsigned stops);
+int control_set_stops(struct control *control, unsigned stops); /* PROC_STOP_* */
 int control_event_fd(const struct control *control);
 
 /* Gives the wait status of the last stop, or of the end. */
@@ -45,6 +50,8 @@ int control_syscall(struct control *control, struct proc_syscall *call, struct p
 
 /* Whether the target is stopped at a call of that number. If not, it leaves no error message. */
 bool control_at_syscall(struct control *control, long number, struct proc_syscall_id *id);
+
+/* Tells what the run-time loader was doing at this stop. */
 int control_loader_event(struct control *control, rd_event_msg_t *event);
 
 /* A `tid` of 0 is the stopped thread. At a breakpoint, the pc is the breakpoint's address. */
@@ -56,11 +63,12 @@ int control_get_reg(struct control *control, proc_reg_t which, uint64_t *value);
 int control_set_reg(struct control *control, proc_reg_t which, uint64_t value);
 
 /*
- * Writes around the breakpoints. Returns the count, or fails if that is 0. For reads, use
- * target_read().
+ * Writes memory. Where there is a breakpoint, its trap stays and its saved code changes. Returns
+ * the count, or fails if that is 0. For reads, use target_read().
  */
 ssize_t control_write(struct control *control, uint64_t addr, const void *buffer, size_t size);
 
+/* `replaced` gets the bytes that the trap has overwritten. */
 int control_set_breakpoint(struct control *control, uint64_t addr, code_unit *replaced);
 int control_delete_breakpoint(struct control *control, uint64_t addr);
 int control_step(struct control *control);
@@ -68,12 +76,17 @@ int control_step(struct control *control);
 /* control_step() only notes the step. This takes it now, so that a read sees its effect. */
 int control_flush_step(struct control *control);
 
+/* Announces a kernel uprobe, so that a copy of its trap does not kill the target. */
 int control_guard_uprobe(struct control *control, uint64_t addr);
 int control_unguard_uprobe(struct control *control, uint64_t addr);
 
-/* Fails once for each kind of failure that the controller has recorded since the last call. */
+/*
+ * Reports what has gone wrong with the breakpoints while the target ran, such as lost hits. Each
+ * call fails with one kind of mishap, until none is left.
+ */
 int control_check_breakpoints(struct control *control);
 
+/* Add to and take from the counter that enables a USDT probe. */
 int control_raise_semaphore(struct control *control, uint64_t addr);
 int control_lower_semaphore(struct control *control, uint64_t addr);
 

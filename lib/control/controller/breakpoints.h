@@ -133,7 +133,8 @@ void remaps_renew_duplicates(struct traced_process *p, uint64_t origin);
 
 /* copies.c */
 
-/* A task has met an unknown trap. If it is a copy of ours, adopts or removes it and returns true.
+/*
+ * A task has met an unknown trap. If it is a copy of ours, adopts or removes it and returns true.
  */
 bool copies_take_trap(struct traced_process *p, pid_t tid, uint64_t addr);
 

@@ -6,6 +6,16 @@
  * The main loop (controller.c) waits for requests from the host and for wait statuses. A status is
  * first only recorded in its task (events.c). process_advance() then decides: it resumes the tasks,
  * or stops them all in order to step one or to report an event to the host.
+ *
+ *   process.h, task.h     the records of a traced process and of its threads
+ *   requests.c, stops.c   what the host asks for, and what the tasks do next
+ *   attach.c, release.c   taking a process and letting it go; family.c follows clones and execs
+ *   breakpoints.h         setting breakpoints; traps.c handles a hit, and step.c gets past it
+ *   copies.h, remaps.c    traps in code that the target has copied, or has mapped twice
+ *   calls.c, waits.c      stops at system calls, and hiding our interrupts from them
+ *   loader.c, notices.c   noticing new code, and having the host scan it
+ *   sigtrap.h             keeping the target's own handling of SIGTRAP intact
+ *   tracee.h, procfs.h    the target's memory and /proc files; system.h stands in for libc
  */
 #ifndef CONTROL_CONTROLLER_CONTROLLER_H
 #define CONTROL_CONTROLLER_CONTROLLER_H
@@ -21,7 +31,7 @@
 /* The signal of a system-call stop. */
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
-/* How often to check on something that sends no notification. */
+/* How often to poll for what sends no signal, such as a thread that vanished or a stopped host. */
 #define TICK_MS 50
 
 /* What does not belong to any one traced process. */

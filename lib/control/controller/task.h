@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * A task is a traced thread of the target, or another process that shares the target's memory and
- * so meets its traps. Its process owns it.
+ * so meets its traps. Its process owns it. Here a "call" is a system call, and a "notice" asks the
+ * host's watcher thread to scan the mappings again (notices.c); unlike an event, the client never
+ * sees one.
  *
  * A process keeps its tasks in one list for each state, so whatever acts on a state never looks at
- * the tasks in the others. A task does not move in memory, but any wait for a status may free it:
+ * the tasks in the others. A task does not move in memory, but any events_take() may free it:
  * find it again by its id afterwards.
  */
 #ifndef CONTROL_CONTROLLER_TASK_H
@@ -23,23 +25,26 @@ struct traced_process;
  *   RUNNING, PARKED         -> STOPPING            task_interrupt()
  *   any                     -> STOPPED             a wait status of a stop (events.c)
  *   STOPPED                 -> AWAITING_HOST       notices_raise(); back at the host's reply
- *   STOPPED                 -> TO_STEP, TO_DETACH, TO_REPORT, READY     stops.c sorts it
+ *   STOPPED                 -> TO_STEP, TO_DETACH, TO_REPORT, READY     as stops.c decides
  *   TO_STEP, TO_REPORT      -> STOPPED             once that is done, or no longer wanted
  *   READY                   -> RUNNING, PARKED     task_resume()
  *   any                     -> EXITING             PTRACE_EVENT_EXIT
+ *
+ * A task is parked to spare a timed wait that a stop would end with EINTR (waits.c). It is let into
+ * the call with PTRACE_SYSCALL, so it will stop when that returns, and meanwhile counts as stopped.
  *
  * To step a task or inject a call, the controller runs it from any held state until it is STOPPED.
  */
 enum task_state {
 	TASK_RUNNING,
 	TASK_STOPPING, /* interrupted by us, and yet to stop */
-	TASK_PARKED,   /* asleep in the kernel, and sure to stop before its next instruction */
+	TASK_PARKED,   /* asleep in a call, at whose exit it will stop */
 	TASK_EXITING,
 
 	/* The rest are "held": in a ptrace stop. The TO_* ones wait until no task runs. */
 	TASK_STOPPED,	    /* what it needs has yet to be decided */
 	TASK_AWAITING_HOST, /* until the host has answered `awaited_notice` */
-	TASK_TO_STEP,	    /* it needs a real single step over a breakpoint */
+	TASK_TO_STEP,	    /* it must single-step over a breakpoint; emulation will not do */
 	TASK_TO_DETACH,	    /* it is a ROLE_VFORK_LEAVING */
 	TASK_TO_REPORT,	    /* the client wants its `pending_event` */
 	TASK_READY,	    /* it needs only to be resumed */
@@ -76,21 +81,24 @@ enum step_state {
 
 struct step_over {
 	enum step_state state;
-	enum step_kind kind; /* of the real step that it needs; STEP_DONE if none is known of */
+	enum step_kind kind; /* how to single-step it; STEP_DONE until that is known */
 	struct regs regs_before;
 	struct place ended_at;	     /* where its last step ended */
 	struct place interrupted_at; /* a signal cut a step short; the next hit here is a repeat */
-	struct place retried_at;     /* it was sent back to a trap here that may be a uprobe's */
+	struct place retried_at;     /* it was rewound once to an unknown trap here (traps.c) */
 };
 
 /*
- *   NONE -> WATCHED, TRACED   at a call's entry     WATCHED, TRACED -> NONE        at its exit
- *   WATCHED -> TRACED         if the client asks    TRACED -> RESTARTING           at its exit
- *   EXECED -> NONE            at the exec's exit    RESTARTING -> as NONE, or NONE at a signal
+ *   NONE, RESTARTING   -> WATCHED, TRACED   at a call's entry
+ *   WATCHED            -> TRACED            if the client asks for stops at calls
+ *   WATCHED, TRACED    -> NONE              at the call's exit
+ *   TRACED             -> RESTARTING        at its exit, if our interrupt has cut it short
+ *   RESTARTING         -> NONE              at a signal, as the handler runs before the restart
+ *   EXECED             -> NONE              at the exec's exit
  */
 enum call_state {
 	CALL_NONE,	 /* it is in no call that we saw begin */
-	CALL_WATCHED,	 /* in one that stopped only for our own watch (sigtrap.c, loader.c) */
+	CALL_WATCHED,	 /* in one whose entry only sigtrap.c or loader.c wanted to see */
 	CALL_TRACED,	 /* in one whose exit matters too */
 	CALL_RESTARTING, /* we interrupted its call, so its next entry is not a new call */
 	CALL_EXECED	 /* in an exec that has replaced the program */
@@ -100,28 +108,30 @@ struct task_call {
 	enum call_state state;
 	struct proc_syscall syscall; /* the last one that it began */
 	struct proc_syscall_id id;
-	enum mapping_call mapping;
-	bool stop_at_next; /* stop at its next call, even if the client does not want to */
-	bool interrupted;  /* an interrupt of ours may have cut the call short */
-	bool loading;	   /* it has mapped part of a library, and the host must see the rest */
+	enum mapping_call mapping; /* whether that call maps or unmaps a file */
+	bool stop_at_next;	   /* stop at its next call, even if the client does not want to */
+	bool interrupted;	   /* an interrupt of ours may have cut the call short */
+	bool loading;		   /* the loader is mapping a library, so follow its next calls */
 };
 
-/* The call that a task was last seen to begin, if a stop would make that fail (waits.c). */
+/*
+ * A blocking call, such as epoll_wait(), that fails with EINTR if its thread is stopped (waits.c).
+ */
 struct wait {
 	enum wait_kind kind;
 	struct place place;
 	struct time_limit limit; /* of a WAIT_LIMITED */
 	uint64_t began_ms;	 /* by clock_ms(); 0 while it is held at its entry */
-	uint64_t late_ms;	 /* by how much its restarts have delayed the kernel's timer */
+	uint64_t late_ms;	 /* restarts have pushed its timeout back by this much */
 	bool restarting;
-	bool leave_asleep; /* even when the process stops */
+	bool leave_asleep; /* park it when the process stops, rather than interrupt it */
 };
 
 /* Whether a task is making a system call of ours, and how it last stopped (inject_syscall.c). */
 enum injection_state {
 	INJECT_NONE,
 	INJECT_UNDER_WAY,  /* it has not stopped, or only for an interrupt or job control */
-	INJECT_AT_SIGSTOP, /* which it must still get */
+	INJECT_AT_SIGSTOP, /* for a SIGSTOP, which must be delivered afterwards */
 	INJECT_AT_CALL,	   /* at the call's entry or exit */
 	INJECT_FAULTED	   /* for another signal, so the call has failed */
 };
@@ -143,18 +153,18 @@ struct task {
 	struct regs regs;
 	bool regs_changed;	 /* they must be stored before it runs */
 	bool job_stopped;	 /* by SIGSTOP or its like, until SIGCONT */
-	uint64_t duplicate_pc;	 /* it has hit the duplicate of a breakpoint here; or 0 */
+	uint64_t duplicate_pc;	 /* of a hit in a second mapping of the code (remaps.c); or 0 */
 	uint64_t awaited_notice; /* the number of the last notice that it raised, or 0 */
 
 	struct debug_regs debug_regs;
 	struct step_over step;
 	struct task_call call;
 	struct wait wait;
-	unsigned calls_to_follow; /* at which to stop, in search of its next wait (waits.c) */
+	unsigned calls_to_follow; /* stop at this many more calls, to see a wait begin */
 	enum injection_state injection;
 	struct {
 		pid_t child;	     /* for which it sleeps, or 0 */
-		bool child_untraced; /* so the traps must stay out of their memory */
+		bool child_untraced; /* so our traps are out of the memory that the two share */
 	} vfork;
 };
 
@@ -169,7 +179,7 @@ struct tasks {
 	size_t live_threads; /* those of them that are not TASK_EXITING */
 };
 
-/* The tasks of all processes, by id. */
+/* Every task of the controller, by id. */
 struct task_table {
 	struct task **buckets;
 	struct task *unused;

@@ -52,8 +52,10 @@ static inline bool core_file_is_truncated(const struct core_file *core)
 /* Gives -ENOEXEC, with a sentence that ends in `problem`. */
 int core_file_fail_damaged(const struct core_file *core, const char *problem);
 
-/* Returns the count, which is less at the file's end; -ESTALE if it has changed since it was
- * opened. */
+/*
+ * Returns the count, which is less at the file's end; -ESTALE if it has changed since it was
+ * opened.
+ */
 ssize_t core_file_read(const struct core_file *core, uint64_t core_offset, void *buffer,
 		       size_t size);
 

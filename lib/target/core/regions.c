@@ -4,8 +4,10 @@
 #include <libproc.h>
 #include <string.h>
 
-/* Gives the region that starts at or after `addr`, given the first segment and file that end after
- * it. */
+/*
+ * Gives the region that starts at or after `addr`, given the first segment and file that end after
+ * it.
+ */
 static struct region next_region(uint64_t addr, const struct core_segment *segment,
 				 const struct mapping *file)
 {
