@@ -30,8 +30,9 @@ struct traced_process;
  *   READY                   -> RUNNING, PARKED     task_resume()
  *   any                     -> EXITING             PTRACE_EVENT_EXIT
  *
- * A task is parked to spare a timed wait that a stop would end with EINTR (waits.c). It is let into
- * the call with PTRACE_SYSCALL, so it will stop when that returns, and meanwhile counts as stopped.
+ * A task that is resumed inside a call with PTRACE_SYSCALL will stop at the call's exit, before it
+ * runs an instruction. So it is "parked": it counts as stopped, and needs no interrupt, which could
+ * end a timed wait with EINTR (waits.c). The parent of a vfork is parked too.
  *
  * To step a task or inject a call, the controller runs it from any held state until it is STOPPED.
  */
