@@ -113,7 +113,7 @@ struct mailbox {
 		unsigned char bytes[MAILBOX_BYTES];
 	};
 
-	struct trap_table traps;
+	struct shared_traps traps;
 };
 
 /* Addresses from `start` up to `end`. */
@@ -169,6 +169,7 @@ struct controller_setup {
 	size_t page_size;
 	pid_t host;
 	int host_pidfd;
+	int traps_fd;	    /* the trap table's file, or -1 */
 	struct extent code; /* of the file that holds this library */
 	struct extent tls;  /* of the calling thread */
 };

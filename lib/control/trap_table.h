@@ -6,6 +6,9 @@
  *
  * Only the controller writes. It adds an entry before it writes the trap, and marks the entry as
  * removed after it has restored the code. Entries do not move, and are reused only after an exec.
+ *
+ * The first entries lie in the mailbox. The rest lie in a memfd, which the controller extends and
+ * each side maps as far as it needs, so a handle with few traps costs its host little.
  */
 #ifndef CONTROL_TRAP_TABLE_H
 #define CONTROL_TRAP_TABLE_H
@@ -16,8 +19,9 @@
 
 #define TRAP_TABLE_BUCKETS 65536
 
-/* Only the pages of entries that are in use take memory. */
-#define TRAP_TABLE_CAPACITY (1U << 21)
+/* How many entries the mailbox has. View N shows TRAP_TABLE_FIRST << N of those in the file. */
+#define TRAP_TABLE_FIRST 4096U
+#define TRAP_TABLE_VIEWS 19
 
 struct trap_entry {
 	_Atomic uint64_t addr;
@@ -27,15 +31,25 @@ struct trap_entry {
 };
 
 /* All zeroes is an empty table. A link is an entry's index plus one, or 0 for none. */
-struct trap_table {
+struct shared_traps {
 	_Atomic uint64_t clock; /* advances at each removal and each clearing */
 	_Atomic uint64_t cleared_at;
 	_Atomic uint32_t count;
 	_Atomic uint32_t buckets[TRAP_TABLE_BUCKETS];
-	struct trap_entry entries[TRAP_TABLE_CAPACITY];
+	struct trap_entry first[TRAP_TABLE_FIRST];
 };
 
-/* Adds a trap, or changes the code that it stands for. Returns false if the table is full. */
+/* One side's access to the table. */
+struct trap_table {
+	struct shared_traps *shared;
+	int fd;		  /* the file, in the controller; -1 in the host */
+	void *first_page; /* of the file, in the host, which so needs no descriptor; or NULL */
+	struct trap_entry *_Atomic views[TRAP_TABLE_VIEWS]; /* mapped at their first use */
+};
+
+void trap_table_unmap_views(struct trap_table *table);
+
+/* Adds a trap, or changes the code that it stands for. Returns false without memory. */
 bool trap_table_set(struct trap_table *table, uint64_t addr, code_unit original);
 void trap_table_remove(struct trap_table *table, uint64_t addr);
 void trap_table_clear(struct trap_table *table);
@@ -43,15 +57,16 @@ void trap_table_clear(struct trap_table *table);
 /* A reader calls this before it reads the target's memory. */
 static inline uint64_t trap_table_clock(const struct trap_table *table)
 {
-	return table->clock;
+	return table->shared->clock;
 }
 
 /*
  * Replaces our traps by the original code in `bytes`, which were read from `addr` after the clock
  * showed `since`. That includes a trap that has been removed meanwhile, and one that lies only
- * partly in `bytes`. Returns false if the target has made an exec since, and must be read again.
+ * partly in `bytes`. Returns 0, -ENOMEM, or -EAGAIN if the target has made an exec since, and must
+ * be read again.
  */
-bool trap_table_hide(const struct trap_table *table, uint64_t since, uint64_t addr,
-		     unsigned char *bytes, size_t size);
+int trap_table_hide(struct trap_table *table, uint64_t since, uint64_t addr, unsigned char *bytes,
+		    size_t size);
 
 #endif

@@ -52,6 +52,29 @@ TEST(host_may_reap_every_child_in_another_thread)
 	require_no_children();
 }
 
+static long shared_memory_size(void)
+{
+	return strtol(sh("grep -E ' r.-s .*(memfd|/dev/zero)' /proc/%d/maps | "
+			 "{ n=0; while IFS='- ' read -r start end rest; do "
+			 "n=$((n + 0x$end - 0x$start)); done; echo $n; }",
+			 getpid()),
+		      NULL, 10);
+}
+
+/* Shared memory counts in full under RLIMIT_AS, mlockall() and strict overcommit. */
+TEST(handle_takes_little_shared_memory_and_returns_it)
+{
+	build(CC_64, "callee");
+	struct target target = start("./callee");
+	long before = shared_memory_size();
+	struct proc_handle *handle = attach(target.pid, 0);
+	long taken = shared_memory_size() - before;
+	ATF_REQUIRE_MSG(taken > 0 && taken < 1 << 20, "a handle takes %ld bytes", taken);
+	proc_free(handle);
+	REQUIRE_COUNT(before, shared_memory_size());
+	target_stop(&target);
+}
+
 TEST(controller_sends_no_sigchld_and_keeps_nothing_of_the_host)
 {
 	build(CC_64, "callee");

@@ -2,6 +2,7 @@
 /* A read never shows a trap of ours, whatever happens to the breakpoints meanwhile. */
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 #include "control/subjects.h"
 
@@ -53,11 +54,14 @@ TEST(traps_stay_hidden_while_they_are_set_stepped_over_and_deleted)
 	target_stop(&target);
 }
 
-/* The target stays stopped, so it does not matter that most of these are within instructions. */
+/*
+ * The target stays stopped, so it does not matter that most of these are within instructions.
+ * They are enough to make the trap table grow twice.
+ */
 TEST(adjacent_traps_are_hidden_and_deleted_ones_forgotten)
 {
 	enum {
-		SIZE = 5000
+		SIZE = 9000
 	};
 	static unsigned char before[SIZE];
 	static unsigned char after[SIZE];
@@ -71,6 +75,16 @@ TEST(adjacent_traps_are_hidden_and_deleted_ones_forgotten)
 		REQUIRE_OK(proc_bkptset(handle, start + i, &saved));
 		REQUIRE_HEX(before[i], saved);
 	}
+
+	/* The first read after that has to map more of the table. */
+	struct rlimit usual;
+	REQUIRE_OK(getrlimit(RLIMIT_AS, &usual));
+	REQUIRE_OK(setrlimit(RLIMIT_AS, &(struct rlimit){ 0, usual.rlim_max }));
+	int got = proc_read(handle, after, SIZE, start);
+	int error = errno;
+	REQUIRE_OK(setrlimit(RLIMIT_AS, &usual));
+	ATF_REQUIRE(got == -1 && error == ENOMEM);
+
 	REQUIRE_COUNT(SIZE, proc_read(handle, after, SIZE, start));
 	ATF_REQUIRE(memcmp(before, after, SIZE) == 0);
 

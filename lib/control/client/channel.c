@@ -15,6 +15,11 @@
 /* TLS beyond that of the objects: the thread's control block, and the loader's reserve. */
 #define TLS_MARGIN (64 * KIB)
 
+/* Since Linux 6.3, which warns of a memfd without it. */
+#ifndef MFD_NOEXEC_SEAL
+#define MFD_NOEXEC_SEAL 8U
+#endif
+
 static void close_sockets(const struct sockets *sockets)
 {
 	cleanup_close(&sockets->requests);
@@ -73,11 +78,34 @@ AT_LOAD void measure_objects(void)
 	dl_iterate_phdr(measure_object, NULL);
 }
 
+/* If the system forbids a memfd, `*fd` is -1, and the table has only its entries in the mailbox. */
+static int create_traps_file(struct trap_table *traps, int *fd)
+{
+	*fd = memfd_create("libproc-traps", MFD_CLOEXEC | MFD_NOEXEC_SEAL);
+	if (*fd < 0 && errno == EINVAL)
+		*fd = memfd_create("libproc-traps", MFD_CLOEXEC);
+	if (*fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EACCES))
+		return 0;
+	if (*fd < 0)
+		return fail_errno("cannot make a memfd for the controller");
+
+	void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, *fd, 0);
+	if (page == MAP_FAILED)
+		return fail_memory();
+	traps->first_page = page;
+	return 0;
+}
+
 static int start_controller(struct channel *channel, const struct sockets *theirs)
 {
 	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, channel->host, 0);
 	if (pidfd < 0)
 		return fail_errno("cannot open a pidfd, which controlling a process needs");
+
+	AUTO_CLOSE int traps_fd = -1;
+	int error = create_traps_file(&channel->traps, &traps_fd);
+	if (error < 0)
+		return error;
 
 	uintptr_t thread = (uintptr_t)__builtin_thread_pointer();
 	struct controller_setup setup = { .sockets = *theirs,
@@ -85,6 +113,7 @@ static int start_controller(struct channel *channel, const struct sockets *their
 					  .page_size = (size_t)getpagesize(),
 					  .host = channel->host,
 					  .host_pidfd = pidfd,
+					  .traps_fd = traps_fd,
 					  .code = own_code,
 					  .tls = { thread - MIN(thread, tls_size + TLS_MARGIN),
 						   thread + TLS_MARGIN } };
@@ -104,13 +133,11 @@ int channel_init(struct channel *channel)
 				     .host = getpid(),
 				     .generation = fork_generation() };
 	void *shared = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (shared == MAP_FAILED)
 		return fail_memory();
 	channel->mailbox = shared;
-
-	/* A core dump of the host would allocate every unused page of the trap table. */
-	madvise(shared, sizeof(struct mailbox), MADV_DONTDUMP);
+	channel->traps = (struct trap_table){ .shared = &channel->mailbox->traps, .fd = -1 };
 
 	CLEANUP(close_sockets) struct sockets theirs = NO_SOCKETS;
 	int error = connect_all(&channel->sockets, &theirs);
@@ -130,6 +157,9 @@ void channel_deinit(struct channel *channel)
 		TEMP_FAILURE_RETRY(waitpid(channel->controller, NULL, (int)__WCLONE));
 	}
 	close_sockets(&channel->sockets);
+	trap_table_unmap_views(&channel->traps);
+	if (channel->traps.first_page != NULL)
+		munmap(channel->traps.first_page, (size_t)getpagesize());
 	if (channel->mailbox != NULL)
 		munmap(channel->mailbox, sizeof(struct mailbox));
 }

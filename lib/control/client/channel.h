@@ -11,6 +11,7 @@
 struct channel {
 	struct sockets sockets;
 	struct mailbox *mailbox;
+	struct trap_table traps;
 	pid_t controller;
 	pid_t host;
 	unsigned generation; /* the host's fork_generation() */

@@ -42,13 +42,14 @@ ssize_t control_trace_read(struct tracer *tracer, const struct memory *raw, uint
 			   void *buffer, size_t size)
 {
 	struct control *control = (struct control *)tracer;
-	const struct trap_table *traps = &control->channel.mailbox->traps;
+	struct trap_table *traps = &control->channel.traps;
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		uint64_t since = trap_table_clock(traps);
 		ssize_t got = raw != NULL ? raw->read(raw->source, addr, buffer, size)
 					  : read_with_traps(control, addr, buffer, size);
-		if (got <= 0 || trap_table_hide(traps, since, addr, buffer, (size_t)got))
-			return got;
+		int error = got > 0 ? trap_table_hide(traps, since, addr, buffer, (size_t)got) : 0;
+		if (error != -EAGAIN)
+			return error < 0 ? fail_memory() : got;
 		sched_yield();
 	}
 	return fail(EFAULT,

@@ -7,7 +7,7 @@
 void breakpoints_forget(struct traced_process *p)
 {
 	struct breakpoints *table = &p->breakpoints;
-	trap_table_clear(&p->mailbox->traps);
+	trap_table_clear(p->traps);
 	block_destroy(table->slots, table->capacity * sizeof(*table->slots));
 	freestanding_fill(table, 0, sizeof(*table));
 }

@@ -14,14 +14,14 @@ static void note_trap(struct traced_process *p, struct breakpoint *breakpoint)
 void breakpoint_unpublish_if_gone(struct traced_process *p, const struct breakpoint *breakpoint)
 {
 	if (!breakpoint_has_trap(breakpoint))
-		trap_table_remove(&p->mailbox->traps, breakpoint->addr);
+		trap_table_remove(p->traps, breakpoint->addr);
 }
 
 int breakpoint_insert_trap(struct traced_process *p, struct breakpoint *breakpoint)
 {
 	if (breakpoint->register_only)
 		return -EBUSY;
-	if (!trap_table_set(&p->mailbox->traps, breakpoint->addr, breakpoint->code.first))
+	if (!trap_table_set(p->traps, breakpoint->addr, breakpoint->code.first))
 		return -ENOMEM;
 	code_unit unit = p->breakpoints.traps_out ? breakpoint->code.first : TRAP_INSTRUCTION;
 	int error = tracee_poke(tracee_of(p), breakpoint->addr, unit);

@@ -83,9 +83,11 @@ void controller_run(const struct controller_setup *setup)
 	if (c.signal_fd < 0 || !task_table_init(&c.task_table))
 		exit_controller();
 
+	struct trap_table traps = { .shared = &setup->mailbox->traps, .fd = setup->traps_fd };
 	struct traced_process process = { .controller = &c,
 					  .sockets = setup->sockets,
 					  .mailbox = setup->mailbox,
+					  .traps = &traps,
 					  .memory_fd = -ESRCH };
 	tasks_init(&process.tasks);
 	c.process = &process;

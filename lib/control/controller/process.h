@@ -34,6 +34,7 @@ struct traced_process {
 	struct controller *controller;
 	struct sockets sockets;
 	struct mailbox *mailbox;
+	struct trap_table *traps;
 
 	pid_t pid;
 	enum origin origin;

@@ -118,7 +118,7 @@ static void close_between(uintptr_t first, uintptr_t end)
 static void drop_host_descriptors(const struct controller_setup *from)
 {
 	const int fds[] = { from->sockets.requests, from->sockets.stop_fd, from->sockets.loader,
-			    from->host_pidfd };
+			    from->host_pidfd, from->traps_fd };
 	struct extent kept[ARRAY_LEN(fds)];
 	for (size_t i = 0; i < ARRAY_LEN(fds); i++)
 		kept[i] = (struct extent){ (uintptr_t)fds[i], (uintptr_t)fds[i] + 1 };

@@ -121,9 +121,8 @@ int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code)
 long read_hiding_traps(const struct traced_process *p, uint64_t addr, unsigned char *bytes,
 		       size_t size)
 {
-	const struct trap_table *traps = &p->mailbox->traps;
 	long done = tracee_read(tracee_of(p), addr, bytes, size);
-	trap_table_hide(traps, trap_table_clock(traps), addr, bytes, (size_t)MAX(done, 0));
+	trap_table_hide(p->traps, trap_table_clock(p->traps), addr, bytes, (size_t)MAX(done, 0));
 	return done;
 }
 
@@ -152,7 +151,7 @@ static long write_under_trap(struct traced_process *p, uint64_t addr, const unsi
 	if (error < 0)
 		return error;
 	breakpoint->code.first = original;
-	trap_table_set(&p->mailbox->traps, breakpoint->addr, original);
+	trap_table_set(p->traps, breakpoint->addr, original);
 	return (long)count;
 }
 
