@@ -65,6 +65,18 @@ TEST(damage_is_named)
 	require_damage(sizeof(Elf64_Ehdr), PT_NULL, 4, "no thread");
 	require_damage(note_offset("dump", NT_PRSTATUS) - 16, UINT32_MAX, 4, "runs past the end");
 	require_damage(note_offset("dump", NT_FILE), UINT64_MAX, 8, "list of mapped files");
+	require_damage(note_offset("dump", NT_FILE) + 3 * sizeof(uint64_t), 1ULL << 47, 8,
+		       "mapped files overlap");
+}
+
+TEST(zeroes_among_the_notes_are_not_taken_for_their_end)
+{
+	dump();
+	static const char zeroes[512];
+	const size_t header_and_name = sizeof(Elf64_Nhdr) + 8;
+	patch_file("dump", note_offset("dump", NT_FPREGSET) - header_and_name, zeroes,
+		   sizeof(zeroes));
+	require_refusal("dump", ENOEXEC, "a note has no name");
 }
 
 /* Every page gives the whole core's bytes or an error. Returns how many were lost. */

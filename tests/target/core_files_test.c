@@ -99,6 +99,23 @@ TEST(program_without_a_build_id_is_unverified_and_refused_once_rebuilt)
 	require_missing("/", "another build");
 }
 
+static void dump_with_go_build_id(const char *id)
+{
+	sh("echo '.section .note.go.buildid, \"a\", @note; .balign 4; .long 4, %zu, 4; "
+	   ".ascii \"Go\"; .short 0; .ascii \"%s\"; .balign 4' >id.s",
+	   strlen(id), id);
+	dump("gcc -Wl,--build-id=none,-z,noexecstack id.s", 0x33);
+}
+
+TEST(go_build_id_is_proof_unless_it_is_a_placeholder)
+{
+	dump_with_go_build_id("0123456789abcdefghij/0123456789abcdefghij/"
+			      "0123456789abcdefghij/0123456789abcdefghij");
+	require_found(NULL, 0);
+	dump_with_go_build_id("redacted");
+	require_found(NULL, PROC_OBJECT_UNVERIFIED);
+}
+
 TEST(without_elf_headers_the_relocated_data_tells_builds_apart)
 {
 	dump("gcc", 0x03);
@@ -133,6 +150,48 @@ TEST(fifo_or_device_in_place_of_a_file_is_not_opened)
 	require_missing(NULL, "not a regular file");
 	sh("rm crash && ln -s /dev/zero crash");
 	require_missing(NULL, "not a regular file");
+}
+
+static void reverse(void *items, size_t count, size_t size)
+{
+	char *bytes = items;
+	for (size_t i = 0; i < count / 2 * size; i++) {
+		char *other = &bytes[(count - 1 - i / size) * size + i % size];
+		char byte = bytes[i];
+		bytes[i] = *other;
+		*other = byte;
+	}
+}
+
+/* Turns round the order of the segments, and that of the entries and paths of NT_FILE. */
+static void reverse_mappings(void)
+{
+	struct edit core = edit_open("dump");
+	const Elf64_Ehdr *header = edit_header(&core);
+	reverse(core.bytes + header->e_phoff + sizeof(Elf64_Phdr), header->e_phnum - 1U,
+		sizeof(Elf64_Phdr));
+
+	char *note = (char *)core.bytes + note_offset("dump", NT_FILE);
+	uint64_t count;
+	memcpy(&count, note, sizeof(count));
+	reverse(note + 2 * sizeof(uint64_t), count, 3 * sizeof(uint64_t));
+	char *paths = note + (2 + 3 * count) * sizeof(uint64_t);
+	char *end = paths;
+	for (uint64_t i = 0; i < count; i++, end += strlen(end) + 1)
+		reverse(end, strlen(end), 1);
+	reverse(paths, (size_t)(end - paths) - 1, 1);
+	edit_close(&core);
+}
+
+/* Linux 6.12 orders them by size. Later kernels need kernel.core_sort_vma, which is not ours. */
+TEST(mappings_may_come_in_any_order)
+{
+	dump("gcc", 0x33);
+	const char *list = "eu-readelf -n dump | grep -E '^ +[0-9a-f]+-[0-9a-f]+ '";
+	sh("%s >in-order", list);
+	reverse_mappings();
+	sh("%s | tac | diff in-order - >&2", list);
+	require_found(NULL, 0);
 }
 
 static void drop_list_of_files(void)
