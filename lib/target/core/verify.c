@@ -10,6 +10,10 @@
 /* The most that is compared of one segment. Two builds that differ do so much sooner. */
 #define MAX_COMPARED MIB
 
+/* Go's own build IDs are hashes of 41 characters or more. Bazel writes "redacted" in their place.
+ */
+#define MIN_GO_BUILD_ID_SIZE 40
+
 struct comparison {
 	const struct loaded_copy *copy;
 	const struct image *file;
@@ -203,7 +207,8 @@ static int compare_pointers(const struct comparison *self)
 static bool has_go_build_id(const struct comparison *self)
 {
 	const GElf_Shdr *note = image_section_named(self->file, ".note.go.buildid");
-	return note != NULL && note->sh_size > sizeof(Elf32_Nhdr) + 2 * sizeof(uint32_t) &&
+	return note != NULL &&
+	       note->sh_size >= sizeof(Elf32_Nhdr) + sizeof("Go\0") + MIN_GO_BUILD_ID_SIZE &&
 	       fits(note->sh_offset, note->sh_size,
 		    MIN(MAX_COMPARED,
 			core_file_size_at(self->copy->core, self->copy->header->mapping.start)));
