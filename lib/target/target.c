@@ -90,9 +90,10 @@ int target_wait_status(const struct target *target)
 	pid_t tid = target_stopped_thread(target);
 	if (tid < 0)
 		return tid;
-	int signal = target->final_state->info.signal;
-	return signal != 0 ? signal | WCOREFLAG
-			   : fail(ENODATA, "the process had not ended, so it has no wait status");
+	const struct proc_core_info *info = &target->final_state->info;
+	if (info->signal == 0 || (info->flags & PROC_CORE_BY_DEBUGGER))
+		return fail(ENODATA, "the process had not ended, so it has no wait status");
+	return info->signal | WCOREFLAG;
 }
 
 int target_refuse_control(const struct target *target)

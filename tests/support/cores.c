@@ -43,19 +43,34 @@ struct crash crash_start(const char *command)
 	return crash;
 }
 
-void core_by_gcore(pid_t pid, const char *path)
+static void run_gdb(pid_t pid, const char *first, const char *path)
 {
 	/* Reading the debug files would take most of its time. */
-	sh("gdb -nx -batch --readnever -p %d -ex 'gcore %s' >gdb.log 2>&1 && test -s %s || "
+	sh("gdb -nx -batch --readnever -p %d %s -ex 'gcore %s' >gdb.log 2>&1 && test -s %s || "
 	   "{ cat gdb.log >&2; false; }",
-	   pid, path, path);
+	   pid, first, path, path);
+}
+
+void core_by_gcore(pid_t pid, const char *path)
+{
+	run_gdb(pid, "", path);
+}
+
+void core_by_gcore_at_signal(struct target *process, int signal, const char *path)
+{
+	pid_t pid = process->pid;
+	run_gdb(pid,
+		signal != 0 ? format("-ex 'shell echo $$ >sender; kill -%d %d' -ex continue",
+				     signal, pid)
+			    : format("-ex 'shell echo >/proc/%d/fd/0' -ex continue", pid),
+		path);
+	target_stop(process);
 }
 
 bool core_by_death(struct target *process, int signal, const char *path)
 {
 	if (!core_kernel_writes_here()) {
-		core_by_gcore(process->pid, path);
-		target_stop(process);
+		core_by_gcore_at_signal(process, signal, path);
 		return false;
 	}
 	if (signal != 0)

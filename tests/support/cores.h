@@ -39,6 +39,9 @@ bool core_kernel_writes_here(void);
 /* Has gcore write the core of a process, which runs on. */
 void core_by_gcore(pid_t pid, const char *path);
 
+/* Like core_by_death(), but always by gdb. The id of the signal's sender is left in ./sender. */
+void core_by_gcore_at_signal(struct target *process, int signal, const char *path);
+
 /*
  * Ends a process, by `signal` or, if that is 0, by a line of input, and leaves its core at `path`.
  * Returns whether the kernel wrote it.

@@ -49,7 +49,7 @@ static void check_build(const char *compiler, bool eu_stack_can)
 		ATF_REQUIRE(addr_of(handle, "[vdso]", "__vdso_time") != 0);
 		if (eu_stack_can)
 			require_stacks_of_eu_stack(handle, both[i], "crash");
-		if (both[i][0] == 'd' && by_kernel)
+		if (both[i][0] == 'd')
 			REQUIRE_HEX(CRASH_FAULT_ADDR, info_of(handle).fault_addr);
 		proc_free(handle);
 	}
@@ -132,13 +132,31 @@ static void require_no_signal(struct proc_handle *handle)
 	ATF_REQUIRE_ERRNO(ENODATA, proc_getwstat(handle) == -1);
 }
 
-static void require_signal(struct proc_handle *handle, int signal, int code)
+static struct proc_handle *open_at_signal(int signal, int code)
 {
+	struct proc_handle *handle = open_core("dump", NULL);
 	int status = proc_getwstat(handle);
-	ATF_REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == signal && WCOREDUMP(status));
+	if (by_kernel)
+		ATF_REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == signal && WCOREDUMP(status));
+	else
+		ATF_REQUIRE(status == -1 && errno == ENODATA);
+	ATF_REQUIRE_EQ(by_kernel ? 0 : PROC_CORE_BY_DEBUGGER, info_of(handle).flags);
 	ATF_REQUIRE_EQ(PR_SIGNALLED, proc_getlwpstatus(handle)->pr_why);
 	ATF_REQUIRE_EQ(signal, proc_getlwpstatus(handle)->pr_what);
 	ATF_REQUIRE_EQ(code, info_of(handle).signal_code);
+	return handle;
+}
+
+static void require_fault(void)
+{
+	struct proc_handle *handle = open_at_signal(SIGSEGV, SEGV_MAPERR);
+	ATF_REQUIRE_EQ(PS_DEAD, proc_state(handle));
+	ATF_REQUIRE_STREQ("crash", info_of(handle).command);
+	REQUIRE_CONTAINS(info_of(handle).args, by_kernel ? "./crash 0" : "./crash");
+	ATF_REQUIRE_EQ(info_of(handle).full_size, info_of(handle).file_size);
+	REQUIRE_HEX(CRASH_FAULT_ADDR, info_of(handle).fault_addr);
+	ATF_REQUIRE_EQ(crash.worker, proc_stopped_thread(handle));
+	proc_free(handle);
 }
 
 TEST(fault_gives_its_signal_thread_and_address)
@@ -146,19 +164,19 @@ TEST(fault_gives_its_signal_thread_and_address)
 	crash_build("gcc", "crash");
 	crash = crash_start("./crash 0");
 	by_kernel = core_by_death(&crash.process, 0, "dump");
-	struct proc_handle *handle = open_core("dump", NULL);
-	ATF_REQUIRE_EQ(PS_DEAD, proc_state(handle));
-	ATF_REQUIRE_STREQ("crash", info_of(handle).command);
-	REQUIRE_CONTAINS(info_of(handle).args, by_kernel ? "./crash 0" : "./crash");
-	ATF_REQUIRE_EQ(info_of(handle).full_size, info_of(handle).file_size);
-	if (by_kernel) {
-		require_signal(handle, SIGSEGV, SEGV_MAPERR);
-		REQUIRE_HEX(CRASH_FAULT_ADDR, info_of(handle).fault_addr);
-		ATF_REQUIRE_EQ(crash.worker, proc_stopped_thread(handle));
-	} else {
-		require_no_signal(handle);
+	require_fault();
+}
+
+TEST(gcore_at_a_fault_gives_them_too)
+{
+	static const char *const compilers[] = { "gcc", "gcc -m32" };
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		crash_build(compilers[i], "crash");
+		crash = crash_start("./crash 0");
+		core_by_gcore_at_signal(&crash.process, 0, "dump");
+		require_fault();
+		REQUIRE_CONTAINS(sh("proctool stack --core dump"), ": stopped by SIGSEGV");
 	}
-	proc_free(handle);
 }
 
 TEST(signal_that_was_sent_gives_its_sender_and_no_address)
@@ -166,23 +184,26 @@ TEST(signal_that_was_sent_gives_its_sender_and_no_address)
 	crash_build("gcc", "crash");
 	crash = crash_start("./crash");
 	by_kernel = core_by_death(&crash.process, SIGSEGV, "dump");
-	struct proc_handle *handle = open_core("dump", NULL);
-	if (by_kernel)
-		require_signal(handle, SIGSEGV, SI_USER);
-	ATF_REQUIRE_EQ(by_kernel ? getpid() : 0, info_of(handle).sender);
+	struct proc_handle *handle = open_at_signal(SIGSEGV, SI_USER);
+	ATF_REQUIRE_EQ(by_kernel ? getpid() : strtol(sh("cat sender"), NULL, 10),
+		       info_of(handle).sender);
 	REQUIRE_HEX(PROC_UNKNOWN, info_of(handle).fault_addr);
 	proc_free(handle);
 }
 
-TEST(gcore_claims_no_fatal_signal_even_at_a_fault)
+TEST(gcore_at_a_breakpoint_or_after_an_attach_has_no_signal)
 {
 	crash_build("gcc", "crash");
-	sh("echo >line; gdb -nx -batch --readnever -ex 'run <line' -ex 'gcore dump' ./crash 2>&1 | "
-	   "grep -q SIGSEGV");
-	struct proc_handle *handle = open_core("dump", NULL);
-	require_no_signal(handle);
-	REQUIRE_CONTAINS(stack_names(handle, 0), "crash_inner crash_outer ");
-	proc_free(handle);
+	crash = crash_start("./crash");
+	core_by_gcore(crash.process.pid, "by-gcore");
+	target_stop(&crash.process);
+	sh("gdb -nx -batch --readnever -ex 'break crash_inner' -ex run -ex 'gcore dump' ./crash "
+	   "2>&1 | grep 'Breakpoint 1, '");
+	for (size_t i = 0; i < COUNT(both); i++) {
+		struct proc_handle *handle = open_core(both[i], NULL);
+		require_no_signal(handle);
+		proc_free(handle);
+	}
 }
 
 TEST(calls_that_would_change_it_are_refused)

@@ -21,15 +21,11 @@ TEST(stack_shows_the_fatal_signal_and_its_thread_first)
 	ATF_REQUIRE(strstr(text, "warning") == NULL);
 	const char *threads = query("proctool stack --core dump --json",
 				    "\"\\(.tid) \\(.signal) \\(.fault_address) \\(.incomplete)\"");
-	if (!by_kernel) {
-		REQUIRE_CONTAINS(threads, format("%d null null null", crash.worker));
-		return;
-	}
 	REQUIRE_PRINTS(threads, "echo %d SIGSEGV 0x1234 null; echo %d null null null", crash.worker,
 		       crash.process.pid);
-	REQUIRE_PRINTS(
-		format("thread %d: killed by SIGSEGV, nothing is mapped at 0x1234", crash.worker),
-		"proctool stack --core dump | sed -n 1p");
+	REQUIRE_PRINTS(format("thread %d: %s by SIGSEGV, nothing is mapped at 0x1234", crash.worker,
+			      by_kernel ? "killed" : "stopped"),
+		       "proctool stack --core dump | sed -n 1p");
 	REQUIRE_CONTAINS(
 		text,
 		sh("grep -n FAULT \"$FIXTURES/target/crash.c\" | sed 's/:.*//; s/^/crash.c:/'"));

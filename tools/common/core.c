@@ -90,7 +90,8 @@ static const char *cause_of(const struct proc_core_info *info)
 
 static void print_signal_text(struct output *out, const struct proc_core_info *info)
 {
-	text_printf(out, ": killed by %s", signal_name(info->signal));
+	text_printf(out, ": %s by %s", info->flags & PROC_CORE_BY_DEBUGGER ? "stopped" : "killed",
+		    signal_name(info->signal));
 	if (info->fault_addr != PROC_UNKNOWN)
 		text_printf(out, ", %s at 0x%" PRIx64, cause_of(info), info->fault_addr);
 	else if (info->sender != 0)

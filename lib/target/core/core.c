@@ -180,6 +180,7 @@ static void describe_final_state(struct core_target *core)
 			  .signal = notes->signal.number,
 			  .signal_code = notes->signal.code,
 			  .sender = notes->signal.sender,
+			  .flags = notes->by_debugger ? PROC_CORE_BY_DEBUGGER : 0,
 			  .fault_addr = notes->signal.fault_addr,
 			  .file_size = (uint64_t)core->file.status.st_size,
 			  .full_size = core->file.full_size },

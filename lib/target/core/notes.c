@@ -17,7 +17,6 @@ struct note_reader {
 	struct core_notes *notes;
 	const struct core_file *core;
 	const struct core_regs *layout;
-	bool by_debugger;     /* gdb writes NT_PRPSINFO first, and the kernel NT_PRSTATUS */
 	uint64_t last_offset; /* where the previous area of notes ended */
 };
 
@@ -53,8 +52,9 @@ static int parse_thread(struct note_reader *reader, struct cursor *note)
 	if (error == 0 && (note->failed || thread.tid <= 0))
 		return fail_damaged(reader, "the note of a thread is invalid");
 
-	/* gdb records the signal at which it stopped the process, but that was not fatal. */
-	if (notes->tids.count == 0 && !reader->by_debugger && dumps_core(signal))
+	/* Under a debugger, SIGTRAP is only a breakpoint or a step. */
+	if (notes->tids.count == 0 && dumps_core(signal) &&
+	    !(notes->by_debugger && signal == SIGTRAP))
 		notes->signal.number = signal;
 	if (error == 0)
 		error = VECTOR_PUSH(&notes->threads, thread);
@@ -80,7 +80,9 @@ static int parse_process(struct note_reader *reader, struct cursor *note)
 	size_t length = strlen(notes->args);
 	if (length > 0 && notes->args[length - 1] == ' ')
 		notes->args[length - 1] = '\0';
-	reader->by_debugger = notes->tids.count == 0;
+
+	/* gdb writes this note before the first thread's, and the kernel after it. */
+	notes->by_debugger = notes->tids.count == 0;
 	return 0;
 }
 
@@ -92,12 +94,13 @@ static bool is_fault(const struct core_signal *signal)
 	return has_addr && signal->code > 0 && signal->code != SI_KERNEL;
 }
 
-/* siginfo_t */
+/* siginfo_t. gdb writes one for each thread. */
 static int parse_signal(struct note_reader *reader, struct cursor *note)
 {
 	struct core_signal *signal = &reader->notes->signal;
 	size_t word = reader->core->word_size;
-	if (cursor_int(note, sizeof(int32_t)) != signal->number || signal->number == 0)
+	if (reader->notes->tids.count > 1 || signal->number == 0 ||
+	    cursor_int(note, sizeof(int32_t)) != signal->number)
 		return 0;
 
 	cursor_bytes(note, sizeof(int32_t)); /* si_errno */
@@ -119,6 +122,21 @@ static int parse_auxv(struct note_reader *reader, struct cursor *note)
 	return 0;
 }
 
+static int compare_files(const void *a, const void *b)
+{
+	return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
+}
+
+/* They come in the order of the segments, which need not be that of their addresses. */
+static int sort_files(const struct note_reader *reader, struct mappings *files)
+{
+	VECTOR_SORT(files, compare_files);
+	for (size_t i = 1; i < files->count; i++)
+		if (files->items[i].start < files->items[i - 1].end)
+			return fail_damaged(reader, "its mapped files overlap");
+	return 0;
+}
+
 /* A count, a unit for offsets, then three words for each mapping, and then a path for each. */
 static int parse_files(struct note_reader *reader, struct cursor *note)
 {
@@ -135,12 +153,11 @@ static int parse_files(struct note_reader *reader, struct cursor *note)
 		file.start = cursor_uint(note, word);
 		file.end = cursor_uint(note, word);
 		file.file_offset = cursor_uint(note, word) * unit;
-		uint64_t previous_end = files->count > 0 ? files->items[files->count - 1].end : 0;
-		if (paths.failed || file.start >= file.end || file.start < previous_end)
+		if (paths.failed || file.start >= file.end)
 			return fail_damaged(reader, "its list of mapped files is invalid");
 		error = mappings_append(files, file, strlen(file.path));
 	}
-	return error;
+	return error != 0 ? error : sort_files(reader, files);
 }
 
 typedef int note_parser(struct note_reader *reader, struct cursor *note);
@@ -203,8 +220,10 @@ static int read_area(struct note_reader *reader, const struct core_notes_area *a
 	for (uint64_t at = area->core_offset; fits(at, sizeof(Elf32_Nhdr), end);) {
 		struct note_start start = { 0 };
 		ssize_t got = core_file_read(reader->core, at, &start, sizeof(start));
-		if (got < (ssize_t)sizeof(start.header) || start.header.n_namesz == 0)
+		if (got < (ssize_t)sizeof(start.header))
 			return (int)MIN(got, 0);
+		if (start.header.n_namesz == 0)
+			return fail_damaged(reader, "a note has no name");
 
 		at += sizeof(start.header) + align_up(start.header.n_namesz, NOTE_ALIGNMENT);
 		if (!fits(at, start.header.n_descsz, end))

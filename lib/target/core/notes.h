@@ -15,9 +15,9 @@ struct core_thread {
 	size_t first_reg; /* in the notes' `regs` */
 };
 
-/* The signal that killed the process. */
+/* The signal that killed the process, or at which a debugger had stopped it. */
 struct core_signal {
-	int number; /* 0 if the core is of a process that lived on */
+	int number; /* or 0 */
 	int code;
 	pid_t sender;	     /* or 0 */
 	uint64_t fault_addr; /* or PROC_UNKNOWN */
@@ -28,6 +28,7 @@ struct core_notes {
 	char command[COMMAND_SIZE + 1];
 	char args[ARGS_SIZE + 1];
 	struct core_signal signal;
+	bool by_debugger;
 
 	VECTOR(pid_t) tids; /* as written: the one that caused the dump comes first */
 	VECTOR(struct core_thread) threads; /* by id */
