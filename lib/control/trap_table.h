@@ -63,8 +63,8 @@ static inline uint64_t trap_table_clock(const struct trap_table *table)
 /*
  * Replaces our traps by the original code in `bytes`, which were read from `addr` after the clock
  * showed `since`. That includes a trap that has been removed meanwhile, and one that lies only
- * partly in `bytes`. Returns 0, -ENOMEM, or -EAGAIN if the target has made an exec since, and must
- * be read again.
+ * partly in `bytes`. Returns 0, -ENOMEM, or -EAGAIN if the controller has seen an exec since, so
+ * that the target must be read again.
  */
 int trap_table_hide(struct trap_table *table, uint64_t since, uint64_t addr, unsigned char *bytes,
 		    size_t size);

@@ -129,9 +129,11 @@ void family_on_exec(struct traced_process *p, pid_t tid)
 /* If the leader had exited before the attach, the last thread's status is that of the process. */
 void family_on_exit(struct traced_process *p, pid_t tid, int status)
 {
+	const struct task *task = task_find(p, tid);
+	bool is_other_process = task != NULL && !task_is_thread(task);
 	forget(p, tid);
 	bool threads_left = p->origin == ORIGIN_ATTACHING || p->tasks.threads > 0;
-	if (p->phase == PHASE_IDLE || (tid != p->pid && threads_left))
+	if (p->phase == PHASE_IDLE || is_other_process || (tid != p->pid && threads_left))
 		return;
 
 	p->phase = PHASE_IDLE;
