@@ -16,7 +16,7 @@ extern "C" {
 
 /* In a core file. `problem` says more. */
 #define PROC_OBJECT_NO_FILE    0x10 /* the file that the process had loaded was not found */
-#define PROC_OBJECT_UNVERIFIED 0x20 /* its file agrees with the core, but no build ID proves it */
+#define PROC_OBJECT_UNVERIFIED 0x20 /* no build ID proves that its file is the same build */
 
 struct proc_object {
 	const char *path;

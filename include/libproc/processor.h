@@ -17,9 +17,8 @@ struct proc_processor {
 	unsigned elf_class;  /* ELFCLASS32 or ELFCLASS64 */
 	unsigned byte_order; /* ELFDATA2LSB or ELFDATA2MSB */
 
-	enum proc_abi
-		syscall_abi;   /* the one that its programs normally call, or PROC_ABI_UNKNOWN */
-	uint64_t syscall_abis; /* bit N is set if a program could call ABI N */
+	enum proc_abi syscall_abi; /* the usual one of its programs, or PROC_ABI_UNKNOWN */
+	uint64_t syscall_abis;	   /* bit N is set if a program could call ABI N */
 
 	size_t page_size; /* of the process; 0 for a file */
 

@@ -15,7 +15,8 @@ enum proc_stack_end {
 	PROC_STACK_TRUNCATED,  /* there are more than `max` frames */
 	PROC_STACK_UNREADABLE, /* it leads into memory that cannot be read */
 	PROC_STACK_NO_RULE,    /* neither unwind data nor a frame pointer leads on */
-	PROC_STACK_DAMAGED     /* it loops, or returns to something that is not code */
+	PROC_STACK_DAMAGED,    /* it loops, or returns to something that is not code */
+	PROC_STACK_GUESSED     /* in a core: it crosses a missing file, so it may lack frames */
 };
 
 /* Walks a stopped thread's stack, innermost frame first. Returns the frames stored. */
@@ -29,6 +30,7 @@ typedef ssize_t proc_memory_f(void *arg, uint64_t addr, void *buffer, size_t siz
 struct proc_unwind_options {
 	size_t size;
 	pid_t tid;
+	bool is_return; /* the pc in `regs` is a return address, as in an outer frame */
 	const struct proc_regs *regs; /* of the innermost frame; NULL for those of thread `tid` */
 	const void *stack;	      /* a copy of the `stack_size` bytes at `stack_addr` */
 	size_t stack_size;

@@ -44,6 +44,10 @@ EXPORT int proc_get_processor(struct proc_handle *handle, struct proc_processor 
 {
 	if (handle == NULL || processor == NULL)
 		return api_result(fail_null());
+	if (processor_size < offsetof(struct proc_processor, sp_reg))
+		return api_result(fail(EINVAL,
+				       "processor_size is %zu; pass sizeof(struct proc_processor)",
+				       processor_size));
 
 	SCOPED_VIEW(view, handle->space);
 	uint64_t page_size = mappings_page_size(&view.layout->mappings);

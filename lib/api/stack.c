@@ -5,6 +5,8 @@
 
 static int check_options(const struct proc_unwind_options *options)
 {
+	if (options->is_return && options->regs == NULL)
+		return fail(EINVAL, "is_return needs the registers of a frame");
 	if (options->stack == NULL && options->stack_size > 0)
 		return fail(EINVAL, "the copy of the stack has a size, but is NULL");
 	if (!fits(options->stack_addr, options->stack_size, UINT64_MAX))

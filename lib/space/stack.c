@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/stack.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "object/unwinder.h"
 #include "space/stack_memory.h"
@@ -22,6 +24,7 @@ struct code_mapping {
 	uint64_t size;
 	uint64_t bias;
 	struct unwinder *unwinder; /* NULL for generated code, or if the file is missing */
+	bool lacks_file;	   /* in a core, so that its unwind data is lost */
 };
 
 struct stack_walk {
@@ -32,6 +35,7 @@ struct stack_walk {
 
 	bool is_return;		   /* the pc is a return address */
 	enum frame_kind last_kind; /* of the rule that was applied last */
+	bool has_guessed;	   /* it has followed a frame pointer in code that lacks its file */
 
 	struct visited_stack current_stack;
 	struct visited_stack earlier_stacks[MAX_STACKS - 1];
@@ -61,6 +65,7 @@ static int search_code(struct stack_walk *walk, uint64_t addr)
 	walk->code = (struct code_mapping){ .start = mapping->start,
 					    .size = mapping->end - mapping->start };
 	const struct module *module = layout_module_at(view->layout, addr);
+	walk->code.lacks_file = module != NULL && (module->info.flags & PROC_OBJECT_NO_FILE);
 	if (module == NULL || module->object == NULL)
 		return 1;
 	walk->code.bias = module->info.bias;
@@ -175,6 +180,9 @@ static enum step_result apply_rule(struct stack_walk *walk, const struct unwind_
 		result = leave_clone(state, rule);
 	else
 		result = unwind_step(state, rule);
+
+	if (rule->kind == FRAME_POINTER && result != STEP_NO_RULE)
+		walk->has_guessed |= walk->code.lacks_file;
 
 	/* glibc's unwind data makes the interrupted stack pointer the CFA; do so for all. */
 	if (rule->kind == FRAME_SIGNAL)
@@ -340,6 +348,8 @@ static ssize_t walk_frames(struct stack_walk *walk, struct stack_output *output)
 	for (size_t max = output->max; result > 0 && count < max; count++)
 		result = addrs != NULL ? take_addr(walk, &addrs[count], &output->end)
 				       : take_frame(walk, output, count);
+	if (walk->has_guessed && output->end != PROC_STACK_TRUNCATED)
+		output->end = PROC_STACK_GUESSED;
 	if (walk->memory->error < 0)
 		return walk->memory->error;
 	return result < 0 ? result : (ssize_t)count;
@@ -360,9 +370,13 @@ ssize_t stack_walk(struct space *space, const struct proc_unwind_options *option
 		.view = &view,
 		.memory = &memory,
 		.state = { .abi = abi, .memory = &memory.window, .regs = *regs },
+		.is_return = options->is_return,
 		.last_kind = FRAME_CALL,
 		.current_stack = { regs->sp, regs->sp },
 	};
 	state_set_pc_and_sp(&walk.state, regs->pc, regs->sp);
-	return walk_frames(&walk, output);
+	int found = options->is_return ? find_code(&walk, regs->pc - 1) : 1;
+	if (found == 0)
+		return fail(EINVAL, "the return address %#" PRIx64 " is not in code", regs->pc);
+	return found < 0 ? found : walk_frames(&walk, output);
 }

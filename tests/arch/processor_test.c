@@ -183,6 +183,7 @@ TEST(caller_with_a_shorter_structure_gets_only_that_much)
 
 	ATF_REQUIRE(proc_get_processor(NULL, &processor, sizeof(processor)) == -1 &&
 		    errno == EINVAL);
+	ATF_REQUIRE_ERRNO(EINVAL, proc_get_processor(handle, &processor, sizeof(void *)) == -1);
 	ATF_REQUIRE(proc_get_processor(handle, NULL, 0) == -1 && errno == EINVAL);
 	proc_free(handle);
 }

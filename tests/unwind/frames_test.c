@@ -83,6 +83,34 @@ TEST(a_frame_pointer_restores_no_other_register)
 	target_stop(&target);
 }
 
+TEST(walk_goes_on_from_any_frame)
+{
+	sh("gcc -O2 -o registers $FIXTURES/unwind/registers.c");
+	struct target target = start_asleep("./registers");
+	struct proc_handle *handle = attach(target.pid, 0);
+	size_t count = walk_frames(handle);
+
+	struct proc_unwind_options options = { .size = sizeof(options) };
+	struct proc_addr rest[COUNT(frames)];
+	for (size_t i = 0; i < count; i++) {
+		options.regs = &frames[i].regs;
+		options.is_return = frames[i].addr.is_return;
+		ATF_REQUIRE_EQ((ssize_t)(count - i),
+			       proc_unwind_opts(handle, &options, rest, COUNT(rest), NULL));
+		for (size_t j = i; j < count; j++) {
+			REQUIRE_HEX(frames[j].addr.addr, rest[j - i].addr);
+			ATF_REQUIRE_EQ(frames[j].addr.is_return, rest[j - i].is_return);
+		}
+	}
+
+	frames[count - 1].regs.pc = frames[count - 1].regs.sp;
+	ATF_REQUIRE_ERRNO(EINVAL, proc_unwind_opts(handle, &options, rest, 1, NULL) == -1);
+	options.regs = NULL;
+	ATF_REQUIRE_ERRNO(EINVAL, proc_unwind_opts(handle, &options, rest, 1, NULL) == -1);
+	proc_free(handle);
+	target_stop(&target);
+}
+
 TEST(go_code_preserves_no_register)
 {
 	build_nest("gcc -g -fno-asynchronous-unwind-tables");

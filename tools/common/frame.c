@@ -162,6 +162,8 @@ static void print_json(const struct frame_printer *printer, uint64_t addr,
 	json_string(out, "reason", reason);
 	json_string(out, "raw_symbol", location->name);
 	json_string(out, "path", object->path);
+	if (object->flags & PROC_OBJECT_UNVERIFIED)
+		json_bool(out, "unverified", true);
 	if (printer->with_source)
 		print_chain_json(out, chain);
 	json_end_object(out);
@@ -236,6 +238,7 @@ const char *frame_stack_problem(enum proc_stack_end end)
 		[PROC_STACK_UNREADABLE] = "the stack leads into unreadable memory",
 		[PROC_STACK_NO_RULE] = "neither unwind data nor a frame pointer leads on",
 		[PROC_STACK_DAMAGED] = "the stack is damaged",
+		[PROC_STACK_GUESSED] = "a file is missing, so frames may be missing or wrong",
 	};
 	return problems[end];
 }
