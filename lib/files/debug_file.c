@@ -106,9 +106,9 @@ int debug_search_build_id(struct debug_search *search, const char *build_id, enu
 		{ search->root, build_id, consider, &wanted }, search, build_id, part, NULL, found
 	};
 	int error = try_build_id(&wanted);
-	if (error == -ENOENT)
-		error = try_debuginfod(&wanted);
-	return error == -ENOENT ? fail(ENOENT, "no file has the build ID %s", build_id) : error;
+	if (error == -ENOENT && search->settings->debuginfod_seconds == 0)
+		return fail(ENOENT, "no file has the build ID %s", build_id);
+	return error == -ENOENT ? try_debuginfod(&wanted) : error;
 }
 
 static int find_debug_file(struct debug_search *search, const struct image *image, const char *path,

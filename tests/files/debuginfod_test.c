@@ -131,13 +131,17 @@ TEST(program_of_a_core_is_downloaded)
 	struct crash crash = crash_start("./crash");
 	core_by_death(&crash.process, 0, "dump");
 	sh("mv crash served");
+	const struct proc_options options = { .size = sizeof(options), .debuginfod_seconds = 60 };
+	struct proc_handle *handle = proc_open_core("dump", &options);
+	REQUIRE_CONTAINS(proc_find_object(handle, "a.out")->problem, "; debuginfod");
+	proc_free(handle);
+
 	struct target server = start_debuginfod();
 	sh("until DEBUGINFOD_CACHE_PATH=$PWD/probe debuginfod-find executable served/crash 2>&1; "
 	   "do "
 	   "rm -rf probe; sleep 0.05; done");
 
-	const struct proc_options options = { .size = sizeof(options), .debuginfod_seconds = 60 };
-	struct proc_handle *handle = proc_open_core("dump", &options);
+	handle = proc_open_core("dump", &options);
 	ATF_REQUIRE_MSG(handle != NULL, "%s", proc_errmsg());
 	REQUIRE_NAME(handle, crash.inner_addr, "crash_inner");
 	char text[sizeof("read-only text")];

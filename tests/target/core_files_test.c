@@ -56,6 +56,9 @@ TEST(rebuilt_program_gives_no_name_until_its_build_is_found)
 
 	sh("mkdir -p \"root$PWD\" && cp old \"root$PWD/crash\"");
 	require_found("root", 0);
+	sh("mkdir debug && cp old debug/crash");
+	require_found(NULL, 0);
+	sh("rm debug/crash");
 	sh("mkdir -p debug/.build-id/%.2s && ln -s ../../../old debug/.build-id/%.2s/%s", id, id,
 	   id + 2);
 	require_found(NULL, 0);
@@ -97,6 +100,46 @@ TEST(program_without_a_build_id_is_unverified_and_refused_once_rebuilt)
 
 	crash_build("gcc -Wl,--build-id=none -DPADDING", "crash");
 	require_missing("/", "another build");
+}
+
+TEST(older_file_that_was_moved_into_place_is_refused_without_a_build_id)
+{
+	crash_build("gcc -Wl,--build-id=none -DINNER=crash_other", "older");
+	dump("gcc -Wl,--build-id=none", 0x33);
+	sh("until [ later -nt dump ]; do touch later; done; mv older crash");
+	require_missing(NULL, "newer than the core");
+}
+
+TEST(half_copied_file_is_reported_and_hides_no_whole_one)
+{
+	dump("gcc", 0x33);
+	sh("mv crash whole && head -c 5000 whole >crash");
+	require_missing(NULL, "crash is truncated");
+
+	sh("head -c -100 whole >crash");
+	REQUIRE_CONTAINS(sh("proctool stack --core dump 2>&1 >/dev/null"),
+			 "section headers are damaged");
+	sh("mkdir debug && mv whole debug/crash");
+	require_found(NULL, 0);
+}
+
+static enum proc_stack_end end_of_crashed_stack(void)
+{
+	struct proc_handle *handle = open_core("dump", NULL);
+	struct proc_addr frames[32];
+	enum proc_stack_end end;
+	ATF_REQUIRE(proc_unwind(handle, crash.worker, frames, COUNT(frames), &end) > 1);
+	proc_free(handle);
+	return end;
+}
+
+TEST(stack_through_a_missing_file_is_never_called_complete)
+{
+	dump("gcc -fno-omit-frame-pointer", 0x33);
+	ATF_REQUIRE_EQ(PROC_STACK_COMPLETE, end_of_crashed_stack());
+	sh("rm crash");
+	ATF_REQUIRE_EQ(PROC_STACK_GUESSED, end_of_crashed_stack());
+	REQUIRE_CONTAINS(sh("proctool stack --core dump 2>&1"), "incomplete: a file is missing");
 }
 
 static void dump_with_go_build_id(const char *id)
@@ -194,12 +237,25 @@ TEST(mappings_may_come_in_any_order)
 	require_found(NULL, 0);
 }
 
-static void drop_list_of_files(void)
+static void drop_note(uint32_t type, const char *name)
 {
 	const uint32_t unknown_type = 0x7777;
-	patch_file("dump", note_offset("dump", NT_FILE) - 8 - sizeof(unknown_type), &unknown_type,
+	patch_file("dump", note_offset("dump", type) - 8 - sizeof(unknown_type), &unknown_type,
 		   sizeof(unknown_type));
-	sh("! eu-readelf -n dump | grep -w FILE");
+	sh("! eu-readelf -n dump | grep -w %s", name);
+}
+
+/* gdb leaves that note out if the main thread has exited. */
+TEST(gcore_without_the_note_of_its_process_is_not_taken_for_the_kernels)
+{
+	crash_build("gcc", "crash");
+	crash = crash_start("./crash");
+	core_by_gcore(crash.process.pid, "dump");
+	target_stop(&crash.process);
+	drop_note(NT_PRPSINFO, "PRPSINFO");
+	struct proc_handle *handle = open_core("dump", NULL);
+	ATF_REQUIRE_EQ(PROC_CORE_BY_DEBUGGER, info_of(handle).flags);
+	proc_free(handle);
 }
 
 TEST(link_map_stands_in_for_a_missing_list_of_files)
@@ -217,7 +273,7 @@ TEST(link_map_stands_in_for_a_missing_list_of_files)
 			core_by_gcore(crash.process.pid, "dump");
 			target_stop(&crash.process);
 		}
-		drop_list_of_files();
+		drop_note(NT_FILE, "FILE");
 		require_found(NULL, filters[i / 2] & 0x10 ? 0 : PROC_OBJECT_UNVERIFIED);
 		sh("proctool objects --core dump %s | diff live - >&2", list);
 	}

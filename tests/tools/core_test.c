@@ -62,12 +62,17 @@ TEST(truncation_and_unverified_files_are_warnings)
 		require_failure(0, "no build ID proves", "proctool symbols --core dump a.out"),
 		"crash_inner");
 	REQUIRE_CONTAINS(sh("proctool objects --core dump"), "/crash (unverified)");
+	REQUIRE_PRINTS(query("proctool stack --core dump --json 2>/dev/null",
+			     "select(.signal) | .frames[0, -1].unverified"),
+		       "echo true; echo null");
 }
 
 TEST(wrong_kind_of_target_points_to_the_right_option)
 {
 	dump();
 	require_failure(1, "--core", "proctool symbols -f dump");
+	require_failure(2, "--core", "proctool stack -f dump");
+	require_failure(2, "--core", "proctool stack dump");
 	require_failure(1, "-f", "proctool stack --core crash");
 	require_failure(1, "save it to a file",
 			"cat dump 2>/dev/null | proctool stack --core /dev/stdin");

@@ -183,12 +183,15 @@ static int print_stacks(const struct frame_printer *printer, const struct target
 
 static const struct argp_option stack_options[] = {
 	{ "depth", OPTION_DEPTH, "FRAMES", 0, "Walk at most this far in each thread (10000)", 0 },
+	{ "file", 'f', "FILE", OPTION_HIDDEN, NULL, 0 },
 	{ 0 },
 };
 
 static error_t parse_stack_option(int key, char *arg, struct argp_state *state)
 {
 	size_t *max_depth = state->input;
+	if (key == 'f')
+		usage_error("a program's file has no stack; if '%s' is a core, use --core", arg);
 	if (key != OPTION_DEPTH)
 		return ARGP_ERR_UNKNOWN;
 	*max_depth = parse_positive(arg, MAX_DEPTH, "a number of frames, up to ten million");
@@ -215,7 +218,8 @@ int stack_command(int argc, char **argv)
 	};
 	struct operands operands = parse_arguments(&syntax, argc, argv);
 	if (operands.count > 0)
-		usage_error("stack takes only options, not '%s'", operands.words[0]);
+		usage_error("stack takes only options, not '%s'; use -p PID or --core FILE",
+			    operands.words[0]);
 	if (!target_is_named(&target))
 		usage_error("name a process: -p PID, or --core FILE");
 

@@ -31,9 +31,13 @@ struct unverified {
 static int warn_of_file(void *arg, const struct proc_object *object)
 {
 	struct unverified *unverified = arg;
-	if (object->flags & PROC_OBJECT_NO_FILE)
-		complain("warning: %s: %s", object->path, object->problem);
-	if ((object->flags & PROC_OBJECT_UNVERIFIED) && ++unverified->count <= MAX_NAMED) {
+	if (!(object->flags & PROC_OBJECT_UNVERIFIED)) {
+		if (object->problem != NULL)
+			complain("warning: %s: %s%s", object->path, object->problem,
+				 object->flags & PROC_OBJECT_NO_FILE
+					 ? "; try --sysroot or --debug-dir"
+					 : "");
+	} else if (++unverified->count <= MAX_NAMED) {
 		AUTO_FREE char *before = unverified->names;
 		unverified->names = before != NULL ? must_format("%s, %s", before, object->name)
 						   : must_format("%s", object->name);
@@ -43,6 +47,9 @@ static int warn_of_file(void *arg, const struct proc_object *object)
 
 void core_warn_of_files(struct proc_handle *handle)
 {
+	if (proc_find_object(handle, "a.out") == NULL)
+		complain("warning: the core does not show which program the process ran");
+
 	struct unverified unverified = { 0 };
 	proc_visit_objects(handle, warn_of_file, &unverified);
 	if (unverified.count > 0)

@@ -168,6 +168,7 @@ int core_file_init(struct core_file *core, const char *path)
 
 	core->machine = header.e_machine;
 	core->elf_class = header.e_ident[EI_CLASS];
+	core->has_section_names = header.e_shstrndx != SHN_UNDEF;
 	core->word_size = core->elf_class == ELFCLASS64 ? 8 : 4;
 	error = read_segments(core, &header);
 	core->full_size = MAX(core->full_size, (uint64_t)core->status.st_size);

@@ -36,6 +36,7 @@ struct core_file {
 	size_t word_size;
 	uint16_t machine;
 	unsigned char elf_class;
+	bool has_section_names;		      /* gdb writes them, and the kernel does not */
 	VECTOR(struct core_segment) segments; /* in address order; none overlaps another */
 	VECTOR(struct core_notes_area) notes;
 };

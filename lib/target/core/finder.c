@@ -13,7 +13,8 @@ struct attempt {
 	struct finder *finder;
 	const struct loaded_copy *copy;
 	struct core_object *object;
-	char refusal[384]; /* the one that says the most */
+	char refusal[384];	    /* the one that says the most */
+	char download_problem[256]; /* or "" */
 };
 
 /* A process may have mapped a huge file of data, which image_open() would map too. */
@@ -48,13 +49,16 @@ static bool is_later(struct timespec a, struct timespec b)
 
 /*
  * A rebuild that only renames or reorders functions can leave all that a core has unchanged. So a
- * file without proof is refused if it was plainly replaced. A copy in a sysroot is always newer
- * than the original, and there the user has vouched for it.
+ * file without proof is refused if it was plainly replaced. mv(1) and package managers keep a
+ * file's time of modification, but not its time of change. A copy in a sysroot is always newer than
+ * the original, and there the user has vouched for it.
  */
 static int check_not_replaced(const struct attempt *attempt, const struct image *file)
 {
-	if (!attempt->object->deleted &&
-	    !is_later(file->pinned.status.st_mtim, attempt->copy->core->status.st_mtim))
+	const struct stat *status = &file->pinned.status;
+	struct timespec dumped = attempt->copy->core->status.st_mtim;
+	if (!attempt->object->deleted && !is_later(status->st_mtim, dumped) &&
+	    !is_later(status->st_ctim, dumped))
 		return 0;
 	return fail(ESTALE,
 		    "%s %s, so it may be another build; if it is not, give / as the sysroot",
@@ -63,6 +67,7 @@ static int check_not_replaced(const struct attempt *attempt, const struct image 
 					     : "is newer than the core");
 }
 
+/* A file that has lost its section headers is used only if no whole one turns up. */
 static int consider(struct attempt *attempt, struct image *file, bool is_vouched_for)
 {
 	bool is_proved;
@@ -73,9 +78,12 @@ static int consider(struct attempt *attempt, struct image *file, bool is_vouched
 		return error;
 
 	log_line("%s: using %s", attempt->object->path, image_label(file));
+	image_release(attempt->object->image);
 	attempt->object->image = image_hold(file);
 	attempt->object->flags = is_proved ? 0 : PROC_OBJECT_UNVERIFIED;
-	return 0;
+	return file->sections_damaged
+		       ? fail(ENOENT, "%s has damaged section headers", image_label(file))
+		       : 0;
 }
 
 /* Gives 0 for a file that was accepted, -ENOENT to go on looking, or a shortage. */
@@ -89,11 +97,26 @@ static int conclude(struct attempt *attempt, int error)
 	return -ENOENT;
 }
 
-static int try_path(struct attempt *attempt, const struct root *root, bool is_vouched_for)
+static int try_path(struct attempt *attempt, const struct root *root, const char *path,
+		    bool is_vouched_for)
 {
 	AUTO_IMAGE struct image *file = NULL;
-	int error = open_elf(root, attempt->object->path, &file);
+	int error = open_elf(root, path, &file);
+	if (error == -ENOENT && strchr(path, '/') == NULL)
+		error = fail(ENOENT, "the core does not have its path");
 	return conclude(attempt, error != 0 ? error : consider(attempt, file, is_vouched_for));
+}
+
+static int try_debug_dirs(struct attempt *attempt)
+{
+	VECTOR_FOR(dir, &attempt->finder->search.settings->debug_dirs) {
+		char path[2 * PATH_MAX];
+		snprintf(path, sizeof(path), "%s/%s", *dir, text_base_name(attempt->object->path));
+		int error = try_path(attempt, HOST_ROOT, path, false);
+		if (error != -ENOENT)
+			return error;
+	}
+	return -ENOENT;
 }
 
 /* Some keep the whole unstripped file where its debug file would be. */
@@ -104,6 +127,10 @@ static int try_build_id(struct attempt *attempt, enum build_part part)
 					  loaded_copy_build_id(attempt->copy), part, &file);
 	if (error == 0)
 		error = consider(attempt, file, false);
+	else if (part == BUILD_EXECUTABLE &&
+		 attempt->finder->search.settings->debuginfod_seconds > 0)
+		snprintf(attempt->download_problem, sizeof(attempt->download_problem), "; %s",
+			 error_message());
 	return error == 0 || error_is_shortage(error) ? error : -ENOENT;
 }
 
@@ -111,9 +138,12 @@ static int search(struct attempt *attempt)
 {
 	const struct finder *finder = attempt->finder;
 	bool has_build_id = loaded_copy_build_id(attempt->copy)[0] != '\0';
-	int error = try_path(attempt, finder->search.root, finder->has_sysroot);
+	const char *path = attempt->object->path;
+	int error = try_path(attempt, finder->search.root, path, finder->has_sysroot);
 	if (error == -ENOENT && finder->search.root->fd >= 0)
-		error = try_path(attempt, HOST_ROOT, false);
+		error = try_path(attempt, HOST_ROOT, path, false);
+	if (error == -ENOENT && has_build_id)
+		error = try_debug_dirs(attempt);
 	if (error == -ENOENT && has_build_id)
 		error = try_build_id(attempt, BUILD_EXECUTABLE);
 	if (error == -ENOENT && has_build_id)
@@ -125,15 +155,15 @@ static int describe_problem(const struct attempt *attempt)
 {
 	struct core_object *object = attempt->object;
 	const char *build_id = loaded_copy_build_id(attempt->copy);
-	char text[sizeof(attempt->refusal) + sizeof(object->image->build_id) + 80];
+	char text[sizeof(*attempt) + sizeof(object->image->build_id) + 80];
 	if (object->flags & PROC_OBJECT_UNVERIFIED)
 		snprintf(text, sizeof(text),
-			 "the file agrees with the core, but %s to prove that it is the same build",
-			 object->image->build_id[0] != '\0' ? "the core lacks the build ID"
-							    : "has no build ID");
+			 "the file may be another build, with other names, since %s",
+			 object->image->build_id[0] != '\0' ? "the core lacks its build ID"
+							    : "it has no build ID");
 	else if (build_id[0] != '\0')
-		snprintf(text, sizeof(text), "the file with the build ID %s is missing: %s",
-			 build_id, attempt->refusal);
+		snprintf(text, sizeof(text), "the file with the build ID %s is missing: %s%s",
+			 build_id, attempt->refusal, attempt->download_problem);
 	else
 		snprintf(text, sizeof(text),
 			 "the file is missing, and the core has no build ID for it: %s",
@@ -147,7 +177,7 @@ int finder_find(struct finder *finder, const struct loaded_copy *copy, struct co
 	free(TAKE(object->problem));
 	struct attempt attempt = { .finder = finder, .copy = copy, .object = object };
 	int error = search(&attempt);
-	if (error == -ENOENT) {
+	if (error == -ENOENT && object->image == NULL) {
 		object->flags = PROC_OBJECT_NO_FILE;
 		error = core_file_image_at(copy->core, copy->header->mapping.start, &object->image);
 	}

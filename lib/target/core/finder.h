@@ -4,7 +4,7 @@
  *
  *   1. its path under the sysroot, if there is one;
  *   2. its path on the host;
- *   3. its build ID, in the debug folders and then from debuginfod;
+ *   3. if it has a build ID: its name and that ID in the debug folders, and then debuginfod;
  *   4. the parts of it that are in the core, which are enough to find a debug file later.
  *
  * The log has the reason for each refusal. One thread uses a finder, while the core is opened.

@@ -82,7 +82,7 @@ static int parse_process(struct note_reader *reader, struct cursor *note)
 		notes->args[length - 1] = '\0';
 
 	/* gdb writes this note before the first thread's, and the kernel after it. */
-	notes->by_debugger = notes->tids.count == 0;
+	notes->by_debugger |= notes->tids.count == 0;
 	return 0;
 }
 
@@ -252,7 +252,8 @@ static int compare_threads(const void *a, const void *b)
 int core_notes_init(struct core_notes *notes, const struct core_file *core,
 		    const struct core_regs *layout)
 {
-	*notes = (struct core_notes){ .signal.fault_addr = PROC_UNKNOWN };
+	*notes = (struct core_notes){ .signal.fault_addr = PROC_UNKNOWN,
+				      .by_debugger = core->has_section_names };
 	struct note_reader reader = { .notes = notes, .core = core, .layout = layout };
 	VECTOR_FOR(area, &core->notes) {
 		int error = read_area(&reader, area);

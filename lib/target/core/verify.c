@@ -10,8 +10,7 @@
 /* The most that is compared of one segment. Two builds that differ do so much sooner. */
 #define MAX_COMPARED MIB
 
-/* Go's own build IDs are hashes of 41 characters or more. Bazel writes "redacted" in their place.
- */
+/* Go's own build IDs are hashes of 41 characters or more. Bazel writes "redacted" instead. */
 #define MIN_GO_BUILD_ID_SIZE 40
 
 struct comparison {
@@ -47,6 +46,15 @@ static bool have_same_segments(const struct image *a, const struct image *b)
 		    x->p_memsz != y->p_memsz)
 			return false;
 	}
+}
+
+static bool is_truncated(const struct image *file)
+{
+	VECTOR_FOR(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && segment->p_filesz > 0 &&
+		    !fits(segment->p_offset, segment->p_filesz, file->pinned.size))
+			return true;
+	return false;
 }
 
 static bool is_mapped(const struct comparison *self, const GElf_Phdr *segment)
@@ -244,6 +252,8 @@ int verify_file(const struct loaded_copy *copy, const struct image *file, bool *
 			    file->build_id);
 	if (offsets_is_debug_only(file))
 		return fail(ESTALE, "%s is a debug file, and has no code", image_label(file));
+	if (is_truncated(file))
+		return fail(ESTALE, "%s is truncated", image_label(file));
 	if (copy->headers != NULL && !have_same_segments(copy->headers, file))
 		return fail_differs(file, "its segments are not the core's");
 	return *is_proved ? 0 : compare_contents(copy, file, is_proved);
