@@ -38,6 +38,12 @@ struct proc_handle *open_read_only(pid_t pid, int flags);
 /* Returns the seconds that a shell command takes. */
 double time_command(const char *command);
 
+/* For in_turn(), on a command's text: gives one figure, its seconds as the mean of a few runs. */
+void measure_short_command(const void *arg, double *figures);
+
+/* The frames' addresses that proctool's `stack` or eu-stack prints, sorted. */
+const char *frame_addrs(const char *command);
+
 char *show_time(double seconds);
 char *show_bytes(double bytes);
 

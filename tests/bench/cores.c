@@ -6,8 +6,7 @@
 #include "bench/bench.h"
 #include "support/cores.h"
 
-#define OPENS	   50
-#define STACK_RUNS 5
+#define OPENS 50
 
 enum {
 	SECONDS,
@@ -86,19 +85,6 @@ static void compare_sizes(void)
 		figures[1][ADDRESS_SPACE] / figures[0][ADDRESS_SPACE], 1.1);
 }
 
-static void measure_stack(const void *arg, double *figures)
-{
-	const char *command = *(const char *const *)arg;
-	figures[0] = time_command(format("for i in $(seq %d); do %s >/dev/null; done", STACK_RUNS,
-					 command)) /
-		     STACK_RUNS;
-}
-
-static const char *frame_addrs(const char *command)
-{
-	return sh("%s | sed -n 's/^[# 0-9]* \\(0x[0-9a-f]\\{16\\}\\).*/\\1/p'", command);
-}
-
 static void compare_stacks(const char *program, const char *arguments)
 {
 	struct target process = core_start(format("%s %s", program, arguments));
@@ -113,7 +99,7 @@ static void compare_stacks(const char *program, const char *arguments)
 	ENSURE(*ours != '\0' && strcmp(ours, frame_addrs(commands[1])) == 0,
 	       "the frames differ from eu-stack's");
 	double seconds[COUNT(commands)];
-	in_turn(measure_stack, commands, sizeof(*commands), COUNT(commands), seconds, 1);
+	in_turn(measure_short_command, commands, sizeof(*commands), COUNT(commands), seconds, 1);
 	unlink("stack.dump");
 
 	heading(format("The stacks in a core of %s", program));

@@ -106,3 +106,17 @@ double time_command(const char *command)
 	sh("%s", command);
 	return now() - start;
 }
+
+void measure_short_command(const void *arg, double *figures)
+{
+	const int runs = 5;
+	const char *command = *(const char *const *)arg;
+	figures[0] =
+		time_command(format("for i in $(seq %d); do %s >/dev/null; done", runs, command)) /
+		runs;
+}
+
+const char *frame_addrs(const char *command)
+{
+	return sh("%s | sed -n 's/^[# 0-9]* \\(0x[0-9a-f]\\{16\\}\\).*/\\1/p' | sort", command);
+}

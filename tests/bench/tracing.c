@@ -6,8 +6,6 @@
 	"proctool trace -c " options " -o log a.out:work -- ./caller $CALLS && "                   \
 	"awk '{ print $1 }' log >count"
 
-#define STACK_RUNS 5
-
 static void compare_counts(void)
 {
 	const struct counter counters[] = {
@@ -28,19 +26,6 @@ static void compare_counts(void)
 		show("trace -c over ltrace -c", "needs root");
 }
 
-static void measure_stack(const void *arg, double *figures)
-{
-	const char *command = *(const char *const *)arg;
-	figures[0] = time_command(format("for i in $(seq %d); do %s >/dev/null; done", STACK_RUNS,
-					 command)) /
-		     STACK_RUNS;
-}
-
-static const char *frame_addrs(const char *command)
-{
-	return sh("%s | sed -n 's/^[# 0-9]* \\(0x[0-9a-f]\\{16\\}\\).*/\\1/p' | sort", command);
-}
-
 static void compare_stacks(void)
 {
 	struct target node =
@@ -49,7 +34,7 @@ static void compare_stacks(void)
 	const char *commands[] = { format("proctool stack -p %d", node.pid),
 				   format("eu-stack -p %d", node.pid) };
 	double seconds[COUNT(commands)];
-	in_turn(measure_stack, commands, sizeof(*commands), COUNT(commands), seconds, 1);
+	in_turn(measure_short_command, commands, sizeof(*commands), COUNT(commands), seconds, 1);
 
 	/* By now node has long been idle. */
 	const char *ours = frame_addrs(commands[0]);
