@@ -80,8 +80,7 @@ static int open_read_only(pid_t pid, const struct proc_options *options,
 		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
 		error = try_to_open(pid, options, handle);
 	}
-	return error == -EPERM && (options->flags & PATTACH_RDONLY) == 0 ? refusal_explain(pid)
-									 : error;
+	return error;
 }
 
 static int open_pid(pid_t pid, const struct proc_options *options, struct proc_handle **handle)
@@ -89,12 +88,13 @@ static int open_pid(pid_t pid, const struct proc_options *options, struct proc_h
 	if (pid <= 0)
 		return fail(EINVAL, "%d is not a process id", pid);
 
+	bool wants_control = (options->flags & PATTACH_RDONLY) == 0;
 	struct proc_handle *opened = NULL;
 	int error = open_read_only(pid, options, &opened);
 	if (error != 0)
-		return error;
+		return error == -EPERM && wants_control ? refusal_explain(pid) : error;
 
-	error = (options->flags & PATTACH_RDONLY) == 0 ? take_control(opened) : 0;
+	error = wants_control ? take_control(opened) : 0;
 	if (error < 0) {
 		handle_destroy(opened, 0);
 		return error;
