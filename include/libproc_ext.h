@@ -19,6 +19,7 @@
 
 #include <libproc/control.h>
 #include <libproc/core.h>
+#include <libproc/events.h>
 #include <libproc/library.h>
 #include <libproc/lookup.h>
 #include <libproc/mappings.h>

@@ -32,6 +32,15 @@ struct proc_regs {
 int proc_get_regs(struct proc_handle *handle, pid_t tid, struct proc_regs *regs);
 int proc_set_regs(struct proc_handle *handle, pid_t tid, const struct proc_regs *regs);
 
+/*
+ * A set of registers as ptrace and core files lay it out, by its NT_* type. A read stores at most
+ * `size` bytes and returns the size of the set; a write needs the whole set.
+ */
+ssize_t proc_get_regset(struct proc_handle *handle, pid_t tid, unsigned type, void *buffer,
+			size_t size);
+int proc_set_regset(struct proc_handle *handle, pid_t tid, unsigned type, const void *buffer,
+		    size_t size);
+
 #define PROC_MAX_ARGS 6
 
 struct proc_call {

@@ -49,6 +49,8 @@ struct target_ops {
 	ssize_t (*read)(struct target *target, uint64_t addr, void *buffer, size_t size);
 	ssize_t (*threads)(struct target *target, pid_t *tids, size_t max);
 	int (*get_regs)(struct target *target, pid_t tid, struct proc_regs *regs);
+	ssize_t (*get_regset)(struct target *target, pid_t tid, unsigned type, void *buffer,
+			      size_t size);
 	int (*get_reg)(struct target *target, proc_reg_t reg, unsigned long *value);
 	int (*refuse_control)(const struct target *target);
 
@@ -93,6 +95,10 @@ bool target_has_exited(struct target *target);
 
 /* Gives the registers of a stopped thread. A `tid` of 0 is the thread that caused the stop. */
 int target_get_regs(struct target *target, pid_t tid, struct proc_regs *regs);
+
+/* As proc_get_regset(). Fails with -ENODATA if the thread has no set of that type. */
+ssize_t target_get_regset(struct target *target, pid_t tid, unsigned type, void *buffer,
+			  size_t size);
 
 /*
  * These answer for a handle that has no controller, as proc_regget(), proc_getlwpstatus(),
