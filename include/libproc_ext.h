@@ -28,8 +28,10 @@
 #include <libproc/probes.h>
 #include <libproc/processor.h>
 #include <libproc/stacks.h>
+#include <libproc/strings.h>
 #include <libproc/symbolize.h>
 #include <libproc/syscalls.h>
 #include <libproc/threads.h>
+#include <libproc/tls.h>
 
 #endif

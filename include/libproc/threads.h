@@ -15,6 +15,24 @@ ssize_t proc_threads(struct proc_handle *handle, pid_t *tids, size_t max);
 /* Returns the thread that caused the stop. */
 pid_t proc_stopped_thread(struct proc_handle *handle);
 
+#define PROC_THREAD_NAME_MAX 16 /* with the terminator */
+
+/* Writes as much of a thread's name as fits. Fails with ENODATA if a core file does not have it. */
+int proc_get_thread_name(struct proc_handle *handle, pid_t tid, char *name, size_t size);
+
+enum proc_thread_state {
+	PROC_THREAD_RUNNING, /* or ready to run */
+	PROC_THREAD_SLEEPING,
+	PROC_THREAD_UNINTERRUPTIBLE, /* asleep, mostly for a disk */
+	PROC_THREAD_STOPPED,	     /* by a signal such as SIGSTOP */
+	PROC_THREAD_TRACED,	     /* stopped by a debugger, which may be this handle */
+	PROC_THREAD_EXITED,	     /* a zombie */
+	PROC_THREAD_DUMPED	     /* it is in a core file */
+};
+
+/* Returns an `enum proc_thread_state`. */
+int proc_get_thread_state(struct proc_handle *handle, pid_t tid);
+
 #define PROC_MAX_REGS 64
 
 struct proc_regs {
