@@ -71,6 +71,22 @@ EXPORT int proc_set_regs(struct proc_handle *handle, pid_t tid, const struct pro
 	return api_result(error < 0 ? error : control_set_regs(handle->control, tid, regs));
 }
 
+EXPORT ssize_t proc_get_regset(struct proc_handle *handle, pid_t tid, unsigned type, void *buffer,
+			       size_t size)
+{
+	if (handle == NULL || (buffer == NULL && size > 0))
+		return api_result(fail_null());
+	return api_count(target_get_regset(handle->target, tid, type, buffer, size));
+}
+
+EXPORT int proc_set_regset(struct proc_handle *handle, pid_t tid, unsigned type, const void *buffer,
+			   size_t size)
+{
+	int error = buffer == NULL ? fail_null() : need_control(handle);
+	return api_result(error < 0 ? error
+				    : control_set_regset(handle->control, tid, type, buffer, size));
+}
+
 EXPORT int proc_get_call(struct proc_handle *handle, struct proc_call *call)
 {
 	struct regs regs;

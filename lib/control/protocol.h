@@ -30,8 +30,10 @@ enum request_kind {
 	REQUEST_CONFIRM,   /* if the stopped target is dying, wait for its end */
 	REQUEST_SET_STOPS, /* `value` is PROC_STOP_* */
 	REQUEST_GET_REGS,
-	REQUEST_SET_REGS, /* `value` says that the pc was chosen anew, even if it is the same */
-	REQUEST_WRITE,	  /* `value` bytes at `addr` */
+	REQUEST_SET_REGS,   /* `value` says that the pc was chosen anew, even if it is the same */
+	REQUEST_GET_REGSET, /* of the type `addr`; answers its size */
+	REQUEST_SET_REGSET, /* the same, from `value` bytes */
+	REQUEST_WRITE,	    /* `value` bytes at `addr` */
 	REQUEST_SET_BREAKPOINT, /* leaves `replaced` in the mailbox */
 	REQUEST_DELETE_BREAKPOINT,
 	REQUEST_GUARD_UPROBE,
@@ -97,7 +99,8 @@ struct remaps {
 	struct remap items[MAX_REMAPS];
 };
 
-#define MAILBOX_BYTES (60 * KIB)
+#define MAILBOX_BYTES	(60 * KIB)
+#define MAX_REGSET_SIZE (MAILBOX_BYTES / 2)
 
 struct mailbox {
 	atomic_uint event_count; /* `event` is written first */

@@ -61,6 +61,14 @@ int target_get_regs(struct target *target, pid_t tid, struct proc_regs *regs)
 					     : fail_no_process();
 }
 
+ssize_t target_get_regset(struct target *target, pid_t tid, unsigned type, void *buffer,
+			  size_t size)
+{
+	return target->ops->get_regset != NULL
+		       ? target->ops->get_regset(target, tid, type, buffer, size)
+		       : fail_no_process();
+}
+
 int target_get_reg(struct target *target, proc_reg_t reg, unsigned long *value)
 {
 	return target->ops->get_reg != NULL ? target->ops->get_reg(target, reg, value)

@@ -57,6 +57,8 @@ int control_loader_event(struct control *control, rd_event_msg_t *event);
 /* A `tid` of 0 is the stopped thread. At a breakpoint, the pc is the breakpoint's address. */
 int control_get_regs(struct control *control, pid_t tid, struct regs *regs);
 int control_set_regs(struct control *control, pid_t tid, const struct proc_regs *regs);
+int control_set_regset(struct control *control, pid_t tid, unsigned type, const void *buffer,
+		       size_t size);
 
 /* One register of the stopped thread. Here the pc is as the hardware left it. */
 int control_get_reg(struct control *control, proc_reg_t which, uint64_t *value);

@@ -40,10 +40,12 @@ struct control {
 /* Takes the lock, and makes a request of a target that has not ended, after any deferred step. */
 int control_request_live(struct control *control, struct request request);
 
-/* The two calls of `tracer`. */
+/* The calls of `tracer`. */
 ssize_t control_trace_read(struct tracer *tracer, const struct memory *raw, uint64_t addr,
 			   void *buffer, size_t size);
 int control_trace_get_regs(struct tracer *tracer, pid_t tid, struct proc_regs *regs);
+ssize_t control_trace_get_regset(struct tracer *tracer, pid_t tid, unsigned type, void *buffer,
+				 size_t size);
 
 static inline const struct process *control_process(const struct control *control)
 {

@@ -42,7 +42,8 @@ static int control_create(struct control **control)
 	AUTO_CONTROL struct control *created = calloc(1, sizeof(*created));
 	if (created == NULL)
 		return fail_memory();
-	created->tracer = (struct tracer){ control_trace_read, control_trace_get_regs };
+	created->tracer = (struct tracer){ control_trace_read, control_trace_get_regs,
+					   control_trace_get_regset };
 	created->child_pidfd = -1;
 	created->state = PS_RUN;
 	pthread_mutex_init(&created->lock, NULL);

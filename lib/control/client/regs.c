@@ -1,16 +1,37 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A controlled target's registers, and the step past a breakpoint that changes them. */
+#include <string.h>
+
 #include "arch/trap.h"
 #include "control/client/control_private.h"
+
+/* Makes a request for a thread's registers, and explains its errors. */
+static int request_regs(struct control *control, struct request request)
+{
+	pid_t tid = request.tid;
+	int result = control_request(control, request);
+	if (result == -ESRCH && tid != control->event.tid && control->state == PS_STOP)
+		return fail(ESRCH, "the target has no thread %d", tid);
+	switch (result) {
+	case -EBUSY:
+		return fail(EBUSY, "thread %d is asleep in a system call", tid);
+	case -EIO:
+		return fail(EINVAL, "the kernel refused the registers of thread %d", tid);
+	case -ENODATA:
+		return fail(ENODATA, "thread %d has no registers of type %#x", tid,
+			    (unsigned)request.addr);
+	case -EMSGSIZE:
+		return fail(EINVAL, "that is not the size of the registers of type %#x",
+			    (unsigned)request.addr);
+	default:
+		return result;
+	}
+}
 
 /* Copies a thread's registers into the mailbox. */
 static int fetch_regs(struct control *control, pid_t tid)
 {
-	int error =
-		control_request(control, (struct request){ .kind = REQUEST_GET_REGS, .tid = tid });
-	if (error == -ESRCH && tid != control->event.tid && control->state == PS_STOP)
-		return fail(ESRCH, "the target has no thread %d", tid);
-	return error;
+	return request_regs(control, (struct request){ .kind = REQUEST_GET_REGS, .tid = tid });
 }
 
 static int renew_stop_regs(struct control *control)
@@ -51,21 +72,42 @@ int control_step(struct control *control)
 	return 0;
 }
 
-static int get_regs(struct control *control, pid_t tid, struct regs *regs)
+/* Returns the thread that a `tid` stands for, whose registers may then be asked for. */
+static pid_t prepare_thread(struct control *control, pid_t tid)
 {
 	int error = control_need_stop(control);
 	if (error == 0)
 		error = control_flush_step_locked(control);
-	if (error < 0)
-		return error;
+	if (error == 0 && tid < 0)
+		error = fail(ESRCH, "the target has no thread %d", tid);
+	return error < 0 ? error : tid != 0 ? tid : control->event.tid;
+}
 
-	if (tid == 0 || tid == control->event.tid) {
+static int get_regs(struct control *control, pid_t tid, struct regs *regs)
+{
+	tid = prepare_thread(control, tid);
+	if (tid < 0)
+		return tid;
+	if (tid == control->event.tid) {
 		*regs = control->event.regs;
 		return 0;
 	}
-	error = fetch_regs(control, tid);
+	int error = fetch_regs(control, tid);
 	if (error == 0)
 		*regs = control->channel.mailbox->regs;
+	return error;
+}
+
+/* Brings the copy of the last event up to date, after a change to a thread's registers. */
+static int note_change(struct control *control, pid_t tid, bool pc_chosen)
+{
+	if (tid != control->event.tid)
+		return 0;
+	int error = renew_stop_regs(control);
+	if (regs_get(&control->event.regs, REG_PC) != control->event.addr)
+		control->step_over = STEP_OVER_NONE;
+	else if (control->step_over != STEP_OVER_NONE && pc_chosen)
+		control->step_over = STEP_OVER_REWOUND;
 	return error;
 }
 
@@ -74,20 +116,50 @@ static int put_regs(struct control *control, pid_t tid, const struct regs *regs,
 	tid = tid != 0 ? tid : control->event.tid;
 	control->channel.mailbox->regs = *regs;
 	struct request request = { .kind = REQUEST_SET_REGS, .tid = tid, .value = pc_chosen };
-	int error = control_request(control, request);
-	if (error == -EBUSY)
-		return fail(EBUSY, "thread %d is asleep in a system call", tid);
-	if (error == -EIO)
-		return fail(EINVAL, "the kernel refused the registers of thread %d", tid);
-	if (error < 0 || tid != control->event.tid)
-		return error;
+	int error = request_regs(control, request);
+	return error < 0 ? error : note_change(control, tid, pc_chosen);
+}
 
-	uint64_t pc = regs_get(regs, REG_PC);
-	if (control->step_over != STEP_OVER_NONE && pc != control->event.addr)
-		control->step_over = STEP_OVER_NONE;
-	else if (control->step_over != STEP_OVER_NONE && pc_chosen)
-		control->step_over = STEP_OVER_REWOUND;
-	return renew_stop_regs(control);
+static ssize_t get_regset(struct control *control, pid_t tid, unsigned type, void *buffer,
+			  size_t size)
+{
+	SCOPED_LOCK(&control->lock);
+	tid = prepare_thread(control, tid);
+	struct request request = { .kind = REQUEST_GET_REGSET, .tid = tid, .addr = type };
+	int whole = tid < 0 ? tid : request_regs(control, request);
+	if (whole < 0)
+		return whole;
+	if (size > 0)
+		memcpy(buffer, control->channel.mailbox->bytes, MIN(size, (size_t)whole));
+
+	/* The controller may have had to take the thread out of a system call. */
+	bool may_have_moved = control->event.kind == EVENT_REQUESTED;
+	int error = may_have_moved ? note_change(control, tid, false) : 0;
+	return error < 0 ? error : whole;
+}
+
+ssize_t control_trace_get_regset(struct tracer *tracer, pid_t tid, unsigned type, void *buffer,
+				 size_t size)
+{
+	struct control *control = (struct control *)tracer;
+	int error = control_need_owner(control);
+	return error < 0 ? error : get_regset(control, tid, type, buffer, size);
+}
+
+int control_set_regset(struct control *control, pid_t tid, unsigned type, const void *buffer,
+		       size_t size)
+{
+	SCOPED_LOCK(&control->lock);
+	tid = prepare_thread(control, tid);
+	if (tid < 0)
+		return tid;
+	size = MIN(size, MAX_REGSET_SIZE);
+	memcpy(control->channel.mailbox->bytes, buffer, size);
+	struct request request = {
+		.kind = REQUEST_SET_REGSET, .tid = tid, .addr = type, .value = (uint32_t)size
+	};
+	int error = request_regs(control, request);
+	return error < 0 ? error : note_change(control, tid, false);
 }
 
 int control_get_regs(struct control *control, pid_t tid, struct regs *regs)

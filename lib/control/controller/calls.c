@@ -24,6 +24,7 @@ static void on_entry(struct traced_process *p, struct task *task)
 		      task->step.state == STEP_OVER_RUNNING || task_is_vfork_child(task);
 	task->call.state = traced ? CALL_TRACED : CALL_WATCHED;
 	task->call.stop_at_next = false;
+	task->call.entry_reported = false;
 	step_on_stop(task);
 	if (task_is_vfork_child(task) &&
 	    (syscall_is_exec(&task->regs) || syscall_is_traceme(&task->regs)))

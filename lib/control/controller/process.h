@@ -67,6 +67,12 @@ static inline void report_failure(const struct traced_process *p, enum failure_k
 /* requests.c. Serves one request. Returns false if the host has released the process or is gone. */
 bool process_serve_request(struct traced_process *p);
 
+/* registers.c. These pass the registers in the mailbox. */
+int registers_get(const struct task *task);
+int registers_set(struct task *task, bool pc_chosen);
+int regset_get(struct task *task, unsigned type);
+int regset_set(struct task *task, unsigned type, size_t size);
+
 /* attach.c */
 int process_attach(struct traced_process *p, pid_t pid);
 int process_launch(struct traced_process *p, pid_t pid);

@@ -69,42 +69,18 @@ static int set_stops(struct traced_process *p, unsigned stops)
 	return 0;
 }
 
-static int get_regs(struct traced_process *p, pid_t tid)
+static int access_registers(struct traced_process *p, const struct request *request)
 {
-	const struct task *task = stopped_thread(p, tid);
+	struct task *task = stopped_thread(p, request->tid);
 	if (task == NULL)
 		return -ESRCH;
-	p->mailbox->regs = task_regs_for_client(task);
-	return 0;
-}
-
-static int set_regs(struct traced_process *p, pid_t tid, bool pc_chosen)
-{
-	struct task *task = stopped_thread(p, tid);
-	if (task == NULL)
-		return -ESRCH;
-	if (!task_is_held(task))
-		return -EBUSY;
-
-	struct regs regs = p->mailbox->regs;
-	struct regs shown = task_regs_for_client(task);
-	bool moved = regs_get(&regs, REG_PC) != regs_get(&shown, REG_PC);
-	if (!moved)
-		regs_set(&regs, REG_PC, task_place(task).pc);
-	if (pc_chosen || moved)
-		debug_regs_skip_hit(&regs, false);
-	int error = regs_store(tid, &regs);
-	if (error < 0)
-		return error;
-	if (pc_chosen || moved) {
-		task->step.state = STEP_OVER_NONE;
-		task->step.kind = STEP_DONE;
-		if (task->pending_event == EVENT_BREAKPOINT)
-			task->pending_event = EVENT_NONE;
-		task_hold(task);
-	}
-	task->regs_changed = false;
-	return regs_fetch(tid, &task->regs);
+	if (request->kind == REQUEST_GET_REGS)
+		return registers_get(task);
+	if (request->kind == REQUEST_SET_REGS)
+		return registers_set(task, request->value != 0);
+	if (request->kind == REQUEST_GET_REGSET)
+		return regset_get(task, (unsigned)request->addr);
+	return regset_set(task, (unsigned)request->addr, request->value);
 }
 
 static int watch(struct traced_process *p, const struct request *request)
@@ -178,9 +154,10 @@ static int handle_request(struct traced_process *p, const struct request *reques
 	case REQUEST_SET_STOPS:
 		return set_stops(p, request->value);
 	case REQUEST_GET_REGS:
-		return get_regs(p, request->tid);
 	case REQUEST_SET_REGS:
-		return set_regs(p, request->tid, request->value != 0);
+	case REQUEST_GET_REGSET:
+	case REQUEST_SET_REGSET:
+		return access_registers(p, request);
 	case REQUEST_WRITE:
 	case REQUEST_SET_BREAKPOINT:
 	case REQUEST_GUARD_UPROBE:

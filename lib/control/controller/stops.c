@@ -100,6 +100,7 @@ static void report(struct traced_process *p, const struct task *task, enum event
 static void report_pending_event(struct traced_process *p, struct task *task)
 {
 	report(p, task, task->pending_event);
+	task->call.entry_reported |= task->pending_event == EVENT_SYSENTRY;
 	clear_event(task);
 	task_hold(task);
 }

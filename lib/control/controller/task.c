@@ -74,15 +74,20 @@ void task_run(struct task *task, int ptrace_request)
 		task_set_state(task, TASK_RUNNING);
 }
 
-struct task *task_run_until_held(struct task *task, int ptrace_request)
+struct task *task_await_held(struct task *task)
 {
 	struct traced_process *p = task->process;
 	pid_t tid = task->tid;
 	uint32_t execs = p->execs;
-	task_run(task, ptrace_request);
 	while (task != NULL && task_is_running(task) && events_take(p->controller, -1, 0))
 		task = p->execs == execs ? task_find(p, tid) : NULL;
 	return task != NULL && task_is_held(task) ? task : NULL;
+}
+
+struct task *task_run_until_held(struct task *task, int ptrace_request)
+{
+	task_run(task, ptrace_request);
+	return task_await_held(task);
 }
 
 static bool stops_at_calls(const struct traced_process *p, const struct task *task)

@@ -110,9 +110,10 @@ struct task_call {
 	struct proc_syscall syscall; /* the last one that it began */
 	struct proc_syscall_id id;
 	enum mapping_call mapping; /* whether that call maps or unmaps a file */
-	bool stop_at_next;	   /* stop at its next call, even if the client does not want to */
-	bool interrupted;	   /* an interrupt of ours may have cut the call short */
-	bool loading;		   /* the loader is mapping a library, so follow its next calls */
+	bool entry_reported;
+	bool stop_at_next; /* stop at its next call, even if the client does not want to */
+	bool interrupted;  /* an interrupt of ours may have cut the call short */
+	bool loading;	   /* the loader is mapping a library, so follow its next calls */
 };
 
 /*
@@ -280,7 +281,8 @@ bool tasks_interrupt_all(struct traced_process *p);
 /* Stores its changed registers, and restarts it with PTRACE_CONT or its like. */
 void task_run(struct task *task, int ptrace_request);
 
-/* Returns the task once it is held again, or NULL if it is gone or has lost its id to an exec. */
+/* These return the task once it is held, or NULL if it is gone or has lost its id to an exec. */
+struct task *task_await_held(struct task *task);
 struct task *task_run_until_held(struct task *task, int ptrace_request);
 
 /* Lets it go on with the program, with the debug registers and the stops that it needs. */

@@ -57,6 +57,14 @@ static int get_regs(struct target *target, pid_t tid, struct proc_regs *regs)
 	return tracer != NULL ? tracer->get_regs(tracer, tid, regs) : refuse_control(target);
 }
 
+static ssize_t get_regset(struct target *target, pid_t tid, unsigned type, void *buffer,
+			  size_t size)
+{
+	struct tracer *tracer = live_of(target)->tracer;
+	return tracer != NULL ? tracer->get_regset(tracer, tid, type, buffer, size)
+			      : refuse_control(target);
+}
+
 static int open_root(struct target *target, struct owned_root *root)
 {
 	pid_t tid;
@@ -95,6 +103,7 @@ static const struct target_ops live_ops = {
 	.read = read_memory,
 	.threads = list_threads,
 	.get_regs = get_regs,
+	.get_regset = get_regset,
 	.refuse_control = refuse_control,
 	.open_root = open_root,
 	.mapping_path = mapping_path,

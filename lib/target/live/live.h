@@ -32,10 +32,12 @@ struct tracer {
 	ssize_t (*read)(struct tracer *tracer, const struct memory *raw, uint64_t addr,
 			void *buffer, size_t size);
 	int (*get_regs)(struct tracer *tracer, pid_t tid, struct proc_regs *regs);
+	ssize_t (*get_regset)(struct tracer *tracer, pid_t tid, unsigned type, void *buffer,
+			      size_t size);
 };
 
 /*
- * From now on target_read() and target_get_regs() go through `tracer`. The caller owns that, and
+ * From now on reads of memory and of registers go through `tracer`. The caller owns that, and
  * must set NULL here before freeing it.
  */
 void live_target_set_tracer(struct target *target, struct tracer *tracer);
