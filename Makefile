@@ -18,7 +18,9 @@ STRICT := -Wconversion -Wcast-qual -Wwrite-strings -Wpointer-arith -Wimplicit-fa
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude -pthread
 LIB_FLAGS := -Ilib -I$(BUILD)/generated -DLIBPROC_VERSION='"$(VERSION)"' \
 	$(if $(filter yes,$(WITH_CTF)),-DWITH_CTF)
-LIBS := -ldw -lelf -llzma -lz -liberty -ldl -pthread
+# Our references to Zydis are weak, so a linker would otherwise drop it as not needed.
+DECODER_LIBS := -Wl,--push-state,--no-as-needed,-lZydis,--pop-state
+LIBS := -ldw -lelf -llzma -lz $(DECODER_LIBS) -liberty -ldl -pthread
 # For clients that use a dictionary. The library has a copy of its own; see lib/ctf/ctf.mk.
 CTF_LIBS := $(if $(filter yes,$(WITH_CTF)),-lctf-nobfd)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)

@@ -23,6 +23,7 @@ pc_folder = $$(printf '%s\n' '$(1)' | sed -e 's|^$(PREFIX)/|$${prefix}/|' -e 's/
 PC_SUBSTITUTE = sed -e "s|@PREFIX@|$(call pc_folder,$(PREFIX))|" \
 	-e "s|@LIBDIR@|$(call pc_folder,$(LIBDIR))|" \
 	-e "s|@INCLUDEDIR@|$(call pc_folder,$(INCLUDEDIR))|" -e 's|@VERSION@|$(VERSION)|' \
+	-e 's|@DECODER_LIBS@|$(DECODER_LIBS)|' \
 	-e 's|@LIBS@|$(CTF_LIBS) -liberty -ldl -pthread|'
 REFRESH_LOADER = if [ -z '$(DESTDIR)' ] && [ -w /etc/ld.so.cache ]; then $(LDCONFIG); fi
 

@@ -14,7 +14,7 @@
  * 3. To name its system calls, add a PROC_ABI_* to libproc/syscalls.h, the kernel header's options
  *    to arch.mk and the generated table to syscall_names.c. Then set `syscalls`.
  * 4. The rest is code. Make a folder like aarch64/, move the row to its arch.c, and list that table
- *    in arch.c here. `decode_plt` names PLT stubs.
+ *    in arch.c here. `decode_plt` names PLT stubs, and `decode` finds offsets and exits.
  * 5. To walk its stacks, set `frames` (frame.h). To read the threads of its core files, set
  *    `core_regs` (core_regs.h).
  * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
@@ -36,6 +36,8 @@
 #define UPROBE_CODE_SIZE 2
 
 #define ABI_BIT(abi) (UINT64_C(1) << (abi))
+
+struct instruction;
 
 struct syscall_abis {
 	enum proc_abi usual; /* the one that compilers and the C library use */
@@ -73,6 +75,9 @@ struct arch {
 	const struct relocation_types *relocations;
 	uint64_t function_mode_bits; /* in a function symbol's value, but not part of its address */
 	struct plt_code (*decode_plt)(struct cursor code, uint64_t vaddr);
+
+	/* Decodes the first instruction of `code`, which is not empty (arch/instruction.h). */
+	int (*decode)(struct cursor code, uint64_t vaddr, struct instruction *decoded);
 
 	/* Its processes */
 	const struct syscall_abis *syscalls;

@@ -62,6 +62,7 @@ const struct arch arch_x86_64 = {
 	.hwcaps_folders = x86_64_hwcaps_folders,
 	.relocations = &x86_64_relocations,
 	.decode_plt = x86_64_decode_plt,
+	.decode = x86_64_decode,
 
 	.syscalls = &(const struct syscall_abis){ PROC_ABI_X86_64, X86_ABIS },
 	.calls = &x86_64_calls,
@@ -85,6 +86,7 @@ const struct arch arch_x32 = {
 	.hwcaps_folders = x86_64_hwcaps_folders,
 	.relocations = &x32_relocations,
 	.decode_plt = x86_64_decode_plt,
+	.decode = x86_64_decode,
 
 	.syscalls = &(const struct syscall_abis){ PROC_ABI_X32, X86_ABIS },
 	.calls = &x86_64_calls,
@@ -100,6 +102,7 @@ const struct arch arch_i386 = {
 	.little_endian_names = { "i386-linux-gnu", "lib32", "i686", "i386" },
 	.relocations = &i386_relocations,
 	.decode_plt = i386_decode_plt,
+	.decode = i386_decode,
 
 	.syscalls = &(const struct syscall_abis){ PROC_ABI_I386, X86_ABIS },
 	.calls = &i386_calls,

@@ -13,6 +13,10 @@ extern const struct arch arch_i386;
 struct plt_code x86_64_decode_plt(struct cursor code, uint64_t vaddr);
 struct plt_code i386_decode_plt(struct cursor code, uint64_t vaddr);
 
+/* These fail only in a program that was linked without Zydis. */
+int x86_64_decode(struct cursor code, uint64_t vaddr, struct instruction *decoded);
+int i386_decode(struct cursor code, uint64_t vaddr, struct instruction *decoded);
+
 int x86_parse_usdt_operand(const struct arch *arch, const char **text,
 			   struct usdt_operand *operand);
 

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A decoded instruction, in terms that suit any processor. lib/code follows control flow by it. */
+#ifndef ARCH_INSTRUCTION_H
+#define ARCH_INSTRUCTION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Where control goes after an instruction. */
+enum flow {
+	FLOW_NEXT,
+	FLOW_PADDING, /* as FLOW_NEXT, and it does nothing */
+	FLOW_CALL,    /* to `target`, which is 0 for an indirect call, and perhaps back */
+	FLOW_BRANCH,  /* to `target`, or to the next instruction */
+	FLOW_JUMP,    /* to `target` */
+	FLOW_INDIRECT_JUMP,
+	FLOW_RETURN,
+	FLOW_BREAKPOINT, /* to a debugger, which may let it go on; also used as padding */
+	FLOW_FAULT,	 /* nowhere */
+	FLOW_UNKNOWN	 /* the bytes are no instruction, or one that no compiler would write */
+};
+
+/* How to understand a constant operand that may be an address. */
+enum constant_kind {
+	CONSTANT_NONE,
+	CONSTANT_VADDR,	     /* it was given relative to the pc, so it is an address */
+	CONSTANT_ABSOLUTE,   /* it can be an address only in a file that is never relocated */
+	CONSTANT_GOT_OFFSET, /* the same, or it is added to a register that may hold the GOT */
+};
+
+struct instruction {
+	uint64_t vaddr;
+	uint64_t target;
+	uint64_t constant;
+
+	/* A bit for each general register that its results depend on, and for each that it sets. */
+	uint32_t inputs;
+	uint32_t outputs;
+
+	enum flow flow;
+	enum constant_kind constant_kind;
+	bool accesses_constant; /* it uses the memory there, and not just the address */
+	uint8_t size;		/* never 0 */
+};
+
+#endif

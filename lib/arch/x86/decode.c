@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Decodes x86 instructions with Zydis. That needs libc, so the controller cannot use this file. */
+#include <Zydis/Zydis.h>
+
+#include "arch/instruction.h"
+#include "arch/x86/x86.h"
+#include "base/error.h"
+
+/* Debian has no archive of Zydis. With weak references, a static program links without it. */
+#pragma weak ZydisCalcAbsoluteAddress
+#pragma weak ZydisDecoderDecodeFull
+#pragma weak ZydisDecoderInit
+#pragma weak ZydisRegisterGetLargestEnclosing
+
+/* ax, cx, dx, si, di and r8 to r11. On i386, only the first three. */
+#define CALL_CLOBBERED_64 0x0fc7
+#define CALL_CLOBBERED_32 0x0007
+
+struct decoding {
+	ZydisDecodedInstruction zydis;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	bool long_mode;
+};
+
+static uint32_t register_bit(ZydisRegister reg)
+{
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15 || whole == ZYDIS_REGISTER_RSP)
+		return 0;
+	return UINT32_C(1) << (whole - ZYDIS_REGISTER_RAX);
+}
+
+static bool names_one_register_twice(const struct decoding *decoding)
+{
+	const ZydisDecodedOperand *operands = decoding->operands;
+	return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       operands[0].reg.value == operands[1].reg.value;
+}
+
+/* The assembler pads i386 code with instructions such as `lea 0(%esi), %esi`. */
+static bool copies_register_to_itself(const struct decoding *decoding)
+{
+	const ZydisDecodedOperand *operands = decoding->operands;
+	if (decoding->zydis.mnemonic == ZYDIS_MNEMONIC_MOV)
+		return names_one_register_twice(decoding);
+	return operands[1].mem.base == operands[0].reg.value &&
+	       operands[1].mem.index == ZYDIS_REGISTER_NONE && operands[1].mem.disp.value == 0;
+}
+
+static enum flow flow_of(const struct decoding *decoding, bool has_target)
+{
+	const ZydisDecodedInstruction *zydis = &decoding->zydis;
+	if (zydis->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
+		return FLOW_UNKNOWN;
+
+	switch (zydis->mnemonic) {
+	case ZYDIS_MNEMONIC_NOP:
+		return FLOW_PADDING;
+	case ZYDIS_MNEMONIC_LEA:
+	case ZYDIS_MNEMONIC_MOV:
+		return !decoding->long_mode && copies_register_to_itself(decoding) ? FLOW_PADDING
+										   : FLOW_NEXT;
+	case ZYDIS_MNEMONIC_CALL:
+		return FLOW_CALL;
+	case ZYDIS_MNEMONIC_JMP:
+		return has_target ? FLOW_JUMP : FLOW_INDIRECT_JUMP;
+	case ZYDIS_MNEMONIC_RET:
+		return FLOW_RETURN;
+	case ZYDIS_MNEMONIC_INT3:
+		return FLOW_BREAKPOINT;
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return FLOW_FAULT;
+	default: /* Besides jcc, there are loop, jrcxz and xbegin. The other returns are iret's. */
+		if (has_target)
+			return FLOW_BRANCH;
+		return zydis->meta.category == ZYDIS_CATEGORY_RET ? FLOW_UNKNOWN : FLOW_NEXT;
+	}
+}
+
+static void take_memory(const struct decoding *decoding, const ZydisDecodedOperand *operand,
+			struct instruction *decoded)
+{
+	const ZydisDecodedOperandMem *memory = &operand->mem;
+	decoded->inputs |= register_bit(memory->base) | register_bit(memory->index);
+	if (memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS ||
+	    (memory->disp.value == 0 && memory->base != ZYDIS_REGISTER_RIP))
+		return;
+
+	decoded->accesses_constant = memory->type != ZYDIS_MEMOP_TYPE_AGEN;
+	decoded->constant = (uint32_t)memory->disp.value;
+	if (memory->base == ZYDIS_REGISTER_RIP) {
+		decoded->constant_kind = CONSTANT_VADDR;
+		decoded->constant = decoded->vaddr + decoded->size + (uint64_t)memory->disp.value;
+	} else if (!decoding->long_mode && register_bit(memory->base) != 0 &&
+		   (memory->index != ZYDIS_REGISTER_NONE || !decoded->accesses_constant)) {
+		decoded->constant_kind = CONSTANT_GOT_OFFSET;
+	} else {
+		decoded->constant_kind = CONSTANT_ABSOLUTE;
+	}
+}
+
+static void take_register(const ZydisDecodedOperand *operand, struct instruction *decoded)
+{
+	uint32_t bit = register_bit(operand->reg.value);
+	if ((operand->actions & (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE)))
+		decoded->inputs |= bit;
+	if ((operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
+		decoded->outputs |= bit;
+}
+
+/* Of the immediate operands, only those that are moved, pushed or added are used as addresses. */
+static void take_immediate(const struct decoding *decoding, const ZydisDecodedOperand *operand,
+			   struct instruction *decoded)
+{
+	ZydisMnemonic mnemonic = decoding->zydis.mnemonic;
+	if (mnemonic != ZYDIS_MNEMONIC_MOV && mnemonic != ZYDIS_MNEMONIC_PUSH &&
+	    mnemonic != ZYDIS_MNEMONIC_ADD)
+		return;
+	decoded->constant_kind = CONSTANT_ABSOLUTE;
+	decoded->constant = operand->imm.value.u;
+	decoded->accesses_constant = false;
+}
+
+static void describe(const struct decoding *decoding, struct instruction *decoded)
+{
+	const ZydisDecodedInstruction *zydis = &decoding->zydis;
+	bool has_target = false;
+	decoded->size = zydis->length;
+	for (size_t i = 0; i < zydis->operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoding->operands[i];
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			take_register(operand, decoded);
+		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			take_memory(decoding, operand, decoded);
+		else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
+			has_target = ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(
+				zydis, operand, decoded->vaddr, &decoded->target));
+		else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+			take_immediate(decoding, operand, decoded);
+	}
+
+	decoded->flow = flow_of(decoding, has_target);
+	if (decoded->flow == FLOW_CALL)
+		decoded->outputs = decoding->long_mode ? CALL_CLOBBERED_64 : CALL_CLOBBERED_32;
+	if (decoded->flow == FLOW_PADDING)
+		decoded->constant_kind = CONSTANT_NONE;
+	if (decoded->flow == FLOW_CALL ||
+	    (zydis->mnemonic == ZYDIS_MNEMONIC_XOR && names_one_register_twice(decoding)))
+		decoded->inputs = 0;
+}
+
+static int decode(struct cursor code, bool long_mode, uint64_t vaddr, struct instruction *decoded)
+{
+	if (ZydisDecoderInit == NULL)
+		return fail(ENOTSUP, "this program was linked without Zydis, which decodes x86");
+
+	ZydisDecoder decoder;
+	ZydisDecoderInit(&decoder,
+			 long_mode ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
+			 long_mode ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+	struct decoding decoding;
+	decoding.long_mode = long_mode;
+	*decoded = (struct instruction){ .vaddr = vaddr, .flow = FLOW_UNKNOWN, .size = 1 };
+	if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes + code.position,
+						cursor_left(&code), &decoding.zydis,
+						decoding.operands)))
+		describe(&decoding, decoded);
+	return 0;
+}
+
+int x86_64_decode(struct cursor code, uint64_t vaddr, struct instruction *decoded)
+{
+	return decode(code, true, vaddr, decoded);
+}
+
+int i386_decode(struct cursor code, uint64_t vaddr, struct instruction *decoded)
+{
+	return decode(code, false, vaddr, decoded);
+}
