@@ -27,6 +27,7 @@
 #include <libproc/open.h>
 #include <libproc/probes.h>
 #include <libproc/processor.h>
+#include <libproc/registers.h>
 #include <libproc/stacks.h>
 #include <libproc/strings.h>
 #include <libproc/symbolize.h>

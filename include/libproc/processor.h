@@ -31,6 +31,8 @@ struct proc_processor {
 	 * A function that pops its arguments returns with an sp up to this much above `return_sp`.
 	 */
 	unsigned max_callee_pop;
+
+	const char *gdb_architecture; /* such as "i386:x86-64"; NULL without named registers */
 };
 
 /* An exec may change the answer. `processor_size` is sizeof(struct proc_processor). */

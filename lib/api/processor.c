@@ -20,6 +20,8 @@ static void describe_arch(const struct arch *arch, struct proc_processor *proces
 		processor->syscall_abi = arch->syscalls->usual;
 		processor->syscall_abis = arch->syscalls->all;
 	}
+	if (arch->named_regs != NULL)
+		processor->gdb_architecture = arch->named_regs->gdb_architecture;
 	if (arch->calls != NULL) {
 		processor->sp_reg = arch->calls->sp;
 		processor->pc_reg = arch->calls->pc;

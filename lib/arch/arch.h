@@ -16,7 +16,7 @@
  * 4. The rest is code. Make a folder like aarch64/, move the row to its arch.c, and list that table
  *    in arch.c here. `decode_plt` names PLT stubs, and `decode` finds offsets and exits.
  * 5. To walk its stacks, set `frames` (frame.h). To read the threads of its core files, set
- *    `core_regs` (core_regs.h).
+ *    `core_regs` (core_regs.h). To name all its registers, set `named_regs` (named_regs.h).
  * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
  * 7. To trace it, set `calls`, `parse_usdt_operand` and `classify_uprobe_site`.
  * 8. Add it to the list in tests/arch/processor_test.c.
@@ -29,6 +29,7 @@
 
 #include "arch/abi.h"
 #include "arch/linkage.h"
+#include "arch/named_regs.h"
 #include "arch/usdt_operand.h"
 #include "base/cursor.h"
 
@@ -82,6 +83,7 @@ struct arch {
 	/* Its processes */
 	const struct syscall_abis *syscalls;
 	const struct call_convention *calls;
+	const struct named_regs *named_regs;
 
 	/* Whether a kernel uprobe can safely go on this instruction. */
 	enum proc_uprobe_site (*classify_uprobe_site)(const unsigned char code[UPROBE_CODE_SIZE]);

@@ -68,6 +68,7 @@ const struct arch arch_x86_64 = {
 	.calls = &x86_64_calls,
 	.parse_usdt_operand = x86_parse_usdt_operand,
 	.classify_uprobe_site = x86_classify_uprobe_site,
+	.named_regs = &x86_64_named_regs,
 	.frames = &x86_64_frames,
 	.core_regs = &x86_64_core_regs,
 };
@@ -107,6 +108,7 @@ const struct arch arch_i386 = {
 	.syscalls = &(const struct syscall_abis){ PROC_ABI_I386, X86_ABIS },
 	.calls = &i386_calls,
 	.parse_usdt_operand = x86_parse_usdt_operand,
+	.named_regs = &i386_named_regs,
 	.frames = &i386_frames,
 	.core_regs = &i386_core_regs,
 };
