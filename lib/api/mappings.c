@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Describing one mapping, and finding its file. */
+/* Describing mappings, and finding their files. */
 #include <inttypes.h>
 
 #include "api/api.h"
 #include "base/text.h"
-#include "space/owned_mapping.h"
+#include "space/mapping_kind.h"
 
 /* The first release's struct proc_mapping ends here. */
 #define SMALLEST_MAPPING (offsetof(struct proc_mapping, flags) + sizeof(unsigned))
@@ -14,6 +14,25 @@ static const struct mapping *file_of(const struct owned_mapping *found)
 {
 	return found->mapping.inode == 0 && found->owner != NULL ? &found->owner->lowest
 								 : &found->mapping;
+}
+
+static int describe(struct classifier *classifier, const struct owned_mapping *found,
+		    struct proc_mapping *result)
+{
+	const struct mapping *file = file_of(found);
+	bool has_numbers = file->device != UNKNOWN_DEVICE;
+	*result = (struct proc_mapping){
+		.size = sizeof(*result),
+		.object = found->owner != NULL ? module_to_proc_object(found->owner) : NULL,
+		.addr = found->mapping.start,
+		.length = found->mapping.end - found->mapping.start,
+		.file_offset =
+			found->mapping.inode != 0 ? found->mapping.file_offset : PROC_UNKNOWN,
+		.device = has_numbers ? file->device : 0,
+		.inode = has_numbers ? file->inode : 0,
+		.flags = found->mapping.flags,
+	};
+	return classify_mapping(classifier, found, result);
 }
 
 EXPORT int proc_get_mapping(struct proc_handle *handle, uint64_t addr, struct proc_mapping *result)
@@ -30,19 +49,37 @@ EXPORT int proc_get_mapping(struct proc_handle *handle, uint64_t addr, struct pr
 	if (error < 0)
 		return api_result(error);
 
-	const struct mapping *file = file_of(&found);
-	bool has_numbers = file->device != UNKNOWN_DEVICE;
-	const struct proc_mapping described = {
-		.size = result->size,
-		.object = found.owner != NULL ? module_to_proc_object(found.owner) : NULL,
-		.addr = found.mapping.start,
-		.length = found.mapping.end - found.mapping.start,
-		.file_offset = found.mapping.inode != 0 ? found.mapping.file_offset : PROC_UNKNOWN,
-		.device = has_numbers ? file->device : 0,
-		.inode = has_numbers ? file->inode : 0,
-		.flags = found.mapping.flags,
-	};
-	api_copy_results(result, result->size, &described, sizeof(described), 1);
+	CLEANUP(classifier_deinit) struct classifier classifier = { .view = &view };
+	struct proc_mapping described;
+	error = describe(&classifier, &found, &described);
+	described.size = result->size;
+	if (error == 0)
+		api_copy_results(result, result->size, &described, sizeof(described), 1);
+	return api_result(error);
+}
+
+EXPORT int proc_visit_mappings(struct proc_handle *handle, proc_mapping_f *visit, void *arg)
+{
+	int error = visit != NULL ? need_process(handle) : fail_null();
+	if (error == 0 && target_can_change(handle->target))
+		error = space_refresh(handle->space);
+	if (error != 0)
+		return api_result(error);
+
+	SCOPED_VIEW(view, handle->space);
+	CLEANUP(classifier_deinit) struct classifier classifier = { .view = &view };
+	VECTOR_FOR(mapping, &view.layout->mappings) {
+		for (uint64_t addr = mapping->start; addr < mapping->end;) {
+			struct owned_mapping part = mapping_part_from(view.layout, mapping, addr);
+			struct proc_mapping described;
+			error = describe(&classifier, &part, &described);
+			int result = error == 0 ? visit(arg, &described, file_of(&part)->path)
+						: api_result(error);
+			if (result != 0)
+				return result;
+			addr = part.mapping.end;
+		}
+	}
 	return 0;
 }
 

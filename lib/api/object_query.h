@@ -61,6 +61,11 @@ static inline int object_query_find_any(const struct object_query *query, struct
 	return object_query_find(query, view, module);
 }
 
+/* Finds what proc_name2sym() does, and returns and sets errno as that does. */
+struct definition;
+int api_find_definition(struct view *view, const struct object_query *query, const char *name,
+			struct definition *found);
+
 /* Writes a name with its namespace, as in LM1`libm.so.6. */
 #define OBJECT_NAME_MAX (PATH_MAX + 32)
 void object_name_format(char text[OBJECT_NAME_MAX], uint64_t lmid, const char *name);

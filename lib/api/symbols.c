@@ -172,6 +172,12 @@ static ALWAYS_INLINE int find_definition(struct view *view, const struct object_
 			 : 0;
 }
 
+int api_find_definition(struct view *view, const struct object_query *query, const char *name,
+			struct definition *found)
+{
+	return find_definition(view, query, name, found);
+}
+
 /* The only GOT slot that shows the chosen implementation may be in a newly loaded library. */
 static int follow_ifunc(struct proc_handle *handle, struct view *view, struct definition *found)
 {

@@ -17,6 +17,7 @@
  *    in arch.c here. `decode_plt` names PLT stubs, and `decode` finds offsets and exits.
  * 5. To walk its stacks, set `frames` (frame.h). To read the threads of its core files, set
  *    `core_regs` (core_regs.h). To name all its registers, set `named_regs` (named_regs.h).
+ *    To find thread-local variables, set `tls` (tls.h).
  * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
  * 7. To trace it, set `calls`, `parse_usdt_operand` and `classify_uprobe_site`.
  * 8. Add it to the list in tests/arch/processor_test.c.
@@ -97,6 +98,7 @@ struct arch {
 
 	const struct frame_abi *frames;	   /* arch/frame.h; NULL if its stacks cannot be walked */
 	const struct core_regs *core_regs; /* arch/core_regs.h */
+	const struct tls_abi *tls;	   /* arch/tls.h */
 };
 
 /* These return NULL for a processor that has no table. */

@@ -10,6 +10,9 @@
 #include <libproc.h>
 #include <stdint.h>
 
+/* The one note about registers that is for all threads: the layout of x86's XSAVE area. */
+#define SHARED_REGSET 0x205
+
 struct core_regs {
 	size_t count;		      /* of words in the array */
 	uint8_t named[REG_RVAL2 + 1]; /* by proc_reg_t */

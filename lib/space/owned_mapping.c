@@ -24,6 +24,21 @@ static struct mapping part_at(const struct layout *layout, struct mapping mappin
 	return mapping;
 }
 
+static struct owned_mapping with_owner(const struct layout *layout, struct mapping part,
+				       struct module *module)
+{
+	if (module != NULL)
+		move_start(&part, MAX(part.start, module->info.addr));
+	return (struct owned_mapping){ part,
+				       module != NULL ? module : layout_owner(layout, &part) };
+}
+
+struct owned_mapping mapping_part_from(const struct layout *layout, const struct mapping *mapping,
+				       uint64_t addr)
+{
+	return with_owner(layout, part_at(layout, *mapping, addr), layout_module_at(layout, addr));
+}
+
 int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found)
 {
 	struct module *module;
@@ -35,13 +50,9 @@ int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found)
 	const struct mapping *mapping = layout_mapping_at(view->layout, addr);
 	uint64_t page_size = mappings_page_size(&view->layout->mappings);
 	uint64_t page = align_down(addr, page_size);
-	struct mapping part = { .start = page, .end = page + page_size };
+	struct mapping part = { .start = page, .end = page + page_size, .path = "" };
 	if (mapping != NULL)
 		part = part_at(view->layout, *mapping, addr);
-
-	if (module != NULL)
-		move_start(&part, MAX(part.start, module->info.addr));
-	*found = (struct owned_mapping){ part, module != NULL ? module
-							      : layout_owner(view->layout, &part) };
+	*found = with_owner(view->layout, part, module);
 	return 0;
 }

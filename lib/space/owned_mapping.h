@@ -14,4 +14,8 @@ struct owned_mapping {
 /* Fails with -ENOENT if nothing is mapped at `addr`, even after a refresh. */
 int mapping_find(struct view *view, uint64_t addr, struct owned_mapping *found);
 
+/* For a walk: `addr` is the start of one of the layout's mappings, or the end of its last part. */
+struct owned_mapping mapping_part_from(const struct layout *layout, const struct mapping *mapping,
+				       uint64_t addr);
+
 #endif

@@ -90,7 +90,7 @@ static int walk(const struct memory *memory, uint64_t addr, unsigned lmid, link_
 		if (links->count == MAX_LINKS)
 			return fail(ENOEXEC, "the link map has more than %d entries", MAX_LINKS);
 
-		struct link link = { words[L_ADDR], words[L_NAME], words[L_LD], lmid };
+		struct link link = { words[L_ADDR], words[L_NAME], words[L_LD], lmid, addr };
 		int error = VECTOR_PUSH(links, link);
 		if (error < 0)
 			return error;
@@ -100,21 +100,34 @@ static int walk(const struct memory *memory, uint64_t addr, unsigned lmid, link_
 	return 0;
 }
 
-int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vector *links)
+/* Leaves the last namespace that it came to in `*scope`. */
+static int walk_namespaces(const struct memory *memory, struct scope *scope, bool only_consistent,
+			   link_vector *links)
 {
-	struct scope scope = { .next = r_debug_addr };
 	int error = 0;
-	for (unsigned lmid = 0; error == 0 && scope.next != 0; lmid++) {
-		if (lmid == MAX_NAMESPACES || !read_namespace(memory, scope.next, &scope))
+	for (unsigned lmid = 0; error == 0 && scope->next != 0; lmid++) {
+		if (lmid == MAX_NAMESPACES || !read_namespace(memory, scope->next, scope))
 			return lmid == 0 ? -ENOENT
 					 : fail(ENOEXEC, "the link map of namespace %u is damaged",
 						lmid);
-		if (scope.state != RD_CONSISTENT)
+		if (only_consistent && scope->state != RD_CONSISTENT)
 			break;
-		error = walk(memory, scope.first_link, lmid, links);
+		error = walk(memory, scope->first_link, lmid, links);
 	}
-	if (error != -ENOMEM &&
+	return error;
+}
+
+int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vector *links)
+{
+	struct scope scope = { .next = r_debug_addr };
+	int error = walk_namespaces(memory, &scope, true, links);
+	if (error != -ENOMEM && error != -ENOENT &&
 	    (scope.state != RD_CONSISTENT || link_map_state(memory, r_debug_addr) != RD_CONSISTENT))
 		return fail(EAGAIN, "the loader is changing the link map");
 	return error;
+}
+
+int link_map_read_as_is(const struct memory *memory, uint64_t r_debug_addr, link_vector *links)
+{
+	return walk_namespaces(memory, &(struct scope){ .next = r_debug_addr }, false, links);
 }

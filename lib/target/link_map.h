@@ -20,6 +20,7 @@ struct link {
 	uint64_t name_addr;
 	uint64_t dynamic_addr;
 	unsigned lmid;
+	uint64_t addr; /* of the `struct link_map` itself */
 };
 
 typedef VECTOR(struct link) link_vector;
@@ -31,5 +32,11 @@ bool link_map_base_is_changing(const struct memory *memory, uint64_t r_debug_add
 
 /* Fails with -ENOENT if there is none yet, -EAGAIN while it changes, -ENOEXEC if it is damaged. */
 int link_map_read(const struct memory *memory, uint64_t r_debug_addr, link_vector *links);
+
+/*
+ * The same without regard to the loader's state, for a stopped target. It may give an object that
+ * is half loaded, and what it gave before a failure is sound.
+ */
+int link_map_read_as_is(const struct memory *memory, uint64_t r_debug_addr, link_vector *links);
 
 #endif

@@ -10,7 +10,9 @@
 #include "base/vector.h"
 #include "elf/image.h"
 
-#define VDSO_PATH "[vdso]"
+#define VDSO_PATH  "[vdso]"
+#define STACK_PATH "[stack]"
+#define HEAP_PATH  "[heap]"
 
 /* The `device` of a file whose numbers are not known. Its `inode` only tells it from the others. */
 #define UNKNOWN_DEVICE UINT64_MAX
@@ -58,6 +60,7 @@ struct mappings {
 	size_t capacity;
 	struct arena paths;
 	uint64_t page_size; /* a power of two; 0 for the host's */
+	bool lacks_details; /* as in a core: the heap has no label, and a file may lack MA_COW */
 };
 
 static inline uint64_t mappings_page_size(const struct mappings *mappings)

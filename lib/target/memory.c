@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "target/memory.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/cursor.h"
-#include "base/macros.h"
+#include "base/error.h"
+
+/* Every page size is a multiple of this, so an aligned piece lies in one page. */
+#define STRING_PIECE KIB
 
 bool memory_read(const struct memory *memory, uint64_t addr, void *buffer, size_t size)
 {
@@ -12,28 +16,69 @@ bool memory_read(const struct memory *memory, uint64_t addr, void *buffer, size_
 	       memory->read(memory->source, addr, buffer, size) == (ssize_t)size;
 }
 
-bool memory_read_words(const struct memory *memory, uint64_t addr, uint64_t *words, size_t count)
+size_t memory_read_some_words(const struct memory *memory, uint64_t addr, uint64_t *words,
+			      size_t count)
 {
-	uint64_t bytes[8];
-	if (!memory_read(memory, addr, bytes, count * memory->word_size))
-		return false;
+	size_t word_size = memory->word_size;
+	ssize_t got = memory_is_readable(memory) && word_size != 0
+			      ? memory->read(memory->source, addr, words, count * word_size)
+			      : 0;
+	if (got <= 0)
+		return 0;
 
-	struct cursor cursor = cursor_native(bytes, count * memory->word_size);
-	for (size_t i = 0; i < count; i++)
-		words[i] = cursor_uint(&cursor, memory->word_size);
-	return true;
+	/* Widening from the end overwrites only what is done with. */
+	count = (size_t)got / word_size;
+	for (size_t i = count; i-- > 0;) {
+		struct cursor cursor = cursor_native((char *)words + i * word_size, word_size);
+		words[i] = cursor_uint(&cursor, word_size);
+	}
+	return count;
+}
+
+int memory_read_word(const struct memory *memory, uint64_t addr, uint64_t *word)
+{
+	unsigned char bytes[sizeof(*word)];
+	ssize_t got = memory->read(memory->source, addr, bytes, memory->word_size);
+	if (got < 0)
+		return (int)got;
+	struct cursor cursor = cursor_native(bytes, (size_t)got);
+	*word = cursor_uint(&cursor, memory->word_size);
+	return cursor.failed ? fail(EFAULT, "no word can be read at %#" PRIx64, addr) : 0;
+}
+
+ssize_t memory_read_bounded(const struct memory *memory, uint64_t addr, char *buffer, size_t size,
+			    enum proc_string_end *end)
+{
+	/* The byte in the terminator's place tells whether the string just fits. */
+	size_t used = 0;
+	*end = PROC_STRING_TOO_LONG;
+	while (used < size) {
+		size_t piece = MIN(size - used, STRING_PIECE - (addr + used) % STRING_PIECE);
+		ssize_t got = memory->read(memory->source, addr + used, buffer + used, piece);
+		if (got < 0 && (used == 0 || (got != -EFAULT && got != -ENODATA))) {
+			buffer[0] = '\0';
+			return got;
+		}
+		if (got <= 0) {
+			*end = PROC_STRING_UNREADABLE;
+			break;
+		}
+		size_t length = strnlen(buffer + used, (size_t)got);
+		used += length;
+		if (length < (size_t)got) {
+			*end = PROC_STRING_WHOLE;
+			break;
+		}
+	}
+	used = MIN(used, size - 1);
+	buffer[used] = '\0';
+	return (ssize_t)used;
 }
 
 void memory_read_string(const struct memory *memory, uint64_t addr, char *buffer, size_t size)
 {
-	for (size_t used = 0; memory_is_readable(memory) && used < size;) {
-		ssize_t got = memory->read(memory->source, addr + used, buffer + used,
-					   MIN(size - used, 256));
-		if (got <= 0)
-			break;
-		if (memchr(buffer + used, '\0', (size_t)got) != NULL)
-			return;
-		used += (size_t)got;
-	}
-	buffer[0] = '\0';
+	enum proc_string_end end;
+	if (!memory_is_readable(memory) ||
+	    memory_read_bounded(memory, addr, buffer, size, &end) < 0 || end != PROC_STRING_WHOLE)
+		buffer[0] = '\0';
 }

@@ -6,6 +6,7 @@
 #ifndef TARGET_MEMORY_H
 #define TARGET_MEMORY_H
 
+#include <libproc/strings.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -29,8 +30,23 @@ static inline bool memory_is_readable(const struct memory *memory)
 /* Whether all `size` bytes could be read. */
 bool memory_read(const struct memory *memory, uint64_t addr, void *buffer, size_t size);
 
-/* Reads at most 8 words of the target's size. */
-bool memory_read_words(const struct memory *memory, uint64_t addr, uint64_t *words, size_t count);
+/* Reads words of the target's size, as far as it can, and returns how many it has read. */
+size_t memory_read_some_words(const struct memory *memory, uint64_t addr, uint64_t *words,
+			      size_t count);
+
+/* Whether all `count` could be read. */
+static inline bool memory_read_words(const struct memory *memory, uint64_t addr, uint64_t *words,
+				     size_t count)
+{
+	return memory_read_some_words(memory, addr, words, count) == count;
+}
+
+/* Reads one word, and keeps the reason for a failure. The memory must be readable. */
+int memory_read_word(const struct memory *memory, uint64_t addr, uint64_t *word);
+
+/* As proc_read_string(), with a negative errno if not even the first byte can be read. */
+ssize_t memory_read_bounded(const struct memory *memory, uint64_t addr, char *buffer, size_t size,
+			    enum proc_string_end *end);
 
 /* Gives "" for a string that cannot be read or does not fit. */
 void memory_read_string(const struct memory *memory, uint64_t addr, char *buffer, size_t size);

@@ -44,10 +44,35 @@ struct memory target_memory(struct target *target, size_t word_size)
 	return (struct memory){ target_has_memory(target) ? read_memory : NULL, target, word_size };
 }
 
+int target_exec_strings(struct target *target, enum exec_strings which, char **text, size_t *size)
+{
+	return target->ops->exec_strings != NULL
+		       ? target->ops->exec_strings(target, which, text, size)
+		       : fail_no_process();
+}
+
 ssize_t target_threads(struct target *target, pid_t *tids, size_t max)
 {
 	return target->ops->threads != NULL ? target->ops->threads(target, tids, max)
 					    : fail_no_process();
+}
+
+int target_thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX])
+{
+	return target->ops->thread_name != NULL ? target->ops->thread_name(target, tid, name)
+						: fail_no_process();
+}
+
+int target_thread_state(struct target *target, pid_t tid)
+{
+	return target->ops->thread_state != NULL ? target->ops->thread_state(target, tid)
+						 : fail_no_process();
+}
+
+int target_stack_pointer(struct target *target, pid_t tid, uint64_t *sp)
+{
+	return target->ops->stack_pointer != NULL ? target->ops->stack_pointer(target, tid, sp)
+						  : fail_no_process();
 }
 
 bool target_has_exited(struct target *target)

@@ -8,7 +8,8 @@
  *   snapshot.h            one look at a target, from which space/ lists its loaded objects
  *   changes.h             asking cheaply whether a new snapshot would differ
  *   mapping.h, auxv.h     what a snapshot holds
- *   memory.h              a reader of memory, which link_map.h and memory_image.h parse through
+ *   memory.h              a reader of memory, which link_map.h, loader_tls.h and
+ *                         memory_image.h parse through
  *
  * A space owns its target. Any thread may make these calls. A kind of target is a folder with one
  * `struct target_ops`, and a structure that starts with a `struct target`.
@@ -30,6 +31,11 @@ struct final_state {
 	struct proc_core_info info;
 };
 
+enum exec_strings {
+	EXEC_ARGUMENTS,
+	EXEC_ENVIRONMENT
+};
+
 struct target {
 	const struct target_ops *ops;
 	pid_t pid; /* 0 if it never was a process */
@@ -47,7 +53,12 @@ struct target_ops {
 			     struct snapshot **snapshot);
 
 	ssize_t (*read)(struct target *target, uint64_t addr, void *buffer, size_t size);
+	int (*exec_strings)(struct target *target, enum exec_strings which, char **text,
+			    size_t *size);
 	ssize_t (*threads)(struct target *target, pid_t *tids, size_t max);
+	int (*thread_name)(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX]);
+	int (*thread_state)(struct target *target, pid_t tid);
+	int (*stack_pointer)(struct target *target, pid_t tid, uint64_t *sp);
 	int (*get_regs)(struct target *target, pid_t tid, struct proc_regs *regs);
 	ssize_t (*get_regset)(struct target *target, pid_t tid, unsigned type, void *buffer,
 			      size_t size);
@@ -87,8 +98,19 @@ static inline bool target_has_memory(const struct target *target)
 /* Returns a reader that calls target_read(). */
 struct memory target_memory(struct target *target, size_t word_size);
 
+/*
+ * Gives the strings that the exec passed, as they are now, in one block for the caller to free.
+ * Each has its terminator.
+ */
+int target_exec_strings(struct target *target, enum exec_strings which, char **text, size_t *size);
+
 /* Stores at most `max` ids of threads that have not exited, and returns how many there are. */
 ssize_t target_threads(struct target *target, pid_t *tids, size_t max);
+
+/* These three need no control, and take a real id. The state is an `enum proc_thread_state`. */
+int target_thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX]);
+int target_thread_state(struct target *target, pid_t tid);
+int target_stack_pointer(struct target *target, pid_t tid, uint64_t *sp);
 
 /* Whether it was running when it was opened, and has exited since. */
 bool target_has_exited(struct target *target);

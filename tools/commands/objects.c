@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proctool objects: the program and its libraries, and where their names come from. */
+#include "commands/maps.h"
 #include "common/options.h"
 #include "common/output.h"
 #include "common/target.h"
@@ -140,25 +141,54 @@ static int print_object(void *arg, const struct proc_object *object)
 	return output_end_line(&listing->out) != 0;
 }
 
+#define OPTION_MAPS OPTION_OF_COMMAND
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	(void)value;
+	if (key != OPTION_MAPS)
+		return ARGP_ERR_UNKNOWN;
+	*(bool *)state->input = true;
+	return 0;
+}
+
+static const struct argp maps_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "maps", OPTION_MAPS,
+			  .doc = "List all mappings instead, each with its kind" },
+			{ 0 } },
+	.parser = parse_option,
+};
+
 int objects_command(int argc, char **argv)
 {
-	AUTO_TARGET struct target target = { .lists_problems = true };
+	AUTO_TARGET struct target target = { 0 };
 	struct object_listing listing = { .out.stream = stdout, .target = &target };
+	bool wants_maps = false;
 	const struct syntax syntax = {
 		"(-p PID | --core FILE | -f FILE)",
 		"List the program and its libraries in the loader's order, with the sources of "
 		"their names."
 		"\vLIBPROC_DEBUG=1 tells which files were tried for each, and why they were "
 		"refused.",
-		{ { &target_argp, &target }, { &output_argp, &listing.out } },
+		{ { &target_argp, &target },
+		  { &maps_argp, &wants_maps },
+		  { &output_argp, &listing.out } },
 	};
 	struct operands operands = parse_arguments(&syntax, argc, argv);
 	if (operands.count > 0)
 		usage_error("objects takes only options, not '%s'", operands.words[0]);
+	if (wants_maps && target.file != NULL)
+		usage_error(
+			"--maps needs a process or a core; a file that is not run has no mappings");
 
+	target.lists_problems = !wants_maps;
 	int status = target_open(&target);
 	if (status != EXIT_SUCCESS)
 		return status;
+	if (wants_maps)
+		return output_finish(&listing.out, maps_print(target.handle, &listing.out));
 	if (!listing.out.json)
 		print_titles(&listing, target.handle);
 	if (proc_visit_objects(target.handle, print_object, &listing) < 0)

@@ -2,6 +2,7 @@
 /* The tables of x86-64, of x32 (its instructions with 32-bit pointers), and of i386. */
 #include "arch/core_regs.h"
 #include "arch/frame.h"
+#include "arch/tls.h"
 #include "arch/x86/dwarf_regs.h"
 #include "arch/x86/x86.h"
 
@@ -71,6 +72,7 @@ const struct arch arch_x86_64 = {
 	.named_regs = &x86_64_named_regs,
 	.frames = &x86_64_frames,
 	.core_regs = &x86_64_core_regs,
+	.tls = &x86_64_tls,
 };
 
 /*
@@ -111,4 +113,5 @@ const struct arch arch_i386 = {
 	.named_regs = &i386_named_regs,
 	.frames = &i386_frames,
 	.core_regs = &i386_core_regs,
+	.tls = &i386_tls,
 };

@@ -1,18 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * The orders are those of the kernel's user_regs_struct, spelled out so that any host can read
- * them.
- */
 #include "arch/core_regs.h"
 
+#include "arch/x86/user_regs.h"
 #include "base/macros.h"
-
-/* clang-format off */
-enum { R15, R14, R13, R12, RBP, RBX, R11, R10, R9, R8, RAX, RCX, RDX, RSI, RDI, ORIG_RAX, RIP,
-       CS_64, RFLAGS, RSP, COUNT_64 = 27 };
-enum { EBX, ECX, EDX, ESI, EDI, EBP, EAX, DS, ES, FS, GS, ORIG_EAX, EIP, CS_32, EFLAGS, ESP,
-       COUNT_32 = 17 };
-/* clang-format on */
 
 static const uint8_t dwarf_64[] = { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8,
 				    R9,	 R10, R11, R12, R13, R14, R15, RIP };

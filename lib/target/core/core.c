@@ -69,63 +69,6 @@ static ssize_t read_memory(struct target *target, uint64_t addr, void *buffer, s
 	return (ssize_t)done;
 }
 
-static ssize_t list_threads(struct target *target, pid_t *tids, size_t max)
-{
-	const struct core_target *core = core_of(target);
-	if (core->notes.tids.count == 0)
-		return fail(ENODATA, "the threads are lost: %s is truncated before them",
-			    core->file.path);
-	for (size_t i = 0; i < max && i < core->notes.tids.count; i++)
-		tids[i] = core->notes.tids.items[i];
-	return (ssize_t)core->notes.tids.count;
-}
-
-/* Gives a thread's registers in the order of the processor's `struct core_regs`. */
-static int find_regs(struct core_target *core, pid_t tid, const uint64_t **words)
-{
-	if (core->arch == NULL || core->arch->core_regs == NULL)
-		return fail(ENOTSUP,
-			    "%s is of a processor whose registers cannot be read here (%zu-bit ELF "
-			    "machine %u); names and memory can, and gdb-multiarch has the rest",
-			    core->file.path, 8 * core->file.word_size, core->file.machine);
-	ssize_t count = list_threads(&core->target, NULL, 0);
-	if (count < 0)
-		return (int)count;
-
-	const struct core_thread *thread =
-		core_notes_thread(&core->notes, tid != 0 ? tid : core->final_state.tid);
-	if (thread == NULL)
-		return fail(ESRCH, "the core file has no thread %d", tid);
-	*words = &core->notes.regs.items[thread->first_reg];
-	return 0;
-}
-
-static int get_regs(struct target *target, pid_t tid, struct proc_regs *regs)
-{
-	const uint64_t *words;
-	int error = find_regs(core_of(target), tid, &words);
-	if (error != 0)
-		return error;
-
-	const struct core_regs *layout = core_of(target)->arch->core_regs;
-	*regs = (struct proc_regs){ .pc = words[layout->named[REG_PC]],
-				    .sp = words[layout->named[REG_SP]],
-				    .flags = words[layout->flags],
-				    .known = ((uint64_t)1 << layout->dwarf_count) - 1 };
-	for (size_t i = 0; i < layout->dwarf_count; i++)
-		regs->dwarf[i] = words[layout->dwarf[i]];
-	return 0;
-}
-
-static int get_reg(struct target *target, proc_reg_t reg, unsigned long *value)
-{
-	const uint64_t *words;
-	int error = find_regs(core_of(target), 0, &words);
-	if (error == 0)
-		*value = words[core_of(target)->arch->core_regs->named[reg]];
-	return error;
-}
-
 static int refuse_control(const struct target *target)
 {
 	(void)target;
@@ -211,9 +154,14 @@ int core_target_create(const char *path, const struct proc_options *options, str
 	static const struct target_ops ops = { .destroy = destroy,
 					       .open_snapshot = core_open_snapshot,
 					       .read = read_memory,
-					       .threads = list_threads,
-					       .get_regs = get_regs,
-					       .get_reg = get_reg,
+					       .exec_strings = core_exec_strings,
+					       .threads = core_threads,
+					       .thread_name = core_thread_name,
+					       .thread_state = core_thread_state,
+					       .stack_pointer = core_stack_pointer,
+					       .get_regs = core_get_regs,
+					       .get_regset = core_get_regset,
+					       .get_reg = core_get_reg,
 					       .refuse_control = refuse_control,
 					       .open_root = open_root };
 

@@ -18,6 +18,7 @@ struct note_reader {
 	const struct core_file *core;
 	const struct core_regs *layout;
 	uint64_t last_offset; /* where the previous area of notes ended */
+	uint64_t note_offset; /* where the data of the current note starts */
 };
 
 static int fail_damaged(const struct note_reader *reader, const char *problem)
@@ -35,6 +36,21 @@ static bool dumps_core(int signal)
 	return false;
 }
 
+/* A thread's other sets follow the note that has its id. */
+static int add_regset(struct core_notes *notes, struct core_regset regset)
+{
+	if (notes->threads.count == 0)
+		return 0;
+	if (regset.type == SHARED_REGSET) {
+		notes->shared_regset = regset;
+		return 0;
+	}
+	int error = VECTOR_PUSH(&notes->regsets, regset);
+	if (error == 0)
+		notes->threads.items[notes->threads.count - 1].regset_count++;
+	return error;
+}
+
 /* struct elf_prstatus */
 static int parse_thread(struct note_reader *reader, struct cursor *note)
 {
@@ -43,11 +59,16 @@ static int parse_thread(struct note_reader *reader, struct cursor *note)
 	cursor_bytes(note, 3 * sizeof(int32_t)); /* pr_info */
 	int signal = (int)cursor_int(note, sizeof(int16_t));
 	cursor_bytes(note, sizeof(int16_t) + 2 * word); /* padding, pr_sigpend, pr_sighold */
-	struct core_thread thread = { (pid_t)cursor_int(note, sizeof(int32_t)), notes->regs.count };
+	struct core_thread thread = { .tid = (pid_t)cursor_int(note, sizeof(int32_t)),
+				      .first_reg = notes->regs.count,
+				      .first_regset = notes->regsets.count };
 	cursor_bytes(note, 3 * sizeof(int32_t) + 8 * word); /* three more ids, four times */
 
+	size_t count = reader->layout != NULL ? reader->layout->count : 0;
+	const struct core_regset general = { reader->note_offset + note->position,
+					     (uint32_t)(count * word), NT_PRSTATUS };
 	int error = 0;
-	for (size_t i = 0; error == 0 && reader->layout != NULL && i < reader->layout->count; i++)
+	for (size_t i = 0; error == 0 && i < count; i++)
 		error = VECTOR_PUSH(&notes->regs, cursor_uint(note, word));
 	if (error == 0 && (note->failed || thread.tid <= 0))
 		return fail_damaged(reader, "the note of a thread is invalid");
@@ -58,6 +79,8 @@ static int parse_thread(struct note_reader *reader, struct cursor *note)
 		notes->signal.number = signal;
 	if (error == 0)
 		error = VECTOR_PUSH(&notes->threads, thread);
+	if (error == 0)
+		error = add_regset(notes, general);
 	return error != 0 ? error : VECTOR_PUSH(&notes->tids, thread.tid);
 }
 
@@ -194,6 +217,7 @@ static int read_note(struct note_reader *reader, note_parser *parse, uint64_t co
 	if (got < 0)
 		return (int)got;
 	struct cursor note = cursor_native(bytes, (size_t)got);
+	reader->note_offset = core_offset;
 	return parse(reader, &note);
 }
 
@@ -209,7 +233,21 @@ static bool is_named(const struct note_start *start, const char *name)
 	       memcmp(start->name, name, strlen(name) + 1) == 0;
 }
 
-/* Most of a thread's notes are its vector registers, which are passed over without being read. */
+/* Most of a thread's notes are its vector registers, which are not read here. */
+static int take_note(struct note_reader *reader, const struct note_start *start,
+		     uint64_t core_offset)
+{
+	const Elf32_Nhdr *header = &start->header;
+	bool is_generic = is_named(start, "CORE");
+	if (is_generic ? header->n_type == NT_FPREGSET : is_named(start, "LINUX"))
+		return add_regset(
+			reader->notes,
+			(struct core_regset){ core_offset, header->n_descsz, header->n_type });
+
+	note_parser *parse = is_generic ? parser_for(header->n_type) : NULL;
+	return parse != NULL ? read_note(reader, parse, core_offset, header->n_descsz) : 0;
+}
+
 static int read_area(struct note_reader *reader, const struct core_notes_area *area)
 {
 	if (area->core_offset < reader->last_offset)
@@ -234,9 +272,7 @@ static int read_area(struct note_reader *reader, const struct core_notes_area *a
 				"%s is the dump of a kernel, not of a process; try drgn or crash",
 				reader->core->path);
 
-		note_parser *parse =
-			is_named(&start, "CORE") ? parser_for(start.header.n_type) : NULL;
-		int error = parse != NULL ? read_note(reader, parse, at, start.header.n_descsz) : 0;
+		int error = take_note(reader, &start, at);
 		if (error < 0)
 			return error;
 		at += align_up(start.header.n_descsz, NOTE_ALIGNMENT);
@@ -271,6 +307,7 @@ void core_notes_deinit(struct core_notes *notes)
 	free(notes->tids.items);
 	free(notes->threads.items);
 	free(notes->regs.items);
+	free(notes->regsets.items);
 	mappings_deinit(&notes->files);
 }
 
@@ -278,4 +315,16 @@ const struct core_thread *core_notes_thread(const struct core_notes *notes, pid_
 {
 	const struct core_thread key = { .tid = tid };
 	return VECTOR_SEARCH(&notes->threads, &key, compare_threads);
+}
+
+const struct core_regset *core_notes_regset(const struct core_notes *notes,
+					    const struct core_thread *thread, unsigned type)
+{
+	for (size_t i = 0; i < thread->regset_count; i++) {
+		const struct core_regset *regset = &notes->regsets.items[thread->first_regset + i];
+		if (regset->type == type)
+			return regset;
+	}
+	return type == SHARED_REGSET && notes->shared_regset.size != 0 ? &notes->shared_regset
+								       : NULL;
 }

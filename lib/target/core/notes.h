@@ -10,9 +10,18 @@
 #define COMMAND_SIZE 16
 #define ARGS_SIZE    80
 
+/* Where the file has one set of a thread's registers. It is read only on request. */
+struct core_regset {
+	uint64_t core_offset;
+	uint32_t size;
+	uint32_t type; /* NT_* */
+};
+
 struct core_thread {
 	pid_t tid;
-	size_t first_reg; /* in the notes' `regs` */
+	size_t first_reg;    /* in the notes' `regs` */
+	size_t first_regset; /* in their `regsets` */
+	size_t regset_count;
 };
 
 /* The signal that killed the process, or at which a debugger had stopped it. */
@@ -33,6 +42,8 @@ struct core_notes {
 	VECTOR(pid_t) tids; /* as written: the one that caused the dump comes first */
 	VECTOR(struct core_thread) threads; /* by id */
 	VECTOR(uint64_t) regs;
+	VECTOR(struct core_regset) regsets;
+	struct core_regset shared_regset; /* its `size` is 0 if there is none */
 
 	struct auxv auxv;      /* its `count` is 0 if there is none */
 	struct mappings files; /* NT_FILE: only their addresses, offsets and paths */
@@ -48,5 +59,9 @@ void core_notes_deinit(struct core_notes *notes);
 
 /* Returns NULL if there is no such thread. */
 const struct core_thread *core_notes_thread(const struct core_notes *notes, pid_t tid);
+
+/* Returns NULL if the thread has no set of that type. */
+const struct core_regset *core_notes_regset(const struct core_notes *notes,
+					    const struct core_thread *thread, unsigned type);
 
 #endif

@@ -73,15 +73,49 @@ static const struct mapping *guess_program_code(const struct core_target *core,
 	return NULL;
 }
 
+/* The kernel's data for the vDSO lies just below that, from Linux 6.13 in two mappings. */
+static bool is_vdso_data(const region_vector *regions, const struct region *region,
+			 uint64_t vdso_addr)
+{
+	for (int i = 0; i < 2 && region != NULL; i++) {
+		const struct mapping *mapping = &region->mapping;
+		if (mapping->inode != 0 || mapping->flags != (MA_READ | MA_COW))
+			break;
+		if (mapping->end == vdso_addr)
+			return true;
+		region = regions_at(regions, mapping->end);
+	}
+	return false;
+}
+
+/* Returns what /proc/PID/maps had called anonymous memory, as far as the auxiliary vector tells. */
+static const char *label_of(const struct core_target *core, const struct region *region)
+{
+	const struct mapping *mapping = &region->mapping;
+	uint64_t vdso_addr = auxv_value(&core->notes.auxv, AT_SYSINFO_EHDR);
+	uint64_t stack_addr = auxv_value(&core->notes.auxv, AT_RANDOM);
+	if (vdso_addr != 0 && mapping->start == vdso_addr)
+		return VDSO_PATH;
+	if (is_vdso_data(&core->regions, region, vdso_addr))
+		return "[vvar]";
+	if (stack_addr != 0 && stack_addr >= mapping->start && stack_addr < mapping->end)
+		return STACK_PATH;
+
+	/* It lies in the kernel's half of the address space. */
+	return mapping->start > INT64_MAX && stack_addr != 0 && stack_addr <= INT64_MAX
+		       ? "[vsyscall]"
+		       : "";
+}
+
 static int copy_mappings(const struct core_target *core, struct mappings *mappings)
 {
-	uint64_t vdso_addr = auxv_value(&core->notes.auxv, AT_SYSINFO_EHDR);
+	mappings->lacks_details = true;
 	mappings->page_size = core->notes.files.page_size;
 	int error = VECTOR_RESERVE(mappings, core->regions.count);
 	for (size_t i = 0; error == 0 && i < core->regions.count; i++) {
 		struct mapping mapping = core->regions.items[i].mapping;
-		if (mapping.inode == 0 && mapping.start == vdso_addr && vdso_addr != 0)
-			mapping.path = VDSO_PATH;
+		if (mapping.inode == 0)
+			mapping.path = label_of(core, &core->regions.items[i]);
 		error = mappings_append(mappings, mapping, strlen(mapping.path));
 	}
 	return error;

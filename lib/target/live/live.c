@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "target/live/perf_map_file.h"
 #include "target/live/snapshot.h"
+#include "target/live/thread.h"
 
 struct live_target {
 	struct target target;
@@ -40,9 +41,30 @@ static ssize_t read_memory(struct target *target, uint64_t addr, void *buffer, s
 			      : process_read(&live_of(target)->process, addr, buffer, size);
 }
 
+static int exec_strings(struct target *target, enum exec_strings which, char **text, size_t *size)
+{
+	return process_read_strings(&live_of(target)->process,
+				    which == EXEC_ARGUMENTS ? "cmdline" : "environ", text, size);
+}
+
 static ssize_t list_threads(struct target *target, pid_t *tids, size_t max)
 {
 	return process_threads(&live_of(target)->process, tids, max);
+}
+
+static int thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX])
+{
+	return live_thread_name(&live_of(target)->process, tid, name);
+}
+
+static int thread_state(struct target *target, pid_t tid)
+{
+	return live_thread_state(&live_of(target)->process, tid);
+}
+
+static int stack_pointer(struct target *target, pid_t tid, uint64_t *sp)
+{
+	return live_thread_stack_pointer(&live_of(target)->process, tid, sp);
 }
 
 static int refuse_control(const struct target *target)
@@ -101,7 +123,11 @@ static const struct target_ops live_ops = {
 	.destroy = destroy,
 	.open_snapshot = open_snapshot,
 	.read = read_memory,
+	.exec_strings = exec_strings,
 	.threads = list_threads,
+	.thread_name = thread_name,
+	.thread_state = thread_state,
+	.stack_pointer = stack_pointer,
 	.get_regs = get_regs,
 	.get_regset = get_regset,
 	.refuse_control = refuse_control,

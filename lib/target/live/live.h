@@ -2,7 +2,7 @@
 /*
  * A running process as a target, through /proc. It needs no ptrace, but can be given a tracer.
  *
- *   process.h      its folder in /proc, and its threads; status.h parses their state
+ *   process.h      its folder in /proc, and its threads; thread.h and status.h tell of one
  *   maps.h         its mappings; staleness.h tells whether they may have changed
  *   proc_memory.h  its memory
  *   snapshot.h     one look at all of these, and finding the file behind each mapping

@@ -11,10 +11,14 @@
 #include <time.h>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "target/live/permission.h"
 #include "target/live/status.h"
 
 #define PF_KTHREAD 0x00200000
+
+/* An exec passes 6 MiB at most, but prctl() can point the kernel at any memory. */
+#define MAX_STRINGS_SIZE (64 * MIB)
 
 ssize_t process_read_file(int folder, const char *name, char *buffer, size_t size)
 {
@@ -250,6 +254,31 @@ ssize_t process_read(const struct process *process, uint64_t addr, void *buffer,
 		return fail(got == -ENOMEM ? ENOMEM : EFAULT, "nothing can be read at %#" PRIx64,
 			    addr);
 	return got;
+}
+
+int process_read_strings(const struct process *process, const char *name, char **text, size_t *size)
+{
+	AUTO_CLOSE int folder = process_open_live(process, NULL);
+	if (folder < 0)
+		return folder;
+	AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 && (errno == ENOENT || errno == ESRCH))
+		return fail_gone(process);
+	if (fd < 0)
+		return fail_errno("cannot open /proc/%d/%s", process->pid, name);
+
+	AUTO_FREE char *strings = NULL;
+	int error = io_read_all(fd, MAX_STRINGS_SIZE, &strings, size);
+	if (error != 0)
+		return error;
+
+	/* The file just ends if the process does. */
+	if (check_address_space(folder) == -ESRCH)
+		return fail_gone(process);
+	if (*size > 0 && strings[*size - 1] != '\0')
+		++*size;
+	*text = TAKE(strings);
+	return 0;
 }
 
 ssize_t process_threads(const struct process *process, pid_t *tids, size_t max)

@@ -47,6 +47,11 @@ int process_open_memory(const struct process *process, struct proc_memory *memor
 /* Reads memory, as far as it is mapped. Returns the count, or a negative errno if that is 0. */
 ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size);
 
+/* Reads "cmdline" or "environ" into a block for the caller to free. Its last string is terminated.
+ */
+int process_read_strings(const struct process *process, const char *name, char **text,
+			 size_t *size);
+
 /* Stores at most `max` ids of threads that have not exited, and returns how many there are. */
 ssize_t process_threads(const struct process *process, pid_t *tids, size_t max);
 

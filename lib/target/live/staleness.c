@@ -284,7 +284,7 @@ static int check_part(struct staleness *staleness, struct part *part)
 static bool is_heap_or_stack(const struct mapping *mapping)
 {
 	return mapping != NULL && mapping->path[0] == '[' &&
-	       (strcmp(mapping->path, "[heap]") == 0 || strcmp(mapping->path, "[stack]") == 0);
+	       (strcmp(mapping->path, HEAP_PATH) == 0 || strcmp(mapping->path, STACK_PATH) == 0);
 }
 
 /* The loader may have been in the middle of making an object of this file. */

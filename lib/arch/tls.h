@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A processor's thread pointer, and where thread-local storage lies from it. */
+#ifndef ARCH_TLS_H
+#define ARCH_TLS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* One thread's registers, by the sets of ptrace. The calls return as proc_*_regset(), or -errno. */
+struct regset_access {
+	ssize_t (*get)(const struct regset_access *access, unsigned type, void *buffer,
+		       size_t size);
+	int (*set)(const struct regset_access *access, unsigned type, const void *buffer,
+		   size_t size);
+	void *owner;
+	pid_t tid;
+};
+
+struct tls_abi {
+	int (*get_pointer)(const struct regset_access *access, uint64_t *pointer);
+	int (*set_pointer)(const struct regset_access *access, uint64_t pointer);
+
+	/* Returns the offset that the linker gave the program's own TLS segment. */
+	uint64_t (*program_offset)(uint64_t vaddr, uint64_t size, uint64_t alignment);
+
+	/* Returns the address of the block that has that offset in static TLS. */
+	uint64_t (*static_block)(uint64_t pointer, uint64_t offset);
+
+	/* Where glibc and musl keep the address of the thread's vector of blocks, from the pointer.
+	 */
+	size_t dtv_offset;
+};
+
+extern const struct tls_abi x86_64_tls;
+extern const struct tls_abi i386_tls;
+
+#endif

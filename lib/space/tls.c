@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "space/tls.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "space/r_debug.h"
+#include "target/link_map.h"
+#include "target/loader_tls.h"
+
+int tls_abi_of(const struct view *view, const struct tls_abi **abi)
+{
+	const struct arch *arch = view->layout->arch;
+	*abi = arch != NULL ? arch->tls : NULL;
+	return *abi != NULL
+		       ? 0
+		       : fail(ENOTSUP, "the thread pointer of %s is not known", arch_label(arch));
+}
+
+static ssize_t get_regset(const struct regset_access *access, unsigned type, void *buffer,
+			  size_t size)
+{
+	return target_get_regset(access->owner, access->tid, type, buffer, size);
+}
+
+int tls_thread_pointer(const struct view *view, pid_t tid, uint64_t *pointer)
+{
+	const struct regset_access access = { .get = get_regset,
+					      .owner = space_target(view->space),
+					      .tid = tid };
+	const struct tls_abi *abi;
+	int error = tls_abi_of(view, &abi);
+	return error != 0 ? error : abi->get_pointer(&access, pointer);
+}
+
+static struct memory memory_of(const struct view *view)
+{
+	return target_memory(space_target(view->space), view->layout->word_size);
+}
+
+static void links_deinit(link_vector *links)
+{
+	free(links->items);
+}
+
+/* A link map that is damaged further on still has the links before the damage. */
+static int read_links(const struct view *view, link_vector *links)
+{
+	struct memory memory = memory_of(view);
+	int error = link_map_read_as_is(&memory, r_debug_of_layout(view->layout, &memory), links);
+	return error_is_shortage(error) ? error : 0;
+}
+
+static bool is_link_of(const struct link *link, const struct module *module)
+{
+	return link->bias == module->info.bias && module_covers(module, link->dynamic_addr);
+}
+
+static int find_link(const struct view *view, const struct module *module, uint64_t *link_addr)
+{
+	CLEANUP(links_deinit) link_vector links = { 0 };
+	int error = read_links(view, &links);
+	VECTOR_FOR(link, &links) {
+		*link_addr = link->addr;
+		if (is_link_of(link, module))
+			return 0;
+	}
+	return error != 0 ? error : fail(ENOEXEC, "the loader does not list %s", module->info.path);
+}
+
+int tls_module_of_link(struct view *view, uint64_t link_addr, struct module **module)
+{
+	*module = layout_program(view->layout);
+	if (link_addr == 0)
+		return *module != NULL ? 0 : fail(ENOENT, "the program is not known");
+
+	CLEANUP(links_deinit) link_vector links = { 0 };
+	int error = read_links(view, &links);
+	VECTOR_FOR(link, &links) {
+		if (error != 0 || link->addr != link_addr)
+			continue;
+
+		/* The first is the program's, which need have no dynamic section. */
+		if (link == links.items && *module != NULL)
+			return 0;
+		error = view_module_at(view, link->dynamic_addr, module);
+		if (error == 0 && is_link_of(link, *module))
+			return 0;
+	}
+	return error_is_shortage(error)
+		       ? error
+		       : fail(ENOENT, "no object has its link map at %#" PRIx64, link_addr);
+}
+
+static int library_block(const struct view *view, const struct module *module,
+			 struct tls_query *query, uint64_t *block)
+{
+	const struct module *loader = layout_module_at(view->layout, view->layout->loader_addr);
+	if (loader == NULL || loader->object == NULL)
+		return fail(ENOEXEC, "the loader's symbols cannot be read");
+	int error = find_link(view, module, &query->link_addr);
+	if (error != 0)
+		return error;
+
+	struct symbol symbol;
+	error = object_symbol_named(loader->object, "_rtld_global", &symbol);
+	if (error == 0) {
+		uint64_t addr = module_symbol_addr(loader, &symbol);
+		return glibc_tls_block(
+			query, (struct addr_range){ addr, addr + symbol.elf.st_size }, block);
+	}
+	if (error == -ENOENT)
+		error = object_symbol_named(loader->object, "_dl_debug_addr", &symbol);
+	if (error == -ENOENT)
+		return fail(ENOTSUP,
+			    "%s was loaded by %s, which is the loader of neither glibc nor musl",
+			    module->info.path, loader->info.path);
+	return error != 0 ? error : musl_tls_block(query, block);
+}
+
+static int find_segment(const struct view *view, const struct module *module, uint64_t offset,
+			const GElf_Phdr **segment)
+{
+	const char *path = module->info.path;
+	if (layout_module_at(view->layout, module->info.addr) != module)
+		return fail(ENOENT, "%s is not loaded in this handle", path);
+	if (module->object == NULL)
+		return fail(ENOEXEC, "%s cannot be read: %s", path, module->info.problem);
+
+	*segment = image_segment_of_type(object_image(module->object), PT_TLS);
+	if (*segment == NULL || (*segment)->p_memsz == 0)
+		return fail(EINVAL, "%s has no thread-local storage", path);
+	if (!powerof2((*segment)->p_align))
+		return fail(ENOEXEC, "the TLS segment of %s is damaged", path);
+	if (offset > (*segment)->p_memsz)
+		return fail(EINVAL, "%s has only %#" PRIx64 " bytes of thread-local storage", path,
+			    (*segment)->p_memsz);
+	return 0;
+}
+
+int tls_addr(const struct view *view, pid_t tid, const struct module *module, uint64_t offset,
+	     uint64_t *addr)
+{
+	struct tls_query query = { .memory = memory_of(view),
+				   .bias = module->info.bias,
+				   .name = module->info.path };
+	int error = find_segment(view, module, offset, &query.segment);
+	if (error == 0)
+		error = tls_thread_pointer(view, tid, &query.thread_pointer);
+	if (error != 0)
+		return error;
+	if (query.thread_pointer == 0)
+		return fail(ENXIO, "the thread has no thread-local storage yet");
+
+	/* The linker has placed the program's block, whatever the C library is. */
+	const struct tls_abi *abi = query.abi = view->layout->arch->tls;
+	const GElf_Phdr *segment = query.segment;
+	uint64_t block;
+	if (module_is_program(module))
+		block = abi->static_block(query.thread_pointer,
+					  abi->program_offset(segment->p_vaddr, segment->p_memsz,
+							      MAX(segment->p_align, 1)));
+	else
+		error = library_block(view, module, &query, &block);
+	if (error == 0)
+		*addr = block + offset;
+	return error;
+}

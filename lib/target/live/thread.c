@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "target/live/thread.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "target/live/status.h"
+
+static int read_line(const struct process *process, pid_t tid, const char *name,
+		     char line[STAT_LINE_SIZE])
+{
+	char path[48];
+	snprintf(path, sizeof(path), "task/%d/%s", tid, name);
+	ssize_t length = process_read_file(process->folder, path, line, STAT_LINE_SIZE);
+	if (length == 0 || length == -ENOENT || length == -ESRCH)
+		return fail(ESRCH, "process %d has no thread %d", process->pid, tid);
+	if (length < 0) {
+		errno = (int)-length;
+		return fail_errno("cannot read /proc/%d/%s", process->pid, path);
+	}
+
+	/* A name may have newlines of its own before the last. */
+	line[length - 1] = '\0';
+	return 0;
+}
+
+int live_thread_name(const struct process *process, pid_t tid, char name[PROC_THREAD_NAME_MAX])
+{
+	char line[STAT_LINE_SIZE];
+	int error = read_line(process, tid, "comm", line);
+	if (error == 0)
+		text_copy(name, PROC_THREAD_NAME_MAX, line);
+	return error;
+}
+
+int live_thread_state(const struct process *process, pid_t tid)
+{
+	char line[STAT_LINE_SIZE];
+	int error = read_line(process, tid, "stat", line);
+	if (error != 0)
+		return error;
+
+	char letter = *stat_field(line, STAT_STATE);
+	switch (letter) {
+	case 'R':
+		return PROC_THREAD_RUNNING;
+	case 'S':
+		return PROC_THREAD_SLEEPING;
+	case 'D':
+	case 'I': /* the same sleep, but not counted in the load average */
+		return PROC_THREAD_UNINTERRUPTIBLE;
+	case 'T':
+		return PROC_THREAD_STOPPED;
+	case 't':
+		return PROC_THREAD_TRACED;
+	case 'Z':
+	case 'X':
+		return PROC_THREAD_EXITED;
+	default:
+		return fail(ENOTSUP, "thread %d is in state %c, which is not known", tid, letter);
+	}
+}
+
+/* The line is "running", or else ends with the stack pointer and the pc. */
+int live_thread_stack_pointer(const struct process *process, pid_t tid, uint64_t *sp)
+{
+	char line[STAT_LINE_SIZE];
+	int error = read_line(process, tid, "syscall", line);
+	if (error != 0)
+		return error;
+
+	const char *pc = strrchr(line, ' ');
+	const char *field = pc != NULL ? memrchr(line, ' ', (size_t)(pc - line)) : NULL;
+	if (field == NULL)
+		return fail(EBUSY, "thread %d is running", tid);
+	*sp = strtoull(field, NULL, 16);
+	return 0;
+}
