@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Registers by name. The fixture loads and stores its own, and says what they hold. */
 #include <signal.h>
-#include <sys/wait.h>
+#include <sys/procfs.h>
 
 #include "support/cores.h"
 #include "support/support.h"
@@ -244,4 +244,150 @@ TEST(wrong_requests_are_explained)
 	REQUIRE_FAILS(EINVAL, "", proc_write_register(handle, holder.tid, "mxcsr", bytes, 4));
 	require_values(handle, holder.tid, holder.values);
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+static void check_core(const char *bits)
+{
+	/* gcore may stand in for the kernel, and an old one misplaces the AVX-512 of AMD. */
+	struct holder holder = start_holder(bits, core_kernel_writes_here() ? "" : "avx");
+	core_by_death(&holder.process, SIGABRT, "dump");
+	struct proc_handle *handle = proc_open_core("dump", NULL);
+	ATF_REQUIRE_MSG(handle != NULL, "%s", proc_errmsg());
+	require_values(handle, holder.tid, holder.values);
+	ATF_REQUIRE(proc_write_register(handle, holder.tid, "mxcsr", &(uint32_t){ 0 }, 4) == -1);
+	proc_free(handle);
+}
+
+TEST(core_has_the_values_of_each_thread)
+{
+	check_core("-m64");
+}
+
+TEST(core_has_the_values_of_each_thread_32)
+{
+	check_core("-m32");
+}
+
+#define XCR0_OFFSET	 464
+#define XSTATE_BV_OFFSET 512
+#define WITH_AVX512_PKRU 0x2e7
+#define NT_XSAVE_LAYOUT	 0x205
+
+/* A core of one thread, as from another machine. Each word of its XSAVE area is its own offset. */
+struct foreign_core {
+	size_t xsave_size; /* 0 for FXSAVE alone */
+	uint64_t stored;
+	const uint32_t (*layout)[4]; /* one entry, or NULL */
+};
+
+static void write_note(FILE *file, const char *owner, unsigned type, const void *data, size_t size)
+{
+	char padded[8] = "";
+	memcpy(padded, owner, strlen(owner));
+	fwrite(&(Elf64_Nhdr){ strlen(owner) + 1, size, type }, sizeof(Elf64_Nhdr), 1, file);
+	fwrite(padded, sizeof(padded), 1, file);
+	fwrite(data, size, 1, file);
+}
+
+static void write_notes(FILE *file, struct foreign_core core)
+{
+	uint32_t area[4096];
+	for (size_t i = 0; i < COUNT(area); i++)
+		area[i] = i * sizeof(*area);
+	memcpy((char *)area + XCR0_OFFSET, &(uint64_t){ WITH_AVX512_PKRU }, sizeof(uint64_t));
+	memcpy((char *)area + XSTATE_BV_OFFSET, &core.stored, sizeof(core.stored));
+
+	write_note(file, "CORE", NT_PRSTATUS, &(prstatus_t){ .pr_pid = 9 }, sizeof(prstatus_t));
+	write_note(file, "CORE", NT_PRPSINFO, &(prpsinfo_t){ .pr_pid = 9 }, sizeof(prpsinfo_t));
+	write_note(file, "CORE", NT_PRFPREG, area, 512);
+	if (core.xsave_size != 0)
+		write_note(file, "LINUX", NT_X86_XSTATE, area, core.xsave_size);
+	if (core.layout != NULL)
+		write_note(file, "LINUX", NT_XSAVE_LAYOUT, core.layout, sizeof(*core.layout));
+}
+
+static struct proc_handle *open_foreign(struct foreign_core core)
+{
+	Elf64_Ehdr header = { .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB,
+					   EV_CURRENT },
+			      .e_type = ET_CORE,
+			      .e_machine = EM_X86_64,
+			      .e_version = EV_CURRENT,
+			      .e_phoff = sizeof(header),
+			      .e_ehsize = sizeof(header),
+			      .e_phentsize = sizeof(Elf64_Phdr),
+			      .e_phnum = 1 };
+	Elf64_Phdr notes = { .p_type = PT_NOTE, .p_offset = sizeof(header) + sizeof(notes) };
+	unlink("foreign");
+	FILE *file = fopen("foreign", "w");
+	ATF_REQUIRE(file != NULL && fseek(file, (long)notes.p_offset, SEEK_SET) == 0);
+	write_notes(file, core);
+	notes.p_filesz = ftell(file) - notes.p_offset;
+	ATF_REQUIRE(fseek(file, 0, SEEK_SET) == 0);
+	fwrite(&header, sizeof(header), 1, file);
+	fwrite(&notes, sizeof(notes), 1, file);
+	ATF_REQUIRE(fclose(file) == 0);
+
+	struct proc_handle *handle = proc_open_core("foreign", NULL);
+	ATF_REQUIRE_MSG(handle != NULL, "%s", proc_errmsg());
+	return handle;
+}
+
+/* Returns a register's first word, or a negative errno. */
+static long first_word(struct foreign_core core, const char *name)
+{
+	struct proc_handle *handle = open_foreign(core);
+	uint32_t words[PROC_MAX_REGISTER_SIZE / sizeof(uint32_t)];
+	long result = proc_read_register(handle, 9, name, words, sizeof(words)) > 0 ? (long)words[0]
+										    : -errno;
+	proc_free(handle);
+	return result;
+}
+
+TEST(xsave_area_is_read_by_the_layout_of_its_own_processor)
+{
+	const struct foreign_core intel = { 2696, WITH_AVX512_PKRU, NULL };
+	REQUIRE_HEX(576 + 16, first_word(intel, "ymm1h"));
+	REQUIRE_HEX(1088 + 8, first_word(intel, "k1"));
+	REQUIRE_HEX(1152 + 32, first_word(intel, "zmm1h"));
+	REQUIRE_HEX(1664 + 64 + 16, first_word(intel, "ymm17h"));
+	REQUIRE_HEX(2688, first_word(intel, "pkru"));
+
+	const struct foreign_core amd = { 2440, WITH_AVX512_PKRU, NULL };
+	REQUIRE_HEX(832 + 8, first_word(amd, "k1"));
+	REQUIRE_HEX(896 + 32, first_word(amd, "zmm1h"));
+	REQUIRE_HEX(1408 + 64 + 32, first_word(amd, "zmm17h"));
+	REQUIRE_HEX(2432, first_word(amd, "pkru"));
+
+	const struct foreign_core described = { 4000, WITH_AVX512_PKRU,
+						&(const uint32_t[4]){ 5, 64, 3000, 0 } };
+	REQUIRE_HEX(3000 + 8, first_word(described, "k1"));
+	REQUIRE_HEX(-ENODATA, first_word(described, "zmm1h"));
+
+	const struct foreign_core damaged = { 4000, WITH_AVX512_PKRU,
+					      &(const uint32_t[4]){ 5, 64, 3990, 0 } };
+	REQUIRE_HEX(-ENODATA, first_word(damaged, "k1"));
+}
+
+TEST(component_that_is_not_stored_has_its_initial_values)
+{
+	const struct foreign_core initial = { 2696, 0, NULL };
+	REQUIRE_HEX(0x37f, first_word(initial, "fctrl"));
+	REQUIRE_HEX(0xffff, first_word(initial, "ftag"));
+	static const char *const zeroes[] = { "st1", "xmm1", "ymm1h", "k1", "zmm31h", "pkru" };
+	for (size_t i = 0; i < COUNT(zeroes); i++)
+		REQUIRE_HEX(0, first_word(initial, zeroes[i]));
+}
+
+TEST(processor_without_xsave_has_x87_and_sse_only)
+{
+	const struct foreign_core old = { 0 };
+	REQUIRE_HEX(160 + 16, first_word(old, "xmm1"));
+	REQUIRE_HEX(-ENODATA, first_word(old, "ymm1h"));
+
+	struct proc_handle *handle = open_foreign(old);
+	struct listing listing = { 0 };
+	REQUIRE_OK(proc_visit_registers(handle, 9, add_register, &listing));
+	ATF_REQUIRE_STREQ("gs_base", listing.regs[listing.count - 1].name);
+	proc_free(handle);
 }
