@@ -21,6 +21,7 @@
 #include <libproc/core.h>
 #include <libproc/events.h>
 #include <libproc/library.h>
+#include <libproc/link_map.h>
 #include <libproc/lookup.h>
 #include <libproc/mappings.h>
 #include <libproc/objects.h>

@@ -34,6 +34,7 @@ enum {
 };
 
 struct scope {
+	uint64_t addr;
 	uint64_t first_link;
 	uint64_t next;
 	rd_state_e state;
@@ -48,7 +49,7 @@ static bool read_namespace(const struct memory *memory, uint64_t addr, struct sc
 	/* Both are ints, with padding after them on a 64-bit target. */
 	uint32_t version = (uint32_t)words[R_VERSION];
 	uint32_t state = (uint32_t)words[R_STATE];
-	*scope = (struct scope){ .first_link = words[R_MAP], .state = RD_CONSISTENT };
+	*scope = (struct scope){ .addr = addr, .first_link = words[R_MAP], .state = RD_CONSISTENT };
 	if (state != RT_CONSISTENT)
 		scope->state = state == RT_DELETE ? RD_DELETE : RD_ADD;
 	if (version >= 2)
@@ -80,9 +81,10 @@ bool link_map_base_is_changing(const struct memory *memory, uint64_t r_debug_add
  * Reads one namespace's list. Each entry must point back at the one before it, which ends any
  * cycle.
  */
-static int walk(const struct memory *memory, uint64_t addr, unsigned lmid, link_vector *links)
+static int walk(const struct memory *memory, const struct scope *scope, unsigned lmid,
+		link_vector *links)
 {
-	for (uint64_t previous = 0; addr != 0;) {
+	for (uint64_t previous = 0, addr = scope->first_link; addr != 0;) {
 		uint64_t words[LINK_WORDS];
 		if (!memory_read_words(memory, addr, words, LINK_WORDS) ||
 		    words[L_PREV] != previous)
@@ -90,7 +92,8 @@ static int walk(const struct memory *memory, uint64_t addr, unsigned lmid, link_
 		if (links->count == MAX_LINKS)
 			return fail(ENOEXEC, "the link map has more than %d entries", MAX_LINKS);
 
-		struct link link = { words[L_ADDR], words[L_NAME], words[L_LD], lmid, addr };
+		struct link link = { words[L_ADDR], words[L_NAME], words[L_LD],
+				     lmid,	    addr,	   scope->addr };
 		int error = VECTOR_PUSH(links, link);
 		if (error < 0)
 			return error;
@@ -112,7 +115,7 @@ static int walk_namespaces(const struct memory *memory, struct scope *scope, boo
 						lmid);
 		if (only_consistent && scope->state != RD_CONSISTENT)
 			break;
-		error = walk(memory, scope->first_link, lmid, links);
+		error = walk(memory, scope, lmid, links);
 	}
 	return error;
 }

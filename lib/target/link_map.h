@@ -20,7 +20,8 @@ struct link {
 	uint64_t name_addr;
 	uint64_t dynamic_addr;
 	unsigned lmid;
-	uint64_t addr; /* of the `struct link_map` itself */
+	uint64_t addr;	       /* of the `struct link_map` itself */
+	uint64_t r_debug_addr; /* of its namespace */
 };
 
 typedef VECTOR(struct link) link_vector;
