@@ -23,6 +23,15 @@
 #define PR_OBJ_EVERY PROC_EVERY_OBJECT
 #endif
 
+#ifndef PRCSIG /* the flags of Psetrun() */
+#define PRCSIG	 0x01
+#define PRCFAULT 0x02
+#define PRSTEP	 0x04
+#endif
+#ifndef FLTTRACE
+#define FLTTRACE PROC_FAULT_STEP
+#endif
+
 #define PGRAB_RDONLY PATTACH_RDONLY
 #define PGRAB_FORCE  PATTACH_FORCE
 
@@ -41,6 +50,7 @@
 #define Prelease	      proc_detach
 #define Psetbkpt	      proc_bkptset
 #define Psetflags	      proc_setflags
+#define Psetrun		      proc_compat_set_run
 #define Pstate		      proc_state
 #define Psymbol_iter_by_addr  proc_compat_iter_by_addr
 #define Psymbol_iter_by_lmid  proc_compat_iter_by_lmid
@@ -51,7 +61,17 @@
 #define Pxlookup_by_addr      proc_addr2sym_info
 #define Pxlookup_by_name      proc_compat_lookup_by_name
 
-#define Psetrun(P, signal, flags) ((void)(signal), (void)(flags), proc_continue(P))
+/*
+ * A signal of 0 leaves the thread the signal at which it has stopped, and PRCSIG takes that away.
+ * There are no faults to clear.
+ */
+static inline int proc_compat_set_run(struct proc_handle *handle, int signal, int flags)
+{
+	if ((signal != 0 || (flags & PRCSIG) != 0) && proc_set_signal(handle, 0, signal) < 0)
+		return -1;
+	return (flags & PRSTEP) != 0 ? proc_resume(handle, 0, PROC_RESUME_STEP)
+				     : proc_continue(handle);
+}
 
 /*
  * A number that cannot be an id means every namespace. Solaris's own PR_LMID_EVERY is -1, and

@@ -16,6 +16,10 @@ extern "C" {
 #define PROC_STOP_CHILDREN    0x10 /* a fork or vfork, whose child gets a handle */
 #define PROC_STOP_THREAD_ONLY 0x20 /* an event stops its own thread, and the others run on */
 
+/* The pr_what of a PR_FAULTED, beside FLTBPT. */
+#define PROC_FAULT_STEP	 (-2)
+#define PROC_FAULT_WATCH (-3)
+
 enum proc_event_kind {
 	PROC_EVENT_STOP, /* proc_stop(), or a handle's first event; all threads are stopped */
 	PROC_EVENT_BREAKPOINT,
@@ -54,9 +58,10 @@ struct proc_event {
 	enum proc_abi syscall_abi;
 	const char *syscall_name; /* or NULL */
 
-	/* At a fork or vfork. It is stopped and the caller's to free; NULL if it was killed. */
+	/* At a fork or vfork. It is stopped, and the caller's to free. */
 	struct proc_handle *child;
 	pid_t child_pid;
+	int child_error; /* the errno if `child` is NULL, with a message in proc_errmsg() */
 
 	rd_state_e loader_state; /* at PROC_EVENT_LOADER */
 };
@@ -78,6 +83,9 @@ int proc_resume(struct proc_handle *handle, pid_t tid, unsigned flags);
 
 /* Chooses what a stopped thread gets as it resumes, in place of its event's signal. 0 is none. */
 int proc_set_signal(struct proc_handle *handle, pid_t tid, int signal);
+
+/* Gives the siginfo_t that goes with that signal, if it has the same si_signo. */
+int proc_set_siginfo(struct proc_handle *handle, pid_t tid, const void *siginfo);
 
 /* Limits PROC_STOP_SYSENTRY and PROC_STOP_SYSEXIT to these calls, in every ABI. NULL is all. */
 int proc_choose_syscalls(struct proc_handle *handle, const char *const *names, size_t count);

@@ -41,6 +41,9 @@ struct proc_handle {
 int handle_create(struct target *target, const struct proc_options *options,
 		  struct proc_handle **handle);
 
+/* A structure that claims to be larger has not had its size set. */
+#define MAX_STRUCT_SIZE (4 * KIB)
+
 /* Copies the caller's options, which may be NULL, or from an older or newer header. */
 int api_copy_options(void *to, size_t size, const void *from);
 

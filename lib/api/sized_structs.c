@@ -14,7 +14,7 @@ int api_copy_options(void *to, size_t size, const void *from)
 
 	size_t given;
 	memcpy(&given, from, sizeof(given));
-	if (given < sizeof(given) || given > 4 * KIB)
+	if (given < sizeof(given) || given > MAX_STRUCT_SIZE)
 		return fail(EINVAL, "the options' size is %zu; set it to their sizeof", given);
 	for (size_t i = size; i < given; i++)
 		if (((const char *)from)[i] != 0)

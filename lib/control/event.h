@@ -15,21 +15,32 @@ enum event_kind {
 	EVENT_NONE,
 	EVENT_REQUESTED, /* by an attach or by proc_stop() */
 	EVENT_BREAKPOINT,
+	EVENT_STEP,
+	EVENT_WATCHPOINT,
 	EVENT_SIGNAL,
 	EVENT_SYSENTRY,
 	EVENT_SYSEXIT,
-	EVENT_EXEC /* the exit from a successful exec */
+	EVENT_THREAD_START,
+	EVENT_THREAD_EXIT,
+	EVENT_FORK,
+	EVENT_VFORK,
+	EVENT_VFORK_DONE,
+	EVENT_EXEC, /* the exit from a successful exec */
+	EVENT_LOADER
 };
 
 struct event {
 	enum event_kind kind;
 	pid_t pid;
 	pid_t tid;
+	bool stops_all;	  /* and not only that thread */
 	uint32_t execs;	  /* how many the process has made under control */
 	struct regs regs; /* of that thread; at a breakpoint, the pc is `addr` */
 
-	uint64_t addr;	  /* of an EVENT_BREAKPOINT, as the client knows it; otherwise 0 */
+	uint64_t addr;	  /* of a breakpoint, a watchpoint or the hook, as the client knows it */
 	siginfo_t signal; /* of an EVENT_SIGNAL */
+	int status;	  /* of an EVENT_THREAD_EXIT */
+	pid_t child;	  /* of a fork or vfork */
 
 	/* If event_has_syscall(). The name is static, and so valid in both processes. */
 	struct proc_syscall syscall;

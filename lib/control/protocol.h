@@ -6,8 +6,8 @@
  *   requests  The host sends a request, and the controller answers with one int: a result or a
  *             negative errno. One is under way at a time, and its data is in the mailbox.
  *   stop_fd   The controller sends a byte for each event, and one when the target ends. The host
- *             takes an event's byte as it continues, so the socket is readable exactly when
- *             proc_wstatus() would not block.
+ *             takes an event's byte as it continues, or as proc_wait_event() gives the event, so
+ *             the socket is readable exactly when the client's way of waiting would not block.
  *   loader    The controller sends a notice of an exec or a change of code, and holds that thread
  *             until the host's watcher replies.
  */
@@ -18,17 +18,23 @@
 
 #include "base/macros.h"
 #include "control/event.h"
+#include "control/syscall_set.h"
 #include "control/trap_table.h"
 
 enum request_kind {
-	REQUEST_ATTACH,	  /* to `tid`; a stop follows */
-	REQUEST_LAUNCH,	  /* the same for a child, whose exec is the first stop */
-	REQUEST_WATCH,	  /* start sending notices; `addr` and `site` give the loader's hook */
-	REQUEST_CONTINUE, /* has no answer */
-	REQUEST_STEP,	  /* take the stopped thread over its breakpoint now */
+	REQUEST_ATTACH,	    /* to `tid`; a stop follows */
+	REQUEST_LAUNCH,	    /* the same for a child, whose exec is the first stop */
+	REQUEST_WATCH,	    /* start sending notices; `addr` and `site` give the loader's hook */
+	REQUEST_RESUME,	    /* `value` is PROC_RESUME_*, which need a `tid` */
+	REQUEST_CONTINUE,   /* the same without an answer */
+	REQUEST_NEXT,	    /* the mailbox is free for the event that waits; has no answer */
+	REQUEST_SET_SIGNAL, /* to `value` */
+	REQUEST_SET_SIGINFO,
+	REQUEST_STEP, /* take `tid` over its breakpoint now */
 	REQUEST_STOP,
 	REQUEST_CONFIRM,   /* if the stopped target is dying, wait for its end */
 	REQUEST_SET_STOPS, /* `value` is PROC_STOP_* */
+	REQUEST_CHOOSE_SYSCALLS,
 	REQUEST_GET_REGS,
 	REQUEST_SET_REGS,   /* `value` says that the pc was chosen anew, even if it is the same */
 	REQUEST_GET_REGSET, /* of the type `addr`; answers its size */
@@ -36,6 +42,8 @@ enum request_kind {
 	REQUEST_WRITE,	    /* `value` bytes at `addr` */
 	REQUEST_SET_BREAKPOINT, /* leaves `replaced` in the mailbox */
 	REQUEST_DELETE_BREAKPOINT,
+	REQUEST_SET_WATCHPOINT,
+	REQUEST_DELETE_WATCHPOINT,
 	REQUEST_GUARD_UPROBE,
 	REQUEST_UNGUARD_UPROBE,
 	REQUEST_CHECK_BREAKPOINTS, /* brings the mailbox's failures up to date */
@@ -56,21 +64,36 @@ struct site {
 	code_unit original; /* the code that belongs there */
 };
 
+struct watchpoint {
+	uint64_t addr;
+	size_t size;
+	bool reads; /* trigger it too */
+};
+
 struct request {
 	enum request_kind kind;
 	pid_t tid;
 	uint64_t addr;
 	uint32_t value;
 	struct site site;
+	struct watchpoint watchpoint;
+	uint64_t events_seen;
 	uint32_t execs; /* as of the host's last stop; an address from before an exec is refused */
-	bool step;	/* the client has asked to step the stopped thread */
+	pid_t step; /* a thread that proc_bkptexec() has asked to take over its breakpoint; or 0 */
 };
+
+static inline bool request_has_answer(enum request_kind kind)
+{
+	return kind != REQUEST_CONTINUE && kind != REQUEST_NEXT;
+}
 
 /* What can go wrong while no request is there to fail for it. failures.c explains each. */
 enum failure_kind {
 	FAILURE_TRAP_LEFT,
 	FAILURE_SEMAPHORE_LEFT,
 	FAILURE_NOT_SET,
+	FAILURE_WATCHPOINT_LOST,
+	FAILURE_NO_HOOK,
 	FAILURE_OVERWRITTEN,
 	FAILURE_UPROBE_LOST,
 	FAILURE_NOT_DUPLICATED,
@@ -103,7 +126,9 @@ struct remaps {
 #define MAX_REGSET_SIZE (MAILBOX_BYTES / 2)
 
 struct mailbox {
-	atomic_uint event_count; /* `event` is written first */
+	_Atomic uint64_t event_count;  /* `event` is written first */
+	_Atomic uint64_t events_taken; /* the host has copied so many */
+	atomic_bool event_waits;       /* for the host to take the last, and send REQUEST_NEXT */
 	struct event event;
 	atomic_bool ended; /* `end_status` is written first */
 	int end_status;
@@ -113,6 +138,8 @@ struct mailbox {
 	union {
 		struct regs regs;
 		code_unit replaced;
+		siginfo_t siginfo;
+		struct syscall_set syscalls;
 		unsigned char bytes[MAILBOX_BYTES];
 	};
 

@@ -133,7 +133,7 @@ TEST(calls_in_the_wrong_state_fail_and_change_nothing)
 	REQUIRE_FAILS(proc_get_regs(handle, getpid(), &regs), -1, ESRCH, "no thread");
 	REQUIRE_FAILS(proc_regget(handle, (proc_reg_t)9, &value), -1, EINVAL, "proc_reg_t");
 	REQUIRE_FAILS(proc_get_syscall(handle, &call), -1, EINVAL, "system call");
-	REQUIRE_FAILS(proc_set_stops(handle, 4), -1, EINVAL, "PROC_STOP_");
+	REQUIRE_FAILS(proc_set_stops(handle, 1U << 31), -1, EINVAL, "PROC_STOP_");
 	REQUIRE_FAILS(proc_detach(handle, 3), EINVAL, EINVAL, "reason");
 
 	REQUIRE_OK(proc_continue(handle));

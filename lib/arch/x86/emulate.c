@@ -30,7 +30,7 @@ enum operation {
 /* The state of one emulation. It has a copy of the registers, which is dropped on failure. */
 struct machine {
 	pid_t tid;
-	bool alone;
+	enum emulation_reach reach;
 	struct user_regs_struct r;
 	size_t word;
 	const unsigned char *start;
@@ -130,8 +130,9 @@ static bool move(const struct machine *m, long call, uint64_t addr, uint64_t *va
 {
 	struct iovec ours = { value, size };
 	struct iovec theirs = { (void *)addr, size };
-	return addr % size == 0 && freestanding_syscall(call, m->tid, (long)&ours, 1, (long)&theirs,
-							1, 0) == (long)size;
+	return m->reach != REACH_REGISTERS && addr % size == 0 &&
+	       freestanding_syscall(call, m->tid, (long)&ours, 1, (long)&theirs, 1, 0) ==
+		       (long)size;
 }
 
 /*
@@ -140,7 +141,7 @@ static bool move(const struct machine *m, long call, uint64_t addr, uint64_t *va
  */
 static bool may_touch(const struct machine *m, const struct operands *operands)
 {
-	return m->alone && operands->is_static;
+	return m->reach == REACH_DATA && operands->is_static;
 }
 
 static bool load(struct machine *m, const struct operands *from, uint64_t *value, size_t size)
@@ -303,10 +304,11 @@ static bool run(struct machine *m)
 }
 
 enum step_kind instruction_emulate(pid_t tid, struct regs *regs,
-				   const unsigned char code[MAX_INSTRUCTION_SIZE], bool alone)
+				   const unsigned char code[MAX_INSTRUCTION_SIZE],
+				   enum emulation_reach reach)
 {
 	struct machine m = { .tid = tid,
-			     .alone = alone,
+			     .reach = reach,
 			     .r = regs->user,
 			     .word = regs_word_size(regs),
 			     .start = code,

@@ -47,6 +47,8 @@ enum step_kind instruction_step_kind(const struct regs *regs,
 		return STEP_SYSCALL; /* syscall, sysenter, int $0x80 */
 	if (code[0] == 0x9c)
 		return STEP_SAVES_FLAGS;
+	if (code[0] == 0x9d || code[0] == 0xcf)
+		return STEP_LOADS_FLAGS; /* popf, iret */
 	if (code[0] == TRAP_INSTRUCTION)
 		return STEP_UPROBE;
 	if (code[0] == 0xf1)
@@ -59,13 +61,13 @@ enum step_kind instruction_step_kind(const struct regs *regs,
 /*
  * The kernel hides the trap flag that it sets for a step, with two exceptions. A pushf saves it on
  * the stack. And before a popf or an iret the kernel takes the flag for the program's own, so it
- * stays set if a signal keeps that instruction from running.
+ * stays set if a signal keeps that instruction from running, and after the steps that follow.
  */
 void step_clean_up(pid_t tid, enum step_kind kind, const struct regs *before, struct regs *after)
 {
 	if (regs_self_stepping(before))
 		return;
-	if (after->user.rip == before->user.rip)
+	if (kind != STEP_LOADS_FLAGS || after->user.rip == before->user.rip)
 		after->user.eflags &= ~FLAG_TRAP;
 	if (kind != STEP_SAVES_FLAGS || after->user.rsp == before->user.rsp)
 		return;

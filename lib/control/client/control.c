@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The state of a control: waiting, continuing, and what is known of a stop. */
-#include <poll.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
+/* The state of a control: resuming, and what is known of a stop. */
+#include <string.h>
 
 #include "control/client/control_private.h"
 
@@ -45,8 +43,9 @@ int control_need_stop(struct control *control)
 int control_request(struct control *control, struct request request)
 {
 	request.execs = control->event.execs;
-	int result = request.kind == REQUEST_CONTINUE ? channel_send(&control->channel, &request)
-						      : channel_call(&control->channel, &request);
+	request.events_seen = control->events_seen;
+	int result = request_has_answer(request.kind) ? channel_call(&control->channel, &request)
+						      : channel_send(&control->channel, &request);
 	if (result == -EPIPE) {
 		control->state = PS_LOST;
 		return control_need_alive(control);
@@ -56,125 +55,86 @@ int control_request(struct control *control, struct request request)
 	return result == -ENOMEM ? fail_memory() : result;
 }
 
+int control_request_thread(struct control *control, struct request request)
+{
+	int result = control_request(control, request);
+	if (result == -ESRCH && request.tid != control->event.tid &&
+	    control_need_alive(control) == 0)
+		return fail(ESRCH, "the target has no thread %d", request.tid);
+	if (result != -EINPROGRESS)
+		return result;
+	return control->state == PS_STOP ? fail(EBUSY, "thread %d is not stopped", request.tid)
+					 : control_need_stop(control);
+}
+
 int control_state(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
 	return control_update_state(control);
 }
 
-/* Describes an event in FreeBSD's terms, which have no kind for an exec. */
-static lwpstatus_t status_of(const struct event *event)
+/* Nothing can be wrong with a resume of the last event's thread, so that needs no answer. */
+static int resume_locked(struct control *control, pid_t tid, unsigned flags)
 {
-	switch (event->kind) {
-	case EVENT_BREAKPOINT:
-		return (lwpstatus_t){ PR_FAULTED, FLTBPT };
-	case EVENT_SIGNAL:
-		return (lwpstatus_t){ PR_SIGNALLED, event->signal.si_signo };
-	case EVENT_SYSENTRY:
-		return (lwpstatus_t){ PR_SYSENTRY, (int)event->syscall.number };
-	case EVENT_SYSEXIT:
-		return (lwpstatus_t){ PR_SYSEXIT, (int)event->syscall.number };
-	case EVENT_EXEC:
-		return (lwpstatus_t){ PR_SYSEXIT, SYS_execve };
-	default:
-		return (lwpstatus_t){ PR_REQUESTED, 0 };
-	}
-}
+	pid_t last = control->event.tid;
+	tid = tid != 0 ? tid : last;
+	bool is_routine = control->state == PS_STOP && tid == last;
+	int error = is_routine ? 0 : control_flush_step_locked(control);
+	if (error < 0)
+		return error;
 
-static int stop_signal_of(const struct event *event)
-{
-	if (event->kind == EVENT_SIGNAL)
-		return event->signal.si_signo;
-	return event->kind == EVENT_REQUESTED ? SIGSTOP : SIGTRAP;
-}
+	struct request request = { .kind = is_routine ? REQUEST_CONTINUE : REQUEST_RESUME,
+				   .tid = flags != 0 || tid != last ? tid : 0,
+				   .value = flags,
+				   .step = control->step_over == STEP_OVER_DEFERRED ? last : 0 };
+	error = control_request_thread(control, request);
+	if (error < 0)
+		return error;
+	if ((flags & PROC_RESUME_ALONE) != 0 && tid != last && !control->event.stops_all)
+		return 0;
 
-/* Copies a new event from the mailbox, if there is one. */
-static void take_event(struct control *control)
-{
-	const struct mailbox *mailbox = control->channel.mailbox;
-	if (atomic_load(&mailbox->event_count) == control->events_seen)
-		return;
-
-	control->events_seen++;
-	control->event = mailbox->event;
-	control->status = status_of(&control->event);
-	control->wait_status = W_STOPCODE(stop_signal_of(&control->event));
-	control->state = PS_STOP;
-	control->step_over =
-		control->event.kind == EVENT_BREAKPOINT ? STEP_OVER_TRAPPED : STEP_OVER_NONE;
-}
-
-static void stop_waiting(void *arg)
-{
-	struct control *control = arg;
-	pthread_mutex_lock(&control->lock);
-	if (--control->waiters == 0)
-		pthread_cond_broadcast(&control->no_waiters);
-}
-
-static void abandon_wait(void *arg)
-{
-	stop_waiting(arg);
-	pthread_mutex_unlock(&((struct control *)arg)->lock);
-}
-
-/* Sleeps without the lock. Unlike a read, poll() fails with EINTR even under SA_RESTART. */
-static int await_stop_fd(struct control *control)
-{
-	struct pollfd stop_fd = { control->channel.sockets.stop_fd, POLLIN, 0 };
-	int error;
-	control->waiters++;
-	pthread_mutex_unlock(&control->lock);
-	pthread_cleanup_push(abandon_wait, control);
-	error = poll(&stop_fd, 1, -1) < 0 ? fail_errno("the wait was cut short") : 0;
-	pthread_cleanup_pop(0);
-	stop_waiting(control);
-
-	if ((stop_fd.revents & (POLLHUP | POLLNVAL)) != 0 && control->state != PS_UNDEAD)
-		control->state = PS_LOST;
-	return error;
-}
-
-static int wait_locked(struct control *control)
-{
-	if (control_update_state(control) == PS_STOP)
-		control_request(control, (struct request){ .kind = REQUEST_CONFIRM });
-
-	while (control_update_state(control) == PS_RUN) {
-		take_event(control);
-		int error = control->state == PS_RUN ? await_stop_fd(control) : 0;
-		if (error < 0)
-			return error;
-	}
-	control->stop_is_latest = control->state == PS_STOP;
-	return control->state;
-}
-
-int control_wait(struct control *control)
-{
-	pthread_mutex_lock(&control->lock);
-	int result = wait_locked(control);
-	pthread_mutex_unlock(&control->lock);
-	return result;
+	control_dismiss_event(control);
+	control->state = PS_RUN;
+	control->stop_is_latest = false;
+	control->step_over = STEP_OVER_NONE;
+	return 0;
 }
 
 int control_continue(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
 	int error = control_need_stop(control);
-	if (error < 0)
-		return error;
+	return error < 0 ? error : resume_locked(control, 0, 0);
+}
 
-	struct request request = { .kind = REQUEST_CONTINUE,
-				   .step = control->step_over == STEP_OVER_DEFERRED };
-	error = control_request(control, request);
-	if (error < 0)
-		return error;
-	channel_clear_stop_fd(&control->channel);
-	control->state = PS_RUN;
-	control->stop_is_latest = false;
-	control->step_over = STEP_OVER_NONE;
-	return 0;
+int control_resume(struct control *control, pid_t tid, unsigned flags)
+{
+	SCOPED_LOCK(&control->lock);
+	int error = control_need_alive(control);
+	return error < 0 ? error : resume_locked(control, tid, flags);
+}
+
+static int choose_for_thread(struct control *control, struct request request)
+{
+	int error = control_need_alive(control);
+	request.tid = request.tid != 0 ? request.tid : control->event.tid;
+	return error < 0 ? error : control_request_thread(control, request);
+}
+
+int control_set_signal(struct control *control, pid_t tid, int signal)
+{
+	SCOPED_LOCK(&control->lock);
+	return choose_for_thread(control, (struct request){ .kind = REQUEST_SET_SIGNAL,
+							    .tid = tid,
+							    .value = (uint32_t)signal });
+}
+
+int control_set_siginfo(struct control *control, pid_t tid, const void *siginfo)
+{
+	SCOPED_LOCK(&control->lock);
+	memcpy(&control->channel.mailbox->siginfo, siginfo, sizeof(siginfo_t));
+	return choose_for_thread(control,
+				 (struct request){ .kind = REQUEST_SET_SIGINFO, .tid = tid });
 }
 
 int control_request_live_locked(struct control *control, struct request request)
@@ -200,6 +160,16 @@ int control_set_stops(struct control *control, unsigned stops)
 {
 	return control_request_live(control,
 				    (struct request){ .kind = REQUEST_SET_STOPS, .value = stops });
+}
+
+int control_choose_syscalls(struct control *control, const struct syscall_set *set)
+{
+	SCOPED_LOCK(&control->lock);
+	int error = control_flush_step_locked(control);
+	control->channel.mailbox->syscalls = *set;
+	return error < 0 ? error
+			 : control_request_live_locked(
+				   control, (struct request){ .kind = REQUEST_CHOOSE_SYSCALLS });
 }
 
 int control_event_fd(const struct control *control)

@@ -14,6 +14,7 @@
 
 #include "arch/regs.h"
 #include "control/client/launch.h"
+#include "control/protocol.h"
 #include "space/space.h"
 
 struct control;
@@ -35,7 +36,14 @@ int control_need_owner(const struct control *control);
 int control_state(struct control *control);
 int control_wait(struct control *control);
 
+/* Returns 1 with an event, whose size and child are for the caller to fill in; or 0. */
+int control_wait_event(struct control *control, int timeout_ms, struct proc_event *event);
+
 int control_continue(struct control *control);
+int control_resume(struct control *control, pid_t tid, unsigned flags);
+int control_set_signal(struct control *control, pid_t tid, int signal);
+int control_set_siginfo(struct control *control, pid_t tid, const void *siginfo);
+int control_choose_syscalls(struct control *control, const struct syscall_set *set);
 int control_stop(struct control *control);
 int control_set_stops(struct control *control, unsigned stops); /* PROC_STOP_* */
 int control_event_fd(const struct control *control);
@@ -74,6 +82,8 @@ ssize_t control_write(struct control *control, uint64_t addr, const void *buffer
 int control_set_breakpoint(struct control *control, uint64_t addr, code_unit *replaced);
 int control_delete_breakpoint(struct control *control, uint64_t addr);
 int control_step(struct control *control);
+int control_set_watchpoint(struct control *control, struct watchpoint watchpoint);
+int control_delete_watchpoint(struct control *control, struct watchpoint watchpoint);
 
 /* control_step() only notes the step. This takes it now, so that a read sees its effect. */
 int control_flush_step(struct control *control);

@@ -28,8 +28,9 @@ struct control {
 	pthread_cond_t no_waiters;
 	unsigned waiters;
 	int state;
-	unsigned events_seen;
+	uint64_t events_seen;
 	struct event event;  /* the last one */
+	bool event_is_due;   /* the client has yet to be given it, and `stop_fd` has its byte */
 	lwpstatus_t status;  /* of that event, for proc_getlwpstatus() to lend */
 	int wait_status;     /* of that event, or of the end */
 	bool stop_is_latest; /* nothing has superseded `event`: no continue, no reported end */
@@ -63,6 +64,12 @@ int control_need_stop(struct control *control);
 /* Makes a request. It sets the message for -ESRCH and -ENOMEM; the caller explains the rest. */
 int control_request(struct control *control, struct request request);
 int control_request_live_locked(struct control *control, struct request request);
+
+/* The same for a request that needs its thread to be stopped; it explains that too. */
+int control_request_thread(struct control *control, struct request request);
+
+/* Makes the last event count as given. */
+void control_dismiss_event(struct control *control);
 
 /* Takes a deferred step, before the client can see that it was deferred. */
 int control_flush_step_locked(struct control *control);

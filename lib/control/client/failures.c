@@ -10,6 +10,10 @@ static const char *const messages[FAILURE_KINDS] = {
 			      "kill it when it gets there",
 	[FAILURE_SEMAPHORE_LEFT] = "a semaphore could not be lowered in the target or its child",
 	[FAILURE_NOT_SET] = "a breakpoint could not be kept set, so hits are missing",
+	[FAILURE_WATCHPOINT_LOST] = "a thread's debug registers are in use by perf or another "
+				    "tool, so a watchpoint was deleted",
+	[FAILURE_NO_HOOK] =
+		"no breakpoint can be set on the loader's hook, so the loader's events are missing",
 	[FAILURE_OVERWRITTEN] =
 		"a breakpoint was overwritten, as it is when a uprobe at its address "
 		"is removed, so hits may be missing",

@@ -224,6 +224,41 @@ int control_delete_breakpoint(struct control *control, uint64_t addr)
 	return error < 0 ? explain_change(error, "delete the breakpoint", addr) : 0;
 }
 
+int control_set_watchpoint(struct control *control, struct watchpoint watchpoint)
+{
+	struct request request = { .kind = REQUEST_SET_WATCHPOINT, .watchpoint = watchpoint };
+	int error = control_request_live(control, request);
+	switch (error) {
+	case -EEXIST:
+		return fail(EEXIST, "there is already such a watchpoint at %#" PRIx64,
+			    watchpoint.addr);
+	case -ENOSPC:
+		return fail(ENOSPC,
+			    "cannot watch %zu bytes at %#" PRIx64
+			    ": too few of the processor's %d debug registers are free",
+			    watchpoint.size, watchpoint.addr, DEBUG_REG_COUNT);
+	case -EBUSY:
+		return fail(EBUSY,
+			    "cannot watch %#" PRIx64
+			    ": the debug registers are missing, or in use by perf or another tool",
+			    watchpoint.addr);
+	case -EFAULT:
+		return fail(EFAULT, "cannot watch %#" PRIx64 ": it is no address of a process",
+			    watchpoint.addr);
+	default:
+		return error < 0 ? explain_change(error, "set a watchpoint", watchpoint.addr) : 0;
+	}
+}
+
+int control_delete_watchpoint(struct control *control, struct watchpoint watchpoint)
+{
+	struct request request = { .kind = REQUEST_DELETE_WATCHPOINT, .watchpoint = watchpoint };
+	int error = control_request_live(control, request);
+	if (error == -ENOENT)
+		return fail(ENOENT, "there is no such watchpoint at %#" PRIx64, watchpoint.addr);
+	return error;
+}
+
 int control_raise_semaphore(struct control *control, uint64_t addr)
 {
 	int error = check_site(control->space, addr, &semaphore);

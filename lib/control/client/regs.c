@@ -9,11 +9,9 @@
 static int request_regs(struct control *control, struct request request)
 {
 	pid_t tid = request.tid;
-	int result = control_request(control, request);
-	if (result == -ESRCH && tid != control->event.tid && control->state == PS_STOP)
-		return fail(ESRCH, "the target has no thread %d", tid);
+	int result = control_request_thread(control, request);
 	switch (result) {
-	case -EBUSY:
+	case -EDEADLK:
 		return fail(EBUSY, "thread %d is asleep in a system call", tid);
 	case -EIO:
 		return fail(EINVAL, "the kernel refused the registers of thread %d", tid);
@@ -46,8 +44,8 @@ int control_flush_step_locked(struct control *control)
 {
 	if (control->step_over != STEP_OVER_DEFERRED || control->state != PS_STOP)
 		return 0;
-	int error =
-		control_request(control, (struct request){ .kind = REQUEST_STEP, .step = true });
+	int error = control_request(
+		control, (struct request){ .kind = REQUEST_STEP, .step = control->event.tid });
 	if (error < 0)
 		return error;
 	control->step_over = STEP_OVER_NONE;
@@ -75,7 +73,7 @@ int control_step(struct control *control)
 /* Returns the thread that a `tid` stands for, whose registers may then be asked for. */
 static pid_t prepare_thread(struct control *control, pid_t tid)
 {
-	int error = control_need_stop(control);
+	int error = tid == 0 ? control_need_stop(control) : control_need_alive(control);
 	if (error == 0)
 		error = control_flush_step_locked(control);
 	if (error == 0 && tid < 0)
@@ -88,7 +86,7 @@ static int get_regs(struct control *control, pid_t tid, struct regs *regs)
 	tid = prepare_thread(control, tid);
 	if (tid < 0)
 		return tid;
-	if (tid == control->event.tid) {
+	if (tid == control->event.tid && control->state == PS_STOP) {
 		*regs = control->event.regs;
 		return 0;
 	}

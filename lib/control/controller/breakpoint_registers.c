@@ -1,60 +1,100 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Sharing out the debug registers among breakpoints, and loading them into each thread. */
+/* Sharing out the debug registers, and loading them into each thread. */
 #include "control/controller/breakpoints_private.h"
 
-static uint64_t *register_of(struct breakpoints *table, uint64_t addr)
+static bool is_free(const struct breakpoints *table, size_t index)
 {
+	return table->in_registers[index] == 0 && table->watched[index].whole.size == 0;
+}
+
+static size_t count_free(const struct breakpoints *table)
+{
+	size_t count = 0;
 	for (size_t i = 0; i < DEBUG_REG_COUNT; i++)
-		if (table->in_registers[i] == addr)
-			return &table->in_registers[i];
-	return NULL;
+		count += is_free(table, i);
+	return count;
+}
+
+size_t breakpoints_unused_register(const struct traced_process *p)
+{
+	size_t index = 0;
+	while (index < DEBUG_REG_COUNT && !is_free(&p->breakpoints, index))
+		index++;
+	return index;
 }
 
 void breakpoint_free_register(struct traced_process *p, struct breakpoint *breakpoint)
 {
-	if (breakpoint->in_register)
-		*register_of(&p->breakpoints, breakpoint->addr) = 0;
+	for (size_t i = 0; breakpoint->in_register && i < DEBUG_REG_COUNT; i++)
+		if (p->breakpoints.in_registers[i] == breakpoint->addr)
+			p->breakpoints.in_registers[i] = 0;
 	breakpoint->in_register = false;
 }
 
-static int load_registers(const struct traced_process *p, struct task *task)
+int breakpoints_try_registers(const struct traced_process *p, struct task *task)
 {
-	int error = debug_regs_load(task->tid, &task->debug_regs, p->breakpoints.in_registers);
+	const struct breakpoints *table = &p->breakpoints;
+	struct debug_slot slots[DEBUG_REG_COUNT];
+	for (size_t i = 0; i < DEBUG_REG_COUNT; i++)
+		slots[i] = table->in_registers[i] != 0
+				   ? (struct debug_slot){ .addr = table->in_registers[i] }
+				   : table->watched[i].piece;
+	int error = debug_regs_load(task->tid, &task->debug_regs, slots);
 	return error == -ESRCH ? 0 : error;
 }
 
-/*
- * Moves a breakpoint from its register to a trap. It is dropped if a uprobe is there, or announced.
- */
+/* Not where a uprobe is, or has been announced. */
+static bool could_be_trap(const struct traced_process *p, const struct breakpoint *breakpoint)
+{
+	return !breakpoint->guarded && !breakpoint->register_only &&
+	       tracee_peek(tracee_of(p), breakpoint->addr) == breakpoint->code.first;
+}
+
+/* Moves a breakpoint from its register to a trap, or else drops it. */
 static bool leave_register(struct traced_process *p, struct breakpoint *breakpoint)
 {
 	breakpoint_free_register(p, breakpoint);
-	if (!breakpoint->guarded &&
-	    tracee_peek(tracee_of(p), breakpoint->addr) == breakpoint->code.first &&
-	    breakpoint_insert_trap(p, breakpoint) == 0)
+	if (could_be_trap(p, breakpoint) && breakpoint_insert_trap(p, breakpoint) == 0)
 		return true;
 	breakpoint->owners = 0;
 	breakpoint_unpublish_if_gone(p, breakpoint);
 	return false;
 }
 
-void breakpoints_make_room_in_registers(struct traced_process *p)
+static void evict_mappers(struct traced_process *p, size_t wanted)
 {
-	for (size_t i = DEBUG_REG_COUNT; i-- > 0 && register_of(&p->breakpoints, 0) == NULL;)
+	for (size_t i = DEBUG_REG_COUNT; i-- > 0 && count_free(&p->breakpoints) < wanted;)
 		if (breakpoint_owners(p, p->breakpoints.in_registers[i]) == OWNER_MAPPER)
 			leave_register(p, breakpoint_find(p, p->breakpoints.in_registers[i]));
 }
 
+void breakpoints_make_room_in_registers(struct traced_process *p)
+{
+	evict_mappers(p, 1);
+}
+
+bool breakpoints_vacate_registers(struct traced_process *p, size_t wanted)
+{
+	evict_mappers(p, wanted);
+	for (size_t i = DEBUG_REG_COUNT; i-- > 0 && count_free(&p->breakpoints) < wanted;) {
+		struct breakpoint *breakpoint = breakpoint_find(p, p->breakpoints.in_registers[i]);
+		if (breakpoint != NULL && could_be_trap(p, breakpoint) &&
+		    !leave_register(p, breakpoint))
+			report_failure(p, FAILURE_NOT_SET, breakpoint->addr);
+	}
+	return count_free(&p->breakpoints) >= wanted;
+}
+
 bool breakpoint_take_register(struct traced_process *p, struct breakpoint *breakpoint)
 {
-	uint64_t *free = register_of(&p->breakpoints, 0);
-	if (free == NULL || p->breakpoints.registers_fail)
+	size_t index = breakpoints_unused_register(p);
+	if (index == DEBUG_REG_COUNT || p->breakpoints.registers_fail)
 		return false;
-	*free = breakpoint->addr;
+	p->breakpoints.in_registers[index] = breakpoint->addr;
 
 	struct tracee tracee = tracee_of(p);
-	if (tracee.held && load_registers(p, task_find(p, tracee.tid)) < 0) {
-		*free = 0;
+	if (tracee.held && breakpoints_try_registers(p, task_find(p, tracee.tid)) < 0) {
+		p->breakpoints.in_registers[index] = 0;
 		return false;
 	}
 	breakpoint->in_register = true;
@@ -77,17 +117,21 @@ void breakpoint_interrupt_for_register(struct traced_process *p,
  */
 static void give_up_registers(struct traced_process *p)
 {
-	p->breakpoints.registers_fail = true;
+	struct breakpoints *table = &p->breakpoints;
+	table->registers_fail = true;
 	for (size_t i = 0; i < DEBUG_REG_COUNT; i++) {
-		struct breakpoint *breakpoint = breakpoint_find(p, p->breakpoints.in_registers[i]);
+		struct breakpoint *breakpoint = breakpoint_find(p, table->in_registers[i]);
 		if (breakpoint != NULL && !leave_register(p, breakpoint))
 			report_failure(p, FAILURE_NOT_SET, breakpoint->addr);
+		struct watchpoint watchpoint = table->watched[i].whole;
+		if (watchpoint.size != 0 && watchpoint_delete(p, watchpoint) == 0)
+			report_failure(p, FAILURE_WATCHPOINT_LOST, watchpoint.addr);
 	}
 }
 
 void breakpoints_load_registers(struct traced_process *p, struct task *task)
 {
-	if (load_registers(p, task) == 0)
+	if (breakpoints_try_registers(p, task) == 0)
 		return;
 	give_up_registers(p);
 	breakpoints_unload_registers(task);
@@ -95,6 +139,6 @@ void breakpoints_load_registers(struct traced_process *p, struct task *task)
 
 void breakpoints_unload_registers(struct task *task)
 {
-	static const uint64_t none[DEBUG_REG_COUNT];
+	static const struct debug_slot none[DEBUG_REG_COUNT];
 	debug_regs_load(task->tid, &task->debug_regs, none);
 }

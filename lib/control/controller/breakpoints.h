@@ -14,7 +14,7 @@
 
 #include "control/controller/task.h"
 #include "control/controller/tracee.h"
-#include "control/protocol.h"
+#include "control/controller/watchpoints.h"
 
 enum breakpoint_owner {
 	OWNER_CLIENT = 1,
@@ -56,9 +56,10 @@ struct breakpoints {
 	size_t used;
 	bool any_had_trap;
 	bool traps_out; /* all traps have been taken out, for now or for good */
-	uint64_t in_registers[DEBUG_REG_COUNT]; /* addresses, or 0 */
-	bool registers_fail;			/* a thread has refused them */
-	uint64_t repair_due_ms;			/* by clock_ms() */
+	uint64_t in_registers[DEBUG_REG_COUNT];	 /* addresses, or 0 */
+	struct watched watched[DEBUG_REG_COUNT]; /* by the registers that have no breakpoint */
+	bool registers_fail;			 /* a thread has refused them */
+	uint64_t repair_due_ms;			 /* by clock_ms() */
 	uint64_t search_refilled_ms; /* when the budget for searching children is full again */
 	struct remaps remaps;	     /* the second mappings in which we keep duplicates */
 	size_t remaps_found;	     /* by the last scan, with those that did not fit */

@@ -39,6 +39,15 @@ void breakpoint_free_register(struct traced_process *p, struct breakpoint *break
 /* If no register is free, takes one from an OWNER_MAPPER breakpoint, which becomes a trap. */
 void breakpoints_make_room_in_registers(struct traced_process *p);
 
+/* Frees so many registers for watchpoints, if need be from any breakpoint that can be a trap. */
+bool breakpoints_vacate_registers(struct traced_process *p, size_t wanted);
+
+/* Returns DEBUG_REG_COUNT if all are in use. */
+size_t breakpoints_unused_register(const struct traced_process *p);
+
+/* Loads the registers into a held task. Returns 0 or the kernel's refusal. */
+int breakpoints_try_registers(const struct traced_process *p, struct task *task);
+
 /* If it is in a register, interrupts the running threads so that they load it. */
 void breakpoint_interrupt_for_register(struct traced_process *p,
 				       const struct breakpoint *breakpoint);

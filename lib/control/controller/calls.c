@@ -20,7 +20,7 @@ static void on_entry(struct traced_process *p, struct task *task)
 	sigtrap_on_call(p, task);
 	wait_on_entry(task);
 	bool restarted = task->call.state == CALL_RESTARTING;
-	bool traced = p->stops != 0 || task->call.stop_at_next ||
+	bool traced = process_traces_calls(p) || task->call.stop_at_next ||
 		      task->step.state == STEP_OVER_RUNNING || task_is_vfork_child(task);
 	task->call.state = traced ? CALL_TRACED : CALL_WATCHED;
 	task->call.stop_at_next = false;
@@ -93,5 +93,7 @@ void call_on_stop(struct traced_process *p, struct task *task)
 		on_exec_done(p, task);
 	else if (task_is_in_call(task))
 		on_exit_from_call(p, task, info.exit.rval);
+	if (!syscall_is_restarting(&task->regs))
+		client_step_finish(task);
 	task->call.interrupted = false;
 }

@@ -54,16 +54,16 @@ static bool serve(struct traced_process *p)
 				[LOADER] = { p->sockets.loader, POLLIN, 0 },
 				[HOST] = { p->controller->host_pidfd, POLLIN, 0 } };
 	bool reply_due = p->notices.sent != p->notices.answered && !p->notices.host_stopped;
-	if (poll_fds(fds, ARRAY_LEN(fds), run_timers(p, reply_due)) == 0 && reply_due)
+	int until_timer = run_timers(p, reply_due);
+	int timeout = p->controller->sweep_due_ms != 0 ? 1 : until_timer;
+	if (poll_fds(fds, ARRAY_LEN(fds), timeout) == 0 && reply_due)
 		notices_check_host(p);
 	if (fds[HOST].revents != 0 || (fds[LOADER].revents & POLLHUP) != 0)
 		return false;
 
-	if (fds[CHILDREN].revents != 0) {
-		struct signalfd_siginfo info;
-		SYS(read, p->controller->signal_fd, &info, sizeof(info));
-		events_drain(p->controller);
-	}
+	if (fds[CHILDREN].revents != 0)
+		events_on_sigchld(p->controller);
+	events_sweep_if_due(p->controller);
 	if (fds[LOADER].revents != 0)
 		notices_take_reply(p);
 	return fds[REQUESTS].revents == 0 || process_serve_request(p);
@@ -91,7 +91,7 @@ void controller_run(const struct controller_setup *setup)
 					  .memory_fd = -ESRCH };
 	tasks_init(&process.tasks);
 	c.process = &process;
-	while (!c.failed && serve(&process)) {
+	while (!process.failed && serve(&process)) {
 		process_advance(&process);
 		notices_send(&process);
 	}

@@ -9,6 +9,8 @@
  *
  *   process.h, task.h     the records of a traced process and of its threads
  *   requests.c, stops.c   what the host asks for, and what the tasks do next
+ *   reports.c, resume.c   telling the host of an event, and the threads that it then holds
+ *   client_step.c         single steps for the client; watchpoints.h has its watchpoints
  *   attach.c, release.c   taking a process and letting it go; family.c follows clones and execs
  *   breakpoints.h         setting breakpoints; traps.c handles a hit, and step.c gets past it
  *   copies.h, remaps.c    traps in code that the target has copied, or has mapped twice
@@ -40,7 +42,7 @@ struct controller {
 	int host_pidfd;
 	int signal_fd; /* for SIGCHLD */
 	size_t page_size;
-	bool failed; /* we cannot go on, and must release the target */
+	uint64_t sweep_due_ms; /* a status may have been left until then (events.c); or 0 */
 	struct task_table task_table;
 	struct traced_process *process; /* the only one, as children are not followed */
 };
@@ -49,6 +51,15 @@ _Noreturn void controller_run(const struct controller_setup *setup);
 
 /* Takes and records one wait status of `tid`, or of any task for -1. Returns false without one. */
 bool events_take(struct controller *c, pid_t tid, int wait_flags);
+
+/* Takes at least one status, while a task is running. Returns false if none can come. */
+bool events_await(const struct task *task);
+
+/* Takes statuses after a SIGCHLD. */
+void events_on_sigchld(struct controller *c);
+
+/* Takes those that were left, if that is due. Returns the milliseconds until it next is. */
+int events_sweep_if_due(struct controller *c);
 
 /* Takes all the statuses that there are. */
 void events_drain(struct controller *c);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Taking wait statuses, and finding out what each stop of a task means. */
+#include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -9,6 +11,11 @@
 #define MANY_STOPPING 32
 #define NAP_NS	      50000
 #define MAX_NAPS      3 /* in a row */
+
+/* With more tasks than this, a wait4(-1) costs as much as a hit. See events_on_sigchld(). */
+#define MANY_TASKS   64
+#define RECENT_TASKS 8
+#define SWEEP_MS     2
 
 static void on_signal(struct traced_process *p, struct task *task, int signal)
 {
@@ -26,7 +33,7 @@ static void on_signal(struct traced_process *p, struct task *task, int signal)
 	task->signal = signal;
 	if (task->call.state == CALL_RESTARTING)
 		task->call.state = CALL_NONE;
-	task->pending_event = EVENT_SIGNAL;
+	task->pending_event = task_on_chosen_signal(task) ? EVENT_NONE : EVENT_SIGNAL;
 }
 
 static bool trap_is_queued(const struct task *task)
@@ -56,27 +63,22 @@ static void on_event_stop(const struct traced_process *p, struct task *task)
 	wait_on_unwatched_stop(task);
 	task->call.interrupted = false;
 
-	/*
-	 * This stop comes before the SIGTRAP of a breakpoint that the task has just hit. Once
-	 * resumed, it stops for that signal at once.
+	/* An idle thread goes back to sleep parked, so that the next step need not wake it again.
 	 */
-	if (p->breakpoints.used > 0 && !syscall_is_under_way(&task->regs) && trap_is_queued(task)) {
+	if ((p->stops & PROC_STOP_THREAD_ONLY) != 0 && syscall_is_restarting(&task->regs))
+		task->call.stop_at_next = true;
+
+	/*
+	 * This stop comes before the SIGTRAP of a breakpoint or watchpoint that the task has just
+	 * hit. Once resumed, it stops for that signal at once.
+	 */
+	bool may_trap = p->breakpoints.used > 0 || debug_regs_watching(&task->debug_regs) != 0;
+	if (may_trap && !syscall_is_under_way(&task->regs) && trap_is_queued(task)) {
 		task_run(task, PTRACE_CONT);
 		task_set_state(task, TASK_STOPPING);
 		return;
 	}
 	task_fetch_mask(task);
-}
-
-/* A leader that exits first gives no status until all threads have, so no stop may wait for it. */
-static void on_exiting(struct traced_process *p, struct task *task)
-{
-	/* The memory goes with the last thread, so this is the last chance to check it. */
-	if (task_is_thread(task) && p->tasks.live_threads == 1)
-		loader_check(p);
-
-	PTRACE(CONT, task->tid, 0, 0);
-	task_set_exiting(task);
 }
 
 static void on_stop(struct traced_process *p, struct task *task, int event, int signal)
@@ -101,14 +103,17 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 	case PTRACE_EVENT_CLONE:
 	case PTRACE_EVENT_FORK:
 	case PTRACE_EVENT_VFORK:
+		task->stop = STOP_IN_CALL;
 		family_on_clone(p, task, event == PTRACE_EVENT_VFORK);
 		break;
 	case PTRACE_EVENT_VFORK_DONE:
+		task->stop = STOP_IN_CALL;
 		task->vfork.child = 0;
 		task->vfork.child_untraced = false;
 		break;
 	case PTRACE_EVENT_EXIT:
-		on_exiting(p, task);
+		task->stop = STOP_EXIT;
+		family_on_exiting(task);
 		break;
 	default:
 		if (signal == SYSCALL_STOP)
@@ -169,9 +174,85 @@ static void take_stopping(struct traced_process *p)
 
 void events_drain(struct controller *c)
 {
+	c->sweep_due_ms = 0;
 	do
 		take_stopping(c->process);
 	while (events_take(c, -1, WNOHANG));
+}
+
+static bool has_many_tasks(const struct traced_process *p)
+{
+	return p->tasks.threads > MANY_TASKS;
+}
+
+/* Returns the task that the pending SIGCHLD names, or 0. */
+static pid_t take_sigchld(struct controller *c)
+{
+	struct signalfd_siginfo info = { 0 };
+	SYS(read, c->signal_fd, &info, sizeof(info));
+	return (pid_t)info.ssi_pid;
+}
+
+static void sweep_later(struct controller *c)
+{
+	if (c->sweep_due_ms == 0)
+		c->sweep_due_ms = clock_ms() + SWEEP_MS;
+}
+
+static void take_recent(struct traced_process *p, enum task_state state)
+{
+	pid_t tids[RECENT_TASKS];
+	size_t count = 0;
+	for (const struct task *task = TAILQ_LAST(&p->tasks.in_state[state], task_list);
+	     task != NULL && count < RECENT_TASKS; task = TAILQ_PREV(task, task_list, in_state))
+		tids[count++] = task->tid;
+	for (size_t i = 0; i < count; i++)
+		events_take(p->controller, tids[i], WNOHANG);
+}
+
+/*
+ * Where only threads stop, a hit must not cost a walk over all the idle ones. A SIGCHLD names one
+ * task, but stands for any others that stopped while it was pending. Those are likely among the
+ * last that were resumed, and the rest are found by a sweep soon afterwards.
+ */
+void events_on_sigchld(struct controller *c)
+{
+	const struct task *task = task_table_find(&c->task_table, take_sigchld(c));
+	struct traced_process *p = task != NULL ? task->process : NULL;
+	if (p == NULL || (p->stops & PROC_STOP_THREAD_ONLY) == 0 || !has_many_tasks(p) ||
+	    p->tasks.counts[TASK_STOPPING] > 0) {
+		events_drain(c);
+		return;
+	}
+	events_take(c, task->tid, WNOHANG);
+	take_recent(p, TASK_RUNNING);
+	if (process_traces_calls(p))
+		take_recent(p, TASK_PARKED);
+	sweep_later(c);
+}
+
+int events_sweep_if_due(struct controller *c)
+{
+	if (c->sweep_due_ms != 0 && clock_ms() >= c->sweep_due_ms)
+		events_drain(c);
+	return c->sweep_due_ms != 0 ? SWEEP_MS : INT_MAX;
+}
+
+/* To block on the task's own id would not do: a killed leader waits for the others to be reaped. */
+bool events_await(const struct task *task)
+{
+	struct controller *c = task->process->controller;
+	if (!has_many_tasks(task->process))
+		return events_take(c, -1, 0);
+
+	struct pollfd sigchld = { c->signal_fd, POLLIN, 0 };
+	while (!events_take(c, task->tid, WNOHANG)) {
+		if (poll_fds(&sigchld, 1, SWEEP_MS) == 0)
+			return events_take(c, -1, 0);
+		take_sigchld(c);
+		sweep_later(c);
+	}
+	return true;
 }
 
 void events_await_end(struct traced_process *p)

@@ -27,8 +27,12 @@ static void release_child(struct traced_process *p, pid_t tid, uint64_t pc)
  */
 struct task *family_on_new_task(struct traced_process *p, pid_t tid)
 {
-	if (SYS(tgkill, p->pid, tid, 0) != -ESRCH)
-		return task_add(p, tid, ROLE_THREAD);
+	if (SYS(tgkill, p->pid, tid, 0) != -ESRCH) {
+		struct task *thread = task_add(p, tid, ROLE_THREAD);
+		if (thread != NULL && (p->stops & PROC_STOP_THREADS) != 0)
+			thread->pending_event = EVENT_THREAD_START;
+		return thread;
+	}
 
 	struct regs regs = { 0 };
 	uint64_t flags = regs_fetch(tid, &regs) == 0 ? syscall_clone_flags(tid, &regs) : 0;
@@ -111,6 +115,7 @@ void family_on_exec(struct traced_process *p, pid_t tid)
 	p->memory_fd = tracee_open(tid).fd;
 	breakpoints_forget(p);
 	p->loader = (struct loader){ 0 };
+	loader_on_new_stops(p);
 	p->notices.last_exec = UINT64_MAX;
 	p->semaphores.count = 0;
 	p->execs++;
@@ -123,7 +128,36 @@ void family_on_exec(struct traced_process *p, pid_t tid)
 
 	/* The stop that the client sees is at the end of the call, where registers can be set. */
 	task->call = call;
+	task->suspension.undone = p->suspension.by; /* it ran, though it may have run alone */
 	task_run(task, PTRACE_SYSCALL);
+}
+
+/* A leader that exits first gives no status until all threads have, so no stop may wait for it. */
+void family_let_exit(struct task *task)
+{
+	/* The memory goes with the last thread, so this is the last chance to check it. */
+	struct traced_process *p = task->process;
+	if (task_is_thread(task) && p->tasks.live_threads == 1)
+		loader_check(p);
+
+	bool was_resumed = task_is_thread(task) && !task_is_suspended(task);
+	bool by_itself = syscall_ends_thread(&task->regs);
+	PTRACE(CONT, task->tid, 0, 0);
+	task_set_exiting(task);
+	if (was_resumed && by_itself)
+		process_stop_if_none_resumed(p);
+}
+
+/* A thread that is killed is never held: an exec, or the end of the process, waits for it. */
+void family_on_exiting(struct task *task)
+{
+	const struct traced_process *p = task->process;
+	if ((p->stops & PROC_STOP_THREADS) != 0 && task_is_thread(task) &&
+	    p->tasks.live_threads > 1 && syscall_ends_thread(&task->regs) &&
+	    !proc_was_killed(task->tid))
+		task->pending_event = EVENT_THREAD_EXIT;
+	else
+		family_let_exit(task);
 }
 
 /* If the leader had exited before the attach, the last thread's status is that of the process. */

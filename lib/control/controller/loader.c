@@ -34,7 +34,7 @@ static bool needs_hook(const struct traced_process *p)
 {
 	if (p->loader.client >= CLIENT_HAS_TRAPS)
 		return true;
-	return p->stops == 0 && (p->sigtrap.calls_to_watch == 0 || is_hooked(p));
+	return !process_traces_calls(p) && (p->sigtrap.calls_to_watch == 0 || is_hooked(p));
 }
 
 void loader_update_hook(struct traced_process *p)
@@ -55,6 +55,8 @@ void loader_update_hook(struct traced_process *p)
 			     .original = loader->hook_code };
 	int result = breakpoint_set(p, loader->hook_addr, OWNER_LOADER, site);
 	loader->hook_failed = result < 0 && result != -EAGAIN && result != -ESRCH;
+	if (loader->hook_failed && (p->stops & PROC_STOP_LOADER) != 0)
+		report_failure(p, FAILURE_NO_HOOK, loader->hook_addr);
 }
 
 bool loader_wants_remaps(const struct traced_process *p)
@@ -74,6 +76,12 @@ void loader_note_client_use(struct traced_process *p, enum client_use use)
 	p->loader.client = use;
 	if (loader_wants_remaps(p))
 		notices_rescan_now(p, NOTICE_RESCAN);
+}
+
+void loader_on_new_stops(struct traced_process *p)
+{
+	if ((p->stops & PROC_STOP_LOADER) != 0 && p->loader.client == CLIENT_HAS_NOTHING)
+		p->loader.client = CLIENT_HAS_TRAPS;
 }
 
 void loader_on_reply(struct traced_process *p, unsigned reasons, const struct notice_reply *reply)
@@ -108,7 +116,8 @@ void loader_on_reply(struct traced_process *p, unsigned reasons, const struct no
 void loader_on_hit(struct traced_process *p, struct task *task)
 {
 	unsigned owners = breakpoint_owners(p, task_place(task).pc);
-	if ((owners & OWNER_LOADER) != 0)
+	task->at_loader_hook = (owners & OWNER_LOADER) != 0;
+	if (task->at_loader_hook)
 		notices_raise(p, task, (struct notice){ .reasons = NOTICE_HOOK });
 	if ((owners & OWNER_MAPPER) == 0)
 		return;

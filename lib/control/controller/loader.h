@@ -49,6 +49,9 @@ bool loader_wants_remaps(const struct traced_process *p);
 /* Call this before setting what the client asks for, so that existing mappings are not "late". */
 void loader_note_client_use(struct traced_process *p, enum client_use use);
 
+/* A client that wants the loader's events counts as having a breakpoint on its hook. */
+void loader_on_new_stops(struct traced_process *p);
+
 void loader_on_reply(struct traced_process *p, unsigned reasons, const struct notice_reply *reply);
 
 /* A task has hit a breakpoint, entered a system call, or left one. */

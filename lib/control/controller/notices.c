@@ -12,7 +12,7 @@ static void pass_unwatched_stops(struct traced_process *p)
 {
 	bool passed = false;
 	FOR_EACH_TASK_IN(task, p, TASK_AWAITING_HOST) {
-		if (client_wants(p, task))
+		if (task_next_event(task) != EVENT_NONE)
 			continue;
 		task->awaited_notice = 0;
 		task_hold(task);

@@ -18,7 +18,8 @@
 enum phase {
 	PHASE_IDLE, /* there is no target yet, or no longer */
 	PHASE_RUNNING,
-	PHASE_STOPPED, /* the host has been told of a stop */
+	PHASE_STOPPED, /* the host has been told that all threads are stopped, and has resumed none
+			*/
 	PHASE_RELEASED
 };
 
@@ -39,12 +40,15 @@ struct traced_process {
 	pid_t pid;
 	enum origin origin;
 	enum phase phase;
+	bool failed; /* we cannot go on, and must release it */
 	uint32_t execs;
 	int memory_fd; /* /proc/TID/mem, or a negative errno */
 
-	unsigned stops;	   /* the PROC_STOP_* that the client has asked for */
-	bool stop_wanted;  /* the client has asked for a stop, and none has been reported since */
-	pid_t stopped_tid; /* the thread of the last event */
+	unsigned stops;	  /* the PROC_STOP_* that the client has asked for */
+	bool stop_wanted; /* the client has asked for a stop, and none has been reported since */
+	struct syscall_set chosen_calls;
+	struct suspension suspension;
+	bool has_signals_to_send;
 	uint64_t wait_due_ms; /* no parked task's wait expires before this; 0 if none will */
 
 	struct tasks tasks;
@@ -54,6 +58,11 @@ struct traced_process {
 	struct notices notices;
 	struct sigtrap sigtrap;
 };
+
+static inline bool process_traces_calls(const struct traced_process *p)
+{
+	return (p->stops & (PROC_STOP_SYSENTRY | PROC_STOP_SYSEXIT)) != 0;
+}
 
 /* Records, for proc_check_breakpoints(), what went wrong while no request could fail for it. */
 static inline void report_failure(const struct traced_process *p, enum failure_kind kind,
@@ -67,7 +76,7 @@ static inline void report_failure(const struct traced_process *p, enum failure_k
 /* requests.c. Serves one request. Returns false if the host has released the process or is gone. */
 bool process_serve_request(struct traced_process *p);
 
-/* registers.c. These pass the registers in the mailbox. */
+/* registers.c. These use the mailbox, and fail with -EDEADLK for a thread that is left asleep. */
 int registers_get(const struct task *task);
 int registers_set(struct task *task, bool pc_chosen);
 int regset_get(struct task *task, unsigned type);
@@ -96,14 +105,48 @@ int process_release(struct traced_process *p, unsigned reason);
 /* Does all that can be done now: resumes the held tasks, or works towards a step or a report. */
 void process_advance(struct traced_process *p);
 
+/* Has the unreported events checked again, after the client has ceased to want some. */
+void process_recheck_events(struct traced_process *p);
+
+/* reports.c */
+
+/* Returns the first of a held task's events that the client wants to see, as of now. */
+enum event_kind task_next_event(const struct task *task);
+void task_drop_events(struct task *task);
+
+/* Reports an event of the first TASK_TO_REPORT. Returns false if there is none, or it must wait. */
+bool process_report_next(struct traced_process *p);
+
 /* Reports an EVENT_REQUESTED, unless the host's tables are about to change or no thread is left. */
 void process_report_request(struct traced_process *p);
 
-/* Whether the task's pending event is one that the client wants to see, as of now. */
-bool client_wants(const struct traced_process *p, const struct task *task);
+/* resume.c */
+bool task_is_suspended(const struct task *task);
 
-/* Has the unreported events checked again, after the client has ceased to want some. */
-void process_recheck_events(struct traced_process *p);
+/* Finds a request's thread. Fails with -EINPROGRESS unless the host knows that it is suspended. */
+int process_find_suspended(struct traced_process *p, const struct request *request,
+			   struct task **result);
+int process_resume(struct traced_process *p, const struct request *request);
+int task_choose_signal(struct task *task, int signal);
+int task_choose_siginfo(struct task *task, const siginfo_t *info);
+
+/* A task has stopped for a signal. Returns whether the client has chosen it. */
+bool task_on_chosen_signal(struct task *task);
+
+/* Sends the chosen signals to the threads that have been resumed, or to `all`. */
+void process_send_signals(struct traced_process *p, bool all);
+
+/* A thread has exited. If the client holds all that are left, it would wait in vain. */
+void process_stop_if_none_resumed(struct traced_process *p);
+
+/* client_step.c */
+void client_step_ask(struct task *task, uint64_t events_seen);
+bool client_step_is_due(const struct task *task);
+void client_step_finish(struct task *task); /* if one is due */
+
+/* Whether a step is due that takes client_step_run(), and not just a resume up to a call's exit. */
+bool client_step_needs_controller(const struct task *task);
+void client_step_run(struct task *task);
 
 /* step.c. The first two return false if the task needs step_for_real(). */
 bool step_by_emulation(struct traced_process *p, struct task *task);
@@ -136,6 +179,8 @@ int waits_wake_expired(struct traced_process *p);
 struct task *family_on_new_task(struct traced_process *p, pid_t tid);
 void family_on_clone(struct traced_process *p, struct task *parent, bool vfork);
 void family_on_exec(struct traced_process *p, pid_t tid);
+void family_on_exiting(struct task *task);
+void family_let_exit(struct task *task);
 void family_on_exit(struct traced_process *p, pid_t tid, int status);
 void family_release_vfork_children(struct traced_process *p);
 void family_restore_traps(struct traced_process *p);

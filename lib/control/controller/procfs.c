@@ -8,6 +8,7 @@
 /* Fields of /proc/TID/stat, numbered as in proc(5) */
 enum {
 	STAT_STATE = 3,
+	STAT_FLAGS = 9,
 	STAT_ARG_START = 48,
 	STAT_ARG_END,
 	STAT_ENV_START,
@@ -15,6 +16,8 @@ enum {
 };
 
 #define STAT_SIZE (2 * KIB)
+
+#define PF_SIGNALED 0x400 /* among the flags */
 
 static char *append_text(char *to, const char *text)
 {
@@ -98,6 +101,13 @@ char proc_state_letter(pid_t tid)
 	read_stat(tid, line);
 	const char *state = stat_field(line, STAT_STATE);
 	return *(*state != '\0' ? state : "X");
+}
+
+bool proc_was_killed(pid_t tid)
+{
+	char line[STAT_SIZE] = "";
+	read_stat(tid, line);
+	return (proc_parse_stat_field(line, STAT_FLAGS) & PF_SIGNALED) != 0;
 }
 
 void proc_find_strings(pid_t tid, struct extent *arguments, struct extent *environment)

@@ -9,6 +9,9 @@ int proc_file_open(pid_t tid, const char *name, int flags);
 
 char proc_state_letter(pid_t tid); /* 'X' if it is gone */
 
+/* Whether a task that is exiting does so for a signal. */
+bool proc_was_killed(pid_t tid);
+
 /* Where a program's arguments lie, and its environment. Both are empty if they are not known. */
 void proc_find_strings(pid_t tid, struct extent *arguments, struct extent *environment);
 

@@ -45,7 +45,7 @@ int registers_get(const struct task *task)
 int registers_set(struct task *task, bool pc_chosen)
 {
 	if (!task_is_held(task))
-		return -EBUSY;
+		return -EDEADLK;
 	task->regs_changed = true;
 	int error = regs_store(task->tid, &task->process->mailbox->regs);
 	return error < 0 ? error : adopt_stored(task, pc_chosen);
@@ -57,8 +57,7 @@ int registers_set(struct task *task, bool pc_chosen)
  */
 static struct task *leave_call(struct task *task)
 {
-	bool seen = task->call.entry_reported ||
-		    (task->pending_event == EVENT_SYSENTRY && client_wants(task->process, task));
+	bool seen = task->call.entry_reported || task_next_event(task) == EVENT_SYSENTRY;
 	if (task_is_held(task) &&
 	    (!task_is_in_call(task) || seen || syscall_changes_tasks(&task->regs)))
 		return task;
@@ -72,7 +71,7 @@ static struct task *leave_call(struct task *task)
 static int prepare(struct task **task)
 {
 	if (!task_is_held(*task) && (*task)->vfork.child != 0)
-		return -EBUSY;
+		return -EDEADLK;
 	*task = leave_call(*task);
 	if (*task == NULL)
 		return -ESRCH;

@@ -42,6 +42,7 @@ int process_release(struct traced_process *p, unsigned reason)
 {
 	int error = 0;
 	p->notices.wanted = false;
+	p->stops &= ~(unsigned)(PROC_STOP_THREADS | PROC_STOP_CHILDREN);
 	if (reason == PRELEASE_KILL && p->phase != PHASE_IDLE) {
 		error = (int)SYS(kill, p->pid, SIGKILL);
 		if (error == 0)
@@ -54,6 +55,7 @@ int process_release(struct traced_process *p, unsigned reason)
 	process_clean_up(p);
 	sigtrap_restore_action(p);
 	flush_calls(p);
+	process_send_signals(p, true);
 
 	bool stays_stopped = false;
 	FOR_EACH_TASK(task, p) {

@@ -9,18 +9,20 @@ static struct task *stopped_thread(struct traced_process *p, pid_t tid)
 	return task != NULL && task_is_stopped(task) && task_is_thread(task) ? task : NULL;
 }
 
-static void request_step_over(struct traced_process *p)
+static void request_step_over(struct traced_process *p, pid_t tid)
 {
-	struct task *task = stopped_thread(p, p->stopped_tid);
+	struct task *task = stopped_thread(p, tid);
 	if (task == NULL || !task_is_held(task))
 		return;
 	task->step.state = STEP_OVER_NEEDED;
 	task_hold(task);
 }
 
-static int step(struct traced_process *p)
+static int step(struct traced_process *p, pid_t tid)
 {
-	struct task *task = stopped_thread(p, p->stopped_tid);
+	if (p->phase != PHASE_STOPPED)
+		process_await_all_stopped(p, -1);
+	struct task *task = stopped_thread(p, tid);
 	if (task == NULL)
 		return -ESRCH;
 	if (!step_by_emulation(p, task))
@@ -44,14 +46,16 @@ static int want_stop(struct traced_process *p)
  * If the stopped process has been killed, waits for its end. Only SIGKILL takes a thread out of its
  * stop. From then on ptrace fails, until the thread stops again to exit, which leaves a status.
  */
-static int confirm_stop(struct traced_process *p)
+static int confirm_stop(struct traced_process *p, pid_t tid)
 {
+	if (p->phase != PHASE_STOPPED)
+		return 0;
 	unsigned long message;
-	bool answers = PTRACE(GETEVENTMSG, p->stopped_tid, 0, &message) == 0;
-	const struct task *task = stopped_thread(p, p->stopped_tid);
+	bool answers = PTRACE(GETEVENTMSG, tid, 0, &message) == 0;
+	const struct task *task = stopped_thread(p, tid);
 	bool killed = task != NULL && task_is_held(task) && !answers;
 	events_drain(p->controller);
-	if (killed || stopped_thread(p, p->stopped_tid) == NULL)
+	if (killed || stopped_thread(p, tid) == NULL)
 		events_await_end(p);
 	return 0;
 }
@@ -59,21 +63,35 @@ static int confirm_stop(struct traced_process *p)
 /* A running thread stops at its calls only once it has been resumed with PTRACE_SYSCALL. */
 static int set_stops(struct traced_process *p, unsigned stops)
 {
-	if (p->stops == 0 && stops != 0) {
+	bool traced_calls = process_traces_calls(p);
+	p->stops = stops;
+	if (!traced_calls && process_traces_calls(p)) {
 		tasks_interrupt_all(p);
 		FOR_EACH_TASK(task, p)
 			call_report_held_entry(task);
 	}
-	p->stops = stops;
+	loader_on_new_stops(p);
 	process_recheck_events(p);
 	return 0;
 }
 
-static int access_registers(struct traced_process *p, const struct request *request)
+static int choose_syscalls(struct traced_process *p)
 {
-	struct task *task = stopped_thread(p, request->tid);
-	if (task == NULL)
-		return -ESRCH;
+	p->chosen_calls = p->mailbox->syscalls;
+	process_recheck_events(p);
+	return 0;
+}
+
+static int access_thread(struct traced_process *p, const struct request *request)
+{
+	struct task *task = NULL;
+	int error = process_find_suspended(p, request, &task);
+	if (error < 0)
+		return error;
+	if (request->kind == REQUEST_SET_SIGNAL)
+		return task_choose_signal(task, (int)request->value);
+	if (request->kind == REQUEST_SET_SIGINFO)
+		return task_choose_siginfo(task, &p->mailbox->siginfo);
 	if (request->kind == REQUEST_GET_REGS)
 		return registers_get(task);
 	if (request->kind == REQUEST_SET_REGS)
@@ -127,6 +145,10 @@ static int change_memory(struct traced_process *p, const struct request *request
 	if (request->kind == REQUEST_GUARD_UPROBE)
 		return after_change(p, request->addr,
 				    guard_uprobe(p, request->addr, request->site));
+	if (request->kind == REQUEST_SET_WATCHPOINT) {
+		loader_note_client_use(p, CLIENT_HAS_TRAPS);
+		return watchpoint_set(p, request->watchpoint);
+	}
 	if (request->kind == REQUEST_RAISE_SEMAPHORE)
 		return semaphore_raise(p, request->addr);
 	return (int)write_keeping_traps(p, request->addr, p->mailbox->bytes, request->value);
@@ -141,25 +163,31 @@ static int handle_request(struct traced_process *p, const struct request *reques
 		return process_launch(p, request->tid);
 	case REQUEST_WATCH:
 		return watch(p, request);
+	case REQUEST_RESUME:
 	case REQUEST_CONTINUE:
-		if (p->phase == PHASE_STOPPED)
-			p->phase = PHASE_RUNNING;
+		return process_resume(p, request);
+	case REQUEST_NEXT:
 		return 0;
 	case REQUEST_STEP:
-		return step(p);
+		return step(p, request->step);
 	case REQUEST_STOP:
 		return want_stop(p);
 	case REQUEST_CONFIRM:
-		return confirm_stop(p);
+		return confirm_stop(p, request->tid);
 	case REQUEST_SET_STOPS:
 		return set_stops(p, request->value);
+	case REQUEST_CHOOSE_SYSCALLS:
+		return choose_syscalls(p);
+	case REQUEST_SET_SIGNAL:
+	case REQUEST_SET_SIGINFO:
 	case REQUEST_GET_REGS:
 	case REQUEST_SET_REGS:
 	case REQUEST_GET_REGSET:
 	case REQUEST_SET_REGSET:
-		return access_registers(p, request);
+		return access_thread(p, request);
 	case REQUEST_WRITE:
 	case REQUEST_SET_BREAKPOINT:
+	case REQUEST_SET_WATCHPOINT:
 	case REQUEST_GUARD_UPROBE:
 	case REQUEST_RAISE_SEMAPHORE:
 		return change_memory(p, request);
@@ -168,6 +196,8 @@ static int handle_request(struct traced_process *p, const struct request *reques
 	case REQUEST_DELETE_BREAKPOINT:
 		return after_change(p, request->addr,
 				    breakpoint_delete(p, request->addr, OWNER_CLIENT));
+	case REQUEST_DELETE_WATCHPOINT:
+		return watchpoint_delete(p, request->watchpoint);
 	case REQUEST_UNGUARD_UPROBE:
 		return after_change(p, request->addr, breakpoint_unguard(p, request->addr));
 	case REQUEST_CHECK_BREAKPOINTS:
@@ -185,14 +215,14 @@ bool process_serve_request(struct traced_process *p)
 	if (SYS(recvfrom, p->sockets.requests, &request, sizeof(request)) != sizeof(request))
 		return false;
 
-	if (request.step)
-		request_step_over(p);
+	if (request.step != 0)
+		request_step_over(p, request.step);
 	int result = handle_request(p, &request);
 	if (result == -EAGAIN && request.kind != REQUEST_ATTACH) {
 		process_hold_a_task(p, p->controller->host_pidfd);
 		result = handle_request(p, &request);
 	}
-	if (request.kind != REQUEST_CONTINUE)
+	if (request_has_answer(request.kind))
 		send_message(p->sockets.requests, &result, sizeof(result));
 	return request.kind != REQUEST_RELEASE;
 }

@@ -146,7 +146,8 @@ void sigtrap_on_step(struct traced_process *p, const struct task *task)
 /* A thread that has a signal to take, or is at a system-call stop, would lose that by our call. */
 static bool can_inject(const struct task *task)
 {
-	return task_is_thread(task) && task->signal == 0 && task->stop != STOP_OTHER &&
+	return task_is_thread(task) && task->signal == 0 &&
+	       (task->stop == STOP_EVENT || task->stop == STOP_OUR_TRAP) &&
 	       regs_may_redirect(task->tid);
 }
 
@@ -211,7 +212,7 @@ static bool restore_handler(struct traced_process *p)
 static bool should_read_handler(struct traced_process *p)
 {
 	return p->sigtrap.state == HANDLER_UNREAD &&
-	       (p->stops == 0 || p->loader.client >= CLIENT_HAS_TRAPS) &&
+	       (!process_traces_calls(p) || p->loader.client >= CLIENT_HAS_TRAPS) &&
 	       thread_for_injection(p) != NULL;
 }
 

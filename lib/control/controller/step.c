@@ -9,6 +9,19 @@ static void finish(struct task *task)
 	task->step.ended_at = task_place(task);
 }
 
+static enum emulation_reach reach(const struct traced_process *p)
+{
+	if (watchpoints_exist(p))
+		return REACH_REGISTERS;
+	return tasks_all_stopped(p) ? REACH_DATA : REACH_STACK;
+}
+
+/* A signal that the client has chosen for a step comes before the instruction. */
+static uint64_t signals_due(const struct task *task)
+{
+	return client_step_is_due(task) ? task->signals_sent : 0;
+}
+
 /* Emulates the instruction. The trap stays in, so other tasks may run meanwhile. */
 bool step_by_emulation(struct traced_process *p, struct task *task)
 {
@@ -19,15 +32,16 @@ bool step_by_emulation(struct traced_process *p, struct task *task)
 	bool complete =
 		read_hiding_traps(p, task_place(task).pc, code, sizeof(code)) == sizeof(code);
 	const struct breakpoint *breakpoint = breakpoint_find(p, task_place(task).pc);
-	task->step.kind =
-		complete && (breakpoint == NULL || !breakpoint->register_only)
-			? instruction_emulate(task->tid, &task->regs, code, tasks_all_stopped(p))
-			: instruction_step_kind(&task->regs, code);
+	task->step.kind = complete && signals_due(task) == 0 &&
+					  (breakpoint == NULL || !breakpoint->register_only)
+				  ? instruction_emulate(task->tid, &task->regs, code, reach(p))
+				  : instruction_step_kind(&task->regs, code);
 	if (task->step.kind != STEP_DONE)
 		return false;
 	debug_regs_skip_hit(&task->regs, false);
 	task->regs_changed = true;
 	finish(task);
+	client_step_finish(task);
 	return true;
 }
 
@@ -67,11 +81,12 @@ bool step_on_stop(struct task *task)
 	return true;
 }
 
+/* Without a breakpoint to hit again, one round of a string instruction is a step. */
 static bool must_repeat(const struct task *task, uint64_t addr)
 {
 	return task->step.state == STEP_OVER_RUNNING ||
 	       (task->step.kind == STEP_REPEATED && task->signal == 0 &&
-		task_place(task).pc == addr);
+		task_place(task).pc == addr && breakpoint_owners(task->process, addr) != 0);
 }
 
 static bool signal_was_sent(const struct task *task)
@@ -96,23 +111,28 @@ static bool set_trap_aside(struct task *task, uint64_t mask, siginfo_t *aside)
 }
 
 /*
- * Runs the real instruction, while no other task runs. A system call runs only up to its entry,
- * as it may sleep until another thread wakes it.
+ * Runs the real instruction; if it has a trap, while no other task runs. A system call runs only up
+ * to its entry, as it may sleep until another thread wakes it.
  */
 void step_for_real(struct traced_process *p, struct task *task)
 {
 	uint64_t addr = task_place(task).pc;
+	if (task_is_thread(task))
+		breakpoints_load_registers(p, task);
 	if (!breakpoint_lift_trap(p, addr, true)) {
-		p->controller->failed = true;
+		p->failed = true;
 		return;
 	}
 
-	/*
-	 * Block signals: a handler would return to the trap. They stay pending, with their siginfo.
+	/* Block signals if a handler would return to a trap. They stay pending, with their siginfo.
 	 */
+	bool has_trap = breakpoint_has_trap(breakpoint_find(p, addr));
 	task_fetch_mask(task);
 	uint64_t mask = task->mask;
-	task_store_mask(task, (mask | ~FAULT_SIGNALS) & ~SIGNAL_BIT(SIGTRAP));
+	uint64_t step_mask = (mask | (has_trap ? ~(FAULT_SIGNALS | signals_due(task)) : 0)) &
+			     ~SIGNAL_BIT(SIGTRAP);
+	if (step_mask != mask)
+		task_store_mask(task, step_mask);
 
 	task->step.regs_before = task->regs;
 	siginfo_t aside = { 0 };
@@ -129,12 +149,15 @@ void step_for_real(struct traced_process *p, struct task *task)
 	debug_regs_skip_hit(&task->regs, false);
 	task->regs_changed = true;
 	task->mask = mask;
-	task_store_mask(task, mask);
+	if (step_mask != mask)
+		task_store_mask(task, mask);
 	if (aside.si_signo != 0)
 		sigtrap_send_again(p, task, &aside);
-	if (task->stop == STOP_OUR_TRAP)
+	if (task->stop == STOP_OUR_TRAP) {
 		sigtrap_on_step(p, task);
-	if (task->signal != 0 && task_place(task).pc == addr && signal_was_sent(task))
+		client_step_finish(task);
+	}
+	if (has_trap && task->signal != 0 && task_place(task).pc == addr && signal_was_sent(task))
 		task->step.interrupted_at = task_place(task);
 	finish(task);
 }

@@ -55,6 +55,18 @@ bool syscall_will_restart(int64_t result)
 	       result == -ERESTART_RESTARTBLOCK;
 }
 
+bool syscall_is_restarting(const struct regs *regs)
+{
+	int64_t result = syscall_result(regs);
+	return syscall_is_under_way(regs) &&
+	       syscall_will_restart(regs_word_size(regs) == 4 ? (int32_t)result : result);
+}
+
+bool syscall_ends_thread(const struct regs *regs)
+{
+	return is_in(regs, "exit");
+}
+
 bool syscall_is_exec(const struct regs *regs)
 {
 	return is_in(regs, "execve*");

@@ -14,6 +14,9 @@ bool syscall_is_exec(const struct regs *regs);
 /* Whether the thread asks to be traced by its parent. */
 bool syscall_is_traceme(const struct regs *regs);
 
+/* Whether the call ends its thread, and no other. */
+bool syscall_ends_thread(const struct regs *regs);
+
 /* Whether the call makes a task, ends one, or replaces the program. */
 bool syscall_changes_tasks(const struct regs *regs);
 
@@ -58,6 +61,9 @@ bool syscall_was_interrupted(const struct regs *regs);
 
 /* Whether a result is one of the kernel's own codes for a call that it will start again. */
 bool syscall_will_restart(int64_t result);
+
+/* Whether the thread has left a call with such a code. */
+bool syscall_is_restarting(const struct regs *regs);
 
 /* Makes the kernel start an interrupted wait again, unless a signal handler runs first. */
 void syscall_restart(struct regs *regs);

@@ -70,6 +70,7 @@ void task_run(struct task *task, int ptrace_request)
 	task->regs_changed = false;
 	task->duplicate_pc = 0;
 	task->signal = 0;
+	task->signal_reported = false;
 	if (task->state != TASK_STOPPING)
 		task_set_state(task, TASK_RUNNING);
 }
@@ -79,7 +80,7 @@ struct task *task_await_held(struct task *task)
 	struct traced_process *p = task->process;
 	pid_t tid = task->tid;
 	uint32_t execs = p->execs;
-	while (task != NULL && task_is_running(task) && events_take(p->controller, -1, 0))
+	while (task != NULL && task_is_running(task) && events_await(task))
 		task = p->execs == execs ? task_find(p, tid) : NULL;
 	return task != NULL && task_is_held(task) ? task : NULL;
 }
@@ -92,9 +93,10 @@ struct task *task_run_until_held(struct task *task, int ptrace_request)
 
 static bool stops_at_calls(const struct traced_process *p, const struct task *task)
 {
-	bool wanted = p->stops != 0 || p->sigtrap.calls_to_watch > 0 || loader_needs_calls(p);
+	bool wanted =
+		process_traces_calls(p) || p->sigtrap.calls_to_watch > 0 || loader_needs_calls(p);
 	return task->call.stop_at_next || task->calls_to_follow > 0 || task->call.loading ||
-	       task_is_in_call(task) || task_is_vfork_child(task) ||
+	       task_is_in_call(task) || task_is_vfork_child(task) || client_step_is_due(task) ||
 	       (wanted && task_is_thread(task));
 }
 
@@ -111,6 +113,10 @@ static bool will_park(const struct task *task)
 void task_resume(struct task *task)
 {
 	struct traced_process *p = task->process;
+	if (task->stop == STOP_EXIT) {
+		family_let_exit(task);
+		return;
+	}
 	if (task->job_stopped && task->stop == STOP_EVENT) {
 		task_run(task, PTRACE_LISTEN);
 		return;

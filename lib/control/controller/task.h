@@ -17,7 +17,7 @@
 #include "arch/debug_regs.h"
 #include "arch/trap.h"
 #include "control/controller/syscall_policy.h"
-#include "control/event.h"
+#include "control/protocol.h"
 
 struct traced_process;
 
@@ -25,8 +25,9 @@ struct traced_process;
  *   RUNNING, PARKED         -> STOPPING            task_interrupt()
  *   any                     -> STOPPED             a wait status of a stop (events.c)
  *   STOPPED                 -> AWAITING_HOST       notices_raise(); back at the host's reply
- *   STOPPED                 -> TO_STEP, TO_DETACH, TO_REPORT, READY     as stops.c decides
- *   TO_STEP, TO_REPORT      -> STOPPED             once that is done, or no longer wanted
+ *   STOPPED                 -> any state below it  as stops.c decides
+ *   TO_*, STEP_DUE          -> STOPPED             once that is done, or no longer wanted
+ *   SUSPENDED               -> STOPPED             the client resumes it (resume.c)
  *   READY                   -> RUNNING, PARKED     task_resume()
  *   any                     -> EXITING             PTRACE_EVENT_EXIT
  *
@@ -45,9 +46,11 @@ enum task_state {
 	/* The rest are "held": in a ptrace stop. The TO_* ones wait until no task runs. */
 	TASK_STOPPED,	    /* what it needs has yet to be decided */
 	TASK_AWAITING_HOST, /* until the host has answered `awaited_notice` */
+	TASK_SUSPENDED,	    /* until the client resumes it */
 	TASK_TO_STEP,	    /* it must single-step over a breakpoint; emulation will not do */
 	TASK_TO_DETACH,	    /* it is a ROLE_VFORK_LEAVING */
-	TASK_TO_REPORT,	    /* the client wants its `pending_event` */
+	TASK_TO_REPORT,	    /* it has an event that the client wants */
+	TASK_STEP_DUE,	    /* the client wants it to run one instruction */
 	TASK_READY,	    /* it needs only to be resumed */
 	TASK_STATES
 };
@@ -63,6 +66,8 @@ enum task_role {
 /* The kind of ptrace stop in which a task was last held. */
 enum stop_kind {
 	STOP_OTHER,
+	STOP_IN_CALL, /* for a fork, a clone or the end of a vfork */
+	STOP_EXIT,
 	STOP_EVENT,   /* PTRACE_EVENT_STOP, the only one that allows PTRACE_LISTEN */
 	STOP_OUR_TRAP /* for a SIGTRAP from a breakpoint or a step of ours */
 };
@@ -87,6 +92,19 @@ struct step_over {
 	struct place ended_at;	     /* where its last step ended */
 	struct place interrupted_at; /* a signal cut a step short; the next hit here is a repeat */
 	struct place retried_at;     /* it was rewound once to an unknown trap here (traps.c) */
+};
+
+/* A single step that the client has asked for (client_step.c). */
+struct client_step {
+	uint64_t asked_at;    /* the number of the last event that the host had taken; or 0 */
+	bool took_breakpoint; /* the one at its pc has been dealt with, if there is one */
+	bool finished;	      /* and yet to be reported */
+};
+
+/* Numbers of events, by which resume.c knows whether the client holds a thread or a process. */
+struct suspension {
+	uint64_t by;
+	uint64_t undone; /* a resume has undone those up to this one */
 };
 
 /*
@@ -149,14 +167,23 @@ struct task {
 
 	/* As of its last stop */
 	enum stop_kind stop;
-	enum event_kind pending_event; /* not yet reported */
-	int signal;		       /* to deliver when it resumes */
-	uint64_t mask;		       /* its blocked signals */
+	enum event_kind pending_event;		       /* not yet reported */
+	int signal;				       /* to deliver when it resumes */
+	bool signal_reported;			       /* so the client may replace it */
+	bool at_loader_hook;			       /* which is not yet reported */
+	struct watchpoint watch_hits[DEBUG_REG_COUNT]; /* nor are these */
+	uint64_t mask;				       /* its blocked signals */
 	struct regs regs;
 	bool regs_changed;	 /* they must be stored before it runs */
 	bool job_stopped;	 /* by SIGSTOP or its like, until SIGCONT */
 	uint64_t duplicate_pc;	 /* of a hit in a second mapping of the code (remaps.c); or 0 */
 	uint64_t awaited_notice; /* the number of the last notice that it raised, or 0 */
+
+	struct suspension suspension;
+	struct client_step client_step;
+	int signal_to_send;	  /* when the client resumes it */
+	siginfo_t chosen_siginfo; /* for when that arrives */
+	uint64_t signals_sent;	  /* for the client, which is not to see them again */
 
 	struct debug_regs debug_regs;
 	struct step_over step;
@@ -249,6 +276,7 @@ struct task *task_find(const struct traced_process *p, pid_t tid);
 
 /* Moves a task to the end of the list of `state`. */
 void task_set_state(struct task *task, enum task_state state);
+void task_put_first(struct task *task); /* and this to its front */
 
 /* Makes it a TASK_EXITING, and forgets whatever it was doing. */
 void task_set_exiting(struct task *task);

@@ -87,7 +87,7 @@ struct task *task_add(struct traced_process *p, pid_t tid, enum task_role role)
 	struct task_table *table = &p->controller->task_table;
 	struct task *task = allocate_record(table);
 	if (task == NULL) {
-		p->controller->failed = true;
+		p->failed = true;
 		return NULL;
 	}
 	*task = (struct task){ .process = p, .tid = tid, .role = role };
@@ -113,6 +113,13 @@ void task_set_state(struct task *task, enum task_state state)
 {
 	leave_state(task);
 	enter_state(task, state);
+}
+
+void task_put_first(struct task *task)
+{
+	struct task_list *list = &task->process->tasks.in_state[task->state];
+	TAILQ_REMOVE(list, task, in_state);
+	TAILQ_INSERT_HEAD(list, task, in_state);
 }
 
 void task_set_exiting(struct task *task)

@@ -94,15 +94,21 @@ bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped)
 {
 	siginfo_t info = { .si_code = SI_USER };
 	PTRACE(GETSIGINFO, task->tid, 0, &info);
+
+	uint64_t pc = task_place(task).pc;
+	unsigned here = debug_regs_break_at(&task->debug_regs, pc);
+	unsigned armed = here | debug_regs_watching(&task->debug_regs);
+	unsigned fired =
+		armed != 0 && info.si_code != TRAP_SI_CODE ? debug_regs_take_hits(task->tid) : 0;
+	bool watched = watchpoints_on_trap(task, fired);
+	bool register_fired = (fired & here) != 0;
 	if (stepped)
 		return ends_step(task, &info);
 
-	uint64_t pc = task_place(task).pc;
-	bool register_fired =
-		debug_regs_break_at(&task->debug_regs, pc) && debug_regs_take_hit(task->tid);
 	if (info.si_code == TRAP_HWBKPT) {
 		sigtrap_on_trap(p, task);
-		on_breakpoint(p, task, pc);
+		if (register_fired || !watched)
+			on_breakpoint(p, task, pc);
 		return true;
 	}
 	if (info.si_code == TRAP_SI_CODE && take_trap_instruction(p, task)) {
@@ -111,8 +117,12 @@ bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped)
 	}
 
 	uint64_t addr = swallowed_hit(p, task, &info, register_fired);
-	if (addr == 0)
-		return false;
+	if (addr == 0) {
+		bool was_blocked = watched && info.si_code <= 0 && sigtrap_on_trap(p, task);
+		if (was_blocked)
+			sigtrap_send_again(p, task, &info);
+		return was_blocked;
+	}
 
 	/*
 	 * If the pending signal was not blocked, the thread takes it, and hits the trap again

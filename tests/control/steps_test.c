@@ -1,0 +1,252 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Single steps, resuming one thread, and the mode in which only an event's thread stops. */
+#include <sched.h>
+
+#include "control/debugging.h"
+
+#define MAX_ROUTE 32
+
+/* Gives the addresses of walk()'s instructions, as the assembler has listed them. */
+static size_t read_route(struct proc_handle *handle, uint64_t route[MAX_ROUTE])
+{
+	size_t word = proc_getmodel(handle) == PR_MODEL_LP64 ? 8 : 4;
+	uint64_t addr = addr_of(handle, "a.out", "route");
+	for (size_t count = 0;; count++) {
+		route[count] = 0;
+		REQUIRE_HEX(word, proc_read(handle, &route[count], word, addr + count * word));
+		if (route[count] == 0)
+			return count;
+	}
+}
+
+static struct proc_event step(struct proc_handle *handle, pid_t tid, unsigned flags)
+{
+	resume(handle, tid, PROC_RESUME_STEP | flags);
+	return EXPECT(handle, STEP);
+}
+
+static void walk(const char *cc, bool with_breakpoints, unsigned stops)
+{
+	struct proc_handle *handle = debug(cc, "walk");
+	uint64_t addr = break_at(handle, "a.out", "walk");
+	RUN_UNTIL(handle, BREAKPOINT);
+	REQUIRE_OK(proc_set_stops(handle, stops));
+	uint64_t route[MAX_ROUTE];
+	size_t count = read_route(handle, route);
+	REQUIRE_COUNT(18, count);
+
+	unsigned long saved;
+	for (size_t i = 1; with_breakpoints && i < count; i++)
+		REQUIRE_OK(proc_bkptset(handle, route[i], &saved));
+	if (!with_breakpoints)
+		REQUIRE_OK(proc_bkptdel(handle, addr, 0));
+	for (size_t i = 1; i < count; i++)
+		REQUIRE_HEX(route[i], step(handle, 0, 0).pc);
+
+	/* A thread that has only come to stand at a breakpoint has yet to hit it. */
+	if (with_breakpoints)
+		REQUIRE_HEX(route[count - 1], RUN_UNTIL(handle, BREAKPOINT).pc);
+	finish(handle, 0);
+}
+
+TEST_BOTH(step_runs_one_instruction_of_any_kind)
+{
+	walk(cc, false, 0);
+	walk(cc, true, 0);
+	walk(cc, true, PROC_STOP_THREAD_ONLY);
+}
+
+TEST_BOTH(only_threads_stop_at_instructions_of_any_kind)
+{
+	struct proc_handle *handle = debug(cc, "walk");
+	break_at(handle, "a.out", "main");
+	RUN_UNTIL(handle, BREAKPOINT);
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
+	uint64_t route[MAX_ROUTE];
+	size_t count = read_route(handle, route);
+	unsigned long saved;
+	for (size_t i = 0; i < count; i++)
+		REQUIRE_OK(proc_bkptset(handle, route[i], &saved));
+	for (size_t i = 0; i < count; i++)
+		REQUIRE_HEX(route[i], RUN_UNTIL(handle, BREAKPOINT).pc);
+	finish(handle, 0);
+}
+
+TEST_BOTH(step_enters_a_signal_handler)
+{
+	struct proc_handle *handle = debug(cc, "signal");
+	uint64_t handler = addr_of(handle, "a.out", "on_signal");
+	break_at(handle, "a.out", "stepped");
+	uint64_t interrupted = RUN_UNTIL(handle, SIGNAL).pc;
+	REQUIRE_HEX(handler, step(handle, 0, 0).pc);
+	for (int steps = 0; step(handle, 0, 0).pc != interrupted; steps++)
+		ATF_REQUIRE_MSG(steps < 100, "the steps did not return from the handler");
+
+	/* The handler returns to the breakpoint, whose hit has been seen already. */
+	RUN_UNTIL(handle, BREAKPOINT);
+	REQUIRE_OK(proc_set_signal(handle, 0, SIGUSR2));
+	REQUIRE_HEX(handler, step(handle, 0, 0).pc);
+	REQUIRE_COUNT(0, read_variable(handle, "calls"));
+	finish(handle, 11);
+}
+
+TEST(step_with_an_ignored_signal_runs_the_instruction)
+{
+	struct proc_handle *handle = debug(CC_64, "signal");
+	break_at(handle, "a.out", "stepped");
+	RUN_UNTIL(handle, SIGNAL);
+	RUN_UNTIL(handle, BREAKPOINT);
+	REQUIRE_OK(proc_set_signal(handle, 0, SIGWINCH));
+	step(handle, 0, 0);
+	REQUIRE_COUNT(1, read_variable(handle, "calls"));
+	finish(handle, 1);
+}
+
+/* Steps the reader until a step does not end, as it sleeps in its call. */
+static void step_into_read(struct proc_handle *handle, pid_t tid)
+{
+	struct proc_event event = { .size = sizeof(event) };
+	for (;;) {
+		resume(handle, tid, PROC_RESUME_STEP | PROC_RESUME_ALONE);
+		while (proc_wait_event(handle, 5, &event) == 0)
+			if (status_field(tid, "State")[0] == 'S')
+				return;
+		REQUIRE_HEX(PROC_EVENT_STEP, event.kind);
+	}
+}
+
+TEST_BOTH(step_lasts_for_a_call_that_sleeps)
+{
+	struct proc_handle *handle = debug(format("%s -Wl,-z,now", cc), "reader");
+	break_at(handle, "a.out", "stepped");
+	pid_t reader = RUN_UNTIL(handle, BREAKPOINT).tid;
+	step_into_read(handle, reader);
+
+	/* The stop calls the step off. The next step takes the interrupted call up again. */
+	REQUIRE_OK(proc_stop(handle));
+	EXPECT(handle, STOP);
+	struct proc_regs before;
+	REQUIRE_OK(proc_get_regs(handle, reader, &before));
+	write_variable(handle, "go", 1);
+	struct proc_event event = step(handle, reader, 0);
+	ATF_REQUIRE(event.tid == reader && event.pc == before.pc);
+	unsigned long result;
+	REQUIRE_OK(proc_regget(handle, REG_RVAL1, &result));
+	REQUIRE_HEX(1, result);
+	finish(handle, 0);
+}
+
+TEST(step_through_the_loaders_hook_finds_the_new_objects)
+{
+	build_plugin(CC_64, "plugin", 1);
+	struct proc_handle *handle = debug(CC_64, "plugin");
+	break_at(handle, "a.out", "main");
+	RUN_UNTIL(handle, BREAKPOINT);
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_LOADER));
+	RUN_UNTIL(handle, LOADER);
+	struct proc_event event;
+	do {
+		resume(handle, 0, PROC_RESUME_STEP);
+		event = next_event(handle);
+	} while (event.kind == PROC_EVENT_STEP);
+	ATF_REQUIRE(event.kind == PROC_EVENT_LOADER && event.loader_state == RD_CONSISTENT);
+	ATF_REQUIRE(step(handle, 0, 0).pc != event.pc);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
+TEST(thread_that_is_resumed_alone_is_the_only_one_to_run)
+{
+	struct proc_handle *handle = debug(CC_64, "spinner");
+	break_at(handle, "a.out", "stepped");
+	pid_t main_thread = RUN_UNTIL(handle, BREAKPOINT).tid;
+	pid_t tids[2];
+	REQUIRE_COUNT(2, proc_threads(handle, tids, 2));
+	pid_t spinner = tids[tids[0] == main_thread];
+
+	unsigned spins = read_variable(handle, "spins");
+	resume(handle, spinner, PROC_RESUME_ALONE);
+	while (read_variable(handle, "spins") == spins)
+		sched_yield();
+	REQUIRE_COUNT(0, read_variable(handle, "calls"));
+
+	/* With its exit nothing runs any more, which is a stop. */
+	write_variable(handle, "go", 1);
+	REQUIRE_HEX(main_thread, EXPECT(handle, STOP).tid);
+	REQUIRE_COUNT(0, read_variable(handle, "calls"));
+	step(handle, main_thread, PROC_RESUME_ALONE);
+	REQUIRE_COUNT(1, read_variable(handle, "calls"));
+	finish(handle, 0);
+}
+
+TEST(other_threads_run_on_while_one_is_stopped)
+{
+	struct proc_handle *handle = debug(CC_64, "spinner");
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
+	break_at(handle, "a.out", "stepped");
+	struct proc_event event = RUN_UNTIL(handle, BREAKPOINT);
+	for (unsigned spins = read_variable(handle, "spins");
+	     read_variable(handle, "spins") == spins;)
+		sched_yield();
+
+	pid_t tids[2];
+	struct proc_regs regs;
+	REQUIRE_COUNT(2, proc_threads(handle, tids, 2));
+	pid_t spinner = tids[tids[0] == event.tid];
+	REQUIRE_FAILS(proc_get_regs(handle, spinner, &regs), -1, EBUSY, "not stopped");
+
+	REQUIRE_OK(proc_stop(handle));
+	EXPECT(handle, STOP);
+	await_states(event.pid, "t");
+	REQUIRE_OK(proc_get_regs(handle, spinner, &regs));
+	finish(handle, 0);
+}
+
+#define CROWD_HITS 1000
+
+TEST_BOTH(hits_are_exact_when_only_their_threads_stop)
+{
+	struct proc_handle *handle = debug(cc, "crowd");
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
+	break_on_calls(handle);
+	for (int hit = 0; hit < CROWD_HITS; hit++)
+		RUN_UNTIL(handle, BREAKPOINT);
+	finish(handle, 0);
+}
+
+/* The client keeps every thread that has an event, until it has all four. */
+TEST(stopped_threads_are_resumed_one_by_one)
+{
+	struct proc_handle *handle = debug(CC_64, "crowd");
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
+	break_on_calls(handle);
+	resume(handle, 0, 0);
+	struct proc_event held[4];
+	for (size_t hit = 0; hit < CROWD_HITS; hit += COUNT(held)) {
+		for (size_t i = 0; i < COUNT(held); i++)
+			held[i] = EXPECT(handle, BREAKPOINT);
+		REQUIRE_COUNT(hit, read_variable(handle, "calls"));
+		for (size_t i = 0; i < COUNT(held); i++) {
+			struct proc_regs regs;
+			REQUIRE_OK(proc_get_regs(handle, held[i].tid, &regs));
+			REQUIRE_HEX(held[i].pc, regs.pc);
+			resume(handle, held[i].tid, PROC_RESUME_ALONE);
+		}
+	}
+	REQUIRE_HEX(0, EXPECT(handle, EXIT).status);
+	proc_free(handle);
+}
+
+/* gdb's way: the breakpoint is out, and the other threads are held, for one step. */
+TEST(hits_are_exact_when_the_client_steps_over_them)
+{
+	struct proc_handle *handle = debug(CC_64, "crowd");
+	break_on_calls(handle);
+	for (int hit = 0; hit < CROWD_HITS; hit++) {
+		struct proc_event event = RUN_UNTIL(handle, BREAKPOINT);
+		unsigned long saved;
+		REQUIRE_OK(proc_bkptdel(handle, event.addr, 0));
+		REQUIRE_HEX(event.tid, step(handle, 0, PROC_RESUME_ALONE).tid);
+		REQUIRE_OK(proc_bkptset(handle, event.addr, &saved));
+	}
+	finish(handle, 0);
+}
