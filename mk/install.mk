@@ -12,8 +12,9 @@ ARCHIVE ?= libproc-$(VERSION).tar.gz
 HEADERS := $(wildcard include/*.h compat/*.h)
 SUBJECT_HEADERS := $(wildcard include/libproc/*.h)
 PAGES := $(wildcard docs/man/*.[1-9])
-PC_FILES := libproc.pc libproc-compat.pc
+PC_FILES := libproc.pc libproc-compat.pc libproc-service.pc
 SHARED_FILE := libproc.so.$(VERSION)
+SERVICE_FILE := libproc_service.so.$(VERSION)
 COMPLETIONS = $(DATADIR)/bash-completion/completions
 DIST_FILES := $(wildcard .ci .clang-format .clang-tidy .gitignore LICENSE Makefile *.md *.pc.in \
 	packages.txt abi compat debian docs include lib mk scripts tests tools)
@@ -33,10 +34,12 @@ REFRESH_LOADER = if [ -z '$(DESTDIR)' ] && [ -w /etc/ld.so.cache ]; then $(LDCON
 install: all
 	install -D -m 755 $(BUILD)/proctool '$(DESTDIR)$(BINDIR)/proctool'
 	install -D -m 755 $(BUILD)/$(SONAME) '$(DESTDIR)$(LIBDIR)/$(SHARED_FILE)'
-	install -m 644 $(BUILD)/libproc.a '$(DESTDIR)$(LIBDIR)'
+	install -m 755 $(BUILD)/$(SERVICE_SONAME) '$(DESTDIR)$(LIBDIR)/$(SERVICE_FILE)'
+	install -m 644 $(BUILD)/libproc.a $(BUILD)/libproc_service.a '$(DESTDIR)$(LIBDIR)'
 	cd '$(DESTDIR)$(LIBDIR)' && ln -sf $(SHARED_FILE) $(SONAME) && \
 		ln -sf $(SONAME) libproc.so && ln -sf libproc.so librtld_db.so && \
-		ln -sf libproc.a librtld_db.a
+		ln -sf libproc.a librtld_db.a && ln -sf $(SERVICE_FILE) $(SERVICE_SONAME) && \
+		ln -sf $(SERVICE_SONAME) libproc_service.so
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' $(HEADERS)
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/libproc' $(SUBJECT_HEADERS)
 	install -D -m 644 tools/proctool.bash '$(DESTDIR)$(COMPLETIONS)/proctool'
@@ -50,7 +53,8 @@ uninstall:
 		$(foreach file,$(notdir $(HEADERS)) $(SUBJECT_HEADERS:include/%=%), \
 			'$(DESTDIR)$(INCLUDEDIR)/$(file)') \
 		$(foreach file,$(SHARED_FILE) $(SONAME) libproc.so libproc.a librtld_db.so \
-			librtld_db.a $(PC_FILES:%=pkgconfig/%),'$(DESTDIR)$(LIBDIR)/$(file)')
+			librtld_db.a $(SERVICE_FILE) $(SERVICE_SONAME) libproc_service.so \
+			libproc_service.a $(PC_FILES:%=pkgconfig/%),'$(DESTDIR)$(LIBDIR)/$(file)')
 	@scripts/manual uninstall '$(DESTDIR)$(MANDIR)' $(PAGES)
 	@$(REFRESH_LOADER)
 

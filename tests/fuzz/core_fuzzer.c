@@ -55,6 +55,35 @@ static int check_mapping(const rd_loadobj_t *mapping, void *arg)
 	return ++visit->count == MAX_VISITED;
 }
 
+static int check_kind(void *arg, const struct proc_mapping *mapping, const char *name)
+{
+	struct visit *visit = arg;
+	REQUIRE(mapping->addr >= visit->previous_end && mapping->length > 0);
+	visit->previous_end = mapping->addr + mapping->length;
+	fuzz_touch(name);
+	return ++visit->count == MAX_VISITED;
+}
+
+static int touch_string(void *arg, const char *string)
+{
+	(void)arg;
+	fuzz_touch(string);
+	return 0;
+}
+
+static void require_sound(ssize_t result)
+{
+	REQUIRE(result >= 0 || !error_is_shortage(-errno));
+}
+
+static void look_at_thread(struct proc_handle *handle, pid_t tid)
+{
+	char bytes[64];
+	require_sound(proc_get_regset(handle, tid, NT_FPREGSET, bytes, sizeof(bytes)));
+	require_sound(proc_get_thread_name(handle, tid, bytes, sizeof(bytes)));
+	require_sound(proc_get_thread_pointer(handle, tid, &(uint64_t){ 0 }));
+}
+
 static void walk_threads(struct proc_handle *handle)
 {
 	pid_t tids[MAX_VISITED];
@@ -65,6 +94,7 @@ static void walk_threads(struct proc_handle *handle)
 		REQUIRE(depth >= 0 || errno == ENOTSUP);
 		for (ssize_t j = 0; j < depth; j++)
 			look_at(handle, frames[j]);
+		look_at_thread(handle, tids[i]);
 	}
 }
 
@@ -88,6 +118,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fuzz_touch(info.args);
 	REQUIRE(proc_visit_objects(handle, check_object, handle) == 0);
 	rd_loadobj_iter(proc_rdagent(handle), check_mapping, &(struct visit){ .handle = handle });
+	require_sound(proc_visit_mappings(handle, check_kind, &(struct visit){ 0 }));
+	require_sound(proc_visit_args(handle, touch_string, NULL));
+	require_sound(proc_visit_env(handle, PROC_ENV_INITIAL, touch_string, NULL));
+	require_sound(proc_visit_env(handle, PROC_ENV_CURRENT, touch_string, NULL));
 	walk_threads(handle);
 	proc_free(handle);
 	return 0;

@@ -69,6 +69,25 @@ TEST(program_in_the_readme_names_an_address)
 	ATF_REQUIRE_STREQ("malloc", name);
 }
 
+/* The manual's page has a whole program. */
+TEST(thread_db_finds_the_service_with_each_linker_and_in_the_archive)
+{
+	static const char *const linkers[] = { "bfd", "gold", "lld", "mold" };
+	install();
+	sh("sed -n '/^.Sh EXAMPLES/,/^.Ed/{/^[.A-Z]/!p}' prefix/share/man/man3/libproc_service.3 | "
+	   "sed 's/\\\\e/\\\\/' >threads.c");
+	puppet_build("cc -pthread");
+	struct target puppet = puppet_start("./puppet");
+	for (size_t i = 0; i <= COUNT(linkers); i++) {
+		if (i == COUNT(linkers))
+			sh("rm prefix/lib/libproc_service.so*");
+		sh("cc -fuse-ld=%s -Wl,--as-needed " STRICT
+		   " threads.c $(pkg-config --cflags --libs libproc-service)",
+		   linkers[i % COUNT(linkers)]);
+		REQUIRE_CONTAINS(sh("./a.out %d", puppet.pid), format("thread %d is", puppet.pid));
+	}
+}
+
 TEST(cxx_client_links)
 {
 	install();
