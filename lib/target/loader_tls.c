@@ -172,8 +172,8 @@ int glibc_tls_block(const struct tls_query *query, struct addr_range globals, ui
 	if (error != 0)
 		return error;
 
-	/* Of 0, -1 and -2, one means "undecided" and the next "dynamic", by the version. */
-	if (placement.offset == 0 || placement.offset >= negative(query, 2))
+	/* Versions have used 0 and -1 for "undecided", and 1, -1 and -2 for "dynamic". */
+	if (placement.offset <= 1 || placement.offset >= negative(query, 2))
 		return glibc_dynamic_block(query, globals, dtv, placement.id, block);
 
 	/* Code reaches static TLS without the dtv, which may therefore be behind. */

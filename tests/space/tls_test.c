@@ -277,6 +277,23 @@ TEST(variables_are_found_while_the_loader_is_busy)
 	proc_free(handle);
 }
 
+/* libc describes its loader's layout for libthread_db: bits, count and offset. */
+TEST(marks_of_dynamic_storage_in_other_versions_of_glibc)
+{
+	start_with_libraries("gcc", "./crew", true);
+	uint64_t link = crew_ask(0, "open ./libloaded.so");
+	struct proc_handle *handle = attach(crew.process.pid, 0);
+	uint32_t field[3];
+	uint64_t addr = addr_of(handle, PROC_EVERY_OBJECT, "_thread_db_link_map_l_tls_offset");
+	ATF_REQUIRE_EQ(sizeof(field), proc_read(handle, field, sizeof(field), addr));
+	for (int64_t mark = -2; mark <= 1; mark++) {
+		ATF_REQUIRE_EQ(sizeof(mark),
+			       proc_write(handle, &mark, sizeof(mark), link + field[2]));
+		check(handle, CREW_ALIVE);
+	}
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
+}
+
 TEST(damaged_records_give_no_address)
 {
 	crew_build_library("gcc", "loaded");
