@@ -154,3 +154,9 @@ ps_err_e ps_lstop(struct ps_prochandle *process, lwpid_t tid)
 	return proc_get_thread_state(handle_of(process), tid) >= 0 ? ps_pstop(process)
 								   : thread_failure();
 }
+
+ps_err_e ps_lcontinue(struct ps_prochandle *process, lwpid_t tid)
+{
+	return proc_resume(handle_of(process), tid, PROC_RESUME_ALONE) == 0 ? PS_OK
+									    : thread_failure();
+}

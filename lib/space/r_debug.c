@@ -54,3 +54,12 @@ uint64_t r_debug_of_layout(const struct layout *layout, const struct memory *mem
 	return r_debug_find(layout_module_at(layout, layout->entry_addr),
 			    layout_module_at(layout, layout->loader_addr), memory);
 }
+
+uint64_t r_debug_of_static_program(const struct layout *layout)
+{
+	const struct module *program = layout_program(layout);
+	if (program == NULL || program->object == NULL ||
+	    module_segment_addr(program, PT_DYNAMIC) != 0)
+		return 0;
+	return symbol_addr(program, "_r_debug");
+}

@@ -16,4 +16,7 @@ uint64_t r_debug_find(const struct module *started, const struct module *loader,
 /* The same for the modules of a layout, which may have been made before the loader ran. */
 uint64_t r_debug_of_layout(const struct layout *layout, const struct memory *memory);
 
+/* glibc has one in a program without a dynamic section too, where only its symbol leads to it. */
+uint64_t r_debug_of_static_program(const struct layout *layout);
+
 #endif

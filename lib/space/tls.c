@@ -47,7 +47,9 @@ static void links_deinit(link_vector *links)
 static int read_links(const struct view *view, link_vector *links)
 {
 	struct memory memory = memory_of(view);
-	int error = link_map_read_as_is(&memory, r_debug_of_layout(view->layout, &memory), links);
+	uint64_t r_debug_addr =
+		r_debug_of_layout(view->layout, &memory) ?: r_debug_of_static_program(view->layout);
+	int error = link_map_read_as_is(&memory, r_debug_addr, links);
 	return error_is_shortage(error) ? error : 0;
 }
 
@@ -92,30 +94,42 @@ int tls_module_of_link(struct view *view, uint64_t link_addr, struct module **mo
 		       : fail(ENOENT, "no object has its link map at %#" PRIx64, link_addr);
 }
 
+/* Tells the loaders apart by their symbols. `*globals` is for glibc_tls_block(), and empty for
+ * musl. */
+static int identify_loader(const struct module *loader, struct addr_range *globals)
+{
+	static const char *const glibc_names[] = { "_rtld_global", "_dl_tls_dtv_slotinfo_list" };
+	if (loader == NULL || loader->object == NULL)
+		return fail(ENOEXEC, "the loader's symbols cannot be read");
+
+	struct symbol symbol;
+	int error = -ENOENT;
+	for (size_t i = 0; error == -ENOENT && i < ARRAY_LEN(glibc_names); i++)
+		error = object_symbol_named(loader->object, glibc_names[i], &symbol);
+	if (error == 0) {
+		uint64_t addr = module_symbol_addr(loader, &symbol);
+		*globals = (struct addr_range){ addr, addr + MAX(symbol.elf.st_size, 1) };
+	} else if (error == -ENOENT) {
+		*globals = (struct addr_range){ 0 };
+		error = object_symbol_named(loader->object, "_dl_debug_addr", &symbol);
+	}
+	return error == -ENOENT ? fail(ENOTSUP, "%s has no symbols of the loader of glibc or musl",
+				       loader->info.path)
+				: error;
+}
+
 static int library_block(const struct view *view, const struct module *module,
 			 struct tls_query *query, uint64_t *block)
 {
-	const struct module *loader = layout_module_at(view->layout, view->layout->loader_addr);
-	if (loader == NULL || loader->object == NULL)
-		return fail(ENOEXEC, "the loader's symbols cannot be read");
-	int error = find_link(view, module, &query->link_addr);
+	struct addr_range globals;
+	int error = identify_loader(layout_module_at(view->layout, view->layout->loader_addr),
+				    &globals);
+	if (error == 0)
+		error = find_link(view, module, &query->link_addr);
 	if (error != 0)
 		return error;
-
-	struct symbol symbol;
-	error = object_symbol_named(loader->object, "_rtld_global", &symbol);
-	if (error == 0) {
-		uint64_t addr = module_symbol_addr(loader, &symbol);
-		return glibc_tls_block(
-			query, (struct addr_range){ addr, addr + symbol.elf.st_size }, block);
-	}
-	if (error == -ENOENT)
-		error = object_symbol_named(loader->object, "_dl_debug_addr", &symbol);
-	if (error == -ENOENT)
-		return fail(ENOTSUP,
-			    "%s was loaded by %s, which is the loader of neither glibc nor musl",
-			    module->info.path, loader->info.path);
-	return error != 0 ? error : musl_tls_block(query, block);
+	return globals.start != globals.end ? glibc_tls_block(query, globals, block)
+					    : musl_tls_block(query, block);
 }
 
 static int find_segment(const struct view *view, const struct module *module, uint64_t offset,

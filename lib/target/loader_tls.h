@@ -27,7 +27,8 @@ struct tls_query {
 
 /*
  * These fail with -ENXIO if the thread has no block yet, and with -ENOEXEC if the loader's records
- * are not as expected. `globals` are the addresses of glibc's _rtld_global.
+ * are not as expected. `globals` are the addresses of glibc's _rtld_global, or in a static program
+ * those of the one member that we need.
  */
 int glibc_tls_block(const struct tls_query *query, struct addr_range globals, uint64_t *block);
 int musl_tls_block(const struct tls_query *query, uint64_t *block);

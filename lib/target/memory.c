@@ -37,6 +37,8 @@ size_t memory_read_some_words(const struct memory *memory, uint64_t addr, uint64
 
 int memory_read_word(const struct memory *memory, uint64_t addr, uint64_t *word)
 {
+	if (memory->word_size == 0)
+		return fail(ENODATA, "the size of the target's pointers is not known");
 	unsigned char bytes[sizeof(*word)];
 	ssize_t got = memory->read(memory->source, addr, bytes, memory->word_size);
 	if (got < 0)

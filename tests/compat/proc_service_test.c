@@ -183,5 +183,11 @@ TEST(registers_are_written_and_the_process_is_run)
 	REQUIRE_HEX(PS_OK, ps_lstop(process, tid));
 	ATF_REQUIRE_EQ(PS_STOP, proc_state(handle));
 	REQUIRE_HEX(PS_OK, ps_pstop(process));
+
+	REQUIRE_HEX(PS_BADLID, ps_lcontinue(process, getpid()));
+	REQUIRE_HEX(PS_OK, ps_lcontinue(process, crew.tids[0]));
+	REQUIRE_HEX(truths[0].local, crew_ask(0, "local"));
+	REQUIRE_HEX(PS_OK, ps_pstop(process));
+	REQUIRE_HEX(PS_OK, ps_lgetregs(process, crew.tids[0], words));
 	proc_free(handle);
 }

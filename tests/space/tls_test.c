@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The thread pointer and thread-local variables. Each thread tells where its own are. */
+#include <link.h>
+
 #include "control/subjects.h"
 #include "support/crew.h"
 
@@ -109,14 +111,37 @@ TEST(musl)
 
 TEST(static_programs)
 {
-	static const char *const compilers[] = { "gcc -static", "gcc -static-pie",
-						 "gcc -m32 -static", "musl-gcc -static" };
+	static const char *const compilers[] = {
+		"gcc -static",	    "gcc -static-pie",		 "gcc -m32 -static",
+		"musl-gcc -static", "gcc -static -fuse-ld=gold", "gcc -static -fuse-ld=mold"
+	};
 	for (size_t i = 0; i < COUNT(compilers); i++) {
 		expected_count = 0;
 		crew_build(compilers[i], "");
 		start_crew("./crew");
 		crew_check_to_death(check);
 	}
+}
+
+static void check_first_link(struct proc_handle *handle, enum crew_form form)
+{
+	check(handle, form);
+	struct r_debug list;
+	ATF_REQUIRE_EQ(sizeof(list), proc_read(handle, &list, sizeof(list),
+					       addr_of(handle, "a.out", "_r_debug")));
+	ATF_REQUIRE(list.r_map != NULL && proc_link_map_object(handle, (uintptr_t)list.r_map) ==
+						  proc_find_object(handle, "a.out"));
+}
+
+/* gdb names even a static program by its link map. */
+TEST(static_program_that_loads_a_library)
+{
+	crew_build_library("gcc -nostdlib -ftls-model=initial-exec", "initial");
+	crew_build("gcc -static", "-DLOADS 2>/dev/null");
+	start_crew("./crew");
+	crew_ask(0, "open ./libinitial.so");
+	expect_in_all("libinitial", "local_variable", "use");
+	crew_check_to_death(check_first_link);
 }
 
 /* Such a library never gets into the thread's vector of blocks. */

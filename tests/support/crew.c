@@ -26,7 +26,12 @@ void crew_start(const char *command)
 
 uint64_t crew_ask(size_t thread, const char *command)
 {
-	return target_ask_addr(&crew.process, "%zu %s", thread, command);
+	uint64_t answer = target_ask_addr(&crew.process, "%zu %s", thread, command);
+
+	/* The main thread may still be waiting for the other, and crew_settle() would be misled. */
+	if (thread != 0)
+		target_ask_addr(&crew.process, "0 tid");
+	return answer;
 }
 
 void crew_settle(void)

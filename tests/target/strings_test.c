@@ -141,7 +141,7 @@ TEST(empty_first_argument_and_no_environment)
 static int count(void *counter, const char *string)
 {
 	int *seen = counter;
-	return ++*seen == 1 || atoi(string) == *seen - 1 ? 0 : 77;
+	return ++*seen == 1 || strtol(string, NULL, 10) == *seen - 1 ? 0 : 77;
 }
 
 static void check_many(struct proc_handle *handle, enum crew_form form)
