@@ -17,6 +17,7 @@ static const struct command {
 	{ "resolve", resolve_command, "turn probes into addresses and file offsets" },
 	{ "stack", stack_command, "print the stack of every thread" },
 	{ "trace", trace_command, "report or count calls, returns and system calls" },
+	{ "gdbserver", gdbserver_command, "let gdb debug a process" },
 };
 
 static int print_help(void)
@@ -24,7 +25,7 @@ static int print_help(void)
 	puts("Usage: proctool COMMAND [OPTION...] [ARGUMENT...]\n"
 	     "Look inside a process (-p PID), a core (--core FILE) or an ELF file (-f FILE).\n");
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		printf("  %-10s%s\n", commands[i].name, commands[i].summary);
+		printf("  %-11s%s\n", commands[i].name, commands[i].summary);
 	puts("\n  -h, --help     print this help; after a command, print that command's\n"
 	     "  -V, --version  print the version\n\n"
 	     "The manual is proctool(1).");

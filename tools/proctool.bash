@@ -20,7 +20,7 @@ _proctool() {
 	# What follows "--" is a command of its own. _command_offset counts in COMP_WORDS.
 	local i
 	for ((i = 2; i < COMP_CWORD; i++)); do
-		if [[ ${words[1]} == trace && ${COMP_WORDS[i]} == -- ]]; then
+		if [[ ${words[1]} == @(trace|gdbserver) && ${COMP_WORDS[i]} == -- ]]; then
 			_command_offset $((i + 1))
 			return
 		fi

@@ -63,6 +63,7 @@ void bench_growth(void);
 void bench_scale(void);
 void bench_source(void);
 void bench_control(void);
+void bench_debugger(void);
 void bench_tracing(void);
 void bench_cores(void);
 void bench_unwind(void);

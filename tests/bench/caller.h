@@ -16,6 +16,12 @@ extern const struct counter ltrace_counter;
 
 void caller_build(void);
 
+/* Starts it with its output in ./log. `idle_threads` is a number as text, or NULL. */
+struct proc_handle *caller_open(long calls, char *idle_threads);
+
+/* Sets a breakpoint on work(), and returns its address. */
+uint64_t caller_break(struct proc_handle *handle, unsigned long *saved);
+
 /* Checks the count, and gives the calls a second from the program's output. */
 double caller_rate(const char *output, long calls, long counted);
 

@@ -12,39 +12,25 @@
 /* Hits times idle threads, in one measurement. */
 #define THREAD_STOPS 50000
 
-static void redirect_output(void *path)
-{
-	if (freopen(path, "w", stdout) == NULL)
-		_exit(1);
-}
-
 /* The loop of a client that was written for FreeBSD. */
 static long count_hits(struct proc_handle *handle)
 {
-	GElf_Sym sym;
 	unsigned long saved;
-	ENSURE(proc_name2sym(handle, "a.out", "work", &sym, NULL) == 0 &&
-		       proc_bkptset(handle, sym.st_value, &saved) == 0,
-	       "%s", proc_errmsg());
-
+	uint64_t addr = caller_break(handle, &saved);
 	long hits = 0;
 	while (proc_continue(handle) == 0 && proc_wstatus(handle) == PS_STOP) {
 		unsigned long pc;
 		ENSURE(proc_regget(handle, REG_PC, &pc) == 0, "%s", proc_errmsg());
 		proc_bkptregadj(&pc);
-		hits += pc == sym.st_value;
+		hits += pc == addr;
 		ENSURE(proc_bkptexec(handle, saved) == 0, "%s", proc_errmsg());
 	}
 	return hits;
 }
 
-/* `idle_threads` is a number as text, or NULL. */
 static double hits_a_second(long calls, char *idle_threads)
 {
-	char *argv[] = { "./caller", format("%ld", calls), idle_threads, NULL };
-	struct proc_handle *handle =
-		proc_open_command(argv[0], argv, NULL, redirect_output, "log", NULL);
-	ENSURE(handle != NULL, "%s", proc_errmsg());
+	struct proc_handle *handle = caller_open(calls, idle_threads);
 	long hits = count_hits(handle);
 	proc_free(handle);
 	return caller_rate(sh("cat log"), calls, hits);

@@ -10,7 +10,7 @@ static const struct section {
 	{ "scale", bench_scale },	    { "source", bench_source },
 	{ "control", bench_control },	    { "tracing", bench_tracing },
 	{ "growth", bench_growth },	    { "core", bench_cores },
-	{ "unwind", bench_unwind },
+	{ "unwind", bench_unwind },	    { "debugger", bench_debugger },
 };
 
 static unsigned missed;

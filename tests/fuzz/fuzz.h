@@ -7,16 +7,12 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "fuzz/require.h"
 #include "object/object.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
-
-#define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))
-
-__attribute__((noreturn)) void fuzz_fail(const char *condition, const char *file, int line);
 
 /* Damage must never pass for a shortage, which would cost the caller more than one object. */
 #define SOUND(call)                                                                                \

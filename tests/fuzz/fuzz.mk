@@ -12,6 +12,9 @@ $(BUILD)/tests/fuzz/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz
 		$(LIB_OBJECTS) $(addprefix $(BUILD)/tools/common/,address.o escape.o words.o)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CTF_LIBS) $(LIBS)
 
+$(BUILD)/tests/fuzz/gdbserver_fuzzer: $(addprefix $(BUILD)/tools/common/,progress.o tool.o) \
+	$(filter-out %/command.o,$(filter $(BUILD)/tools/commands/gdbserver/%,$(TOOL_OBJECTS)))
+
 $(BUILD)/seeds.stamp: tests/fuzz/make-seeds $(wildcard tests/fixtures/*/*.*)
 	PATH=/usr/sbin:/usr/bin:/sbin:/bin $< '$(CURDIR)/tests/fixtures' $(BUILD)/seeds
 	@touch $@
