@@ -20,6 +20,7 @@
 #include <libproc/control.h>
 #include <libproc/core.h>
 #include <libproc/events.h>
+#include <libproc/exits.h>
 #include <libproc/library.h>
 #include <libproc/link_map.h>
 #include <libproc/lookup.h>

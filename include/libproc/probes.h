@@ -16,7 +16,9 @@ enum proc_site_kind {
 	PROC_SITE_IFUNC,      /* the implementation that this process chose */
 	PROC_SITE_UNRESOLVED, /* an indirect function with no choice known; it has no address */
 	PROC_SITE_PLT,
-	PROC_SITE_USDT
+	PROC_SITE_USDT,
+	PROC_SITE_LINE,	 /* a place of a source line. Since 1.1 */
+	PROC_SITE_OFFSET /* an instruction of a function. Since 1.1 */
 };
 
 /* The strings of a site last for the visit only. */
@@ -46,6 +48,11 @@ struct proc_site {
 	 * 0. It is the choice unless the program has changed that variable. Since 1.1.
 	 */
 	uint64_t presumed_addr;
+
+	/* Since 1.1 */
+	uint64_t offset;  /* from the start of `name`; PROC_UNKNOWN for a line in no symbol */
+	const char *file; /* for PROC_SITE_LINE; otherwise NULL and 0 */
+	unsigned line;
 };
 
 #define PROC_RESOLVE_NO_PREFIX 0x01 /* `libz` does not mean libzstd */
@@ -59,7 +66,8 @@ struct proc_resolve_options {
 
 /*
  * Visits each site of a probe, each address once. A malformed probe is EINVAL, a module that
- * matches nothing is ENXIO, and a function that matches nothing is ENOENT.
+ * matches nothing is ENXIO, and a function that matches nothing is ENOENT. An offset at which
+ * no instruction starts is EILSEQ.
  */
 typedef int proc_site_f(void *arg, const struct proc_site *site);
 int proc_resolve(struct proc_handle *handle, const char *probe,

@@ -43,4 +43,23 @@ struct instruction {
 	uint8_t size;		/* never 0 */
 };
 
+/* Whether it is a direct jump, with a condition or without. */
+static inline bool instruction_jumps(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
+}
+
+/* Whether the instruction after it can be the next to run. */
+static inline bool instruction_has_next(const struct instruction *instruction)
+{
+	enum flow flow = instruction->flow;
+	return flow == FLOW_NEXT || flow == FLOW_PADDING || flow == FLOW_CALL ||
+	       flow == FLOW_BRANCH || flow == FLOW_BREAKPOINT;
+}
+
+static inline bool instruction_may_be_padding(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_PADDING || instruction->flow == FLOW_BREAKPOINT;
+}
+
 #endif

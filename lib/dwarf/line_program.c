@@ -13,6 +13,7 @@ struct program {
 	size_t offset_size;
 	uint64_t version;
 	uint64_t instruction_size;
+	bool starts_as_statement;
 	uint64_t line_base;
 	uint64_t line_range;
 	uint64_t opcode_base;
@@ -47,7 +48,7 @@ static bool read_header(struct program *program, uint64_t offset)
 	*header = take_cursor(code, cursor_uint(code, program->offset_size));
 	program->instruction_size = cursor_uint(header, 1);
 	uint64_t operations = program->version >= 4 ? cursor_uint(header, 1) : 1;
-	cursor_bytes(header, 1); /* whether rows start as statements */
+	program->starts_as_statement = cursor_uint(header, 1) != 0;
 	program->line_base = (uint64_t)cursor_int(header, 1);
 	program->line_range = cursor_uint(header, 1);
 	program->opcode_base = cursor_uint(header, 1);
@@ -204,6 +205,9 @@ static enum effect execute_opcode(struct program *program, struct line_row *row)
 	case DW_LNS_set_file:
 		row->file = (uint32_t)cursor_uleb(code);
 		break;
+	case DW_LNS_negate_stmt:
+		row->is_statement = !row->is_statement;
+		break;
 	case DW_LNS_set_column:
 		row->column = (uint32_t)cursor_uleb(code);
 		break;
@@ -216,7 +220,9 @@ static enum effect execute_opcode(struct program *program, struct line_row *row)
 
 static int run_code(struct program *program, line_row_visitor *visit, void *arg)
 {
-	const struct line_row first = { .file = 1, .line = 1 };
+	const struct line_row first = { .file = 1,
+					.line = 1,
+					.is_statement = program->starts_as_statement };
 	struct line_row row = first;
 	int result = 0;
 	while (result == 0 && cursor_left(&program->code) > 0) {

@@ -32,6 +32,7 @@ struct line_row {
 	uint32_t file;
 	uint32_t line;
 	uint32_t column;
+	bool is_statement;
 };
 
 /* The last row of a sequence gives only its end. A result other than 0 ends the run. */

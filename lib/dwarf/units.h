@@ -9,6 +9,7 @@
  *   libdw_guard.h    surviving libdw's handling of a failed allocation
  *   unit_code.h      the functions and inlined calls of a unit
  *   line_table.h     a unit's lines by address, decoded by line_program.h
+ *   statements.h     the addresses of a line
  *   die.h            DIEs; die_ranges.h gives their addresses, die_scopes.h their C++ scopes
  *
  * An object owns its `struct units` (object/debug_info.h). libdw is not thread-safe, so `lock`

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "object/debug_info.h"
 
+#include "base/error.h"
+
 static int create(struct object_file *object, void **data)
 {
 	struct units *units = NULL;
@@ -30,4 +32,17 @@ int object_units(struct object_file *object, const struct dwarf_finder *finder,
 		return error;
 	*units = data;
 	return units_find_common(*units, finder);
+}
+
+int object_statements(struct object_file *object, const struct dwarf_finder *finder,
+		      struct statement_search *search)
+{
+	struct units *units;
+	int error = object_units(object, finder, &units);
+	if (error != 0)
+		return error == -ENOENT ? 0 : error;
+
+	LOCK_OR_FAIL(&units->lock);
+	error = units_update(units);
+	return error < 0 ? error : statements_find(search, units, finder);
 }

@@ -3,11 +3,15 @@
 #ifndef OBJECT_DEBUG_INFO_H
 #define OBJECT_DEBUG_INFO_H
 
-#include "dwarf/units.h"
+#include "dwarf/statements.h"
 #include "object/object.h"
 
 /* Returns -ENOENT, with no error message, if the object has no DWARF that can be read. */
 int object_units(struct object_file *object, const struct dwarf_finder *finder,
 		 struct units **units);
+
+/* statements_find() in the object's DWARF, if it has any. The filter runs under its lock. */
+int object_statements(struct object_file *object, const struct dwarf_finder *finder,
+		      struct statement_search *search);
 
 #endif

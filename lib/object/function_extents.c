@@ -29,14 +29,18 @@ int object_cfi_index(struct object_file *object, struct cfi_index **index)
 	return error;
 }
 
+int frames_match_at(struct object_file *object, uint64_t vaddr, struct cfi_match *match)
+{
+	struct cfi_index *index;
+	int error = object_cfi_index(object, &index);
+	return error != 0 ? error : cfi_index_find(index, vaddr, match);
+}
+
 int frames_function_at(struct object_file *object, uint64_t vaddr, uint64_t *start_vaddr,
 		       uint64_t *size)
 {
-	struct cfi_index *index;
 	struct cfi_match match;
-	int error = object_cfi_index(object, &index);
-	if (error == 0)
-		error = cfi_index_find(index, vaddr, &match);
+	int error = frames_match_at(object, vaddr, &match);
 	if (error != 0)
 		return error == -ESTALE ? -ENOENT : error;
 	*start_vaddr = match.function.start_vaddr;

@@ -12,6 +12,9 @@
 /* Gives the index of the object's FDEs, which the object owns. */
 int object_cfi_index(struct object_file *object, struct cfi_index **index);
 
+/* cfi_index_find() in that index. */
+int frames_match_at(struct object_file *object, uint64_t vaddr, struct cfi_match *match);
+
 /*
  * Fails with -ENOENT, and no error message, if no FDE covers `vaddr`. A function's .cold part
  * counts as a function of its own.

@@ -15,6 +15,9 @@ struct candidate {
 	const char *version;
 	const struct usdt_note *note; /* for PROC_SITE_USDT */
 	uint64_t presumed_addr;	      /* for PROC_SITE_UNRESOLVED, as in struct proc_site */
+	uint64_t offset;	      /* these three are as in struct proc_site too */
+	const char *file;
+	unsigned line;
 	enum proc_site_kind kind;
 	unsigned position; /* the module's index in the layout; set when it is added */
 };

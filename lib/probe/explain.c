@@ -224,12 +224,10 @@ int explain_no_site(const struct view *view, const struct probe *probe,
 		return error;
 
 	const struct module *module = selection->only != NULL ? selection->only : selection->named;
-	const char *place = probe->module.text != NULL ? probe->module.text : "any object";
+	const char *place = selection_label(selection);
 	const char *reason = search.reason;
-	if (module != NULL) {
-		place = module->info.name;
-		reason = reason != NULL ? reason : module->info.problem;
-	}
+	if (reason == NULL && module != NULL)
+		reason = module->info.problem;
 
 	char wanted[256];
 	char hint[NEAREST_HINT_SIZE];

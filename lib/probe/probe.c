@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "probe/probe.h"
 
+#include <strings.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -16,6 +18,7 @@ struct field {
 struct parser {
 	struct probe *probe;
 	const char *text;
+	enum probe_reading reading;
 	struct field fields[MAX_FIELDS];
 	size_t count;
 };
@@ -158,6 +161,94 @@ static bool is_position(struct field field)
 	return field_is(field, "entry") || field_is(field, "return");
 }
 
+static struct field trim(struct field field)
+{
+	while (field.start < field.end && *field.start == ' ')
+		field.start++;
+	while (field.start < field.end && field.end[-1] == ' ')
+		field.end--;
+	return field;
+}
+
+static bool consists_of(struct field field, const char *characters)
+{
+	return field.start < field.end &&
+	       field.start + strspn(field.start, characters) >= field.end;
+}
+
+static bool is_decimal(struct field field)
+{
+	return consists_of(trim(field), "0123456789");
+}
+
+static bool is_hexadecimal(struct field field)
+{
+	field = trim(field);
+	return field.end - field.start > 2 && strncasecmp(field.start, "0x", 2) == 0 &&
+	       consists_of((struct field){ field.start + 2, field.end }, "0123456789abcdefABCDEF");
+}
+
+/* A leading zero does not mean octal. */
+static int take_number(const struct parser *parser, struct field field, uint64_t *number)
+{
+	*number = strtoull(field.start, NULL, is_decimal(field) ? 10 : 16);
+	return *number <= UINT32_MAX ? 0 : fail_at(parser, field.start, "the number is too large");
+}
+
+/* Only the last plus can start an offset, so `operator++4` is 4 bytes into `operator+`. */
+static const char *find_offset(struct field field)
+{
+	const char *plus = NULL;
+	for (; (field.start = find_char(field, '+')) < field.end; field.start++)
+		plus = field.start;
+	if (plus == NULL)
+		return NULL;
+	const struct field number = { plus + 1, field.end };
+	return is_decimal(number) || is_hexadecimal(number) ? plus : NULL;
+}
+
+static int parse_name_and_offset(struct parser *parser, struct field field)
+{
+	struct probe *probe = parser->probe;
+	const char *plus = parser->reading == PROBE_WITH_NUMBERS ? find_offset(field) : NULL;
+	if (plus == NULL)
+		return parse_name(parser, field);
+
+	probe->has_number = probe->has_offset = true;
+	if (*field.end != '\0')
+		return fail_at(parser, field.end + 1, "an offset has no entry or return");
+	int error = parse_name(parser, trim((struct field){ field.start, plus }));
+	if (error == 0 && probe->type == PROBE_PLT)
+		error = fail_at(parser, plus, "a PLT stub takes no offset");
+	return error < 0
+		       ? error
+		       : take_number(parser, (struct field){ plus + 1, field.end }, &probe->offset);
+}
+
+/* `index` is that of the LINE's field. */
+static int parse_line(struct parser *parser, size_t index)
+{
+	struct probe *probe = parser->probe;
+	const struct field *line = &parser->fields[index];
+	probe->type = PROBE_LINE;
+	probe->has_number = true;
+	if (index + 1 < parser->count)
+		return fail_at(parser, line[1].start,
+			       is_decimal(line[1]) ? "a line takes no column"
+						   : "expected nothing after the line");
+
+	uint64_t number = 0;
+	int error = index == 2 ? take_module(parser, parser->fields[0]) : 0;
+	if (error == 0)
+		error = take(parser, trim(line[-1]), "expected a file", &probe->name);
+	if (error == 0)
+		error = take_number(parser, *line, &number);
+	if (error == 0 && number == 0)
+		error = fail_at(parser, line->start, "lines count from 1, not 0");
+	probe->line = (uint32_t)number;
+	return error;
+}
+
 static int parse_function(struct parser *parser)
 {
 	const struct field *fields = parser->fields;
@@ -170,13 +261,13 @@ static int parse_function(struct parser *parser)
 		parser->probe->is_return = field_is(fields[--count], "return");
 
 	int error = count == 2 ? take_module(parser, fields[0]) : 0;
-	return error < 0 ? error : parse_name(parser, fields[count - 1]);
+	return error < 0 ? error : parse_name_and_offset(parser, fields[count - 1]);
 }
 
-int probe_parse(struct probe *probe, const char *text)
+int probe_parse(struct probe *probe, const char *text, enum probe_reading reading)
 {
 	*probe = (struct probe){ 0 };
-	struct parser parser = { .probe = probe, .text = text };
+	struct parser parser = { .probe = probe, .text = text, .reading = reading };
 	int error = split(&parser);
 	if (error < 0)
 		return error;
@@ -188,6 +279,9 @@ int probe_parse(struct probe *probe, const char *text)
 		return fail(EINVAL,
 			    "'%.300s' has no site: a system call can be traced, but not resolved",
 			    text);
+	for (size_t i = 1; reading == PROBE_WITH_NUMBERS && i < MIN(parser.count, 3); i++)
+		if (is_decimal(parser.fields[i]))
+			return parse_line(&parser, i);
 	return parse_function(&parser);
 }
 

@@ -2,15 +2,23 @@
 #include "probe/resolve.h"
 
 #include "base/error.h"
-#include "base/log.h"
 #include "probe/explain.h"
 #include "probe/find.h"
 #include "probe/ifunc.h"
+#include "probe/lines.h"
+#include "probe/offset.h"
 #include "probe/references.h"
 #include "probe/site.h"
 
-static int find_in(struct candidates *candidates, const struct probe *probe, struct module *module)
+struct name_search {
+	struct candidates *candidates;
+	const struct probe *probe;
+};
+
+static int find_in(void *arg, struct module *module)
 {
+	struct candidates *candidates = ((struct name_search *)arg)->candidates;
+	const struct probe *probe = ((struct name_search *)arg)->probe;
 	if (probe->type == PROBE_USDT)
 		return find_usdt_notes(candidates, probe, module);
 	if (probe->type == PROBE_PLT)
@@ -18,22 +26,22 @@ static int find_in(struct candidates *candidates, const struct probe *probe, str
 	return find_functions(candidates, probe, module);
 }
 
-/* One damaged or rewritten file does not hide the sites in the others. */
+static int find_names(struct candidates *candidates, const struct probe *probe,
+		      const struct selection *selection)
+{
+	return selection_each(selection, candidates->view, find_in,
+			      &(struct name_search){ candidates, probe });
+}
+
 static int find_everywhere(struct candidates *candidates, const struct probe *probe,
 			   const struct selection *selection)
 {
-	VECTOR_FOR(at, &candidates->view->layout->modules) {
-		struct module *module = *at;
-		if (module->object == NULL || !selection_has(selection, module))
-			continue;
-		int error = find_in(candidates, probe, module);
-		if (error_is_shortage(error) ||
-		    (error < 0 && (module == selection->named || module == selection->only)))
-			return error;
-		if (error < 0)
-			log_line("%s: search cut short: %s", module->info.path, error_message());
-	}
-	return candidates->all.count > 0 ? 0 : explain_no_site(candidates->view, probe, selection);
+	if (probe->type == PROBE_LINE)
+		return find_lines(candidates, probe, selection);
+	int error = find_names(candidates, probe, selection);
+	if (error < 0 || candidates->all.count > 0)
+		return error;
+	return explain_no_site(candidates->view, probe, selection);
 }
 
 static int find_bound(struct candidates *candidates, const struct probe *probe,
@@ -95,7 +103,41 @@ static int find_candidates(struct candidates *candidates, struct view *view,
 
 	error = from != NULL ? find_bound(candidates, probe, &selection, from)
 			     : find_everywhere(candidates, probe, &selection);
-	return error < 0 ? error : ifunc_resolve(candidates);
+	if (error == 0)
+		error = ifunc_resolve(candidates);
+	if (error < 0)
+		return error;
+	candidates_sort_unique(candidates);
+	return probe->has_offset ? offset_apply(candidates, probe) : 0;
+}
+
+/* Returns 1 if a probe that is read as names only, such as `app:12` or `f+4`, has a site. */
+static int names_have_site(struct view *view, const struct resolve_request *request)
+{
+	CLEANUP(probe_deinit) struct probe probe;
+	CLEANUP(candidates_deinit) struct candidates candidates = { .view = view };
+	struct selection selection;
+	int error = probe_parse(&probe, request->probe, PROBE_NAMES_ONLY);
+	if (error == 0)
+		error = selection_init(&selection, view, &probe.module, request->only);
+	if (error == 0)
+		error = find_names(&candidates, &probe, &selection);
+	return error_is_shortage(error) ? error : candidates.all.count > 0;
+}
+
+/* A symbol may have any name, and release 1.0 read such a text as a name. So that goes first. */
+static int parse(struct probe *probe, struct space *space, const struct resolve_request *request)
+{
+	int error = probe_parse(probe, request->probe, PROBE_WITH_NUMBERS);
+	if (!probe->has_number)
+		return error;
+
+	SCOPED_VIEW(view, space);
+	int is_name = names_have_site(&view, request);
+	if (is_name < 0)
+		return is_name;
+	probe_deinit(probe);
+	return probe_parse(probe, request->probe, is_name ? PROBE_NAMES_ONLY : PROBE_WITH_NUMBERS);
 }
 
 /*
@@ -111,7 +153,7 @@ static int refresh_layout(struct space *space)
 int resolve(struct space *space, const struct resolve_request *request, int *visitor_result)
 {
 	CLEANUP(probe_deinit) struct probe probe;
-	int error = probe_parse(&probe, request->probe);
+	int error = parse(&probe, space, request);
 	if (error < 0)
 		return error;
 	if (request->from != NULL && probe.type != PROBE_FUNCTION)
@@ -127,7 +169,6 @@ int resolve(struct space *space, const struct resolve_request *request, int *vis
 	error = find_candidates(&candidates, &view, &probe, request);
 	if (error < 0)
 		return error;
-	candidates_sort_unique(&candidates);
 
 	struct site_maker maker = { .space = space, .is_return = probe.is_return };
 	*visitor_result = 0;

@@ -3,8 +3,9 @@
  * lib/probe turns a probe into sites. A probe is text such as "libc:mall*" or "main:return"
  * (docs/probes.md). A site is one address at which a tracer would put a breakpoint for it.
  *
- * probe.h parses the text, selection.h picks the modules, find.h or references.h collects
- * candidates, ifunc.h resolves indirect functions, and site.h describes each result.
+ * probe.h parses the text, selection.h picks the modules, find.h, references.h or lines.h collects
+ * candidates, ifunc.h resolves indirect functions, offset.h moves into them, and site.h describes
+ * each result.
  *
  * All state belongs to one call. All sites are found before the first is visited. No lock is held
  * during a visit, and a site lasts for its visit only.

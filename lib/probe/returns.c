@@ -104,6 +104,8 @@ int why_no_return(const struct candidate *candidate, bool is_go, const char **wh
 		*why = "it was inlined here, and has no return of its own";
 	else if (candidate->kind == PROC_SITE_USDT)
 		*why = "a USDT probe marks a place, not a call";
+	else if (candidate->kind == PROC_SITE_LINE || candidate->kind == PROC_SITE_OFFSET)
+		*why = "a line or an offset marks a place, not a call";
 	else if (is_go)
 		*why = "Go moves its stacks, so a return cannot be matched with its call";
 	else if (is_program_entry(image, candidate->symbol.elf.st_value))

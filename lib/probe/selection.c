@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 
 int selection_init(struct selection *selection, struct view *view, const struct pattern *pattern,
@@ -66,4 +67,29 @@ bool selection_has(const struct selection *selection, const struct module *modul
 	if (selection->named != NULL || selection->pattern->glob == NULL)
 		return module == selection->named;
 	return glob_matches(selection->pattern, module);
+}
+
+int selection_each(const struct selection *selection, const struct view *view,
+		   module_searcher *search, void *arg)
+{
+	VECTOR_FOR(at, &view->layout->modules) {
+		struct module *module = *at;
+		if (module->object == NULL || !selection_has(selection, module))
+			continue;
+		int error = search(arg, module);
+		if (error_is_shortage(error) ||
+		    (error < 0 && (module == selection->named || module == selection->only)))
+			return error;
+		if (error < 0)
+			log_line("%s: search cut short: %s", module->info.path, error_message());
+	}
+	return 0;
+}
+
+const char *selection_label(const struct selection *selection)
+{
+	const struct module *module = selection->only != NULL ? selection->only : selection->named;
+	if (module != NULL)
+		return module->info.name;
+	return selection->pattern->text != NULL ? selection->pattern->text : "any object";
 }

@@ -20,4 +20,15 @@ void selection_refuse_prefix(struct selection *selection);
 
 bool selection_has(const struct selection *selection, const struct module *module);
 
+/*
+ * Visits the selected modules that have an object. One damaged or rewritten file does not hide the
+ * others, so its failure is only logged, unless it is the one module that was asked for.
+ */
+typedef int module_searcher(void *arg, struct module *module);
+int selection_each(const struct selection *selection, const struct view *view,
+		   module_searcher *search, void *arg);
+
+/* Names what is selected, for a message. */
+const char *selection_label(const struct selection *selection);
+
 #endif

@@ -97,6 +97,9 @@ int site_make(struct site_maker *maker, const struct candidate *candidate, struc
 		.is_return = maker->is_return,
 		.resolver_addr = placed ? 0 : vaddr + candidate->module->info.bias,
 		.presumed_addr = placed ? 0 : candidate->presumed_addr,
+		.offset = candidate->offset,
+		.file = candidate->file,
+		.line = candidate->line,
 	};
 	if (candidate->note != NULL)
 		describe_note(candidate, site);

@@ -142,3 +142,10 @@ ssize_t space_source_chain(struct space *space, const struct module *module, uin
 	const struct module_finder self = finder_for(space, module);
 	return source_chain_at(module->object, &self.finder, addr - module->info.bias, chain, max);
 }
+
+int space_source_statements(struct space *space, const struct module *module,
+			    struct statement_search *search)
+{
+	const struct module_finder self = finder_for(space, module);
+	return object_statements(module->object, &self.finder, search);
+}

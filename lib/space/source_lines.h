@@ -6,6 +6,7 @@
 #ifndef SPACE_SOURCE_LINES_H
 #define SPACE_SOURCE_LINES_H
 
+#include "object/debug_info.h"
 #include "object/source_functions.h"
 #include "space/space.h"
 
@@ -16,5 +17,9 @@ int space_source_functions(struct space *space, const struct module *module,
 /* source_chain_at() for a module, which need not have an object. */
 ssize_t space_source_chain(struct space *space, const struct module *module, uint64_t addr,
 			   struct proc_source *chain, size_t max);
+
+/* object_statements() for a module, which must have an object. */
+int space_source_statements(struct space *space, const struct module *module,
+			    struct statement_search *search);
 
 #endif

@@ -105,7 +105,7 @@ static bool parse_augmentation(const struct image *image, const char *letter, st
 		else if (*letter == 'P') /* the personality routine */
 			read_number(image, &data, cursor_uint(&data, 1));
 		else if (*letter == 'L') /* the encoding of pointers to exception tables */
-			cursor_bytes(&data, 1);
+			function->has_exception_table = cursor_uint(&data, 1) != DW_EH_PE_omit;
 		else if (*letter != 'B' && *letter != 'G')
 			/* An unknown item has an unknown size, so later ones cannot be found. */
 			return !data.failed && strpbrk(letter, "RS") == NULL;

@@ -66,6 +66,7 @@ struct cfi_function {
 	uint64_t return_register;
 	uint64_t address_encoding; /* DW_EH_PE_* */
 	bool is_signal_frame;
+	bool has_exception_table;
 	struct cfi_instructions of_cie;
 	struct cfi_instructions of_fde;
 };

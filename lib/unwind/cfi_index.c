@@ -218,3 +218,13 @@ int cfi_index_find(struct cfi_index *index, uint64_t vaddr, struct cfi_match *ma
 	error = cfi_error(error);
 	return error == -ENOENT && index->is_partial ? -ESTALE : error;
 }
+
+int cfi_index_next(const struct cfi_match *match, struct cfi_function *next)
+{
+	const struct cfi_instructions *last = &match->function.of_fde;
+	struct cfi_entry entry = { .next_position = last->position + last->size };
+	int error = 0;
+	while (error == 0 && !entry.is_fde)
+		error = read_entry(match->section, entry.next_position, &entry);
+	return cfi_error(error != 0 ? error : read_function(match->section, &entry, next));
+}

@@ -33,6 +33,9 @@ struct cfi_match {
  */
 int cfi_index_find(struct cfi_index *index, uint64_t vaddr, struct cfi_match *match);
 
+/* Gives the FDE that follows a match in its section. Fails as cfi_index_find() does. */
+int cfi_index_next(const struct cfi_match *match, struct cfi_function *next);
+
 /* Reduces the result of reading a section to 0 or one of those three failures. */
 static inline int cfi_error(int error)
 {

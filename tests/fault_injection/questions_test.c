@@ -228,6 +228,30 @@ TEST(probes_of_every_kind)
 			    "`getppid@plt", "args -4@", "libc.so.6`getppid"));
 }
 
+static int say_exit(void *arg, const struct proc_exit *exit)
+{
+	(void)arg;
+	return say("exit %d at %" PRIx64 "\n", exit->kind, exit->addr);
+}
+
+static const char *line_probe;
+
+static int resolve_places(void)
+{
+	if (say_sites(line_probe, NULL) != 0 || say_sites("libshop:" SELL "+0", NULL) != 0)
+		return -1;
+	return proc_visit_exits(handle, NULL, sell, say_exit, NULL);
+}
+
+TEST(lines_offsets_and_exits)
+{
+	start_shop("-g");
+	line_probe = sh("grep -n 'till = ' \"$FIXTURES/fault_injection/shop.cc\" | "
+			"sed 's/:.*//; s/^/libshop:shop.cc:/'");
+	sweep_handle(resolve_places, TRUTHS(format("kind %d", PROC_SITE_LINE),
+					    format("kind %d", PROC_SITE_OFFSET), "exit 0"));
+}
+
 static int resolve_inlined(void)
 {
 	return say_sites("libshop:shop::ring_up", NULL);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* DWARF: packed sections, units, DIEs, ranges and line programs. An answer must never change. */
 #include "fuzz/fuzz.h"
+#include "object/debug_info.h"
 #include "object/source_chain.h"
 #include "object/source_functions.h"
 
@@ -56,6 +57,17 @@ static int read_function(void *arg, const struct source_function *function)
 	return 0;
 }
 
+static void find_line(struct object_file *object, uint32_t line)
+{
+	CLEANUP(statement_search_deinit)
+	struct statement_search search = { .wants_file = want_all, .line = line };
+	REQUIRE(object_statements(object, &finder, &search) == 0);
+	VECTOR_FOR(row, &search.found) {
+		fuzz_touch(row->path);
+		REQUIRE(row->line == line || row->evidence == EVIDENCE_MARKER);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_OBJECT struct object_file *object = fuzz_object(data, size);
@@ -68,5 +80,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < count; i++)
 		look_at(object, vaddrs[i]);
 	SOUND(source_functions_each(object, &finder, want_all, read_function, NULL));
+	find_line(object, 10 + size % 16);
 	return 0;
 }

@@ -80,6 +80,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	resolve(handle, "*@plt", NULL);
 	resolve(handle, "usdt:*:*", NULL);
 	resolve(handle, "answer@V2", NULL);
+	resolve(handle, "*+4", NULL);
+	resolve(handle, "*.c:9", NULL);
 	resolve(handle, "midle", NULL);
 	resolve(handle, "free", "a.out");
 	REQUIRE(proc_name2ctf(handle, "a.out") != NULL || !error_is_shortage(-errno));

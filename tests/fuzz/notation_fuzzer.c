@@ -9,11 +9,12 @@
 #include "fuzz/fuzz.h"
 #include "probe/names.h"
 #include "probe/probe.h"
+#include "probe/source_path.h"
 
-static void check_probe(const char *text)
+static void check_probe(const char *text, enum probe_reading reading)
 {
 	CLEANUP(probe_deinit) struct probe probe;
-	int error = probe_parse(&probe, text);
+	int error = probe_parse(&probe, text, reading);
 	REQUIRE(error == 0 || error == -EINVAL);
 	if (error < 0)
 		return;
@@ -21,6 +22,10 @@ static void check_probe(const char *text)
 	fuzz_touch(pattern_longest_word(&probe.name));
 	REQUIRE(name_match(&probe.name, "_ZN2ns3boxIiE1fB5cxx11EPKc.isra.0") >= 0);
 	REQUIRE(probe.name.glob != NULL || pattern_matches(&probe.name, probe.name.text));
+
+	struct source_path path;
+	if (probe.type == PROBE_LINE && source_path_init(&path, &probe.name) == 0)
+		REQUIRE(source_path_matches(&path, probe.name.text) || path.is_glob);
 }
 
 static void check_operands(const char *text, const struct arch *arch)
@@ -85,7 +90,8 @@ static void check_escapes(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = fuzz_text(data, size);
-	check_probe(text);
+	check_probe(text, PROBE_WITH_NUMBERS);
+	check_probe(text, PROBE_NAMES_ONLY);
 	check_operands(text, arch_find(EM_386, ELFCLASS32));
 	check_operands(text, arch_find(EM_X86_64, ELFCLASS32));
 	check_operands(text, arch_find(EM_X86_64, ELFCLASS64));

@@ -20,6 +20,7 @@ static int keep_site(void *arg, const struct proc_site *site)
 	kept->no_return = copy(site->no_return);
 	kept->provider = copy(site->provider);
 	kept->args = copy(site->args);
+	kept->file = copy(site->file);
 
 	struct sites *sites = arg;
 	if (sites->count++ == 0)

@@ -116,7 +116,8 @@ int trace_command(int argc, char **argv)
 	const struct syntax syntax = {
 		"PROBE... -p PID\nPROBE... -- COMMAND...",
 		"Report calls, returns, USDT probes and system calls as they happen, or count them."
-		"\vA PROBE is [MODULE:]FUNCTION[:entry|:return], usdt:[MODULE:]PROVIDER:NAME or "
+		"\vA PROBE is [MODULE:]FUNCTION[:entry|:return], [MODULE:]FUNCTION+OFFSET, "
+		"[MODULE:]FILE:LINE, usdt:[MODULE:]PROVIDER:NAME or "
 		"syscall:NAME[:entry|:return], and each name may be a glob. Ctrl-C ends the trace, "
 		"and leaves an attached process running.",
 		{ { &trace_argp, &settings },

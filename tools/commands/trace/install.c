@@ -139,6 +139,10 @@ static int search_for(struct tracer *tracer, struct request *request, struct mod
 		complain_of_library();
 		return EXIT_USAGE;
 	}
+
+	/* A bad offset ends the trace before it starts. In a later library, it is only a loss. */
+	if (error == EILSEQ && !tracer->requests_checked)
+		return complain_of_library();
 	if (error == ENXIO)
 		note_excluded(tracer, request, module);
 	else if (error == 0 || error == ENOENT)

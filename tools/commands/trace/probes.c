@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "commands/trace/probes.h"
 
+#include <inttypes.h>
 #include <search.h>
 #include <string.h>
 
@@ -42,6 +43,13 @@ static struct probe *intern_site(struct probes *probes, const struct proc_site *
 	if (site->kind == PROC_SITE_USDT)
 		return intern(probes, PROBE_USDT,
 			      must_format("%s`%s:%s", object, site->provider, site->name));
+	if (site->kind == PROC_SITE_LINE)
+		return intern(probes, PROBE_PLACE,
+			      must_format("%s`%s:%u", object, site->file, site->line));
+	if (site->kind == PROC_SITE_OFFSET)
+		return intern(
+			probes, PROBE_PLACE,
+			must_format("%s`%s+0x%" PRIx64, object, site->demangled, site->offset));
 	if (site->is_return)
 		return intern(probes, PROBE_RETURN,
 			      must_format("%s`%s:return", object, site->demangled));

@@ -11,6 +11,7 @@
 enum probe_kind {
 	PROBE_ENTRY,
 	PROBE_INLINE,
+	PROBE_PLACE, /* a line or an offset */
 	PROBE_RETURN,
 	PROBE_USDT,
 	PROBE_SYSCALL,

@@ -94,6 +94,9 @@ static void print_text(struct report *report, const struct event *event, const c
 		return;
 	}
 
+	if (event->probe->kind == PROBE_PLACE)
+		return;
+
 	text_printf(out, " (%s", event->probe->kind == PROBE_INLINE ? "inlined" : "");
 	for (size_t i = 0; i < args_shown(report, event); i++) {
 		if (i > 0)

@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "dwarf/statements.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "dwarf/line_table.h"
+#include "dwarf/unit_code.h"
+
+enum {
+	NO_WANTED_FILE = 1
+};
+
+/* What is kept of a `struct body`. */
+struct scope {
+	uint64_t entry_vaddr;
+	uint32_t function;    /* the index of the outermost scope around it */
+	unsigned in_scope;    /* a bit for each enum evidence that it has of the wanted line */
+	unsigned in_function; /* the same for all scopes whose `function` this is */
+};
+
+struct unit_search {
+	struct statement_search *search;
+	struct units *units;
+	const struct unit *unit;
+
+	struct line_table table; /* only its names are filled */
+	struct arena paths;
+	VECTOR(const char *) wanted; /* for each file, its path if it is wanted, or else NULL */
+
+	VECTOR(struct statement) rows; /* of the wanted files */
+	size_t sequence_row;	       /* the first of them in the current sequence */
+	uint64_t sequence_vaddr;
+	bool in_sequence;
+	struct line_row previous;
+	bool has_empty_statement;
+
+	VECTOR(struct scope) scopes; /* the first stands for code in no body; body N is N + 1 */
+	struct spans by_vaddr;
+	bool is_by_gcc;
+};
+
+void statement_search_deinit(struct statement_search *search)
+{
+	free(search->found.items);
+	arena_deinit(&search->paths);
+}
+
+static int choose_files(struct unit_search *unit)
+{
+	struct statement_search *search = unit->search;
+	int result = NO_WANTED_FILE;
+	for (size_t file = 0; file < unit->table.names.files.all.count; file++) {
+		const char *path;
+		int error = line_table_path(&unit->table, file, &unit->paths, &path);
+		if (error == 0 && unit->paths.size > MAX_COPIED_NAMES)
+			error = fail(ENOEXEC, "its names are too long");
+		if (error < 0)
+			return error;
+
+		const char *kept = NULL;
+		if (path != NULL && search->wants_file(search->arg, path)) {
+			kept = arena_copy(&search->paths, path, strlen(path));
+			if (kept == NULL)
+				return fail_memory();
+			search->saw_file = true;
+			result = 0;
+		}
+		error = VECTOR_PUSH(&unit->wanted, kept);
+		if (error < 0)
+			return error;
+	}
+	return result;
+}
+
+/*
+ * The rows of a discarded function point to no code. Those of a discarded copy of an inline
+ * function may point to the copy that was kept, although that was compiled differently.
+ */
+static void end_sequence(struct unit_search *unit, uint64_t end_vaddr)
+{
+	const struct units *units = unit->units;
+	const struct span *owner = spans_find(&units->by_vaddr, unit->sequence_vaddr);
+	bool is_kept = owner != NULL && &units->all.items[owner->value] == unit->unit;
+	while (unit->rows.count > unit->sequence_row &&
+	       (!is_kept || unit->rows.items[unit->rows.count - 1].vaddr >= end_vaddr))
+		unit->rows.count--;
+	unit->sequence_row = unit->rows.count;
+}
+
+static int keep_if_wanted(struct unit_search *unit, const struct line_row *row,
+			  enum evidence evidence, uint32_t scope)
+{
+	const char *path = row->file < unit->wanted.count ? unit->wanted.items[row->file] : NULL;
+	if (path == NULL || row->line == 0)
+		return 0;
+	return VECTOR_PUSH(&unit->rows, (struct statement){ .vaddr = row->vaddr,
+							    .path = path,
+							    .order = unit->rows.count,
+							    .line = row->line,
+							    .column = row->column,
+							    .body = scope,
+							    .evidence = evidence });
+}
+
+/* A row is dealt with when the next one comes, which tells whether it has any code. */
+static int add_row(void *arg, const struct line_row *row, bool ends_sequence)
+{
+	struct unit_search *unit = arg;
+	const struct line_row *previous = &unit->previous;
+	int result = unit->wanted.count == 0 ? choose_files(unit) : 0;
+	if (!unit->in_sequence) {
+		unit->sequence_vaddr = row->vaddr;
+	} else if (previous->is_statement) {
+		unit->has_empty_statement |= previous->vaddr == row->vaddr;
+		result = keep_if_wanted(unit, previous, EVIDENCE_STATEMENT_ROW, 0);
+	} else if (previous->vaddr != row->vaddr) {
+		result = keep_if_wanted(unit, previous, EVIDENCE_OTHER_ROW, 0);
+	}
+
+	unit->previous = *row;
+	unit->in_sequence = !ends_sequence;
+	if (ends_sequence)
+		end_sequence(unit, row->vaddr);
+	return result;
+}
+
+static int read_rows(struct unit_search *unit)
+{
+	int result = line_program_run(&unit->units->main, unit->unit->line_offset,
+				      unit->unit->folder, &unit->table.names, add_row, unit);
+	unit->rows.count = unit->sequence_row;
+	if (result < 0 && !error_is_shortage(result))
+		log_line("the unit at %#" PRIx64 " lacks lines: %s", unit->unit->die_offset,
+			 error_message());
+	return result > 0 || error_is_shortage(result) ? result : 0;
+}
+
+static bool is_by_gcc(Dwarf_Die *die)
+{
+	Dwarf_Die root;
+	const char *producer = dwarf_diecu(die, &root, NULL, NULL) != NULL
+				       ? die_string(&root, DW_AT_producer, 0)
+				       : NULL;
+	return producer != NULL && text_starts_with(producer, "GNU ") &&
+	       !text_starts_with(producer, "GNU AS");
+}
+
+static int add_call(struct unit_search *unit, const struct body *body)
+{
+	const struct line_row call = {
+		.vaddr = body->entry_vaddr,
+		.file = (uint32_t)die_number(body->die, DW_AT_call_file, 0, UINT32_MAX),
+		.line = (uint32_t)die_number(body->die, DW_AT_call_line, 0, 0),
+	};
+	return body->range_count > 0 ? keep_if_wanted(unit, &call, EVIDENCE_INLINED_CALL,
+						      (uint32_t)body->caller + 1)
+				     : 0;
+}
+
+static int add_body(void *arg, const struct body *body)
+{
+	struct unit_search *unit = arg;
+	uint32_t index = (uint32_t)unit->scopes.count;
+	if (index == 1)
+		unit->is_by_gcc = is_by_gcc(body->die);
+
+	bool is_inlined = body->caller != NO_CALLER;
+	const struct scope scope = {
+		.entry_vaddr = body->entry_vaddr,
+		.function = is_inlined ? unit->scopes.items[body->caller + 1].function : index,
+	};
+	int error = VECTOR_PUSH(&unit->scopes, scope);
+	for (size_t i = 0; error == 0 && i < body->range_count; i++)
+		error = spans_add(&unit->by_vaddr, body->ranges[i].start, body->ranges[i].end,
+				  index);
+	return error == 0 && is_inlined ? add_call(unit, body) : error;
+}
+
+static int read_scopes(struct unit_search *unit, const struct dwarf_finder *finder)
+{
+	bool complete;
+	int error = VECTOR_PUSH(&unit->scopes, (struct scope){ 0 });
+	if (error == 0)
+		error = unit_each_body(unit->units, unit->unit, finder, add_body, unit, &complete);
+	spans_seal(&unit->by_vaddr);
+	return error;
+}
+
+static void note_line(struct statement_search *search, uint32_t line)
+{
+	if (line < search->line)
+		search->line_before = MAX(search->line_before, line);
+	if (line > search->line && (search->line_after == 0 || line < search->line_after))
+		search->line_after = line;
+}
+
+/* Returns false for a row that lies just past the end of a function, as a marker may. */
+static bool place_row(struct unit_search *unit, struct statement *row)
+{
+	const struct span *span = spans_find(&unit->by_vaddr, row->vaddr);
+	bool has_markers = unit->is_by_gcc && unit->has_empty_statement;
+	if (span == NULL && has_markers)
+		return false;
+	if (span != NULL && row->evidence != EVIDENCE_INLINED_CALL)
+		row->body = span->value;
+	if (has_markers && row->evidence == EVIDENCE_STATEMENT_ROW)
+		row->evidence = EVIDENCE_MARKER;
+
+	struct scope *scope = &unit->scopes.items[row->body];
+	struct scope *function = &unit->scopes.items[scope->function];
+	row->function_vaddr = function->entry_vaddr;
+	note_line(unit->search, row->line);
+	if (row->line == unit->search->line) {
+		scope->in_scope |= 1U << row->evidence;
+		function->in_function |= 1U << row->evidence;
+	}
+	return true;
+}
+
+/* Markers and stray instructions often lie outside the inlined instance that they belong to. */
+static bool is_needed(const struct unit_search *unit, const struct statement *row)
+{
+	const struct scope *scope = &unit->scopes.items[row->body];
+	unsigned in_function = unit->scopes.items[scope->function].in_function;
+	if ((in_function & 1U << EVIDENCE_MARKER) != 0)
+		return row->evidence == EVIDENCE_MARKER;
+	if (row->line != unit->search->line)
+		return false;
+	unsigned known = row->evidence == EVIDENCE_OTHER_ROW ? in_function : scope->in_scope;
+	return (known & ((1U << row->evidence) - 1)) == 0;
+}
+
+static int keep_rows(struct unit_search *unit)
+{
+	size_t placed = 0;
+	VECTOR_FOR(row, &unit->rows)
+		if (place_row(unit, row))
+			unit->rows.items[placed++] = *row;
+	unit->rows.count = placed;
+
+	VECTOR_FOR(row, &unit->rows) {
+		if (!is_needed(unit, row))
+			continue;
+		if (row->evidence == EVIDENCE_MARKER)
+			row->body = 0;
+		int error = VECTOR_PUSH(&unit->search->found, *row);
+		if (error < 0)
+			return error;
+	}
+	return 0;
+}
+
+static void unit_search_deinit(struct unit_search *unit)
+{
+	line_table_deinit(&unit->table);
+	arena_deinit(&unit->paths);
+	free(unit->wanted.items);
+	free(unit->rows.items);
+	spans_deinit(&unit->by_vaddr);
+	free(unit->scopes.items);
+}
+
+static int search_unit(struct statement_search *search, struct units *units,
+		       const struct unit *searched, const struct dwarf_finder *finder)
+{
+	CLEANUP(unit_search_deinit)
+	struct unit_search unit = { .search = search, .units = units, .unit = searched };
+	int result = read_rows(&unit);
+	if (result == 0)
+		result = read_scopes(&unit, finder);
+	return result == 0 ? keep_rows(&unit) : MIN(result, 0);
+}
+
+int statements_find(struct statement_search *search, struct units *units,
+		    const struct dwarf_finder *finder)
+{
+	int error = 0;
+	VECTOR_FOR(unit, &units->all) {
+		if (error < 0 || unit->line_offset == NO_LINES)
+			continue;
+		search->saw_dwarf = true;
+		error = search_unit(search, units, unit, finder);
+	}
+	return error;
+}
