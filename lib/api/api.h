@@ -93,6 +93,11 @@ static inline int need_process(const struct proc_handle *handle)
 	return handle != NULL ? target_need_process(handle->target) : fail_null();
 }
 
+static inline int need_memory(const struct proc_handle *handle)
+{
+	return handle != NULL ? target_need_memory(handle->target) : fail_null();
+}
+
 static inline int need_control(const struct proc_handle *handle)
 {
 	if (handle == NULL)

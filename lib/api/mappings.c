@@ -60,7 +60,7 @@ EXPORT int proc_get_mapping(struct proc_handle *handle, uint64_t addr, struct pr
 
 EXPORT int proc_visit_mappings(struct proc_handle *handle, proc_mapping_f *visit, void *arg)
 {
-	int error = visit != NULL ? need_process(handle) : fail_null();
+	int error = visit != NULL ? need_memory(handle) : fail_null();
 	if (error == 0 && target_can_change(handle->target))
 		error = space_refresh(handle->space);
 	if (error != 0)

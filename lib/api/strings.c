@@ -60,7 +60,7 @@ EXPORT int proc_visit_env(struct proc_handle *handle, enum proc_env which, proc_
 {
 	AUTO_FREE char *text = NULL;
 	size_t size;
-	int error = visit != NULL ? need_process(handle) : fail_null();
+	int error = visit != NULL ? need_memory(handle) : fail_null();
 	if (error == 0)
 		error = read_environment(handle, which, &text, &size);
 	return error != 0 ? api_result(error) : visit_strings(text, size, visit, arg);

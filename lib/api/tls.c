@@ -7,7 +7,7 @@
 
 EXPORT int proc_get_thread_pointer(struct proc_handle *handle, pid_t tid, uint64_t *addr)
 {
-	int error = addr != NULL ? need_process(handle) : fail_null();
+	int error = addr != NULL ? need_memory(handle) : fail_null();
 	if (error != 0)
 		return api_result(error);
 	SCOPED_VIEW(view, handle->space);
@@ -43,7 +43,7 @@ EXPORT int proc_set_thread_pointer(struct proc_handle *handle, pid_t tid, uint64
 EXPORT int proc_tls_addr(struct proc_handle *handle, pid_t tid, const struct proc_object *object,
 			 uint64_t offset, uint64_t *addr)
 {
-	int error = object != NULL && addr != NULL ? need_process(handle) : fail_null();
+	int error = object != NULL && addr != NULL ? need_memory(handle) : fail_null();
 	if (error != 0)
 		return api_result(error);
 	SCOPED_VIEW(view, handle->space);
@@ -54,7 +54,7 @@ EXPORT int proc_name2tls(struct proc_handle *handle, pid_t tid, const char *obje
 			 const char *name, GElf_Sym *sym)
 {
 	int error =
-		object != NULL && name != NULL && sym != NULL ? need_process(handle) : fail_null();
+		object != NULL && name != NULL && sym != NULL ? need_memory(handle) : fail_null();
 	if (error != 0)
 		return api_result(error);
 
@@ -75,7 +75,7 @@ EXPORT int proc_name2tls(struct proc_handle *handle, pid_t tid, const char *obje
 EXPORT const struct proc_object *proc_link_map_object(struct proc_handle *handle,
 						      uint64_t link_map_addr)
 {
-	int error = need_process(handle);
+	int error = need_memory(handle);
 	if (error != 0)
 		return api_null(error);
 

@@ -27,6 +27,11 @@ int target_need_process(const struct target *target)
 	return target->pid != 0 ? 0 : fail_no_process();
 }
 
+int target_need_memory(const struct target *target)
+{
+	return target_has_memory(target) ? 0 : fail_no_process();
+}
+
 ssize_t target_read(struct target *target, uint64_t addr, void *buffer, size_t size)
 {
 	if (!target_has_memory(target))

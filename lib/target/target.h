@@ -95,6 +95,9 @@ static inline bool target_has_memory(const struct target *target)
 	return target->ops->read != NULL;
 }
 
+/* Fails with -ESRCH if it has none. A core can have memory even if its pid is lost. */
+int target_need_memory(const struct target *target);
+
 /* Returns a reader that calls target_read(). */
 struct memory target_memory(struct target *target, size_t word_size);
 

@@ -141,6 +141,16 @@ TEST(proctool_lists_each_line_of_the_kernel)
 	require_failure(2, "--maps needs a process", "proctool objects --maps -f crew");
 }
 
+TEST(core_that_has_lost_its_notes_still_has_mappings)
+{
+	start("gcc");
+	core_by_gcore(crew.process.pid, "dump");
+	sh("truncate -s $(($(readelf -lW dump | awk '$1 == \"NOTE\" { print $2 }'))) dump");
+	REQUIRE_PRINTS(query("proctool objects --maps --json --core dump 2>/dev/null",
+			     "select(.kind == \"stack\") | .path, .tid"),
+		       "echo '[stack]'; echo null");
+}
+
 TEST(path_cannot_write_to_the_terminal)
 {
 	crew_build("gcc", "");
