@@ -154,6 +154,15 @@ static bool find_environment(const struct stack_top *top, size_t *start)
 	return after_string(top, last) == *start;
 }
 
+/* A server writes its title over all the strings. It is the only argument if no second is left. */
+static bool find_title(const struct stack_top *top, size_t *title)
+{
+	*title = string_of(top, 0);
+	size_t second = string_of(top, 1);
+	return *title < top->size && (second == top->size || second < after_string(top, *title) ||
+				      top->bytes[second] == '\0');
+}
+
 /* Leaves a part of the copy to the caller. */
 static void take_part(struct stack_top *top, size_t start, size_t end, char **text, size_t *size)
 {
@@ -178,11 +187,8 @@ int core_exec_strings(struct target *target, enum exec_strings which, char **tex
 		return 0;
 	}
 
-	/* A server writes its title over the strings, and ends argv after it. */
-	size_t title = string_of(&top, 0);
-	if (which != EXEC_ARGUMENTS || title == top.size ||
-	    (string_of(&top, 1) < top.size && top.bytes[string_of(&top, 1)] != '\0' &&
-	     string_of(&top, 1) >= after_string(&top, title)))
+	size_t title;
+	if (which != EXEC_ARGUMENTS || !find_title(&top, &title))
 		return fail(ENODATA,
 			    "the process had overwritten its arguments or its first environment");
 	take_part(&top, title, after_string(&top, title), text, size);
