@@ -12,6 +12,7 @@
 
 /* work()'s argument counts up from 0, so this is false at every hit. */
 #define FALSE_CONDITION "$rdi < 0"
+#define DWARF_RDI	5
 
 static const struct debugger {
 	const char *name;
@@ -106,13 +107,12 @@ static double library_hits_a_second(char *idle_threads, unsigned stops)
 	struct proc_handle *handle = run_to_work(LIBRARY_HITS, idle_threads, stops, &event);
 	long hits = 0;
 	while (event.kind == PROC_EVENT_BREAKPOINT) {
-		long argument;
-		ENSURE(proc_read_register(handle, event.tid, "rdi", &argument, sizeof(argument)) >
-				       0 &&
+		struct proc_regs regs;
+		ENSURE(proc_get_regs(handle, event.tid, &regs) == 0 &&
 			       proc_resume(handle, 0, 0) == 0 &&
 			       proc_wait_event(handle, -1, &event) == 1,
 		       "%s", proc_errmsg());
-		hits += argument == hits;
+		hits += regs.dwarf[DWARF_RDI] == (uint64_t)hits;
 	}
 	proc_free(handle);
 	return caller_rate(sh("cat log"), LIBRARY_HITS, hits);

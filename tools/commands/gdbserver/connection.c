@@ -3,8 +3,12 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <unistd.h>
+
+/* A number of repeats is sent as a printable character. */
+#define REPEAT_BIAS 29
+#define MIN_REPEATS (' ' - REPEAT_BIAS)
+#define MAX_REPEATS ('~' - REPEAT_BIAS)
 
 /* After a failed read or write. Whoever gave us the descriptor may have made it non-blocking. */
 static bool can_retry(int fd, short events)
@@ -68,12 +72,36 @@ enum input connection_next(struct connection *connection)
 	return input;
 }
 
+/*
+ * Shortens each run to its byte, a star, and a character that stands for the number of repeats.
+ * That pays even on a pipe, since gdb makes a system call for each byte that it takes.
+ */
+static char *encode_runs(char *to, const char *data, size_t size)
+{
+	for (size_t i = 0; i < size;) {
+		size_t repeats = 0;
+		while (i + repeats + 1 < size && data[i + repeats + 1] == data[i] &&
+		       repeats < MAX_REPEATS)
+			repeats++;
+		while (repeats + REPEAT_BIAS == '#' || repeats + REPEAT_BIAS == '$')
+			repeats--;
+
+		*to++ = data[i++];
+		if (repeats >= MIN_REPEATS) {
+			*to++ = '*';
+			*to++ = (char)(repeats + REPEAT_BIAS);
+			i += repeats;
+		}
+	}
+	return to;
+}
+
 void connection_send(struct connection *connection, const struct reply *reply)
 {
-	char *end = connection->sent;
-	*end++ = '$';
-	end = mempcpy(end, reply->data, reply->size);
-	end += snprintf(end, sizeof("#00"), "#%02x", packet_checksum(reply->data, reply->size));
+	char *data = connection->sent + 1;
+	char *end = encode_runs(data, reply->data, reply->size);
+	connection->sent[0] = '$';
+	end += snprintf(end, sizeof("#00"), "#%02x", packet_checksum(data, (size_t)(end - data)));
 	connection->sent_size = (size_t)(end - connection->sent);
 	send_bytes(connection, connection->sent, connection->sent_size);
 }

@@ -58,7 +58,7 @@ static inline struct inferior *finish_for_selected(struct server *server, struct
 	return server->selected.inferior;
 }
 
-/* Appends the general registers of a stop reply. */
-void reply_general_registers(struct reply *reply, struct thread thread);
+/* Appends the registers that gdb needs at every stop, which are those that hold addresses. */
+void reply_frame_registers(struct reply *reply, struct thread thread);
 
 #endif

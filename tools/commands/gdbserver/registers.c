@@ -24,7 +24,7 @@ static void reply_registers(struct server *server, unsigned first, unsigned coun
 		reply_error(&server->reply, errno);
 }
 
-void reply_general_registers(struct reply *reply, struct thread thread)
+void reply_frame_registers(struct reply *reply, struct thread thread)
 {
 	const struct register_list *list = &thread.inferior->registers;
 	uint8_t values[MAX_VALUES_SIZE];
@@ -33,10 +33,14 @@ void reply_general_registers(struct reply *reply, struct thread thread)
 
 	const uint8_t *value = values;
 	for (unsigned i = 0; i < list->general_count; i++) {
-		reply_format(reply, "%x:", i);
-		reply_hex(reply, value, list->items[i].size);
-		reply_format(reply, ";");
-		value += list->items[i].size;
+		const struct proc_register *reg = &list->items[i];
+		if (reg->type == PROC_REGISTER_CODE_POINTER ||
+		    reg->type == PROC_REGISTER_DATA_POINTER) {
+			reply_format(reply, "%x:", reg->number);
+			reply_hex(reply, value, reg->size);
+			reply_format(reply, ";");
+		}
+		value += reg->size;
 	}
 }
 

@@ -29,7 +29,7 @@ static void finish(struct server *server)
 {
 	struct thread thread = server->selected;
 	char id[THREAD_ID_SIZE];
-	reply_general_registers(&server->reply, thread);
+	reply_frame_registers(&server->reply, thread);
 	reply_format(&server->reply, "thread:%s;",
 		     format_thread_id(server, thread.inferior->pid, thread.tid, id));
 }
