@@ -11,20 +11,30 @@
 #include "commands/gdbserver/server.h"
 #include "fuzz/require.h"
 
+/* Opening it takes longer than the rest of a run, so it is kept unless the input has detached. */
+static struct proc_handle *kept_handle;
+
 static struct server *server_create(void)
 {
+	if (kept_handle == NULL)
+		REQUIRE(proc_attach(getpid(), PATTACH_RDONLY | PATTACH_LAZY, &kept_handle) == 0);
+	struct inferior *self = must(malloc(sizeof(*self)));
+	*self = (struct inferior){ .handle = kept_handle, .pid = getpid(), .attached = true };
+
 	struct server *server = must(calloc(1, sizeof(*server)));
 	server->connection.output = memfd_create("replies", MFD_CLOEXEC);
-	server->inferiors = must(calloc(1, sizeof(*server->inferiors)));
-	*server->inferiors = (struct inferior){ .pid = getpid(), .attached = true };
-	REQUIRE(proc_attach(getpid(), PATTACH_RDONLY | PATTACH_LAZY, &server->inferiors->handle) ==
-		0);
-	server->selected = (struct thread){ server->inferiors, getpid() };
+	server->inferiors = self;
+	server->selected = (struct thread){ self, self->pid };
 	return server;
 }
 
 static void server_destroy(struct server *server)
 {
+	kept_handle = NULL;
+	if (server->inferiors != NULL) {
+		kept_handle = server->inferiors->handle;
+		server->inferiors->handle = NULL;
+	}
 	server_deinit(server);
 	close(server->connection.output);
 	free(server);
