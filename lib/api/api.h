@@ -44,6 +44,9 @@ int handle_create(struct target *target, const struct proc_options *options,
 /* A structure that claims to be larger has not had its size set. */
 #define MAX_STRUCT_SIZE (4 * KIB)
 
+/* A thread's register sets, through the public calls. */
+struct regset_access handle_regsets(struct proc_handle *handle, pid_t tid);
+
 /* Copies the caller's options, which may be NULL, or from an older or newer header. */
 int api_copy_options(void *to, size_t size, const void *from);
 

@@ -18,7 +18,7 @@ static int read_links(struct proc_handle *handle, link_vector *links)
 EXPORT int proc_visit_link_map(struct proc_handle *handle, proc_link_f *visit, void *arg)
 {
 	link_vector links = { 0 };
-	int error = visit != NULL ? need_process(handle) : fail_null();
+	int error = visit != NULL ? need_memory(handle) : fail_null();
 	if (error == 0)
 		error = read_links(handle, &links);
 

@@ -3,31 +3,34 @@
 #include "api/api.h"
 #include "arch/named_regs.h"
 
+static ssize_t get_regset(const struct regset_access *access, unsigned type, void *buffer,
+			  size_t size)
+{
+	ssize_t result = proc_get_regset(access->owner, access->tid, type, buffer, size);
+	return result >= 0 ? result : -errno;
+}
+
+static int set_regset(const struct regset_access *access, unsigned type, const void *buffer,
+		      size_t size)
+{
+	return proc_set_regset(access->owner, access->tid, type, buffer, size) == 0 ? 0 : -errno;
+}
+
+struct regset_access handle_regsets(struct proc_handle *handle, pid_t tid)
+{
+	return (struct regset_access){ get_regset, set_regset, handle, tid };
+}
+
 struct thread {
-	struct regsets sets;
-	struct proc_handle *handle;
-	pid_t tid;
+	struct regset_access sets;
 	const struct named_regs *table;
 };
-
-static ssize_t get_regset(const struct regsets *sets, unsigned type, void *buffer, size_t size)
-{
-	const struct thread *thread = (const struct thread *)sets;
-	ssize_t result = proc_get_regset(thread->handle, thread->tid, type, buffer, size);
-	return result < 0 ? -errno : result;
-}
-
-static int set_regset(const struct regsets *sets, unsigned type, const void *buffer, size_t size)
-{
-	const struct thread *thread = (const struct thread *)sets;
-	return proc_set_regset(thread->handle, thread->tid, type, buffer, size) < 0 ? -errno : 0;
-}
 
 /* `has_arguments` is whether the caller's other pointers are set. */
 static int thread_init(struct thread *thread, struct proc_handle *handle, pid_t tid,
 		       bool has_arguments)
 {
-	int error = has_arguments ? need_process(handle) : fail_null();
+	int error = has_arguments ? need_memory(handle) : fail_null();
 	if (error != 0)
 		return error;
 
@@ -35,7 +38,7 @@ static int thread_init(struct thread *thread, struct proc_handle *handle, pid_t 
 	const struct arch *arch = view.layout->arch;
 	if (arch == NULL || arch->named_regs == NULL)
 		return fail(ENOTSUP, "the registers of %s are not known", arch_label(arch));
-	*thread = (struct thread){ { get_regset, set_regset }, handle, tid, arch->named_regs };
+	*thread = (struct thread){ handle_regsets(handle, tid), arch->named_regs };
 	return 0;
 }
 

@@ -14,19 +14,6 @@ EXPORT int proc_get_thread_pointer(struct proc_handle *handle, pid_t tid, uint64
 	return api_result(tls_thread_pointer(&view, tid, addr));
 }
 
-static ssize_t get_regset(const struct regset_access *access, unsigned type, void *buffer,
-			  size_t size)
-{
-	ssize_t result = proc_get_regset(access->owner, access->tid, type, buffer, size);
-	return result >= 0 ? result : -errno;
-}
-
-static int set_regset(const struct regset_access *access, unsigned type, const void *buffer,
-		      size_t size)
-{
-	return proc_set_regset(access->owner, access->tid, type, buffer, size) == 0 ? 0 : -errno;
-}
-
 EXPORT int proc_set_thread_pointer(struct proc_handle *handle, pid_t tid, uint64_t addr)
 {
 	int error = need_control(handle);
@@ -34,7 +21,7 @@ EXPORT int proc_set_thread_pointer(struct proc_handle *handle, pid_t tid, uint64
 		return api_result(error);
 
 	SCOPED_VIEW(view, handle->space);
-	const struct regset_access access = { get_regset, set_regset, handle, tid };
+	const struct regset_access access = handle_regsets(handle, tid);
 	const struct tls_abi *abi;
 	error = tls_abi_of(&view, &abi);
 	return api_result(error != 0 ? error : abi->set_pointer(&access, addr));

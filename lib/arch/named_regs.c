@@ -23,31 +23,18 @@ int named_regs_range(const struct named_regs *table, unsigned first, unsigned co
 	return 0;
 }
 
-int regsets_get_exactly(const struct regsets *sets, unsigned type, void *buffer, size_t size)
-{
-	ssize_t actual = sets->get(sets, type, buffer, size);
-	if (actual < 0)
-		return (int)actual;
-	if ((size_t)actual != size)
-		return fail(ENOTSUP,
-			    "the thread's register set %#x has %zd bytes, where the program's "
-			    "processor has %zu",
-			    type, actual, size);
-	return 0;
-}
-
 /* Loads the bank that holds `reg`. */
-static int load_bank(const struct named_reg *reg, const struct regsets *sets, void *bytes)
+static int load_bank(const struct named_reg *reg, const struct regset_access *sets, void *bytes)
 {
 	const struct register_bank *bank = reg->bank;
 	int error = bank->load != NULL ? bank->load(bank, sets, bytes)
-				       : regsets_get_exactly(sets, bank->id, bytes, bank->size);
+				       : regset_get_exactly(sets, bank->id, bytes, bank->size);
 	if (error == -ENODATA)
 		return fail(ENODATA, "the thread has no %s: %s", reg->info.name, error_message());
 	return error;
 }
 
-static int store_bank(const struct register_bank *bank, const struct regsets *sets,
+static int store_bank(const struct register_bank *bank, const struct regset_access *sets,
 		      const void *bytes)
 {
 	return bank->store != NULL ? bank->store(bank, sets, bytes)
@@ -64,7 +51,7 @@ static bool ends_bank(struct reg_range range, unsigned index)
 	return index + 1 == range.count || starts_bank(range, index + 1);
 }
 
-int named_regs_visit(const struct named_regs *table, const struct regsets *sets,
+int named_regs_visit(const struct named_regs *table, const struct regset_access *sets,
 		     proc_register_f *visit, void *arg, int *visitor_result)
 {
 	const struct reg_range all = { table->regs, table->count };
@@ -94,7 +81,7 @@ static size_t total_size(struct reg_range range)
 	return total;
 }
 
-ssize_t named_regs_read(struct reg_range range, const struct regsets *sets, void *buffer,
+ssize_t named_regs_read(struct reg_range range, const struct regset_access *sets, void *buffer,
 			size_t size)
 {
 	size_t total = total_size(range);
@@ -112,7 +99,7 @@ ssize_t named_regs_read(struct reg_range range, const struct regsets *sets, void
 	return (ssize_t)total;
 }
 
-int named_regs_write(struct reg_range range, const struct regsets *sets, const void *buffer,
+int named_regs_write(struct reg_range range, const struct regset_access *sets, const void *buffer,
 		     size_t size)
 {
 	size_t total = total_size(range);

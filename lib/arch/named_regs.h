@@ -9,21 +9,18 @@
 
 #include <libproc/registers.h>
 
-#define MAX_BANK_SIZE 1024
+#include "arch/regset_access.h"
 
-/* One thread's register sets, as proc_get_regset() and proc_set_regset() give them. */
-struct regsets {
-	ssize_t (*get)(const struct regsets *sets, unsigned type, void *buffer, size_t size);
-	int (*set)(const struct regsets *sets, unsigned type, const void *buffer, size_t size);
-};
+#define MAX_BANK_SIZE 1024
 
 struct register_bank {
 	unsigned id; /* the set's NT_* type, or whatever the functions below take it for */
 	size_t size;
 
 	/* Either may be NULL. `load` fails with -ENODATA if the thread has no such registers. */
-	int (*load)(const struct register_bank *bank, const struct regsets *sets, void *bytes);
-	int (*store)(const struct register_bank *bank, const struct regsets *sets,
+	int (*load)(const struct register_bank *bank, const struct regset_access *sets,
+		    void *bytes);
+	int (*store)(const struct register_bank *bank, const struct regset_access *sets,
 		     const void *bytes);
 };
 
@@ -50,14 +47,11 @@ int named_regs_range(const struct named_regs *table, unsigned first, unsigned co
 		     struct reg_range *range);
 
 /* These three are the public calls of like names. */
-int named_regs_visit(const struct named_regs *table, const struct regsets *sets,
+int named_regs_visit(const struct named_regs *table, const struct regset_access *sets,
 		     proc_register_f *visit, void *arg, int *visitor_result);
-ssize_t named_regs_read(struct reg_range range, const struct regsets *sets, void *buffer,
+ssize_t named_regs_read(struct reg_range range, const struct regset_access *sets, void *buffer,
 			size_t size);
-int named_regs_write(struct reg_range range, const struct regsets *sets, const void *buffer,
+int named_regs_write(struct reg_range range, const struct regset_access *sets, const void *buffer,
 		     size_t size);
-
-/* Reads a set that must have just that size. */
-int regsets_get_exactly(const struct regsets *sets, unsigned type, void *buffer, size_t size);
 
 #endif

@@ -5,17 +5,8 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
 
-/* One thread's registers, by the sets of ptrace. The calls return as proc_*_regset(), or -errno. */
-struct regset_access {
-	ssize_t (*get)(const struct regset_access *access, unsigned type, void *buffer,
-		       size_t size);
-	int (*set)(const struct regset_access *access, unsigned type, const void *buffer,
-		   size_t size);
-	void *owner;
-	pid_t tid;
-};
+#include "arch/regset_access.h"
 
 struct tls_abi {
 	int (*get_pointer)(const struct regset_access *access, uint64_t *pointer);

@@ -22,6 +22,11 @@ static struct holder start_holder(const char *bits, const char *arguments)
 	return holder;
 }
 
+static void wait_until_asleep(pid_t pid)
+{
+	sh("until grep -q '^State:.S' /proc/%d/status; do :; done", pid);
+}
+
 static const char *hex_of(const unsigned char *bytes, size_t size)
 {
 	const char *text = "";
@@ -152,6 +157,46 @@ TEST(listing_is_that_of_gdb_32)
 	check_listing("-m32");
 }
 
+/* The main thread is asleep, so it has the same registers for gdb as for us. */
+static void check_general_values(const char *bits)
+{
+	struct holder holder = start_holder(bits, "");
+	wait_until_asleep(holder.process.pid);
+	struct proc_handle *handle = attach(holder.process.pid, 0);
+	struct listing listing = { 0 };
+	REQUIRE_OK(proc_visit_registers(handle, 0, add_register, &listing));
+	const char *ours = "";
+	const char *commands = "";
+	for (const struct proc_register *reg = listing.regs; reg < listing.regs + listing.count;
+	     reg++) {
+		if (reg->group != PROC_GROUP_GENERAL && strstr(reg->name, "_") == NULL)
+			continue;
+		uint64_t value = 0;
+		ATF_REQUIRE(proc_read_register(handle, holder.process.pid, reg->name, &value,
+					       sizeof(value)) > 0);
+		ours = format("%s0x%" PRIx64 " ", ours, value);
+		commands = format("%s -ex 'print/x $%s'", commands, reg->name);
+	}
+	REQUIRE_OK(proc_detach(handle, 0));
+
+	wait_until_asleep(holder.process.pid);
+	const char *theirs = sh("gdb -nx -batch -iex 'set auto-solib-add off' -p %d %s | "
+				"sed -n 's/^\\$.* = //p' | tr '\\n' ' '",
+				holder.process.pid, commands);
+	ATF_REQUIRE_STREQ(theirs, ours);
+	target_stop(&holder.process);
+}
+
+TEST(general_registers_are_those_of_gdb)
+{
+	check_general_values("-m64");
+}
+
+TEST(general_registers_are_those_of_gdb_32)
+{
+	check_general_values("-m32");
+}
+
 TEST(range_is_its_registers_back_to_back)
 {
 	struct holder holder = start_holder("-m64", "");
@@ -197,7 +242,7 @@ static void check_leaving_a_call(const char *bits, const char *pc, size_t size)
 {
 	struct holder holder = start_holder(bits, "");
 	pid_t pid = holder.process.pid;
-	sh("until grep -q '^State:.S' /proc/%d/status; do :; done", pid);
+	wait_until_asleep(pid);
 	struct proc_handle *handle = attach(pid, 0);
 	uint64_t addr = addr_of(handle, "libc.so.6", "abort");
 	REQUIRE_OK(proc_write_register(handle, pid, pc, &addr, size));

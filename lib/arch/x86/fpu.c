@@ -50,7 +50,7 @@ static uint16_t shorten_tags(uint32_t tags)
 	return (uint16_t)in_use;
 }
 
-int fpu_load(const struct register_bank *bank, const struct regsets *sets, void *bytes)
+int fpu_load(const struct register_bank *bank, const struct regset_access *sets, void *bytes)
 {
 	struct fpu fpu;
 	int error = fxsave_load(sets, bank->id, &fpu.image);
@@ -64,7 +64,7 @@ int fpu_load(const struct register_bank *bank, const struct regsets *sets, void 
 	return 0;
 }
 
-int fpu_store(const struct register_bank *bank, const struct regsets *sets, const void *bytes)
+int fpu_store(const struct register_bank *bank, const struct regset_access *sets, const void *bytes)
 {
 	struct fpu fpu;
 	memcpy(&fpu, bytes, sizeof(fpu));

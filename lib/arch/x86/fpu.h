@@ -14,7 +14,8 @@ struct fpu {
 };
 
 /* For a bank that is a `struct fpu`. Its `id` is the NT_* type of the FXSAVE image alone. */
-int fpu_load(const struct register_bank *bank, const struct regsets *sets, void *bytes);
-int fpu_store(const struct register_bank *bank, const struct regsets *sets, const void *bytes);
+int fpu_load(const struct register_bank *bank, const struct regset_access *sets, void *bytes);
+int fpu_store(const struct register_bank *bank, const struct regset_access *sets,
+	      const void *bytes);
 
 #endif

@@ -4,36 +4,25 @@
 #include <string.h>
 
 #include "arch/x86/fpu.h"
+#include "arch/x86/user_regs.h"
 #include "arch/x86/x86.h"
 #include "base/macros.h"
-
-/* The kernel's user_regs_struct, spelled out so that any host can read it. */
-struct general_64 {
-	uint64_t r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi, orig_rax;
-	uint64_t rip, cs, eflags, rsp, ss, fs_base, gs_base, ds, es, fs, gs;
-};
-
-struct general_32 {
-	uint32_t ebx, ecx, edx, esi, edi, ebp, eax, ds, es, fs, gs, orig_eax;
-	uint32_t eip, cs, eflags, esp, ss;
-};
 
 /*
  * The kernel restarts an interrupted system call by moving the pc back. A thread whose pc is set
  * must therefore leave its call, unless the same write chooses one.
  */
-static int store_general(const struct register_bank *bank, const struct regsets *sets,
+static int store_general(const struct register_bank *bank, const struct regset_access *sets,
 			 const void *bytes)
 {
-	bool wide = bank->size == sizeof(struct general_64);
+	bool wide = bank->size == COUNT_64 * sizeof(uint64_t);
 	size_t word = wide ? sizeof(uint64_t) : sizeof(uint32_t);
-	size_t pc = wide ? offsetof(struct general_64, rip) : offsetof(struct general_32, eip);
-	size_t call = wide ? offsetof(struct general_64, orig_rax)
-			   : offsetof(struct general_32, orig_eax);
+	size_t pc = word * (wide ? RIP : EIP);
+	size_t call = word * (wide ? ORIG_RAX : ORIG_EAX);
 
-	unsigned char old[sizeof(struct general_64)];
-	unsigned char new[sizeof(struct general_64)];
-	int error = regsets_get_exactly(sets, NT_PRSTATUS, old, bank->size);
+	unsigned char old[COUNT_64 * sizeof(uint64_t)];
+	unsigned char new[sizeof(old)];
+	int error = regset_get_exactly(sets, NT_PRSTATUS, old, bank->size);
 	if (error < 0)
 		return error;
 	memcpy(new, bytes, bank->size);
@@ -46,8 +35,8 @@ static int store_general(const struct register_bank *bank, const struct regsets 
 #define COMPONENT(id, size) { id, size, xsave_load_component, xsave_store_component }
 
 static const struct register_bank
-	general_64 = { NT_PRSTATUS, sizeof(struct general_64), NULL, store_general },
-	general_32 = { NT_PRSTATUS, sizeof(struct general_32), NULL, store_general },
+	general_64 = { NT_PRSTATUS, COUNT_64 * sizeof(uint64_t), NULL, store_general },
+	general_32 = { NT_PRSTATUS, COUNT_32 * sizeof(uint32_t), NULL, store_general },
 	fpu_64 = { NT_PRFPREG, sizeof(struct fpu), fpu_load, fpu_store },
 	fpu_32 = { NT_PRXFPREG, sizeof(struct fpu), fpu_load, fpu_store },
 	ymm_high = COMPONENT(XSAVE_YMM_HIGH, 16 * 16),
@@ -70,19 +59,19 @@ static const char *const mxcsr_names[32] = {
 	    "org.gnu.gdb.i386." feature }, &(bank), offset }
 
 /* In these, `bits` is 64 or 32. */
-#define IN_GENERAL(bits, name) offsetof(struct general_##bits, name)
-#define GENERAL(bits, name, size, type) \
-	ROW(#name, size, type, GENERAL, NULL, "core", general_##bits, IN_GENERAL(bits, name))
-#define INTEGER(bits, name) GENERAL(bits, name, (bits) / 8, SIGNED)
-#define SYSTEM(bits, name, feature) \
-	ROW(#name, (bits) / 8, SIGNED, SYSTEM, NULL, feature, general_##bits, \
-	    IN_GENERAL(bits, name))
+#define WORD(bits, name, index, type, group, feature) \
+	ROW(name, (bits) / 8, type, group, NULL, feature, general_##bits, (index) * (bits) / 8)
+#define INTEGER(bits, name, index)         WORD(bits, name, index, SIGNED, GENERAL, "core")
+#define POINTER(bits, name, index, kind)   WORD(bits, name, index, kind##_POINTER, GENERAL, "core")
+#define SYSTEM(bits, name, index, feature) WORD(bits, name, index, SIGNED, SYSTEM, feature)
 
-#define FLAGS_AND_SELECTORS(bits) \
-	ROW("eflags", 4, FLAGS, GENERAL, eflags_names, "core", general_##bits, \
-	    IN_GENERAL(bits, eflags)), \
-	GENERAL(bits, cs, 4, SIGNED), GENERAL(bits, ss, 4, SIGNED), GENERAL(bits, ds, 4, SIGNED), \
-	GENERAL(bits, es, 4, SIGNED), GENERAL(bits, fs, 4, SIGNED), GENERAL(bits, gs, 4, SIGNED)
+/* gdb gives these 32 bits in both. */
+#define LOW_HALF(bits, name, index, type, flag_names) \
+	ROW(name, 4, type, GENERAL, flag_names, "core", general_##bits, (index) * (bits) / 8)
+#define SELECTOR(bits, name, index) LOW_HALF(bits, name, index##_##bits, SIGNED, NULL)
+#define SELECTORS(bits) \
+	SELECTOR(bits, "cs", CS), SELECTOR(bits, "ss", SS), SELECTOR(bits, "ds", DS), \
+	SELECTOR(bits, "es", ES), SELECTOR(bits, "fs", FS), SELECTOR(bits, "gs", GS)
 
 #define IN_FPU(member) offsetof(struct fpu, member)
 #define ST(bits, n) ROW("st" #n, 10, FLOAT, FLOAT, NULL, "core", fpu_##bits, IN_FPU(image.st[n]))
@@ -124,17 +113,19 @@ static const char *const mxcsr_names[32] = {
 			  FOUR(ROW, arg, 24, 25, 26, 27), FOUR(ROW, arg, 28, 29, 30, 31)
 
 static const struct named_reg regs_64[] = {
-	INTEGER(64, rax), INTEGER(64, rbx), INTEGER(64, rcx), INTEGER(64, rdx),
-	INTEGER(64, rsi), INTEGER(64, rdi),
-	GENERAL(64, rbp, 8, DATA_POINTER), GENERAL(64, rsp, 8, DATA_POINTER),
-	INTEGER(64, r8), INTEGER(64, r9), INTEGER(64, r10), INTEGER(64, r11),
-	INTEGER(64, r12), INTEGER(64, r13), INTEGER(64, r14), INTEGER(64, r15),
-	GENERAL(64, rip, 8, CODE_POINTER),
-	FLAGS_AND_SELECTORS(64),
+	INTEGER(64, "rax", RAX), INTEGER(64, "rbx", RBX), INTEGER(64, "rcx", RCX),
+	INTEGER(64, "rdx", RDX), INTEGER(64, "rsi", RSI), INTEGER(64, "rdi", RDI),
+	POINTER(64, "rbp", RBP, DATA), POINTER(64, "rsp", RSP, DATA),
+	INTEGER(64, "r8", R8), INTEGER(64, "r9", R9), INTEGER(64, "r10", R10),
+	INTEGER(64, "r11", R11), INTEGER(64, "r12", R12), INTEGER(64, "r13", R13),
+	INTEGER(64, "r14", R14), INTEGER(64, "r15", R15),
+	POINTER(64, "rip", RIP, CODE),
+	LOW_HALF(64, "eflags", RFLAGS, FLAGS, eflags_names),
+	SELECTORS(64),
 	X87(64),
 	FROM_0(XMM, 64), FROM_8(XMM, 64), MXCSR(64),
-	SYSTEM(64, orig_rax, "linux"),
-	SYSTEM(64, fs_base, "segments"), SYSTEM(64, gs_base, "segments"),
+	SYSTEM(64, "orig_rax", ORIG_RAX, "linux"),
+	SYSTEM(64, "fs_base", FS_BASE, "segments"), SYSTEM(64, "gs_base", GS_BASE, "segments"),
 	FROM_0(YMM_HIGH, ymm_high), FROM_8(YMM_HIGH, ymm_high),
 	FROM_16(XMM_16, zmm_16), FROM_16(YMM_16_HIGH, zmm_16),
 	FROM_0(OPMASK, opmask),
@@ -143,14 +134,16 @@ static const struct named_reg regs_64[] = {
 };
 
 static const struct named_reg regs_32[] = {
-	INTEGER(32, eax), INTEGER(32, ecx), INTEGER(32, edx), INTEGER(32, ebx),
-	GENERAL(32, esp, 4, DATA_POINTER), GENERAL(32, ebp, 4, DATA_POINTER),
-	INTEGER(32, esi), INTEGER(32, edi),
-	GENERAL(32, eip, 4, CODE_POINTER),
-	FLAGS_AND_SELECTORS(32),
+	INTEGER(32, "eax", EAX), INTEGER(32, "ecx", ECX), INTEGER(32, "edx", EDX),
+	INTEGER(32, "ebx", EBX),
+	POINTER(32, "esp", ESP, DATA), POINTER(32, "ebp", EBP, DATA),
+	INTEGER(32, "esi", ESI), INTEGER(32, "edi", EDI),
+	POINTER(32, "eip", EIP, CODE),
+	LOW_HALF(32, "eflags", EFLAGS, FLAGS, eflags_names),
+	SELECTORS(32),
 	X87(32),
 	FROM_0(XMM, 32), MXCSR(32),
-	SYSTEM(32, orig_eax, "linux"),
+	SYSTEM(32, "orig_eax", ORIG_EAX, "linux"),
 	FROM_0(YMM_HIGH, ymm_high),
 	FROM_0(OPMASK, opmask),
 	FROM_0(ZMM_HIGH, zmm_high),

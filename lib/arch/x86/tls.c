@@ -25,21 +25,10 @@ struct segments {
 	struct descriptor descriptors[3];
 };
 
-/* A thread that has jumped to code of the other word size has the other size of registers. */
-static int get_set(const struct regset_access *access, unsigned type, void *buffer, size_t size)
-{
-	ssize_t actual = access->get(access, type, buffer, size);
-	if (actual < 0)
-		return (int)actual;
-	return (size_t)actual == size
-		       ? 0
-		       : fail(ENOTSUP, "the thread's registers are not of its program's word size");
-}
-
 static int get_fs_base(const struct regset_access *access, uint64_t *pointer)
 {
 	uint64_t general[COUNT_64];
-	int error = get_set(access, NT_PRSTATUS, general, sizeof(general));
+	int error = regset_get_exactly(access, NT_PRSTATUS, general, sizeof(general));
 	if (error == 0)
 		*pointer = general[FS_BASE];
 	return error;
@@ -48,7 +37,7 @@ static int get_fs_base(const struct regset_access *access, uint64_t *pointer)
 static int set_fs_base(const struct regset_access *access, uint64_t pointer)
 {
 	uint64_t general[COUNT_64];
-	int error = get_set(access, NT_PRSTATUS, general, sizeof(general));
+	int error = regset_get_exactly(access, NT_PRSTATUS, general, sizeof(general));
 	if (error != 0)
 		return error;
 	general[FS_BASE] = pointer;
@@ -60,14 +49,16 @@ static int find_gs(const struct regset_access *access, struct segments *segments
 		   struct descriptor **found)
 {
 	*found = NULL;
-	int error = get_set(access, NT_PRSTATUS, segments->general, sizeof(segments->general));
+	int error = regset_get_exactly(access, NT_PRSTATUS, segments->general,
+				       sizeof(segments->general));
 	if (error != 0)
 		return error;
-	uint16_t selector = (uint16_t)segments->general[GS];
+	uint16_t selector = (uint16_t)segments->general[GS_32];
 	if (selector < SELECTOR_IN_LDT)
 		return 0;
 
-	error = get_set(access, NT_386_TLS, segments->descriptors, sizeof(segments->descriptors));
+	error = regset_get_exactly(access, NT_386_TLS, segments->descriptors,
+				   sizeof(segments->descriptors));
 	if (error == -ENODATA)
 		return fail(ENODATA, "the core file lacks the thread pointer of a 32-bit thread, "
 				     "which the kernel records and gdb may not");

@@ -5,9 +5,9 @@
 
 /* clang-format off */
 enum { R15, R14, R13, R12, RBP, RBX, R11, R10, R9, R8, RAX, RCX, RDX, RSI, RDI, ORIG_RAX, RIP,
-       CS_64, RFLAGS, RSP, SS_64, FS_BASE, COUNT_64 = 27 };
-enum { EBX, ECX, EDX, ESI, EDI, EBP, EAX, DS, ES, FS, GS, ORIG_EAX, EIP, CS_32, EFLAGS, ESP,
-       COUNT_32 = 17 };
+       CS_64, RFLAGS, RSP, SS_64, FS_BASE, GS_BASE, DS_64, ES_64, FS_64, GS_64, COUNT_64 };
+enum { EBX, ECX, EDX, ESI, EDI, EBP, EAX, DS_32, ES_32, FS_32, GS_32, ORIG_EAX, EIP, CS_32, EFLAGS,
+       ESP, SS_32, COUNT_32 };
 /* clang-format on */
 
 #endif

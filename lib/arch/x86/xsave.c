@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "arch/core_regs.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -13,7 +13,6 @@
 #define MAX_XSAVE_SIZE (32 * KIB) /* AMX takes it to 11,008 bytes */
 #define MAX_COMPONENTS 64
 #define CPUID_XSAVE    0xd
-#define NT_LAYOUT      0x205 /* NT_X86_XSAVE_LAYOUT, in cores from Linux 6.12 */
 
 #define INITIAL_CONTROL 0x37f
 #define INITIAL_MXCSR	0x1f80
@@ -56,7 +55,7 @@ static void area_deinit(struct area *area)
 }
 
 /* Fails with -ENODATA without XSAVE. Call area_deinit() also after a failure. */
-static int area_init(struct area *area, const struct regsets *sets)
+static int area_init(struct area *area, const struct regset_access *sets)
 {
 	*area = (struct area){ .xsave = malloc(MAX_XSAVE_SIZE) };
 	if (area->xsave == NULL)
@@ -70,13 +69,16 @@ static int area_init(struct area *area, const struct regsets *sets)
 	return 0;
 }
 
-/* Each of the next three returns a component's offset, or 0 if it cannot tell. */
-static size_t offset_by_note(const struct regsets *sets, unsigned component)
+/*
+ * Each of the next three returns a component's offset, or 0 if it cannot tell. Cores have had a
+ * note of the layout since Linux 6.12.
+ */
+static size_t offset_by_note(const struct regset_access *sets, unsigned component)
 {
 	struct {
 		uint32_t component, size, offset, flags;
 	} entries[MAX_COMPONENTS] = { 0 };
-	if (sets->get(sets, NT_LAYOUT, entries, sizeof(entries)) < 0)
+	if (sets->get(sets, SHARED_REGSET, entries, sizeof(entries)) < 0)
 		return 0;
 	for (size_t i = 0; i < ARRAY_LEN(entries); i++)
 		if (entries[i].component == component)
@@ -108,7 +110,7 @@ static size_t offset_by_size(const struct area *area, unsigned component)
 	return 0;
 }
 
-static size_t component_offset(const struct area *area, const struct regsets *sets,
+static size_t component_offset(const struct area *area, const struct regset_access *sets,
 			       unsigned component)
 {
 	if (component == XSAVE_YMM_HIGH)
@@ -120,7 +122,7 @@ static size_t component_offset(const struct area *area, const struct regsets *se
 }
 
 /* Reads the area, and finds the bank in it. Call area_deinit() also after a failure. */
-static int area_init_at(struct area *area, const struct regsets *sets,
+static int area_init_at(struct area *area, const struct regset_access *sets,
 			const struct register_bank *bank, unsigned char **place)
 {
 	int error = area_init(area, sets);
@@ -137,7 +139,8 @@ static int area_init_at(struct area *area, const struct regsets *sets,
 	return 0;
 }
 
-int xsave_load_component(const struct register_bank *bank, const struct regsets *sets, void *bytes)
+int xsave_load_component(const struct register_bank *bank, const struct regset_access *sets,
+			 void *bytes)
 {
 	CLEANUP(area_deinit) struct area area;
 	unsigned char *place = NULL;
@@ -168,7 +171,7 @@ static void fill_legacy(struct xsave *xsave)
 		legacy->mxcsr = INITIAL_MXCSR;
 }
 
-int xsave_store_component(const struct register_bank *bank, const struct regsets *sets,
+int xsave_store_component(const struct register_bank *bank, const struct regset_access *sets,
 			  const void *bytes)
 {
 	CLEANUP(area_deinit) struct area area;
@@ -182,12 +185,12 @@ int xsave_store_component(const struct register_bank *bank, const struct regsets
 	return sets->set(sets, NT_X86_XSTATE, area.xsave, area.size);
 }
 
-int fxsave_load(const struct regsets *sets, unsigned plain_type, struct fxsave *image)
+int fxsave_load(const struct regset_access *sets, unsigned plain_type, struct fxsave *image)
 {
 	CLEANUP(area_deinit) struct area area;
 	int error = area_init(&area, sets);
 	if (error == -ENODATA)
-		return regsets_get_exactly(sets, plain_type, image, sizeof(*image));
+		return regset_get_exactly(sets, plain_type, image, sizeof(*image));
 	if (error < 0)
 		return error;
 	fill_legacy(area.xsave);
@@ -195,7 +198,7 @@ int fxsave_load(const struct regsets *sets, unsigned plain_type, struct fxsave *
 	return 0;
 }
 
-int fxsave_store(const struct regsets *sets, unsigned plain_type, const struct fxsave *image)
+int fxsave_store(const struct regset_access *sets, unsigned plain_type, const struct fxsave *image)
 {
 	CLEANUP(area_deinit) struct area area;
 	int error = area_init(&area, sets);

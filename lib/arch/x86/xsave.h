@@ -37,12 +37,13 @@ struct fxsave {
 };
 
 /* Without XSAVE, the same 512 bytes are the register set `plain_type`. */
-int fxsave_load(const struct regsets *sets, unsigned plain_type, struct fxsave *image);
-int fxsave_store(const struct regsets *sets, unsigned plain_type, const struct fxsave *image);
+int fxsave_load(const struct regset_access *sets, unsigned plain_type, struct fxsave *image);
+int fxsave_store(const struct regset_access *sets, unsigned plain_type, const struct fxsave *image);
 
 /* For a bank that is the start of the component `id`. */
-int xsave_load_component(const struct register_bank *bank, const struct regsets *sets, void *bytes);
-int xsave_store_component(const struct register_bank *bank, const struct regsets *sets,
+int xsave_load_component(const struct register_bank *bank, const struct regset_access *sets,
+			 void *bytes);
+int xsave_store_component(const struct register_bank *bank, const struct regset_access *sets,
 			  const void *bytes);
 
 #endif
