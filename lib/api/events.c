@@ -16,9 +16,13 @@ EXPORT int proc_wait_event(struct proc_handle *handle, int timeout_ms, struct pr
 			fail(EINVAL, "the event's size is %zu; set it to its sizeof", event->size));
 
 	struct proc_event whole;
-	int result = control_wait_event(handle->control, timeout_ms, &whole);
+	struct control *child = NULL;
+	int result = control_wait_event(handle->control, timeout_ms, &whole, &child);
 	if (result <= 0)
 		return api_result(result);
+	if (child != NULL)
+		whole.child_error =
+			-handle_create_child(handle, child, whole.child_pid, &whole.child);
 	whole.size = event->size;
 	api_copy_results(event, event->size, &whole, sizeof(whole), 1);
 	return 1;

@@ -37,6 +37,26 @@ int handle_create(struct target *target, const struct proc_options *options,
 	return 0;
 }
 
+int handle_create_child(const struct proc_handle *parent, struct control *control, pid_t pid,
+			struct proc_handle **handle)
+{
+	struct space *space;
+	int error = control_adopt(control, pid, parent->space, &space);
+	if (error != 0)
+		return error;
+
+	struct proc_handle *created = calloc(1, sizeof(*created));
+	if (created == NULL) {
+		control_release(control, 0);
+		space_destroy(space);
+		return fail_memory();
+	}
+	handle_init(created, space, parent->flags);
+	created->control = control;
+	*handle = created;
+	return 0;
+}
+
 static int handle_destroy(struct proc_handle *handle, int reason)
 {
 	int error = handle->control != NULL ? control_release(handle->control, reason) : 0;

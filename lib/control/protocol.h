@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * What the host and its controller process say to each other. They share a mailbox in memory and
- * three sockets:
+ * What the host and its controller process say to each other. For each handle they share a mailbox
+ * in memory and three sockets:
  *
  *   requests  The host sends a request, and the controller answers with one int: a result or a
  *             negative errno. One is under way at a time, and its data is in the mailbox.
@@ -15,6 +15,7 @@
 #define CONTROL_PROTOCOL_H
 
 #include <stdatomic.h>
+#include <sys/socket.h>
 
 #include "base/macros.h"
 #include "control/event.h"
@@ -49,7 +50,8 @@ enum request_kind {
 	REQUEST_CHECK_BREAKPOINTS, /* brings the mailbox's failures up to date */
 	REQUEST_RAISE_SEMAPHORE,
 	REQUEST_LOWER_SEMAPHORE,
-	REQUEST_RELEASE /* `value` is 0 or PRELEASE_*; answers 1 if the target stays stopped */
+	REQUEST_CLAIM_CHILD, /* of the thread `tid`; the answer carries a `struct child_files` */
+	REQUEST_RELEASE	     /* `value` is 0 or PRELEASE_*; answers 1 if the target stays stopped */
 };
 
 /*
@@ -190,6 +192,25 @@ struct sockets {
 	int requests;
 	int stop_fd;
 	int loader;
+};
+
+#define NO_SOCKETS ((struct sockets){ -1, -1, -1 })
+
+/* The descriptors that the host gets for a followed child, in the order in which they are sent. */
+struct child_files {
+	struct sockets sockets;
+	int mailbox;
+	int traps;
+	int memory; /* /proc/PID/mem, if that could be opened; each NOTICE_EXEC brings a new one */
+};
+
+#define CHILD_FILE_COUNT (sizeof(struct child_files) / sizeof(int))
+#define NO_CHILD_FILES	 ((struct child_files){ NO_SOCKETS, -1, -1, -1 })
+
+/* Room for the descriptors that one message can carry. */
+union descriptor_space {
+	char bytes[CMSG_SPACE(sizeof(struct child_files))];
+	size_t alignment;
 };
 
 /* What a new controller is given. It keeps nothing else of the host's memory and descriptors. */

@@ -3,10 +3,9 @@
 #ifndef CONTROL_SYSCALL_SET_H
 #define CONTROL_SYSCALL_SET_H
 
-#include <libproc_ext.h>
 #include <stdbool.h>
 
-#define ABI_COUNT (PROC_ABI_RISCV64 + 1)
+#include "arch/syscall_names.h"
 
 /* All zeroes is every call. */
 struct syscall_set {

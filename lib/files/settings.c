@@ -43,6 +43,22 @@ int settings_init(struct settings *settings, const struct proc_options *options)
 	return error;
 }
 
+int settings_init_copy(struct settings *settings, const struct settings *from)
+{
+	size_t count = from->debug_dirs.count - 1;
+	AUTO_FREE const char **debug_dirs = calloc(count + 1, sizeof(*debug_dirs));
+	if (debug_dirs == NULL)
+		return fail_memory();
+	memcpy(debug_dirs, from->debug_dirs.items, count * sizeof(*debug_dirs));
+	return settings_init(settings,
+			     &(struct proc_options){ .flags = from->lazy ? PATTACH_LAZY : 0,
+						     .debuginfod_seconds = from->debuginfod_seconds,
+						     .debug_dirs = debug_dirs,
+						     .progress = from->progress,
+						     .progress_arg = from->progress_arg,
+						     .sysroot = from->sysroot });
+}
+
 void settings_deinit(struct settings *settings)
 {
 	free(settings->debug_dirs.items);

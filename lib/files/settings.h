@@ -19,6 +19,7 @@ struct settings {
 };
 
 int settings_init(struct settings *settings, const struct proc_options *options);
+int settings_init_copy(struct settings *settings, const struct settings *from);
 void settings_deinit(struct settings *settings);
 
 #endif

@@ -29,12 +29,16 @@ struct space {
 	module_vector known; /* holds each module that is in a layout, or exposed */
 };
 
-int space_create(struct target *target, const struct proc_options *options, struct space **result)
+/* The settings come from `options`, or else from `model`. */
+static int create(struct target *target, const struct proc_options *options,
+		  const struct space *model, struct space **result)
 {
 	static _Atomic uint64_t last_serial;
 
 	AUTO_FREE struct space *space = calloc(1, sizeof(*space));
-	int error = space != NULL ? settings_init(&space->settings, options) : fail_memory();
+	int error = space == NULL   ? fail_memory()
+		    : model == NULL ? settings_init(&space->settings, options)
+				    : settings_init_copy(&space->settings, &model->settings);
 	if (error != 0) {
 		target_destroy(target);
 		return error;
@@ -49,6 +53,16 @@ int space_create(struct target *target, const struct proc_options *options, stru
 	else
 		*result = TAKE(space);
 	return error;
+}
+
+int space_create(struct target *target, const struct proc_options *options, struct space **space)
+{
+	return create(target, options, NULL, space);
+}
+
+int space_create_like(struct target *target, const struct space *model, struct space **space)
+{
+	return create(target, NULL, model, space);
 }
 
 /*

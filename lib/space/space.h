@@ -29,6 +29,7 @@ struct space;
 
 /* Scans a target for the first time. The space takes it, also on failure. */
 int space_create(struct target *target, const struct proc_options *options, struct space **space);
+int space_create_like(struct target *target, const struct space *model, struct space **space);
 void space_destroy(struct space *space);
 
 struct target *space_target(const struct space *space);

@@ -2,6 +2,7 @@
 #include "control/client/channel.h"
 
 #include <link.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -9,16 +10,10 @@
 
 #include "base/error.h"
 #include "base/fork.h"
-
-#define NO_SOCKETS ((struct sockets){ -1, -1, -1 })
+#include "control/memory_file.h"
 
 /* TLS beyond that of the objects: the thread's control block, and the loader's reserve. */
 #define TLS_MARGIN (64 * KIB)
-
-/* Since Linux 6.3, which warns of a memfd without it. */
-#ifndef MFD_NOEXEC_SEAL
-#define MFD_NOEXEC_SEAL 8U
-#endif
 
 static void close_sockets(const struct sockets *sockets)
 {
@@ -78,22 +73,25 @@ AT_LOAD void measure_objects(void)
 	dl_iterate_phdr(measure_object, NULL);
 }
 
-/* If the system forbids a memfd, `*fd` is -1, and the table has only its entries in the mailbox. */
-static int create_traps_file(struct trap_table *traps, int *fd)
+static int map_traps_file(struct trap_table *traps, int fd)
 {
-	*fd = memfd_create("libproc-traps", MFD_CLOEXEC | MFD_NOEXEC_SEAL);
-	if (*fd < 0 && errno == EINVAL)
-		*fd = memfd_create("libproc-traps", MFD_CLOEXEC);
-	if (*fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EACCES))
-		return 0;
-	if (*fd < 0)
-		return fail_errno("cannot make a memfd for the controller");
-
-	void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, *fd, 0);
+	void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
 	if (page == MAP_FAILED)
 		return fail_memory();
 	traps->first_page = page;
 	return 0;
+}
+
+/* If the system forbids a memfd, `*fd` is -1, and the table has only its entries in the mailbox. */
+static int create_traps_file(struct trap_table *traps, int *fd)
+{
+	int result = memory_file_create("libproc-traps");
+	*fd = MAX(result, -1);
+	if (result == -ENOSYS || result == -EPERM || result == -EACCES)
+		return 0;
+	errno = -result;
+	return result < 0 ? fail_errno("cannot make a memfd for the controller")
+			  : map_traps_file(traps, *fd);
 }
 
 static int start_controller(struct channel *channel, const struct sockets *theirs)
@@ -127,21 +125,66 @@ static int start_controller(struct channel *channel, const struct sockets *their
 	return 0;
 }
 
-int channel_init(struct channel *channel)
+/* With an `fd` of -1 it is new memory, which the controller is to inherit. */
+static int map_mailbox(struct channel *channel, int fd)
 {
-	*channel = (struct channel){ .sockets = NO_SOCKETS,
-				     .host = getpid(),
-				     .generation = fork_generation() };
 	void *shared = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+			    MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 	if (shared == MAP_FAILED)
 		return fail_memory();
 	channel->mailbox = shared;
 	channel->traps = (struct trap_table){ .shared = &channel->mailbox->traps, .fd = -1 };
+	return 0;
+}
+
+int channel_init(struct channel *channel)
+{
+	*channel = (struct channel){ .sockets = NO_SOCKETS,
+				     .users = malloc(sizeof(*channel->users)),
+				     .host = getpid(),
+				     .generation = fork_generation() };
+	if (channel->users == NULL)
+		return fail_memory();
+	atomic_init(channel->users, 1);
 
 	CLEANUP(close_sockets) struct sockets theirs = NO_SOCKETS;
-	int error = connect_all(&channel->sockets, &theirs);
+	int error = map_mailbox(channel, -1);
+	if (error == 0)
+		error = connect_all(&channel->sockets, &theirs);
 	return error < 0 ? error : start_controller(channel, &theirs);
+}
+
+static int claim_child(const struct channel *parent, const struct request *request,
+		       struct child_files *files)
+{
+	int result = channel_send(parent, request);
+	if (result < 0)
+		return result;
+	ssize_t got = channel_receive(parent->sockets.requests, &result, sizeof(result), files,
+				      CHILD_FILE_COUNT);
+	return got == sizeof(result) ? result : got < 0 && errno == EMFILE ? -EMFILE : -EPIPE;
+}
+
+int channel_init_child(struct channel *channel, const struct channel *parent,
+		       const struct request *request, int *memory)
+{
+	struct child_files files = NO_CHILD_FILES;
+	int error = claim_child(parent, request, &files);
+	AUTO_CLOSE int mailbox = files.mailbox;
+	AUTO_CLOSE int traps = files.traps;
+	*memory = files.memory;
+	*channel = (struct channel){ .sockets = files.sockets,
+				     .controller = parent->controller,
+				     .users = parent->users,
+				     .host = parent->host,
+				     .generation = parent->generation };
+	++*channel->users;
+	if (error < 0) {
+		errno = error == -EPIPE ? ESRCH : -error;
+		return fail_errno("cannot follow the child");
+	}
+	error = map_mailbox(channel, mailbox);
+	return error < 0 ? error : map_traps_file(&channel->traps, traps);
 }
 
 bool channel_is_inherited(const struct channel *channel)
@@ -151,10 +194,14 @@ bool channel_is_inherited(const struct channel *channel)
 
 void channel_deinit(struct channel *channel)
 {
-	if (channel->controller != 0 && !channel_is_inherited(channel)) {
-		/* Unlike a close, this reaches the controller even if a child has the socket. */
+	/* Unlike a close, this reaches the controller even if a child has the socket. */
+	bool is_ours = channel->controller != 0 && !channel_is_inherited(channel);
+	if (is_ours)
 		shutdown(channel->sockets.requests, SHUT_RDWR);
-		TEMP_FAILURE_RETRY(waitpid(channel->controller, NULL, (int)__WCLONE));
+	if (channel->users != NULL && --*channel->users == 0) {
+		if (is_ours)
+			TEMP_FAILURE_RETRY(waitpid(channel->controller, NULL, (int)__WCLONE));
+		free(channel->users);
 	}
 	close_sockets(&channel->sockets);
 	trap_table_unmap_views(&channel->traps);
@@ -183,6 +230,26 @@ int channel_call(const struct channel *channel, const struct request *request)
 	ssize_t got =
 		TEMP_FAILURE_RETRY(recv(channel->sockets.requests, &result, sizeof(result), 0));
 	return got == sizeof(result) ? result : -EPIPE;
+}
+
+ssize_t channel_receive(int socket, void *message, size_t size, void *fds, size_t max)
+{
+	union descriptor_space space;
+	struct iovec data = { message, size };
+	struct msghdr header = { .msg_iov = &data,
+				 .msg_iovlen = 1,
+				 .msg_control = &space,
+				 .msg_controllen = CMSG_LEN(max * sizeof(int)) };
+	ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
+	if (got <= 0)
+		return got;
+	const struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
+	if (rights != NULL)
+		memcpy(fds, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
+	if ((header.msg_flags & MSG_CTRUNC) == 0)
+		return got;
+	errno = EMFILE;
+	return -1;
 }
 
 void channel_clear_stop_fd(const struct channel *channel)

@@ -22,7 +22,9 @@ struct control {
 	struct channel channel;
 	struct watcher watcher;
 	struct space *space;
-	int child_pidfd; /* of a target that is ours to reap, or -1 */
+	struct target *target; /* the space's, which a child has before its space */
+	int child_memory;      /* from the claim of a child until its target takes it; or -1 */
+	int child_pidfd;       /* of a target that is ours to reap, or -1 */
 
 	pthread_mutex_t lock;
 	pthread_cond_t no_waiters;
@@ -50,7 +52,7 @@ ssize_t control_trace_get_regset(struct tracer *tracer, pid_t tid, unsigned type
 
 static inline const struct process *control_process(const struct control *control)
 {
-	return live_target_process(space_target(control->space));
+	return live_target_process(control->target);
 }
 
 /* For all the rest, the caller holds the lock. */
@@ -67,6 +69,9 @@ int control_request_live_locked(struct control *control, struct request request)
 
 /* The same for a request that needs its thread to be stopped; it explains that too. */
 int control_request_thread(struct control *control, struct request request);
+
+/* Makes the control of the last event's child, for control_adopt(). */
+int control_claim_child(struct control *control, struct control **child);
 
 /* Makes the last event count as given. */
 void control_dismiss_event(struct control *control);

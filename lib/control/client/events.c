@@ -216,10 +216,13 @@ static int wait_event_locked(struct control *control, int timeout_ms, struct pro
 	}
 }
 
-int control_wait_event(struct control *control, int timeout_ms, struct proc_event *event)
+int control_wait_event(struct control *control, int timeout_ms, struct proc_event *event,
+		       struct control **child)
 {
 	pthread_mutex_lock(&control->lock);
 	int result = wait_event_locked(control, timeout_ms, event);
+	if (result > 0 && event->child_pid != 0)
+		event->child_error = -control_claim_child(control, child);
 	pthread_mutex_unlock(&control->lock);
 	return result;
 }

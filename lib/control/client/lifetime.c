@@ -24,10 +24,11 @@ static void control_destroy(struct control *control)
 		pthread_cond_destroy(&control->no_waiters);
 		pthread_mutex_destroy(&control->lock);
 	}
-	if (control->space != NULL)
-		live_target_set_tracer(space_target(control->space), NULL);
+	if (control->target != NULL)
+		live_target_set_tracer(control->target, NULL);
 	channel_deinit(&control->channel);
 	cleanup_close(&control->child_pidfd);
+	cleanup_close(&control->child_memory);
 	free(control);
 }
 
@@ -37,19 +38,26 @@ static void cleanup_control(struct control *const *control)
 	control_destroy(*control);
 }
 
+/* Its channel has yet to be set up. Returns NULL without memory. */
+static struct control *control_allocate(void)
+{
+	struct control *control = calloc(1, sizeof(*control));
+	if (control == NULL)
+		return NULL;
+	control->tracer = (struct tracer){ control_trace_read, control_trace_get_regs,
+					   control_trace_get_regset };
+	control->child_pidfd = -1;
+	control->child_memory = -1;
+	control->state = PS_RUN;
+	pthread_mutex_init(&control->lock, NULL);
+	pthread_cond_init(&control->no_waiters, NULL);
+	return control;
+}
+
 static int control_create(struct control **control)
 {
-	AUTO_CONTROL struct control *created = calloc(1, sizeof(*created));
-	if (created == NULL)
-		return fail_memory();
-	created->tracer = (struct tracer){ control_trace_read, control_trace_get_regs,
-					   control_trace_get_regset };
-	created->child_pidfd = -1;
-	created->state = PS_RUN;
-	pthread_mutex_init(&created->lock, NULL);
-	pthread_cond_init(&created->no_waiters, NULL);
-
-	int error = channel_init(&created->channel);
+	AUTO_CONTROL struct control *created = control_allocate();
+	int error = created != NULL ? channel_init(&created->channel) : fail_memory();
 	if (error == 0)
 		*control = TAKE(created);
 	return error;
@@ -115,13 +123,14 @@ int control_need_owner(const struct control *control)
 static int follow_loader(struct control *control, struct space *space)
 {
 	control->space = space;
+	control->target = space_target(space);
 	int error = control_need_owner(control);
 	if (error == 0)
 		error = watcher_start(&control->watcher, space, &control->channel);
 	if (error < 0)
 		return error;
 
-	live_target_set_tracer(space_target(space), &control->tracer);
+	live_target_set_tracer(control->target, &control->tracer);
 	struct request request = { .kind = REQUEST_WATCH,
 				   .addr = control->watcher.hook_addr,
 				   .site.original = control->watcher.hook_code };
@@ -215,6 +224,57 @@ int control_launch(const struct command *command, const struct proc_options *opt
 	return 0;
 }
 
+int control_claim_child(struct control *control, struct control **child)
+{
+	struct request request = { .kind = REQUEST_CLAIM_CHILD,
+				   .tid = control->event.tid,
+				   .events_seen = control->events_seen };
+	AUTO_CONTROL struct control *created = control_allocate();
+	int error = created != NULL ? channel_init_child(&created->channel, &control->channel,
+							 &request, &created->child_memory)
+				    : fail_memory();
+	if (error == 0)
+		*child = TAKE(created);
+	return error;
+}
+
+/* The child has its parent's traps, which have to be hidden from the first scan on. */
+static int create_child_space(struct control *child, pid_t pid, const struct space *parent,
+			      struct space **space)
+{
+	struct target *target = NULL;
+	int error = live_target_create(pid, &target);
+	if (error != 0)
+		return error;
+	if (child->child_memory >= 0)
+		live_target_lend_memory(target, take_fd(&child->child_memory));
+	child->target = target;
+	live_target_set_tracer(target, &child->tracer);
+	error = space_create_like(target, parent, space);
+	if (error < 0)
+		child->target = NULL;
+	return error;
+}
+
+int control_adopt(struct control *child, pid_t pid, const struct space *parent,
+		  struct space **space)
+{
+	struct space *created = NULL;
+	int error = create_child_space(child, pid, parent, &created);
+	if (error == 0)
+		error = follow_loader(child, created);
+
+	/* Unless it is still there now, the space may be that of a later owner of its pid. */
+	int state = error < 0 ? error : await_first_stop(child);
+	if (state != PS_STOP) {
+		control_destroy(child);
+		space_destroy(created);
+		return state < 0 ? state : fail(ESRCH, "the child %d has been killed", pid);
+	}
+	*space = created;
+	return 0;
+}
+
 static bool is_running(const struct process *process)
 {
 	AUTO_CLOSE int folder = process_open_live(process, NULL);
@@ -260,7 +320,7 @@ static int release(struct control *control, int reason)
 	int result = channel_call(&control->channel, &request);
 	control_update_state(control);
 
-	/* The controller's exit wakes the threads that are in control_wait(). */
+	/* The controller closes its sockets, which wakes the threads that are in control_wait(). */
 	while (control->waiters > 0)
 		pthread_cond_wait(&control->no_waiters, &control->lock);
 

@@ -38,7 +38,7 @@ static void examine_thread(pid_t tid, struct findings *findings)
 
 static void examine(pid_t pid, struct findings *findings)
 {
-	CLEANUP(process_deinit) struct process process = { pid, process_open_folder(pid) };
+	CLEANUP(process_deinit) struct process process = { pid, process_open_folder(pid), -1 };
 	ssize_t room = process_threads(&process, NULL, 0);
 	AUTO_FREE pid_t *tids = room > 0 ? calloc((size_t)room, sizeof(*tids)) : NULL;
 	ssize_t count = tids != NULL ? process_threads(&process, tids, (size_t)room) : 0;

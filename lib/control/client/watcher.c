@@ -10,6 +10,7 @@
 #include "control/client/remaps.h"
 #include "control/client/sites.h"
 #include "space/loader.h"
+#include "target/live/live.h"
 
 static rd_state_e read_state(struct watcher *watcher)
 {
@@ -162,12 +163,22 @@ static bool is_original(const struct watcher *watcher)
 	return fork_generation() == watcher->generation;
 }
 
+/* Returns false once the controller has closed the socket. */
+static bool receive_notice(struct watcher *watcher, struct notice *notice)
+{
+	int memory = -1;
+	ssize_t got = channel_receive(watcher->socket, notice, sizeof(*notice), &memory, 1);
+	bool arrived = got > 0 || (got < 0 && errno == EMFILE);
+	if (memory >= 0)
+		live_target_lend_memory(space_target(watcher->space), memory);
+	return arrived;
+}
+
 static void *watch(void *arg)
 {
 	struct watcher *watcher = arg;
 	struct notice notice;
-	while (is_original(watcher) &&
-	       TEMP_FAILURE_RETRY(recv(watcher->socket, &notice, sizeof(notice), 0)) > 0) {
+	while (is_original(watcher) && receive_notice(watcher, &notice)) {
 		struct notice_reply reply = answer(watcher, &notice);
 		bool auditor_runs = (notice.reasons & NOTICE_EXEC) == 0 && watcher->before_base;
 		reply.starting_up =

@@ -74,6 +74,7 @@ static int take_thread(struct traced_process *p, pid_t tid)
 	if (!task_is_stopped(task)) {
 		task_set_state(task, TASK_STOPPING); /* is_ours() has interrupted it */
 		task->call.interrupted = true;
+		p->controller->stopping = p;
 	}
 	return 1;
 }

@@ -18,7 +18,7 @@ static size_t count_free(const struct breakpoints *table)
 size_t breakpoints_unused_register(const struct traced_process *p)
 {
 	size_t index = 0;
-	while (index < DEBUG_REG_COUNT && !is_free(&p->breakpoints, index))
+	while (index < DEBUG_REG_COUNT && !is_free(&p->vm->breakpoints, index))
 		index++;
 	return index;
 }
@@ -26,14 +26,14 @@ size_t breakpoints_unused_register(const struct traced_process *p)
 void breakpoint_free_register(struct traced_process *p, struct breakpoint *breakpoint)
 {
 	for (size_t i = 0; breakpoint->in_register && i < DEBUG_REG_COUNT; i++)
-		if (p->breakpoints.in_registers[i] == breakpoint->addr)
-			p->breakpoints.in_registers[i] = 0;
+		if (p->vm->breakpoints.in_registers[i] == breakpoint->addr)
+			p->vm->breakpoints.in_registers[i] = 0;
 	breakpoint->in_register = false;
 }
 
 int breakpoints_try_registers(const struct traced_process *p, struct task *task)
 {
-	const struct breakpoints *table = &p->breakpoints;
+	const struct breakpoints *table = &p->vm->breakpoints;
 	struct debug_slot slots[DEBUG_REG_COUNT];
 	for (size_t i = 0; i < DEBUG_REG_COUNT; i++)
 		slots[i] = table->in_registers[i] != 0
@@ -63,9 +63,9 @@ static bool leave_register(struct traced_process *p, struct breakpoint *breakpoi
 
 static void evict_mappers(struct traced_process *p, size_t wanted)
 {
-	for (size_t i = DEBUG_REG_COUNT; i-- > 0 && count_free(&p->breakpoints) < wanted;)
-		if (breakpoint_owners(p, p->breakpoints.in_registers[i]) == OWNER_MAPPER)
-			leave_register(p, breakpoint_find(p, p->breakpoints.in_registers[i]));
+	for (size_t i = DEBUG_REG_COUNT; i-- > 0 && count_free(&p->vm->breakpoints) < wanted;)
+		if (breakpoint_owners(p, p->vm->breakpoints.in_registers[i]) == OWNER_MAPPER)
+			leave_register(p, breakpoint_find(p, p->vm->breakpoints.in_registers[i]));
 }
 
 void breakpoints_make_room_in_registers(struct traced_process *p)
@@ -76,25 +76,26 @@ void breakpoints_make_room_in_registers(struct traced_process *p)
 bool breakpoints_vacate_registers(struct traced_process *p, size_t wanted)
 {
 	evict_mappers(p, wanted);
-	for (size_t i = DEBUG_REG_COUNT; i-- > 0 && count_free(&p->breakpoints) < wanted;) {
-		struct breakpoint *breakpoint = breakpoint_find(p, p->breakpoints.in_registers[i]);
+	for (size_t i = DEBUG_REG_COUNT; i-- > 0 && count_free(&p->vm->breakpoints) < wanted;) {
+		struct breakpoint *breakpoint =
+			breakpoint_find(p, p->vm->breakpoints.in_registers[i]);
 		if (breakpoint != NULL && could_be_trap(p, breakpoint) &&
 		    !leave_register(p, breakpoint))
 			report_failure(p, FAILURE_NOT_SET, breakpoint->addr);
 	}
-	return count_free(&p->breakpoints) >= wanted;
+	return count_free(&p->vm->breakpoints) >= wanted;
 }
 
 bool breakpoint_take_register(struct traced_process *p, struct breakpoint *breakpoint)
 {
 	size_t index = breakpoints_unused_register(p);
-	if (index == DEBUG_REG_COUNT || p->breakpoints.registers_fail)
+	if (index == DEBUG_REG_COUNT || p->vm->breakpoints.registers_fail)
 		return false;
-	p->breakpoints.in_registers[index] = breakpoint->addr;
+	p->vm->breakpoints.in_registers[index] = breakpoint->addr;
 
 	struct tracee tracee = tracee_of(p);
 	if (tracee.held && breakpoints_try_registers(p, task_find(p, tracee.tid)) < 0) {
-		p->breakpoints.in_registers[index] = 0;
+		p->vm->breakpoints.in_registers[index] = 0;
 		return false;
 	}
 	breakpoint->in_register = true;
@@ -106,7 +107,8 @@ void breakpoint_interrupt_for_register(struct traced_process *p,
 {
 	if (!breakpoint->in_register)
 		return;
-	FOR_EACH_TASK_IN(task, p, TASK_RUNNING)
+	FOR_EACH_SHARER(each, p)
+	FOR_EACH_TASK_IN(task, each, TASK_RUNNING)
 		if (task_is_thread(task) &&
 		    !debug_regs_break_at(&task->debug_regs, breakpoint->addr))
 			task_interrupt(task);
@@ -117,7 +119,7 @@ void breakpoint_interrupt_for_register(struct traced_process *p,
  */
 static void give_up_registers(struct traced_process *p)
 {
-	struct breakpoints *table = &p->breakpoints;
+	struct breakpoints *table = &p->vm->breakpoints;
 	table->registers_fail = true;
 	for (size_t i = 0; i < DEBUG_REG_COUNT; i++) {
 		struct breakpoint *breakpoint = breakpoint_find(p, table->in_registers[i]);

@@ -12,10 +12,10 @@ static void drop_and_report(struct traced_process *p, struct breakpoint *breakpo
 
 bool breakpoints_take_out(struct traced_process *p)
 {
-	if (p->breakpoints.traps_out)
+	if (p->vm->breakpoints.traps_out)
 		return true;
 	struct tracee tracee = tracee_of(p);
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints) {
 		if (!breakpoint_has_trap(slot))
 			continue;
 		int64_t unit = tracee_peek(tracee, slot->addr);
@@ -29,17 +29,17 @@ bool breakpoints_take_out(struct traced_process *p)
 		if (error < 0)
 			report_failure(p, FAILURE_TRAP_LEFT, slot->addr);
 	}
-	p->breakpoints.traps_out = true;
+	p->vm->breakpoints.traps_out = true;
 	return true;
 }
 
 void breakpoints_put_back(struct traced_process *p)
 {
-	if (!p->breakpoints.traps_out)
+	if (!p->vm->breakpoints.traps_out)
 		return;
 	breakpoints_drop_unmapped(p);
-	p->breakpoints.traps_out = false;
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
+	p->vm->breakpoints.traps_out = false;
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints)
 		if (breakpoint_has_trap(slot))
 			breakpoint_lift_trap(p, slot->addr, false);
 }
@@ -65,7 +65,7 @@ static void repair(struct traced_process *p, struct breakpoint *breakpoint, bool
 void breakpoints_repair(struct traced_process *p, bool in_time)
 {
 	struct tracee tracee = tracee_of(p);
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints)
 		if (breakpoint_has_trap(slot) &&
 		    breakpoint_was_overwritten(p, slot, tracee_peek(tracee, slot->addr)))
 			repair(p, slot, in_time);
@@ -75,7 +75,7 @@ void breakpoints_repair(struct traced_process *p, bool in_time)
 void breakpoints_check_uprobes(struct traced_process *p, bool all_due)
 {
 	struct tracee tracee = tracee_of(p);
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints) {
 		if (!slot->guarded || slot->uprobe == UPROBE_LOST || breakpoint_has_trap(slot))
 			continue;
 		int64_t unit = tracee_peek(tracee, slot->addr);
@@ -91,7 +91,7 @@ void breakpoints_check_uprobes(struct traced_process *p, bool all_due)
 void breakpoints_drop_unmapped(struct traced_process *p)
 {
 	struct tracee tracee = tracee_of(p);
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints) {
 		if (slot->owners == 0 && !slot->guarded)
 			continue;
 		int64_t unit = tracee_peek(tracee, slot->addr);
@@ -106,21 +106,56 @@ void breakpoints_drop_unmapped(struct traced_process *p)
 	}
 }
 
+/*
+ * A breakpoint may have been deleted since the fork, and the child still has its trap. But a trap
+ * that the parent has too, where we have none, is not ours. Returns false if the trap is left.
+ */
+static bool remove_from_child(const struct traced_process *p, const struct breakpoint *slot,
+			      struct tracee child)
+{
+	if (!slot->had_trap || (slot->copied && !copy_is_intact(p, slot)))
+		return true;
+	if (!breakpoint_has_trap(slot) && !slot->guarded &&
+	    tracee_peek(tracee_of(p), slot->addr) == TRAP_INSTRUCTION)
+		return true;
+	return breakpoint_restore_code(child, slot, tracee_peek(child, slot->addr)) == 0;
+}
+
 void breakpoints_clean_child(struct traced_process *p, struct tracee child)
 {
-	/*
-	 * A breakpoint may have been deleted since the fork, and the child still has its trap. But
-	 * a trap that the parent has too, where we have none, is not ours.
-	 */
-	struct tracee parent = tracee_of(p);
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
-		if (!slot->had_trap || (slot->copied && !copy_is_intact(p, slot)))
-			continue;
-		if (!breakpoint_has_trap(slot) && !slot->guarded &&
-		    tracee_peek(parent, slot->addr) == TRAP_INSTRUCTION)
-			continue;
-		if (breakpoint_restore_code(child, slot, tracee_peek(child, slot->addr)) < 0)
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints)
+		if (!remove_from_child(p, slot, child))
 			report_failure(p, FAILURE_TRAP_LEFT, slot->addr);
-	}
 	copies_clean(p, child, false);
+}
+
+/* One that was set since the fork is not in the child yet, and some memory is not inherited. */
+static void keep_in_child(struct traced_process *child, struct breakpoint *slot)
+{
+	int64_t unit = tracee_peek(tracee_of(child), slot->addr);
+	if (unit == TRAP_INSTRUCTION)
+		return;
+	if (unit != slot->code.first || !copy_is_intact(child, slot)) {
+		breakpoint_drop(child, slot);
+	} else if (breakpoint_insert_trap(child, slot) < 0) {
+		breakpoint_drop(child, slot);
+		report_failure(child, FAILURE_NOT_SET, slot->addr);
+	}
+}
+
+/* The announced uprobes were placed for the parent, and are taken out as from any other child. */
+bool breakpoints_inherit(struct traced_process *child, struct traced_process *parent)
+{
+	struct breakpoints *table = &child->vm->breakpoints;
+	if (!breakpoints_copy(table, &parent->vm->breakpoints))
+		return false;
+	table->traps_out = false;
+	FOR_EACH_BREAKPOINT(slot, table) {
+		if (breakpoint_has_trap(slot))
+			keep_in_child(child, slot);
+		else if (!remove_from_child(parent, slot, tracee_of(child)))
+			report_failure(child, FAILURE_TRAP_LEFT, slot->addr);
+		slot->guarded = false;
+	}
+	return true;
 }

@@ -4,12 +4,28 @@
 
 #define FIRST_CAPACITY 256
 
+void breakpoints_deinit(struct breakpoints *table)
+{
+	block_destroy(table->slots, table->capacity * sizeof(*table->slots));
+}
+
 void breakpoints_forget(struct traced_process *p)
 {
-	struct breakpoints *table = &p->breakpoints;
-	trap_table_clear(p->traps);
-	block_destroy(table->slots, table->capacity * sizeof(*table->slots));
+	struct breakpoints *table = &p->vm->breakpoints;
+	trap_table_clear(&p->traps);
+	breakpoints_deinit(table);
 	freestanding_fill(table, 0, sizeof(*table));
+}
+
+bool breakpoints_copy(struct breakpoints *to, const struct breakpoints *from)
+{
+	size_t size = from->capacity * sizeof(*from->slots);
+	struct breakpoint *slots = size != 0 ? block_create(size) : NULL;
+	if (size != 0 && slots == NULL)
+		return false;
+	*to = *from;
+	to->slots = freestanding_copy(slots, from->slots, size);
+	return true;
 }
 
 /* Returns the slot that has `addr`, or the empty one where it belongs. */
@@ -24,15 +40,16 @@ static struct breakpoint *slot_for(struct breakpoint *slots, size_t capacity, ui
 
 struct breakpoint *breakpoint_find(const struct traced_process *p, uint64_t addr)
 {
-	if (p->breakpoints.slots == NULL)
+	if (p->vm->breakpoints.slots == NULL)
 		return NULL;
-	struct breakpoint *slot = slot_for(p->breakpoints.slots, p->breakpoints.capacity, addr);
+	struct breakpoint *slot =
+		slot_for(p->vm->breakpoints.slots, p->vm->breakpoints.capacity, addr);
 	return slot->addr != 0 ? slot : NULL;
 }
 
 struct breakpoint *breakpoint_find_or_add(struct traced_process *p, uint64_t addr)
 {
-	struct breakpoints *table = &p->breakpoints;
+	struct breakpoints *table = &p->vm->breakpoints;
 	struct breakpoint *slot = breakpoint_find(p, addr);
 	if (slot != NULL)
 		return slot;

@@ -8,22 +8,22 @@
 static void note_trap(struct traced_process *p, struct breakpoint *breakpoint)
 {
 	breakpoint->had_trap = true;
-	p->breakpoints.any_had_trap = true;
+	p->vm->breakpoints.any_had_trap = true;
 }
 
 void breakpoint_unpublish_if_gone(struct traced_process *p, const struct breakpoint *breakpoint)
 {
 	if (!breakpoint_has_trap(breakpoint))
-		trap_table_remove(p->traps, breakpoint->addr);
+		vm_withdraw_trap(p, breakpoint->addr);
 }
 
 int breakpoint_insert_trap(struct traced_process *p, struct breakpoint *breakpoint)
 {
 	if (breakpoint->register_only)
 		return -EBUSY;
-	if (!trap_table_set(p->traps, breakpoint->addr, breakpoint->code.first))
+	if (!vm_publish_trap(p, breakpoint->addr, breakpoint->code.first))
 		return -ENOMEM;
-	code_unit unit = p->breakpoints.traps_out ? breakpoint->code.first : TRAP_INSTRUCTION;
+	code_unit unit = p->vm->breakpoints.traps_out ? breakpoint->code.first : TRAP_INSTRUCTION;
 	int error = tracee_poke(tracee_of(p), breakpoint->addr, unit);
 
 	/* A copy of the code has its trap already, and may lie where we cannot write. */
@@ -52,7 +52,7 @@ bool breakpoint_is_intact(const struct traced_process *p, const struct breakpoin
 	if (breakpoint->in_register)
 		return unit == breakpoint->code.first || unit == TRAP_INSTRUCTION ||
 		       breakpoint->register_only;
-	if (p->breakpoints.traps_out)
+	if (p->vm->breakpoints.traps_out)
 		return unit == breakpoint->code.first;
 	return unit == TRAP_INSTRUCTION &&
 	       (breakpoint->owners != OWNER_DUPLICATE || copy_is_intact(p, breakpoint));
@@ -61,7 +61,7 @@ bool breakpoint_is_intact(const struct traced_process *p, const struct breakpoin
 bool breakpoint_was_overwritten(const struct traced_process *p, const struct breakpoint *breakpoint,
 				int64_t unit)
 {
-	return breakpoint_has_trap(breakpoint) && !p->breakpoints.traps_out &&
+	return breakpoint_has_trap(breakpoint) && !p->vm->breakpoints.traps_out &&
 	       !breakpoint->copied && unit != TRAP_INSTRUCTION && unit == breakpoint->code.first &&
 	       copy_is_intact(p, breakpoint);
 }
@@ -236,7 +236,7 @@ void breakpoint_note_removed_copy(struct traced_process *p, uint64_t addr)
 bool breakpoint_lift_trap(struct traced_process *p, uint64_t addr, bool lifted)
 {
 	const struct breakpoint *breakpoint = breakpoint_find(p, addr);
-	if (!breakpoint_has_trap(breakpoint) || p->breakpoints.traps_out)
+	if (!breakpoint_has_trap(breakpoint) || p->vm->breakpoints.traps_out)
 		return true;
 	int error =
 		tracee_poke(tracee_of(p), addr, lifted ? breakpoint->code.first : TRAP_INSTRUCTION);

@@ -91,6 +91,7 @@ uint64_t breakpoint_for_client(const struct traced_process *p, uint64_t addr);
 
 /* Forgets them all, after an exec. */
 void breakpoints_forget(struct traced_process *p);
+void breakpoints_deinit(struct breakpoints *table);
 
 /* breakpoints.c. The first four return 0 or a negative errno. */
 int breakpoint_set(struct traced_process *p, uint64_t addr, enum breakpoint_owner owner,
@@ -122,6 +123,9 @@ void breakpoints_check_uprobes(struct traced_process *p, bool all_due);
 
 /* Takes the traps out of a forked child. */
 void breakpoints_clean_child(struct traced_process *p, struct tracee child);
+
+/* Gives a forked child that is followed its parent's breakpoints. False without memory. */
+bool breakpoints_inherit(struct traced_process *child, struct traced_process *parent);
 
 /* remaps.c */
 

@@ -11,6 +11,9 @@
 /* Returns NULL without memory. */
 struct breakpoint *breakpoint_find_or_add(struct traced_process *p, uint64_t addr);
 
+/* Returns false without memory. */
+bool breakpoints_copy(struct breakpoints *to, const struct breakpoints *from);
+
 /* Publishes the trap in the trap table, and then writes it. */
 int breakpoint_insert_trap(struct traced_process *p, struct breakpoint *breakpoint);
 

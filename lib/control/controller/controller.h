@@ -12,6 +12,7 @@
  *   reports.c, resume.c   telling the host of an event, and the threads that it then holds
  *   client_step.c         single steps for the client; watchpoints.h has its watchpoints
  *   attach.c, release.c   taking a process and letting it go; family.c follows clones and execs
+ *   children.c, vm.h      giving a child a handle, and the memory that two handles can share
  *   breakpoints.h         setting breakpoints; traps.c handles a hit, and step.c gets past it
  *   copies.h, remaps.c    traps in code that the target has copied, or has mapped twice
  *   calls.c, waits.c      stops at system calls, and hiding our interrupts from them
@@ -36,18 +37,33 @@
 /* How often to poll for what sends no signal, such as a thread that vanished or a stopped host. */
 #define TICK_MS 50
 
+TAILQ_HEAD(process_list, traced_process);
+
 /* What does not belong to any one traced process. */
 struct controller {
 	pid_t host;
 	int host_pidfd;
 	int signal_fd; /* for SIGCHLD */
+	int epoll_fd;
 	size_t page_size;
-	uint64_t sweep_due_ms; /* a status may have been left until then (events.c); or 0 */
 	struct task_table task_table;
-	struct traced_process *process; /* the only one, as children are not followed */
+	struct process_list processes;	 /* the first target, and the children that we follow */
+	struct process_list touched;	 /* those for which something may have to be done */
+	struct traced_process *stopping; /* the last to interrupt a task; or NULL */
+	size_t handles;			 /* that the host has open; we exit with the last */
+	uint64_t due_ms;		 /* no process has a timer that expires before this; or 0 */
+	uint64_t sweep_due_ms; /* a status may have been left until then (events.c); or 0 */
 };
 
+#define FOR_EACH_PROCESS(p, c)                                                                     \
+	for (struct traced_process * (p) = TAILQ_FIRST(&(c)->processes); (p) != NULL;              \
+	     (p) = TAILQ_NEXT(p, in_controller))
+
 _Noreturn void controller_run(const struct controller_setup *setup);
+
+/* Has the main loop serve a process's sockets, or cease to. */
+int controller_listen(struct traced_process *p);
+void controller_stop_listening(const struct traced_process *p);
 
 /* Takes and records one wait status of `tid`, or of any task for -1. Returns false without one. */
 bool events_take(struct controller *c, pid_t tid, int wait_flags);
@@ -58,8 +74,8 @@ bool events_await(const struct task *task);
 /* Takes statuses after a SIGCHLD. */
 void events_on_sigchld(struct controller *c);
 
-/* Takes those that were left, if that is due. Returns the milliseconds until it next is. */
-int events_sweep_if_due(struct controller *c);
+/* Takes the first stop of a task that `p` has made. A `parent` may follow it as a child. */
+void events_take_first(struct traced_process *p, pid_t tid, struct task *parent);
 
 /* Takes all the statuses that there are. */
 void events_drain(struct controller *c);

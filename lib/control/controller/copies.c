@@ -151,7 +151,7 @@ static struct match match_any(const struct traced_process *p, const struct code_
 			      bool only_vanished)
 {
 	struct match best = { 0 };
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints)
 		if (is_original(slot) && (slot->vanished || !only_vanished))
 			copy_consider(&best, slot, copy_compare(p, slot, found));
 	return best;
@@ -213,7 +213,7 @@ static bool is_file_code(const struct traced_process *p, pid_t tid, const struct
 /* A program may move its code with mremap(), and its traps with it. */
 static void note_vanished(struct traced_process *p, struct tracee tracee)
 {
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints)
 		if (breakpoint_has_trap(slot) || slot->guarded)
 			slot->vanished |= tracee_peek(tracee, slot->addr) == -EFAULT;
 }
@@ -237,7 +237,7 @@ bool copies_take_trap(struct traced_process *p, pid_t tid, uint64_t addr)
 	struct tracee tracee = { p->memory_fd, tid, true };
 	struct code_sample found;
 	struct map_entry mapping;
-	if (!p->breakpoints.any_had_trap || tracee_sample(tracee, addr, &found) < 0 ||
+	if (!p->vm->breakpoints.any_had_trap || tracee_sample(tracee, addr, &found) < 0 ||
 	    found.first != TRAP_INSTRUCTION)
 		return false;
 	struct match match = { .original = copy_in_place(p, addr, &found) };

@@ -102,7 +102,7 @@ static void add_to_index(struct copy_search *search, const struct breakpoint *or
 	for (enum side side = AFTER; side <= (ends_function(original) ? BEFORE : AFTER); side++) {
 		uint32_t key = key_of(trap_in(&code), side);
 		uint32_t number =
-			(uint32_t)(original - search->p->breakpoints.slots) * SIDES + side;
+			(uint32_t)(original - search->p->vm->breakpoints.slots) * SIDES + side;
 		search->entries[number] = (struct indexed){ key, search->buckets[key % BUCKETS] };
 		search->buckets[key % BUCKETS] = number + 1;
 	}
@@ -136,7 +136,7 @@ static struct match match_strictly(const struct copy_search *search, uint64_t ad
 		for (uint32_t link = first_with_key(search, key); link != 0;
 		     link = find_key(search, search->entries[link - 1].next, key)) {
 			const struct breakpoint *slot =
-				&search->p->breakpoints.slots[(link - 1) / SIDES];
+				&search->p->vm->breakpoints.slots[(link - 1) / SIDES];
 			struct similarity similarity = copy_compare(search->p, slot, found);
 			bool matches_search = similarity.matches_search ||
 					      (similarity.trampoline && !may_end_padding);
@@ -273,17 +273,17 @@ static void clean_mapping(struct copy_search *search)
 static size_t child_allowance(const struct traced_process *p)
 {
 	uint64_t now = clock_ms();
-	uint64_t owed_ms = MAX(p->breakpoints.search_refilled_ms, now) - now;
+	uint64_t owed_ms = MAX(p->vm->breakpoints.search_refilled_ms, now) - now;
 	return CHILD_DATA_BYTES - owed_ms * CHILD_BYTES_PER_MS;
 }
 
 /* Our own traps are out already, and the process is stopped. */
 bool copies_clean(struct traced_process *p, struct tracee tracee, bool at_detach)
 {
-	if (!p->breakpoints.any_had_trap || tracee.tid == 0)
+	if (!p->vm->breakpoints.any_had_trap || tracee.tid == 0)
 		return true;
 	size_t size = sizeof(struct copy_search) +
-		      p->breakpoints.capacity * SIDES * sizeof(struct indexed);
+		      p->vm->breakpoints.capacity * SIDES * sizeof(struct indexed);
 	struct copy_search *search = block_create(size);
 	if (search == NULL) {
 		report_failure(p, FAILURE_TRAP_LEFT, 0);
@@ -298,7 +298,7 @@ bool copies_clean(struct traced_process *p, struct tracee tracee, bool at_detach
 	size_t allowed = at_detach ? DATA_BYTES : child_allowance(p);
 	search->data_bytes_left = allowed;
 	search->data_space_left = allowed * SPACE_PER_BYTE;
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints)
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints)
 		if (is_original(slot))
 			add_to_index(search, slot);
 
@@ -310,7 +310,7 @@ bool copies_clean(struct traced_process *p, struct tracee tracee, bool at_detach
 	SYS(close, search->parent_pagemap);
 	size_t left = MIN(search->data_bytes_left, search->data_space_left / SPACE_PER_BYTE);
 	if (!at_detach)
-		p->breakpoints.search_refilled_ms =
+		p->vm->breakpoints.search_refilled_ms =
 			clock_ms() + (CHILD_DATA_BYTES - left) / CHILD_BYTES_PER_MS;
 	bool done = !search->needs_held_task;
 	block_destroy(search, size);

@@ -72,7 +72,7 @@ static void on_event_stop(const struct traced_process *p, struct task *task)
 	 * This stop comes before the SIGTRAP of a breakpoint or watchpoint that the task has just
 	 * hit. Once resumed, it stops for that signal at once.
 	 */
-	bool may_trap = p->breakpoints.used > 0 || debug_regs_watching(&task->debug_regs) != 0;
+	bool may_trap = p->vm->breakpoints.used > 0 || debug_regs_watching(&task->debug_regs) != 0;
 	if (may_trap && !syscall_is_under_way(&task->regs) && trap_is_queued(task)) {
 		task_run(task, PTRACE_CONT);
 		task_set_state(task, TASK_STOPPING);
@@ -108,7 +108,9 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 		break;
 	case PTRACE_EVENT_VFORK_DONE:
 		task->stop = STOP_IN_CALL;
+		task->pending_event = task->vfork.is_event ? EVENT_VFORK_DONE : EVENT_NONE;
 		task->vfork.child = 0;
+		task->vfork.is_event = false;
 		task->vfork.child_untraced = false;
 		break;
 	case PTRACE_EVENT_EXIT:
@@ -123,24 +125,64 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 	}
 }
 
+/*
+ * Returns the process that a task we have not met must belong to, or NULL. With a choice, a new
+ * task stays in its first stop until its parent's event names it.
+ */
+static struct traced_process *only_process(const struct controller *c)
+{
+	struct traced_process *p = TAILQ_FIRST(&c->processes);
+	bool is_alone = p != NULL && TAILQ_NEXT(p, in_controller) == NULL && !p->is_child &&
+			p->phase != PHASE_RELEASED && (p->stops & PROC_STOP_CHILDREN) == 0;
+	return is_alone ? p : NULL;
+}
+
+/* The thread that execs takes the id of the leader, which may have exited before the attach. */
+static const struct task *exec_caller(const struct controller *c, pid_t tid)
+{
+	unsigned long former = 0;
+	PTRACE(GETEVENTMSG, tid, 0, &former);
+	return task_table_find(&c->task_table, (pid_t)former);
+}
+
 static void on_status(struct controller *c, pid_t tid, int status)
 {
-	struct task *task = task_table_find(&c->task_table, tid);
-	struct traced_process *p = task != NULL ? task->process : c->process;
 	int event = status >> 16;
-	if (!WIFSTOPPED(status)) {
+	struct task *task = task_table_find(&c->task_table, tid);
+	const struct task *known =
+		task == NULL && event == PTRACE_EVENT_EXEC ? exec_caller(c, tid) : task;
+	struct traced_process *p = known != NULL ? known->process : only_process(c);
+	if (p == NULL) {
+		if (event == PTRACE_EVENT_EXIT)
+			PTRACE(CONT, tid, 0, 0);
+	} else if (task != NULL && p->phase == PHASE_RELEASED) {
+		process_release_late(task, status);
+	} else if (!WIFSTOPPED(status)) {
 		family_on_exit(p, tid, status);
-		return;
-	}
-	if (event == PTRACE_EVENT_EXEC) {
+	} else if (event == PTRACE_EVENT_EXEC) {
 		family_on_exec(p, tid);
-		return;
-	}
-
-	if (task == NULL)
-		task = family_on_new_task(p, tid);
-	if (task != NULL)
+	} else if (task != NULL || (task = family_on_new_task(p, tid, NULL)) != NULL) {
 		on_stop(p, task, event, WSTOPSIG(status));
+	}
+}
+
+/*
+ * If on_status() has passed its status over, the stop's siginfo still has the same code. If we have
+ * detached from it already, the wait fails at once.
+ */
+void events_take_first(struct traced_process *p, pid_t tid, struct task *parent)
+{
+	if (task_table_find(&p->controller->task_table, tid) != NULL)
+		return;
+	siginfo_t info = { .si_code = 0 };
+	bool is_stopped = PTRACE(GETSIGINFO, tid, 0, &info) == 0;
+	int status = W_STOPCODE(info.si_code);
+	if (SYS(wait4, tid, &status, __WALL | (is_stopped ? WNOHANG : 0), NULL) < 0 ||
+	    !WIFSTOPPED(status))
+		return;
+	struct task *task = family_on_new_task(p, tid, parent);
+	if (task != NULL)
+		on_stop(task->process, task, status >> 16, WSTOPSIG(status));
 }
 
 bool events_take(struct controller *c, pid_t tid, int wait_flags)
@@ -160,7 +202,7 @@ bool events_take(struct controller *c, pid_t tid, int wait_flags)
 static void take_stopping(struct traced_process *p)
 {
 	unsigned naps = 0;
-	for (struct task *task; (task = tasks_first(p, TASK_STOPPING)) != NULL;) {
+	for (struct task *task; p != NULL && (task = tasks_first(p, TASK_STOPPING)) != NULL;) {
 		if (events_take(p->controller, task->tid, WNOHANG)) {
 			naps = 0;
 			continue;
@@ -176,7 +218,7 @@ void events_drain(struct controller *c)
 {
 	c->sweep_due_ms = 0;
 	do
-		take_stopping(c->process);
+		take_stopping(c->stopping);
 	while (events_take(c, -1, WNOHANG));
 }
 
@@ -229,13 +271,6 @@ void events_on_sigchld(struct controller *c)
 	if (process_traces_calls(p))
 		take_recent(p, TASK_PARKED);
 	sweep_later(c);
-}
-
-int events_sweep_if_due(struct controller *c)
-{
-	if (c->sweep_due_ms != 0 && clock_ms() >= c->sweep_due_ms)
-		events_drain(c);
-	return c->sweep_due_ms != 0 ? SWEEP_MS : INT_MAX;
 }
 
 /* To block on the task's own id would not do: a killed leader waits for the others to be reaped. */

@@ -10,9 +10,9 @@
  */
 static void release_child(struct traced_process *p, pid_t tid, uint64_t pc)
 {
-	if (p->breakpoints.any_had_trap || p->semaphores.count > 0) {
+	if (p->vm->breakpoints.any_had_trap || p->vm->semaphores.count > 0) {
 		struct tracee child = tracee_open(tid);
-		if (tracee_peek(child, pc) == -EFAULT && p->breakpoints.any_had_trap)
+		if (tracee_peek(child, pc) == -EFAULT && p->vm->breakpoints.any_had_trap)
 			report_failure(p, FAILURE_TRAP_LEFT, 0);
 		breakpoints_clean_child(p, child);
 		semaphores_clean_child(p, child);
@@ -25,7 +25,7 @@ static void release_child(struct traced_process *p, pid_t tid, uint64_t pc)
  * Adds a new task at its first stop, or detaches from it and returns NULL. Its parent is still in
  * the call that made it, so the arguments of that call can be trusted.
  */
-struct task *family_on_new_task(struct traced_process *p, pid_t tid)
+struct task *family_on_new_task(struct traced_process *p, pid_t tid, struct task *parent)
 {
 	if (SYS(tgkill, p->pid, tid, 0) != -ESRCH) {
 		struct task *thread = task_add(p, tid, ROLE_THREAD);
@@ -36,41 +36,49 @@ struct task *family_on_new_task(struct traced_process *p, pid_t tid)
 
 	struct regs regs = { 0 };
 	uint64_t flags = regs_fetch(tid, &regs) == 0 ? syscall_clone_flags(tid, &regs) : 0;
-	if ((flags & CLONE_VM) == 0 || p->phase == PHASE_IDLE) {
+	bool shares_vm = (flags & CLONE_VM) != 0;
+	bool follows =
+		parent != NULL && task_is_thread(parent) && (p->stops & PROC_STOP_CHILDREN) != 0;
+	struct task *followed = follows ? children_follow(parent, tid, shares_vm) : NULL;
+	if (followed != NULL)
+		return followed;
+	if (!shares_vm || p->phase == PHASE_IDLE) {
 		release_child(p, tid, regs_get(&regs, REG_PC));
 		return NULL;
 	}
-
 	return task_add(p, tid, (flags & CLONE_VFORK) != 0 ? ROLE_VFORK_CHILD : ROLE_SHARES_VM);
 }
 
 void family_on_clone(struct traced_process *p, struct task *parent, bool vfork)
 {
-	pid_t tid = parent->tid;
 	unsigned long child = 0;
-	if (PTRACE(GETEVENTMSG, tid, 0, &child) < 0)
+	if (PTRACE(GETEVENTMSG, parent->tid, 0, &child) < 0)
+		return;
+	events_take_first(p, (pid_t)child, parent);
+	bool is_event = parent->fork.pid != 0;
+	if (is_event)
+		parent->pending_event = vfork ? EVENT_VFORK : EVENT_FORK;
+	if (parent->fork.unclaimed != NULL)
+		process_report_request(parent->fork.unclaimed);
+	if (!vfork)
 		return;
 
-	/*
-	 * Wait for the child's first stop. If we have detached from it already, this fails at once.
-	 */
-	if (task_find(p, (pid_t)child) == NULL)
-		events_take(p->controller, (pid_t)child, 0);
-
 	/* Nothing can interrupt the sleep in vfork, but PTRACE_EVENT_VFORK_DONE ends it. */
-	parent = task_find(p, tid);
-	if (vfork && parent != NULL) {
-		parent->vfork.child = (pid_t)child;
+	parent->vfork.child = (pid_t)child;
+	parent->vfork.is_event = is_event;
+	if (!is_event)
 		task_resume(parent);
-	}
 }
 
-/* The threads have left the address space. Other processes that share it keep it, untraced. */
+/* The threads have left the address space. Other processes that share it keep it: untraced, unless
+ * one of them has a handle. */
 static void release_vm_sharers(struct traced_process *p)
 {
 	FOR_EACH_TASK(task, p)
 		if (task_is_thread(task))
 			task_remove(task);
+	if (vm_is_shared(p))
+		vm_leave(p);
 
 	for (struct task *task; (task = tasks_any_unheld(p)) != NULL;) {
 		task_interrupt(task);
@@ -79,7 +87,7 @@ static void release_vm_sharers(struct traced_process *p)
 	}
 	if (!TAILQ_EMPTY(&p->tasks.all))
 		process_clean_up(p);
-	p->breakpoints.traps_out = true;
+	p->vm->breakpoints.traps_out = true;
 	FOR_EACH_TASK(task, p)
 		task_detach(task);
 }
@@ -117,7 +125,7 @@ void family_on_exec(struct traced_process *p, pid_t tid)
 	p->loader = (struct loader){ 0 };
 	loader_on_new_stops(p);
 	p->notices.last_exec = UINT64_MAX;
-	p->semaphores.count = 0;
+	p->vm->semaphores.count = 0;
 	p->execs++;
 	p->sigtrap.was_reset = false;
 	if (p->origin == ORIGIN_LAUNCHING)
@@ -151,7 +159,12 @@ void family_let_exit(struct task *task)
 /* A thread that is killed is never held: an exec, or the end of the process, waits for it. */
 void family_on_exiting(struct task *task)
 {
-	const struct traced_process *p = task->process;
+	/* A thread that is killed in a fork has no event for it, and only its result names the
+	 * child. */
+	struct traced_process *p = task->process;
+	if (syscall_makes_task(&task->regs) && syscall_result(&task->regs) > 0)
+		events_take_first(p, (pid_t)syscall_result(&task->regs), NULL);
+
 	if ((p->stops & PROC_STOP_THREADS) != 0 && task_is_thread(task) &&
 	    p->tasks.live_threads > 1 && syscall_ends_thread(&task->regs) &&
 	    !proc_was_killed(task->tid))
@@ -177,14 +190,6 @@ void family_on_exit(struct traced_process *p, pid_t tid, int status)
 	send_message(p->sockets.stop_fd, "", 1);
 }
 
-static struct task *vfork_parent(struct traced_process *p, pid_t child)
-{
-	FOR_EACH_TASK(task, p)
-		if (task->vfork.child == child)
-			return task;
-	return NULL;
-}
-
 /*
  * A traced exec gains no privileges, and a debugger's child cannot have two tracers. So we detach
  * from a vfork child just before its exec or its PTRACE_TRACEME. It may still run in the target's
@@ -193,7 +198,7 @@ static struct task *vfork_parent(struct traced_process *p, pid_t child)
 void family_release_vfork_children(struct traced_process *p)
 {
 	FOR_EACH_TASK_IN(child, p, TASK_TO_DETACH) {
-		struct task *parent = vfork_parent(p, child->tid);
+		struct task *parent = vm_vfork_parent(p, child->tid);
 		if (parent != NULL) {
 			breakpoints_take_out(p);
 			parent->vfork.child_untraced = true;
@@ -208,10 +213,13 @@ void family_release_vfork_children(struct traced_process *p)
 /* Puts the traps back once every untraced vfork child has left the memory. */
 void family_restore_traps(struct traced_process *p)
 {
-	if (!p->breakpoints.traps_out)
+	if (!p->vm->breakpoints.traps_out)
 		return;
-	FOR_EACH_TASK(task, p)
+	FOR_EACH_SHARER(each, p)
+	FOR_EACH_TASK(task, each)
 		if (task->vfork.child_untraced)
 			return;
 	breakpoints_put_back(p);
+	FOR_EACH_SHARER(each, p)
+	process_touch(each);
 }

@@ -43,7 +43,8 @@ void loader_update_hook(struct traced_process *p)
 	if (loader->hook_addr == 0 || loader->hook_failed || needs_hook(p) == is_hooked(p))
 		return;
 	if (is_hooked(p)) {
-		breakpoint_delete(p, loader->hook_addr, OWNER_LOADER);
+		if (!vm_is_shared(p))
+			breakpoint_delete(p, loader->hook_addr, OWNER_LOADER);
 		return;
 	}
 

@@ -34,7 +34,8 @@ struct notices {
 		last_exec; /* the number of the last exec's notice; UINT64_MAX until it is raised */
 	struct notice pending;
 	unsigned sent_reasons;
-	bool host_stopped; /* by job control or a debugger, so it cannot answer */
+	uint64_t check_due_ms; /* when to see why the host has not answered */
+	bool host_stopped;     /* by job control or a debugger, so it cannot answer */
 };
 
 /* Sets or deletes our breakpoint on the loader's hook, whichever is needed now. */
@@ -76,5 +77,6 @@ bool notices_take_reply(struct traced_process *p); /* false if there is none */
 
 /* Finds out whether the host is stopped. If so, tasks go on without it. */
 void notices_check_host(struct traced_process *p);
+uint64_t notices_check_due_ms(const struct traced_process *p); /* or 0 */
 
 #endif

@@ -56,7 +56,11 @@ void notices_send(struct traced_process *p)
 		return;
 
 	notices->pending.wants_remaps = loader_wants_remaps(p);
-	send_message(p->sockets.loader, &notices->pending, sizeof(notices->pending));
+	bool lends_memory = p->is_child && (notices->pending.reasons & NOTICE_EXEC) != 0;
+	if (!lends_memory || send_descriptors(p->sockets.loader, &notices->pending,
+					      sizeof(notices->pending), &p->memory_fd, 1) < 0)
+		send_message(p->sockets.loader, &notices->pending, sizeof(notices->pending));
+	notices->check_due_ms = clock_ms() + TICK_MS;
 	notices->sent = notices->raised;
 	notices->sent_reasons = notices->pending.reasons;
 	notices->pending.reasons = 0;
@@ -105,8 +109,16 @@ void notices_rescan_now(struct traced_process *p, enum notice_reason reason)
 /* A host that job control or a debugger has stopped catches up later. */
 void notices_check_host(struct traced_process *p)
 {
+	p->notices.check_due_ms = clock_ms() + TICK_MS;
 	char state = proc_state_letter(p->controller->host);
 	p->notices.host_stopped = state == 'T' || state == 't';
 	if (p->notices.host_stopped)
 		pass_unwatched_stops(p);
+}
+
+uint64_t notices_check_due_ms(const struct traced_process *p)
+{
+	const struct notices *notices = &p->notices;
+	return notices->sent != notices->answered && !notices->host_stopped ? notices->check_due_ms
+									    : 0;
 }

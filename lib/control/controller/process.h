@@ -6,10 +6,9 @@
 #ifndef CONTROL_CONTROLLER_PROCESS_H
 #define CONTROL_CONTROLLER_PROCESS_H
 
-#include "control/controller/breakpoints.h"
 #include "control/controller/loader.h"
-#include "control/controller/semaphores.h"
 #include "control/controller/sigtrap.h"
+#include "control/controller/vm.h"
 
 /*
  * IDLE -> RUNNING at the attach; RUNNING <-> STOPPED at each report and continue; either -> IDLE
@@ -33,9 +32,19 @@ enum origin {
 
 struct traced_process {
 	struct controller *controller;
+	TAILQ_ENTRY(traced_process) in_controller;
+	TAILQ_ENTRY(traced_process) in_touched;
+	bool touched;
+	bool closed; /* its handle is gone, and it is freed with its last task */
 	struct sockets sockets;
 	struct mailbox *mailbox;
-	struct trap_table *traps;
+	struct trap_table traps;
+
+	/* children.c */
+	bool is_child;
+	bool awaits_claim;
+	bool abandoned;
+	struct child_files unclaimed; /* the host's ends */
 
 	pid_t pid;
 	enum origin origin;
@@ -52,11 +61,13 @@ struct traced_process {
 	uint64_t wait_due_ms; /* no parked task's wait expires before this; 0 if none will */
 
 	struct tasks tasks;
-	struct breakpoints breakpoints;
 	struct loader loader;
-	struct semaphores semaphores;
 	struct notices notices;
 	struct sigtrap sigtrap;
+
+	struct vm *vm;			    /* the `own_vm` of this process or of a sharer */
+	struct traced_process *next_sharer; /* in a ring */
+	struct vm own_vm;
 };
 
 static inline bool process_traces_calls(const struct traced_process *p)
@@ -72,6 +83,24 @@ static inline void report_failure(const struct traced_process *p, enum failure_k
 	atomic_store(&failure->addr, addr);
 	atomic_fetch_add(&failure->count, 1);
 }
+
+/* process.c */
+struct traced_process *process_create(struct controller *c); /* NULL without memory */
+
+/* Has the main loop call process_advance(). Any change of a task's state does that. */
+void process_touch(struct traced_process *p);
+
+/* Releases it, unless that has been done, and ends the connection to its handle. */
+void process_close(struct traced_process *p);
+void process_close_unclaimed(struct traced_process *p);
+void process_destroy(struct traced_process *p);
+
+/* children.c */
+
+/* Makes a process of a child at its first stop. Returns its thread, or NULL after a failure. */
+struct task *children_follow(struct task *parent, pid_t pid, bool shares_vm);
+void children_abandon(struct task *parent);
+void children_serve_claim(struct traced_process *p, const struct request *request);
 
 /* requests.c. Serves one request. Returns false if the host has released the process or is gone. */
 bool process_serve_request(struct traced_process *p);
@@ -99,6 +128,9 @@ void process_clean_up(struct traced_process *p);
 
 /* Cleans up and detaches. `reason` is 0 or PRELEASE_*. Returns 1 if the process stays stopped. */
 int process_release(struct traced_process *p, unsigned reason);
+
+/* Lets go of a task that a release had to leave asleep, now that it has a status. */
+void process_release_late(struct task *task, int status);
 
 /* stops.c */
 
@@ -172,11 +204,10 @@ void wait_on_unwatched_stop(struct task *task);
 void wait_on_detach(struct task *task);
 bool wait_would_be_late(const struct task *task);
 
-/* Wakes the tasks whose waits have expired. Returns the milliseconds until the next one does. */
-int waits_wake_expired(struct traced_process *p);
+void waits_wake_expired(struct traced_process *p, uint64_t now);
 
 /* family.c: forks, execs and exits */
-struct task *family_on_new_task(struct traced_process *p, pid_t tid);
+struct task *family_on_new_task(struct traced_process *p, pid_t tid, struct task *parent);
 void family_on_clone(struct traced_process *p, struct task *parent, bool vfork);
 void family_on_exec(struct traced_process *p, pid_t tid);
 void family_on_exiting(struct task *task);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Letting a process go, as if it had never been traced. */
+#include <sys/wait.h>
+
 #include "control/controller/controller.h"
 
 static bool try_clean_up(struct traced_process *p)
@@ -17,6 +19,15 @@ void process_clean_up(struct traced_process *p)
 		report_failure(p, FAILURE_TRAP_LEFT, 0);
 }
 
+/* Our exit detaches from a task that is parked. With other handles open, that may be long. */
+static bool must_wake(const struct task *task)
+{
+	const struct traced_process *p = task->process;
+	bool we_stay = p->controller->handles > (p->awaits_claim ? 0 : 1);
+	return task->call.interrupted || wait_would_be_late(task) ||
+	       (we_stay && !task->wait.leave_asleep);
+}
+
 /*
  * A detach, or an interrupt that is still pending, would make a wait that is about to begin fail
  * with EINTR, when we are no longer there to restart it. So such calls are run to their exit first.
@@ -29,34 +40,17 @@ static void flush_calls(struct traced_process *p)
 		if (task_is_held(task)) {
 			task_interrupt(task);
 			task_run(task, PTRACE_SYSCALL);
-		} else if (task->state == TASK_PARKED &&
-			   (task->call.interrupted || wait_would_be_late(task))) {
+		} else if (task->state == TASK_PARKED && must_wake(task)) {
 			task_interrupt(task);
 		}
 	}
 	process_await_all_stopped(p, -1);
 }
 
-/* A parked task need not be stopped: it has no SIGTRAP queued, and our exit detaches it. */
-int process_release(struct traced_process *p, unsigned reason)
+/* Returns whether the process will be stopped. */
+static bool send_last_signals(struct traced_process *p, unsigned reason)
 {
-	int error = 0;
-	p->notices.wanted = false;
-	p->stops &= ~(unsigned)(PROC_STOP_THREADS | PROC_STOP_CHILDREN);
-	if (reason == PRELEASE_KILL && p->phase != PHASE_IDLE) {
-		error = (int)SYS(kill, p->pid, SIGKILL);
-		if (error == 0)
-			events_await_end(p);
-	}
-
-	/* With the traps out first, a thread that is slow to stop can do no harm. */
-	breakpoints_take_out(p);
-	process_await_all_stopped(p, -1);
-	process_clean_up(p);
-	sigtrap_restore_action(p);
-	flush_calls(p);
 	process_send_signals(p, true);
-
 	bool stays_stopped = false;
 	FOR_EACH_TASK(task, p) {
 		if (!task_is_thread(task) || task->state == TASK_EXITING)
@@ -69,8 +63,55 @@ int process_release(struct traced_process *p, unsigned reason)
 			SYS(tgkill, p->pid, task->tid, SIGSTOP);
 		stays_stopped |= reason == PRELEASE_HANG || task->job_stopped;
 	}
-	while (!TAILQ_EMPTY(&p->tasks.all))
-		task_detach(TAILQ_LAST(&p->tasks.all, task_list));
+	return stays_stopped;
+}
+
+/* A parked task need not be stopped, as it has no SIGTRAP queued. It stays until it wakes. */
+static void detach_all(struct traced_process *p)
+{
+	for (struct task *task = TAILQ_LAST(&p->tasks.all, task_list), *older; task != NULL;
+	     task = older) {
+		older = TAILQ_PREV(task, task_list, in_process);
+		if (task->state != TASK_PARKED)
+			task_detach(task);
+	}
+}
+
+void process_release_late(struct task *task, int status)
+{
+	if (WIFSTOPPED(status))
+		PTRACE(DETACH, task->tid, 0, 0);
+	task_remove(task);
+}
+
+/* While another handle has the same memory, its traps stay, and so the tasks must stay traced. */
+int process_release(struct traced_process *p, unsigned reason)
+{
+	int error = 0;
+	p->notices.wanted = false;
+	p->stops &= ~(unsigned)(PROC_STOP_THREADS | PROC_STOP_CHILDREN);
+	if (reason == PRELEASE_KILL && p->phase != PHASE_IDLE) {
+		error = (int)SYS(kill, p->pid, SIGKILL);
+		if (error == 0)
+			events_await_end(p);
+	}
+
+	/* With the traps out first, a thread that is slow to stop can do no harm. */
+	if (!vm_is_shared(p))
+		breakpoints_take_out(p);
+	process_await_all_stopped(p, -1);
+	sigtrap_restore_action(p);
+
+	bool stays_stopped = false;
+	if (vm_is_shared(p)) {
+		send_last_signals(p, reason);
+		vm_leave(p);
+	} else {
+		process_clean_up(p);
+		flush_calls(p);
+		stays_stopped = send_last_signals(p, reason);
+		detach_all(p);
+	}
 	p->phase = PHASE_RELEASED;
 	return error < 0 ? error : stays_stopped;
 }

@@ -67,7 +67,7 @@ static bool add_duplicate(struct traced_process *p, const struct remap *remap, u
 
 void remaps_add_duplicates(struct traced_process *p, uint64_t origin)
 {
-	FOR_EACH_REMAP(remap, &p->breakpoints.remaps)
+	FOR_EACH_REMAP(remap, &p->vm->breakpoints.remaps)
 		add_duplicate(p, remap, origin);
 }
 
@@ -82,7 +82,7 @@ static void remove_duplicate(struct traced_process *p, uint64_t addr)
 
 void remaps_renew_duplicates(struct traced_process *p, uint64_t origin)
 {
-	FOR_EACH_REMAP(remap, &p->breakpoints.remaps)
+	FOR_EACH_REMAP(remap, &p->vm->breakpoints.remaps)
 		remove_duplicate(p, duplicate_addr(remap, origin));
 	remaps_add_duplicates(p, origin);
 }
@@ -108,15 +108,15 @@ static bool is_listed(const struct remaps *remaps, const struct breakpoint *dupl
 /* Returns false if the table has moved, and the walk has to start again. */
 static bool duplicate_all(struct traced_process *p, bool in_time)
 {
-	const struct breakpoint *slots = p->breakpoints.slots;
-	FOR_EACH_BREAKPOINT(slot, &p->breakpoints) {
+	const struct breakpoint *slots = p->vm->breakpoints.slots;
+	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints) {
 		uint64_t origin = slot->addr;
 		if (!breakpoint_is_wanted(slot))
 			continue;
-		FOR_EACH_REMAP(remap, &p->breakpoints.remaps)
+		FOR_EACH_REMAP(remap, &p->vm->breakpoints.remaps)
 			if (add_duplicate(p, remap, origin) && !in_time)
 				report_failure(p, FAILURE_DUPLICATED_LATE, origin);
-		if (p->breakpoints.slots != slots)
+		if (p->vm->breakpoints.slots != slots)
 			return false;
 	}
 	return true;
@@ -124,7 +124,7 @@ static bool duplicate_all(struct traced_process *p, bool in_time)
 
 void remaps_update(struct traced_process *p, const struct remaps *remaps, bool in_time)
 {
-	struct breakpoints *table = &p->breakpoints;
+	struct breakpoints *table = &p->vm->breakpoints;
 	if (remaps->count == 0 && table->remaps.count == 0)
 		return;
 	if (remaps->count > MAX(MAX_REMAPS, table->remaps_found))

@@ -21,6 +21,10 @@ static bool wants_pending_event(const struct traced_process *p, const struct tas
 	case EVENT_THREAD_START:
 	case EVENT_THREAD_EXIT:
 		return has_chosen(p, PROC_STOP_THREADS);
+	case EVENT_FORK:
+	case EVENT_VFORK:
+	case EVENT_VFORK_DONE:
+		return has_chosen(p, PROC_STOP_CHILDREN);
 	default:
 		return task->pending_event != EVENT_NONE;
 	}
@@ -87,6 +91,8 @@ static void describe(const struct task *task, enum event_kind kind, struct event
 		unsigned long status = 0;
 		PTRACE(GETEVENTMSG, task->tid, 0, &status);
 		event->status = (int)status;
+	} else if (kind == EVENT_FORK || kind == EVENT_VFORK) {
+		event->child = task->fork.pid;
 	} else if (event_has_syscall(event)) {
 		event->syscall = task->call.syscall;
 		event->syscall_id = task->call.id;

@@ -20,8 +20,7 @@ static void request_step_over(struct traced_process *p, pid_t tid)
 
 static int step(struct traced_process *p, pid_t tid)
 {
-	if (p->phase != PHASE_STOPPED)
-		process_await_all_stopped(p, -1);
+	vm_await_all_stopped(p);
 	struct task *task = stopped_thread(p, tid);
 	if (task == NULL)
 		return -ESRCH;
@@ -167,6 +166,7 @@ static int handle_request(struct traced_process *p, const struct request *reques
 	case REQUEST_CONTINUE:
 		return process_resume(p, request);
 	case REQUEST_NEXT:
+	case REQUEST_CLAIM_CHILD: /* which has an answer of its own */
 		return 0;
 	case REQUEST_STEP:
 		return step(p, request->step);
@@ -215,6 +215,10 @@ bool process_serve_request(struct traced_process *p)
 	if (SYS(recvfrom, p->sockets.requests, &request, sizeof(request)) != sizeof(request))
 		return false;
 
+	if (request.kind == REQUEST_CLAIM_CHILD) {
+		children_serve_claim(p, &request);
+		return true;
+	}
 	if (request.step != 0)
 		request_step_over(p, request.step);
 	int result = handle_request(p, &request);

@@ -46,8 +46,8 @@ int semaphore_raise(struct traced_process *p, uint64_t addr)
 	if (value < 0 || value == UINT16_MAX)
 		return value < 0 ? value : -EOVERFLOW;
 
-	struct semaphore *semaphore = find(&p->semaphores, addr);
-	if (semaphore == NULL && (semaphore = add(&p->semaphores, addr)) == NULL)
+	struct semaphore *semaphore = find(&p->vm->semaphores, addr);
+	if (semaphore == NULL && (semaphore = add(&p->vm->semaphores, addr)) == NULL)
 		return -ENOMEM;
 	int error = write_counter(tracee_of(p), addr, value + 1);
 	semaphore->raised += error == 0;
@@ -64,7 +64,7 @@ static int lower_by(struct tracee tracee, uint64_t addr, int amount)
 
 int semaphore_lower(struct traced_process *p, uint64_t addr)
 {
-	struct semaphore *semaphore = find(&p->semaphores, addr);
+	struct semaphore *semaphore = find(&p->vm->semaphores, addr);
 	if (semaphore == NULL || semaphore->raised == 0)
 		return -ENOENT;
 	int error = lower_by(tracee_of(p), addr, 1);
@@ -74,7 +74,7 @@ int semaphore_lower(struct traced_process *p, uint64_t addr)
 
 bool semaphores_lower_all(struct traced_process *p)
 {
-	FOR_EACH_SLOT(slot, &p->semaphores) {
+	FOR_EACH_SLOT(slot, &p->vm->semaphores) {
 		int error = lower_by(tracee_of(p), slot->addr, slot->raised);
 		if (error == -EAGAIN)
 			return false;
@@ -87,19 +87,39 @@ bool semaphores_lower_all(struct traced_process *p)
 
 void semaphores_drop_unmapped(struct traced_process *p)
 {
-	struct semaphores *list = &p->semaphores;
+	struct semaphores *list = &p->vm->semaphores;
 	for (size_t i = list->count; i-- > 0;)
 		if (read_counter(tracee_of(p), list->items[i].addr) == -EFAULT)
 			list->items[i] = list->items[--list->count];
 }
 
 /* The client may have raised or lowered one since the fork, so go by the parent's value. */
+static int share_in_child(const struct traced_process *p, const struct semaphore *slot,
+			  struct tracee child)
+{
+	int parent = read_counter(tracee_of(p), slot->addr);
+	return slot->raised + (parent >= 0 ? read_counter(child, slot->addr) - parent : 0);
+}
+
 void semaphores_clean_child(const struct traced_process *p, struct tracee child)
 {
-	FOR_EACH_SLOT(slot, &p->semaphores) {
-		int parent = read_counter(tracee_of(p), slot->addr);
-		int drift = parent >= 0 ? read_counter(child, slot->addr) - parent : 0;
-		if (lower_by(child, slot->addr, slot->raised + drift) < 0)
+	FOR_EACH_SLOT(slot, &p->vm->semaphores)
+		if (lower_by(child, slot->addr, share_in_child(p, slot, child)) < 0)
 			report_failure(p, FAILURE_SEMAPHORE_LEFT, slot->addr);
+}
+
+bool semaphores_inherit(struct traced_process *child, const struct traced_process *parent)
+{
+	FOR_EACH_SLOT(slot, &parent->vm->semaphores) {
+		struct semaphore *copy = add(&child->vm->semaphores, slot->addr);
+		if (copy == NULL)
+			return false;
+		copy->raised = MAX(share_in_child(parent, slot, tracee_of(child)), 0);
 	}
+	return true;
+}
+
+void semaphores_deinit(struct semaphores *list)
+{
+	block_destroy(list->items, list->capacity * sizeof(*list->items));
 }

@@ -17,6 +17,7 @@ struct semaphores {
 	size_t capacity;
 };
 
+void semaphores_deinit(struct semaphores *list);
 int semaphore_raise(struct traced_process *p, uint64_t addr);
 int semaphore_lower(struct traced_process *p, uint64_t addr);
 bool semaphores_lower_all(struct traced_process *p); /* false if a task has to be held first */
@@ -24,5 +25,8 @@ void semaphores_drop_unmapped(struct traced_process *p);
 
 /* Takes our share out of the counters that a forked child has inherited. */
 void semaphores_clean_child(const struct traced_process *p, struct tracee child);
+
+/* Keeps that share for a child that is followed. Returns false without memory. */
+bool semaphores_inherit(struct traced_process *child, const struct traced_process *parent);
 
 #endif

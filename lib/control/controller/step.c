@@ -9,11 +9,11 @@ static void finish(struct task *task)
 	task->step.ended_at = task_place(task);
 }
 
-static enum emulation_reach reach(const struct traced_process *p)
+static enum emulation_reach reach(struct traced_process *p)
 {
 	if (watchpoints_exist(p))
 		return REACH_REGISTERS;
-	return tasks_all_stopped(p) ? REACH_DATA : REACH_STACK;
+	return vm_all_stopped(p) ? REACH_DATA : REACH_STACK;
 }
 
 /* A signal that the client has chosen for a step comes before the instruction. */

@@ -76,6 +76,10 @@ static bool act_while_stopped(struct traced_process *p)
 	}
 
 	struct task *task = tasks_first(p, TASK_TO_STEP);
+	if ((task != NULL || p->tasks.counts[TASK_TO_DETACH] > 0) && !vm_all_stopped(p)) {
+		vm_await_all_stopped(p);
+		return true;
+	}
 	if (task != NULL) {
 		step_for_real(p, task);
 		return true;
@@ -101,6 +105,14 @@ static void resume_ready_tasks(struct traced_process *p)
 	}
 }
 
+/* The traps are out until a vfork is over, which only its parent can tell us. It runs no code. */
+static void resume_vfork_parents(struct traced_process *p)
+{
+	FOR_EACH_TASK_IN(task, p, TASK_READY)
+		if (task->vfork.child != 0 && !task_is_suspended(task))
+			task_resume(task);
+}
+
 /*
  * Returns whether there may be more to do. Unless only threads stop, every pending event is
  * reported before any task runs again, so no thread can starve another.
@@ -117,8 +129,12 @@ static bool advance_once(struct traced_process *p)
 		if (act_while_stopped(p))
 			return true;
 	}
-	if (p->phase != PHASE_RUNNING || must_report_stop(p) || p->breakpoints.traps_out)
+	if (p->phase != PHASE_RUNNING || must_report_stop(p))
 		return false;
+	if (p->vm->breakpoints.traps_out) {
+		resume_vfork_parents(p);
+		return false;
+	}
 
 	resume_ready_tasks(p);
 	struct task *task = tasks_first(p, TASK_STEP_DUE);

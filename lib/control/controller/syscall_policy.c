@@ -79,10 +79,14 @@ bool syscall_is_traceme(const struct regs *regs)
 	return is_in(regs, "ptrace") && call.args[0] == PTRACE_TRACEME;
 }
 
+bool syscall_makes_task(const struct regs *regs)
+{
+	return is_in(regs, "clone*") || is_in(regs, "fork") || is_in(regs, "vfork");
+}
+
 bool syscall_changes_tasks(const struct regs *regs)
 {
-	return syscall_is_exec(regs) || is_in(regs, "clone*") || is_in(regs, "fork") ||
-	       is_in(regs, "vfork") || is_in(regs, "exit*");
+	return syscall_is_exec(regs) || syscall_makes_task(regs) || is_in(regs, "exit*");
 }
 
 enum mapping_call syscall_mapping_call(const struct regs *regs)

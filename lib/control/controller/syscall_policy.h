@@ -14,6 +14,8 @@ bool syscall_is_exec(const struct regs *regs);
 /* Whether the thread asks to be traced by its parent. */
 bool syscall_is_traceme(const struct regs *regs);
 
+bool syscall_makes_task(const struct regs *regs);
+
 /* Whether the call ends its thread, and no other. */
 bool syscall_ends_thread(const struct regs *regs);
 

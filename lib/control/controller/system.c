@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <time.h>
 
-#include "base/macros.h"
+#include "control/protocol.h"
 
 void *block_create(size_t size)
 {
@@ -39,19 +39,31 @@ uint64_t clock_ms(void)
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-/* Not every processor has the poll() system call, but ppoll() makes a hit about 1.5% slower. */
 int poll_fds(struct pollfd *fds, size_t count, int timeout_ms)
 {
-#ifdef SYS_poll
-	return (int)SYS(poll, fds, count, timeout_ms);
-#else
 	struct timespec timeout = { timeout_ms / 1000, timeout_ms % 1000 * 1000000L };
 	return (int)SYS(ppoll, fds, count, &timeout);
-#endif
 }
 
-/* No socket ever holds more than two messages, and the main loop notices a closed one. */
+/* No socket ever holds more than a few messages, and the main loop notices a closed one. */
 void send_message(int socket, const void *message, size_t size)
 {
 	SYS(sendto, socket, message, size, MSG_NOSIGNAL, NULL, 0);
+}
+
+int send_descriptors(int socket, const void *message, size_t size, const void *fds, size_t count)
+{
+	union descriptor_space space = { .bytes = "" };
+	struct iovec data = { (void *)(uintptr_t)message, size };
+	struct msghdr header = { .msg_iov = &data,
+				 .msg_iovlen = 1,
+				 .msg_control = &space,
+				 .msg_controllen = CMSG_SPACE(count * sizeof(int)) };
+	struct cmsghdr *rights = header.msg_control;
+	rights->cmsg_len = CMSG_LEN(count * sizeof(int));
+	rights->cmsg_level = SOL_SOCKET;
+	rights->cmsg_type = SCM_RIGHTS;
+	freestanding_copy(CMSG_DATA(rights), fds, count * sizeof(int));
+	long sent = SYS(sendmsg, socket, &header, MSG_NOSIGNAL);
+	return (int)MIN(sent, 0);
 }

@@ -21,7 +21,21 @@ void *block_grow(void *block, size_t *capacity, size_t item_size);
 /* The monotonic clock, in milliseconds. */
 uint64_t clock_ms(void);
 
+/* For times at which something is due, where 0 is never. */
+static inline bool is_due(uint64_t due_ms, uint64_t now)
+{
+	return due_ms != 0 && due_ms <= now;
+}
+
+static inline uint64_t sooner(uint64_t a, uint64_t b)
+{
+	return a != 0 && (b == 0 || a < b) ? a : b;
+}
+
 int poll_fds(struct pollfd *fds, size_t count, int timeout_ms);
 void send_message(int socket, const void *message, size_t size);
+
+/* The same with copies of `count` descriptors. Returns 0 or a negative errno. */
+int send_descriptors(int socket, const void *message, size_t size, const void *fds, size_t count);
 
 #endif

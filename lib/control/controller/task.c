@@ -52,6 +52,7 @@ void task_interrupt(struct task *task)
 	if (task->state == TASK_STOPPING)
 		return;
 	PTRACE(INTERRUPT, task->tid, 0, 0);
+	task->process->controller->stopping = task->process;
 	task_set_state(task, TASK_STOPPING);
 }
 
@@ -71,6 +72,7 @@ void task_run(struct task *task, int ptrace_request)
 	task->duplicate_pc = 0;
 	task->signal = 0;
 	task->signal_reported = false;
+	children_abandon(task);
 	if (task->state != TASK_STOPPING)
 		task_set_state(task, TASK_RUNNING);
 }

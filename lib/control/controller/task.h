@@ -156,6 +156,13 @@ enum injection_state {
 	INJECT_FAULTED	   /* for another signal, so the call has failed */
 };
 
+/* The child of a fork that is an event (children.c). */
+struct fork {
+	pid_t pid;
+	int error;			  /* why it could not be followed */
+	struct traced_process *unclaimed; /* or NULL */
+};
+
 struct task {
 	struct traced_process *process;
 	pid_t tid;
@@ -191,8 +198,10 @@ struct task {
 	struct wait wait;
 	unsigned calls_to_follow; /* stop at this many more calls, to see a wait begin */
 	enum injection_state injection;
+	struct fork fork;
 	struct {
-		pid_t child;	     /* for which it sleeps, or 0 */
+		pid_t child; /* for which it sleeps, or 0 */
+		bool is_event;
 		bool child_untraced; /* so our traps are out of the memory that the two share */
 	} vfork;
 };
@@ -269,9 +278,10 @@ bool task_table_init(struct task_table *table); /* false without memory */
 struct task *task_table_find(const struct task_table *table, pid_t tid);
 void tasks_init(struct tasks *tasks);
 
-/* Adds a TASK_RUNNING. Without memory it returns NULL, and the controller gives up. */
+/* Adds a TASK_RUNNING. Without memory it returns NULL, and we give the process up. */
 struct task *task_add(struct traced_process *p, pid_t tid, enum task_role role);
 void task_remove(struct task *task);
+void task_transfer(struct task *task, struct traced_process *to, enum task_role role);
 struct task *task_find(const struct traced_process *p, pid_t tid);
 
 /* Moves a task to the end of the list of `state`. */
@@ -316,7 +326,7 @@ struct task *task_run_until_held(struct task *task, int ptrace_request);
 /* Lets it go on with the program, with the debug registers and the stops that it needs. */
 void task_resume(struct task *task);
 
-/* Detaches from a task and frees it. One that is not held stays traced until we exit. */
+/* Detaches from a task and frees it. One that is not held is only forgotten. */
 void task_detach(struct task *task);
 
 #endif

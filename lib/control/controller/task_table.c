@@ -68,6 +68,7 @@ static bool is_live_thread(const struct task *task)
 static void enter_state(struct task *task, enum task_state state)
 {
 	struct tasks *tasks = &task->process->tasks;
+	process_touch(task->process);
 	task->state = state;
 	TAILQ_INSERT_TAIL(&tasks->in_state[state], task, in_state);
 	tasks->counts[state]++;
@@ -82,31 +83,54 @@ static void leave_state(struct task *task)
 	tasks->live_threads -= is_live_thread(task);
 }
 
+static void enter_process(struct task *task, struct traced_process *p, enum task_state state)
+{
+	task->process = p;
+	TAILQ_INSERT_TAIL(&p->tasks.all, task, in_process);
+	p->tasks.threads += task_is_thread(task);
+	enter_state(task, state);
+}
+
+static void leave_process(struct task *task)
+{
+	struct traced_process *p = task->process;
+	children_abandon(task);
+	leave_state(task);
+	p->tasks.threads -= task_is_thread(task);
+	TAILQ_REMOVE(&p->tasks.all, task, in_process);
+	process_touch(p);
+}
+
 struct task *task_add(struct traced_process *p, pid_t tid, enum task_role role)
 {
 	struct task_table *table = &p->controller->task_table;
 	struct task *task = allocate_record(table);
 	if (task == NULL) {
 		p->failed = true;
+		process_touch(p);
 		return NULL;
 	}
-	*task = (struct task){ .process = p, .tid = tid, .role = role };
+	*task = (struct task){ .tid = tid, .role = role };
 	*link_to(table, tid) = task;
-	TAILQ_INSERT_TAIL(&p->tasks.all, task, in_process);
-	p->tasks.threads += task_is_thread(task);
-	enter_state(task, TASK_RUNNING);
+	enter_process(task, p, TASK_RUNNING);
 	return task;
 }
 
 void task_remove(struct task *task)
 {
-	struct traced_process *p = task->process;
-	struct task_table *table = &p->controller->task_table;
-	leave_state(task);
-	p->tasks.threads -= task_is_thread(task);
-	TAILQ_REMOVE(&p->tasks.all, task, in_process);
+	struct task_table *table = &task->process->controller->task_table;
+	leave_process(task);
 	*link_to(table, task->tid) = task->next;
 	free_record(table, task);
+}
+
+void task_transfer(struct task *task, struct traced_process *to, enum task_role role)
+{
+	leave_process(task);
+	task->role = role;
+	task->awaited_notice = 0;
+	task->client_step = (struct client_step){ 0 };
+	enter_process(task, to, task_is_held(task) ? TASK_STOPPED : task->state);
 }
 
 void task_set_state(struct task *task, enum task_state state)
@@ -124,6 +148,7 @@ void task_put_first(struct task *task)
 
 void task_set_exiting(struct task *task)
 {
+	children_abandon(task);
 	leave_state(task);
 	*task = (struct task){ .process = task->process,
 			       .tid = task->tid,

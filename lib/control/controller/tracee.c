@@ -118,11 +118,10 @@ int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code)
 	return (int)MIN(tracee_read(tracee, addr, rest, sizeof(*code) - BYTES_BEFORE), 0);
 }
 
-long read_hiding_traps(const struct traced_process *p, uint64_t addr, unsigned char *bytes,
-		       size_t size)
+long read_hiding_traps(struct traced_process *p, uint64_t addr, unsigned char *bytes, size_t size)
 {
 	long done = tracee_read(tracee_of(p), addr, bytes, size);
-	trap_table_hide(p->traps, trap_table_clock(p->traps), addr, bytes, (size_t)MAX(done, 0));
+	trap_table_hide(&p->traps, trap_table_clock(&p->traps), addr, bytes, (size_t)MAX(done, 0));
 	return done;
 }
 
@@ -147,11 +146,11 @@ static long write_under_trap(struct traced_process *p, uint64_t addr, const unsi
 	freestanding_copy((unsigned char *)&original + offset, bytes, count);
 
 	int error = tracee_poke(tracee_of(p), breakpoint->addr,
-				p->breakpoints.traps_out ? original : TRAP_INSTRUCTION);
+				p->vm->breakpoints.traps_out ? original : TRAP_INSTRUCTION);
 	if (error < 0)
 		return error;
 	breakpoint->code.first = original;
-	trap_table_set(p->traps, breakpoint->addr, original);
+	vm_publish_trap(p, breakpoint->addr, original);
 	return (long)count;
 }
 

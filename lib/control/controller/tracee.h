@@ -49,8 +49,7 @@ struct code_sample {
 int tracee_sample(struct tracee tracee, uint64_t addr, struct code_sample *code);
 
 /* As tracee_read(), but gives the original code in place of our traps. */
-long read_hiding_traps(const struct traced_process *p, uint64_t addr, unsigned char *bytes,
-		       size_t size);
+long read_hiding_traps(struct traced_process *p, uint64_t addr, unsigned char *bytes, size_t size);
 
 /* As tracee_write(), but where we have a trap, it changes the saved original instead. */
 long write_keeping_traps(struct traced_process *p, uint64_t addr, const unsigned char *bytes,

@@ -126,25 +126,18 @@ static uint64_t due_ms(const struct task *task)
 
 void wait_on_park(const struct task *task)
 {
-	uint64_t due = due_ms(task);
-	uint64_t *soonest = &task->process->wait_due_ms;
-	if (due != 0 && (*soonest == 0 || due < *soonest))
-		*soonest = due;
+	task->process->wait_due_ms = sooner(task->process->wait_due_ms, due_ms(task));
 }
 
-int waits_wake_expired(struct traced_process *p)
+void waits_wake_expired(struct traced_process *p, uint64_t now)
 {
-	uint64_t now = p->wait_due_ms != 0 ? clock_ms() : 0;
-	if (p->wait_due_ms != 0 && p->wait_due_ms <= now) {
-		p->wait_due_ms = 0;
-		FOR_EACH_TASK_IN(task, p, TASK_PARKED) {
-			if (due_ms(task) != 0 && due_ms(task) <= now)
-				task_interrupt(task);
-			else
-				wait_on_park(task);
-		}
+	p->wait_due_ms = 0;
+	FOR_EACH_TASK_IN(task, p, TASK_PARKED) {
+		if (is_due(due_ms(task), now))
+			task_interrupt(task);
+		else
+			wait_on_park(task);
 	}
-	return p->wait_due_ms != 0 ? (int)MIN(p->wait_due_ms - now, INT_MAX) : INT_MAX;
 }
 
 /* Whether a restarted wait would end too late after a detach, when we no longer end it. */

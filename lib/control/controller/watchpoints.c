@@ -9,7 +9,7 @@ static bool are_same(struct watchpoint a, struct watchpoint b)
 static bool exists(const struct traced_process *p, struct watchpoint watchpoint)
 {
 	for (size_t i = 0; i < DEBUG_REG_COUNT; i++)
-		if (are_same(p->breakpoints.watched[i].whole, watchpoint))
+		if (are_same(p->vm->breakpoints.watched[i].whole, watchpoint))
 			return true;
 	return false;
 }
@@ -17,7 +17,7 @@ static bool exists(const struct traced_process *p, struct watchpoint watchpoint)
 bool watchpoints_exist(const struct traced_process *p)
 {
 	for (size_t i = 0; i < DEBUG_REG_COUNT; i++)
-		if (p->breakpoints.watched[i].whole.size != 0)
+		if (p->vm->breakpoints.watched[i].whole.size != 0)
 			return true;
 	return false;
 }
@@ -27,8 +27,8 @@ int watchpoint_delete(struct traced_process *p, struct watchpoint watchpoint)
 {
 	int error = -ENOENT;
 	for (size_t i = 0; i < DEBUG_REG_COUNT; i++) {
-		if (are_same(p->breakpoints.watched[i].whole, watchpoint)) {
-			p->breakpoints.watched[i] = (struct watched){ 0 };
+		if (are_same(p->vm->breakpoints.watched[i].whole, watchpoint)) {
+			p->vm->breakpoints.watched[i] = (struct watched){ 0 };
 			error = 0;
 		}
 	}
@@ -52,11 +52,12 @@ int watchpoint_set(struct traced_process *p, struct watchpoint watchpoint)
 {
 	uint32_t execs = p->execs;
 	process_hold_a_task(p, p->controller->host_pidfd);
+	vm_await_all_stopped(p);
 	if (p->execs != execs || p->phase == PHASE_IDLE)
 		return p->execs != execs ? -ESTALE : -ESRCH;
 	if (exists(p, watchpoint))
 		return -EEXIST;
-	if (p->breakpoints.registers_fail)
+	if (p->vm->breakpoints.registers_fail)
 		return -EBUSY;
 
 	struct debug_slot pieces[DEBUG_REG_COUNT];
@@ -64,7 +65,7 @@ int watchpoint_set(struct traced_process *p, struct watchpoint watchpoint)
 	if (count == 0 || !breakpoints_vacate_registers(p, count))
 		return -ENOSPC;
 	for (size_t i = 0; i < count; i++)
-		p->breakpoints.watched[breakpoints_unused_register(p)] =
+		p->vm->breakpoints.watched[breakpoints_unused_register(p)] =
 			(struct watched){ watchpoint, pieces[i] };
 
 	int error = load_into_held_threads(p);
@@ -78,7 +79,7 @@ bool watchpoints_on_trap(struct task *task, unsigned fired)
 	bool any = false;
 	for (unsigned i = 0; i < DEBUG_REG_COUNT; i++) {
 		struct debug_slot loaded = debug_regs_slot(&task->debug_regs, i);
-		const struct watched *now = &task->process->breakpoints.watched[i];
+		const struct watched *now = &task->process->vm->breakpoints.watched[i];
 		if ((fired >> i & 1) == 0 || loaded.size == 0)
 			continue;
 		any = true;

@@ -159,3 +159,8 @@ void live_target_set_tracer(struct target *target, struct tracer *tracer)
 {
 	live_of(target)->tracer = tracer;
 }
+
+void live_target_lend_memory(struct target *target, int fd)
+{
+	process_lend_memory(&live_of(target)->process, fd);
+}

@@ -42,4 +42,10 @@ struct tracer {
  */
 void live_target_set_tracer(struct target *target, struct tracer *tracer);
 
+/*
+ * Takes a descriptor of the process's memory, in place of any from before. It is used where Yama
+ * admits the tracer but not us, as to a child whose parent has exited. Only one thread may call.
+ */
+void live_target_lend_memory(struct target *target, int fd);
+
 #endif

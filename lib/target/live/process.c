@@ -174,7 +174,7 @@ static int check_numbering(void)
 
 int process_init(struct process *process, pid_t pid)
 {
-	*process = (struct process){ .pid = pid, .folder = -1 };
+	*process = (struct process){ .pid = pid, .folder = -1, .lent_memory = -1 };
 	int error = check_numbering();
 	if (error < 0)
 		return error;
@@ -196,6 +196,7 @@ void process_deinit(struct process *process)
 {
 	cleanup_close(&process->folder);
 	process->folder = -1;
+	AUTO_CLOSE int lent = atomic_exchange(&process->lent_memory, -1);
 }
 
 static time_t start_time(const char *stat_line)
@@ -229,6 +230,27 @@ int process_identify(const struct process *process, struct process_identity *ide
 	return 0;
 }
 
+/* The number stays the same, as other threads may be about to use it. */
+void process_lend_memory(struct process *process, int fd)
+{
+	if (process->lent_memory < 0) {
+		process->lent_memory = fd;
+		return;
+	}
+	dup3(fd, process->lent_memory, O_CLOEXEC);
+	close(fd);
+}
+
+int process_open_memory_at(const struct process *process, int folder, pid_t tid,
+			   struct proc_memory *memory)
+{
+	int error = proc_memory_init(memory, folder, tid);
+	if (error != -EPERM || process->lent_memory < 0)
+		return error;
+	memory->fd = fcntl(process->lent_memory, F_DUPFD_CLOEXEC, 0);
+	return memory->fd >= 0 ? 0 : fail_errno("cannot open the memory of process %d", tid);
+}
+
 int process_open_memory(const struct process *process, struct proc_memory *memory)
 {
 	*memory = (struct proc_memory){ .fd = -1 };
@@ -236,7 +258,7 @@ int process_open_memory(const struct process *process, struct proc_memory *memor
 	AUTO_CLOSE int folder = process_open_live(process, &tid);
 	if (folder < 0)
 		return folder;
-	int error = proc_memory_init(memory, folder, tid);
+	int error = process_open_memory_at(process, folder, tid, memory);
 	return error == -EPERM ? permission_fail(process->pid, tid, ACCESS_MEMORY) : error;
 }
 

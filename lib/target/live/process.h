@@ -6,11 +6,14 @@
 #ifndef TARGET_LIVE_PROCESS_H
 #define TARGET_LIVE_PROCESS_H
 
+#include <stdatomic.h>
+
 #include "target/live/proc_memory.h"
 
 struct process {
 	pid_t pid;
 	int folder;
+	atomic_int lent_memory; /* see live_target_lend_memory(); or -1 */
 };
 
 /* Fails, saying which, for a missing pid, a kernel thread, a zombie and one we may not read. */
@@ -41,8 +44,12 @@ struct process_identity {
 
 int process_identify(const struct process *process, struct process_identity *identity);
 
-/* proc_memory_deinit() is safe after a failure. */
+void process_lend_memory(struct process *process, int fd);
+
+/* proc_memory_deinit() is safe after a failure. The second takes what process_open_live() gave. */
 int process_open_memory(const struct process *process, struct proc_memory *memory);
+int process_open_memory_at(const struct process *process, int folder, pid_t tid,
+			   struct proc_memory *memory);
 
 /* Reads memory, as far as it is mapped. Returns the count, or a negative errno if that is 0. */
 ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size);

@@ -36,7 +36,7 @@ int live_snapshot_init(struct live_snapshot *live, const struct process *process
 	if (live->folder < 0)
 		return live->folder;
 
-	int error = proc_memory_init(&live->memory, live->folder, live->tid);
+	int error = process_open_memory_at(process, live->folder, live->tid, &live->memory);
 	if (error_is_shortage(error))
 		return error;
 	if (error == 0)
