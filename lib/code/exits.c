@@ -81,37 +81,36 @@ static int find_callee(struct object_file *object, uint64_t vaddr, uint64_t *sta
 	return 0;
 }
 
-/* A branch that is never taken may aim at an empty block, at the end of either part. */
-static int aims_at_nothing(const struct exit_search *search, const struct instruction *jump)
+/*
+ * A branch that is never taken may aim at an empty block, at the end of either part. A function
+ * may start there too, and without unwind data it may be one that we do not know of.
+ */
+static int aims_at_nothing(const struct exit_search *search, const struct instruction *jump,
+			   enum frame_state state)
 {
-	VECTOR_FOR(part, &search->listing->parts) {
-		if (jump->target != part->end_vaddr)
-			continue;
-		uint64_t start_vaddr;
-		const char *name;
-		int result = find_callee(search->object, jump->target, &start_vaddr, &name);
-		if (result == 0)
-			result = frame_state_at(search->object, jump->vaddr);
-		if (result == -ENOENT || result == FRAME_STATE_IN_PLACE)
-			return 1;
-		if (result < 0)
-			return result;
-	}
-	return cold_parts_named_at(search->listing, jump->target);
+	bool is_at_end = false;
+	VECTOR_FOR(part, &search->listing->parts)
+		is_at_end |= jump->target == part->end_vaddr;
+	if (!is_at_end || state == FRAME_STATE_UNKNOWN)
+		return cold_parts_named_at(search->listing, jump->target);
+
+	uint64_t start_vaddr;
+	const char *name;
+	int error = find_callee(search->object, jump->target, &start_vaddr, &name);
+	return error == -ENOENT || state == FRAME_STATE_IN_PLACE ? 1 : error;
 }
 
 static int examine_jump_out(struct exit_search *search, const struct instruction *jump)
 {
-	int result = aims_at_nothing(search, jump);
+	int state = frame_state_at(search->object, jump->vaddr);
+	int result = state < 0 ? state : aims_at_nothing(search, jump, (enum frame_state)state);
 	if (result != 0)
 		return MIN(result, 0);
-	result = frame_state_at(search->object, jump->vaddr);
-	if (result == FRAME_STATE_IN_PLACE)
+	if (state == FRAME_STATE_IN_PLACE)
 		return refuse(search, jump, "it jumps out with its frame in place");
 
 	const struct plt_stub *stub;
-	if (result >= 0)
-		result = plt_stub_at(search->object, jump->target, &stub);
+	result = plt_stub_at(search->object, jump->target, &stub);
 	if (result != -ENOENT)
 		return result < 0 ? result : add_exit(search, jump, PROC_EXIT_PLT, stub->name);
 

@@ -172,6 +172,7 @@ TEST(doubtful_code_gives_a_reason_and_no_exit)
 		{ "has_subroutine", "calls into the middle of itself" },
 		{ "stores_a_label", "cannot be told from a jump to a label" },
 		{ "returns_elsewhere", "with its frame in place" },
+		{ "jumps_to_its_end", "no symbol or unwind data" },
 		{ "no_size", "gives its size" },
 	};
 	sh("gcc -shared -Wl,-Bsymbolic -o odd.so " FIXTURE("odd.s"));

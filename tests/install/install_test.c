@@ -104,6 +104,24 @@ TEST(client_of_the_static_library_needs_no_shared_libproc)
 	require_client_works();
 }
 
+TEST(static_library_decodes_if_the_client_links_the_decoder)
+{
+	install();
+	sh("cat >exits.c <<'END'\n"
+	   "#include <libproc_ext.h>\n#include <stdio.h>\n"
+	   "static int stop(void *arg, const struct proc_exit *exit) { return 1; }\n"
+	   "int main(int argc, char **argv) {\n"
+	   "struct proc_handle *self = proc_open_file(argv[0], NULL); GElf_Sym sym;\n"
+	   "proc_name2sym(self, \"a.out\", \"main\", &sym, NULL);\n"
+	   "puts(proc_visit_exits(self, NULL, sym.st_value, stop, NULL) == 1 ? \"found\" : "
+	   "proc_errmsg()); }\nEND");
+	const char *link = "cc -o exits exits.c $(pkg-config --static --cflags --libs libproc)";
+	sh("rm prefix/lib/*.so*");
+	REQUIRE_CONTAINS(sh("%s && ./exits", link), "linked without Zydis");
+	ATF_REQUIRE_STREQ("found",
+			  sh("%s $(pkg-config --variable=decoder_libs libproc) && ./exits", link));
+}
+
 TEST(static_client_needs_no_shared_library)
 {
 	skip_unless_libelf_links_statically();
