@@ -22,6 +22,7 @@ enum approach {
 	BY_UNCERTAIN_ENTRY /* it may not be approached at all */
 };
 
+/* The judge functions return one of these, or a negative errno. */
 enum verdict {
 	NOT_A_PART,
 	IS_A_PART,
@@ -95,8 +96,8 @@ static bool may_leave(const struct listing *listing)
  * For code that is entered as a tail call would enter it, and never comes back. gcc makes no
  * conditional tail call, but clang and assembly do. Most linkers put cold parts first.
  */
-static enum verdict judge_by_place(const struct part_search *search, uint64_t start_vaddr,
-				   enum approach approach)
+static int judge_by_place(const struct part_search *search, uint64_t start_vaddr,
+			  enum approach approach)
 {
 	bool is_aligned = start_vaddr % FUNCTION_ALIGNMENT == 0;
 	if (start_vaddr != search->likely_vaddr)

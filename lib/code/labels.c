@@ -195,8 +195,9 @@ int labels_find(struct labels *labels, const struct listing *listing)
 	*labels = (struct labels){ .got_vaddr = got_of(search.image) };
 
 	int error = has_indirect_jump(listing) ? list_named(&search) : 0;
-	for (size_t i = 0; error == 0 && i < search.named.all.count; i++)
-		error = try_source(&search, &search.named.all.items[i]);
+	VECTOR_FOR(named, &search.named.all)
+		if (error == 0)
+			error = try_source(&search, named);
 	labels->inside.count = sort_unique(labels->inside.items, labels->inside.count);
 	labels->outside.count = sort_unique(labels->outside.items, labels->outside.count);
 	free(search.named.all.items);

@@ -161,11 +161,16 @@ static bool is_position(struct field field)
 	return field_is(field, "entry") || field_is(field, "return");
 }
 
+static bool is_space(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
 static struct field trim(struct field field)
 {
-	while (field.start < field.end && *field.start == ' ')
+	while (field.start < field.end && is_space(*field.start))
 		field.start++;
-	while (field.start < field.end && field.end[-1] == ' ')
+	while (field.start < field.end && is_space(field.end[-1]))
 		field.end--;
 	return field;
 }

@@ -112,14 +112,14 @@ static int find_candidates(struct candidates *candidates, struct view *view,
 }
 
 /* Returns 1 if a probe that is read as names only, such as `app:12` or `f+4`, has a site. */
-static int names_have_site(struct view *view, const struct resolve_request *request)
+static int names_have_site(struct view *view, const char *text, const struct module *only)
 {
 	CLEANUP(probe_deinit) struct probe probe;
 	CLEANUP(candidates_deinit) struct candidates candidates = { .view = view };
 	struct selection selection;
-	int error = probe_parse(&probe, request->probe, PROBE_NAMES_ONLY);
+	int error = probe_parse(&probe, text, PROBE_NAMES_ONLY);
 	if (error == 0)
-		error = selection_init(&selection, view, &probe.module, request->only);
+		error = selection_init(&selection, view, &probe.module, only);
 	if (error == 0)
 		error = find_names(&candidates, &probe, &selection);
 	return error_is_shortage(error) ? error : candidates.all.count > 0;
@@ -132,8 +132,9 @@ static int parse(struct probe *probe, struct space *space, const struct resolve_
 	if (!probe->has_number)
 		return error;
 
+	/* A probe that is a name in one object is not malformed in another. */
 	SCOPED_VIEW(view, space);
-	int is_name = names_have_site(&view, request);
+	int is_name = names_have_site(&view, request->probe, error == 0 ? request->only : NULL);
 	if (is_name < 0)
 		return is_name;
 	probe_deinit(probe);

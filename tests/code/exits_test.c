@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A function's returns and tail calls. The compilers and objdump say where they are. */
+#include "support/host.h"
 #include "support/support.h"
 
 #define FIXTURE(name) "\"$FIXTURES/code/" name "\""
@@ -234,6 +235,36 @@ TEST(breakpoints_do_not_change_the_exits_of_a_process)
 	REQUIRE_HEX(before.last.addr, after.last.addr);
 	ATF_REQUIRE_STREQ("c3", sh("od -An -tx1 -N1 -j%" PRIu64 " puppet | tr -d ' '",
 				   exits_of(handle, "computed_goto").last.file_offset));
+	proc_free(handle);
+	target_stop(&puppet);
+}
+
+TEST(code_without_a_file_is_read_from_memory_and_a_foreign_trap_is_refused)
+{
+	sh("gcc -O2 -shared -fPIC -Wl,-Bsymbolic -o libexits.so " FIXTURE("exits.c"));
+	struct proc_handle *handle = open_file("libexits.so");
+	size_t expected = exits_of(handle, "switch_and_pointer").count;
+	proc_free(handle);
+
+	sh("cp libexits.so gone.so");
+	puppet_build("gcc");
+	struct target puppet = puppet_start("./puppet");
+	target_ask_addr(&puppet, "dlopen ./gone.so");
+	sh("rm gone.so");
+	host_lose_map_files();
+	handle = attach(puppet.pid, 0);
+	uint64_t entry = addr_of(handle, "gone.so", "switch_and_pointer");
+
+	unsigned long saved;
+	struct listing listing = { 0 };
+	REQUIRE_OK(proc_bkptset(handle, entry, &saved));
+	REQUIRE_OK(proc_visit_exits(handle, NULL, entry, list_exit, &listing));
+	ATF_REQUIRE_EQ(expected, listing.count);
+
+	/* To a second handle, the first one's breakpoint is just a trap. */
+	struct proc_handle *reader = attach(puppet.pid, PATTACH_RDONLY);
+	REQUIRE_CONTAINS(refusal(reader, entry, ENOEXEC), "a trap may hide an instruction");
+	proc_free(reader);
 	proc_free(handle);
 	target_stop(&puppet);
 }

@@ -96,8 +96,10 @@ TEST(offset_leaves_out_inlined_copies)
 TEST(trace_counts_each_instruction_and_refuses_a_bad_offset)
 {
 	sh("gcc -O1 -o app -xc - <<'END'\n"
-	   "__attribute__((noinline)) long f(long x) { return x * 1000003 + 70000; }\n"
-	   "int main(int n, char **v) { return f(n) + f(n + 1) + f(n + 2) != 6210018; }\nEND");
+	   "__attribute__((noinline)) void f(char *to) { long n = 100;\n"
+	   "asm volatile(\"rep stosb\" : \"+D\"(to), \"+c\"(n) : \"a\"(1) : \"memory\"); }\n"
+	   "int main(void) { static char b[300]; f(b); f(b + 100); f(b + 200); return !b[299]; "
+	   "}\nEND");
 	uint64_t start = nm_value("app", "f");
 	const char *probes =
 		sh("for at in $(objdump -dw --disassemble=f app | grep '^ ' | "

@@ -8,6 +8,21 @@
 #define TWO_BYTE_OPCODE 0x0f
 #define SYSCALL		0x05 /* these two follow TWO_BYTE_OPCODE */
 #define LONG_NOP	0x1f
+#define OPERAND_SIZE	0x66
+#define ADDRESS_SIZE	0x67
+#define REPNE		0xf2
+#define REP		0xf3
+#define RET		0xc3
+#define JMP_INDIRECT	0xff
+
+/* Before TWO_BYTE_OPCODE, these prefixes only choose an instruction, such as endbr64. */
+static bool may_repeat(const unsigned char code[UPROBE_CODE_SIZE])
+{
+	if (code[0] == OPERAND_SIZE || code[0] == ADDRESS_SIZE)
+		return code[1] == REP || code[1] == REPNE;
+	return (code[0] == REP || code[0] == REPNE) && code[1] != TWO_BYTE_OPCODE &&
+	       code[1] != RET && code[1] != JMP_INDIRECT;
+}
 
 enum proc_uprobe_site x86_classify_uprobe_site(const unsigned char code[UPROBE_CODE_SIZE])
 {
@@ -20,6 +35,10 @@ enum proc_uprobe_site x86_classify_uprobe_site(const unsigned char code[UPROBE_C
 	};
 	if (code[0] == INT3)
 		return PROC_UPROBE_TRAPPED;
+
+	/* The kernel steps a string instruction, and then counts a hit for each repetition. */
+	if (may_repeat(code))
+		return PROC_UPROBE_UNSAFE;
 
 	/* The kernel may replace a long nop by a system call, which a tracer would then see. */
 	if (code[0] == TWO_BYTE_OPCODE && (code[1] == SYSCALL || code[1] == LONG_NOP))
