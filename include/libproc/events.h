@@ -15,6 +15,7 @@ extern "C" {
 #define PROC_STOP_LOADER      0x08 /* the run-time loader adds or removes objects */
 #define PROC_STOP_CHILDREN    0x10 /* a fork or vfork, whose child gets a handle */
 #define PROC_STOP_THREAD_ONLY 0x20 /* an event stops its own thread, and the others run on */
+#define PROC_STOP_JOB_CONTROL 0x40 /* a signal stops the process; a resume runs it all the same */
 
 /* The pr_what of a PR_FAULTED, beside FLTBPT. */
 #define PROC_FAULT_STEP	 (-2)
@@ -26,6 +27,7 @@ enum proc_event_kind {
 	PROC_EVENT_STEP,
 	PROC_EVENT_WATCHPOINT, /* the instruction that made the access has run */
 	PROC_EVENT_SIGNAL,     /* it has not been delivered yet */
+	PROC_EVENT_JOB_STOP,   /* `signal` has been delivered, and has stopped the process */
 	PROC_EVENT_SYSENTRY,
 	PROC_EVENT_SYSEXIT,
 	PROC_EVENT_THREAD_START, /* `tid` is new, and has run no instruction */

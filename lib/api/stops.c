@@ -94,7 +94,8 @@ EXPORT char *proc_signame(int signal, char *name, size_t size)
 EXPORT int proc_set_stops(struct proc_handle *handle, unsigned stops)
 {
 	const unsigned known = PROC_STOP_SYSENTRY | PROC_STOP_SYSEXIT | PROC_STOP_THREADS |
-			       PROC_STOP_LOADER | PROC_STOP_CHILDREN | PROC_STOP_THREAD_ONLY;
+			       PROC_STOP_LOADER | PROC_STOP_CHILDREN | PROC_STOP_THREAD_ONLY |
+			       PROC_STOP_JOB_CONTROL;
 	int error = need_control(handle);
 	if (error == 0 && (stops & ~known) != 0)
 		error = fail(EINVAL, "%#x is not a set of PROC_STOP_* flags", stops);

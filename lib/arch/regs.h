@@ -37,6 +37,9 @@ bool regs_may_redirect(pid_t tid);
 void regs_export(const struct regs *regs, struct proc_regs *to);
 void regs_import(struct regs *regs, const struct proc_regs *from);
 
+/* Writes them as ptrace gives the set NT_PRSTATUS, and returns its size. */
+size_t regs_export_set(const struct regs *regs, unsigned char bytes[sizeof(struct regs)]);
+
 /* Describes a call at its first instruction, given at least a word from the top of its stack. */
 void regs_call(const struct regs *regs, const unsigned char stack[CALL_STACK_SIZE],
 	       struct proc_call *call);

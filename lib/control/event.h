@@ -18,6 +18,7 @@ enum event_kind {
 	EVENT_STEP,
 	EVENT_WATCHPOINT,
 	EVENT_SIGNAL,
+	EVENT_JOB_STOP,
 	EVENT_SYSENTRY,
 	EVENT_SYSEXIT,
 	EVENT_THREAD_START,
@@ -38,7 +39,7 @@ struct event {
 	struct regs regs; /* of that thread; at a breakpoint, the pc is `addr` */
 
 	uint64_t addr;	  /* of a breakpoint, a watchpoint or the hook, as the client knows it */
-	siginfo_t signal; /* of an EVENT_SIGNAL */
+	siginfo_t signal; /* of an EVENT_SIGNAL; of an EVENT_JOB_STOP, only the number */
 	int status;	  /* of an EVENT_THREAD_EXIT */
 	pid_t child;	  /* of a fork or vfork */
 

@@ -148,6 +148,19 @@ TEST_BOTH(vfork_child_shares_the_breakpoints_until_its_exec)
 	uint64_t emulated = break_at(parent, "a.out", "emulated");
 	REQUIRE_HEX(LOCK_PREFIX, first_byte(child, "stepped"));
 	REQUIRE_HEX(PUSH_FRAME, first_byte(child, "emulated"));
+
+	/* ptrace cannot reach a thread that sleeps in vfork(), but its general registers are known.
+	 */
+	unsigned char held[256];
+	unsigned char asleep[256];
+	ssize_t size = proc_get_regset(parent, 0, NT_PRSTATUS, held, sizeof(held));
+	resume(parent, 0, 0);
+	REQUIRE_OK(proc_stop(parent));
+	EXPECT(parent, STOP);
+	REQUIRE_HEX(size, proc_get_regset(parent, 0, NT_PRSTATUS, asleep, sizeof(asleep)));
+	ATF_REQUIRE(size > 0 && memcmp(held, asleep, (size_t)size) == 0);
+	REQUIRE_FAILS(proc_get_regset(parent, 0, NT_PRFPREG, NULL, 0), -1, EBUSY, "asleep");
+
 	resume(parent, 0, 0);
 	RUN_UNTIL(child, BREAKPOINT);
 	REQUIRE_HEX(emulated, RUN_UNTIL(child, BREAKPOINT).addr);

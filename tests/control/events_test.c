@@ -141,6 +141,30 @@ TEST(chosen_signal_survives_a_detach)
 	REQUIRE_HEX(SIGTERM, status);
 }
 
+TEST(job_control_stop_is_the_clients_if_it_chooses)
+{
+	struct proc_handle *handle = debug(CC_64, "walk");
+	break_at(handle, "a.out", "walk");
+	kill(proc_getpid(handle), SIGSTOP);
+	REQUIRE_HEX(SIGSTOP, RUN_UNTIL(handle, SIGNAL).signal);
+	resume(handle, 0, 0);
+	struct proc_event event = { .size = sizeof(event) };
+	REQUIRE_HEX(0, proc_wait_event(handle, 100, &event));
+
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_JOB_CONTROL));
+	while ((event = next_event(handle)).kind != PROC_EVENT_BREAKPOINT) /* if it stopped late */
+		resume(handle, 0, 0);
+	kill(event.pid, SIGCONT);
+	resume(handle, 0, PROC_RESUME_STEP);
+	EXPECT(handle, STEP);
+	RUN_UNTIL(handle, SIGNAL);
+	REQUIRE_OK(proc_set_signal(handle, 0, SIGSTOP));
+	REQUIRE_HEX(SIGSTOP, RUN_UNTIL(handle, JOB_STOP).signal);
+	resume(handle, 0, PROC_RESUME_STEP);
+	EXPECT(handle, STEP);
+	finish(handle, 0);
+}
+
 TEST(psetrun_honours_its_signal_and_flags)
 {
 	const int choices[][3] = { { 0, 0, 1 }, { 0, PRCSIG, 0 }, { SIGUSR2, 0, 10 } };

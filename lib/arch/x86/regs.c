@@ -137,6 +137,21 @@ void regs_import(struct regs *regs, const struct proc_regs *from)
 	regs->user.eflags = from->flags;
 }
 
+size_t regs_export_set(const struct regs *regs, unsigned char bytes[sizeof(struct regs)])
+{
+	static const uint8_t set_32[] = { AT(rbx), AT(rcx),	 AT(rdx), AT(rsi), AT(rdi),
+					  AT(rbp), AT(rax),	 AT(ds),  AT(es),  AT(fs),
+					  AT(gs),  AT(orig_rax), AT(rip), AT(cs),  AT(eflags),
+					  AT(rsp), AT(ss) };
+	if (regs_word_size(regs) == 8) {
+		freestanding_copy(bytes, &regs->user, sizeof(regs->user));
+		return sizeof(regs->user);
+	}
+	for (size_t i = 0; i < ARRAY_LEN(set_32); i++)
+		freestanding_copy(bytes + 4 * i, (const char *)&regs->user + set_32[i], 4);
+	return 4 * ARRAY_LEN(set_32);
+}
+
 void regs_call(const struct regs *regs, const unsigned char stack[CALL_STACK_SIZE],
 	       struct proc_call *call)
 {

@@ -39,7 +39,7 @@ static bool is_in_kernel(const struct task *task)
 
 bool client_step_needs_controller(const struct task *task)
 {
-	return client_step_is_due(task) && !task->job_stopped &&
+	return client_step_is_due(task) && !task_stays_job_stopped(task) &&
 	       (task->signal != 0 || !is_in_kernel(task));
 }
 

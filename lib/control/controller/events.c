@@ -98,6 +98,9 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 
 	switch (event) {
 	case PTRACE_EVENT_STOP:
+		/* Until a SIGCONT, every such stop of every thread names the signal. */
+		if (task->job_stopped && signal == task->delivered)
+			task->pending_event = EVENT_JOB_STOP;
 		on_event_stop(p, task);
 		break;
 	case PTRACE_EVENT_CLONE:

@@ -67,10 +67,15 @@ static struct task *leave_call(struct task *task)
 	return held ? task_run_until_held(task, PTRACE_SYSCALL) : task_await_held(task);
 }
 
+static bool is_in_vfork(const struct task *task)
+{
+	return !task_is_held(task) && task->vfork.child != 0;
+}
+
 /* Gives a thread for which ptrace's requests work, and show what the client is to see. */
 static int prepare(struct task **task)
 {
-	if (!task_is_held(*task) && (*task)->vfork.child != 0)
+	if (is_in_vfork(*task))
 		return -EDEADLK;
 	*task = leave_call(*task);
 	if (*task == NULL)
@@ -93,6 +98,8 @@ static int fetch_set(const struct task *task, unsigned type, void *buffer, size_
 
 int regset_get(struct task *task, unsigned type)
 {
+	if (type == NT_PRSTATUS && is_in_vfork(task))
+		return (int)regs_export_set(&task->regs, task->process->mailbox->bytes);
 	int error = prepare(&task);
 	return error < 0 ? error
 			 : fetch_set(task, type, task->process->mailbox->bytes, MAX_REGSET_SIZE);

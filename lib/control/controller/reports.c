@@ -18,6 +18,8 @@ static bool wants_pending_event(const struct traced_process *p, const struct tas
 	case EVENT_SYSEXIT:
 		return has_chosen(p, PROC_STOP_SYSEXIT) &&
 		       syscall_set_has(&p->chosen_calls, task->call.id);
+	case EVENT_JOB_STOP:
+		return has_chosen(p, PROC_STOP_JOB_CONTROL);
 	case EVENT_THREAD_START:
 	case EVENT_THREAD_EXIT:
 		return has_chosen(p, PROC_STOP_THREADS);
@@ -87,6 +89,8 @@ static void describe(const struct task *task, enum event_kind kind, struct event
 	} else if (kind == EVENT_SIGNAL) {
 		PTRACE(GETSIGINFO, task->tid, 0, &event->signal);
 		event->signal.si_signo = task->signal; /* even if the task has just been killed */
+	} else if (kind == EVENT_JOB_STOP) {
+		event->signal.si_signo = task->delivered;
 	} else if (kind == EVENT_THREAD_EXIT) {
 		unsigned long status = 0;
 		PTRACE(GETEVENTMSG, task->tid, 0, &status);

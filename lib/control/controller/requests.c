@@ -63,6 +63,8 @@ static int confirm_stop(struct traced_process *p, pid_t tid)
 static int set_stops(struct traced_process *p, unsigned stops)
 {
 	bool traced_calls = process_traces_calls(p);
+	if (((p->stops ^ stops) & PROC_STOP_JOB_CONTROL) != 0)
+		tasks_interrupt_all(p);
 	p->stops = stops;
 	if (!traced_calls && process_traces_calls(p)) {
 		tasks_interrupt_all(p);

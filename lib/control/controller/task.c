@@ -46,6 +46,12 @@ struct task *tasks_first_live_thread(const struct traced_process *p)
 	return NULL;
 }
 
+bool task_stays_job_stopped(const struct task *task)
+{
+	return task->job_stopped &&
+	       !(task_is_thread(task) && (task->process->stops & PROC_STOP_JOB_CONTROL) != 0);
+}
+
 void task_interrupt(struct task *task)
 {
 	task->call.interrupted = true;
@@ -70,6 +76,7 @@ void task_run(struct task *task, int ptrace_request)
 	SYS(ptrace, ptrace_request, task->tid, 0, task->signal);
 	task->regs_changed = false;
 	task->duplicate_pc = 0;
+	task->delivered = task->signal;
 	task->signal = 0;
 	task->signal_reported = false;
 	children_abandon(task);
@@ -119,7 +126,7 @@ void task_resume(struct task *task)
 		family_let_exit(task);
 		return;
 	}
-	if (task->job_stopped && task->stop == STOP_EVENT) {
+	if (task_stays_job_stopped(task) && task->stop == STOP_EVENT) {
 		task_run(task, PTRACE_LISTEN);
 		return;
 	}
@@ -127,7 +134,7 @@ void task_resume(struct task *task)
 	/*
 	 * A task that we took out of a job-control stop must return to it before it runs any code.
 	 */
-	if (task->job_stopped)
+	if (task_stays_job_stopped(task))
 		task_interrupt(task);
 
 	/*

@@ -183,6 +183,7 @@ struct task {
 	struct regs regs;
 	bool regs_changed;	 /* they must be stored before it runs */
 	bool job_stopped;	 /* by SIGSTOP or its like, until SIGCONT */
+	int delivered;		 /* the signal with which it was last resumed, or 0 */
 	uint64_t duplicate_pc;	 /* of a hit in a second mapping of the code (remaps.c); or 0 */
 	uint64_t awaited_notice; /* the number of the last notice that it raised, or 0 */
 
@@ -310,6 +311,9 @@ void task_store_mask(const struct task *task, uint64_t mask);
 
 /* Returns the oldest thread that is not exiting, or NULL. */
 struct task *tasks_first_live_thread(const struct traced_process *p);
+
+/* Whether job control has stopped it, and the client has not taken that over. */
+bool task_stays_job_stopped(const struct task *task);
 
 void task_interrupt(struct task *task);
 
