@@ -104,6 +104,24 @@ TEST(command_is_killed_on_request)
 	check_command_ends("kill");
 }
 
+TEST(process_that_is_killed_at_a_stop_is_reported_when_it_is_resumed)
+{
+	static const char *const commands[] = { "continue", "stepi" };
+	app_build("");
+	for (size_t i = 0; i < COUNT(commands); i++)
+		REQUIRE_CONTAINS(
+			session_run(
+				QUICK_GDB, "proctool gdbserver -- ./app spin",
+				format("break add | continue | print total | "
+				       "python open('app.pid', "
+				       "'w').write(str(gdb.selected_inferior().pid)) | "
+				       "shell pid=$(cat app.pid); kill -KILL $pid; "
+				       "until grep -q '^State:.Z' /proc/$pid/status; do :; done | "
+				       "python gdb.selected_inferior().threads() | %s",
+				       commands[i])),
+			"terminated with signal SIGKILL");
+}
+
 TEST(extended_mode_runs_the_program_again_and_attaches)
 {
 	app_build("");

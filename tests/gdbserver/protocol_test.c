@@ -168,6 +168,19 @@ TEST(command_has_no_part_in_the_protocol)
 	ATF_REQUIRE_STREQ(sh("sh -c 'echo out; echo no input; ls /proc/$$/fd'"), output);
 }
 
+TEST(gdb_without_the_newer_requests_is_served)
+{
+	app_build("");
+	const char *log = session_run(QUICK_GDB "-iex 'set remote multiprocess-feature-packet off' "
+						"-iex 'set remote verbose-resume-packet off' "
+						"-iex 'set remote binary-download-packet off' "
+						"-iex 'set remote noack-packet off' ",
+				      "proctool gdbserver -- ./app compute",
+				      "break add | continue | set var amount = 11 | next | print "
+				      "total | delete | continue");
+	REQUIRE_IN_ORDER(log, "add (amount=1)", "$1 = 11", "exited with code 03", "app: total 125");
+}
+
 TEST(name_of_a_thread_stays_text)
 {
 	const char *name = "'<\033[2J\377\357\277\277";
@@ -185,6 +198,43 @@ TEST(library_whose_name_is_not_text_is_still_found)
 	REQUIRE_CONTAINS(session_run(QUICK_GDB, "proctool gdbserver -- ./app compute",
 				     "break linked_scale | continue"),
 			 "hit Breakpoint 1, linked_scale");
+}
+
+/* Our own view of the same paths is an empty folder. */
+ROOT_TEST(files_are_those_of_the_mount_namespace_of_the_process)
+{
+	sh("mkdir inside built");
+	ATF_REQUIRE(chdir("built") == 0);
+	app_build("-Wl,-rpath,'$ORIGIN'");
+	ATF_REQUIRE(chdir("..") == 0);
+	struct target app = puppet_start(
+		"unshare --mount sh -c 'mount -t tmpfs none inside && mv built/* inside && "
+		"exec inside/app serve'");
+	const char *log = sh(GDB "-iex 'set debug-file-directory /none' "
+				 "-ex 'target remote | proctool gdbserver -p %d' "
+				 "-ex 'print own_number' -ex 'print linked_calls' 2>&1",
+			     app.pid);
+	REQUIRE_IN_ORDER(log, "inside/app from remote", "inside/liblinked.so from remote", "$1 = 0",
+			 "$2 = 100");
+	app_require_unharmed(&app);
+	target_stop(&app);
+}
+
+static const char *personality_of_command(const char *options)
+{
+	return sh("{ printf '$c#63'; until [ -s seen ]; do sleep 0.01; done; } | "
+		  "proctool gdbserver %s -- cat /proc/self/personality >/dev/null 2>seen; "
+		  "cat seen; rm seen",
+		  options);
+}
+
+TEST(addresses_are_fixed_unless_they_are_to_be_random)
+{
+	const char *fixed = personality_of_command("");
+	const char *random = personality_of_command("--randomize");
+	ATF_REQUIRE_STREQ(sh("setarch -R cat /proc/self/personality || cat /proc/self/personality"),
+			  fixed);
+	ATF_REQUIRE_STREQ(sh("cat /proc/self/personality"), random);
 }
 
 TEST(wrong_usage_and_bad_targets_are_explained)

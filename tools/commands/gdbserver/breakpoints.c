@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The requests that insert and remove breakpoints and watchpoints. Either may be repeated. */
+/*
+ * The requests that insert and remove breakpoints and watchpoints. Either may be repeated. They
+ * succeed in a process that has been killed, or gdb would not resume it and hear of its end.
+ */
 #include "commands/gdbserver/handlers.h"
 
 #include <inttypes.h>
@@ -36,14 +39,18 @@ static enum proc_watch watch_kind(const struct point *point)
 	return point->kind == WRITE_WATCHPOINT ? PROC_WATCH_WRITE : PROC_WATCH_ACCESS;
 }
 
-static bool holds_a_stack(const struct inferior *inferior, const struct proc_mapping *mapping)
+static bool holds_sp(const struct inferior *inferior, pid_t tid, const struct proc_mapping *mapping)
 {
-	size_t count;
-	AUTO_FREE pid_t *tids = inferior_threads(inferior, &count);
 	struct proc_regs regs;
-	for (size_t i = 0; i < count; i++)
-		if (proc_get_regs(inferior->handle, tids[i], &regs) == 0 &&
-		    regs.sp - mapping->addr < mapping->length)
+	return proc_get_regs(inferior->handle, tid, &regs) == 0 &&
+	       regs.sp - mapping->addr < mapping->length;
+}
+
+static bool holds_a_stack(struct inferior *inferior, const struct proc_mapping *mapping)
+{
+	inferior_list_threads(inferior);
+	for (size_t i = 0; i < inferior->threads.count; i++)
+		if (holds_sp(inferior, inferior->threads.tids[i], mapping))
 			return true;
 	return false;
 }
@@ -84,7 +91,7 @@ void on_insert(struct server *server, struct request *request)
 			     ? insert_breakpoint(inferior, point.addr)
 			     : proc_set_watchpoint(inferior->handle, point.addr, point.size,
 						   watch_kind(&point));
-	if (result == 0 || errno == EEXIST)
+	if (result == 0 || errno == EEXIST || errno == ESRCH)
 		reply_ok(&server->reply);
 	else
 		reply_library_error(&server->reply);
@@ -112,7 +119,7 @@ void on_remove(struct server *server, struct request *request)
 	else
 		result = proc_delete_watchpoint(inferior->handle, point.addr, point.size,
 						watch_kind(&point));
-	if (result == 0 || errno == ENOENT)
+	if (result == 0 || errno == ENOENT || errno == ESRCH)
 		reply_ok(&server->reply);
 	else
 		reply_library_error(&server->reply);

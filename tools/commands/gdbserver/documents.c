@@ -105,11 +105,10 @@ int write_threads(FILE *out, const struct server *server, struct request *annex)
 {
 	(void)annex;
 	fputs("<threads>", out);
-	for (const struct inferior *each = server->inferiors; each != NULL; each = each->next) {
-		size_t count;
-		AUTO_FREE pid_t *tids = inferior_threads(each, &count);
-		for (size_t i = 0; i < count; i++)
-			write_thread(out, server, each, tids[i]);
+	for (struct inferior *each = server->inferiors; each != NULL; each = each->next) {
+		inferior_list_threads(each);
+		for (size_t i = 0; i < each->threads.count; i++)
+			write_thread(out, server, each, each->threads.tids[i]);
 	}
 	fputs("</threads>", out);
 	return 0;

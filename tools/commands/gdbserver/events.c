@@ -30,7 +30,7 @@ static void rearm_breakpoint(const struct inferior *inferior)
 		proc_regset(inferior->handle, REG_PC, regs.pc);
 }
 
-/* Returns -1 as proc_resume() does. */
+/* Returns 0, or the errno of proc_resume(). */
 static int start(struct inferior *inferior)
 {
 	const struct run *run = &inferior->run;
@@ -43,9 +43,11 @@ static int start(struct inferior *inferior)
 	rearm_breakpoint(inferior);
 	int result = proc_resume(inferior->handle, flags != 0 ? run->tid : 0, flags);
 
+	int error = errno;
+
 	/* A process that was killed at its stop still has its exit to report. */
-	inferior->running = result == 0 || (errno == ESRCH && run->all_threads);
-	return inferior->running ? 0 : -1;
+	inferior->running = result == 0 || inferior_has_ended(inferior);
+	return inferior->running ? 0 : error;
 }
 
 static bool is_caught(const struct syscall_filter *filter, long number)
@@ -154,10 +156,11 @@ static void report_interrupt(struct server *server, struct inferior *inferior)
 /* Runs one process. If it cannot, stops them all, makes a reply and returns false. */
 static bool start_or_reply(struct server *server, struct inferior *inferior)
 {
-	if (start(inferior) == 0)
+	int error = start(inferior);
+	if (error == 0)
 		return true;
 
-	if (errno != ESRCH)
+	if (error != ESRCH)
 		reply_library_error(&server->reply);
 	else if (server->features.no_resumed)
 		reply_format(&server->reply, "N"); /* the thread that ran alone has exited */

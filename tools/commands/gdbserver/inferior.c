@@ -2,6 +2,7 @@
 #include "commands/gdbserver/inferior.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define MAX_PROBLEMS 32
@@ -55,6 +56,7 @@ bool inferior_destroy(struct inferior *inferior, int reason)
 	held_signals_clear(&inferior->signals);
 	breakpoint_table_clear(&inferior->breakpoints);
 	free(inferior->registers.items);
+	free(inferior->threads.tids);
 	free(inferior);
 	return detached;
 }
@@ -94,22 +96,31 @@ void inferior_note_exec(struct inferior *inferior)
 		complain_of_library();
 }
 
-pid_t *inferior_threads(const struct inferior *inferior, size_t *count)
+bool inferior_has_ended(const struct inferior *inferior)
 {
-	pid_t *tids = NULL;
-	for (size_t max = 64;; max = *count) {
-		tids = must(reallocarray(tids, max, sizeof(*tids)));
-		ssize_t found = proc_threads(inferior->handle, tids, max);
-		*count = found > 0 ? (size_t)found : 0;
-		if (*count <= max)
-			return tids;
-	}
+	int state = proc_state(inferior->handle);
+	return state != PS_STOP && state != PS_RUN;
 }
 
 bool inferior_has_thread(const struct inferior *inferior, pid_t tid)
 {
 	struct proc_regs regs;
-	return tid > 0 && proc_get_regs(inferior->handle, tid, &regs) == 0;
+	return tid > 0 &&
+	       (proc_get_regs(inferior->handle, tid, &regs) == 0 || inferior_has_ended(inferior));
+}
+
+void inferior_list_threads(struct inferior *inferior)
+{
+	struct thread_list *list = &inferior->threads;
+	for (size_t max = list->count + 1;; max *= 2) {
+		list->tids = must(reallocarray(list->tids, max, sizeof(*list->tids)));
+		ssize_t count = proc_threads(inferior->handle, list->tids, max);
+		if (count <= 0)
+			return;
+		list->count = MIN((size_t)count, max);
+		if ((size_t)count <= max)
+			return;
+	}
 }
 
 pid_t inferior_any_thread(const struct inferior *inferior)

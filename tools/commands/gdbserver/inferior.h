@@ -13,6 +13,11 @@ struct register_list {
 	unsigned general_count;
 };
 
+struct thread_list {
+	pid_t *tids;
+	size_t count;
+};
+
 /* How gdb has asked it to run. */
 struct run {
 	bool all_threads;
@@ -38,6 +43,7 @@ struct inferior {
 
 	struct proc_processor processor;
 	struct register_list registers;
+	struct thread_list threads;
 	struct breakpoint_table breakpoints;
 	struct syscall_filter syscalls;
 
@@ -65,9 +71,15 @@ int inferior_wait(struct inferior *inferior, int timeout_ms);
 /* Looks at the program that it has begun to run. */
 void inferior_note_exec(struct inferior *inferior);
 
-/* Returns its threads, for the caller to free. */
-pid_t *inferior_threads(const struct inferior *inferior, size_t *count);
+/*
+ * A process can be killed at a stop. gdb hears of that only when it resumes a thread, so until then
+ * the process keeps the threads that it had.
+ */
+bool inferior_has_ended(const struct inferior *inferior);
 bool inferior_has_thread(const struct inferior *inferior, pid_t tid);
+
+/* Renews `inferior->threads`. */
+void inferior_list_threads(struct inferior *inferior);
 
 /* Gives the thread of the last event if it is still there, or else another. */
 pid_t inferior_any_thread(const struct inferior *inferior);

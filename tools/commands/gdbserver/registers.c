@@ -21,7 +21,7 @@ static void reply_registers(struct server *server, unsigned first, unsigned coun
 	if (size >= 0)
 		reply_hex(&server->reply, values, (size_t)size);
 	else
-		reply_error(&server->reply, errno);
+		reply_library_error(&server->reply);
 }
 
 void reply_frame_registers(struct reply *reply, struct thread thread)
