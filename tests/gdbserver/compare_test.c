@@ -175,6 +175,14 @@ TEST(signals_are_passed_discarded_and_replaced_32)
 	check_signals();
 }
 
+TEST(program_that_stops_itself_can_be_resumed)
+{
+	const char *log =
+		compare("stop", "break add | continue | continue | stepi | continue | continue");
+	REQUIRE_IN_ORDER(log, "signal SIGSTOP", "signal SIGSTOP", "add (amount=9)",
+			 "exited with code 011");
+}
+
 TEST(system_calls_are_caught)
 {
 	const char *log = compare("exec ./app add", "catch syscall write execve exit_group | "

@@ -84,6 +84,36 @@ TEST(attached_target_survives_the_death_of_the_server_after_a_call)
 	check_survives("print linked_scale(1, 2) | shell " KILL_SERVER, "$1 = 2");
 }
 
+/* The child would call add() too. */
+TEST(attached_target_and_its_child_survive_the_death_of_the_server_at_a_fork)
+{
+	app_build("");
+	struct target app = app_start("serve");
+	run_gdb(format("proctool gdbserver -p %d", app.pid),
+		format("set breakpoint always-inserted on | break add | catch fork | "
+		       "shell echo fork >/proc/%d/fd/0 | continue | shell " KILL_SERVER,
+		       app.pid));
+	REQUIRE_CONTAINS(sh("cat gdb.log"), "forked process");
+	REQUIRE_CONTAINS(target_line(&app), "child gave 0x700");
+	app_require_unharmed(&app);
+	target_stop(&app);
+}
+
+TEST(stopped_process_runs_under_gdb_and_stays_stopped_afterwards)
+{
+	app_build("");
+	struct target app = app_start("busy");
+	sh("kill -STOP %d; until grep -q '^State:.T' /proc/%d/status; do :; done", app.pid,
+	   app.pid);
+	run_gdb(format("proctool gdbserver -p %d", app.pid),
+		"break add | continue | continue | detach");
+	REQUIRE_IN_ORDER(sh("cat gdb.log"), "hit Breakpoint 1", "hit Breakpoint 1", "detached");
+	sh("until grep -q '^State:.T' /proc/%d/status; do :; done; kill -CONT %d", app.pid,
+	   app.pid);
+	app_require_unharmed(&app);
+	target_stop(&app);
+}
+
 static void check_command_ends(const char *ending)
 {
 	app_build("");

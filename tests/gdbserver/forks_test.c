@@ -29,6 +29,22 @@ TEST(both_sides_of_a_fork_are_debugged)
 			 "add (amount=1)", "exited with code 03", "app: child gave 0x700");
 }
 
+/* Their order is chance, so only totals can be checked. gdb stops at each exit. */
+TEST(racing_processes_lose_no_hit_and_no_signal)
+{
+	app_build("");
+	const char *log = session_run(
+		QUICK_GDB, "proctool gdbserver -- ./app race-processes",
+		"set detach-on-fork off | set schedule-multiple on | handle SIGUSR1 nostop | "
+		"break checkpoint | ignore 1 9999 | continue | inferior 1 | continue | inferior 1 "
+		"| "
+		"continue | inferior 1 | continue | info breakpoints");
+	REQUIRE_IN_ORDER(log, "exited with code 03", "already hit 401 times", "app: handled 100",
+			 "app: handled 100", "app: handled 100", "app: handled 100");
+	const char *signals = sh("grep -c 'received signal SIGUSR1' gdb.log");
+	ATF_REQUIRE_STREQ("40", signals);
+}
+
 TEST(vfork_is_followed_in_the_parent)
 {
 	const char *log = compare("vfork", "break add | break execl | continue | continue");

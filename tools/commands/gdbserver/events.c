@@ -75,6 +75,7 @@ static bool is_wanted(const struct server *server, const struct inferior *inferi
 	case PROC_EVENT_STEP:
 		return server->interrupted || !steps_on(inferior, event->pc);
 	case PROC_EVENT_SIGNAL:
+	case PROC_EVENT_JOB_STOP:
 		return !server->passed_signals[signal_to_gdb(event->signal)] ||
 		       is_stepping(inferior, event->tid);
 	case PROC_EVENT_SYSENTRY:

@@ -10,7 +10,9 @@ static const struct proc_options options = { .size = sizeof(options), .flags = P
 
 int server_choose_stops(const struct server *server, struct inferior *inferior)
 {
-	unsigned stops = inferior->syscalls.on ? PROC_STOP_SYSENTRY | PROC_STOP_SYSEXIT : 0;
+	unsigned stops = PROC_STOP_JOB_CONTROL;
+	if (inferior->syscalls.on)
+		stops |= PROC_STOP_SYSENTRY | PROC_STOP_SYSEXIT;
 	if (server->features.fork_events || server->features.vfork_events)
 		stops |= PROC_STOP_CHILDREN;
 	return proc_set_stops(inferior->handle, stops);

@@ -100,6 +100,7 @@ static void add_reason(struct server *server, struct inferior *inferior,
 		reply_format(reply, "watch:%" PRIx64 ";", event->addr);
 		break;
 	case PROC_EVENT_SIGNAL:
+	case PROC_EVENT_JOB_STOP: /* gdb will pass this signal too, which must not send it again */
 		hold_signal(inferior, event);
 		break;
 	case PROC_EVENT_SYSENTRY:
@@ -129,8 +130,9 @@ void reply_event(struct server *server, struct inferior *inferior, const struct 
 		reply_exit(server, inferior, event->status);
 		return;
 	}
+	bool has_signal = event->kind == PROC_EVENT_SIGNAL || event->kind == PROC_EVENT_JOB_STOP;
 	begin(server, (struct thread){ inferior, event->tid },
-	      signal_to_gdb(event->kind == PROC_EVENT_SIGNAL ? event->signal : SIGTRAP));
+	      signal_to_gdb(has_signal ? event->signal : SIGTRAP));
 	add_reason(server, inferior, event);
 	finish(server);
 }
