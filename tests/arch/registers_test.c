@@ -14,7 +14,9 @@ struct holder {
 
 static struct holder start_holder(const char *bits, const char *arguments)
 {
-	sh("gcc %s -no-pie -fno-pie -pthread -o registers \"$FIXTURES/arch/registers.c\"", bits);
+	sh("gcc %s -D_GNU_SOURCE -no-pie -fno-pie -pthread -o registers "
+	   "\"$FIXTURES/arch/registers.c\"",
+	   bits);
 	struct holder holder = { .process = core_start(format("./registers %s", arguments)) };
 	holder.tid = (pid_t)strtol(target_line(&holder.process), NULL, 10);
 	holder.values = target_line(&holder.process);
@@ -90,7 +92,7 @@ static void check_live(const char *bits)
 	const char *written = "";
 	uint64_t seed = 1;
 	for (char name[16], hex[129]; next_value(&holder.values, name, hex);) {
-		unsigned char bytes[PROC_MAX_REGISTER_SIZE];
+		unsigned char bytes[PROC_MAX_REGISTER_SIZE] = { 0 };
 		size_t size = strlen(hex) / 2;
 		choose_value(name, bytes, size, &seed);
 		REQUIRE_OK(proc_write_register(handle, holder.tid, name, bytes, size));
@@ -328,7 +330,7 @@ struct foreign_core {
 static void write_note(FILE *file, const char *owner, unsigned type, const void *data, size_t size)
 {
 	char padded[8] = "";
-	memcpy(padded, owner, strlen(owner));
+	snprintf(padded, sizeof(padded), "%s", owner);
 	fwrite(&(Elf64_Nhdr){ strlen(owner) + 1, size, type }, sizeof(Elf64_Nhdr), 1, file);
 	fwrite(padded, sizeof(padded), 1, file);
 	fwrite(data, size, 1, file);

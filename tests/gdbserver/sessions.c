@@ -11,7 +11,8 @@ void app_build(const char *flags)
 	sh("for name in linked loaded; do gcc %s -g -fPIC -shared -DNAME=$name -o lib$name.so "
 	   "\"$FIXTURES/gdbserver/library.c\" || exit; done",
 	   flags);
-	sh("gcc %s -g -pthread -o app \"$FIXTURES/gdbserver/app.c\" -L. -llinked -ldl "
+	sh("gcc %s -D_GNU_SOURCE -g -pthread -o app \"$FIXTURES/gdbserver/app.c\" -L. -llinked "
+	   "-ldl "
 	   "-Wl,-rpath,\"$PWD\"",
 	   flags);
 }

@@ -45,19 +45,14 @@ handler *find_handler(const struct named_handler *handlers, size_t count, struct
 	return NULL;
 }
 
-static bool starts_with_one_of(const struct request *request, const char *letters)
-{
-	return request_has_more(request) && memchr(letters, *request->next, strlen(letters));
-}
-
 /* Takes the request's name, which is one letter unless it starts with q, Q or v. */
 static handler *take_handler(struct request *request)
 {
-	if (starts_with_one_of(request, "cCsS"))
+	if (request_is_at(request, "cCsS"))
 		return on_plain_resume; /* the letter is its action */
 
 	struct request name = *request;
-	if (starts_with_one_of(request, "qQv"))
+	if (request_is_at(request, "qQv"))
 		name = request_word(request, ":;,");
 	else if (request_has_more(request))
 		name.end = ++request->next;

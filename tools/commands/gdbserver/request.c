@@ -22,6 +22,12 @@ bool request_finish(struct request *request)
 	return !request->malformed;
 }
 
+bool request_is_at(const struct request *request, const char *characters)
+{
+	return left(request) > 0 && *request->next != '\0' &&
+	       strchr(characters, *request->next) != NULL;
+}
+
 bool request_accept(struct request *request, const char *text)
 {
 	size_t length = strlen(text);
@@ -41,7 +47,7 @@ void request_expect(struct request *request, const char *text)
 struct request request_word(struct request *request, const char *separators)
 {
 	const char *start = request->next;
-	while (left(request) > 0 && memchr(separators, *request->next, strlen(separators)) == NULL)
+	while (left(request) > 0 && !request_is_at(request, separators))
 		request->next++;
 	return (struct request){ start, request->next, request->malformed };
 }

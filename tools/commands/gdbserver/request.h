@@ -31,6 +31,9 @@ bool request_has_more(const struct request *request);
 /* Whether all was well formed, and nothing is left. If not, the request is now malformed. */
 bool request_finish(struct request *request);
 
+/* Whether one of those characters comes next. */
+bool request_is_at(const struct request *request, const char *characters);
+
 /* Skips `text` if it comes next. */
 bool request_accept(struct request *request, const char *text);
 void request_expect(struct request *request, const char *text);
