@@ -213,6 +213,13 @@ TEST(thread_that_runs_alone_may_exit)
 	REQUIRE_IN_ORDER(log, "No unwaited-for children left", "exited with code 03");
 }
 
+TEST(others_run_on_when_a_thread_is_stepped_out_of_existence)
+{
+	const char *log = compare("thread-exit", "break exit_thread | continue | "
+						 "set suppress-cli-notifications on | stepi 10000");
+	REQUIRE_IN_ORDER(log, "exited with code 03");
+}
+
 /* Where it stops is chance, so gdb is told not to say. */
 static void check_interrupt(const char *setup)
 {
