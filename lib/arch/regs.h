@@ -33,6 +33,9 @@ uint64_t regs_scratch_addr(const struct regs *regs, size_t size);
  */
 bool regs_may_redirect(pid_t tid);
 
+/* Whether the processor checks each return against a copy that it made at the call. */
+bool regs_have_shadow_stack(pid_t tid);
+
 /* Convert to and from the public form, which has the registers by their DWARF numbers. */
 void regs_export(const struct regs *regs, struct proc_regs *to);
 void regs_import(struct regs *regs, const struct proc_regs *from);

@@ -64,6 +64,7 @@ struct site {
 	bool expects_uprobe; /* a debug register would be better */
 	bool original_known;
 	code_unit original; /* the code that belongs there */
+	struct movable movable;
 };
 
 struct watchpoint {

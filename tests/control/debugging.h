@@ -5,6 +5,9 @@
 
 #include "control/subjects.h"
 
+/* How often the scene "crowd" calls stepped() and emulated(). */
+#define CROWD_HITS 1000
+
 /* Builds fixtures/control/debuggee.c, runs a scene of it, and takes the first event. */
 struct proc_handle *debug(const char *cc, const char *scene);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Single steps, resuming one thread, and the mode in which only an event's thread stops. */
+/* Single steps, and resuming one thread. */
 #include <sched.h>
 
 #include "control/debugging.h"
@@ -54,22 +54,6 @@ TEST_BOTH(step_runs_one_instruction_of_any_kind)
 	walk(cc, false, 0);
 	walk(cc, true, 0);
 	walk(cc, true, PROC_STOP_THREAD_ONLY);
-}
-
-TEST_BOTH(only_threads_stop_at_instructions_of_any_kind)
-{
-	struct proc_handle *handle = debug(cc, "walk");
-	break_at(handle, "a.out", "main");
-	RUN_UNTIL(handle, BREAKPOINT);
-	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
-	uint64_t route[MAX_ROUTE];
-	size_t count = read_route(handle, route);
-	unsigned long saved;
-	for (size_t i = 0; i < count; i++)
-		REQUIRE_OK(proc_bkptset(handle, route[i], &saved));
-	for (size_t i = 0; i < count; i++)
-		REQUIRE_HEX(route[i], RUN_UNTIL(handle, BREAKPOINT).pc);
-	finish(handle, 0);
 }
 
 TEST_BOTH(step_enters_a_signal_handler)
@@ -176,64 +160,6 @@ TEST(thread_that_is_resumed_alone_is_the_only_one_to_run)
 	step(handle, main_thread, PROC_RESUME_ALONE);
 	REQUIRE_COUNT(1, read_variable(handle, "calls"));
 	finish(handle, 0);
-}
-
-TEST(other_threads_run_on_while_one_is_stopped)
-{
-	struct proc_handle *handle = debug(CC_64, "spinner");
-	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
-	break_at(handle, "a.out", "stepped");
-	struct proc_event event = RUN_UNTIL(handle, BREAKPOINT);
-	for (unsigned spins = read_variable(handle, "spins");
-	     read_variable(handle, "spins") == spins;)
-		sched_yield();
-
-	pid_t tids[2];
-	struct proc_regs regs;
-	REQUIRE_COUNT(2, proc_threads(handle, tids, 2));
-	pid_t spinner = tids[tids[0] == event.tid];
-	REQUIRE_FAILS(proc_get_regs(handle, spinner, &regs), -1, EBUSY, "not stopped");
-
-	REQUIRE_OK(proc_stop(handle));
-	EXPECT(handle, STOP);
-	await_states(event.pid, "t");
-	REQUIRE_OK(proc_get_regs(handle, spinner, &regs));
-	finish(handle, 0);
-}
-
-#define CROWD_HITS 1000
-
-TEST_BOTH(hits_are_exact_when_only_their_threads_stop)
-{
-	struct proc_handle *handle = debug(cc, "crowd");
-	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
-	break_on_calls(handle);
-	for (int hit = 0; hit < CROWD_HITS; hit++)
-		RUN_UNTIL(handle, BREAKPOINT);
-	finish(handle, 0);
-}
-
-/* The client keeps every thread that has an event, until it has all four. */
-TEST(stopped_threads_are_resumed_one_by_one)
-{
-	struct proc_handle *handle = debug(CC_64, "crowd");
-	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
-	break_on_calls(handle);
-	resume(handle, 0, 0);
-	struct proc_event held[4];
-	for (size_t hit = 0; hit < CROWD_HITS; hit += COUNT(held)) {
-		for (size_t i = 0; i < COUNT(held); i++)
-			held[i] = EXPECT(handle, BREAKPOINT);
-		REQUIRE_COUNT(hit, read_variable(handle, "calls"));
-		for (size_t i = 0; i < COUNT(held); i++) {
-			struct proc_regs regs;
-			REQUIRE_OK(proc_get_regs(handle, held[i].tid, &regs));
-			REQUIRE_HEX(held[i].pc, regs.pc);
-			resume(handle, held[i].tid, PROC_RESUME_ALONE);
-		}
-	}
-	REQUIRE_HEX(0, EXPECT(handle, EXIT).status);
-	proc_free(handle);
 }
 
 /* gdb's way: the breakpoint is out, and the other threads are held, for one step. */

@@ -2,13 +2,11 @@
 /* Emulating the instructions with which most functions begin, to spare a single step. */
 #include "arch/trap.h"
 
-#include <sys/ptrace.h>
 #include <sys/uio.h>
 
 #include "arch/freestanding.h"
 #include "arch/x86/eflags.h"
-
-#define REGSET_SHADOW_STACK 0x204 /* NT_X86_SHSTK */
+#include "arch/x86/modrm.h"
 
 #define REX_W 8
 #define REX_R 4
@@ -51,11 +49,7 @@ struct operands {
 
 static unsigned long long *reg_at(struct machine *m, unsigned number)
 {
-#define AT(name) offsetof(struct user_regs_struct, name)
-	static const uint8_t offsets[] = { AT(rax), AT(rcx), AT(rdx), AT(rbx), AT(rsp), AT(rbp),
-					   AT(rsi), AT(rdi), AT(r8),  AT(r9),  AT(r10), AT(r11),
-					   AT(r12), AT(r13), AT(r14), AT(r15) };
-	return (unsigned long long *)((char *)&m->r + offsets[number]);
+	return numbered_register(&m->r, number);
 }
 
 /* Widens a register's three bits by one of the REX prefix. */
@@ -173,17 +167,11 @@ static bool jump_to(struct machine *m, uint64_t target)
 	return m->word == 4 || target < USER_ADDR_LIMIT;
 }
 
-static bool has_shadow_stack(const struct machine *m)
-{
-	uint64_t top;
-	struct iovec vector = { &top, sizeof(top) };
-	return SYS(ptrace, PTRACE_GETREGSET, m->tid, REGSET_SHADOW_STACK, &vector) == 0;
-}
-
 static bool return_to_caller(struct machine *m)
 {
 	uint64_t caller = 0;
-	if (has_shadow_stack(m) || !move(m, SYS_process_vm_readv, m->r.rsp, &caller, m->word))
+	if (regs_have_shadow_stack(m->tid) ||
+	    !move(m, SYS_process_vm_readv, m->r.rsp, &caller, m->word))
 		return false;
 	m->r.rsp += m->word;
 	return jump_to(m, caller);

@@ -41,6 +41,21 @@ struct regs {
 	bool in_i386_call; /* 64-bit code can make one too, with `int $0x80` */
 };
 
+/* What has to change in a copy of an instruction that runs at another address. */
+struct movable {
+	uint8_t size;
+	uint8_t word_size;   /* for which it was decoded */
+	uint8_t field_at;    /* of a branch's distance, or of the ModRM byte */
+	uint8_t branch_size; /* of that distance, or 0 */
+	uint8_t borrowed;    /* the number of a register that it does not use */
+	bool borrows : 1;    /* that register in place of the pc, for an operand's address */
+	bool calls : 1;
+	bool saves_pc : 1; /* in %rcx */
+};
+
+/* The bytes that such a copy takes. */
+#define DISPLACED_SIZE 24
+
 #define DEBUG_REG_COUNT 4
 
 /* What a thread's debug registers hold. All zeroes is a thread that has never had any. */

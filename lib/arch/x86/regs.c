@@ -3,6 +3,7 @@
 
 #include <linux/audit.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 
 #include "arch/freestanding.h"
 #include "arch/x86/eflags.h"
@@ -10,6 +11,8 @@
 
 #define USER32_CS 0x23
 #define RED_ZONE  128
+
+#define REGSET_SHADOW_STACK 0x204 /* NT_X86_SHSTK */
 
 #define GET_RSEQ_CONFIGURATION 0x420f /* a ptrace request of Linux 5.13 */
 #define RSEQ_CS_OFFSET	       8
@@ -104,6 +107,13 @@ bool regs_may_redirect(pid_t tid)
 	if (area != 0)
 		SYS(ptrace, PTRACE_PEEKDATA, tid, area + RSEQ_CS_OFFSET, &sequence);
 	return sequence == 0;
+}
+
+bool regs_have_shadow_stack(pid_t tid)
+{
+	uint64_t top;
+	struct iovec vector = { &top, sizeof(top) };
+	return SYS(ptrace, PTRACE_GETREGSET, tid, REGSET_SHADOW_STACK, &vector) == 0;
 }
 
 static const uint8_t *dwarf_order(const struct regs *regs, size_t *count)

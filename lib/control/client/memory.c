@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "arch/displace.h"
 #include "arch/trap.h"
 #include "control/client/control_private.h"
 #include "control/client/sites.h"
@@ -168,6 +169,14 @@ static int check_for_uprobe(struct control *control, struct request *request)
 	return error;
 }
 
+static struct movable decode_site(struct control *control, uint64_t addr)
+{
+	unsigned char code[MAX_INSTRUCTION_SIZE];
+	ssize_t size = control_trace_read(&control->tracer, NULL, addr, code, sizeof(code));
+	SCOPED_VIEW(view, control->space);
+	return instruction_movable(view.layout->word_size, code, (size_t)MAX(size, 0));
+}
+
 /* `replaced` may be NULL. */
 static int request_site(struct control *control, struct request request, code_unit *replaced)
 {
@@ -188,6 +197,8 @@ static int request_in_code(struct control *control, enum request_kind kind, uint
 	struct request request = { .kind = kind,
 				   .addr = addr,
 				   .site.expects_uprobe = is_loader_event(control, addr) };
+	if (kind == REQUEST_SET_BREAKPOINT)
+		request.site.movable = decode_site(control, addr);
 	int result = request_site(control, request, replaced);
 	if (result == -EADDRINUSE) {
 		error = check_for_uprobe(control, &request);

@@ -114,6 +114,7 @@ static int prepare_record(struct traced_process *p, uint64_t addr, struct site s
 	hide_other_traps(p, addr + TRAP_SIZE, code.after, UNITS_AFTER);
 	breakpoint_drop(p, slot);
 	slot->code = code;
+	slot->movable = (struct movable){ 0 };
 	slot->origin = 0;
 	slot->copied = false;
 	slot->register_only = site.register_only;
@@ -146,8 +147,10 @@ int breakpoint_set(struct traced_process *p, uint64_t addr, enum breakpoint_owne
 	if (error < 0)
 		return error;
 	slot->owners |= (uint8_t)owner;
-	if (owner == OWNER_CLIENT)
+	if (owner == OWNER_CLIENT) {
 		slot->is_probe = !site.expects_uprobe;
+		slot->movable = site.movable;
+	}
 
 	/*
 	 * No interrupt is needed for the loader's hook: until it is set, every task stops at its

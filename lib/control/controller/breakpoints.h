@@ -38,6 +38,7 @@ struct breakpoint {
 	uint64_t addr;		 /* 0 in an empty slot */
 	uint64_t origin;	 /* of a duplicate */
 	struct code_sample code; /* without traps */
+	struct movable movable;	 /* of that code, if the client has set the breakpoint */
 	uint8_t owners;		 /* enum breakpoint_owner */
 	bool in_register;
 	bool register_only;    /* no trap may be written: it has a uprobe, or is shared */
@@ -59,7 +60,9 @@ struct breakpoints {
 	uint64_t in_registers[DEBUG_REG_COUNT];	 /* addresses, or 0 */
 	struct watched watched[DEBUG_REG_COUNT]; /* by the registers that have no breakpoint */
 	bool registers_fail;			 /* a thread has refused them */
-	uint64_t repair_due_ms;			 /* by clock_ms() */
+	bool vdso_known;
+	struct extent vdso;	     /* for step_aside.c */
+	uint64_t repair_due_ms;	     /* by clock_ms() */
 	uint64_t search_refilled_ms; /* when the budget for searching children is full again */
 	struct remaps remaps;	     /* the second mappings in which we keep duplicates */
 	size_t remaps_found;	     /* by the last scan, with those that did not fit */

@@ -13,7 +13,7 @@
  *   client_step.c         single steps for the client; watchpoints.h has its watchpoints
  *   attach.c, release.c   taking a process and letting it go; family.c follows clones and execs
  *   children.c, vm.h      giving a child a handle, and the memory that two handles can share
- *   breakpoints.h         setting breakpoints; traps.c handles a hit, and step.c gets past it
+ *   breakpoints.h         setting breakpoints; traps.c handles a hit, and step*.c get past it
  *   copies.h, remaps.c    traps in code that the target has copied, or has mapped twice
  *   calls.c, waits.c      stops at system calls, and hiding our interrupts from them
  *   loader.c, notices.c   noticing new code, and having the host scan it

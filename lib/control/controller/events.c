@@ -63,11 +63,6 @@ static void on_event_stop(const struct traced_process *p, struct task *task)
 	wait_on_unwatched_stop(task);
 	task->call.interrupted = false;
 
-	/* An idle thread goes back to sleep parked, so that the next step need not wake it again.
-	 */
-	if ((p->stops & PROC_STOP_THREAD_ONLY) != 0 && syscall_is_restarting(&task->regs))
-		task->call.stop_at_next = true;
-
 	/*
 	 * This stop comes before the SIGTRAP of a breakpoint or watchpoint that the task has just
 	 * hit. Once resumed, it stops for that signal at once.
@@ -89,6 +84,10 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 	if (regs_fetch(task->tid, &task->regs) != 0) {
 		task_set_state(task, TASK_RUNNING); /* it has been killed */
 		return;
+	}
+	if (task->step.is_aside) {
+		displacement_leave(&task->step.displacement, task->tid, &task->regs);
+		task->regs_changed = true;
 	}
 	task_hold(task);
 	if (task->injection != INJECT_NONE && event != PTRACE_EVENT_EXIT) {

@@ -21,12 +21,7 @@ static bool filters_allow_call(const struct traced_process *p, const struct task
 /* Every vDSO has a system-call instruction, so no code need be written. Gives 0 without one. */
 static uint64_t find_instruction(const struct traced_process *p, const struct task *task)
 {
-	uint64_t vdso = 0;
-	struct maps_file maps;
-	struct map_entry entry;
-	for (maps_file_open(&maps, task->tid); maps_file_next(&maps, &entry);)
-		vdso = entry.is_vdso ? entry.start : vdso;
-
+	uint64_t vdso = proc_find_vdso(task->tid).start;
 	unsigned char code[VDSO_SEARCH_SIZE];
 	long size = vdso != 0 ? tracee_read(tracee_of(p), vdso, code, sizeof(code)) : 0;
 	long at = syscall_find_instruction(code, (size_t)MAX(size, 0), regs_usual_abi(&task->regs));

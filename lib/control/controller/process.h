@@ -188,6 +188,10 @@ void step_for_real(struct traced_process *p, struct task *task);
 /* A task has stopped at a signal or a call's entry. Returns whether that ends a real step. */
 bool step_on_stop(struct task *task);
 
+/* step_aside.c, for a task that needs step_for_real(). Other tasks may be running. */
+bool step_may_go_aside(const struct task *task);
+void step_aside(struct traced_process *p, struct task *task);
+
 /* traps.c. A task has stopped for a SIGTRAP. Returns true if we alone caused it. */
 bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped);
 

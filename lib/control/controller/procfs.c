@@ -226,3 +226,14 @@ void pagemap_read(int fd, uint64_t first_page, uint64_t *pages, size_t count)
 {
 	SYS(pread64, fd, pages, count * sizeof(*pages), first_page * sizeof(*pages));
 }
+
+struct extent proc_find_vdso(pid_t tid)
+{
+	struct extent vdso = { 0 };
+	struct maps_file maps;
+	struct map_entry entry;
+	for (maps_file_open(&maps, tid); maps_file_next(&maps, &entry);)
+		if (entry.is_vdso)
+			vdso = (struct extent){ entry.start, entry.end };
+	return vdso;
+}

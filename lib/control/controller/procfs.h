@@ -58,6 +58,8 @@ void maps_file_open(struct maps_file *maps, pid_t tid);
 bool maps_file_next(struct maps_file *maps, struct map_entry *entry);
 bool maps_file_find(pid_t tid, uint64_t addr, struct map_entry *found);
 
+struct extent proc_find_vdso(pid_t tid); /* empty without one */
+
 static inline bool map_entries_share_file(const struct map_entry *a, const struct map_entry *b)
 {
 	return a->inode == b->inode && a->device == b->device;

@@ -6,6 +6,7 @@ static void finish(struct task *task)
 {
 	task->step.state = STEP_OVER_NONE;
 	task->step.kind = STEP_DONE;
+	task->step.in_place = false;
 	task->step.ended_at = task_place(task);
 }
 
@@ -69,6 +70,15 @@ static struct task *run_once(struct task *task)
 		debug_regs_skip_hit(&task->regs, true);
 		task->regs_changed = true;
 	}
+
+	/* After an interrupt, the step may be over, and only its signal is still to come. */
+	struct displacement *displacement = &task->step.displacement;
+	if (task->step.is_aside && task_place(task).pc == displacement->from) {
+		displacement_enter(displacement, &task->regs);
+		task->regs_changed = true;
+	} else {
+		task->step.is_aside = false;
+	}
 	return task_run_until_held(task, task->step.kind == STEP_SYSCALL ? PTRACE_SYSCALL
 									 : PTRACE_SINGLESTEP);
 }
@@ -110,16 +120,29 @@ static bool set_trap_aside(struct task *task, uint64_t mask, siginfo_t *aside)
 	return true;
 }
 
+/* A fault must name the instruction's own address, and may even be due to the copy's. */
+static bool undo_fault_of_copy(struct task *task, uint64_t addr)
+{
+	if (task->signal == 0 || task->signal == SIGTRAP || signal_was_sent(task))
+		return false;
+	task->signal = 0;
+	task->pending_event = EVENT_NONE;
+	task->step.in_place = true;
+	task_move(task, addr);
+	return true;
+}
+
 /*
- * Runs the real instruction; if it has a trap, while no other task runs. A system call runs only up
- * to its entry, as it may sleep until another thread wakes it.
+ * Runs the real instruction; if a trap has to be lifted for that, while no other task runs. A
+ * system call runs only up to its entry, as it may sleep until another thread wakes it.
  */
 void step_for_real(struct traced_process *p, struct task *task)
 {
 	uint64_t addr = task_place(task).pc;
 	if (task_is_thread(task))
 		breakpoints_load_registers(p, task);
-	if (!breakpoint_lift_trap(p, addr, true)) {
+	bool is_aside = task->step.is_aside;
+	if (!is_aside && !breakpoint_lift_trap(p, addr, true)) {
 		p->failed = true;
 		return;
 	}
@@ -141,10 +164,13 @@ void step_for_real(struct traced_process *p, struct task *task)
 		if (!put_off && !must_repeat(task, addr))
 			break;
 	}
-	breakpoint_lift_trap(p, addr, false);
+	if (!is_aside)
+		breakpoint_lift_trap(p, addr, false);
 	if (task == NULL)
 		return;
 
+	task->step.is_aside = false;
+	bool undone = is_aside && undo_fault_of_copy(task, addr);
 	step_clean_up(task->tid, task->step.kind, &task->step.regs_before, &task->regs);
 	debug_regs_skip_hit(&task->regs, false);
 	task->regs_changed = true;
@@ -159,5 +185,6 @@ void step_for_real(struct traced_process *p, struct task *task)
 	}
 	if (has_trap && task->signal != 0 && task_place(task).pc == addr && signal_was_sent(task))
 		task->step.interrupted_at = task_place(task);
-	finish(task);
+	if (!undone)
+		finish(task);
 }

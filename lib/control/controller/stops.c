@@ -11,7 +11,7 @@ static enum task_state prepare_task(struct traced_process *p, struct task *task)
 		return TASK_TO_REPORT;
 	task_drop_events(task);
 	if (task->step.state != STEP_OVER_NONE && !step_in_place(p, task))
-		return TASK_TO_STEP;
+		return step_may_go_aside(task) ? TASK_ASIDE_DUE : TASK_TO_STEP;
 	if (task->role == ROLE_VFORK_LEAVING)
 		return TASK_TO_DETACH;
 	if (task->client_step.finished)
@@ -40,6 +40,7 @@ static void sort_tasks(struct traced_process *p)
 {
 	sort_from(p, TASK_STOPPED);
 	sort_from(p, TASK_TO_REPORT);
+	sort_from(p, TASK_ASIDE_DUE);
 	sort_from(p, TASK_TO_STEP);
 	sort_from(p, TASK_STEP_DUE);
 }
@@ -123,6 +124,10 @@ static bool advance_once(struct traced_process *p)
 	sort_tasks(p);
 	if (stops_threads_only(p) && process_report_next(p))
 		return true;
+	if (p->tasks.counts[TASK_ASIDE_DUE] > 0) {
+		step_aside(p, tasks_first(p, TASK_ASIDE_DUE));
+		return true;
+	}
 	if (needs_all_stopped(p)) {
 		if (!tasks_interrupt_all(p))
 			return false;

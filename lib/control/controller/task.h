@@ -15,6 +15,7 @@
 #include <sys/queue.h>
 
 #include "arch/debug_regs.h"
+#include "arch/displace.h"
 #include "arch/trap.h"
 #include "control/controller/syscall_policy.h"
 #include "control/protocol.h"
@@ -26,7 +27,7 @@ struct traced_process;
  *   any                     -> STOPPED             a wait status of a stop (events.c)
  *   STOPPED                 -> AWAITING_HOST       notices_raise(); back at the host's reply
  *   STOPPED                 -> any state below it  as stops.c decides
- *   TO_*, STEP_DUE          -> STOPPED             once that is done, or no longer wanted
+ *   TO_*, *_DUE             -> STOPPED             once that is done, or no longer wanted
  *   SUSPENDED               -> STOPPED             the client resumes it (resume.c)
  *   READY                   -> RUNNING, PARKED     task_resume()
  *   any                     -> EXITING             PTRACE_EVENT_EXIT
@@ -47,6 +48,7 @@ enum task_state {
 	TASK_STOPPED,	    /* what it needs has yet to be decided */
 	TASK_AWAITING_HOST, /* until the host has answered `awaited_notice` */
 	TASK_SUSPENDED,	    /* until the client resumes it */
+	TASK_ASIDE_DUE,	    /* it is to single-step a copy of the instruction under a breakpoint */
 	TASK_TO_STEP,	    /* it must single-step over a breakpoint; emulation will not do */
 	TASK_TO_DETACH,	    /* it is a ROLE_VFORK_LEAVING */
 	TASK_TO_REPORT,	    /* it has an event that the client wants */
@@ -88,6 +90,9 @@ enum step_state {
 struct step_over {
 	enum step_state state;
 	enum step_kind kind; /* how to single-step it; STEP_DONE until that is known */
+	bool in_place;	     /* a copy of the instruction will not do */
+	bool is_aside;	     /* it runs such a copy (step_aside.c) */
+	struct displacement displacement;
 	struct regs regs_before;
 	struct place ended_at;	     /* where its last step ended */
 	struct place interrupted_at; /* a signal cut a step short; the next hit here is a repeat */

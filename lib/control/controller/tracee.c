@@ -149,6 +149,8 @@ static long write_under_trap(struct traced_process *p, uint64_t addr, const unsi
 				p->vm->breakpoints.traps_out ? original : TRAP_INSTRUCTION);
 	if (error < 0)
 		return error;
+	if (original != breakpoint->code.first)
+		breakpoint->movable = (struct movable){ 0 };
 	breakpoint->code.first = original;
 	vm_publish_trap(p, breakpoint->addr, original);
 	return (long)count;

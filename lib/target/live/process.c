@@ -196,7 +196,8 @@ void process_deinit(struct process *process)
 {
 	cleanup_close(&process->folder);
 	process->folder = -1;
-	AUTO_CLOSE int lent = atomic_exchange(&process->lent_memory, -1);
+	int lent = atomic_exchange(&process->lent_memory, -1);
+	cleanup_close(&lent);
 }
 
 static time_t start_time(const char *stat_line)
