@@ -207,7 +207,8 @@ TEST(controller_calls_nothing_outside_itself)
 	const char *outside = sh(
 		"cd \"$BUILD_DIR/lib\" && ld -r -o \"$OLDPWD/all.o\" %s "
 		"arch/x86/freestanding.o arch/x86/debug_regs.o arch/x86/regs.o arch/x86/syscalls.o "
-		"arch/x86/trap.o arch/x86/emulate.o arch/syscall_names.o && nm -u "
+		"arch/x86/trap.o arch/x86/displace.o arch/x86/emulate.o arch/syscall_names.o && nm "
+		"-u "
 		"\"$OLDPWD/all.o\" | "
 		"sed '/_GLOBAL_OFFSET_TABLE_/d; /gcov/d'",
 		objects);

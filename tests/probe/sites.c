@@ -111,11 +111,3 @@ uint64_t nm_value(const char *file, const char *name)
 {
 	return hex_from(format("nm %s | awk '$3 ~ /^%s$/ { print $1 }'", file, name));
 }
-
-void example_build(const char *name)
-{
-	sh("cc -Wall -Wextra -Werror ${SANITIZE:+-fsanitize=$SANITIZE} -I\"$SOURCE_DIR/include\" "
-	   "-o %s "
-	   "\"$SOURCE_DIR/docs/examples/%s.c\" -L\"$BUILD_DIR\" -Wl,-rpath,\"$BUILD_DIR\" -lproc",
-	   name, name);
-}

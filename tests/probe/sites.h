@@ -37,7 +37,4 @@ uint64_t hex_from(const char *command);
 /* The value that nm gives for the one symbol whose name matches a regular expression. */
 uint64_t nm_value(const char *file, const char *name);
 
-/* Builds docs/examples/NAME.c as ./NAME. */
-void example_build(const char *name);
-
 #endif

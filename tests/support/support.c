@@ -81,3 +81,11 @@ size_t open_descriptors(void)
 	closedir(folder);
 	return count;
 }
+
+void example_build(const char *name)
+{
+	sh("cc -Wall -Wextra -Werror ${SANITIZE:+-fsanitize=$SANITIZE} -I\"$SOURCE_DIR/include\" "
+	   "-o %s "
+	   "\"$SOURCE_DIR/docs/examples/%s.c\" -L\"$BUILD_DIR\" -Wl,-rpath,\"$BUILD_DIR\" -lproc",
+	   name, name);
+}

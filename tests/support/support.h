@@ -61,4 +61,7 @@ uint64_t addr_of(struct proc_handle *handle, const char *object, const char *sym
 
 size_t open_descriptors(void);
 
+/* Builds docs/examples/NAME.c as ./NAME. */
+void example_build(const char *name);
+
 #endif
