@@ -3,6 +3,10 @@
  * Single steps and hits of a conditional breakpoint: gdb through our server and through its own,
  * gdb by itself, and a client of the library. Then hits that stop only their own thread.
  */
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
 #include "bench/caller.h"
 
 #define GDB_STEPS     3000
@@ -100,6 +104,36 @@ static void measure_steps(const void *arg, double *figures)
 	figures[1] = number_after(output, "place ");
 }
 
+/* No debugger can step faster than a loop that only asks the kernel and waits. */
+static void measure_bare_steps(const void *arg, double *figures)
+{
+	(void)arg;
+	pid_t child = fork();
+	ENSURE(child >= 0, "fork: %m");
+	if (child == 0) {
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		execl("./caller", "./caller", "1000000", (char *)NULL);
+		_exit(1);
+	}
+	ENSURE(waitpid(child, NULL, 0) == child, "waitpid: %m");
+
+	double start = now();
+	for (long i = 0; i < LIBRARY_STEPS; i++)
+		ENSURE(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0 &&
+			       waitpid(child, NULL, 0) == child,
+		       "a step failed: %m");
+	figures[0] = LIBRARY_STEPS / (now() - start);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
+
+static void show_bare_steps(void)
+{
+	double rate;
+	in_turn(measure_bare_steps, "", 0, 1, &rate, 1);
+	show("a bare loop of ptrace() and waitpid()", format("%.0f", rate));
+}
+
 /* At each hit it reads the argument, as a condition would. */
 static double library_hits_a_second(char *idle_threads, unsigned stops)
 {
@@ -168,6 +202,7 @@ void bench_debugger(void)
 {
 	caller_build();
 	compare_debuggers("Single steps a second", measure_steps);
+	show_bare_steps();
 	compare_debuggers("Hits a second of a breakpoint whose condition is false",
 			  measure_conditions);
 	compare_idle_threads();
