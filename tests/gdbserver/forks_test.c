@@ -22,9 +22,10 @@ TEST(fork_is_followed_in_the_child)
 
 TEST(both_sides_of_a_fork_are_debugged)
 {
-	const char *log = compare("fork", "set detach-on-fork off | set schedule-multiple on | "
-					  "break add | continue | print total | continue | "
-					  "inferior 1 | continue | continue");
+	const char *log =
+		compare("fork", "set detach-on-fork off | break add | tbreak waitpid | "
+				"continue | inferior 2 | continue | print total | continue | "
+				"inferior 1 | continue | continue");
 	REQUIRE_IN_ORDER(log, "New inferior 2", "add (amount=7)", "exited with code 07",
 			 "add (amount=1)", "exited with code 03", "app: child gave 0x700");
 }

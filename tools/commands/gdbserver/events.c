@@ -43,7 +43,6 @@ static int start(struct inferior *inferior)
 	rearm_breakpoint(inferior);
 	int result = proc_resume(inferior->handle, flags != 0 ? run->tid : 0, flags);
 
-
 	/* The thread's last step may have been its exit. */
 	if (result != 0 && errno == ESRCH && run->all_threads && run->step)
 		result = proc_resume(inferior->handle, 0, 0);
