@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "code/callers.h"
 #include "code/frame_state.h"
+#include "elf/section_cache.h"
 #include "object/clone_suffix.h"
 #include "object/function_extents.h"
 #include "object/plt.h"
@@ -14,6 +16,11 @@
 
 /* The most padding that lies between two functions. */
 #define MAX_PADDING 64
+
+/* Each of these searches may read all of the object's code. */
+#define MAX_CALLER_SEARCHES 32
+
+#define MAX_COMMENT_SIZE 1024
 
 enum approach {
 	BY_JUMP,
@@ -36,10 +43,14 @@ struct part_search {
 
 	/*
 	 * gcc writes a cold part's FDE right after that of its function, and linkers other than
-	 * mold keep that order. This is where the next FDE starts, unless that is just the next
-	 * function.
+	 * mold keep that order. `likely_vaddr` is where the next FDE starts, unless that looks like
+	 * just the next function.
 	 */
 	uint64_t likely_vaddr;
+	bool order_is_kept;
+
+	VECTOR(uint64_t) called; /* unnamed code that has turned out to have other callers */
+	unsigned caller_searches;
 
 	uint64_t found_vaddr; /* the start of a new part */
 };
@@ -92,21 +103,50 @@ static bool may_leave(const struct listing *listing)
 	return false;
 }
 
+static int is_called(struct part_search *search, const struct listing *other)
+{
+	VECTOR_FOR(vaddr, &search->called)
+		if (*vaddr == listing_entry(other))
+			return 1;
+	if (++search->caller_searches > MAX_CALLER_SEARCHES)
+		return 0;
+	int result = has_other_caller(other, search->listing);
+	if (result <= 0)
+		return result;
+	result = VECTOR_PUSH(&search->called, listing_entry(other));
+	return result < 0 ? result : 1;
+}
+
+/* gcc gives a function one cold part at most. Without a section of its own, that comes next. */
+static bool has_place_of_part(const struct part_search *search, uint64_t start_vaddr)
+{
+	const struct listing *listing = search->listing;
+	return listing->parts.count == 1 &&
+	       (!search->order_is_kept || start_vaddr == search->likely_vaddr ||
+		start_vaddr == listing->parts.items[0].end_vaddr);
+}
+
 /*
  * For code that is entered as a tail call would enter it, and never comes back. gcc makes no
  * conditional tail call, but clang and assembly do. Most linkers put cold parts first.
  */
-static int judge_by_place(const struct part_search *search, uint64_t start_vaddr,
+static int judge_by_place(struct part_search *search, const struct listing *other,
 			  enum approach approach)
 {
+	uint64_t start_vaddr = listing_entry(other);
 	bool is_aligned = start_vaddr % FUNCTION_ALIGNMENT == 0;
-	if (start_vaddr != search->likely_vaddr)
-		return approach == BY_BRANCH && !is_aligned ? MAY_BE_A_PART : NOT_A_PART;
-	bool looks_cold = !is_aligned || start_vaddr < listing_entry(search->listing);
+	if (!has_place_of_part(search, start_vaddr) && (approach != BY_BRANCH || is_aligned))
+		return NOT_A_PART;
+	int called = is_called(search, other);
+	if (called != 0)
+		return called < 0 ? called : NOT_A_PART;
+
+	bool looks_cold = start_vaddr == search->likely_vaddr &&
+			  (!is_aligned || start_vaddr < listing_entry(search->listing));
 	return approach == BY_BRANCH && looks_cold ? IS_A_PART : MAY_BE_A_PART;
 }
 
-static int judge_unnamed(const struct part_search *search, uint64_t start_vaddr, uint64_t vaddr,
+static int judge_unnamed(struct part_search *search, uint64_t start_vaddr, uint64_t vaddr,
 			 enum approach approach)
 {
 	bool is_likely = start_vaddr == search->likely_vaddr;
@@ -133,10 +173,10 @@ static int judge_unnamed(const struct part_search *search, uint64_t start_vaddr,
 	/* It makes no difference who owns code that only ends the process, or throws. */
 	if (is_no_call)
 		return may_leave(&other) ? MAY_BE_A_PART : IS_A_PART;
-	return judge_by_place(search, start_vaddr, approach);
+	return judge_by_place(search, &other, approach);
 }
 
-static int judge(const struct part_search *search, uint64_t vaddr, enum approach approach,
+static int judge(struct part_search *search, uint64_t vaddr, enum approach approach,
 		 uint64_t *start_vaddr)
 {
 	struct symbol symbol;
@@ -188,12 +228,40 @@ static int find_part(struct part_search *search)
 	return result;
 }
 
+/* Returns 1 if .comment names lld as the linker. Packagers often remove that section. */
+static int is_linked_by_lld(const struct image *image)
+{
+	char text[MAX_COMMENT_SIZE];
+	struct section_data comment;
+	int error = section_data_find(image, ".comment", &comment);
+	if (error == 0 && (comment.size == 0 || comment.size > sizeof(text)))
+		return 0;
+	if (error == 0)
+		error = section_data_read(&comment, text);
+	if (error < 0)
+		return error_is_shortage(error) ? error : 0;
+	return memmem(text, comment.size, "LLD ", 4) != NULL &&
+	       memmem(text, comment.size, "mold ", 5) == NULL;
+}
+
+/* Only the GNU linkers put unwind data after the code. */
+static int order_is_kept(const struct cfi_match *match)
+{
+	const struct section_data *frames = &match->section->data;
+	if (match->in_debug_frame || frames->vaddr > match->function.start_vaddr)
+		return 1;
+	return is_linked_by_lld(frames->image);
+}
+
 static int find_likely(struct part_search *search)
 {
 	struct cfi_match match;
 	struct cfi_function next;
 	int error = frames_match_at(search->object, listing_entry(search->listing), &match);
 	if (error == 0)
+		error = order_is_kept(&match);
+	search->order_is_kept = error > 0;
+	if (error >= 0)
 		error = cfi_index_next(&match, &next);
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
@@ -218,5 +286,6 @@ int cold_parts_add(struct function *function)
 			break;
 		result = listing_add(&function->listing, search.found_vaddr);
 	}
+	free(search.called.items);
 	return result;
 }

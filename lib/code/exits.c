@@ -81,6 +81,17 @@ static int find_callee(struct object_file *object, uint64_t vaddr, uint64_t *sta
 	return 0;
 }
 
+/* Returns 1 if `vaddr` lies in a `.cold` symbol. */
+static int is_named_cold(struct object_file *object, uint64_t vaddr)
+{
+	struct symbol symbol;
+	enum suffix_kind suffix = SUFFIX_WHOLE;
+	int error = object_symbol_at(object, vaddr, &symbol);
+	if (error == 0)
+		error = suffix_kind_in(object, symbol.name, &suffix);
+	return error == 0 || error == -ENOENT ? suffix == SUFFIX_COLD : error;
+}
+
 /*
  * A branch that is never taken may aim at an empty block, at the end of either part. A function
  * may start there too, and without unwind data it may be one that we do not know of.
@@ -108,6 +119,12 @@ static int examine_jump_out(struct exit_search *search, const struct instruction
 		return MIN(result, 0);
 	if (state == FRAME_STATE_IN_PLACE)
 		return refuse(search, jump, "it jumps out with its frame in place");
+
+	/* That may be its own, if the function has been renamed. */
+	result = is_named_cold(search->object, jump->target);
+	if (result != 0)
+		return result < 0 ? result
+				  : refuse(search, jump, "it jumps to a cold part of another name");
 
 	const struct plt_stub *stub;
 	result = plt_stub_at(search->object, jump->target, &stub);
@@ -240,16 +257,11 @@ static int note_label_risks(struct exit_search *search, const struct instruction
 
 static int check_entry(struct object_file *object, uint64_t vaddr)
 {
-	struct symbol symbol;
-	enum suffix_kind suffix = SUFFIX_WHOLE;
-	int result = object_symbol_at(object, vaddr, &symbol);
-	if (result == 0)
-		result = suffix_kind_in(object, symbol.name, &suffix);
-	if (result == 0 || result == -ENOENT)
-		result = frame_state_at(object, vaddr);
-	if (suffix == SUFFIX_COLD || result == FRAME_STATE_IN_PLACE)
+	int is_cold = is_named_cold(object, vaddr);
+	int state = is_cold < 0 ? is_cold : frame_state_at(object, vaddr);
+	if (is_cold > 0 || state == FRAME_STATE_IN_PLACE)
 		return fail(ENOEXEC, "it is not entered by a call");
-	return MIN(result, 0);
+	return MIN(state, 0);
 }
 
 static void search_deinit(struct exit_search *search)

@@ -8,6 +8,7 @@
  *   listing.h      its decoded instructions
  *   labels.h       its jump tables, and other places that indirect jumps may go to
  *   cold_parts.h   the code that a compiler has moved out of it
+ *   callers.h      whether other functions call such code too
  *   frame_state.h  whether its stack frame is in place at an address
  *   exits.h        its returns and tail calls; label_flow.h tells those from jumps to labels
  *   statement_copies.h   the copies of a source line in it

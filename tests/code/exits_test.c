@@ -122,6 +122,34 @@ TEST(unnamed_code_of_an_unknown_owner_is_refused)
 	ATF_REQUIRE_STREQ("", sh("sort found | comm -13 marked -"));
 }
 
+/* One of the cold parts is aligned as a function is. */
+TEST(cold_part_that_looks_like_a_function_is_no_tail_call)
+{
+	static const char *const builds[][2] = { { "", "-fuse-ld=mold" },
+						 { "-fno-reorder-functions", "" } };
+	for (size_t i = 0; i < COUNT(builds); i++) {
+		build_marked(format("gcc -dp -O2 %s", builds[i][0]), FIXTURE("shifted.c"),
+			     builds[i][1]);
+		require_marked_exits("app", builds[i][1]);
+		list_all_exits("stripped");
+		ATF_REQUIRE_STREQ("", sh("sort found | comm -13 marked -"));
+	}
+}
+
+TEST(unnamed_code_that_others_call_is_a_function)
+{
+	sh("gcc -O2 -fuse-ld=mold -rdynamic -s -o app " FIXTURE("exits.c"));
+	REQUIRE_CONTAINS(sh("proctool resolve --exits -f app a.out:direct"), "tail-call");
+}
+
+TEST(cold_part_of_a_renamed_function_is_no_tail_call)
+{
+	sh("gcc -O2 -o app " FIXTURE("exits.c"));
+	sh("objcopy --redefine-sym cold_part_without_a_frame=renamed app");
+	REQUIRE_CONTAINS(sh("! proctool resolve --exits -f app a.out:renamed 2>&1"),
+			 "a cold part of another name");
+}
+
 static struct listing exits_of(struct proc_handle *handle, const char *name)
 {
 	struct listing listing = { 0 };
