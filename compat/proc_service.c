@@ -7,6 +7,7 @@
 #include <libproc_ext.h>
 #include <libproc_service.h>
 #include <proc_service.h>
+#include <string.h>
 
 struct ps_prochandle *ps_from_handle(struct proc_handle *handle)
 {
@@ -57,21 +58,31 @@ static ps_err_e thread_failure(void)
 	return errno == ESRCH ? PS_BADLID : PS_ERR;
 }
 
-/* The types of <proc_service.h> are the host's, so the sets of another processor do not fit. */
+/*
+ * The types of <proc_service.h> are the host's, but libthread_db takes the offset of a register
+ * from the target's C library. So the smaller set of a 32-bit target keeps its own layout.
+ */
 static ps_err_e get_regset(struct ps_prochandle *process, lwpid_t tid, unsigned type, void *buffer,
 			   size_t size)
 {
+	memset(buffer, 0, size);
 	ssize_t actual = proc_get_regset(handle_of(process), tid, type, buffer, size);
 	if (actual < 0)
 		return errno == ENODATA && type == NT_FPREGSET ? PS_NOFREGS : thread_failure();
-	return (size_t)actual == size ? PS_OK : PS_ERR;
+	return (size_t)actual <= size ? PS_OK : PS_ERR;
 }
 
 static ps_err_e set_regset(struct ps_prochandle *process, lwpid_t tid, unsigned type,
 			   const void *buffer, size_t size)
 {
-	return proc_set_regset(handle_of(process), tid, type, buffer, size) == 0 ? PS_OK
-										 : thread_failure();
+	struct proc_handle *handle = handle_of(process);
+	ssize_t actual = proc_get_regset(handle, tid, type, NULL, 0);
+	if (actual < 0)
+		return thread_failure();
+	if ((size_t)actual > size)
+		return PS_ERR;
+	return proc_set_regset(handle, tid, type, buffer, (size_t)actual) == 0 ? PS_OK
+									       : thread_failure();
 }
 
 ps_err_e ps_lgetregs(struct ps_prochandle *process, lwpid_t tid, prgregset_t regs)

@@ -9,6 +9,10 @@
 #define REQUIRE_TD(call) REQUIRE_HEX(TD_OK, call)
 #define PSADDR(addr)	 ((psaddr_t)(uintptr_t)(addr))
 
+/* In i386's struct user_regs_struct and struct user_fpregs_struct */
+#define I386_SP_OFFSET	60
+#define I386_ST0_OFFSET 28
+
 static struct truth {
 	uint64_t self;
 	uint64_t local;
@@ -67,7 +71,7 @@ static int note_thread(const td_thrhandle_t *thread, void *threads)
 static void check_registers(struct proc_handle *handle, const td_thrhandle_t *thread, pid_t tid)
 {
 	prgregset_t words;
-	if (proc_getmodel(handle) != PR_MODEL_LP64 || proc_state(handle) == PS_RUN) {
+	if (proc_state(handle) == PS_RUN) {
 		REQUIRE_HEX(TD_ERR, td_thr_getgregs(thread, words));
 		return;
 	}
@@ -75,12 +79,21 @@ static void check_registers(struct proc_handle *handle, const td_thrhandle_t *th
 	REQUIRE_TD(td_ta_map_lwp2thr(thread->th_ta_p, tid, &mapped));
 	ATF_REQUIRE_EQ(thread->th_unique, mapped.th_unique);
 	REQUIRE_TD(td_thr_getgregs(thread, words));
-	ATF_REQUIRE_EQ(thread->th_unique, PSADDR(((struct user_regs_struct *)words)->fs_base));
+	if (proc_getmodel(handle) == PR_MODEL_LP64) {
+		ATF_REQUIRE_EQ(thread->th_unique,
+			       PSADDR(((struct user_regs_struct *)words)->fs_base));
+		return;
+	}
+
+	struct proc_regs regs;
+	uint32_t sp;
+	memcpy(&sp, (char *)words + I386_SP_OFFSET, sizeof(sp));
+	REQUIRE_OK(proc_get_regs(handle, tid, &regs));
+	REQUIRE_HEX(regs.sp, sp);
 }
 
 static void check_threads(struct proc_handle *handle, enum crew_form form)
 {
-	(void)form;
 	td_thragent_t *agent;
 	td_thrhandle_t threads[CREW_SIZE] = { 0 };
 	REQUIRE_TD(td_ta_new(ps_from_handle(handle), &agent));
@@ -89,7 +102,10 @@ static void check_threads(struct proc_handle *handle, enum crew_form form)
 	for (size_t i = 0; i < CREW_SIZE; i++) {
 		ATF_REQUIRE_MSG(threads[i].th_unique != NULL, "thread %zu was not listed", i);
 		check_storage(&threads[i], &truths[i]);
-		check_registers(handle, &threads[i], crew.tids[i]);
+
+		/* gdb leaves the thread pointer of i386 out of its cores. */
+		if (form != CREW_BY_GDB || proc_getmodel(handle) == PR_MODEL_LP64)
+			check_registers(handle, &threads[i], crew.tids[i]);
 	}
 	REQUIRE_TD(td_ta_delete(agent));
 }
@@ -190,4 +206,30 @@ TEST(registers_are_written_and_the_process_is_run)
 	REQUIRE_HEX(PS_OK, ps_pstop(process));
 	REQUIRE_HEX(PS_OK, ps_lgetregs(process, crew.tids[0], words));
 	proc_free(handle);
+}
+
+TEST(registers_of_32_bits_are_written_in_their_own_layout)
+{
+	start("gcc -m32", false);
+	crew_settle();
+	struct proc_handle *handle = attach(crew.process.pid, 0);
+	struct ps_prochandle *process = ps_from_handle(handle);
+	pid_t tid = crew.tids[1];
+
+	prfpregset_t floats;
+	REQUIRE_HEX(PS_OK, ps_lgetfpregs(process, tid, &floats));
+	((char *)&floats)[I386_ST0_OFFSET] = 0x12;
+	REQUIRE_HEX(PS_OK, ps_lsetfpregs(process, tid, &floats));
+	REQUIRE_HEX(PS_OK, ps_lgetfpregs(process, tid, &floats));
+	REQUIRE_HEX(0x12, ((char *)&floats)[I386_ST0_OFFSET]);
+
+	prgregset_t words;
+	struct proc_regs regs;
+	const uint32_t sp = 0x1230;
+	REQUIRE_HEX(PS_OK, ps_lgetregs(process, tid, words));
+	memcpy((char *)words + I386_SP_OFFSET, &sp, sizeof(sp));
+	REQUIRE_HEX(PS_OK, ps_lsetregs(process, tid, words));
+	REQUIRE_OK(proc_get_regs(handle, tid, &regs));
+	REQUIRE_HEX(sp, regs.sp);
+	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
