@@ -15,7 +15,8 @@ enum proc_mapping_kind {
 	PROC_MAPPING_SHARED,	/* with or without a file */
 	PROC_MAPPING_HEAP,	/* what brk() gives */
 	PROC_MAPPING_STACK,
-	PROC_MAPPING_KERNEL /* the vDSO, and the kernel's other pages */
+	PROC_MAPPING_KERNEL,	    /* the vDSO, and the kernel's other pages */
+	PROC_MAPPING_FILE_OR_SHARED /* a file's data in a core, which does not record which */
 };
 
 struct proc_mapping {

@@ -12,10 +12,11 @@ void classifier_deinit(struct classifier *classifier)
 
 static int compare_stacks(const void *a, const void *b)
 {
-	return COMPARE(((const struct thread_stack *)a)->sp, ((const struct thread_stack *)b)->sp);
+	return COMPARE(((const struct thread_stack *)a)->addr,
+		       ((const struct thread_stack *)b)->addr);
 }
 
-/* A thread that is running, or that we may not look at, is left out. */
+/* A thread whose stack cannot be told, as it runs or we may not look at it, is left out. */
 static int find_stacks(struct classifier *self)
 {
 	struct target *target = space_target(self->view->space);
@@ -27,7 +28,7 @@ static int find_stacks(struct classifier *self)
 
 	for (ssize_t i = 0; i < MIN(count, room); i++) {
 		struct thread_stack stack = { .tid = tids[i] };
-		int error = target_stack_pointer(target, stack.tid, &stack.sp);
+		int error = target_stack_addr(target, stack.tid, &stack.addr);
 		if (error == 0)
 			error = VECTOR_PUSH(&self->stacks, stack);
 		if (error_is_shortage(error))
@@ -69,8 +70,8 @@ static int classify_anonymous(struct classifier *self, const struct mapping *map
 			      struct proc_mapping *result)
 {
 	int error = self->has_looked ? 0 : look_at_target(self);
-	size_t first = VECTOR_BOUNDARY(&self->stacks, stack, stack->sp <= mapping->start);
-	size_t end = VECTOR_BOUNDARY(&self->stacks, stack, stack->sp <= mapping->end);
+	size_t first = VECTOR_BOUNDARY(&self->stacks, stack, stack->addr <= mapping->start);
+	size_t end = VECTOR_BOUNDARY(&self->stacks, stack, stack->addr <= mapping->end);
 	if (mapping->start >= self->heap.start && mapping->start < self->heap.end) {
 		result->kind = PROC_MAPPING_HEAP;
 	} else if (first < end) {
@@ -101,8 +102,10 @@ static enum proc_mapping_kind kind_by_name(const struct mappings *mappings,
 		return PROC_MAPPING_KERNEL;
 	if (strcmp(path, "/anon_hugepage" DELETED_SUFFIX) == 0 && found->owner == NULL)
 		return PROC_MAPPING_ANONYMOUS;
-	if (mapping->inode != 0 || found->owner != NULL)
+	if (found->owner != NULL)
 		return PROC_MAPPING_FILE;
+	if (mapping->inode != 0)
+		return mappings->lacks_details ? PROC_MAPPING_FILE_OR_SHARED : PROC_MAPPING_FILE;
 	if (strcmp(path, HEAP_PATH) == 0)
 		return PROC_MAPPING_HEAP;
 	if (strcmp(path, STACK_PATH) == 0)

@@ -6,7 +6,7 @@
 #include "space/owned_mapping.h"
 
 struct thread_stack {
-	uint64_t sp;
+	uint64_t addr;
 	pid_t tid;
 };
 
@@ -14,7 +14,7 @@ struct thread_stack {
 struct classifier {
 	const struct view *view;
 	bool has_looked;
-	VECTOR(struct thread_stack) stacks; /* by `sp` */
+	VECTOR(struct thread_stack) stacks; /* by `addr` */
 	struct addr_range heap;		    /* if the mappings do not label it */
 };
 

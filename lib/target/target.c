@@ -74,10 +74,10 @@ int target_thread_state(struct target *target, pid_t tid)
 						 : fail_no_process();
 }
 
-int target_stack_pointer(struct target *target, pid_t tid, uint64_t *sp)
+int target_stack_addr(struct target *target, pid_t tid, uint64_t *addr)
 {
-	return target->ops->stack_pointer != NULL ? target->ops->stack_pointer(target, tid, sp)
-						  : fail_no_process();
+	return target->ops->stack_addr != NULL ? target->ops->stack_addr(target, tid, addr)
+					       : fail_no_process();
 }
 
 bool target_has_exited(struct target *target)

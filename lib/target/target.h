@@ -58,7 +58,7 @@ struct target_ops {
 	ssize_t (*threads)(struct target *target, pid_t *tids, size_t max);
 	int (*thread_name)(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX]);
 	int (*thread_state)(struct target *target, pid_t tid);
-	int (*stack_pointer)(struct target *target, pid_t tid, uint64_t *sp);
+	int (*stack_addr)(struct target *target, pid_t tid, uint64_t *addr);
 	int (*get_regs)(struct target *target, pid_t tid, struct proc_regs *regs);
 	ssize_t (*get_regset)(struct target *target, pid_t tid, unsigned type, void *buffer,
 			      size_t size);
@@ -113,7 +113,9 @@ ssize_t target_threads(struct target *target, pid_t *tids, size_t max);
 /* These three need no control, and take a real id. The state is an `enum proc_thread_state`. */
 int target_thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX]);
 int target_thread_state(struct target *target, pid_t tid);
-int target_stack_pointer(struct target *target, pid_t tid, uint64_t *sp);
+
+/* Gives an address in the stack that a thread uses: its stack pointer, where that is known. */
+int target_stack_addr(struct target *target, pid_t tid, uint64_t *addr);
 
 /* Whether it was running when it was opened, and has exited since. */
 bool target_has_exited(struct target *target);

@@ -62,9 +62,10 @@ static int compare_with_lookup(void *arg, const struct proc_mapping *mapping, co
 static void check_kinds(struct proc_handle *handle, enum crew_form form)
 {
 	for (const struct place *at = places; at < places + COUNT(places); at++) {
-		bool is_unknown = form != CREW_ALIVE && strcmp(at->command, "map shared file") == 0;
+		bool is_unknown = form != CREW_ALIVE && strstr(at->command, "file") != NULL;
 		struct proc_mapping mapping = mapping_at(handle, at->addr);
-		ATF_REQUIRE_MSG(mapping.kind == (is_unknown ? PROC_MAPPING_FILE : at->kind),
+		ATF_REQUIRE_MSG(mapping.kind ==
+					(is_unknown ? PROC_MAPPING_FILE_OR_SHARED : at->kind),
 				"%s is of kind %d in form %d", at->command, mapping.kind, form);
 		ATF_REQUIRE_EQ(at->kind == PROC_MAPPING_STACK ? crew.tids[at->thread] : 0,
 			       mapping.tid);
@@ -93,6 +94,28 @@ TEST(kinds_in_a_static_program_of_32_bits)
 {
 	start("gcc -m32 -static");
 	crew_check_to_death(check_kinds);
+}
+
+TEST(stack_of_a_running_thread_is_found)
+{
+	start("gcc");
+	crew_ask(1, "spin");
+	struct proc_handle *handle = attach(crew.process.pid, PATTACH_RDONLY);
+	struct proc_mapping mapping = mapping_at(handle, places[1].addr);
+	ATF_REQUIRE_EQ(PROC_MAPPING_STACK, mapping.kind);
+	ATF_REQUIRE_EQ(crew.tids[1], mapping.tid);
+	proc_free(handle);
+	ATF_REQUIRE_STREQ("", sh("proctool objects --maps -p $PID 2>&1 >/dev/null"));
+	target_stop(&crew.process);
+}
+
+TEST(proctool_tells_of_a_stack_that_was_not_found)
+{
+	start("musl-gcc");
+	crew_ask(1, "spin");
+	REQUIRE_CONTAINS(sh("proctool objects --maps -p $PID 2>&1 >/dev/null"),
+			 "the stacks of 1 of 3 threads were not found");
+	target_stop(&crew.process);
 }
 
 static int stop_at(void *addr, const struct proc_mapping *mapping, const char *name)
@@ -127,8 +150,8 @@ TEST(proctool_lists_each_line_of_the_kernel)
 		       "echo shared \"$(pwd -P)/data\"");
 
 	const char *text = sh("proctool objects --maps -p $PID");
-	REQUIRE_CONTAINS(text, format("stack      [stack] (thread %d)\n", crew.tids[0]));
-	REQUIRE_CONTAINS(text, format("stack      (thread %d)\n", crew.tids[2]));
+	REQUIRE_CONTAINS(text, format("stack        [stack] (thread %d)\n", crew.tids[0]));
+	REQUIRE_CONTAINS(text, format("stack        (thread %d)\n", crew.tids[2]));
 	REQUIRE_CONTAINS(text, format("0x%016" PRIx64 "          4K  rw-            -  anonymous\n",
 				      places[4].addr));
 
@@ -138,6 +161,8 @@ TEST(proctool_lists_each_line_of_the_kernel)
 		"proctool objects --maps --core dump | sed -n 's/.*(thread \\(.*\\))/\\1/p'");
 	REQUIRE_CONTAINS(sh("proctool objects --maps --core dump"),
 			 format("(thread %d)", crew.tids[1]));
+	REQUIRE_PRINTS(query("proctool objects --maps --json --core dump", KIND_OF(places[7].addr)),
+		       "echo 'file|shared' \"$(pwd -P)/data\"");
 	require_failure(2, "--maps needs a process", "proctool objects --maps -f crew");
 }
 

@@ -4,9 +4,13 @@
 #include <inttypes.h>
 
 static const char *const kind_names[] = {
-	[PROC_MAPPING_ANONYMOUS] = "anonymous", [PROC_MAPPING_FILE] = "file",
-	[PROC_MAPPING_SHARED] = "shared",	[PROC_MAPPING_HEAP] = "heap",
-	[PROC_MAPPING_STACK] = "stack",		[PROC_MAPPING_KERNEL] = "kernel",
+	[PROC_MAPPING_ANONYMOUS] = "anonymous",
+	[PROC_MAPPING_FILE] = "file",
+	[PROC_MAPPING_SHARED] = "shared",
+	[PROC_MAPPING_HEAP] = "heap",
+	[PROC_MAPPING_STACK] = "stack",
+	[PROC_MAPPING_KERNEL] = "kernel",
+	[PROC_MAPPING_FILE_OR_SHARED] = "file|shared",
 };
 
 static const char *permissions_of(const struct proc_mapping *mapping, char text[4])
@@ -20,7 +24,7 @@ static const char *permissions_of(const struct proc_mapping *mapping, char text[
 
 /* The columns after the address */
 #define COLUMNS	   "  %10s  %-4s  %10s  %-*s"
-#define KIND_WIDTH 11
+#define KIND_WIDTH 13
 
 static void print_text(struct output *out, const struct proc_mapping *mapping, const char *name)
 {
@@ -58,9 +62,18 @@ static void print_json(struct output *out, const struct proc_mapping *mapping, c
 	json_end_object(out);
 }
 
+struct map_listing {
+	struct output *out;
+	ssize_t stacks;	      /* that belong to one thread */
+	bool has_joint_stack; /* then the threads that have a stack cannot be counted */
+};
+
 static int print_mapping(void *arg, const struct proc_mapping *mapping, const char *name)
 {
-	struct output *out = arg;
+	struct map_listing *listing = arg;
+	struct output *out = listing->out;
+	listing->stacks += mapping->tid != 0;
+	listing->has_joint_stack |= mapping->kind == PROC_MAPPING_STACK && mapping->tid == 0;
 	if (out->json)
 		print_json(out, mapping, name);
 	else
@@ -75,6 +88,14 @@ int maps_print(struct proc_handle *handle, struct output *out)
 			    "OFFSET", KIND_WIDTH, "KIND");
 		output_end_line(out);
 	}
-	return proc_visit_mappings(handle, print_mapping, out) < 0 ? complain_of_library()
-								   : EXIT_SUCCESS;
+	struct map_listing listing = { .out = out };
+	ssize_t threads = proc_threads(handle, NULL, 0);
+	int result = proc_visit_mappings(handle, print_mapping, &listing);
+	if (result < 0)
+		return complain_of_library();
+	if (result == 0 && !listing.has_joint_stack && listing.stacks < threads)
+		complain(
+			"the stacks of %zd of %zd threads were not found, and show as other memory",
+			threads - listing.stacks, threads);
+	return EXIT_SUCCESS;
 }

@@ -158,7 +158,7 @@ int core_target_create(const char *path, const struct proc_options *options, str
 					       .threads = core_threads,
 					       .thread_name = core_thread_name,
 					       .thread_state = core_thread_state,
-					       .stack_pointer = core_stack_pointer,
+					       .stack_addr = core_stack_addr,
 					       .get_regs = core_get_regs,
 					       .get_regset = core_get_regset,
 					       .get_reg = core_get_reg,

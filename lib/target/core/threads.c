@@ -105,9 +105,9 @@ int core_get_reg(struct target *target, proc_reg_t reg, unsigned long *value)
 	return error;
 }
 
-int core_stack_pointer(struct target *target, pid_t tid, uint64_t *sp)
+int core_stack_addr(struct target *target, pid_t tid, uint64_t *addr)
 {
-	return get_named(core_of(target), tid, REG_SP, sp);
+	return get_named(core_of(target), tid, REG_SP, addr);
 }
 
 ssize_t core_get_regset(struct target *target, pid_t tid, unsigned type, void *buffer, size_t size)

@@ -62,9 +62,9 @@ static int thread_state(struct target *target, pid_t tid)
 	return live_thread_state(&live_of(target)->process, tid);
 }
 
-static int stack_pointer(struct target *target, pid_t tid, uint64_t *sp)
+static int stack_addr(struct target *target, pid_t tid, uint64_t *addr)
 {
-	return live_thread_stack_pointer(&live_of(target)->process, tid, sp);
+	return live_thread_stack_addr(&live_of(target)->process, tid, addr);
 }
 
 static int refuse_control(const struct target *target)
@@ -127,7 +127,7 @@ static const struct target_ops live_ops = {
 	.threads = list_threads,
 	.thread_name = thread_name,
 	.thread_state = thread_state,
-	.stack_pointer = stack_pointer,
+	.stack_addr = stack_addr,
 	.get_regs = get_regs,
 	.get_regset = get_regset,
 	.refuse_control = refuse_control,

@@ -2,6 +2,8 @@
 #include "target/live/thread.h"
 
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -63,7 +65,7 @@ int live_thread_state(const struct process *process, pid_t tid)
 }
 
 /* The line is "running", or else ends with the stack pointer and the pc. */
-int live_thread_stack_pointer(const struct process *process, pid_t tid, uint64_t *sp)
+static int read_stack_pointer(const struct process *process, pid_t tid, uint64_t *sp)
 {
 	char line[STAT_LINE_SIZE];
 	int error = read_line(process, tid, "syscall", line);
@@ -76,4 +78,26 @@ int live_thread_stack_pointer(const struct process *process, pid_t tid, uint64_t
 		return fail(EBUSY, "thread %d is running", tid);
 	*sp = strtoull(field, NULL, 16);
 	return 0;
+}
+
+/*
+ * glibc keeps a thread's list of robust mutexes in its descriptor, at the top of its stack; only
+ * the main thread's lies elsewhere. The kernel shows a 64-bit caller no list of a 32-bit thread.
+ */
+static bool find_robust_list(const struct process *process, pid_t tid, uint64_t *addr)
+{
+	void *head = NULL;
+	size_t size;
+	if (tid == process->pid || syscall(SYS_get_robust_list, tid, &head, &size) != 0)
+		return false;
+	*addr = (uintptr_t)head;
+	return head != NULL;
+}
+
+int live_thread_stack_addr(const struct process *process, pid_t tid, uint64_t *addr)
+{
+	int error = read_stack_pointer(process, tid, addr);
+	if (error == 0 || error == -ESRCH || error_is_shortage(error))
+		return error;
+	return find_robust_list(process, tid, addr) ? 0 : error;
 }

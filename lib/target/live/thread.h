@@ -13,7 +13,7 @@ int live_thread_name(const struct process *process, pid_t tid, char name[PROC_TH
 /* Returns an `enum proc_thread_state`. */
 int live_thread_state(const struct process *process, pid_t tid);
 
-/* Fails with -EBUSY while the thread runs. It takes the permission that reading memory does. */
-int live_thread_stack_pointer(const struct process *process, pid_t tid, uint64_t *sp);
+/* Gives the stack pointer, or for a running thread any address in its stack; else -EBUSY. */
+int live_thread_stack_addr(const struct process *process, pid_t tid, uint64_t *addr);
 
 #endif
