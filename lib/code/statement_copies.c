@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "code/function.h"
 
+/* Each search for a loop may walk the whole function. */
+#define MAX_LOOP_SEARCHES 64
+
 /* How control has been seen to arrive at an instruction or a row. These are bits. */
 enum arrival {
 	FROM_OUTSIDE = 1,
@@ -78,6 +81,16 @@ static int take_step(struct walk *walk, struct step step)
 	return error;
 }
 
+/* The start is marked in `arrivals` only if control comes back to it. */
+static int walk_from(struct walk *walk, const struct instruction *start)
+{
+	int error = take_step(walk, (struct step){ start, FROM_OUTSIDE });
+	while (error == 0 && walk->pending.count > 0)
+		error = take_step(walk, walk->pending.items[--walk->pending.count]);
+	free(walk->pending.items);
+	return error;
+}
+
 static int walk_code(const struct group *group, const struct function *function)
 {
 	const struct listing *listing = &function->listing;
@@ -86,11 +99,52 @@ static int walk_code(const struct group *group, const struct function *function)
 		return fail_memory();
 
 	struct walk walk = { .group = group, .function = function, .arrivals = arrivals };
-	int error = go_to(&walk, listing_at(listing, listing_entry(listing)), FROM_OUTSIDE);
-	while (error == 0 && walk.pending.count > 0)
-		error = take_step(&walk, walk.pending.items[--walk.pending.count]);
-	free(walk.pending.items);
-	return error;
+	return walk_from(&walk, listing_at(listing, listing_entry(listing)));
+}
+
+/* Returns 1 if a row has the column of a chosen one, and runs in a loop that has none of those. */
+static int is_copy_in_loop(const struct group *group, const struct function *function,
+			   const struct statement *row)
+{
+	const struct listing *listing = &function->listing;
+	AUTO_FREE uint8_t *arrivals = calloc(listing->instructions.count, sizeof(*arrivals));
+	if (arrivals == NULL)
+		return fail_memory();
+
+	/* The walk stops at instructions that it takes for visited. */
+	bool has_column = false;
+	for (size_t i = 0; i < group->count; i++) {
+		const struct instruction *site = listing_at(listing, group->items[i].vaddr);
+		if (site == NULL || (group->arrivals[i] & FROM_OUTSIDE) == 0)
+			continue;
+		arrivals[listing_index(listing, site)] = FROM_OUTSIDE;
+		has_column |= group->items[i].column == row->column;
+	}
+	const struct instruction *start = listing_at(listing, row->vaddr);
+	if (!has_column || start == NULL)
+		return 0;
+
+	const struct group no_rows = { 0 };
+	struct walk walk = { .group = &no_rows, .function = function, .arrivals = arrivals };
+	int error = walk_from(&walk, start);
+	return error < 0 ? error : arrivals[listing_index(listing, start)] != 0;
+}
+
+/* Without markers, a loop whose first pass was peeled off seems to be a later piece of that pass.
+ */
+static int add_copies_in_loops(const struct group *group, const struct function *function)
+{
+	int result = 0;
+	for (size_t i = 0, searches = 0; result >= 0 && i < group->count; i++) {
+		const struct statement *row = &group->items[i];
+		if (!row->follows_other_line || group->arrivals[i] != FROM_INSIDE ||
+		    ++searches > MAX_LOOP_SEARCHES)
+			continue;
+		result = is_copy_in_loop(group, function, row);
+		if (result > 0)
+			group->arrivals[i] |= FROM_OUTSIDE;
+	}
+	return MIN(result, 0);
 }
 
 /* Rows that the walk did not reach, as in an exception's handler, are taken to run in order. */
@@ -149,6 +203,8 @@ static int choose_in_group(struct chooser *chooser, const struct statement *rows
 	int error = decode(chooser, rows->function_vaddr);
 	if (error == 0 && chooser->is_decoded && count > 1)
 		error = walk_code(&group, &chooser->function);
+	if (error == 0 && chooser->is_decoded)
+		error = add_copies_in_loops(&group, &chooser->function);
 	if (error < 0)
 		return error;
 	walk_rest(&group);

@@ -19,6 +19,7 @@ struct scope {
 	uint32_t function;    /* the index of the outermost scope around it */
 	unsigned in_scope;    /* a bit for each enum evidence that it has of the wanted line */
 	unsigned in_function; /* the same for all scopes whose `function` this is */
+	int marker_votes;     /* of the statement rows in all those scopes; see count_vote() */
 };
 
 struct unit_search {
@@ -105,7 +106,10 @@ static int keep_if_wanted(struct unit_search *unit, const struct line_row *row,
 							    .evidence = evidence });
 }
 
-/* A row is dealt with when the next one comes, which tells whether it has any code. */
+/*
+ * A row is dealt with when the next one comes, which tells whether it has any code. A statement
+ * that has none counts as a marker until place_row() knows better.
+ */
 static int add_row(void *arg, const struct line_row *row, bool ends_sequence)
 {
 	struct unit_search *unit = arg;
@@ -114,8 +118,10 @@ static int add_row(void *arg, const struct line_row *row, bool ends_sequence)
 	if (!unit->in_sequence) {
 		unit->sequence_vaddr = row->vaddr;
 	} else if (previous->is_statement) {
-		unit->has_empty_statement |= previous->vaddr == row->vaddr;
-		result = keep_if_wanted(unit, previous, EVIDENCE_STATEMENT_ROW, 0);
+		bool is_empty = previous->vaddr == row->vaddr;
+		unit->has_empty_statement |= is_empty;
+		result = keep_if_wanted(unit, previous,
+					is_empty ? EVIDENCE_MARKER : EVIDENCE_STATEMENT_ROW, 0);
 	} else if (previous->vaddr != row->vaddr) {
 		result = keep_if_wanted(unit, previous, EVIDENCE_OTHER_ROW, 0);
 	}
@@ -197,20 +203,34 @@ static void note_line(struct statement_search *search, uint32_t line)
 		search->line_after = line;
 }
 
+/*
+ * gcc may write markers for some functions of a unit only, as with -flto. Most markers are rows
+ * without code. In a function that has no markers, well under a third of the statement rows are.
+ */
+static void count_vote(struct unit_search *unit, const struct statement *row)
+{
+	const struct span *span = spans_find(&unit->by_vaddr, row->vaddr);
+	if (span == NULL || row->evidence > EVIDENCE_STATEMENT_ROW)
+		return;
+	struct scope *function = &unit->scopes.items[unit->scopes.items[span->value].function];
+	function->marker_votes += row->evidence == EVIDENCE_MARKER ? 2 : -1;
+}
+
 /* Returns false for a row that lies just past the end of a function, as a marker may. */
 static bool place_row(struct unit_search *unit, struct statement *row)
 {
 	const struct span *span = spans_find(&unit->by_vaddr, row->vaddr);
-	bool has_markers = unit->is_by_gcc && unit->has_empty_statement;
-	if (span == NULL && has_markers)
+	if (span == NULL && unit->is_by_gcc && unit->has_empty_statement)
 		return false;
 	if (span != NULL && row->evidence != EVIDENCE_INLINED_CALL)
 		row->body = span->value;
-	if (has_markers && row->evidence == EVIDENCE_STATEMENT_ROW)
-		row->evidence = EVIDENCE_MARKER;
 
 	struct scope *scope = &unit->scopes.items[row->body];
 	struct scope *function = &unit->scopes.items[scope->function];
+	bool has_markers = unit->is_by_gcc && function->marker_votes > 0;
+	if (row->evidence <= EVIDENCE_STATEMENT_ROW)
+		row->evidence = has_markers ? EVIDENCE_MARKER : EVIDENCE_STATEMENT_ROW;
+	row->follows_other_line = row->evidence == EVIDENCE_STATEMENT_ROW && !unit->is_by_gcc;
 	row->function_vaddr = function->entry_vaddr;
 	note_line(unit->search, row->line);
 	if (row->line == unit->search->line) {
@@ -235,6 +255,9 @@ static bool is_needed(const struct unit_search *unit, const struct statement *ro
 
 static int keep_rows(struct unit_search *unit)
 {
+	VECTOR_FOR(row, &unit->rows)
+		count_vote(unit, row);
+
 	size_t placed = 0;
 	VECTOR_FOR(row, &unit->rows)
 		if (place_row(unit, row))

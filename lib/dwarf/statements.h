@@ -32,6 +32,7 @@ struct statement {
 	uint32_t column;
 	uint32_t body; /* tells the inlined instances apart, from 1; 0 for a marker */
 	enum evidence evidence;
+	bool follows_other_line; /* LLVM flags only such rows as statements; gcc flags more */
 };
 
 /* Set the first three members, and the rest to zero. It can go through several objects. */

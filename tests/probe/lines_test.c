@@ -16,7 +16,7 @@ static void build(const char *compiler, const char *linker)
 /* Returns "FILE:LINE" for the line that has a tag. */
 static const char *line_of(const char *tag)
 {
-	return sh("cd src && grep -n '@%s ' * | cut -d: -f1,2", tag);
+	return sh("cd src && grep -Hn '@%s ' * | cut -d: -f1,2", tag);
 }
 
 static const char *addresses_of(struct proc_handle *handle, const char *probe)
@@ -98,6 +98,23 @@ TEST(each_run_of_a_statement_hits_one_site)
 				sh("awk '/%s$/ { print $1 }' counts", line_of(runs[j][0]));
 			ATF_REQUIRE_MSG(strcmp(runs[j][1], count) == 0, "%s: @%s was hit %s times",
 					compilers[i], runs[j][0], count);
+		}
+	}
+}
+
+TEST(runs_are_counted_without_markers)
+{
+	static const char *const compilers[] = { "clang -O2", "gcc -O2 -flto",
+						 "gcc -O2 -gno-statement-frontiers" };
+	static const char *const runs[] = { "1", "11", "3" };
+	sh("mkdir src && cp " SOURCES "/passes.c src");
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		sh("%s -g -o app src/passes.c", compilers[i]);
+		for (size_t j = 0; j < COUNT(runs); j++) {
+			sh("proctool trace -c -o counts a.out:%s -- ./app", line_of(runs[j]));
+			const char *count = sh("awk '/passes.c/ { print $1 }' counts");
+			ATF_REQUIRE_MSG(strcmp(runs[j], count) == 0, "%s: @%s was hit %s times",
+					compilers[i], runs[j], count);
 		}
 	}
 }
