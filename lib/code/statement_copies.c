@@ -32,7 +32,8 @@ struct group {
 struct walk {
 	const struct group *group;
 	const struct function *function;
-	uint8_t *arrivals; /* for each instruction */
+	uint8_t *arrivals;	  /* for each instruction */
+	const bool *is_jumped_to; /* the same, or NULL; no call is taken to return to those */
 	unsigned at_labels;
 	VECTOR(struct step) pending;
 };
@@ -68,9 +69,14 @@ static int take_step(struct walk *walk, struct step step)
 
 	const struct listing *listing = &walk->function->listing;
 	const struct instruction *next[MAX_SUCCESSORS];
+	size_t count = listing_successors(listing, step.instruction, next);
+	if (step.instruction->flow == FLOW_CALL && count > 0 && walk->is_jumped_to != NULL &&
+	    walk->is_jumped_to[listing_index(listing, next[0])])
+		return 0;
+
 	int error = 0;
-	for (size_t i = listing_successors(listing, step.instruction, next); error == 0 && i > 0;)
-		error = go_to(walk, next[--i], step.arrival);
+	while (error == 0 && count > 0)
+		error = go_to(walk, next[--count], step.arrival);
 	if (step.instruction->flow != FLOW_INDIRECT_JUMP || (walk->at_labels & step.arrival) != 0)
 		return error;
 
@@ -91,20 +97,24 @@ static int walk_from(struct walk *walk, const struct instruction *start)
 	return error;
 }
 
-static int walk_code(const struct group *group, const struct function *function)
+static int walk_code(const struct group *group, const struct function *function,
+		     const bool *is_jumped_to)
 {
 	const struct listing *listing = &function->listing;
 	AUTO_FREE uint8_t *arrivals = calloc(listing->instructions.count, sizeof(*arrivals));
 	if (arrivals == NULL)
 		return fail_memory();
 
-	struct walk walk = { .group = group, .function = function, .arrivals = arrivals };
+	struct walk walk = { .group = group,
+			     .function = function,
+			     .arrivals = arrivals,
+			     .is_jumped_to = is_jumped_to };
 	return walk_from(&walk, listing_at(listing, listing_entry(listing)));
 }
 
 /* Returns 1 if a row has the column of a chosen one, and runs in a loop that has none of those. */
 static int is_copy_in_loop(const struct group *group, const struct function *function,
-			   const struct statement *row)
+			   const bool *is_jumped_to, const struct statement *row)
 {
 	const struct listing *listing = &function->listing;
 	AUTO_FREE uint8_t *arrivals = calloc(listing->instructions.count, sizeof(*arrivals));
@@ -125,14 +135,18 @@ static int is_copy_in_loop(const struct group *group, const struct function *fun
 		return 0;
 
 	const struct group no_rows = { 0 };
-	struct walk walk = { .group = &no_rows, .function = function, .arrivals = arrivals };
+	struct walk walk = { .group = &no_rows,
+			     .function = function,
+			     .arrivals = arrivals,
+			     .is_jumped_to = is_jumped_to };
 	int error = walk_from(&walk, start);
 	return error < 0 ? error : arrivals[listing_index(listing, start)] != 0;
 }
 
 /* Without markers, a loop whose first pass was peeled off seems to be a later piece of that pass.
  */
-static int add_copies_in_loops(const struct group *group, const struct function *function)
+static int add_copies_in_loops(const struct group *group, const struct function *function,
+			       const bool *is_jumped_to)
 {
 	int result = 0;
 	for (size_t i = 0, searches = 0; result >= 0 && i < group->count; i++) {
@@ -140,11 +154,40 @@ static int add_copies_in_loops(const struct group *group, const struct function 
 		if (!row->follows_other_line || group->arrivals[i] != FROM_INSIDE ||
 		    ++searches > MAX_LOOP_SEARCHES)
 			continue;
-		result = is_copy_in_loop(group, function, row);
+		result = is_copy_in_loop(group, function, is_jumped_to, row);
 		if (result > 0)
 			group->arrivals[i] |= FROM_OUTSIDE;
 	}
 	return MIN(result, 0);
+}
+
+/*
+ * What follows a call that does not return may be a later piece of the line, and is then reached by
+ * a jump. So a path from a call to the goal of a jump counts only for rows that have no other.
+ */
+static int find_arrivals(const struct group *group, const struct function *function)
+{
+	const struct listing *listing = &function->listing;
+	AUTO_FREE bool *is_jumped_to = calloc(listing->instructions.count, sizeof(*is_jumped_to));
+	AUTO_FREE uint8_t *certain = calloc(group->count, sizeof(*certain));
+	if (is_jumped_to == NULL || certain == NULL)
+		return fail_memory();
+	VECTOR_FOR(jump, &listing->instructions) {
+		const struct instruction *goal =
+			instruction_jumps(jump) ? listing_at(listing, jump->target) : NULL;
+		if (goal != NULL)
+			is_jumped_to[listing_index(listing, goal)] = true;
+	}
+
+	struct group strict = *group;
+	strict.arrivals = certain;
+	int error = walk_code(&strict, function, is_jumped_to);
+	if (error == 0)
+		error = walk_code(group, function, NULL);
+	for (size_t i = 0; i < group->count; i++)
+		if (certain[i] != 0 && group->items[i].evidence != EVIDENCE_MARKER)
+			group->arrivals[i] = certain[i];
+	return error < 0 ? error : add_copies_in_loops(group, function, is_jumped_to);
 }
 
 /* Rows that the walk did not reach, as in an exception's handler, are taken to run in order. */
@@ -202,9 +245,7 @@ static int choose_in_group(struct chooser *chooser, const struct statement *rows
 
 	int error = decode(chooser, rows->function_vaddr);
 	if (error == 0 && chooser->is_decoded && count > 1)
-		error = walk_code(&group, &chooser->function);
-	if (error == 0 && chooser->is_decoded)
-		error = add_copies_in_loops(&group, &chooser->function);
+		error = find_arrivals(&group, &chooser->function);
 	if (error < 0)
 		return error;
 	walk_rest(&group);

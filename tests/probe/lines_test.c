@@ -119,6 +119,14 @@ TEST(runs_are_counted_without_markers)
 	}
 }
 
+TEST(call_that_does_not_return_leads_into_no_line)
+{
+	sh("gcc -g -o app " SOURCES "/pieces.s");
+	struct proc_handle *handle = open_file("app");
+	REQUIRE_HEX(4, site_of(handle, "a.out:pieces.c:2").offset);
+	proc_free(handle);
+}
+
 TEST(dwarf_may_lie_in_other_files)
 {
 	build("g++ -O2 -g", "");
