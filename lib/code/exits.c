@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "code/exits.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "code/cold_parts.h"
 #include "code/frame_state.h"
@@ -81,15 +83,16 @@ static int find_callee(struct object_file *object, uint64_t vaddr, uint64_t *sta
 	return 0;
 }
 
-/* Returns 1 if `vaddr` lies in a `.cold` symbol. */
-static int is_named_cold(struct object_file *object, uint64_t vaddr)
+/* Returns 1 if `vaddr` lies in a `.cold` symbol, or one of clang's -fbasic-block-sections. */
+static int is_in_part(struct object_file *object, uint64_t vaddr)
 {
 	struct symbol symbol;
-	enum suffix_kind suffix = SUFFIX_WHOLE;
+	enum suffix_kind suffix;
 	int error = object_symbol_at(object, vaddr, &symbol);
-	if (error == 0)
-		error = suffix_kind_in(object, symbol.name, &suffix);
-	return error == 0 || error == -ENOENT ? suffix == SUFFIX_COLD : error;
+	if (error < 0)
+		return error == -ENOENT ? 0 : error;
+	error = suffix_kind_in(object, symbol.name, &suffix);
+	return error < 0 ? error : suffix == SUFFIX_COLD || strstr(symbol.name, ".__part.") != NULL;
 }
 
 /*
@@ -120,11 +123,11 @@ static int examine_jump_out(struct exit_search *search, const struct instruction
 	if (state == FRAME_STATE_IN_PLACE)
 		return refuse(search, jump, "it jumps out with its frame in place");
 
-	/* That may be its own, if the function has been renamed. */
-	result = is_named_cold(search->object, jump->target);
+	/* A function may have been renamed since its cold part was named. */
+	result = is_in_part(search->object, jump->target);
 	if (result != 0)
 		return result < 0 ? result
-				  : refuse(search, jump, "it jumps to a cold part of another name");
+				  : refuse(search, jump, "it jumps to a part that may be its own");
 
 	const struct plt_stub *stub;
 	result = plt_stub_at(search->object, jump->target, &stub);
@@ -182,7 +185,8 @@ static int examine_indirect_jump(struct exit_search *search, const struct instru
 			has_goal = search->function.reach[i] == REACH_PRESUMED;
 		return has_goal ? 0 : refuse(search, jump, "it jumps out with its frame in place");
 	}
-	if (goal == GOAL_EITHER || search->labels_escape || search->has_unreached_code)
+	if (goal == GOAL_EITHER || search->labels_escape || search->has_unreached_code ||
+	    search->function.labels.has_foreign_table)
 		return refuse(search, jump, "a tail call cannot be told from a jump to a label");
 	return add_indirect_exit(search, jump);
 }
@@ -257,9 +261,9 @@ static int note_label_risks(struct exit_search *search, const struct instruction
 
 static int check_entry(struct object_file *object, uint64_t vaddr)
 {
-	int is_cold = is_named_cold(object, vaddr);
-	int state = is_cold < 0 ? is_cold : frame_state_at(object, vaddr);
-	if (is_cold > 0 || state == FRAME_STATE_IN_PLACE)
+	int is_part = is_in_part(object, vaddr);
+	int state = is_part < 0 ? is_part : frame_state_at(object, vaddr);
+	if (is_part > 0 || state == FRAME_STATE_IN_PLACE)
 		return fail(ENOEXEC, "it is not entered by a call");
 	return MIN(state, 0);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "elf/section_data.h"
+#include "object/function_extents.h"
 
 #define MAX_ENTRIES 65536
 #define OFFSET_SIZE 4
@@ -49,8 +50,11 @@ uint64_t labels_vaddr_named_by(const struct labels *labels, const struct listing
 	uint64_t constant = instruction->constant;
 	if (instruction->constant_kind == CONSTANT_NONE)
 		return 0;
+
+	/* In the large code model, an instruction takes its own address to find the GOT from it. */
 	if (instruction->constant_kind == CONSTANT_VADDR)
-		return constant;
+		return constant != instruction->vaddr || instruction->accesses_constant ? constant
+											: 0;
 	if (image->header.e_type == ET_EXEC && image_segment_at(image, constant) != NULL)
 		return constant;
 	if (instruction->constant_kind == CONSTANT_GOT_OFFSET && labels->got_vaddr != 0)
@@ -119,6 +123,19 @@ static int read_entries(struct table_search *search, const struct label_source *
 	return 0;
 }
 
+/* clang can give each case of a `switch` a section, and an FDE, of its own. */
+static int note_foreign_table(struct table_search *search)
+{
+	if (search->entries.all.count < 2)
+		return 0;
+	uint64_t first = search->entries.all.items[0];
+	uint64_t start_vaddr;
+	uint64_t size;
+	int error = frames_function_at(search->listing->module->object, first, &start_vaddr, &size);
+	search->labels->has_foreign_table |= error == 0 && start_vaddr == first;
+	return error == -ENOENT ? 0 : error;
+}
+
 /* Keeps the entries that were read if a label is among them. Returns 1 if so. */
 static int keep_entries(struct table_search *search, struct label_source source)
 {
@@ -128,7 +145,7 @@ static int keep_entries(struct table_search *search, struct label_source source)
 	while (certain > 0 && !is_label(search->listing, entries[certain - 1]))
 		certain--;
 	if (certain == 0)
-		return 0;
+		return source.form == LABEL_OFFSETS ? note_foreign_table(search) : 0;
 
 	int error = 0;
 	for (size_t i = search->entries.all.count; error == 0 && i-- > 0;) {

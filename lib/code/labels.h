@@ -34,6 +34,7 @@ struct labels {
 	VECTOR(uint64_t) outside;
 	VECTOR(uint64_t) uncertain;
 
+	bool has_foreign_table; /* one like that of a `switch` leads only to other code */
 	uint64_t got_vaddr;
 };
 

@@ -147,7 +147,21 @@ TEST(cold_part_of_a_renamed_function_is_no_tail_call)
 	sh("gcc -O2 -o app " FIXTURE("exits.c"));
 	sh("objcopy --redefine-sym cold_part_without_a_frame=renamed app");
 	REQUIRE_CONTAINS(sh("! proctool resolve --exits -f app a.out:renamed 2>&1"),
-			 "a cold part of another name");
+			 "a part that may be its own");
+}
+
+TEST(block_in_a_section_of_its_own_is_no_tail_call)
+{
+	sh("clang -O2 -fbasic-block-sections=all -o app " FIXTURE("exits.c"));
+	REQUIRE_CONTAINS(sh("! proctool resolve --exits -f app a.out:conditional 2>&1"),
+			 "a part that may be its own");
+}
+
+/* The address of the callee is worked out from that of one of the function's instructions. */
+TEST(tail_call_in_the_large_code_model_is_no_jump_to_a_label)
+{
+	sh("clang -O2 -fPIC -mcmodel=large -o app " FIXTURE("exits.c"));
+	REQUIRE_CONTAINS(sh("proctool resolve --exits -f app a.out:direct"), "tail-ptr");
 }
 
 static struct listing exits_of(struct proc_handle *handle, const char *name)
@@ -200,6 +214,7 @@ TEST(doubtful_code_gives_a_reason_and_no_exit)
 		{ "falls_through", "runs past its end" },
 		{ "has_subroutine", "calls into the middle of itself" },
 		{ "stores_a_label", "cannot be told from a jump to a label" },
+		{ "switches_away", "cannot be told from a jump to a label" },
 		{ "returns_elsewhere", "with its frame in place" },
 		{ "jumps_to_its_end", "no symbol or unwind data" },
 		{ "no_size", "gives its size" },
