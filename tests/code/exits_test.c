@@ -130,6 +130,7 @@ TEST(cold_part_that_looks_like_a_function_is_no_tail_call)
 	for (size_t i = 0; i < COUNT(builds); i++) {
 		build_marked(format("gcc -dp -O2 %s", builds[i][0]), FIXTURE("shifted.c"),
 			     builds[i][1]);
+		ATF_REQUIRE_STREQ("16", sh("nm app | grep -c 'shifted.*cold'"));
 		require_marked_exits("app", builds[i][1]);
 		list_all_exits("stripped");
 		ATF_REQUIRE_STREQ("", sh("sort found | comm -13 marked -"));
@@ -161,7 +162,8 @@ TEST(block_in_a_section_of_its_own_is_no_tail_call)
 TEST(tail_call_in_the_large_code_model_is_no_jump_to_a_label)
 {
 	sh("clang -O2 -fPIC -mcmodel=large -o app " FIXTURE("exits.c"));
-	REQUIRE_CONTAINS(sh("proctool resolve --exits -f app a.out:direct"), "tail-ptr");
+	REQUIRE_CONTAINS(sh("proctool resolve --exits -f app a.out:returns_from_cold_part"),
+			 "tail-ptr");
 }
 
 static struct listing exits_of(struct proc_handle *handle, const char *name)
