@@ -62,6 +62,27 @@ TEST_BOTH(forked_child_has_its_own_copy_of_the_breakpoints)
 	require_no_children();
 }
 
+static const char *stored_name(struct proc_handle *handle, uint64_t addr)
+{
+	struct proc_location location;
+	REQUIRE_OK(proc_symbolize(handle, &(struct proc_addr){ .addr = addr }, 1, &location,
+				  sizeof(location)));
+	ATF_REQUIRE_STREQ("stepped", location.name);
+	return location.name;
+}
+
+TEST(child_shares_its_parents_objects_even_once_their_files_are_gone)
+{
+	struct proc_handle *parent = follow(CC_64, "fork");
+	uint64_t addr = addr_of(parent, "a.out", "stepped");
+	REQUIRE_OK(unlink("parent"));
+	struct proc_handle *child = take_child(RUN_UNTIL(parent, FORK));
+	ATF_REQUIRE(stored_name(child, addr) == stored_name(parent, addr));
+	proc_free(child);
+	REQUIRE_HEX(W_EXITCODE(FORKED, 0), run_to_end(parent).status);
+	proc_free(parent);
+}
+
 TEST(child_inherits_watchpoints)
 {
 	struct proc_handle *parent = follow(CC_64, "fork");
