@@ -41,9 +41,8 @@ struct proc_handle {
 int handle_create(struct target *target, const struct proc_options *options,
 		  struct proc_handle **handle);
 
-/* Makes the handle of a followed child. Takes `control`, also on failure. */
-int handle_create_child(const struct proc_handle *parent, struct control *control, pid_t pid,
-			struct proc_handle **handle);
+/* Makes the handle of a followed child. Takes `child`, also on failure. */
+int handle_create_child(struct control_child child, int flags, struct proc_handle **handle);
 
 /* A structure that claims to be larger has not had its size set. */
 #define MAX_STRUCT_SIZE (4 * KIB)

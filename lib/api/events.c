@@ -16,13 +16,13 @@ EXPORT int proc_wait_event(struct proc_handle *handle, int timeout_ms, struct pr
 			fail(EINVAL, "the event's size is %zu; set it to its sizeof", event->size));
 
 	struct proc_event whole;
-	struct control *child = NULL;
+	struct control_child child = { 0 };
+	int flags = handle->flags; /* another thread may free the handle during the wait */
 	int result = control_wait_event(handle->control, timeout_ms, &whole, &child);
 	if (result <= 0)
 		return api_result(result);
-	if (child != NULL)
-		whole.child_error =
-			-handle_create_child(handle, child, whole.child_pid, &whole.child);
+	if (child.control != NULL)
+		whole.child_error = -handle_create_child(child, flags, &whole.child);
 	whole.size = event->size;
 	api_copy_results(event, event->size, &whole, sizeof(whole), 1);
 	return 1;

@@ -37,22 +37,16 @@ int handle_create(struct target *target, const struct proc_options *options,
 	return 0;
 }
 
-int handle_create_child(const struct proc_handle *parent, struct control *control, pid_t pid,
-			struct proc_handle **handle)
+int handle_create_child(struct control_child child, int flags, struct proc_handle **handle)
 {
-	struct space *space;
-	int error = control_adopt(control, pid, parent->space, &space);
-	if (error != 0)
-		return error;
-
 	struct proc_handle *created = calloc(1, sizeof(*created));
 	if (created == NULL) {
-		control_release(control, 0);
-		space_destroy(space);
+		control_release(child.control, 0);
+		space_destroy(child.space);
 		return fail_memory();
 	}
-	handle_init(created, space, parent->flags);
-	created->control = control;
+	handle_init(created, child.space, flags);
+	created->control = child.control;
 	*handle = created;
 	return 0;
 }

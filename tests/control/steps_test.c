@@ -66,10 +66,10 @@ TEST_BOTH(step_enters_a_signal_handler)
 	for (int steps = 0; step(handle, 0, 0).pc != interrupted; steps++)
 		ATF_REQUIRE_MSG(steps < 100, "the steps did not return from the handler");
 
-	/* The handler returns to the breakpoint, whose hit has been seen already. */
 	RUN_UNTIL(handle, BREAKPOINT);
 	REQUIRE_OK(proc_set_signal(handle, 0, SIGUSR2));
 	REQUIRE_HEX(handler, step(handle, 0, 0).pc);
+	RUN_UNTIL(handle, BREAKPOINT); /* the handler has returned to it */
 	REQUIRE_COUNT(0, read_variable(handle, "calls"));
 	finish(handle, 11);
 }

@@ -29,6 +29,9 @@ typedef uint8_t code_unit;
 
 #define MAX_INSTRUCTION_SIZE 15
 
+/* How far the kernel takes a thread back to start a system call again. */
+#define SYSCALL_INSTRUCTION_SIZE 2
+
 /* Linkers and JITs align functions to this, and may fill the gap with traps. */
 #define FUNCTION_ALIGNMENT 16
 

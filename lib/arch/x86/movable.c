@@ -59,8 +59,7 @@ static int relative_operand(const struct decoded *decoded)
 	return -1;
 }
 
-/* A prefix has further bits of the register's number, so the changed code is decoded to learn it.
- */
+/* A prefix has more bits of the register's number, so the changed code is decoded again. */
 static bool borrow_register(const struct decoded *original, int operand, const unsigned char *code,
 			    struct movable *movable)
 {

@@ -26,10 +26,6 @@ int control_attach(struct space *space, struct control **control);
 int control_launch(const struct command *command, const struct proc_options *options,
 		   struct space **space, struct control **control);
 
-/* Gives a followed child a space like its parent's. On failure it lets the child go. */
-int control_adopt(struct control *child, pid_t pid, const struct space *parent,
-		  struct space **space);
-
 /* Lets the target go and frees the control, also on failure. `reason` is 0 or PRELEASE_*. */
 int control_release(struct control *control, int reason);
 
@@ -40,9 +36,15 @@ int control_need_owner(const struct control *control);
 int control_state(struct control *control);
 int control_wait(struct control *control);
 
-/* Returns 1 with an event, or 0. If that has a `child`, control_adopt() must follow. */
+/* A followed child, for the caller to make a handle of. */
+struct control_child {
+	struct control *control; /* or NULL */
+	struct space *space;
+};
+
+/* Returns 1 with an event, or 0. */
 int control_wait_event(struct control *control, int timeout_ms, struct proc_event *event,
-		       struct control **child);
+		       struct control_child *child);
 
 int control_continue(struct control *control);
 int control_resume(struct control *control, pid_t tid, unsigned flags);

@@ -43,6 +43,10 @@ struct control {
 /* Takes the lock, and makes a request of a target that has not ended, after any deferred step. */
 int control_request_live(struct control *control, struct request request);
 
+/* Gives a claimed child a space like its parent's. On failure it lets the child go. */
+int control_adopt(struct control *child, pid_t pid, const struct space *parent,
+		  struct space **space);
+
 /* The calls of `tracer`. */
 ssize_t control_trace_read(struct tracer *tracer, const struct memory *raw, uint64_t addr,
 			   void *buffer, size_t size);
@@ -70,7 +74,7 @@ int control_request_live_locked(struct control *control, struct request request)
 /* The same for a request that needs its thread to be stopped; it explains that too. */
 int control_request_thread(struct control *control, struct request request);
 
-/* Makes the control of the last event's child, for control_adopt(). */
+/* Gets the channel of the last event's child. */
 int control_claim_child(struct control *control, struct control **child);
 
 /* Makes the last event count as given. */

@@ -217,13 +217,28 @@ static int wait_event_locked(struct control *control, int timeout_ms, struct pro
 	}
 }
 
+/* Reading the child's objects may take long. As for a wait, a release waits for that to end. */
+static int take_child(struct control *control, pid_t pid, struct control_child *child)
+{
+	struct control *claimed = NULL;
+	int error = control_claim_child(control, &claimed);
+	if (error != 0)
+		return error;
+	control->waiters++;
+	pthread_mutex_unlock(&control->lock);
+	error = control_adopt(claimed, pid, control->space, &child->space);
+	stop_waiting(control);
+	child->control = error == 0 ? claimed : NULL;
+	return error;
+}
+
 int control_wait_event(struct control *control, int timeout_ms, struct proc_event *event,
-		       struct control **child)
+		       struct control_child *child)
 {
 	pthread_mutex_lock(&control->lock);
 	int result = wait_event_locked(control, timeout_ms, event);
 	if (result > 0 && event->child_pid != 0)
-		event->child_error = -control_claim_child(control, child);
+		event->child_error = -take_child(control, event->child_pid, child);
 	pthread_mutex_unlock(&control->lock);
 	return result;
 }

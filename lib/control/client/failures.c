@@ -14,6 +14,7 @@ static const char *const messages[FAILURE_KINDS] = {
 				    "tool, so a watchpoint was deleted",
 	[FAILURE_NO_HOOK] =
 		"no breakpoint can be set on the loader's hook, so the loader's events are missing",
+	[FAILURE_SIGNAL_LOST] = "a chosen signal could not be sent, as too many are queued",
 	[FAILURE_OVERWRITTEN] =
 		"a breakpoint was overwritten, as it is when a uprobe at its address "
 		"is removed, so hits may be missing",

@@ -31,14 +31,20 @@ void breakpoint_free_register(struct traced_process *p, struct breakpoint *break
 	breakpoint->in_register = false;
 }
 
+/*
+ * The kernel moves a thread's registers up into any gaps. Before Linux 5.10 a single step tells of
+ * them by those places, so we leave no gaps.
+ */
 int breakpoints_try_registers(const struct traced_process *p, struct task *task)
 {
 	const struct breakpoints *table = &p->vm->breakpoints;
-	struct debug_slot slots[DEBUG_REG_COUNT];
-	for (size_t i = 0; i < DEBUG_REG_COUNT; i++)
-		slots[i] = table->in_registers[i] != 0
-				   ? (struct debug_slot){ .addr = table->in_registers[i] }
-				   : table->watched[i].piece;
+	struct debug_slot slots[DEBUG_REG_COUNT] = { { 0 } };
+	for (size_t i = 0, count = 0; i < DEBUG_REG_COUNT; i++) {
+		if (table->in_registers[i] != 0)
+			slots[count++].addr = table->in_registers[i];
+		else if (table->watched[i].whole.size != 0)
+			slots[count++] = table->watched[i].piece;
+	}
 	int error = debug_regs_load(task->tid, &task->debug_regs, slots);
 	return error == -ESRCH ? 0 : error;
 }
@@ -108,10 +114,10 @@ void breakpoint_interrupt_for_register(struct traced_process *p,
 	if (!breakpoint->in_register)
 		return;
 	FOR_EACH_SHARER(each, p)
-	FOR_EACH_TASK_IN(task, each, TASK_RUNNING)
-		if (task_is_thread(task) &&
-		    !debug_regs_break_at(&task->debug_regs, breakpoint->addr))
-			task_interrupt(task);
+		FOR_EACH_TASK_IN(task, each, TASK_RUNNING)
+			if (task_is_thread(task) &&
+			    !debug_regs_break_at(&task->debug_regs, breakpoint->addr))
+				task_interrupt(task);
 }
 
 /*

@@ -41,7 +41,7 @@ void breakpoints_put_back(struct traced_process *p)
 	p->vm->breakpoints.traps_out = false;
 	FOR_EACH_BREAKPOINT(slot, &p->vm->breakpoints)
 		if (breakpoint_has_trap(slot))
-			breakpoint_lift_trap(p, slot->addr, false);
+			breakpoint_write(p, slot->addr, true);
 }
 
 /*
@@ -150,6 +150,8 @@ bool breakpoints_inherit(struct traced_process *child, struct traced_process *pa
 	if (!breakpoints_copy(table, &parent->vm->breakpoints))
 		return false;
 	table->traps_out = false;
+	table->lifted = 0;
+	table->lifted_for = NULL;
 	FOR_EACH_BREAKPOINT(slot, table) {
 		if (breakpoint_has_trap(slot))
 			keep_in_child(child, slot);

@@ -44,6 +44,11 @@ int breakpoint_restore_code(struct tracee tracee, const struct breakpoint *break
 	return error == -ESRCH ? 0 : error;
 }
 
+static bool trap_is_out(const struct traced_process *p, const struct breakpoint *breakpoint)
+{
+	return p->vm->breakpoints.traps_out || p->vm->breakpoints.lifted == breakpoint->addr;
+}
+
 bool breakpoint_is_intact(const struct traced_process *p, const struct breakpoint *breakpoint,
 			  int64_t unit)
 {
@@ -52,7 +57,7 @@ bool breakpoint_is_intact(const struct traced_process *p, const struct breakpoin
 	if (breakpoint->in_register)
 		return unit == breakpoint->code.first || unit == TRAP_INSTRUCTION ||
 		       breakpoint->register_only;
-	if (p->vm->breakpoints.traps_out)
+	if (trap_is_out(p, breakpoint))
 		return unit == breakpoint->code.first;
 	return unit == TRAP_INSTRUCTION &&
 	       (breakpoint->owners != OWNER_DUPLICATE || copy_is_intact(p, breakpoint));
@@ -61,7 +66,7 @@ bool breakpoint_is_intact(const struct traced_process *p, const struct breakpoin
 bool breakpoint_was_overwritten(const struct traced_process *p, const struct breakpoint *breakpoint,
 				int64_t unit)
 {
-	return breakpoint_has_trap(breakpoint) && !p->vm->breakpoints.traps_out &&
+	return breakpoint_has_trap(breakpoint) && !trap_is_out(p, breakpoint) &&
 	       !breakpoint->copied && unit != TRAP_INSTRUCTION && unit == breakpoint->code.first &&
 	       copy_is_intact(p, breakpoint);
 }
@@ -236,15 +241,31 @@ void breakpoint_note_removed_copy(struct traced_process *p, uint64_t addr)
 	breakpoint_unpublish_if_gone(p, slot);
 }
 
-bool breakpoint_lift_trap(struct traced_process *p, uint64_t addr, bool lifted)
+bool breakpoint_write(struct traced_process *p, uint64_t addr, bool as_trap)
 {
 	const struct breakpoint *breakpoint = breakpoint_find(p, addr);
 	if (!breakpoint_has_trap(breakpoint) || p->vm->breakpoints.traps_out)
 		return true;
-	int error =
-		tracee_poke(tracee_of(p), addr, lifted ? breakpoint->code.first : TRAP_INSTRUCTION);
+	int error = tracee_poke(tracee_of(p), addr,
+				as_trap ? TRAP_INSTRUCTION : breakpoint->code.first);
 	if (error == 0 || error == -ESRCH)
 		return true;
-	report_failure(p, lifted ? FAILURE_TRAP_LEFT : FAILURE_NOT_SET, addr);
+	report_failure(p, as_trap ? FAILURE_NOT_SET : FAILURE_TRAP_LEFT, addr);
 	return false;
+}
+
+bool breakpoint_lift_trap(struct traced_process *p, uint64_t addr)
+{
+	if (!breakpoint_write(p, addr, false))
+		return false;
+	p->vm->breakpoints.lifted = addr;
+	p->vm->breakpoints.lifted_for = p;
+	return true;
+}
+
+void breakpoint_lower_trap(struct traced_process *p)
+{
+	breakpoint_write(p, p->vm->breakpoints.lifted, true);
+	p->vm->breakpoints.lifted = 0;
+	p->vm->breakpoints.lifted_for = NULL;
 }

@@ -51,6 +51,14 @@ struct breakpoint {
 	bool vanished;	       /* the trap went without us, and may have been moved */
 };
 
+/* Where a copy of an instruction can run (step_aside.c). */
+struct room {
+	bool is_known;
+	uint64_t vdso;
+	uint64_t addr; /* 0 if there is none */
+	pid_t user;    /* the last task to use it */
+};
+
 struct breakpoints {
 	struct breakpoint *slots; /* a hash table, at most half full */
 	size_t capacity;
@@ -60,8 +68,9 @@ struct breakpoints {
 	uint64_t in_registers[DEBUG_REG_COUNT];	 /* addresses, or 0 */
 	struct watched watched[DEBUG_REG_COUNT]; /* by the registers that have no breakpoint */
 	bool registers_fail;			 /* a thread has refused them */
-	bool vdso_known;
-	struct extent vdso;	     /* for step_aside.c */
+	uint64_t lifted;			 /* the one trap that is out for a step, or 0 */
+	const struct traced_process *lifted_for;
+	struct room room;
 	uint64_t repair_due_ms;	     /* by clock_ms() */
 	uint64_t search_refilled_ms; /* when the budget for searching children is full again */
 	struct remaps remaps;	     /* the second mappings in which we keep duplicates */
@@ -103,8 +112,9 @@ int breakpoint_delete(struct traced_process *p, uint64_t addr, enum breakpoint_o
 int breakpoint_guard(struct traced_process *p, uint64_t addr, struct site site);
 int breakpoint_unguard(struct traced_process *p, uint64_t addr);
 
-/* Takes one trap out for a single step, or puts it back. A failure is reported. */
-bool breakpoint_lift_trap(struct traced_process *p, uint64_t addr, bool lifted);
+/* Takes one trap out for a single step, and puts it back. A failure is reported. */
+bool breakpoint_lift_trap(struct traced_process *p, uint64_t addr);
+void breakpoint_lower_trap(struct traced_process *p);
 
 /* Records that a copied trap is gone, for the other threads that have met it already. */
 void breakpoint_note_removed_copy(struct traced_process *p, uint64_t addr);

@@ -17,6 +17,9 @@ bool breakpoints_copy(struct breakpoints *to, const struct breakpoints *from);
 /* Publishes the trap in the trap table, and then writes it. */
 int breakpoint_insert_trap(struct traced_process *p, struct breakpoint *breakpoint);
 
+/* Writes a set breakpoint's trap, or the code under it. A failure is reported. */
+bool breakpoint_write(struct traced_process *p, uint64_t addr, bool as_trap);
+
 /* Updates the trap table after a change that may have left a breakpoint without a trap. */
 void breakpoint_unpublish_if_gone(struct traced_process *p, const struct breakpoint *breakpoint);
 

@@ -21,16 +21,17 @@ static void on_entry(struct traced_process *p, struct task *task)
 	wait_on_entry(task);
 	bool restarted = task->call.state == CALL_RESTARTING;
 	bool traced = process_traces_calls(p) || task->call.stop_at_next ||
-		      task->step.state == STEP_OVER_RUNNING || task_is_vfork_child(task);
+		      task->step.real.under_way || task_is_vfork_child(task);
 	task->call.state = traced ? CALL_TRACED : CALL_WATCHED;
 	task->call.stop_at_next = false;
 	task->call.entry_reported = false;
-	step_on_stop(task);
 	if (task_is_vfork_child(task) &&
 	    (syscall_is_exec(&task->regs) || syscall_is_traceme(&task->regs)))
 		task->role = ROLE_VFORK_LEAVING;
-	if (restarted)
+	if (restarted) {
+		task->step.interrupted_at = (struct place){ 0 };
 		return;
+	}
 
 	syscall_describe(&task->regs, &task->call.syscall);
 	task->call.id = syscall_identify(&task->regs);
@@ -67,11 +68,13 @@ static void on_exit_from_call(struct traced_process *p, struct task *task, int64
 
 	/*
 	 * If only our interrupt broke the call, the client sees neither this exit nor the new
-	 * entry.
+	 * entry, nor a second hit of a breakpoint on its instruction.
 	 */
 	if (restarts && task->call.interrupted && traced) {
 		task->call.state = CALL_RESTARTING;
 		task->call.stop_at_next = true;
+		task->step.interrupted_at = task_place(task);
+		task->step.interrupted_at.pc -= SYSCALL_INSTRUCTION_SIZE;
 		return;
 	}
 	task->call.syscall.result = result;

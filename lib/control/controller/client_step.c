@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The single steps that the client asks for. The processor's trap flag serves only for an ordinary
- * instruction, and the controller waits for that step, so the flag is never set in a thread that
- * sleeps, forks or takes a signal:
+ * instruction, so it is never set in a thread that sleeps in a call, forks or takes a signal:
  *
- *   a system call    the thread runs up to the call's exit
- *   a signal         it is delivered with an interrupt pending, which stops the thread at the
- * handler a breakpoint     step.c gets the thread past it, as for any resume
+ *   a system call   the thread runs up to the call's exit
+ *   a signal        is delivered with an interrupt pending, which stops the thread at the handler
+ *   a breakpoint    step.c gets the thread past it, as for any resume
  */
 #include "control/controller/controller.h"
 
@@ -29,6 +28,11 @@ void client_step_finish(struct task *task)
 {
 	if (client_step_is_due(task))
 		task->client_step = (struct client_step){ .finished = true };
+}
+
+uint64_t client_step_signals(const struct task *task)
+{
+	return client_step_is_due(task) ? task->choice.sent : 0;
 }
 
 static bool is_in_kernel(const struct task *task)
@@ -98,6 +102,6 @@ void client_step_run(struct task *task)
 		task_resume(task);
 	} else {
 		task->step.kind = kind;
-		step_for_real(p, task);
+		real_step_start(task, NULL);
 	}
 }

@@ -70,10 +70,7 @@ static void run_timers(struct controller *c, uint64_t now)
 	c->due_ms = 0;
 	if (is_due(c->sweep_due_ms, now))
 		events_drain(c);
-	FOR_EACH_PROCESS(p, c)
-	{
-		if (p->closed)
-			continue;
+	FOR_EACH_PROCESS(p, c) {
 		if (is_due(repair_due_ms(p), now))
 			repair(p, now);
 		if (is_due(p->wait_due_ms, now))
@@ -91,10 +88,8 @@ static void advance_touched(struct controller *c)
 		process_advance(p);
 		if (p->failed || p->abandoned)
 			process_close(p);
-		if (!p->closed) {
-			notices_send(p);
-			c->due_ms = sooner(c->due_ms, next_due_ms(p));
-		}
+		notices_send(p);
+		c->due_ms = sooner(c->due_ms, next_due_ms(p));
 		TAILQ_REMOVE(&c->touched, p, in_touched);
 		p->touched = false;
 		if (p->closed && TAILQ_EMPTY(&p->tasks.all))
@@ -144,10 +139,10 @@ static bool serve(struct controller *c)
 static void close_all(struct controller *c)
 {
 	FOR_EACH_PROCESS(p, c)
-	p->stops &= ~(unsigned)PROC_STOP_CHILDREN;
+		p->stops &= ~(unsigned)PROC_STOP_CHILDREN;
 	c->handles = 0;
 	FOR_EACH_PROCESS(p, c)
-	process_close(p);
+		process_close(p);
 }
 
 /* Each child that we follow takes five descriptors. */

@@ -10,10 +10,12 @@
  *   process.h, task.h     the records of a traced process and of its threads
  *   requests.c, stops.c   what the host asks for, and what the tasks do next
  *   reports.c, resume.c   telling the host of an event, and the threads that it then holds
+ *   signals.c             the signal with which the client resumes a thread
  *   client_step.c         single steps for the client; watchpoints.h has its watchpoints
+ *   real_step.c           running one instruction; step_aside.c runs a copy of it
  *   attach.c, release.c   taking a process and letting it go; family.c follows clones and execs
  *   children.c, vm.h      giving a child a handle, and the memory that two handles can share
- *   breakpoints.h         setting breakpoints; traps.c handles a hit, and step*.c get past it
+ *   breakpoints.h         setting breakpoints; traps.c handles a hit, and step.c gets past it
  *   copies.h, remaps.c    traps in code that the target has copied, or has mapped twice
  *   calls.c, waits.c      stops at system calls, and hiding our interrupts from them
  *   loader.c, notices.c   noticing new code, and having the host scan it
@@ -67,9 +69,6 @@ void controller_stop_listening(const struct traced_process *p);
 
 /* Takes and records one wait status of `tid`, or of any task for -1. Returns false without one. */
 bool events_take(struct controller *c, pid_t tid, int wait_flags);
-
-/* Takes at least one status, while a task is running. Returns false if none can come. */
-bool events_await(const struct task *task);
 
 /* Takes statuses after a SIGCHLD. */
 void events_on_sigchld(struct controller *c);

@@ -19,8 +19,7 @@
 
 static void on_signal(struct traced_process *p, struct task *task, int signal)
 {
-	bool stepped = step_on_stop(task);
-	if (signal == SIGTRAP && trap_on_signal(p, task, stepped)) {
+	if (signal == SIGTRAP && trap_on_signal(p, task)) {
 		task->stop = STOP_OUR_TRAP;
 		return;
 	}
@@ -31,9 +30,11 @@ static void on_signal(struct traced_process *p, struct task *task, int signal)
 	/* Even an ignored signal wakes a traced thread, and so can break its wait. */
 	wait_on_unwatched_stop(task);
 	task->signal = signal;
-	if (task->call.state == CALL_RESTARTING)
+	if (task->call.state == CALL_RESTARTING) {
 		task->call.state = CALL_NONE;
-	task->pending_event = task_on_chosen_signal(task) ? EVENT_NONE : EVENT_SIGNAL;
+		task->step.interrupted_at = (struct place){ 0 };
+	}
+	task->pending_event = signals_on_arrival(task) ? EVENT_NONE : EVENT_SIGNAL;
 }
 
 static bool trap_is_queued(const struct task *task)
@@ -58,16 +59,15 @@ static bool trap_is_queued(const struct task *task)
 /* An interrupt, a job-control stop or its end, or the first stop of a new task. */
 static void on_event_stop(const struct traced_process *p, struct task *task)
 {
-	if (task->step.state == STEP_OVER_RUNNING)
-		return;
 	wait_on_unwatched_stop(task);
 	task->call.interrupted = false;
 
 	/*
-	 * This stop comes before the SIGTRAP of a breakpoint or watchpoint that the task has just
-	 * hit. Once resumed, it stops for that signal at once.
+	 * This stop comes before the SIGTRAP of a breakpoint, a watchpoint or a step that the task
+	 * has just met. Once resumed, it stops for that signal at once.
 	 */
-	bool may_trap = p->vm->breakpoints.used > 0 || debug_regs_watching(&task->debug_regs) != 0;
+	bool may_trap = task->step.real.under_way || p->vm->breakpoints.used > 0 ||
+			debug_regs_watching(&task->debug_regs) != 0;
 	if (may_trap && !syscall_is_under_way(&task->regs) && trap_is_queued(task)) {
 		task_run(task, PTRACE_CONT);
 		task_set_state(task, TASK_STOPPING);
@@ -85,10 +85,7 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 		task_set_state(task, TASK_RUNNING); /* it has been killed */
 		return;
 	}
-	if (task->step.is_aside) {
-		displacement_leave(&task->step.displacement, task->tid, &task->regs);
-		task->regs_changed = true;
-	}
+	real_step_fix_regs(task);
 	task_hold(task);
 	if (task->injection != INJECT_NONE && event != PTRACE_EVENT_EXIT) {
 		inject_on_stop(task, event == 0 ? signal : 0);
@@ -125,6 +122,8 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 		else
 			on_signal(p, task, signal);
 	}
+	if (task->step.real.under_way && task_is_held(task))
+		real_step_on_status(task);
 }
 
 /*
@@ -135,7 +134,7 @@ static struct traced_process *only_process(const struct controller *c)
 {
 	struct traced_process *p = TAILQ_FIRST(&c->processes);
 	bool is_alone = p != NULL && TAILQ_NEXT(p, in_controller) == NULL && !p->is_child &&
-			p->phase != PHASE_RELEASED && (p->stops & PROC_STOP_CHILDREN) == 0;
+			!p->closed && (p->stops & PROC_STOP_CHILDREN) == 0;
 	return is_alone ? p : NULL;
 }
 
@@ -157,8 +156,6 @@ static void on_status(struct controller *c, pid_t tid, int status)
 	if (p == NULL) {
 		if (event == PTRACE_EVENT_EXIT)
 			PTRACE(CONT, tid, 0, 0);
-	} else if (task != NULL && p->phase == PHASE_RELEASED) {
-		process_release_late(task, status);
 	} else if (!WIFSTOPPED(status)) {
 		family_on_exit(p, tid, status);
 	} else if (event == PTRACE_EVENT_EXEC) {
@@ -224,23 +221,12 @@ void events_drain(struct controller *c)
 	while (events_take(c, -1, WNOHANG));
 }
 
-static bool has_many_tasks(const struct traced_process *p)
-{
-	return p->tasks.threads > MANY_TASKS;
-}
-
 /* Returns the task that the pending SIGCHLD names, or 0. */
 static pid_t take_sigchld(struct controller *c)
 {
 	struct signalfd_siginfo info = { 0 };
 	SYS(read, c->signal_fd, &info, sizeof(info));
 	return (pid_t)info.ssi_pid;
-}
-
-static void sweep_later(struct controller *c)
-{
-	if (c->sweep_due_ms == 0)
-		c->sweep_due_ms = clock_ms() + SWEEP_MS;
 }
 
 static void take_recent(struct traced_process *p, enum task_state state)
@@ -263,8 +249,8 @@ void events_on_sigchld(struct controller *c)
 {
 	const struct task *task = task_table_find(&c->task_table, take_sigchld(c));
 	struct traced_process *p = task != NULL ? task->process : NULL;
-	if (p == NULL || (p->stops & PROC_STOP_THREAD_ONLY) == 0 || !has_many_tasks(p) ||
-	    p->tasks.counts[TASK_STOPPING] > 0) {
+	if (p == NULL || (p->stops & PROC_STOP_THREAD_ONLY) == 0 ||
+	    p->tasks.threads <= MANY_TASKS || p->tasks.counts[TASK_STOPPING] > 0) {
 		events_drain(c);
 		return;
 	}
@@ -272,24 +258,8 @@ void events_on_sigchld(struct controller *c)
 	take_recent(p, TASK_RUNNING);
 	if (process_traces_calls(p))
 		take_recent(p, TASK_PARKED);
-	sweep_later(c);
-}
-
-/* To block on the task's own id would not do: a killed leader waits for the others to be reaped. */
-bool events_await(const struct task *task)
-{
-	struct controller *c = task->process->controller;
-	if (!has_many_tasks(task->process))
-		return events_take(c, -1, 0);
-
-	struct pollfd sigchld = { c->signal_fd, POLLIN, 0 };
-	while (!events_take(c, task->tid, WNOHANG)) {
-		if (poll_fds(&sigchld, 1, SWEEP_MS) == 0)
-			return events_take(c, -1, 0);
-		take_sigchld(c);
-		sweep_later(c);
-	}
-	return true;
+	if (c->sweep_due_ms == 0)
+		c->sweep_due_ms = clock_ms() + SWEEP_MS;
 }
 
 void events_await_end(struct traced_process *p)

@@ -80,14 +80,19 @@ static void release_vm_sharers(struct traced_process *p)
 	if (vm_is_shared(p))
 		vm_leave(p);
 
-	for (struct task *task; (task = tasks_any_unheld(p)) != NULL;) {
-		task_interrupt(task);
+	/* A parent in vfork cannot be woken, and would wait for a child that we hold. */
+	FOR_EACH_TASK_IN(task, p, TASK_PARKED)
+		if (task->vfork.child == 0 && !task->wait.leave_asleep)
+			task_interrupt(task);
+	while (!tasks_interrupt_all(p)) {
+		struct task *task = tasks_first(p, TASK_STOPPING);
 		if (!events_take(p->controller, task->tid, 0))
 			task_remove(task);
 	}
 	if (!TAILQ_EMPTY(&p->tasks.all))
 		process_clean_up(p);
 	p->vm->breakpoints.traps_out = true;
+	process_release_sleepers(p);
 	FOR_EACH_TASK(task, p)
 		task_detach(task);
 }
@@ -152,18 +157,32 @@ void family_let_exit(struct task *task)
 	bool by_itself = syscall_ends_thread(&task->regs);
 	PTRACE(CONT, task->tid, 0, 0);
 	task_set_exiting(task);
+	task->is_leaving = task_is_thread(task) && by_itself && task->tid != p->pid;
 	if (was_resumed && by_itself)
 		process_stop_if_none_resumed(p);
+}
+
+static void take_child(void *p, pid_t child)
+{
+	events_take_first(p, child, NULL);
+}
+
+/*
+ * A thread that is killed in a fork has no event for it. The call's result names the child too, but
+ * in the target's pid namespace, so that is only for a kernel without the list of children.
+ */
+static void take_unannounced_child(struct task *task)
+{
+	if (!proc_visit_children(task->tid, take_child, task->process))
+		take_child(task->process, (pid_t)syscall_result(&task->regs));
 }
 
 /* A thread that is killed is never held: an exec, or the end of the process, waits for it. */
 void family_on_exiting(struct task *task)
 {
-	/* A thread that is killed in a fork has no event for it, and only its result names the
-	 * child. */
 	struct traced_process *p = task->process;
 	if (syscall_makes_task(&task->regs) && syscall_result(&task->regs) > 0)
-		events_take_first(p, (pid_t)syscall_result(&task->regs), NULL);
+		take_unannounced_child(task);
 
 	if ((p->stops & PROC_STOP_THREADS) != 0 && task_is_thread(task) &&
 	    p->tasks.live_threads > 1 && syscall_ends_thread(&task->regs) &&
@@ -180,7 +199,8 @@ void family_on_exit(struct traced_process *p, pid_t tid, int status)
 	bool is_other_process = task != NULL && !task_is_thread(task);
 	forget(p, tid);
 	bool threads_left = p->origin == ORIGIN_ATTACHING || p->tasks.threads > 0;
-	if (p->phase == PHASE_IDLE || is_other_process || (tid != p->pid && threads_left))
+	if (p->phase == PHASE_IDLE || p->closed || is_other_process ||
+	    (tid != p->pid && threads_left))
 		return;
 
 	p->phase = PHASE_IDLE;
@@ -216,10 +236,10 @@ void family_restore_traps(struct traced_process *p)
 	if (!p->vm->breakpoints.traps_out)
 		return;
 	FOR_EACH_SHARER(each, p)
-	FOR_EACH_TASK(task, each)
-		if (task->vfork.child_untraced)
-			return;
+		FOR_EACH_TASK(task, each)
+			if (task->vfork.child_untraced)
+				return;
 	breakpoints_put_back(p);
 	FOR_EACH_SHARER(each, p)
-	process_touch(each);
+		process_touch(each);
 }

@@ -57,7 +57,8 @@ struct traced_process {
 	bool stop_wanted; /* the client has asked for a stop, and none has been reported since */
 	struct syscall_set chosen_calls;
 	struct suspension suspension;
-	bool has_signals_to_send;
+	uint64_t suspended_before_by; /* which is the last that the host knows, for a moment */
+	bool has_chosen_signals;
 	uint64_t wait_due_ms; /* no parked task's wait expires before this; 0 if none will */
 
 	struct tasks tasks;
@@ -105,7 +106,7 @@ void children_serve_claim(struct traced_process *p, const struct request *reques
 /* requests.c. Serves one request. Returns false if the host has released the process or is gone. */
 bool process_serve_request(struct traced_process *p);
 
-/* registers.c. These use the mailbox, and fail with -EDEADLK for a thread that is left asleep. */
+/* registers.c. These use the mailbox. For a thread that is left asleep they give -EDEADLK. */
 int registers_get(const struct task *task);
 int registers_set(struct task *task, bool pc_chosen);
 int regset_get(struct task *task, unsigned type);
@@ -129,8 +130,11 @@ void process_clean_up(struct traced_process *p);
 /* Cleans up and detaches. `reason` is 0 or PRELEASE_*. Returns 1 if the process stays stopped. */
 int process_release(struct traced_process *p, unsigned reason);
 
-/* Lets go of a task that a release had to leave asleep, now that it has a status. */
-void process_release_late(struct task *task, int status);
+/* Gives the tasks that sleep to a record of their own, to be released when they wake. */
+void process_release_sleepers(struct traced_process *p);
+
+/* Takes the place of process_advance() for the tasks that a release had to leave asleep. */
+void process_release_late(struct traced_process *p);
 
 /* stops.c */
 
@@ -154,46 +158,67 @@ void process_report_request(struct traced_process *p);
 
 /* resume.c */
 bool task_is_suspended(const struct task *task);
+uint64_t task_resumed_up_to(const struct task *task); /* the last event that a resume has undone */
 
 /* Finds a request's thread. Fails with -EINPROGRESS unless the host knows that it is suspended. */
 int process_find_suspended(struct traced_process *p, const struct request *request,
 			   struct task **result);
 int process_resume(struct traced_process *p, const struct request *request);
-int task_choose_signal(struct task *task, int signal);
-int task_choose_siginfo(struct task *task, const siginfo_t *info);
-
-/* A task has stopped for a signal. Returns whether the client has chosen it. */
-bool task_on_chosen_signal(struct task *task);
-
-/* Sends the chosen signals to the threads that have been resumed, or to `all`. */
-void process_send_signals(struct traced_process *p, bool all);
 
 /* A thread has exited. If the client holds all that are left, it would wait in vain. */
 void process_stop_if_none_resumed(struct traced_process *p);
+
+/* signals.c */
+void signals_choose(struct task *task, int signal);
+void signals_choose_info(struct task *task, const siginfo_t *info);
+
+/* Acts on those choices, for the threads that have been resumed or for all. */
+void signals_send_chosen(struct traced_process *p, bool to_all);
+
+/* A task has stopped for a signal. Returns whether that is a chosen one, and so no event. */
+bool signals_on_arrival(struct task *task);
+void signals_on_report(struct task *task);
+void signals_on_run(struct task *task);
 
 /* client_step.c */
 void client_step_ask(struct task *task, uint64_t events_seen);
 bool client_step_is_due(const struct task *task);
 void client_step_finish(struct task *task); /* if one is due */
 
-/* Whether a step is due that takes client_step_run(), and not just a resume up to a call's exit. */
+/* Returns the chosen signals that are to come before a step's instruction. */
+uint64_t client_step_signals(const struct task *task);
+
+/* Whether a step is due that takes client_step_run(), and not just a resume. */
 bool client_step_needs_controller(const struct task *task);
 void client_step_run(struct task *task);
 
-/* step.c. The first two return false if the task needs step_for_real(). */
+/* step.c. The first two return false if the processor has to run the instruction. */
 bool step_by_emulation(struct traced_process *p, struct task *task);
 bool step_in_place(struct traced_process *p, struct task *task);
-void step_for_real(struct traced_process *p, struct task *task);
+void step_over_finish(struct task *task);
 
-/* A task has stopped at a signal or a call's entry. Returns whether that ends a real step. */
-bool step_on_stop(struct task *task);
+/* Lifts the trap, and waits until the step has ended or is called off. No task may be running. */
+void step_with_trap_lifted(struct traced_process *p, struct task *task);
 
-/* step_aside.c, for a task that needs step_for_real(). Other tasks may be running. */
+/* step_aside.c. Other tasks may be running. */
 bool step_may_go_aside(const struct task *task);
-void step_aside(struct traced_process *p, struct task *task);
+bool step_aside_is_free(
+	const struct traced_process *p); /* one task at a time can take such a step */
+void step_aside_start(struct task *task);
+void step_aside_end(const struct task *task);
+
+/* real_step.c */
+void real_step_start(struct task *task, const struct displacement *copy); /* or NULL */
+
+/* At each stop of such a task, before it is looked at and afterwards. */
+void real_step_fix_regs(struct task *task);
+void real_step_on_status(struct task *task);
+
+/* Takes all traces of the step out of a task that is stopped. */
+void real_step_cancel(struct task *task);
 
 /* traps.c. A task has stopped for a SIGTRAP. Returns true if we alone caused it. */
-bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped);
+bool trap_on_signal(struct traced_process *p, struct task *task);
 
 /* calls.c */
 void call_on_stop(struct traced_process *p, struct task *task);

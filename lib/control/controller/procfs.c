@@ -103,6 +103,28 @@ char proc_state_letter(pid_t tid)
 	return *(*state != '\0' ? state : "X");
 }
 
+bool proc_visit_children(pid_t tid, void (*visit)(void *arg, pid_t child), void *arg)
+{
+	char name[32];
+	*append_text(append_number(append_text(name, "task/"), (unsigned)tid), "/children") = '\0';
+	int fd = proc_file_open(tid, name, O_RDONLY);
+	if (fd < 0)
+		return false;
+
+	/* A space follows each id. */
+	char text[KIB] = "";
+	unsigned child = 0;
+	for (long size; (size = SYS(read, fd, text, sizeof(text))) > 0;) {
+		for (long i = 0; i < size; i++) {
+			if (text[i] == ' ')
+				visit(arg, (pid_t)child);
+			child = text[i] == ' ' ? 0 : 10 * child + (unsigned)(text[i] - '0');
+		}
+	}
+	SYS(close, fd);
+	return true;
+}
+
 bool proc_was_killed(pid_t tid)
 {
 	char line[STAT_SIZE] = "";

@@ -9,6 +9,9 @@ int proc_file_open(pid_t tid, const char *name, int flags);
 
 char proc_state_letter(pid_t tid); /* 'X' if it is gone */
 
+/* Calls `visit` for each child of a thread. Returns false if the kernel does not list them. */
+bool proc_visit_children(pid_t tid, void (*visit)(void *arg, pid_t child), void *arg);
+
 /* Whether a task that is exiting does so for a signal. */
 bool proc_was_killed(pid_t tid);
 

@@ -12,6 +12,8 @@ static void on_moved(struct task *task)
 	task->regs_changed = true;
 	task->step.state = STEP_OVER_NONE;
 	task->step.kind = STEP_DONE;
+	task->step.needs_lift = false;
+	task->step.interrupted_at = (struct place){ 0 };
 	if (task->pending_event == EVENT_BREAKPOINT)
 		task->pending_event = EVENT_NONE;
 	if (task->call.state == CALL_RESTARTING)

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Letting a process go, as if it had never been traced. */
-#include <sys/wait.h>
-
 #include "control/controller/controller.h"
 
 static bool try_clean_up(struct traced_process *p)
@@ -50,7 +48,7 @@ static void flush_calls(struct traced_process *p)
 /* Returns whether the process will be stopped. */
 static bool send_last_signals(struct traced_process *p, unsigned reason)
 {
-	process_send_signals(p, true);
+	signals_send_chosen(p, true);
 	bool stays_stopped = false;
 	FOR_EACH_TASK(task, p) {
 		if (!task_is_thread(task) || task->state == TASK_EXITING)
@@ -77,11 +75,42 @@ static void detach_all(struct traced_process *p)
 	}
 }
 
-void process_release_late(struct task *task, int status)
+/* Even a signal that it ignores ends a traced thread's wait, which waits.c then starts again. */
+void process_release_late(struct traced_process *p)
 {
-	if (WIFSTOPPED(status))
-		PTRACE(DETACH, task->tid, 0, 0);
-	task_remove(task);
+	FOR_EACH_TASK_IN(task, p, TASK_STOPPED) {
+		task->pending_event = EVENT_NONE;
+		if (task_is_in_call(task) || task->wait.restarting)
+			task_resume(task);
+		else
+			task_detach(task);
+	}
+}
+
+/* Leaves nothing that process_release_late() could put back into a task. */
+static void forget_client(struct traced_process *p)
+{
+	p->stops = 0;
+	p->loader = (struct loader){ 0 };
+	p->sigtrap = (struct sigtrap){ 0 };
+	p->notices = (struct notices){ 0 };
+	breakpoints_forget(p);
+	p->phase = PHASE_RELEASED;
+}
+
+void process_release_sleepers(struct traced_process *p)
+{
+	struct traced_process *keeper =
+		p->tasks.counts[TASK_PARKED] > 0 ? process_create(p->controller) : NULL;
+	if (keeper == NULL)
+		return;
+	keeper->pid = p->pid;
+	keeper->phase = PHASE_RELEASED;
+	keeper->closed = true;
+	FOR_EACH_TASK_IN(task, p, TASK_PARKED) {
+		task_transfer(task, keeper, task->role);
+		wait_on_park(task);
+	}
 }
 
 /* While another handle has the same memory, its traps stay, and so the tasks must stay traced. */
@@ -112,6 +141,6 @@ int process_release(struct traced_process *p, unsigned reason)
 		stays_stopped = send_last_signals(p, reason);
 		detach_all(p);
 	}
-	p->phase = PHASE_RELEASED;
+	forget_client(p);
 	return error < 0 ? error : stays_stopped;
 }

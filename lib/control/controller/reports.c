@@ -66,7 +66,8 @@ static void mark_reported(struct task *task, enum event_kind kind)
 {
 	task->client_step = (struct client_step){ 0 };
 	task->call.entry_reported |= kind == EVENT_SYSENTRY;
-	task->signal_reported |= kind == EVENT_SIGNAL;
+	if (kind == EVENT_SIGNAL)
+		signals_on_report(task);
 	if (kind == EVENT_WATCHPOINT)
 		watchpoints_forget_hits(task, watchpoints_first_hit(task));
 	else if (kind == EVENT_LOADER)
@@ -112,6 +113,15 @@ static bool mailbox_is_free(struct mailbox *mailbox)
 	return mailbox->events_taken == mailbox->event_count;
 }
 
+/* An exiting thread is still listed in /proc for a moment, and would seem to run. */
+static bool may_stop_all(struct traced_process *p)
+{
+	FOR_EACH_TASK_IN(task, p, TASK_EXITING)
+		if (task->is_leaving && p->mailbox->event_count > 0)
+			return false;
+	return mailbox_is_free(p->mailbox);
+}
+
 static void report(struct task *task, enum event_kind kind, bool stops_all)
 {
 	struct traced_process *p = task->process;
@@ -119,6 +129,7 @@ static void report(struct task *task, enum event_kind kind, bool stops_all)
 	p->mailbox->event.stops_all = stops_all;
 	uint64_t number = ++p->mailbox->event_count;
 	if (stops_all) {
+		p->suspended_before_by = p->suspension.by;
 		p->suspension.by = number;
 		p->phase = PHASE_STOPPED;
 		p->stop_wanted = false;
@@ -131,10 +142,11 @@ static void report(struct task *task, enum event_kind kind, bool stops_all)
 bool process_report_next(struct traced_process *p)
 {
 	struct task *task = tasks_first(p, TASK_TO_REPORT);
-	if (task == NULL || !mailbox_is_free(p->mailbox))
+	bool stops_all = !has_chosen(p, PROC_STOP_THREAD_ONLY);
+	if (task == NULL || !(stops_all ? may_stop_all(p) : mailbox_is_free(p->mailbox)))
 		return false;
 	enum event_kind kind = task_next_event(task);
-	report(task, kind, !has_chosen(p, PROC_STOP_THREAD_ONLY));
+	report(task, kind, stops_all);
 	mark_reported(task, kind);
 	task_hold(task);
 	return true;
@@ -146,6 +158,6 @@ void process_report_request(struct traced_process *p)
 	struct task *task = task_find(p, p->pid);
 	if (task == NULL || task->state == TASK_EXITING)
 		task = tasks_first_live_thread(p);
-	if (task != NULL && p->tasks.counts[TASK_AWAITING_HOST] == 0 && mailbox_is_free(p->mailbox))
+	if (task != NULL && p->tasks.counts[TASK_AWAITING_HOST] == 0 && may_stop_all(p))
 		report(task, EVENT_REQUESTED, true);
 }

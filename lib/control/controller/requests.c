@@ -18,14 +18,18 @@ static void request_step_over(struct traced_process *p, pid_t tid)
 	task_hold(task);
 }
 
+/* An interrupt that is still pending calls the first attempt off. */
 static int step(struct traced_process *p, pid_t tid)
 {
 	vm_await_all_stopped(p);
 	struct task *task = stopped_thread(p, tid);
 	if (task == NULL)
 		return -ESRCH;
-	if (!step_by_emulation(p, task))
-		step_for_real(p, task);
+	do {
+		if (!step_by_emulation(p, task))
+			step_with_trap_lifted(p, task);
+		task = stopped_thread(p, tid);
+	} while (task != NULL && task->step.state == STEP_OVER_NEEDED && !p->failed);
 	return 0;
 }
 
@@ -45,9 +49,9 @@ static int want_stop(struct traced_process *p)
  * If the stopped process has been killed, waits for its end. Only SIGKILL takes a thread out of its
  * stop. From then on ptrace fails, until the thread stops again to exit, which leaves a status.
  */
-static int confirm_stop(struct traced_process *p, pid_t tid)
+static int confirm_stop(struct traced_process *p, pid_t tid, uint64_t events_seen)
 {
-	if (p->phase != PHASE_STOPPED)
+	if (p->phase != PHASE_STOPPED || p->suspension.by != events_seen)
 		return 0;
 	unsigned long message;
 	bool answers = PTRACE(GETEVENTMSG, tid, 0, &message) == 0;
@@ -89,17 +93,22 @@ static int access_thread(struct traced_process *p, const struct request *request
 	int error = process_find_suspended(p, request, &task);
 	if (error < 0)
 		return error;
-	if (request->kind == REQUEST_SET_SIGNAL)
-		return task_choose_signal(task, (int)request->value);
-	if (request->kind == REQUEST_SET_SIGINFO)
-		return task_choose_siginfo(task, &p->mailbox->siginfo);
-	if (request->kind == REQUEST_GET_REGS)
+	switch (request->kind) {
+	case REQUEST_SET_SIGNAL:
+		signals_choose(task, (int)request->value);
+		return 0;
+	case REQUEST_SET_SIGINFO:
+		signals_choose_info(task, &p->mailbox->siginfo);
+		return 0;
+	case REQUEST_GET_REGS:
 		return registers_get(task);
-	if (request->kind == REQUEST_SET_REGS)
+	case REQUEST_SET_REGS:
 		return registers_set(task, request->value != 0);
-	if (request->kind == REQUEST_GET_REGSET)
+	case REQUEST_GET_REGSET:
 		return regset_get(task, (unsigned)request->addr);
-	return regset_set(task, (unsigned)request->addr, request->value);
+	default:
+		return regset_set(task, (unsigned)request->addr, request->value);
+	}
 }
 
 static int watch(struct traced_process *p, const struct request *request)
@@ -175,7 +184,7 @@ static int handle_request(struct traced_process *p, const struct request *reques
 	case REQUEST_STOP:
 		return want_stop(p);
 	case REQUEST_CONFIRM:
-		return confirm_stop(p, request->tid);
+		return confirm_stop(p, request->tid, request->events_seen);
 	case REQUEST_SET_STOPS:
 		return set_stops(p, request->value);
 	case REQUEST_CHOOSE_SYSCALLS:

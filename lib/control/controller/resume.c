@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The threads that the client holds, and what they get as it lets them go.
+ * The threads that the client holds, and letting them go.
  *
  * Events are numbered. One that is reported suspends its thread or its whole process, and a resume
  * undoes the events that the host had taken when it asked. So a resume that crosses a report leaves
@@ -8,7 +8,7 @@
  */
 #include "control/controller/controller.h"
 
-static uint64_t resumed_up_to(const struct task *task)
+uint64_t task_resumed_up_to(const struct task *task)
 {
 	return MAX(task->suspension.undone, task->process->suspension.undone);
 }
@@ -16,7 +16,7 @@ static uint64_t resumed_up_to(const struct task *task)
 bool task_is_suspended(const struct task *task)
 {
 	return task_is_thread(task) &&
-	       MAX(task->suspension.by, task->process->suspension.by) > resumed_up_to(task);
+	       MAX(task->suspension.by, task->process->suspension.by) > task_resumed_up_to(task);
 }
 
 static bool is_known(uint64_t event, uint64_t undone, uint64_t events_seen)
@@ -30,59 +30,13 @@ int process_find_suspended(struct traced_process *p, const struct request *reque
 	struct task *task = *result = task_find(p, request->tid);
 	if (task == NULL || !task_is_thread(task) || task->state == TASK_EXITING)
 		return -ESRCH;
-	if (!is_known(task->suspension.by, resumed_up_to(task), request->events_seen) &&
-	    !is_known(p->suspension.by, resumed_up_to(task), request->events_seen))
+	uint64_t undone = task_resumed_up_to(task);
+	uint64_t seen = request->events_seen;
+	if (!is_known(task->suspension.by, undone, seen) &&
+	    !is_known(p->suspension.by, undone, seen) &&
+	    !is_known(p->suspended_before_by, undone, seen))
 		return -EINPROGRESS;
 	return task_is_stopped(task) ? 0 : -ESRCH;
-}
-
-/* ptrace can only replace a signal that is being delivered. Any other has to be sent. */
-int task_choose_signal(struct task *task, int signal)
-{
-	struct traced_process *p = task->process;
-	if (!task->signal_reported) {
-		task->signal_to_send = signal;
-		p->has_signals_to_send |= signal != 0;
-		return 0;
-	}
-	task->signal = signal;
-	if (signal == SIGTRAP)
-		sigtrap_on_delivery(p, task);
-	return 0;
-}
-
-int task_choose_siginfo(struct task *task, const siginfo_t *info)
-{
-	if (task->signal_reported)
-		return (int)PTRACE(SETSIGINFO, task->tid, 0, info);
-	task->chosen_siginfo = *info;
-	return 0;
-}
-
-bool task_on_chosen_signal(struct task *task)
-{
-	if ((task->signals_sent & SIGNAL_BIT(task->signal)) == 0)
-		return false;
-	task->signals_sent &= ~SIGNAL_BIT(task->signal);
-	if (task->chosen_siginfo.si_signo == task->signal)
-		PTRACE(SETSIGINFO, task->tid, 0, &task->chosen_siginfo);
-	task->chosen_siginfo.si_signo = 0;
-	return true;
-}
-
-void process_send_signals(struct traced_process *p, bool all)
-{
-	if (!p->has_signals_to_send)
-		return;
-	p->has_signals_to_send = false;
-	FOR_EACH_TASK(task, p) {
-		if (task->signal_to_send != 0 && (all || !task_is_suspended(task))) {
-			SYS(tgkill, p->pid, task->tid, task->signal_to_send);
-			task->signals_sent |= SIGNAL_BIT(task->signal_to_send);
-			task->signal_to_send = 0;
-		}
-		p->has_signals_to_send |= task->signal_to_send != 0;
-	}
 }
 
 static bool any_is_suspended(const struct traced_process *p)
@@ -114,7 +68,7 @@ int process_resume(struct traced_process *p, const struct request *request)
 		task_hold(task);
 	if (p->phase == PHASE_STOPPED && p->suspension.by <= request->events_seen)
 		p->phase = PHASE_RUNNING;
-	process_send_signals(p, false);
+	signals_send_chosen(p, false);
 	return 0;
 }
 

@@ -121,6 +121,9 @@ bool sigtrap_on_trap(struct traced_process *p, struct task *task)
 		task_store_mask(task, task->mask);
 	}
 	p->sigtrap.was_reset |= task_is_thread(task) && p->sigtrap.handler != DEFAULT;
+	if (task->role == ROLE_SHARES_VM && p->is_child && p->sigtrap.handler != DEFAULT)
+		report_failure(p, FAILURE_HANDLER_LOST,
+			       0); /* that of a parent which was released */
 	if (task_is_thread(task) && p->sigtrap.state != HANDLER_KNOWN)
 		lose_handler(p);
 	return blocked;

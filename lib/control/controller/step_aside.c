@@ -2,8 +2,8 @@
 /*
  * Stepping over a breakpoint while other threads run. The trap has to stay in, so the thread runs a
  * copy of the instruction. That lies in the unused end of the vDSO, which is the one place for code
- * that every process has and nothing runs. The controller waits for the step, so one place is
- * enough, and nothing but the registers that are put right here ever shows its address.
+ * that every process has and nothing runs. The registers are put right at the thread's next stop,
+ * so nothing else ever sees that address.
  */
 #include <elf.h>
 
@@ -22,22 +22,25 @@ static bool are_equal(const void *a, const void *b, size_t size)
 	return true;
 }
 
+static bool holds(struct traced_process *p, uint64_t addr, const void *expected, size_t size)
+{
+	unsigned char bytes[ROOM];
+	return tracee_read(tracee_of(p), addr, bytes, size) == (long)size &&
+	       are_equal(bytes, expected, size);
+}
+
 /* Returns 0 if there is no room. A program can unmap its vDSO, so that is checked each time. */
 static uint64_t find_room(struct traced_process *p, pid_t tid)
 {
-	struct breakpoints *table = &p->vm->breakpoints;
-	if (!table->vdso_known)
-		table->vdso = proc_find_vdso(tid);
-	table->vdso_known = true;
-
-	unsigned char bytes[ROOM];
-	struct tracee tracee = tracee_of(p);
-	bool has_room = table->vdso.start != 0 &&
-			tracee_read(tracee, table->vdso.start, bytes, SELFMAG) == SELFMAG &&
-			are_equal(bytes, ELFMAG, SELFMAG) &&
-			tracee_read(tracee, table->vdso.end - ROOM, bytes, ROOM) == ROOM &&
-			are_equal(bytes, zeroes, ROOM);
-	return has_room ? table->vdso.end - DISPLACED_SIZE : 0;
+	struct room *room = &p->vm->breakpoints.room;
+	if (!room->is_known) {
+		struct extent vdso = proc_find_vdso(tid);
+		bool fits = vdso.start != 0 && holds(p, vdso.end - ROOM, zeroes, ROOM);
+		*room = (struct room){ .is_known = true,
+				       .vdso = vdso.start,
+				       .addr = fits ? vdso.end - DISPLACED_SIZE : 0 };
+	}
+	return room->addr != 0 && holds(p, room->vdso, ELFMAG, SELFMAG) ? room->addr : 0;
 }
 
 /* Returns the breakpoint that the host has decoded for a task's pc, or NULL. */
@@ -52,21 +55,28 @@ static const struct breakpoint *decoded_breakpoint(const struct task *task)
 
 bool step_may_go_aside(const struct task *task)
 {
-	enum step_kind kind = task->step.kind;
-	return (task->process->stops & PROC_STOP_THREAD_ONLY) != 0 && !task->step.in_place &&
-	       kind != STEP_UPROBE && kind != STEP_TRAPS && decoded_breakpoint(task) != NULL;
+	const struct traced_process *p = task->process;
+	return (p->stops & PROC_STOP_THREAD_ONLY) != 0 && !vm_is_shared(p) &&
+	       !task->step.needs_lift && task->step.kind != STEP_UPROBE &&
+	       task->step.kind != STEP_TRAPS && decoded_breakpoint(task) != NULL;
 }
 
-static bool write_copy(struct traced_process *p, struct task *task)
+bool step_aside_is_free(const struct traced_process *p)
 {
+	const struct task *user = task_find(p, p->vm->breakpoints.room.user);
+	return user == NULL || !user->step.real.under_way || !user->step.real.uses_copy;
+}
+
+static bool write_copy(struct task *task, struct displacement *displacement)
+{
+	struct traced_process *p = task->process;
 	const struct breakpoint *breakpoint = decoded_breakpoint(task);
-	struct displacement *displacement = &task->step.displacement;
 	*displacement = (struct displacement){ .movable = breakpoint->movable,
 					       .from = task_place(task).pc,
 					       .to = find_room(p, task->tid) };
-	size_t size = breakpoint->movable.size;
 	unsigned char code[MAX_INSTRUCTION_SIZE] = { 0 };
 	unsigned char copy[DISPLACED_SIZE];
+	size_t size = breakpoint->movable.size;
 	return displacement->to != 0 && regs_may_redirect(task->tid) &&
 	       read_hiding_traps(p, displacement->from, code, size) == (long)size &&
 	       are_equal(code, (const unsigned char *)&breakpoint->code + BYTES_BEFORE, size) &&
@@ -74,18 +84,20 @@ static bool write_copy(struct traced_process *p, struct task *task)
 	       tracee_write(tracee_of(p), displacement->to, copy, sizeof(copy)) == sizeof(copy);
 }
 
-void step_aside(struct traced_process *p, struct task *task)
+void step_aside_start(struct task *task)
 {
-	if (!write_copy(p, task)) {
-		task->step.in_place = true;
+	struct displacement displacement;
+	if (write_copy(task, &displacement)) {
+		task->process->vm->breakpoints.room.user = task->tid;
+		real_step_start(task, &displacement);
+	} else {
+		task->step.needs_lift = true;
 		task_hold(task);
-		return;
 	}
+}
 
-	uint64_t room = task->step.displacement.to;
-	uint32_t execs = p->execs;
-	task->step.is_aside = true;
-	step_for_real(p, task);
-	if (p->execs == execs)
-		tracee_write(tracee_of(p), room, zeroes, DISPLACED_SIZE);
+void step_aside_end(const struct task *task)
+{
+	tracee_write(tracee_of(task->process), task->step.real.displacement.to, zeroes,
+		     DISPLACED_SIZE);
 }

@@ -82,7 +82,7 @@ static bool act_while_stopped(struct traced_process *p)
 		return true;
 	}
 	if (task != NULL) {
-		step_for_real(p, task);
+		step_with_trap_lifted(p, task);
 		return true;
 	}
 
@@ -94,10 +94,21 @@ static bool act_while_stopped(struct traced_process *p)
 	return false;
 }
 
+/* Starts a step for which the others need not stop. Returns false if none can start. */
+static bool start_step(struct traced_process *p)
+{
+	if (p->tasks.counts[TASK_STEP_DUE] > 0)
+		client_step_run(tasks_first(p, TASK_STEP_DUE));
+	else if (p->tasks.counts[TASK_ASIDE_DUE] > 0 && step_aside_is_free(p))
+		step_aside_start(tasks_first(p, TASK_ASIDE_DUE));
+	else
+		return false;
+	return true;
+}
+
 /* The client may have resumed one thread alone since these were sorted. */
 static void resume_ready_tasks(struct traced_process *p)
 {
-	loader_update_hook(p);
 	FOR_EACH_TASK_IN(task, p, TASK_READY) {
 		if (task_is_suspended(task))
 			task_set_state(task, TASK_SUSPENDED);
@@ -106,11 +117,15 @@ static void resume_ready_tasks(struct traced_process *p)
 	}
 }
 
-/* The traps are out until a vfork is over, which only its parent can tell us. It runs no code. */
+/*
+ * The traps are out until a vfork is over, which only its parent can tell us. That runs no code
+ * before it stops again, so it is resumed even if the client holds it.
+ */
 static void resume_vfork_parents(struct traced_process *p)
 {
-	FOR_EACH_TASK_IN(task, p, TASK_READY)
-		if (task->vfork.child != 0 && !task_is_suspended(task))
+	FOR_EACH_TASK(task, p)
+		if (task->vfork.child_untraced &&
+		    (task->state == TASK_READY || task->state == TASK_SUSPENDED))
 			task_resume(task);
 }
 
@@ -124,10 +139,6 @@ static bool advance_once(struct traced_process *p)
 	sort_tasks(p);
 	if (stops_threads_only(p) && process_report_next(p))
 		return true;
-	if (p->tasks.counts[TASK_ASIDE_DUE] > 0) {
-		step_aside(p, tasks_first(p, TASK_ASIDE_DUE));
-		return true;
-	}
 	if (needs_all_stopped(p)) {
 		if (!tasks_interrupt_all(p))
 			return false;
@@ -141,15 +152,17 @@ static bool advance_once(struct traced_process *p)
 		return false;
 	}
 
+	loader_update_hook(p);
+	if (start_step(p))
+		return true;
 	resume_ready_tasks(p);
-	struct task *task = tasks_first(p, TASK_STEP_DUE);
-	if (task != NULL)
-		client_step_run(task);
-	return task != NULL || p->stop_wanted;
+	return p->stop_wanted;
 }
 
 void process_advance(struct traced_process *p)
 {
+	if (p->closed)
+		process_release_late(p);
 	while (p->phase == PHASE_RUNNING && !p->failed && advance_once(p))
 		continue;
 }

@@ -76,9 +76,7 @@ void task_run(struct task *task, int ptrace_request)
 	SYS(ptrace, ptrace_request, task->tid, 0, task->signal);
 	task->regs_changed = false;
 	task->duplicate_pc = 0;
-	task->delivered = task->signal;
-	task->signal = 0;
-	task->signal_reported = false;
+	signals_on_run(task);
 	children_abandon(task);
 	if (task->state != TASK_STOPPING)
 		task_set_state(task, TASK_RUNNING);
@@ -89,7 +87,7 @@ struct task *task_await_held(struct task *task)
 	struct traced_process *p = task->process;
 	pid_t tid = task->tid;
 	uint32_t execs = p->execs;
-	while (task != NULL && task_is_running(task) && events_await(task))
+	while (task != NULL && task_is_running(task) && events_take(p->controller, -1, 0))
 		task = p->execs == execs ? task_find(p, tid) : NULL;
 	return task != NULL && task_is_held(task) ? task : NULL;
 }

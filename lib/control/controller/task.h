@@ -36,7 +36,7 @@ struct traced_process;
  * runs an instruction. So it is "parked": it counts as stopped, and needs no interrupt, which could
  * end a timed wait with EINTR (waits.c). The parent of a vfork is parked too.
  *
- * To step a task or inject a call, the controller runs it from any held state until it is STOPPED.
+ * To step a task or inject a call, the controller runs it from any held state.
  */
 enum task_state {
 	TASK_RUNNING,
@@ -80,20 +80,31 @@ struct place {
 	uint64_t sp;
 };
 
-/* NONE -> NEEDED once a hit is dealt with -> RUNNING -> NEEDED at each stop -> NONE (step.c) */
+/* NONE -> NEEDED once a hit is dealt with -> RUNNING -> NONE, or NEEDED if called off */
 enum step_state {
 	STEP_OVER_NONE,
 	STEP_OVER_NEEDED, /* it has yet to get past the breakpoint at its pc */
 	STEP_OVER_RUNNING /* it is running the instruction under the breakpoint */
 };
 
+/* An instruction that the processor is running for us (real_step.c). */
+struct real_step {
+	bool under_way;
+	bool has_trap;
+	bool uses_copy; /* step_aside.c */
+	bool at_copy;	/* the registers in the kernel are those for the copy */
+	struct displacement displacement;
+	struct regs regs_before;
+	uint64_t own_mask;
+	uint64_t step_mask;
+	siginfo_t put_off; /* a SIGTRAP that the program has blocked, to be sent again */
+};
+
 struct step_over {
 	enum step_state state;
 	enum step_kind kind; /* how to single-step it; STEP_DONE until that is known */
-	bool in_place;	     /* a copy of the instruction will not do */
-	bool is_aside;	     /* it runs such a copy (step_aside.c) */
-	struct displacement displacement;
-	struct regs regs_before;
+	bool needs_lift;     /* a copy of the instruction will not do */
+	struct real_step real;
 	struct place ended_at;	     /* where its last step ended */
 	struct place interrupted_at; /* a signal cut a step short; the next hit here is a repeat */
 	struct place retried_at;     /* it was rewound once to an unknown trap here (traps.c) */
@@ -104,6 +115,19 @@ struct client_step {
 	uint64_t asked_at;    /* the number of the last event that the host had taken; or 0 */
 	bool took_breakpoint; /* the one at its pc has been dealt with, if there is one */
 	bool finished;	      /* and yet to be reported */
+};
+
+/*
+ * What the client does with a thread's signals (signals.c). One that is `reported` can be kept or
+ * discarded. Any other is first `to_send`, then among those `sent`, and at last `has_arrived`.
+ */
+struct signal_choice {
+	int reported;	      /* the signal for which it is stopped, or 0 */
+	uint64_t reported_by; /* the number of that event */
+	int to_send;
+	uint64_t sent;
+	bool has_arrived; /* it is stopped for one of those */
+	siginfo_t info;	  /* for the chosen signal, if that is its si_signo */
 };
 
 /* Numbers of events, by which resume.c knows whether the client holds a thread or a process. */
@@ -181,22 +205,20 @@ struct task {
 	enum stop_kind stop;
 	enum event_kind pending_event;		       /* not yet reported */
 	int signal;				       /* to deliver when it resumes */
-	bool signal_reported;			       /* so the client may replace it */
-	bool at_loader_hook;			       /* which is not yet reported */
+	bool at_loader_hook;			       /* and that is not yet reported */
 	struct watchpoint watch_hits[DEBUG_REG_COUNT]; /* nor are these */
 	uint64_t mask;				       /* its blocked signals */
 	struct regs regs;
-	bool regs_changed;	 /* they must be stored before it runs */
-	bool job_stopped;	 /* by SIGSTOP or its like, until SIGCONT */
-	int delivered;		 /* the signal with which it was last resumed, or 0 */
+	bool regs_changed; /* they must be stored before it runs */
+	bool is_leaving;   /* it is a thread other than the leader, and its end is sure to follow */
+	bool job_stopped;  /* by SIGSTOP or its like, until SIGCONT */
+	int delivered;	   /* the signal with which it was last resumed, or 0 */
 	uint64_t duplicate_pc;	 /* of a hit in a second mapping of the code (remaps.c); or 0 */
 	uint64_t awaited_notice; /* the number of the last notice that it raised, or 0 */
 
 	struct suspension suspension;
 	struct client_step client_step;
-	int signal_to_send;	  /* when the client resumes it */
-	siginfo_t chosen_siginfo; /* for when that arrives */
-	uint64_t signals_sent;	  /* for the client, which is not to see them again */
+	struct signal_choice choice;
 
 	struct debug_regs debug_regs;
 	struct step_over step;

@@ -83,14 +83,14 @@ static uint64_t swallowed_hit(const struct traced_process *p, const struct task 
  */
 static bool ends_step(const struct task *task, const siginfo_t *info)
 {
-	if (task->step.kind == STEP_TRAPS || regs_self_stepping(&task->step.regs_before))
+	if (task->step.kind == STEP_TRAPS || regs_self_stepping(&task->step.real.regs_before))
 		return false;
 	if (task->step.kind == STEP_UPROBE && info->si_code == SI_USER)
-		return task_place(task).pc != regs_get(&task->step.regs_before, REG_PC);
+		return task_place(task).pc != regs_get(&task->step.real.regs_before, REG_PC);
 	return info->si_code == TRAP_TRACE || info->si_code == TRAP_BRKPT;
 }
 
-bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped)
+bool trap_on_signal(struct traced_process *p, struct task *task)
 {
 	siginfo_t info = { .si_code = SI_USER };
 	PTRACE(GETSIGINFO, task->tid, 0, &info);
@@ -102,8 +102,12 @@ bool trap_on_signal(struct traced_process *p, struct task *task, bool stepped)
 		armed != 0 && info.si_code != TRAP_SI_CODE ? debug_regs_take_hits(task->tid) : 0;
 	bool watched = watchpoints_on_trap(task, fired);
 	bool register_fired = (fired & here) != 0;
-	if (stepped)
-		return ends_step(task, &info);
+	if (task->step.real.under_way) {
+		/* A breakpoint may have been set at the instruction just before it could run. */
+		if (info.si_code != TRAP_SI_CODE || task->step.kind == STEP_UPROBE)
+			return ends_step(task, &info);
+		real_step_cancel(task);
+	}
 
 	if (info.si_code == TRAP_HWBKPT) {
 		sigtrap_on_trap(p, task);

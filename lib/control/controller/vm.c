@@ -24,13 +24,12 @@ bool vm_inherit(struct traced_process *child, struct traced_process *parent, boo
 struct task *vm_vfork_parent(struct traced_process *p, pid_t child)
 {
 	FOR_EACH_SHARER(each, p)
-	FOR_EACH_TASK(task, each)
-		if (task->vfork.child == child)
-			return task;
+		FOR_EACH_TASK(task, each)
+			if (task->vfork.child == child)
+				return task;
 	return NULL;
 }
 
-/* A child follows its parent in the ring, so the one before it is the best to take its tasks. */
 static struct traced_process *previous_sharer(const struct traced_process *p)
 {
 	struct traced_process *previous = p->next_sharer;
@@ -57,14 +56,19 @@ static void give_tasks(struct traced_process *p, struct traced_process *heir)
 /* The record lies in one of its sharers, and so has to move when that one leaves. */
 void vm_leave(struct traced_process *p)
 {
-	struct traced_process *heir = previous_sharer(p);
+	struct traced_process *previous = previous_sharer(p);
+	const struct task *parent = vm_vfork_parent(p, p->pid);
+	struct traced_process *heir =
+		parent != NULL && parent->process != p ? parent->process : previous;
 	give_tasks(p, heir);
-	heir->next_sharer = p->next_sharer;
+	if (p->vm->breakpoints.lifted_for == p)
+		breakpoint_lower_trap(heir);
+	previous->next_sharer = p->next_sharer;
 	p->next_sharer = p;
 	if (p->vm == &p->own_vm) {
 		heir->own_vm = p->own_vm;
 		FOR_EACH_SHARER(each, heir)
-		each->vm = &heir->own_vm;
+			each->vm = &heir->own_vm;
 	}
 	p->vm = freestanding_fill(&p->own_vm, 0, sizeof(p->own_vm));
 }
@@ -72,22 +76,22 @@ void vm_leave(struct traced_process *p)
 bool vm_publish_trap(struct traced_process *p, uint64_t addr, code_unit original)
 {
 	FOR_EACH_SHARER(each, p)
-	if (!trap_table_set(&each->traps, addr, original))
-		return false;
+		if (!trap_table_set(&each->traps, addr, original))
+			return false;
 	return true;
 }
 
 void vm_withdraw_trap(struct traced_process *p, uint64_t addr)
 {
 	FOR_EACH_SHARER(each, p)
-	trap_table_remove(&each->traps, addr);
+		trap_table_remove(&each->traps, addr);
 }
 
 static struct traced_process *running_sharer(struct traced_process *p)
 {
 	FOR_EACH_SHARER(each, p)
-	if (!tasks_all_stopped(each))
-		return each;
+		if (!tasks_all_stopped(each))
+			return each;
 	return NULL;
 }
 

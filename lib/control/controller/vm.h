@@ -25,8 +25,7 @@ bool vm_is_shared(const struct traced_process *p);
 /* Gives a new child its parent's record, or with `shares` false a copy. False without memory. */
 bool vm_inherit(struct traced_process *child, struct traced_process *parent, bool shares);
 
-/* Leaves a shared record for an empty one. Its tasks go to a sharer, whose client never sees them.
- */
+/* Leaves a shared record for an empty one. A sharer gets its tasks, unseen by the client. */
 void vm_leave(struct traced_process *p);
 
 /* These keep the trap table of every sharer. The first returns false without memory. */

@@ -74,20 +74,23 @@ int watchpoint_set(struct traced_process *p, struct watchpoint watchpoint)
 	return error;
 }
 
+static void note_hit(struct task *task, struct debug_slot fired)
+{
+	for (size_t i = 0; i < DEBUG_REG_COUNT; i++) {
+		const struct watched *watched = &task->process->vm->breakpoints.watched[i];
+		if (fired.addr == watched->piece.addr && fired.size == watched->piece.size &&
+		    fired.reads == watched->piece.reads)
+			task->watch_hits[i] = watched->whole;
+	}
+}
+
 bool watchpoints_on_trap(struct task *task, unsigned fired)
 {
-	bool any = false;
-	for (unsigned i = 0; i < DEBUG_REG_COUNT; i++) {
-		struct debug_slot loaded = debug_regs_slot(&task->debug_regs, i);
-		const struct watched *now = &task->process->vm->breakpoints.watched[i];
-		if ((fired >> i & 1) == 0 || loaded.size == 0)
-			continue;
-		any = true;
-		if (loaded.addr == now->piece.addr && loaded.size == now->piece.size &&
-		    loaded.reads == now->piece.reads)
-			task->watch_hits[i] = now->whole;
-	}
-	return any;
+	fired &= debug_regs_watching(&task->debug_regs);
+	for (unsigned i = 0; i < DEBUG_REG_COUNT; i++)
+		if ((fired >> i & 1) != 0)
+			note_hit(task, debug_regs_slot(&task->debug_regs, i));
+	return fired != 0;
 }
 
 /* gdb deletes its watchpoints at each stop and sets them again, which must not lose a hit. */
