@@ -29,9 +29,30 @@ struct space {
 	module_vector known; /* holds each module that is in a layout, or exposed */
 };
 
+/*
+ * Lets the first scan use a model's objects, even those whose files can no longer be opened. The
+ * modules that lend them have no extent, so none fits a mapping, and they go after that scan.
+ */
+static int borrow_objects(struct space *space, struct space *model)
+{
+	SCOPED_VIEW(view, model);
+	int error = VECTOR_RESERVE(&space->known, view.layout->modules.count);
+	VECTOR_FOR(module, &view.layout->modules) {
+		struct module_spec spec = { .path = (*module)->info.path,
+					    .object = (*module)->object,
+					    .lowest = (*module)->lowest,
+					    .end = (*module)->lowest.start,
+					    .page_size = 1 };
+		if (error == 0)
+			error = module_create(&spec, &space->known.items[space->known.count]);
+		space->known.count += error == 0;
+	}
+	return error;
+}
+
 /* The settings come from `options`, or else from `model`. */
-static int create(struct target *target, const struct proc_options *options,
-		  const struct space *model, struct space **result)
+static int create(struct target *target, const struct proc_options *options, struct space *model,
+		  struct space **result)
 {
 	static _Atomic uint64_t last_serial;
 
@@ -46,6 +67,8 @@ static int create(struct target *target, const struct proc_options *options,
 	space->target = target;
 	space->serial = ++last_serial;
 	error = jit_create(target, &space->jit);
+	if (error == 0 && model != NULL)
+		error = borrow_objects(space, model);
 	if (error == 0)
 		error = space_refresh(space);
 	if (error < 0)
@@ -60,7 +83,7 @@ int space_create(struct target *target, const struct proc_options *options, stru
 	return create(target, options, NULL, space);
 }
 
-int space_create_like(struct target *target, const struct space *model, struct space **space)
+int space_create_like(struct target *target, struct space *model, struct space **space)
 {
 	return create(target, NULL, model, space);
 }

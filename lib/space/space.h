@@ -29,8 +29,10 @@ struct space;
 
 /* Scans a target for the first time. The space takes it, also on failure. */
 int space_create(struct target *target, const struct proc_options *options, struct space **space);
-int space_create_like(struct target *target, const struct space *model, struct space **space);
 void space_destroy(struct space *space);
+
+/* The same with the settings and the objects of another space, as for the child of a fork. */
+int space_create_like(struct target *target, struct space *model, struct space **space);
 
 struct target *space_target(const struct space *space);
 const struct settings *space_settings(const struct space *space);

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Following children. The fixture's exit code is ten times its child's, plus the calls it counts.
  */
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "control/debugging.h"
@@ -231,6 +233,97 @@ TEST(parent_is_freed_while_its_child_has_the_traps)
 		proc_free(child);
 	}
 	require_no_children();
+}
+
+/* Leaves both threads of the parent stopped at their vforks. */
+static struct proc_handle *follow_two_vforks(struct proc_handle *children[2])
+{
+	struct proc_handle *parent = follow(CC_64, "vforks");
+	REQUIRE_OK(proc_set_stops(parent, PROC_STOP_CHILDREN | PROC_STOP_THREAD_ONLY));
+	children[0] = take_child(RUN_UNTIL(parent, VFORK));
+	children[1] = take_child(EXPECT(parent, VFORK));
+	return parent;
+}
+
+TEST(freed_vfork_child_does_not_wait_for_its_sibling)
+{
+	struct proc_handle *children[2];
+	struct proc_handle *parent = follow_two_vforks(children);
+	pid_t first = proc_getpid(children[0]);
+	proc_free(children[0]);
+	await_states(first, "Z");
+	REQUIRE_HEX(W_EXITCODE(3, 0), run_to_end(children[1]).status);
+	proc_free(children[1]);
+	REQUIRE_HEX(W_EXITCODE(6, 0), run_to_end(parent).status);
+	proc_free(parent);
+}
+
+TEST(last_handle_leaves_the_memory_while_a_thread_sleeps_in_vfork)
+{
+	for (size_t kept = 0; kept < 2; kept++) {
+		struct proc_handle *children[2];
+		struct proc_handle *parent = follow_two_vforks(children);
+		pid_t pid = proc_getpid(parent);
+		resume(parent, 0, 0);
+		proc_free(parent);
+		REQUIRE_OK(proc_bkptdel(children[kept], addr_of(children[kept], "a.out", "stepped"),
+					0));
+		REQUIRE_OK(proc_set_stops(children[kept], PROC_STOP_SYSENTRY));
+		RUN_UNTIL(children[kept], SYSENTRY);
+		proc_free(children[!kept]);
+		REQUIRE_OK(proc_set_stops(children[kept], 0));
+		REQUIRE_HEX(W_EXITCODE(3, 0), run_to_end(children[kept]).status);
+		require_exit(pid, 6);
+		proc_free(children[kept]);
+	}
+}
+
+/* The parent is left asleep, and so traced, and a signal that it ignores then wakes it. */
+TEST(timed_wait_outlasts_its_handle_while_a_child_has_one)
+{
+	int input[2];
+	ATF_REQUIRE(pipe2(input, O_CLOEXEC) == 0 && dup2(input[0], 0) == 0);
+	struct proc_handle *parent = follow(CC_64, "wait");
+	struct proc_event fork = RUN_UNTIL(parent, FORK);
+	struct proc_handle *child = take_child(fork);
+	resume(parent, 0, 0);
+	await_states(fork.pid, "S");
+	proc_free(parent);
+
+	RUN_UNTIL(child, EXIT);
+	await_states(fork.pid, "SZ");
+	REQUIRE_HEX(1, write(input[1], "x", 1));
+	require_exit(fork.pid, 1);
+	proc_free(child);
+}
+
+/* A stopped controller stands for a busy one: the parent is killed before its fork is seen. */
+TEST(child_of_a_parent_that_is_killed_in_its_fork_runs_unharmed)
+{
+	REQUIRE_OK(prctl(PR_SET_CHILD_SUBREAPER, 1));
+	build(CC_64, "parent");
+	struct target target = start("./parent late");
+	struct proc_handle *parent = attach(target.pid, 0);
+	REQUIRE_OK(proc_set_stops(parent, PROC_STOP_CHILDREN));
+	break_on_calls(parent);
+	resume(parent, 0, 0);
+	nudge(&target);
+	ATF_REQUIRE_STREQ("forking", target_line(&target));
+	await_states(target.pid, "S");
+
+	pid_t controller = tracer_of(target.pid);
+	REQUIRE_OK(kill(controller, SIGSTOP));
+	await_states(controller, "T");
+	nudge(&target);
+	await_states(target.pid, "t");
+	REQUIRE_OK(kill(target.pid, SIGKILL));
+	REQUIRE_OK(kill(controller, SIGCONT));
+	REQUIRE_HEX(SIGKILL, EXPECT(parent, EXIT).status);
+
+	int status;
+	REQUIRE_HEX(SIGKILL, await_status(&target));
+	ATF_REQUIRE(wait(&status) > 0 && status == 0);
+	proc_free(parent);
 }
 
 /* Under Yama the host may not open the memory of a process that is no longer its descendant. */

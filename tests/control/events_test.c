@@ -130,6 +130,38 @@ TEST_BOTH(chosen_siginfo_reaches_the_handler)
 	finish(handle, 1 + 20 + 1 + 100);
 }
 
+TEST(chosen_signal_that_is_never_delivered_hides_no_other)
+{
+	struct proc_handle *handle = debug(CC_64, "sigwait");
+	uint64_t addr = break_at(handle, "a.out", "stepped");
+	RUN_UNTIL(handle, BREAKPOINT);
+	REQUIRE_OK(proc_bkptdel(handle, addr, 0));
+	REQUIRE_OK(proc_set_signal(handle, 0, SIGUSR1));
+	REQUIRE_HEX(SI_QUEUE, RUN_UNTIL(handle, SIGNAL).signal_code);
+	finish(handle, 0);
+}
+
+/* The first thread is resumed while all are being stopped, and so does not get to run. */
+TEST(signal_that_has_been_resumed_is_not_replaced)
+{
+	struct proc_handle *handle = debug(CC_64, "raisers");
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
+	break_at(handle, "a.out", "stepped");
+	pid_t raisers[] = { RUN_UNTIL(handle, BREAKPOINT).tid, EXPECT(handle, BREAKPOINT).tid };
+	resume(handle, 0, 0);
+	pid_t first = EXPECT(handle, SIGNAL).tid;
+	ATF_REQUIRE(first == raisers[0] || first == raisers[1]);
+	ATF_REQUIRE(is_readable(proc_event_fd(handle), -1));
+
+	REQUIRE_OK(proc_stop(handle));
+	await_states(proc_getpid(handle), "t");
+	resume(handle, first, PROC_RESUME_ALONE);
+	EXPECT(handle, SIGNAL);
+	EXPECT(handle, STOP);
+	REQUIRE_OK(proc_set_signal(handle, first, SIGUSR2));
+	finish(handle, 1 + 1 + 10);
+}
+
 TEST(chosen_signal_survives_a_detach)
 {
 	struct proc_handle *handle = debug(CC_64, "reader");

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Single steps, and resuming one thread. */
+#include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 
 #include "control/debugging.h"
@@ -156,6 +158,7 @@ TEST(thread_that_is_resumed_alone_is_the_only_one_to_run)
 	/* With its exit nothing runs any more, which is a stop. */
 	write_variable(handle, "go", 1);
 	REQUIRE_HEX(main_thread, EXPECT(handle, STOP).tid);
+	REQUIRE_COUNT(1, proc_threads(handle, NULL, 0));
 	REQUIRE_COUNT(0, read_variable(handle, "calls"));
 	step(handle, main_thread, PROC_RESUME_ALONE);
 	REQUIRE_COUNT(1, read_variable(handle, "calls"));
@@ -174,5 +177,80 @@ TEST(hits_are_exact_when_the_client_steps_over_them)
 		REQUIRE_HEX(event.tid, step(handle, 0, PROC_RESUME_ALONE).tid);
 		REQUIRE_OK(proc_bkptset(handle, event.addr, &saved));
 	}
+	finish(handle, 0);
+}
+
+/* The signal is one that a fault could have raised, and its handler never returns. */
+TEST(step_into_a_handler_that_jumps_away_loses_nothing)
+{
+	const unsigned modes[] = { 0, PROC_STOP_THREAD_ONLY };
+	for (size_t i = 0; i < COUNT(modes); i++) {
+		struct proc_handle *handle = debug(CC_64, "jump");
+		REQUIRE_OK(proc_set_stops(handle, modes[i]));
+		break_at(handle, "a.out", "stepped");
+		RUN_UNTIL(handle, BREAKPOINT);
+		REQUIRE_OK(proc_set_signal(handle, 0, SIGUSR1));
+		REQUIRE_OK(proc_set_siginfo(handle, 0,
+					    &(siginfo_t){ .si_signo = SIGUSR1, .si_code = 1 }));
+		REQUIRE_HEX(addr_of(handle, "a.out", "jump_back"), step(handle, 0, 0).pc);
+		RUN_UNTIL(handle, BREAKPOINT);
+		finish(handle, 1);
+	}
+}
+
+/* Containers often forbid userfaultfd(), and the program then exits with 96. */
+TEST(step_of_a_load_may_wait_for_another_thread)
+{
+	struct proc_handle *handle = debug(CC_64, "lazy");
+	uint64_t addr = break_at(handle, "a.out", "loading");
+	resume(handle, 0, 0);
+	struct proc_event event = next_event(handle);
+	if (event.kind == PROC_EVENT_EXIT) {
+		REQUIRE_HEX(W_EXITCODE(96, 0), event.status);
+		proc_free(handle);
+		return;
+	}
+	REQUIRE_OK(proc_bkptdel(handle, addr, 0));
+	resume(handle, 0, PROC_RESUME_STEP | PROC_RESUME_ALONE);
+	REQUIRE_OK(proc_stop(handle));
+	REQUIRE_HEX(addr, EXPECT(handle, STOP).pc);
+
+	break_at(handle, "a.out", "emulated");
+	resume(handle, event.tid, PROC_RESUME_STEP);
+	EXPECT(handle, BREAKPOINT);
+	ATF_REQUIRE(step(handle, event.tid, 0).pc > addr);
+	finish(handle, 0);
+}
+
+TEST_BOTH(stop_does_not_repeat_the_hit_of_a_call_that_sleeps)
+{
+	int input[2];
+	ATF_REQUIRE(pipe2(input, O_CLOEXEC) == 0 && dup2(input[0], 0) == 0);
+	struct proc_handle *handle = debug(cc, "read");
+	break_at(handle, "a.out", "reading");
+	pid_t pid = RUN_UNTIL(handle, BREAKPOINT).pid;
+	for (int round = 0; round < 3; round++) {
+		resume(handle, 0, 0);
+		await_states(pid, "S");
+		REQUIRE_OK(proc_stop(handle));
+		EXPECT(handle, STOP);
+	}
+	REQUIRE_HEX(1, write(input[1], "x", 1));
+	finish(handle, 1);
+}
+
+/* The first thread's next event, though the client has not taken it, stops the second again. */
+TEST(threads_are_resumed_one_by_one_while_events_come)
+{
+	struct proc_handle *handle = debug(CC_64, "spinner");
+	break_at(handle, "a.out", "stepped");
+	pid_t first = RUN_UNTIL(handle, BREAKPOINT).tid;
+	pid_t tids[2];
+	REQUIRE_COUNT(2, proc_threads(handle, tids, 2));
+	resume(handle, first, PROC_RESUME_STEP | PROC_RESUME_ALONE);
+	REQUIRE_HEX(1, poll(&(struct pollfd){ proc_event_fd(handle), POLLIN, 0 }, 1, -1));
+	resume(handle, tids[tids[0] == first], PROC_RESUME_ALONE);
+	EXPECT(handle, STEP);
+	await_states(first, "t");
 	finish(handle, 0);
 }

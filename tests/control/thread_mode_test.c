@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The mode in which an event stops only its own thread. */
+#include <poll.h>
 #include <sched.h>
 
 #include "control/debugging.h"
@@ -150,4 +151,18 @@ TEST(instruction_that_is_changed_under_its_breakpoint_runs_as_changed)
 	REQUIRE_HEX(sizeof(code), proc_write(handle, code, sizeof(code), addr));
 	RUN_UNTIL(handle, BREAKPOINT);
 	finish(handle, 42);
+}
+
+TEST(stopped_thread_may_be_ended_by_anothers_exec)
+{
+	struct proc_handle *handle = debug(CC_64, "thread-exec");
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
+	break_at(handle, "a.out", "stepped");
+	RUN_UNTIL(handle, BREAKPOINT);
+	REQUIRE_OK(proc_set_stops(handle, 0));
+	write_variable(handle, "go", 1);
+	REQUIRE_HEX(1, poll(&(struct pollfd){ proc_event_fd(handle), POLLIN, 0 }, 1, -1));
+	REQUIRE_HEX(PS_STOP, proc_wstatus(handle));
+	EXPECT(handle, EXEC);
+	finish(handle, 0);
 }

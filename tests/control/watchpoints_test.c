@@ -92,6 +92,22 @@ TEST(one_access_triggers_each_watchpoint_that_it_touches)
 	finish(handle, 0);
 }
 
+/* A gap among the registers must not confuse them, also when the access is made in a step. */
+TEST(watchpoint_outlasts_the_deletion_of_an_older_one)
+{
+	uint64_t cells;
+	struct proc_handle *handle = debug_from_main(CC_64, "cells", &cells);
+	break_at(handle, "a.out", "store_cell");
+	for (unsigned cell = 3; cell-- > 0;)
+		REQUIRE_OK(
+			proc_set_watchpoint(handle, cells + cell * CELL, CELL, PROC_WATCH_WRITE));
+	REQUIRE_OK(proc_delete_watchpoint(handle, cells + 2 * CELL, CELL, PROC_WATCH_WRITE));
+	RUN_UNTIL(handle, BREAKPOINT);
+	require_hit_in(handle, cells, "store_cell");
+	REQUIRE_HEX(cells + CELL, RUN_UNTIL(handle, WATCHPOINT).addr);
+	finish(handle, 0);
+}
+
 /* The threads start later, and block SIGTRAP. gdb sets its watchpoints anew at each stop. */
 TEST(hits_are_exact_in_later_threads)
 {

@@ -44,8 +44,7 @@ struct control {
 int control_request_live(struct control *control, struct request request);
 
 /* Gives a claimed child a space like its parent's. On failure it lets the child go. */
-int control_adopt(struct control *child, pid_t pid, const struct space *parent,
-		  struct space **space);
+int control_adopt(struct control *child, pid_t pid, struct space *parent, struct space **space);
 
 /* The calls of `tracer`. */
 ssize_t control_trace_read(struct tracer *tracer, const struct memory *raw, uint64_t addr,

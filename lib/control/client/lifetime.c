@@ -239,7 +239,7 @@ int control_claim_child(struct control *control, struct control **child)
 }
 
 /* The child has its parent's traps, which have to be hidden from the first scan on. */
-static int create_child_space(struct control *child, pid_t pid, const struct space *parent,
+static int create_child_space(struct control *child, pid_t pid, struct space *parent,
 			      struct space **space)
 {
 	struct target *target = NULL;
@@ -256,8 +256,7 @@ static int create_child_space(struct control *child, pid_t pid, const struct spa
 	return error;
 }
 
-int control_adopt(struct control *child, pid_t pid, const struct space *parent,
-		  struct space **space)
+int control_adopt(struct control *child, pid_t pid, struct space *parent, struct space **space)
 {
 	struct space *created = NULL;
 	int error = create_child_space(child, pid, parent, &created);

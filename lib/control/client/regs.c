@@ -123,6 +123,18 @@ static ssize_t get_regset(struct control *control, pid_t tid, unsigned type, voi
 {
 	SCOPED_LOCK(&control->lock);
 	tid = prepare_thread(control, tid);
+
+	/* The controller may have to take the thread out of a system call. */
+	bool may_move = control->event.kind == EVENT_REQUESTED;
+	if (type == NT_PRSTATUS && tid == control->event.tid && control->state == PS_STOP &&
+	    !may_move) {
+		unsigned char bytes[sizeof(struct regs)];
+		size_t whole = regs_export_set(&control->event.regs, bytes);
+		if (size > 0)
+			memcpy(buffer, bytes, MIN(size, whole));
+		return (ssize_t)whole;
+	}
+
 	struct request request = { .kind = REQUEST_GET_REGSET, .tid = tid, .addr = type };
 	int whole = tid < 0 ? tid : request_regs(control, request);
 	if (whole < 0)
@@ -130,9 +142,7 @@ static ssize_t get_regset(struct control *control, pid_t tid, unsigned type, voi
 	if (size > 0)
 		memcpy(buffer, control->channel.mailbox->bytes, MIN(size, (size_t)whole));
 
-	/* The controller may have had to take the thread out of a system call. */
-	bool may_have_moved = control->event.kind == EVENT_REQUESTED;
-	int error = may_have_moved ? note_change(control, tid, false) : 0;
+	int error = may_move ? note_change(control, tid, false) : 0;
 	return error < 0 ? error : whole;
 }
 

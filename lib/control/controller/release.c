@@ -93,7 +93,7 @@ static void forget_client(struct traced_process *p)
 	p->stops = 0;
 	p->loader = (struct loader){ 0 };
 	p->sigtrap = (struct sigtrap){ 0 };
-	p->notices = (struct notices){ 0 };
+	p->notices.sent = p->notices.answered = p->notices.raised;
 	breakpoints_forget(p);
 	p->phase = PHASE_RELEASED;
 }

@@ -2,6 +2,8 @@
 /* Finding out what a SIGTRAP means: a breakpoint, the end of a step, or the program's own. */
 #include "control/controller/controller.h"
 
+#define EXIT_STOP_CODE (SIGTRAP | PTRACE_EVENT_EXIT << 8)
+
 static uint64_t trap_addr(const struct task *task)
 {
 	return task_place(task).pc - TRAP_ADVANCE;
@@ -93,7 +95,9 @@ static bool ends_step(const struct task *task, const siginfo_t *info)
 bool trap_on_signal(struct traced_process *p, struct task *task)
 {
 	siginfo_t info = { .si_code = SI_USER };
-	PTRACE(GETSIGINFO, task->tid, 0, &info);
+	if (PTRACE(GETSIGINFO, task->tid, 0, &info) < 0 || info.si_code == EXIT_STOP_CODE)
+		return true; /* it has been killed meanwhile, and nothing tells whose trap this was
+			      */
 
 	uint64_t pc = task_place(task).pc;
 	unsigned here = debug_regs_break_at(&task->debug_regs, pc);
