@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What becomes of the target when gdb or the server goes away. */
 #include <signal.h>
+#include <sys/wait.h>
 
 #include "gdbserver/sessions.h"
 
 #define KILL_GDB    "kill -KILL $PPID"
 #define KILL_SERVER "kill -KILL $(cat server.pid)"
+
+/* A call that stops at a breakpoint is an error, which would end the script. */
+#define TRY(command) "python | try: gdb.execute('" command "') | except gdb.error: pass | end"
 
 /* gdb's status is of no interest here, as it is killed or loses its server. */
 static void run_gdb(const char *server, const char *commands)
@@ -82,6 +86,64 @@ TEST(detach_discards_a_signal_that_gdb_would_not_pass)
 TEST(attached_target_survives_the_death_of_the_server_after_a_call)
 {
 	check_survives("print linked_scale(1, 2) | shell " KILL_SERVER, "$1 = 2");
+}
+
+/* The command ends only after gdb, and the call returns only after the command. */
+#define CALL_THAT_KILLS_GDB                                                                        \
+	"shell echo $PPID >gdb.pid | print (int)system(\"pid=$(cat gdb.pid); kill -KILL $pid; "    \
+	"while grep -qs ^State:.[^Z] /proc/$pid/status; do sleep 0.01; done\")"
+
+TEST(attached_target_survives_the_death_of_gdb_during_a_call)
+{
+	check_survives("print linked_scale(1, 2) | " CALL_THAT_KILLS_GDB, "$1 = 2");
+}
+
+/* Returns what the app answers after the commands, which add to its total of 0. */
+static char *total_after(const char *commands)
+{
+	app_build("");
+	struct target app = app_start("serve");
+	run_gdb(format("proctool gdbserver -p %d", app.pid), commands);
+	char *total = format("%s", target_ask(&app, "0"));
+	app_require_unharmed(&app);
+	target_stop(&app);
+	return total;
+}
+
+TEST(nested_calls_are_finished_after_the_death_of_gdb)
+{
+	ATF_REQUIRE_STREQ("321",
+			  total_after("print add(1) | break add | " TRY("print add(20)") " | " TRY(
+				  "print add(300)") " | shell " KILL_GDB));
+}
+
+TEST(detach_is_refused_during_a_call_which_is_finished_when_gdb_quits)
+{
+	ATF_REQUIRE_STREQ("20", total_after("break add | " TRY("print add(20)") " | detach"));
+	REQUIRE_IN_ORDER(sh("cat gdb.log"), "is in a function that gdb has called", "Can't detach");
+}
+
+TEST(call_that_gdb_has_unwound_does_not_delay_a_detach)
+{
+	ATF_REQUIRE_STREQ("0",
+			  total_after("break add | " TRY("print add(20)") " | return 0 | detach"));
+	REQUIRE_CONTAINS(sh("cat gdb.log"), "detached");
+}
+
+TEST(registers_that_no_thread_has_run_with_are_put_back_after_the_death_of_gdb)
+{
+	check_survives("set var $sp = 0 | set var $pc = 0 | print $pc | shell " KILL_GDB, "0x0");
+}
+
+TEST(signal_from_before_a_call_is_delivered_after_the_death_of_gdb)
+{
+	app_build("");
+	struct target app = app_start("serve");
+	run_gdb(format("proctool gdbserver -p %d", app.pid),
+		format("shell kill -TERM %d | continue | " CALL_THAT_KILLS_GDB, app.pid));
+	int status;
+	ATF_REQUIRE_EQ(app.pid, waitpid(app.pid, &status, 0));
+	ATF_REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
 }
 
 /* The child would call add() too. */

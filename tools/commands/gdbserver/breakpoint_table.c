@@ -62,6 +62,12 @@ void breakpoint_table_remove(struct breakpoint_table *table, struct proc_handle 
 		delete_now(handle, addr);
 }
 
+void breakpoint_table_remove_all(struct breakpoint_table *table)
+{
+	for (size_t i = 0; i < table->count; i++)
+		table->items[i].removed = true;
+}
+
 bool breakpoint_table_has(const struct breakpoint_table *table, uint64_t addr)
 {
 	const struct breakpoint *known = find(table, addr);

@@ -27,6 +27,7 @@ int breakpoint_table_insert(struct breakpoint_table *table, struct proc_handle *
 void breakpoint_table_insert_without_trap(struct breakpoint_table *table, uint64_t addr);
 void breakpoint_table_remove(struct breakpoint_table *table, struct proc_handle *handle,
 			     uint64_t addr);
+void breakpoint_table_remove_all(struct breakpoint_table *table);
 bool breakpoint_table_has(const struct breakpoint_table *table, uint64_t addr);
 
 /* Deletes those that gdb has removed from the process. */

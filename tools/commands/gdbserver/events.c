@@ -37,6 +37,8 @@ static int start(struct inferior *inferior)
 	unsigned flags =
 		(run->step ? PROC_RESUME_STEP : 0) | (run->all_threads ? 0 : PROC_RESUME_ALONE);
 
+	calls_before_resume(inferior);
+
 	/* A single step hits no breakpoint. */
 	if (run->all_threads || !run->step)
 		breakpoint_table_flush(&inferior->breakpoints, inferior->handle);

@@ -39,10 +39,16 @@ struct inferior *inferior_create(struct proc_handle *handle, bool attached)
 	return NULL;
 }
 
-bool inferior_destroy(struct inferior *inferior, int reason)
+void inferior_drop_deferred(struct inferior *inferior, int reason)
 {
 	if (inferior->has_deferred && inferior->deferred.child != NULL)
 		proc_detach(inferior->deferred.child, reason);
+	inferior->has_deferred = false;
+}
+
+bool inferior_destroy(struct inferior *inferior, int reason)
+{
+	inferior_drop_deferred(inferior, reason);
 
 	/* The library may have found that hits were lost. Any other failure would repeat. */
 	for (int i = 0; i < MAX_PROBLEMS && proc_check_breakpoints(inferior->handle) != 0 &&
@@ -54,6 +60,7 @@ bool inferior_destroy(struct inferior *inferior, int reason)
 	if (!detached)
 		complain_of_library();
 	held_signals_clear(&inferior->signals);
+	calls_clear(&inferior->calls);
 	breakpoint_table_clear(&inferior->breakpoints);
 	free(inferior->registers.items);
 	free(inferior->threads.tids);
@@ -91,6 +98,7 @@ int inferior_wait(struct inferior *inferior, int timeout_ms)
 void inferior_note_exec(struct inferior *inferior)
 {
 	held_signals_clear(&inferior->signals);
+	calls_clear(&inferior->calls);
 	breakpoint_table_clear(&inferior->breakpoints);
 	if (!describe_processor(inferior))
 		complain_of_library();

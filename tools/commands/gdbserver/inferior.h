@@ -4,6 +4,7 @@
 #define TOOLS_COMMANDS_GDBSERVER_INFERIOR_H
 
 #include "commands/gdbserver/breakpoint_table.h"
+#include "commands/gdbserver/calls.h"
 #include "commands/gdbserver/held_signals.h"
 
 /* The registers of its program's processor, by number. The general ones come first. */
@@ -51,6 +52,7 @@ struct inferior {
 	bool running;
 	struct proc_event event; /* the last that the library gave */
 	struct held_signals signals;
+	struct calls calls;
 
 	/* An event that came while it was being stopped for another process's. */
 	bool has_deferred;
@@ -61,6 +63,9 @@ struct inferior {
 
 /* Takes a new handle, and waits for its first stop. On failure it complains, and returns NULL. */
 struct inferior *inferior_create(struct proc_handle *handle, bool attached);
+
+/* Forgets the deferred event, and detaches from its child with a reason of proc_detach(). */
+void inferior_drop_deferred(struct inferior *inferior, int reason);
 
 /* Detaches with a reason of proc_detach(). Returns false, and complains, if that went wrong. */
 bool inferior_destroy(struct inferior *inferior, int reason);

@@ -97,10 +97,17 @@ static void release(struct server *server, struct request *request, int reason)
 	struct inferior *inferior = finish_with_pid(server, request, ";");
 	if (inferior == NULL)
 		return;
-	if (server_remove(server, inferior, reason))
+
+	pid_t caller = reason != PRELEASE_KILL ? calls_find_caller(inferior) : 0;
+	if (caller != 0) {
+		complain("thread %d is in a function that gdb has called; let that return first",
+			 caller);
+		reply_error(&server->reply, EBUSY);
+	} else if (server_remove(server, inferior, reason)) {
 		reply_ok(&server->reply);
-	else
+	} else {
 		reply_error(&server->reply, EIO);
+	}
 }
 
 void on_detach(struct server *server, struct request *request)

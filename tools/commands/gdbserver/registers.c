@@ -63,14 +63,17 @@ static void write_registers(struct server *server, struct request *request, unsi
 {
 	uint8_t values[MAX_VALUES_SIZE];
 	size_t size = request_hex(request, values, sizeof(values));
-	const struct inferior *inferior = finish_for_selected(server, request);
+	struct inferior *inferior = finish_for_selected(server, request);
 	if (inferior == NULL)
 		return;
-	if (proc_write_registers(inferior->handle, server->selected.tid, first, count, values,
-				 size) == 0)
+
+	pid_t tid = server->selected.tid;
+	calls_before_write(inferior, tid);
+	if (proc_write_registers(inferior->handle, tid, first, count, values, size) == 0)
 		reply_ok(&server->reply);
 	else
 		reply_library_error(&server->reply);
+	calls_after_write(inferior, tid);
 }
 
 void on_write_general(struct server *server, struct request *request)

@@ -85,11 +85,27 @@ bool server_remove(struct server *server, struct inferior *inferior, int reason)
 	return released;
 }
 
+/* A call can take long, and can wait for another process. So those without one go first. */
+static void release_all(struct server *server)
+{
+	for (struct inferior *each = server->inferiors, *next; each != NULL; each = next) {
+		next = each->next;
+		if (!each->attached || each->calls.newest == NULL)
+			server_remove(server, each, each->attached ? 0 : PRELEASE_KILL);
+	}
+	while (server->inferiors != NULL) {
+		struct inferior *inferior = server->inferiors;
+		inferior_drop_deferred(inferior, 0);
+		discard_signals(server, inferior);
+		held_signals_clear(&inferior->signals);
+		calls_finish(inferior, server->discarded_signals);
+		server_remove(server, inferior, 0);
+	}
+}
+
 void server_deinit(struct server *server)
 {
-	while (server->inferiors != NULL)
-		server_remove(server, server->inferiors,
-			      server->inferiors->attached ? 0 : PRELEASE_KILL);
+	release_all(server);
 	for (size_t i = 0; i < server->files.count; i++)
 		close(server->files.fds[i]);
 	free(server->files.fds);

@@ -9,6 +9,7 @@
  *   request.h, reply.h   the fields of a packet
  *   dispatch.c           finds each request's handler (handlers.h)
  *   inferior.h           one process
+ *   calls.h              the functions that gdb calls in it, which must end well without gdb
  *   resume.c             what gdb asks to run; events.c says when to answer, and stop_reply.c how
  *   transfers.c          documents that gdb reads in pieces (documents.h)
  */
