@@ -130,20 +130,40 @@ TEST(call_that_gdb_has_unwound_does_not_delay_a_detach)
 	REQUIRE_CONTAINS(sh("cat gdb.log"), "detached");
 }
 
+TEST(call_that_faults_is_abandoned_when_gdb_quits)
+{
+	check_survives("print (int)puts(1)", "received signal SIGSEGV");
+}
+
+TEST(fault_of_a_call_that_gdb_has_unwound_is_not_delivered_at_a_detach)
+{
+	check_survives("set unwindonsignal on | print (int)puts(1)", "detached");
+}
+
 TEST(registers_that_no_thread_has_run_with_are_put_back_after_the_death_of_gdb)
 {
 	check_survives("set var $sp = 0 | set var $pc = 0 | print $pc | shell " KILL_GDB, "0x0");
 }
 
-TEST(signal_from_before_a_call_is_delivered_after_the_death_of_gdb)
+static void check_signal_outlasts(const char *call)
 {
 	app_build("");
 	struct target app = app_start("serve");
 	run_gdb(format("proctool gdbserver -p %d", app.pid),
-		format("shell kill -TERM %d | continue | " CALL_THAT_KILLS_GDB, app.pid));
+		format("shell kill -TERM %d | continue | %s", app.pid, call));
 	int status;
 	ATF_REQUIRE_EQ(app.pid, waitpid(app.pid, &status, 0));
 	ATF_REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
+}
+
+TEST(signal_from_before_a_call_is_delivered_after_the_death_of_gdb)
+{
+	check_signal_outlasts(CALL_THAT_KILLS_GDB);
+}
+
+TEST(signal_from_before_a_call_is_delivered_at_a_detach)
+{
+	check_signal_outlasts("print add(1) | detach");
 }
 
 /* The child would call add() too. */

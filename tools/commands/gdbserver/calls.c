@@ -91,6 +91,16 @@ void calls_before_write(struct inferior *inferior, pid_t tid)
 	inferior->calls.newest = saved;
 }
 
+/* Gives the thread its signal from before the call, in place of any that the call has raised. */
+static void restore_signal(struct inferior *inferior, const struct saved_thread *saved)
+{
+	struct held_signal *held = held_signals_add(&inferior->signals, saved->tid);
+	held->signal = saved->signal;
+	held->info = saved->info;
+	if (proc_set_signal(inferior->handle, saved->tid, saved->signal) == 0 && saved->signal != 0)
+		proc_set_siginfo(inferior->handle, saved->tid, &saved->info);
+}
+
 /*
  * gdb has ended a call once it moves the stack pointer back across the return address. It may not
  * live to write the other registers, so the state from before the call is still the one to keep.
@@ -113,6 +123,7 @@ void calls_after_write(struct inferior *inferior, pid_t tid)
 	while (newest_of(calls, tid) != ended)
 		forget(calls, newest_of(calls, tid));
 	ended->return_addr = ended->entry_sp = 0;
+	restore_signal(inferior, ended);
 }
 
 /* A call returns to a breakpoint in the part of the stack that gdb has just taken. */
@@ -177,28 +188,56 @@ static void restore_registers(const struct inferior *inferior, const struct save
 	}
 }
 
-static void restore(struct inferior *inferior, struct saved_thread *saved,
-		    const bool discarded[GDB_SIGNALS])
+static void end_call(struct inferior *inferior, struct saved_thread *saved,
+		     const bool discarded[GDB_SIGNALS])
 {
+	if (discarded[signal_to_gdb(saved->signal)])
+		saved->signal = 0;
 	restore_registers(inferior, saved);
-	if (saved->signal != 0 && !discarded[signal_to_gdb(saved->signal)] &&
-	    proc_set_signal(inferior->handle, saved->tid, saved->signal) == 0)
-		proc_set_siginfo(inferior->handle, saved->tid, &saved->info);
+	restore_signal(inferior, saved);
 	forget(&inferior->calls, saved);
 }
 
-/* Returns the call that has come to its end with the last event, or NULL. */
-static struct saved_thread *find_returned(const struct inferior *inferior)
+static bool has_handler(pid_t pid, int signal)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/status", pid);
+	FILE *status = fopen(path, "re");
+	if (status == NULL)
+		return false;
+
+	static const char label[] = "SigCgt:";
+	uint64_t caught = 0;
+	for (char line[128]; fgets(line, sizeof(line), status) != NULL;)
+		if (strncmp(line, label, strlen(label)) == 0)
+			caught = strtoull(line + strlen(label), NULL, 16);
+	fclose(status);
+	return ((caught >> (signal - 1)) & 1) != 0;
+}
+
+static bool is_fatal_fault(const struct proc_event *event)
+{
+	int signal = event->signal;
+	return event->kind == PROC_EVENT_SIGNAL && event->signal_code > 0 &&
+	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE) &&
+	       !has_handler(event->pid, signal);
+}
+
+/* Returns the call that the last event has ended, by its return or by a fault, or NULL. */
+static struct saved_thread *find_ended(const struct inferior *inferior)
 {
 	const struct proc_event *event = &inferior->event;
 	struct proc_regs regs;
-	if (event->kind != PROC_EVENT_BREAKPOINT ||
-	    proc_get_regs(inferior->handle, event->tid, &regs) != 0)
+	if (proc_get_regs(inferior->handle, event->tid, &regs) != 0 || regs.pc != event->pc)
 		return NULL;
-	struct saved_thread *saved = inferior->calls.newest;
-	while (saved != NULL && (saved->tid != event->tid || saved->return_addr != regs.pc))
-		saved = saved->older;
-	return saved;
+
+	for (struct saved_thread *each = inferior->calls.newest; each != NULL; each = each->older) {
+		if (each->tid != event->tid || !is_under_way(inferior, each))
+			continue;
+		bool has_returned =
+			event->kind == PROC_EVENT_BREAKPOINT && event->pc == each->return_addr;
+		return has_returned || is_fatal_fault(event) ? each : NULL;
+	}
+	return NULL;
 }
 
 /* Returns false if the process has no calls left, as it has ended or runs another program. */
@@ -232,14 +271,16 @@ void calls_finish(struct inferior *inferior, const bool discarded[GDB_SIGNALS])
 	for (struct saved_thread *each = inferior->calls.newest, *older; each != NULL;
 	     each = older) {
 		older = each->older;
-		if (!is_call(each))
-			restore(inferior, each, discarded);
+		if (is_call(each))
+			continue;
+		restore_registers(inferior, each);
+		forget(&inferior->calls, each);
 	}
 	stop_only_at_returns(inferior);
 	do {
-		struct saved_thread *returned = find_returned(inferior);
-		if (returned != NULL)
-			restore(inferior, returned, discarded);
+		struct saved_thread *ended = find_ended(inferior);
+		if (ended != NULL)
+			end_call(inferior, ended, discarded);
 	} while (calls_find_caller(inferior) != 0 && proc_resume(inferior->handle, 0, 0) == 0 &&
 		 await_event(inferior));
 }

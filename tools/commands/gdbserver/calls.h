@@ -30,8 +30,9 @@ pid_t calls_find_caller(const struct inferior *inferior);
 
 /*
  * For when gdb has gone. Undoes its changes to registers that no thread has run with, and runs the
- * process until all calls have returned. To cut one short could leave a lock held. A thread gets
- * the signal that it had stopped for before its call, unless that is one of the `discarded`.
+ * process until all calls have returned. To cut one short could leave a lock held, so that is done
+ * only at a fault that would kill the process. A thread gets the signal that it had stopped for
+ * before its call, unless that is one of the `discarded`.
  */
 void calls_finish(struct inferior *inferior, const bool discarded[GDB_SIGNALS]);
 

@@ -93,6 +93,13 @@ static void release_all(struct server *server)
 		if (!each->attached || each->calls.newest == NULL)
 			server_remove(server, each, each->attached ? 0 : PRELEASE_KILL);
 	}
+
+	/* A gdb that quits sends this to a server that takes more than five seconds to end. */
+	sigset_t blocked;
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGTERM);
+	if (server->inferiors != NULL)
+		sigprocmask(SIG_BLOCK, &blocked, NULL);
 	while (server->inferiors != NULL) {
 		struct inferior *inferior = server->inferiors;
 		inferior_drop_deferred(inferior, 0);
