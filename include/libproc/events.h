@@ -57,15 +57,15 @@ struct proc_event {
 
 	/* At a system call and an exec */
 	struct proc_syscall syscall;
-	enum proc_abi syscall_abi;
 	const char *syscall_name; /* or NULL */
+	enum proc_abi syscall_abi;
+
+	rd_state_e loader_state; /* at PROC_EVENT_LOADER */
 
 	/* At a fork or vfork. It is stopped, and the caller's to free. */
 	struct proc_handle *child;
 	pid_t child_pid;
 	int child_error; /* the errno if `child` is NULL, with a message in proc_errmsg() */
-
-	rd_state_e loader_state; /* at PROC_EVENT_LOADER */
 };
 
 /*

@@ -61,6 +61,19 @@ TEST(stopped_threads_are_resumed_one_by_one)
 	proc_free(handle);
 }
 
+/* That includes the first event, which stops the whole process. */
+TEST(each_event_may_be_resumed_alone)
+{
+	struct proc_handle *handle = debug(CC_64, "crowd");
+	REQUIRE_OK(proc_set_stops(handle, PROC_STOP_THREAD_ONLY));
+	break_on_calls(handle);
+	for (int hit = 0; hit < CROWD_HITS; hit++) {
+		resume(handle, 0, PROC_RESUME_ALONE);
+		EXPECT(handle, BREAKPOINT);
+	}
+	finish(handle, 0);
+}
+
 static unsigned long wakeups_of(pid_t tid)
 {
 	return strtoul(status_field(tid, "voluntary_ctxt_switches"), NULL, 10);

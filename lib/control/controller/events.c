@@ -249,8 +249,8 @@ void events_on_sigchld(struct controller *c)
 {
 	const struct task *task = task_table_find(&c->task_table, take_sigchld(c));
 	struct traced_process *p = task != NULL ? task->process : NULL;
-	if (p == NULL || (p->stops & PROC_STOP_THREAD_ONLY) == 0 ||
-	    p->tasks.threads <= MANY_TASKS || p->tasks.counts[TASK_STOPPING] > 0) {
+	if (p == NULL || !process_stops_threads_only(p) || p->tasks.threads <= MANY_TASKS ||
+	    p->tasks.counts[TASK_STOPPING] > 0) {
 		events_drain(c);
 		return;
 	}

@@ -21,18 +21,25 @@ static void release_child(struct traced_process *p, pid_t tid, uint64_t pc)
 	PTRACE(DETACH, tid, 0, 0);
 }
 
+/* Beside a thread that runs alone a new one stays stopped, unless only threads stop. */
+static struct task *add_thread(struct traced_process *p, pid_t tid)
+{
+	struct task *thread = task_add(p, tid, ROLE_THREAD);
+	if (thread != NULL && (p->stops & PROC_STOP_THREADS) != 0)
+		thread->pending_event = EVENT_THREAD_START;
+	if (thread != NULL && process_stops_threads_only(p))
+		thread->suspension.undone = p->suspension.by;
+	return thread;
+}
+
 /*
  * Adds a new task at its first stop, or detaches from it and returns NULL. Its parent is still in
  * the call that made it, so the arguments of that call can be trusted.
  */
 struct task *family_on_new_task(struct traced_process *p, pid_t tid, struct task *parent)
 {
-	if (SYS(tgkill, p->pid, tid, 0) != -ESRCH) {
-		struct task *thread = task_add(p, tid, ROLE_THREAD);
-		if (thread != NULL && (p->stops & PROC_STOP_THREADS) != 0)
-			thread->pending_event = EVENT_THREAD_START;
-		return thread;
-	}
+	if (SYS(tgkill, p->pid, tid, 0) != -ESRCH)
+		return add_thread(p, tid);
 
 	struct regs regs = { 0 };
 	uint64_t flags = regs_fetch(tid, &regs) == 0 ? syscall_clone_flags(tid, &regs) : 0;

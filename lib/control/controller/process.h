@@ -76,6 +76,11 @@ static inline bool process_traces_calls(const struct traced_process *p)
 	return (p->stops & (PROC_STOP_SYSENTRY | PROC_STOP_SYSEXIT)) != 0;
 }
 
+static inline bool process_stops_threads_only(const struct traced_process *p)
+{
+	return (p->stops & PROC_STOP_THREAD_ONLY) != 0;
+}
+
 /* Records, for proc_check_breakpoints(), what went wrong while no request could fail for it. */
 static inline void report_failure(const struct traced_process *p, enum failure_kind kind,
 				  uint64_t addr)

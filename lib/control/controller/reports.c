@@ -142,7 +142,7 @@ static void report(struct task *task, enum event_kind kind, bool stops_all)
 bool process_report_next(struct traced_process *p)
 {
 	struct task *task = tasks_first(p, TASK_TO_REPORT);
-	bool stops_all = !has_chosen(p, PROC_STOP_THREAD_ONLY);
+	bool stops_all = !process_stops_threads_only(p);
 	if (task == NULL || !(stops_all ? may_stop_all(p) : mailbox_is_free(p->mailbox)))
 		return false;
 	enum event_kind kind = task_next_event(task);

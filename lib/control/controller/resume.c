@@ -74,7 +74,8 @@ int process_resume(struct traced_process *p, const struct request *request)
 
 void process_stop_if_none_resumed(struct traced_process *p)
 {
-	if (p->phase != PHASE_RUNNING || p->suspension.by <= p->suspension.undone)
+	if (p->phase != PHASE_RUNNING || p->suspension.by <= p->suspension.undone ||
+	    process_stops_threads_only(p))
 		return;
 	FOR_EACH_TASK(task, p)
 		if (task_is_thread(task) && task->state != TASK_EXITING && !task_is_suspended(task))

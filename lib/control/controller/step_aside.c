@@ -56,9 +56,9 @@ static const struct breakpoint *decoded_breakpoint(const struct task *task)
 bool step_may_go_aside(const struct task *task)
 {
 	const struct traced_process *p = task->process;
-	return (p->stops & PROC_STOP_THREAD_ONLY) != 0 && !vm_is_shared(p) &&
-	       !task->step.needs_lift && task->step.kind != STEP_UPROBE &&
-	       task->step.kind != STEP_TRAPS && decoded_breakpoint(task) != NULL;
+	return process_stops_threads_only(p) && !vm_is_shared(p) && !task->step.needs_lift &&
+	       task->step.kind != STEP_UPROBE && task->step.kind != STEP_TRAPS &&
+	       decoded_breakpoint(task) != NULL;
 }
 
 bool step_aside_is_free(const struct traced_process *p)

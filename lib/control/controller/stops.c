@@ -51,14 +51,10 @@ void process_recheck_events(struct traced_process *p)
 		task_hold(task);
 }
 
-static bool stops_threads_only(const struct traced_process *p)
-{
-	return (p->stops & PROC_STOP_THREAD_ONLY) != 0;
-}
-
 static bool must_report_stop(const struct traced_process *p)
 {
-	return p->stop_wanted || (p->tasks.counts[TASK_TO_REPORT] > 0 && !stops_threads_only(p));
+	return p->stop_wanted ||
+	       (p->tasks.counts[TASK_TO_REPORT] > 0 && !process_stops_threads_only(p));
 }
 
 static bool needs_all_stopped(struct traced_process *p)
@@ -137,7 +133,7 @@ static bool advance_once(struct traced_process *p)
 {
 	family_restore_traps(p);
 	sort_tasks(p);
-	if (stops_threads_only(p) && process_report_next(p))
+	if (process_stops_threads_only(p) && process_report_next(p))
 		return true;
 	if (needs_all_stopped(p)) {
 		if (!tasks_interrupt_all(p))
