@@ -108,6 +108,23 @@ static void on_socket(struct traced_process *p, enum source source, uint32_t eve
 		notices_take_reply(p);
 }
 
+struct ready_list {
+	int epoll_fd;
+	long count;
+	struct epoll_event items[MAX_READY];
+};
+
+static bool take_ready(struct ready_list *ready, long timeout_ms)
+{
+	ready->count = SYS(epoll_pwait, ready->epoll_fd, ready->items, MAX_READY, timeout_ms, NULL);
+	return ready->count > 0;
+}
+
+static bool take_ready_now(void *ready)
+{
+	return take_ready(ready, 0);
+}
+
 /* Waits for something to happen, and records it. Returns false if the host has died. */
 static bool serve(struct controller *c)
 {
@@ -118,19 +135,19 @@ static bool serve(struct controller *c)
 		return true;
 	}
 
-	struct epoll_event ready[MAX_READY];
-	long timeout = due != 0 ? (long)MIN(due - now, INT_MAX) : -1;
-	long count = SYS(epoll_pwait, c->epoll_fd, ready, MAX_READY, timeout, NULL);
-	for (long i = 0; i < count; i++) {
-		/* NOLINTNEXTLINE(clang-analyzer-core.*): the kernel has filled it. */
-		uintptr_t tag = ready[i].data.u64;
+	struct ready_list ready = { .epoll_fd = c->epoll_fd };
+	if (!spin_for(&c->spin, take_ready_now, &ready))
+		take_ready(&ready, due != 0 ? (long)MIN(due - now, INT_MAX) : -1);
+	for (long i = 0; i < ready.count; i++) {
+		uintptr_t tag = ready.items[i].data.u64;
 		enum source source = tag % SOURCES;
 		if (source == SOURCE_HOST)
 			return false;
 		if (source == SOURCE_SIGCHLD)
 			events_on_sigchld(c);
 		else
-			on_socket((struct traced_process *)(tag - source), source, ready[i].events);
+			on_socket((struct traced_process *)(tag - source), source,
+				  ready.items[i].events);
 	}
 	return true;
 }

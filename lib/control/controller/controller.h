@@ -28,6 +28,7 @@
 #include "control/controller/process.h"
 #include "control/controller/procfs.h"
 #include "control/controller/system.h"
+#include "control/spin.h"
 
 #define TRACE_OPTIONS                                                                              \
 	(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |  \
@@ -47,6 +48,7 @@ struct controller {
 	int host_pidfd;
 	int signal_fd; /* for SIGCHLD */
 	int epoll_fd;
+	struct spin spin;
 	size_t page_size;
 	struct task_table task_table;
 	struct process_list processes;	 /* the first target, and the children that we follow */
