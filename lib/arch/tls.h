@@ -18,8 +18,7 @@ struct tls_abi {
 	/* Returns the address of the block that has that offset in static TLS. */
 	uint64_t (*static_block)(uint64_t pointer, uint64_t offset);
 
-	/* Where glibc and musl keep the address of the thread's vector of blocks, from the pointer.
-	 */
+	/* Where, from the pointer, glibc and musl keep the address of the vector of blocks. */
 	size_t dtv_offset;
 };
 

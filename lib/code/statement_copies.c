@@ -143,8 +143,7 @@ static int is_copy_in_loop(const struct group *group, const struct function *fun
 	return error < 0 ? error : arrivals[listing_index(listing, start)] != 0;
 }
 
-/* Without markers, a loop whose first pass was peeled off seems to be a later piece of that pass.
- */
+/* Without markers, a loop whose first pass was peeled off looks like more of that pass. */
 static int add_copies_in_loops(const struct group *group, const struct function *function,
 			       const bool *is_jumped_to)
 {

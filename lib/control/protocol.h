@@ -31,7 +31,7 @@ enum request_kind {
 	REQUEST_NEXT,	    /* the mailbox is free for the event that waits; has no answer */
 	REQUEST_SET_SIGNAL, /* to `value` */
 	REQUEST_SET_SIGINFO,
-	REQUEST_STEP, /* take `tid` over its breakpoint now */
+	REQUEST_STEP, /* take the thread `step` over its breakpoint now */
 	REQUEST_STOP,
 	REQUEST_CONFIRM,   /* if the stopped target is dying, wait for its end */
 	REQUEST_SET_STOPS, /* `value` is PROC_STOP_* */

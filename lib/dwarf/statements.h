@@ -41,8 +41,7 @@ struct statement_search {
 	void *arg;
 	uint32_t line;
 
-	/* The rows of that line. With markers, also the others of its file in the same functions.
-	 */
+	/* That line's rows. With markers, also the others of its file in the same functions. */
 	VECTOR(struct statement) found;
 	struct arena paths;
 

@@ -150,8 +150,7 @@ static int glibc_dynamic_block(const struct tls_query *query, struct addr_range 
 	if (*block == 0 || *block == negative(query, 1))
 		return fail_unallocated(query);
 
-	/* Until the thread catches up, it keeps the block of the library that had this id before.
-	 */
+	/* Until it catches up, the thread keeps the block of the library that last had this id. */
 	uint64_t generation = generation_of(query, globals, id);
 	if (generation == 0)
 		return fail_records(query);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Following children. The fixture's exit code is ten times its child's, plus the calls it counts.
- */
+/* Following children. The fixture exits with ten times its child's code, plus its calls. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -172,8 +171,7 @@ TEST_BOTH(vfork_child_shares_the_breakpoints_until_its_exec)
 	REQUIRE_HEX(LOCK_PREFIX, first_byte(child, "stepped"));
 	REQUIRE_HEX(PUSH_FRAME, first_byte(child, "emulated"));
 
-	/* ptrace cannot reach a thread that sleeps in vfork(), but its general registers are known.
-	 */
+	/* ptrace cannot reach a thread in vfork(), but its general registers are known. */
 	unsigned char held[256];
 	unsigned char asleep[256];
 	ssize_t size = proc_get_regset(parent, 0, NT_PRSTATUS, held, sizeof(held));

@@ -27,8 +27,8 @@
 
 #include "control/controller/process.h"
 #include "control/controller/procfs.h"
+#include "control/controller/spin.h"
 #include "control/controller/system.h"
-#include "control/spin.h"
 
 #define TRACE_OPTIONS                                                                              \
 	(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |  \

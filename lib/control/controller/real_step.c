@@ -33,8 +33,7 @@ static void run_once(struct task *task)
 	task_run(task, task->step.kind == STEP_SYSCALL ? PTRACE_SYSCALL : PTRACE_SINGLESTEP);
 }
 
-/* Signals are blocked if a handler would return to a trap. They stay pending, with their siginfo.
- */
+/* Signals are left pending if a handler would return to a trap. */
 void real_step_start(struct task *task, const struct displacement *copy)
 {
 	struct traced_process *p = task->process;

@@ -32,11 +32,16 @@ void *block_grow(void *block, size_t *capacity, size_t item_size)
 	return grown;
 }
 
-uint64_t clock_ms(void)
+uint64_t clock_ns(void)
 {
 	struct timespec now = { 0 };
 	SYS(clock_gettime, CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_ms(void)
+{
+	return clock_ns() / 1000000;
 }
 
 int poll_fds(struct pollfd *fds, size_t count, int timeout_ms)

@@ -18,7 +18,8 @@ void block_destroy(void *block, size_t size);
 /* Doubles an array's capacity. On failure it returns NULL, and the old array stays valid. */
 void *block_grow(void *block, size_t *capacity, size_t item_size);
 
-/* The monotonic clock, in milliseconds. */
+/* The monotonic clock. */
+uint64_t clock_ns(void);
 uint64_t clock_ms(void);
 
 /* For times at which something is due, where 0 is never. */

@@ -54,8 +54,7 @@ int process_open_memory_at(const struct process *process, int folder, pid_t tid,
 /* Reads memory, as far as it is mapped. Returns the count, or a negative errno if that is 0. */
 ssize_t process_read(const struct process *process, uint64_t addr, void *buffer, size_t size);
 
-/* Reads "cmdline" or "environ" into a block for the caller to free. Its last string is terminated.
- */
+/* Reads "cmdline" or "environ", with its last string terminated, for the caller to free. */
 int process_read_strings(const struct process *process, const char *name, char **text,
 			 size_t *size);
 

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "control/spin.h"
+#include "control/controller/spin.h"
 
-#include <time.h>
-
-#include "arch/freestanding.h"
 #include "base/macros.h"
+#include "control/controller/system.h"
 
 #define SPIN_NS	  100000
 #define MAX_SKIPS 64
@@ -12,13 +10,6 @@
 /* A yield that takes this long has given the processor to other work, for a whole time slice. */
 #define BUSY_NS	   500000
 #define BUSY_SKIPS 2048
-
-static uint64_t clock_ns(void)
-{
-	struct timespec now = { 0 };
-	SYS(clock_gettime, CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 bool spin_for(struct spin *spin, bool (*has_come)(void *arg), void *arg)
 {
