@@ -117,18 +117,31 @@ bool inferior_has_thread(const struct inferior *inferior, pid_t tid)
 	       (proc_get_regs(inferior->handle, tid, &regs) == 0 || inferior_has_ended(inferior));
 }
 
+/* proc_wstatus() waits for the end of a stopped process that has been killed. */
+static bool has_been_killed(struct proc_handle *handle)
+{
+	int state = proc_state(handle);
+	return (state == PS_STOP ? proc_wstatus(handle) : state) == PS_UNDEAD;
+}
+
+/* A process that is dying keeps its list: gdb would not resume a thread that it has lost. */
 void inferior_list_threads(struct inferior *inferior)
 {
 	struct thread_list *list = &inferior->threads;
-	for (size_t max = list->count + 1;; max *= 2) {
-		list->tids = must(reallocarray(list->tids, max, sizeof(*list->tids)));
-		ssize_t count = proc_threads(inferior->handle, list->tids, max);
-		if (count <= 0)
-			return;
-		list->count = MIN((size_t)count, max);
-		if ((size_t)count <= max)
-			return;
-	}
+	AUTO_FREE pid_t *tids = NULL;
+	size_t max = list->count;
+	ssize_t count;
+	do {
+		max = 2 * max + 1;
+		tids = must(reallocarray(tids, max, sizeof(*tids)));
+		count = proc_threads(inferior->handle, tids, max);
+	} while (count > (ssize_t)max);
+	if (count <= 0 || ((size_t)count < list->count && has_been_killed(inferior->handle)))
+		return;
+	free(list->tids);
+	list->tids = tids;
+	list->count = (size_t)count;
+	tids = NULL;
 }
 
 pid_t inferior_any_thread(const struct inferior *inferior)
