@@ -21,7 +21,7 @@ static void on_entry(struct traced_process *p, struct task *task)
 	wait_on_entry(task);
 	bool restarted = task->call.state == CALL_RESTARTING;
 	bool traced = process_traces_calls(p) || task->call.stop_at_next ||
-		      task->step.real.under_way || task_is_vfork_child(task);
+		      task_is_stepping(task) || task_is_vfork_child(task);
 	task->call.state = traced ? CALL_TRACED : CALL_WATCHED;
 	task->call.stop_at_next = false;
 	task->call.entry_reported = false;

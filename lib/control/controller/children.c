@@ -109,36 +109,35 @@ void children_abandon(struct task *parent)
 	parent->fork = (struct fork){ 0 };
 }
 
-static int find_unclaimed(struct traced_process *p, const struct request *request,
-			  struct task **parent)
+/* On success, the message that carries the descriptors is the answer. */
+static int give_child(const struct traced_process *p, struct fork *fork)
 {
-	int error = process_find_suspended(p, request, parent);
+	struct traced_process *child = fork->unclaimed;
+	if (child == NULL)
+		return fork->error < 0 ? fork->error : -ESRCH;
+
+	struct child_files files = child->unclaimed;
+	files.traps = child->traps.fd;
+	files.memory = child->memory_fd;
+	const int answer = 0;
+	int error = send_descriptors(p->sockets.requests, &answer, sizeof(answer), &files,
+				     CHILD_FILE_COUNT - (files.memory < 0));
 	if (error < 0)
 		return error;
-	const struct fork *fork = &(*parent)->fork;
-	return fork->unclaimed != NULL ? 0 : fork->error < 0 ? fork->error : -ESRCH;
+
+	fork->unclaimed = NULL;
+	child->awaits_claim = false;
+	p->controller->handles++;
+	process_close_unclaimed(child);
+	return 0;
 }
 
 void children_serve_claim(struct traced_process *p, const struct request *request)
 {
 	struct task *parent = NULL;
-	int result = find_unclaimed(p, request, &parent);
-	if (result == 0) {
-		struct traced_process *child = parent->fork.unclaimed;
-		struct child_files files = child->unclaimed;
-		files.traps = child->traps.fd;
-		files.memory = child->memory_fd;
-		size_t count = CHILD_FILE_COUNT - (files.memory < 0);
-		result = send_descriptors(p->sockets.requests, &result, sizeof(result), &files,
-					  count);
-	}
-	if (result < 0) {
-		send_message(p->sockets.requests, &result, sizeof(result));
-		return;
-	}
-
-	struct traced_process *child = TAKE(parent->fork.unclaimed);
-	child->awaits_claim = false;
-	p->controller->handles++;
-	process_close_unclaimed(child);
+	int error = process_find_suspended(p, request, &parent);
+	if (error == 0)
+		error = give_child(p, &parent->fork);
+	if (error < 0)
+		send_message(p->sockets.requests, &error, sizeof(error));
 }

@@ -66,7 +66,7 @@ static void on_event_stop(const struct traced_process *p, struct task *task)
 	 * This stop comes before the SIGTRAP of a breakpoint, a watchpoint or a step that the task
 	 * has just met. Once resumed, it stops for that signal at once.
 	 */
-	bool may_trap = task->step.real.under_way || p->vm->breakpoints.used > 0 ||
+	bool may_trap = task_is_stepping(task) || p->vm->breakpoints.used > 0 ||
 			debug_regs_watching(&task->debug_regs) != 0;
 	if (may_trap && !syscall_is_under_way(&task->regs) && trap_is_queued(task)) {
 		task_run(task, PTRACE_CONT);
@@ -122,7 +122,7 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 		else
 			on_signal(p, task, signal);
 	}
-	if (task->step.real.under_way && task_is_held(task))
+	if (task_is_stepping(task) && task_is_held(task))
 		real_step_on_status(task);
 }
 

@@ -77,8 +77,10 @@ void family_on_clone(struct traced_process *p, struct task *parent, bool vfork)
 		task_resume(parent);
 }
 
-/* The threads have left the address space. Other processes that share it keep it: untraced, unless
- * one of them has a handle. */
+/*
+ * The threads have left the address space. Other processes that share it keep it: untraced, unless
+ * one of them has a handle.
+ */
 static void release_vm_sharers(struct traced_process *p)
 {
 	FOR_EACH_TASK(task, p)

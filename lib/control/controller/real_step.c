@@ -43,7 +43,6 @@ void real_step_start(struct task *task, const struct displacement *copy)
 	uint64_t held_back = has_trap ? ~(FAULT_SIGNALS | client_step_signals(task)) : 0;
 	task_fetch_mask(task);
 	task->step.real = (struct real_step){
-		.under_way = true,
 		.has_trap = has_trap,
 		.uses_copy = copy != NULL,
 		.displacement = copy != NULL ? *copy : (struct displacement){ .from = 0 },
@@ -79,7 +78,6 @@ void real_step_cancel(struct task *task)
 		sigtrap_send_again(task->process, task, &real->put_off);
 	if (real->uses_copy)
 		step_aside_end(task);
-	real->under_way = false;
 	task->step.state = STEP_OVER_NONE;
 	task->step.kind = STEP_DONE;
 }

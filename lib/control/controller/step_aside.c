@@ -64,7 +64,7 @@ bool step_may_go_aside(const struct task *task)
 bool step_aside_is_free(const struct traced_process *p)
 {
 	const struct task *user = task_find(p, p->vm->breakpoints.room.user);
-	return user == NULL || !user->step.real.under_way || !user->step.real.uses_copy;
+	return user == NULL || !task_is_stepping(user) || !user->step.real.uses_copy;
 }
 
 static bool write_copy(struct task *task, struct displacement *displacement)

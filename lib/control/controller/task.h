@@ -84,12 +84,11 @@ struct place {
 enum step_state {
 	STEP_OVER_NONE,
 	STEP_OVER_NEEDED, /* it has yet to get past the breakpoint at its pc */
-	STEP_OVER_RUNNING /* it is running the instruction under the breakpoint */
+	STEP_OVER_RUNNING /* the processor is running one instruction for us */
 };
 
 /* An instruction that the processor is running for us (real_step.c). */
 struct real_step {
-	bool under_way;
 	bool has_trap;
 	bool uses_copy; /* step_aside.c */
 	bool at_copy;	/* the registers in the kernel are those for the copy */
@@ -278,6 +277,11 @@ static inline bool task_is_held(const struct task *task)
 static inline bool task_is_stopped(const struct task *task)
 {
 	return task_is_held(task) || task->state == TASK_PARKED;
+}
+
+static inline bool task_is_stepping(const struct task *task)
+{
+	return task->step.state == STEP_OVER_RUNNING;
 }
 
 static inline bool task_is_in_call(const struct task *task)

@@ -106,7 +106,7 @@ bool trap_on_signal(struct traced_process *p, struct task *task)
 		armed != 0 && info.si_code != TRAP_SI_CODE ? debug_regs_take_hits(task->tid) : 0;
 	bool watched = watchpoints_on_trap(task, fired);
 	bool register_fired = (fired & here) != 0;
-	if (task->step.real.under_way) {
+	if (task_is_stepping(task)) {
 		/* A breakpoint may have been set at the instruction just before it could run. */
 		if (info.si_code != TRAP_SI_CODE || task->step.kind == STEP_UPROBE)
 			return ends_step(task, &info);

@@ -38,9 +38,8 @@ static struct traced_process *previous_sharer(const struct traced_process *p)
 	return previous;
 }
 
-static void give_tasks(struct traced_process *p, struct traced_process *heir)
+static void give_tasks(struct traced_process *p, struct traced_process *heir, bool is_vfork_child)
 {
-	bool is_vfork_child = vm_vfork_parent(p, p->pid) != NULL;
 	FOR_EACH_TASK(task, p) {
 		enum task_role role = task->role;
 		if (task_is_thread(task))
@@ -60,7 +59,7 @@ void vm_leave(struct traced_process *p)
 	const struct task *parent = vm_vfork_parent(p, p->pid);
 	struct traced_process *heir =
 		parent != NULL && parent->process != p ? parent->process : previous;
-	give_tasks(p, heir);
+	give_tasks(p, heir, parent != NULL);
 	if (p->vm->breakpoints.lifted_for == p)
 		breakpoint_lower_trap(heir);
 	previous->next_sharer = p->next_sharer;
