@@ -29,6 +29,7 @@
 #include <libproc/open.h>
 #include <libproc/probes.h>
 #include <libproc/processor.h>
+#include <libproc/records.h>
 #include <libproc/registers.h>
 #include <libproc/stacks.h>
 #include <libproc/strings.h>
@@ -36,5 +37,6 @@
 #include <libproc/syscalls.h>
 #include <libproc/threads.h>
 #include <libproc/tls.h>
+#include <libproc/trace.h>
 
 #endif

@@ -6,16 +6,9 @@
 #ifndef ARCH_USDT_OPERAND_H
 #define ARCH_USDT_OPERAND_H
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-/* A register, or a part of one. */
-struct operand_register {
-	uint8_t number; /* DWARF's */
-	uint8_t size;	/* in bytes; 0 if the operand has no such register */
-	uint8_t shift;	/* in bits */
-};
+#include "arch/operand.h"
 
 /* An operand stands for the sum constant + symbol + base + index * scale. */
 struct usdt_operand {

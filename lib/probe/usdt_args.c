@@ -6,11 +6,6 @@
 
 #include "base/error.h"
 
-static uint64_t low_bytes(uint64_t value, size_t size)
-{
-	return size < sizeof(value) ? value & ((UINT64_C(1) << 8 * size) - 1) : value;
-}
-
 static uint64_t register_value(const struct proc_regs *regs, struct operand_register reg)
 {
 	return low_bytes(regs->dwarf[reg.number] >> reg.shift, reg.size);
@@ -68,9 +63,9 @@ static int evaluate(const struct view *view, const struct proc_regs *regs,
 		 register_value(regs, operand->index) * operand->scale;
 
 	/* A 64-bit argument of a 32-bit program may lie in two registers, of which one is named. */
-	size_t size = operand->size;
+	unsigned size = operand->size;
 	if (operand->in_memory) {
-		uint64_t addr = low_bytes(value, view->layout->word_size);
+		uint64_t addr = low_bytes(value, (unsigned)view->layout->word_size);
 		unsigned char bytes[sizeof(value)];
 		if (target_read(space_target(view->space), addr, bytes, size) != (ssize_t)size)
 			return fail(EFAULT, "cannot read a USDT argument at %#" PRIx64, addr);

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The arguments of a site: what each is, and where a thread that is at the site has it. */
+#ifndef PROBE_ARGUMENTS_H
+#define PROBE_ARGUMENTS_H
+
+#include "arch/operand.h"
+#include "space/space.h"
+
+struct argument {
+	const char *name; /* lasts as long as the site's object; or NULL */
+	enum proc_value_type type;
+	uint8_t type_size; /* as in `struct proc_value` */
+	struct operand operand;
+};
+
+struct arguments {
+	size_t count;
+	struct argument items[PROC_MAX_VALUES];
+};
+
+/*
+ * Describes a USDT site, or the entry at `addr` of any other, by the flags and types in `options`.
+ * Returns 0, or 1 if PROC_PROBE_AUTO found no prototype and gave the default; or a negative errno.
+ */
+int arguments_of_site(struct space *space, const struct proc_site *site, uint64_t addr,
+		      const struct proc_probe_options *options, struct arguments *arguments);
+
+#endif
