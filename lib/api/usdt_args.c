@@ -11,5 +11,6 @@ EXPORT ssize_t proc_get_usdt_args(struct proc_handle *handle, const char *args,
 	struct proc_regs regs;
 	if (proc_get_regs(handle, 0, &regs) < 0)
 		return -1;
-	return api_count(usdt_args_evaluate(handle->space, &regs, args, values, max));
+	const struct regset_access sets = handle_regsets(handle, 0);
+	return api_count(usdt_args_evaluate(handle->space, &regs, &sets, args, values, max));
 }

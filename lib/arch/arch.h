@@ -19,7 +19,8 @@
  *    `core_regs` (core_regs.h). To name all its registers, set `named_regs` (named_regs.h).
  *    To find thread-local variables, set `tls` (tls.h).
  * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
- * 7. To trace it, set `calls`, `parse_usdt_operand` and `classify_uprobe_site`.
+ * 7. To trace it, set `calls` with its `passing` (passing.h), `parse_usdt_operand` and
+ *    `classify_uprobe_site`.
  * 8. Add it to the list in tests/arch/processor_test.c.
  */
 #ifndef ARCH_ARCH_H
@@ -51,6 +52,7 @@ struct call_convention {
 	int sp; /* these three are DWARF register numbers */
 	int pc;
 	int result;
+	const struct passing_rules *passing; /* arch/passing.h */
 	size_t max_callee_pop; /* bytes of arguments that a function may pop as it returns */
 
 	/*

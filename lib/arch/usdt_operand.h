@@ -10,19 +10,28 @@
 
 #include "arch/operand.h"
 
-/* An operand stands for the sum constant + symbol + base + index * scale. */
+/* What an operand takes from its symbol. */
+enum symbol_use {
+	SYMBOL_ADDRESS,
+	SYMBOL_FROM_GOT,	    /* its offset from the GOT */
+	SYMBOL_FROM_THREAD_POINTER, /* these two are offsets of a thread-local variable */
+	SYMBOL_FROM_TLS_BLOCK
+};
+
 struct usdt_operand {
-	uint64_t constant;
+	struct operand value; /* its `constant` lacks the symbol */
+	bool is_float;
+
 	const char *symbol; /* points into the note's text, and is not terminated; or NULL */
 	size_t symbol_length;
-	bool from_got; /* add the symbol's offset from the GOT, not its address */
-	struct operand_register base;
-	struct operand_register index;
-	uint8_t scale;
-
-	bool in_memory; /* the sum is the address of the value, and not the value */
-	bool is_signed;
-	uint8_t size; /* of the value: 1, 2, 4 or 8 */
+	enum symbol_use symbol_use;
 };
+
+/* A 64-bit argument of a 32-bit program may lie in two registers, of which the note names one. */
+static inline bool usdt_operand_is_partial(const struct operand *operand)
+{
+	return operand->kind == OPERAND_SUM && operand->base.size != 0 &&
+	       operand->base.size < operand->size;
+}
 
 #endif

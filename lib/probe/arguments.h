@@ -3,6 +3,8 @@
 #ifndef PROBE_ARGUMENTS_H
 #define PROBE_ARGUMENTS_H
 
+#include <libproc/trace.h>
+
 #include "arch/operand.h"
 #include "space/space.h"
 

@@ -152,6 +152,31 @@ static int find_segment(const struct view *view, const struct module *module, ui
 	return 0;
 }
 
+/* The linker has placed the program's block, whatever the C library is. */
+static uint64_t program_block(const struct tls_abi *abi, const GElf_Phdr *segment,
+			      uint64_t thread_pointer)
+{
+	uint64_t offset =
+		abi->program_offset(segment->p_vaddr, segment->p_memsz, MAX(segment->p_align, 1));
+	return abi->static_block(thread_pointer, offset);
+}
+
+int tls_offset_from_pointer(const struct view *view, const struct module *module, uint64_t offset,
+			    uint64_t *from_pointer)
+{
+	if (!module_is_program(module))
+		return fail(ENOTSUP, "only the loader knows where the variables of %s lie",
+			    module->info.path);
+	const struct tls_abi *abi;
+	const GElf_Phdr *segment;
+	int error = tls_abi_of(view, &abi);
+	if (error == 0)
+		error = find_segment(view, module, offset, &segment);
+	if (error == 0)
+		*from_pointer = program_block(abi, segment, 0) + offset;
+	return error;
+}
+
 int tls_addr(const struct view *view, pid_t tid, const struct module *module, uint64_t offset,
 	     uint64_t *addr)
 {
@@ -166,14 +191,10 @@ int tls_addr(const struct view *view, pid_t tid, const struct module *module, ui
 	if (query.thread_pointer == 0)
 		return fail(ENXIO, "the thread has no thread-local storage yet");
 
-	/* The linker has placed the program's block, whatever the C library is. */
-	const struct tls_abi *abi = query.abi = view->layout->arch->tls;
-	const GElf_Phdr *segment = query.segment;
+	query.abi = view->layout->arch->tls;
 	uint64_t block;
 	if (module_is_program(module))
-		block = abi->static_block(query.thread_pointer,
-					  abi->program_offset(segment->p_vaddr, segment->p_memsz,
-							      MAX(segment->p_align, 1)));
+		block = program_block(query.abi, query.segment, query.thread_pointer);
 	else
 		error = library_block(view, module, &query, &block);
 	if (error == 0)

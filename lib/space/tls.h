@@ -15,6 +15,10 @@ int tls_thread_pointer(const struct view *view, pid_t tid, uint64_t *pointer);
 int tls_addr(const struct view *view, pid_t tid, const struct module *module, uint64_t offset,
 	     uint64_t *addr);
 
+/* The same from the thread pointer, which holds for all threads. It is known for the program. */
+int tls_offset_from_pointer(const struct view *view, const struct module *module, uint64_t offset,
+			    uint64_t *from_pointer);
+
 /* As proc_link_map_object(). */
 int tls_module_of_link(struct view *view, uint64_t link_addr, struct module **module);
 

@@ -35,8 +35,8 @@ static void check_operands(const char *text, const struct arch *arch)
 	for (const char *start = text; arch->parse_usdt_operand(arch, &text, &operand) > 0;
 	     start = text) {
 		REQUIRE(start < text && text <= end);
-		REQUIRE(operand.size <= 8 && __builtin_popcount(operand.size) == 1);
-		REQUIRE(operand.base.number < 64 && operand.index.number < 64);
+		REQUIRE(operand.value.size <= 8 && __builtin_popcount(operand.value.size) == 1);
+		REQUIRE(operand.value.base.number < 64 && operand.value.index.number < 64);
 		REQUIRE(operand.symbol == NULL || (operand.symbol >= start &&
 						   operand.symbol + operand.symbol_length <= text));
 	}

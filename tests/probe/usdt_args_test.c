@@ -82,7 +82,7 @@ TEST(operands_of_every_form_are_read)
 					   "4@(%rax",
 					   "4@(%rax,%rbx,3)",
 					   "4@8(%rip)",
-					   "8@%fs:8",
+					   "8@%gs:8",
 					   "8@$99999999999999999999",
 					   "4@a+b" };
 	for (size_t i = 0; i < COUNT(bad); i++)

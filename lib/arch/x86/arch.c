@@ -39,6 +39,7 @@ static const struct call_convention x86_64_calls = {
 	.sp = RSP,
 	.pc = RIP,
 	.result = RAX,
+	.passing = &x86_64_passing,
 	.max_callee_pop = MAX_CALLEE_POP,
 	.popped_return_size = 8,
 	.jump_thunks = jump_thunks,
@@ -49,6 +50,7 @@ static const struct call_convention i386_calls = {
 	.sp = ESP,
 	.pc = EIP,
 	.result = EAX,
+	.passing = &i386_passing,
 	.max_callee_pop = MAX_CALLEE_POP,
 	.jump_thunks = jump_thunks,
 };

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* USDT operands in the AT&T syntax of x86. */
+#include <strings.h>
+
 #include "arch/x86/x86.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -27,6 +29,7 @@ struct parser {
 	const char *at;
 	const struct arch *arch;
 	struct usdt_operand *operand;
+	struct operand *value; /* the operand's */
 };
 
 static bool accept(struct parser *parser, const char *text)
@@ -61,13 +64,18 @@ static bool parse_number(struct parser *parser, uint64_t *value)
 	return errno == 0;
 }
 
+static bool in_long_mode(const struct parser *parser)
+{
+	return parser->arch->machine == EM_X86_64;
+}
+
 static bool parse_register(struct parser *parser, struct operand_register *reg)
 {
 	static const uint8_t sizes[] = { 8, 4, 2, 1, 1 };
 	if (!accept(parser, "%"))
 		return false;
 
-	bool long_mode = parser->arch->machine == EM_X86_64;
+	bool long_mode = in_long_mode(parser);
 	size_t length = strspn(parser->at, LETTERS DIGITS);
 	for (size_t row = 0; row < (long_mode ? ARRAY_LEN(registers) : 8); row++) {
 		for (size_t part = long_mode ? 0 : 1; part < ARRAY_LEN(sizes); part++) {
@@ -86,6 +94,36 @@ static bool parse_register(struct parser *parser, struct operand_register *reg)
 	return false;
 }
 
+/* The register's number follows "%xmm". */
+static bool parse_float_register(struct parser *parser)
+{
+	uint64_t number;
+	if (!parse_number(parser, &number) || number >= (in_long_mode(parser) ? 16 : 8))
+		return false;
+	parser->value->kind = OPERAND_FLOAT_REGISTER;
+	parser->value->base = (struct operand_register){ (uint8_t)number, parser->value->size, 0 };
+	return true;
+}
+
+/* GCC writes most of these in lower case, and clang all in upper case. */
+static bool accept_modifier(struct parser *parser, const char *modifier)
+{
+	bool found = strncasecmp(parser->at, modifier, strlen(modifier)) == 0;
+	if (found)
+		parser->at += strlen(modifier);
+	return found;
+}
+
+/* i386 has a @tpoff too, but that is negated, and never part of an address. */
+static enum symbol_use parse_modifier(struct parser *parser)
+{
+	if (accept_modifier(parser, "@gotoff"))
+		return SYMBOL_FROM_GOT;
+	if (accept_modifier(parser, in_long_mode(parser) ? "@tpoff" : "@ntpoff"))
+		return SYMBOL_FROM_THREAD_POINTER;
+	return accept_modifier(parser, "@dtpoff") ? SYMBOL_FROM_TLS_BLOCK : SYMBOL_ADDRESS;
+}
+
 static bool parse_symbol(struct parser *parser)
 {
 	struct usdt_operand *operand = parser->operand;
@@ -95,7 +133,7 @@ static bool parse_symbol(struct parser *parser)
 	operand->symbol = parser->at;
 	operand->symbol_length = length;
 	parser->at += length;
-	operand->from_got = accept(parser, "@GOTOFF");
+	operand->symbol_use = parse_modifier(parser);
 	return true;
 }
 
@@ -108,7 +146,7 @@ static bool parse_sum(struct parser *parser)
 		if (at_digit(parser) ? !parse_number(parser, &value)
 				     : negative || !parse_symbol(parser))
 			return false;
-		parser->operand->constant += negative ? -value : value;
+		parser->value->constant += negative ? -value : value;
 		negative = accept(parser, "-");
 	} while (negative || accept(parser, "+"));
 	return true;
@@ -117,9 +155,9 @@ static bool parse_sum(struct parser *parser)
 /* Parses "base,index,scale)". In "symbol(%rip)", the symbol alone is the address. */
 static bool parse_registers(struct parser *parser)
 {
-	struct usdt_operand *operand = parser->operand;
+	struct operand *operand = parser->value;
 	if (accept(parser, "%rip)"))
-		return operand->symbol != NULL;
+		return parser->operand->symbol != NULL;
 	if (*parser->at != ',' && !parse_register(parser, &operand->base))
 		return false;
 	if (accept_comma(parser) && !parse_register(parser, &operand->index))
@@ -134,12 +172,18 @@ static bool parse_registers(struct parser *parser)
 
 static bool parse_location(struct parser *parser)
 {
-	if (*parser->at == '%')
-		return parse_register(parser, &parser->operand->base);
+	struct operand *value = parser->value;
+	value->kind = OPERAND_SUM;
 	if (accept(parser, "$"))
 		return parse_sum(parser);
+	if (accept(parser, "%xmm"))
+		return parse_float_register(parser);
 
-	parser->operand->in_memory = true;
+	value->adds_thread_pointer = accept(parser, in_long_mode(parser) ? "%fs:" : "%gs:");
+	if (*parser->at == '%' && !value->adds_thread_pointer)
+		return parse_register(parser, &value->base);
+
+	value->kind = OPERAND_MEMORY;
 	if (*parser->at != '(' && !parse_sum(parser))
 		return false;
 	return !accept(parser, "(") || parse_registers(parser);
@@ -148,7 +192,7 @@ static bool parse_location(struct parser *parser)
 /* "-4@" is signed and "8f@" floating. The oldest notes have no size, which means a word. */
 static bool parse_size(struct parser *parser)
 {
-	struct usdt_operand *operand = parser->operand;
+	struct operand *operand = parser->value;
 	const char *end = parser->at + strspn(parser->at, "-f" DIGITS);
 	operand->size = (uint8_t)parser->arch->word_size;
 	if (*end != '@')
@@ -159,7 +203,8 @@ static bool parse_size(struct parser *parser)
 	if (!parse_number(parser, &size))
 		return false;
 	operand->size = (uint8_t)size;
-	if (accept(parser, "f"))
+	parser->operand->is_float = accept(parser, "f");
+	if (parser->operand->is_float)
 		operand->is_signed = false;
 	return (size == 1 || size == 2 || size == 4 || size == 8) && accept(parser, "@");
 }
@@ -179,8 +224,8 @@ int x86_parse_usdt_operand(const struct arch *arch, const char **text, struct us
 		return 0;
 
 	*text = end_of_operand(start);
-	*operand = (struct usdt_operand){ 0 };
-	struct parser parser = { .at = start, .arch = arch, .operand = operand };
+	*operand = (struct usdt_operand){ .value.word_size = (uint8_t)arch->word_size };
+	struct parser parser = { start, arch, operand, &operand->value };
 	if (!parse_size(&parser) || !parse_location(&parser) || parser.at != *text)
 		return fail(EINVAL, "cannot evaluate the USDT argument '%.*s'",
 			    (int)MIN(*text - start, 100), start);

@@ -12,6 +12,9 @@ extern const struct arch arch_i386;
 extern const struct named_regs x86_64_named_regs;
 extern const struct named_regs i386_named_regs;
 
+extern const struct passing_rules x86_64_passing;
+extern const struct passing_rules i386_passing;
+
 /* x32 runs x86-64's instructions, so the functions for x86-64 serve it too. */
 struct plt_code x86_64_decode_plt(struct cursor code, uint64_t vaddr);
 struct plt_code i386_decode_plt(struct cursor code, uint64_t vaddr);
