@@ -64,15 +64,33 @@ enum proc_copy_kind {
 	PROC_COPY_COUNTED, /* `unit` bytes times the low 32 bits of the argument `count_arg` */
 	PROC_COPY_RESULT,  /* `unit` bytes times the call's result */
 	PROC_COPY_STRINGS, /* each string of an array that ends with NULL */
-	PROC_COPY_IOVEC	   /* each buffer of `count_arg` iovecs; at the exit, up to the result */
+	PROC_COPY_IOVEC,   /* each buffer of `count_arg` iovecs; at the exit, up to the result */
+
+	/* A list: the struct msghdr, its name, its control data, then as PROC_COPY_IOVEC */
+	PROC_COPY_MSGHDR
+};
+
+/* The most that is copied of a message's name and of its control data. */
+#define PROC_MAX_COPY_ANCILLARY 256
+
+/* Nothing is copied at the exit of a call that has failed. */
+enum proc_copy_time {
+	PROC_COPY_AT_ENTRY,
+	PROC_COPY_AT_EXIT,
+	PROC_COPY_AT_BOTH /* the exit's copy is a second one; not for a list */
 };
 
 struct proc_copy {
 	uint8_t kind;	   /* enum proc_copy_kind */
-	uint8_t at_exit;   /* copy it as the call returns, unless that has failed */
+	uint8_t at_exit;   /* enum proc_copy_time */
 	uint8_t count_arg; /* counted from 0 */
 	uint8_t unit;
 	uint32_t max; /* bytes, of each member if it is a list; at most PROC_MAX_COPY */
+
+	/* Unless `if_bits` is 0: copy only if it has the bit (argument `if_arg` modulo 64) */
+	uint64_t if_bits;
+	uint8_t if_arg;
+	uint8_t unused[7];
 };
 
 #define PROC_SYSCALL_ENTRY 0x01 /* give PROC_RECORD_SYSENTRY */
@@ -113,8 +131,8 @@ int proc_trace_fd(struct proc_trace *trace);
 
 /*
  * Visits a batch of records, and returns how many: 0 if none came within `timeout_ms`, for which
- * -1 is no limit. A visit that returns non-zero ends the batch early. Each thread's records come
- * in order. A process waits for a reader that falls behind.
+ * -1 is no limit. A visit that returns non-zero acts as proc_trace_stop(). Each thread's records
+ * come in order. A process waits for a reader that falls behind.
  */
 typedef int proc_record_f(void *arg, const struct proc_record *record);
 ssize_t proc_trace_read(struct proc_trace *trace, int timeout_ms, proc_record_f *visit, void *arg);

@@ -18,6 +18,11 @@ enum proc_abi regs_usual_abi(const struct regs *regs);
 
 uint64_t regs_get(const struct regs *regs, proc_reg_t which);
 
+uint64_t regs_thread_pointer(const struct regs *regs);
+
+/* Only for the tracer. Gives the low bytes of a register of the kind that passes a double. */
+bool regs_fetch_float(pid_t tid, unsigned index, uint64_t *bits);
+
 /* Moving the program counter also cancels the restart of an interrupted system call. */
 void regs_set(struct regs *regs, proc_reg_t which, uint64_t value);
 

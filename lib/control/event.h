@@ -27,7 +27,11 @@ enum event_kind {
 	EVENT_VFORK,
 	EVENT_VFORK_DONE,
 	EVENT_EXEC, /* the exit from a successful exec */
-	EVENT_LOADER
+	EVENT_LOADER,
+
+	/* For a trace, which is to read its records before it resumes the thread */
+	EVENT_HOLD,
+	EVENT_OLD_PROGRAM /* an exec is done, and the host's watcher has yet to hear of it */
 };
 
 struct event {
@@ -38,10 +42,11 @@ struct event {
 	uint32_t execs;	  /* how many the process has made under control */
 	struct regs regs; /* of that thread; at a breakpoint, the pc is `addr` */
 
-	uint64_t addr;	  /* of a breakpoint, a watchpoint or the hook, as the client knows it */
-	siginfo_t signal; /* of an EVENT_SIGNAL; of an EVENT_JOB_STOP, only the number */
-	int status;	  /* of an EVENT_THREAD_EXIT */
-	pid_t child;	  /* of a fork or vfork */
+	uint64_t addr;	    /* of a breakpoint, a watchpoint or the hook, as the client knows it */
+	siginfo_t signal;   /* of an EVENT_SIGNAL; of an EVENT_JOB_STOP, only the number */
+	int status;	    /* of an EVENT_THREAD_EXIT */
+	pid_t child;	    /* of a fork or vfork */
+	uint64_t fork_time; /* the child has the breakpoints that were set before */
 
 	/* If event_has_syscall(). The name is static, and so valid in both processes. */
 	struct proc_syscall syscall;

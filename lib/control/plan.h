@@ -26,6 +26,9 @@ struct fetch {
 /* Hold the thread unless the value `site_value` is an address that has a site already. */
 #define PLAN_HOLD_FOR_SITE 0x04
 
+/* This is such a site. The kernel engine is told of those apart. */
+#define PLAN_AWAITED 0x20
+
 struct site_plan {
 	uint32_t flags;
 	uint16_t site_value;

@@ -19,6 +19,7 @@
 
 #include "base/macros.h"
 #include "control/event.h"
+#include "control/recording.h"
 #include "control/syscall_set.h"
 #include "control/trap_table.h"
 
@@ -50,6 +51,8 @@ enum request_kind {
 	REQUEST_CHECK_BREAKPOINTS, /* brings the mailbox's failures up to date */
 	REQUEST_RAISE_SEMAPHORE,
 	REQUEST_LOWER_SEMAPHORE,
+	REQUEST_RECORD,	     /* `value` is the mode, and `addr` the top of the main stack */
+	REQUEST_ADD_PLAN,    /* from the mailbox; plans are numbered from 1 */
 	REQUEST_CLAIM_CHILD, /* of the thread `tid`; the answer carries a `struct child_files` */
 	REQUEST_RELEASE	     /* `value` is 0 or PRELEASE_*; answers 1 if the target stays stopped */
 };
@@ -65,6 +68,7 @@ struct site {
 	bool original_known;
 	code_unit original; /* the code that belongs there */
 	struct movable movable;
+	uint32_t plan; /* by which its hits are recorded; or 0 */
 };
 
 struct watchpoint {
@@ -144,10 +148,17 @@ struct mailbox {
 		code_unit replaced;
 		siginfo_t siginfo;
 		struct syscall_set syscalls;
+		struct site_plan plan;
 		unsigned char bytes[MAILBOX_BYTES];
 	};
 
 	struct shared_traps traps;
+};
+
+/* The memory that a controller is born with. Pages that are never used cost nothing. */
+struct first_mailbox {
+	struct mailbox mailbox;
+	struct recording recording;
 };
 
 /* Addresses from `start` up to `end`. */
@@ -218,7 +229,7 @@ union descriptor_space {
 /* What a new controller is given. It keeps nothing else of the host's memory and descriptors. */
 struct controller_setup {
 	struct sockets sockets;
-	struct mailbox *mailbox;
+	struct first_mailbox *shared;
 	size_t page_size;
 	pid_t host;
 	int host_pidfd;

@@ -14,7 +14,7 @@ enum raw_kind {
 	RAW_SYSENTRY, /* has the six arguments, zero-extended in a 32-bit ABI */
 	RAW_SYSEXIT,  /* has the result, sign-extended */
 	RAW_SIGNAL,   /* its values are a siginfo_t */
-	RAW_CRASH,    /* the same, with a stack */
+	RAW_CRASH,    /* has ITEM_REGS, and the thread is held; `where` is the signal */
 	RAW_FORK,     /* of a child that is not followed; `where` is its pid */
 	RAW_THREAD_EXIT
 };
@@ -35,7 +35,7 @@ struct raw_record {
 /*
  * What an item holds, unless it is a copy for the value or argument of that index. A NULL pointer
  * has no item. The items of one value are adjacent. Those in a RAW_SYSEXIT replace any that the
- * entry had for the same argument.
+ * entry had for the same argument, except with PROC_COPY_AT_BOTH.
  */
 enum raw_item_source {
 	ITEM_REGS = 0x80, /* a `struct regs`, as the thread was at the site or the call */

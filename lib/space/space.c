@@ -15,6 +15,12 @@ struct retired {
 	uint32_t stripes; /* a bit for each reader counter not yet seen at 0 */
 };
 
+enum program_lock {
+	PROGRAM_FREE,
+	PROGRAM_KEPT,
+	PROGRAM_OUTLIVED /* it is kept, and a scan has found another */
+};
+
 struct space {
 	struct space_front front;
 	struct target *target;
@@ -22,6 +28,7 @@ struct space {
 	struct jit *jit;
 	uint64_t serial;
 	atomic_bool gone;
+	_Atomic(enum program_lock) program_lock;
 	_Atomic uint64_t timed_out_at;
 
 	struct lock lock;
@@ -177,6 +184,16 @@ static int scan(struct space *space, struct layout **layout)
 	return error;
 }
 
+static int fail_outlived(const struct space *space)
+{
+	return fail(ESTALE, "process %d has run a new program", space->target->pid);
+}
+
+void space_keep_program(struct space *space, bool keep)
+{
+	space->program_lock = keep ? PROGRAM_KEPT : PROGRAM_FREE;
+}
+
 static int replace_layout(struct space *space)
 {
 	struct layout *old = space->front.layout;
@@ -187,6 +204,11 @@ static int replace_layout(struct space *space)
 	if (error != 0)
 		return error;
 
+	if (space->program_lock == PROGRAM_KEPT && old->auxv.hash != layout->auxv.hash) {
+		space->program_lock = PROGRAM_OUTLIVED;
+		layout_destroy(layout);
+		return fail_outlived(space);
+	}
 	space->front.layout = layout;
 	if (old != NULL)
 		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
@@ -197,6 +219,8 @@ static int refresh(struct space *space)
 {
 	if (space->gone)
 		return fail(ESRCH, "process %d has exited", space->target->pid);
+	if (space->program_lock == PROGRAM_OUTLIVED)
+		return fail_outlived(space);
 
 	int error = replace_layout(space);
 	reclaim(space);

@@ -51,6 +51,9 @@ struct jit *space_jit(const struct space *space);
  */
 int space_refresh(struct space *space);
 
+/* While a program is kept, a refresh after an exec fails with -ESTALE, and its layout stays. */
+void space_keep_program(struct space *space, bool keep);
+
 /*
  * The first member of every space. It and the two calls below are private to space.c, and are
  * declared here only so that a warm lookup can be inline.

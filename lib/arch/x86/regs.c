@@ -11,6 +11,7 @@
 
 #define USER32_CS 0x23
 #define RED_ZONE  128
+#define XMM_SIZE  16
 
 #define REGSET_SHADOW_STACK 0x204 /* NT_X86_SHSTK */
 
@@ -87,6 +88,21 @@ uint64_t regs_get(const struct regs *regs, proc_reg_t which)
 void regs_set(struct regs *regs, proc_reg_t which, uint64_t value)
 {
 	set_at(regs, named[which], value);
+}
+
+uint64_t regs_thread_pointer(const struct regs *regs)
+{
+	return regs_word_size(regs) == 4 ? regs->user.gs_base : regs->user.fs_base;
+}
+
+bool regs_fetch_float(pid_t tid, unsigned index, uint64_t *bits)
+{
+	struct user_fpregs_struct fpu;
+	size_t offset = (size_t)index * XMM_SIZE;
+	if (offset >= sizeof(fpu.xmm_space) || SYS(ptrace, PTRACE_GETFPREGS, tid, 0, &fpu) < 0)
+		return false;
+	freestanding_copy(bits, (const char *)fpu.xmm_space + offset, sizeof(*bits));
+	return true;
 }
 
 bool regs_self_stepping(const struct regs *regs)

@@ -109,4 +109,25 @@ int control_check_breakpoints(struct control *control);
 int control_raise_semaphore(struct control *control, uint64_t addr);
 int control_lower_semaphore(struct control *control, uint64_t addr);
 
+/* The rest is for a trace. Only the control that has started a controller has its recording. */
+struct recording *control_recording(const struct control *control);
+pid_t control_controller(const struct control *control);
+bool control_is_launched(const struct control *control);
+
+/* Has events written to the ring. `mode` is a set of RECORD_*. */
+int control_record(struct control *control, unsigned mode, uint64_t stack_top);
+
+/* Gives the controller its next plan. */
+int control_add_plan(struct control *control, const struct site_plan *plan);
+
+/* With these, a hit is recorded by that plan and is no event. A second call changes the plan. */
+int control_set_recorded_breakpoint(struct control *control, uint64_t addr, uint32_t plan);
+int control_guard_recorded_uprobe(struct control *control, uint64_t addr, uint32_t plan);
+
+/* The event that control_wait_event() gave last, as the controller has described it. */
+const struct event *control_last_event(const struct control *control);
+
+/* As control_check_breakpoints(), but only with what the controller has found by itself. */
+int control_take_any_failure(struct control *control);
+
 #endif

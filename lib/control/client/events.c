@@ -154,6 +154,8 @@ static void describe(const struct control *control, struct proc_event *to)
 		[EVENT_VFORK_DONE] = PROC_EVENT_VFORK_DONE,
 		[EVENT_EXEC] = PROC_EVENT_EXEC,
 		[EVENT_LOADER] = PROC_EVENT_LOADER,
+		[EVENT_HOLD] = PROC_EVENT_STOP,
+		[EVENT_OLD_PROGRAM] = PROC_EVENT_STOP,
 	};
 	const struct event *event = &control->event;
 	bool is_first = control->events_seen == 1; /* which for a command is its exec */

@@ -47,15 +47,25 @@ int control_take_failure(struct control *control, enum failure_kind kind)
 	return fail(kind == FAILURE_HANDLER_LOST ? EPERM : EIO, "%s%s", messages[kind], where);
 }
 
+static int take_any_failure(struct control *control)
+{
+	int error = 0;
+	for (unsigned kind = 0; error == 0 && kind < FAILURE_KINDS; kind++)
+		error = control_take_failure(control, kind);
+	return error;
+}
+
+int control_take_any_failure(struct control *control)
+{
+	SCOPED_LOCK(&control->lock);
+	return take_any_failure(control);
+}
+
 int control_check_breakpoints(struct control *control)
 {
 	SCOPED_LOCK(&control->lock);
 	int state = control_update_state(control);
 	if (state != PS_UNDEAD && state != PS_LOST)
 		control_request(control, (struct request){ .kind = REQUEST_CHECK_BREAKPOINTS });
-
-	int error = 0;
-	for (unsigned kind = 0; error == 0 && kind < FAILURE_KINDS; kind++)
-		error = control_take_failure(control, kind);
-	return error;
+	return take_any_failure(control);
 }

@@ -188,7 +188,7 @@ static int request_site(struct control *control, struct request request, code_un
 }
 
 static int request_in_code(struct control *control, enum request_kind kind, uint64_t addr,
-			   const struct mark *mark, code_unit *replaced)
+			   const struct mark *mark, uint32_t plan, code_unit *replaced)
 {
 	int error = check_site(control->space, addr, mark);
 	if (error < 0)
@@ -196,7 +196,8 @@ static int request_in_code(struct control *control, enum request_kind kind, uint
 
 	struct request request = { .kind = kind,
 				   .addr = addr,
-				   .site.expects_uprobe = is_loader_event(control, addr) };
+				   .site.expects_uprobe = is_loader_event(control, addr),
+				   .site.plan = plan };
 	if (kind == REQUEST_SET_BREAKPOINT)
 		request.site.movable = decode_site(control, addr);
 	int result = request_site(control, request, replaced);
@@ -211,12 +212,22 @@ static int request_in_code(struct control *control, enum request_kind kind, uint
 
 int control_set_breakpoint(struct control *control, uint64_t addr, code_unit *replaced)
 {
-	return request_in_code(control, REQUEST_SET_BREAKPOINT, addr, &breakpoint, replaced);
+	return request_in_code(control, REQUEST_SET_BREAKPOINT, addr, &breakpoint, 0, replaced);
+}
+
+int control_set_recorded_breakpoint(struct control *control, uint64_t addr, uint32_t plan)
+{
+	return request_in_code(control, REQUEST_SET_BREAKPOINT, addr, &breakpoint, plan, NULL);
+}
+
+int control_guard_recorded_uprobe(struct control *control, uint64_t addr, uint32_t plan)
+{
+	return request_in_code(control, REQUEST_GUARD_UPROBE, addr, &guard, plan, NULL);
 }
 
 int control_guard_uprobe(struct control *control, uint64_t addr)
 {
-	return request_in_code(control, REQUEST_GUARD_UPROBE, addr, &guard, NULL);
+	return control_guard_recorded_uprobe(control, addr, 0);
 }
 
 int control_unguard_uprobe(struct control *control, uint64_t addr)

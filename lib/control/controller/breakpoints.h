@@ -39,6 +39,7 @@ struct breakpoint {
 	uint64_t origin;	 /* of a duplicate */
 	struct code_sample code; /* without traps */
 	struct movable movable;	 /* of that code, if the client has set the breakpoint */
+	uint32_t plan;		 /* see `struct site` */
 	uint8_t owners;		 /* enum breakpoint_owner */
 	bool in_register;
 	bool register_only;    /* no trap may be written: it has a uprobe, or is shared */

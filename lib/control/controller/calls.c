@@ -39,6 +39,15 @@ static void on_entry(struct traced_process *p, struct task *task)
 	loader_on_entry(p, task);
 }
 
+void call_announce_exec(struct task *task)
+{
+	if (!task->call.exec_unannounced || task->hold != EVENT_NONE)
+		return;
+	task->call.exec_unannounced = false;
+	notices_raise(task->process, task, (struct notice){ .reasons = NOTICE_EXEC });
+	task->process->notices.last_exec = task->awaited_notice;
+}
+
 /* The kernel has set the call's number to that of execve in the new program's ABI. */
 static void on_exec_done(struct traced_process *p, struct task *task)
 {
@@ -52,8 +61,9 @@ static void on_exec_done(struct traced_process *p, struct task *task)
 	task->call.state = CALL_NONE;
 	task->pending_event = EVENT_EXEC;
 	sigtrap_on_new_program(p, task->tid);
-	notices_raise(p, task, (struct notice){ .reasons = NOTICE_EXEC });
-	p->notices.last_exec = task->awaited_notice;
+	task->call.exec_unannounced = !process_records(p, RECORD_WITHOUT_NAMES);
+	recorder_on_exec(task);
+	call_announce_exec(task);
 }
 
 static void on_exit_from_call(struct traced_process *p, struct task *task, int64_t result)

@@ -51,6 +51,7 @@ static void copy_settings(struct traced_process *child, const struct traced_proc
 	child->origin = parent->origin;
 	child->stops = parent->stops;
 	child->chosen_calls = parent->chosen_calls;
+	child->stack_top = parent->stack_top;
 	child->loader = parent->loader;
 	child->sigtrap = parent->sigtrap;
 }
@@ -80,6 +81,7 @@ struct task *children_follow(struct task *parent, pid_t pid, bool shares_vm)
 {
 	struct traced_process *child = process_create(parent->process->controller);
 	parent->fork.pid = pid;
+	parent->fork.time = clock_ns();
 	parent->fork.error = -ENOMEM;
 	if (child == NULL)
 		return NULL;

@@ -10,6 +10,7 @@
  *   process.h, task.h     the records of a traced process and of its threads
  *   requests.c, stops.c   what the host asks for, and what the tasks do next
  *   reports.c, resume.c   telling the host of an event, and the threads that it then holds
+ *   recorder.h            writing events to the ring of a trace instead
  *   signals.c             the signal with which the client resumes a thread
  *   client_step.c         single steps for the client; watchpoints.h has its watchpoints
  *   real_step.c           running one instruction; step_aside.c runs a copy of it
@@ -27,6 +28,7 @@
 
 #include "control/controller/process.h"
 #include "control/controller/procfs.h"
+#include "control/controller/recorder.h"
 #include "control/controller/spin.h"
 #include "control/controller/system.h"
 
@@ -50,6 +52,7 @@ struct controller {
 	int epoll_fd;
 	struct spin spin;
 	size_t page_size;
+	struct recorder recorder;
 	struct task_table task_table;
 	struct process_list processes;	 /* the first target, and the children that we follow */
 	struct process_list touched;	 /* those for which something may have to be done */

@@ -37,23 +37,16 @@ static void on_signal(struct traced_process *p, struct task *task, int signal)
 	task->pending_event = signals_on_arrival(task) ? EVENT_NONE : EVENT_SIGNAL;
 }
 
+static bool is_trap(const siginfo_t *info)
+{
+	return info->si_signo == SIGTRAP;
+}
+
 static bool trap_is_queued(const struct task *task)
 {
 	uint64_t mask = 0;
 	PTRACE(GETSIGMASK, task->tid, sizeof(mask), &mask);
-	if ((mask & SIGNAL_BIT(SIGTRAP)) != 0)
-		return false;
-
-	siginfo_t queued[8];
-	struct __ptrace_peeksiginfo_args range = { .nr = ARRAY_LEN(queued) };
-	for (long count; (count = PTRACE(PEEKSIGINFO, task->tid, &range, queued)) > 0;) {
-		for (long i = 0; i < count; i++)
-			/* NOLINTNEXTLINE(clang-analyzer-core.*): the kernel has filled it. */
-			if (queued[i].si_signo == SIGTRAP)
-				return true;
-		range.off += (uint64_t)count;
-	}
-	return false;
+	return (mask & SIGNAL_BIT(SIGTRAP)) == 0 && task_has_queued(task, is_trap);
 }
 
 /* An interrupt, a job-control stop or its end, or the first stop of a new task. */
@@ -87,8 +80,11 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 	}
 	real_step_fix_regs(task);
 	task_hold(task);
+	bool is_hold = event == 0 && recorder_is_hold_signal(task, signal);
+	if (is_hold && task->hold == EVENT_NONE)
+		task->hold = EVENT_HOLD;
 	if (task->injection != INJECT_NONE && event != PTRACE_EVENT_EXIT) {
-		inject_on_stop(task, event == 0 ? signal : 0);
+		inject_on_stop(task, event == 0 && !is_hold ? signal : 0);
 		return;
 	}
 
@@ -119,7 +115,7 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 	default:
 		if (signal == SYSCALL_STOP)
 			call_on_stop(p, task);
-		else
+		else if (!is_hold)
 			on_signal(p, task, signal);
 	}
 	if (task_is_stepping(task) && task_is_held(task))

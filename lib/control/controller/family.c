@@ -65,6 +65,8 @@ void family_on_clone(struct traced_process *p, struct task *parent, bool vfork)
 	bool is_event = parent->fork.pid != 0;
 	if (is_event)
 		parent->pending_event = vfork ? EVENT_VFORK : EVENT_FORK;
+	else
+		recorder_on_fork(parent, (pid_t)child);
 	if (parent->fork.unclaimed != NULL)
 		process_report_request(parent->fork.unclaimed);
 	if (!vfork)
@@ -140,6 +142,7 @@ void family_on_exec(struct traced_process *p, pid_t tid)
 	loader_on_new_stops(p);
 	p->notices.last_exec = UINT64_MAX;
 	p->vm->semaphores.count = 0;
+	p->stack_top = 0;
 	p->execs++;
 	p->sigtrap.was_reset = false;
 	if (p->origin == ORIGIN_LAUNCHING)
@@ -162,6 +165,7 @@ void family_let_exit(struct task *task)
 	if (task_is_thread(task) && p->tasks.live_threads == 1)
 		loader_check(p);
 
+	recorder_on_exit(task);
 	bool was_resumed = task_is_thread(task) && !task_is_suspended(task);
 	bool by_itself = syscall_ends_thread(&task->regs);
 	PTRACE(CONT, task->tid, 0, 0);
@@ -197,7 +201,7 @@ void family_on_exiting(struct task *task)
 	    p->tasks.live_threads > 1 && syscall_ends_thread(&task->regs) &&
 	    !proc_was_killed(task->tid))
 		task->pending_event = EVENT_THREAD_EXIT;
-	else
+	else if (!recorder_holds_exit(task))
 		family_let_exit(task);
 }
 

@@ -87,7 +87,7 @@ void loader_on_new_stops(struct traced_process *p)
 
 void loader_on_reply(struct traced_process *p, unsigned reasons, const struct notice_reply *reply)
 {
-	if ((reasons & NOTICE_EXEC) != 0) {
+	if ((reasons & NOTICE_EXEC) != 0 && !process_records(p, RECORD_WITHOUT_TRAPS)) {
 		p->loader.hook_addr = reply->hook_addr;
 		p->loader.hook_code = reply->hook_code;
 	}

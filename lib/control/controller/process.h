@@ -56,6 +56,7 @@ struct traced_process {
 	unsigned stops;	  /* the PROC_STOP_* that the client has asked for */
 	bool stop_wanted; /* the client has asked for a stop, and none has been reported since */
 	struct syscall_set chosen_calls;
+	uint64_t stack_top; /* of the main stack, for the recorder; or 0 */
 	struct suspension suspension;
 	uint64_t suspended_before_by; /* which is the last that the host knows, for a moment */
 	bool has_chosen_signals;
@@ -154,6 +155,7 @@ void process_recheck_events(struct traced_process *p);
 /* Returns the first of a held task's events that the client wants to see, as of now. */
 enum event_kind task_next_event(const struct task *task);
 void task_drop_events(struct task *task);
+void task_drop_pending_event(struct task *task);
 
 /* Reports an event of the first TASK_TO_REPORT. Returns false if there is none, or it must wait. */
 bool process_report_next(struct traced_process *p);
@@ -228,6 +230,7 @@ bool trap_on_signal(struct traced_process *p, struct task *task);
 /* calls.c */
 void call_on_stop(struct traced_process *p, struct task *task);
 void call_report_held_entry(struct task *task);
+void call_announce_exec(struct task *task); /* to the watcher, if that is due */
 
 /* waits.c */
 void wait_on_entry(struct task *task);

@@ -80,6 +80,7 @@ void process_release_late(struct traced_process *p)
 {
 	FOR_EACH_TASK_IN(task, p, TASK_STOPPED) {
 		task->pending_event = EVENT_NONE;
+		task->hold = EVENT_NONE;
 		if (task_is_in_call(task) || task->wait.restarting)
 			task_resume(task);
 		else
@@ -130,6 +131,7 @@ int process_release(struct traced_process *p, unsigned reason)
 		breakpoints_take_out(p);
 	process_await_all_stopped(p, -1);
 	sigtrap_restore_action(p);
+	recorder_take_hold_signals(p);
 
 	bool stays_stopped = false;
 	if (vm_is_shared(p)) {
@@ -138,6 +140,7 @@ int process_release(struct traced_process *p, unsigned reason)
 	} else {
 		process_clean_up(p);
 		flush_calls(p);
+		recorder_take_hold_signals(p);
 		stays_stopped = send_last_signals(p, reason);
 		detach_all(p);
 	}

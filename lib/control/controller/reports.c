@@ -25,8 +25,9 @@ static bool wants_pending_event(const struct traced_process *p, const struct tas
 		return has_chosen(p, PROC_STOP_THREADS);
 	case EVENT_FORK:
 	case EVENT_VFORK:
-	case EVENT_VFORK_DONE:
 		return has_chosen(p, PROC_STOP_CHILDREN);
+	case EVENT_VFORK_DONE:
+		return has_chosen(p, PROC_STOP_CHILDREN) && !process_records(p, RECORD_ON);
 	default:
 		return task->pending_event != EVENT_NONE;
 	}
@@ -38,6 +39,8 @@ enum event_kind task_next_event(const struct task *task)
 	const struct traced_process *p = task->process;
 	if (!task_is_thread(task) || p->origin == ORIGIN_LAUNCHING)
 		return EVENT_NONE;
+	if (task->hold != EVENT_NONE)
+		return task->hold;
 	if (watchpoints_first_hit(task) != NULL)
 		return EVENT_WATCHPOINT;
 	if (task->at_loader_hook && has_chosen(p, PROC_STOP_LOADER))
@@ -47,7 +50,7 @@ enum event_kind task_next_event(const struct task *task)
 	return task->client_step.finished ? EVENT_STEP : EVENT_NONE;
 }
 
-static void drop_pending_event(struct task *task)
+void task_drop_pending_event(struct task *task)
 {
 	if (task->pending_event == EVENT_BREAKPOINT)
 		task->step.state = STEP_OVER_NEEDED;
@@ -58,7 +61,7 @@ void task_drop_events(struct task *task)
 {
 	watchpoints_forget_hits(task, NULL);
 	task->at_loader_hook = false;
-	drop_pending_event(task);
+	task_drop_pending_event(task);
 }
 
 /* Any event of a thread ends the step that the client has asked of it. */
@@ -72,8 +75,10 @@ static void mark_reported(struct task *task, enum event_kind kind)
 		watchpoints_forget_hits(task, watchpoints_first_hit(task));
 	else if (kind == EVENT_LOADER)
 		task->at_loader_hook = false;
+	else if (kind == task->hold)
+		task->hold = EVENT_NONE;
 	else
-		drop_pending_event(task);
+		task_drop_pending_event(task);
 }
 
 static void describe(const struct task *task, enum event_kind kind, struct event *event)
@@ -98,6 +103,7 @@ static void describe(const struct task *task, enum event_kind kind, struct event
 		event->status = (int)status;
 	} else if (kind == EVENT_FORK || kind == EVENT_VFORK) {
 		event->child = task->fork.pid;
+		event->fork_time = task->fork.time;
 	} else if (event_has_syscall(event)) {
 		event->syscall = task->call.syscall;
 		event->syscall_id = task->call.id;

@@ -114,7 +114,7 @@ static int access_thread(struct traced_process *p, const struct request *request
 static int watch(struct traced_process *p, const struct request *request)
 {
 	p->notices.wanted = true;
-	p->loader.hook_addr = request->addr;
+	p->loader.hook_addr = process_records(p, RECORD_WITHOUT_TRAPS) ? 0 : request->addr;
 	p->loader.hook_code = request->site.original;
 	return 0;
 }
@@ -123,8 +123,9 @@ static int set_breakpoint(struct traced_process *p, uint64_t addr, struct site s
 {
 	loader_note_client_use(p, site.expects_uprobe ? CLIENT_HAS_TRAPS : CLIENT_HAS_PROBES);
 	int error = breakpoint_set(p, addr, OWNER_CLIENT, site);
-	if (error < 0)
+	if (error < 0 && (error != -EEXIST || site.plan == 0))
 		return error;
+	breakpoint_find(p, addr)->plan = site.plan;
 	p->mailbox->replaced = breakpoint_find(p, addr)->code.first;
 	remaps_add_duplicates(p, addr);
 	return 0;
@@ -133,7 +134,10 @@ static int set_breakpoint(struct traced_process *p, uint64_t addr, struct site s
 static int guard_uprobe(struct traced_process *p, uint64_t addr, struct site site)
 {
 	loader_note_client_use(p, CLIENT_HAS_UPROBES);
-	return breakpoint_guard(p, addr, site);
+	int error = breakpoint_guard(p, addr, site);
+	if (error == 0)
+		breakpoint_find(p, addr)->plan = site.plan;
+	return error;
 }
 
 /* Finishes a change to what the client has at `addr`, whose result was `error`. */
@@ -214,6 +218,10 @@ static int handle_request(struct traced_process *p, const struct request *reques
 	case REQUEST_CHECK_BREAKPOINTS:
 		loader_check(p);
 		return 0;
+	case REQUEST_RECORD:
+		return recorder_start(p, request->value, request->addr);
+	case REQUEST_ADD_PLAN:
+		return recorder_add_plan(p);
 	case REQUEST_RELEASE:
 		return process_release(p, request->value);
 	}

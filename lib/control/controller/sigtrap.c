@@ -214,7 +214,7 @@ static bool restore_handler(struct traced_process *p)
 /* A trace of system calls alone sets no trap, and so has no need of the handler. */
 static bool should_read_handler(struct traced_process *p)
 {
-	return p->sigtrap.state == HANDLER_UNREAD &&
+	return p->sigtrap.state == HANDLER_UNREAD && !process_records(p, RECORD_WITHOUT_TRAPS) &&
 	       (!process_traces_calls(p) || p->loader.client >= CLIENT_HAS_TRAPS) &&
 	       thread_for_injection(p) != NULL;
 }

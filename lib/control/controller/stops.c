@@ -7,6 +7,10 @@ static enum task_state prepare_task(struct traced_process *p, struct task *task)
 {
 	if (task_is_suspended(task))
 		return TASK_SUSPENDED;
+	call_announce_exec(task);
+	if (task->state == TASK_AWAITING_HOST)
+		return TASK_AWAITING_HOST;
+	recorder_take_event(task);
 	if (task_next_event(task) != EVENT_NONE)
 		return TASK_TO_REPORT;
 	task_drop_events(task);

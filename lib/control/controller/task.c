@@ -38,6 +38,19 @@ void task_store_mask(const struct task *task, uint64_t mask)
 	PTRACE(SETSIGMASK, task->tid, sizeof(mask), &mask);
 }
 
+bool task_has_queued(const struct task *task, bool (*matches)(const siginfo_t *info))
+{
+	siginfo_t queued[8];
+	struct __ptrace_peeksiginfo_args range = { .nr = ARRAY_LEN(queued) };
+	for (long count; (count = PTRACE(PEEKSIGINFO, task->tid, &range, queued)) > 0;) {
+		for (long i = 0; i < count; i++)
+			if (matches(&queued[i]))
+				return true;
+		range.off += (uint64_t)count;
+	}
+	return false;
+}
+
 struct task *tasks_first_live_thread(const struct traced_process *p)
 {
 	FOR_EACH_TASK(task, p)
@@ -100,8 +113,9 @@ struct task *task_run_until_held(struct task *task, int ptrace_request)
 
 static bool stops_at_calls(const struct traced_process *p, const struct task *task)
 {
-	bool wanted =
-		process_traces_calls(p) || p->sigtrap.calls_to_watch > 0 || loader_needs_calls(p);
+	bool may_trap = !process_records(p, RECORD_WITHOUT_TRAPS);
+	bool wanted = process_traces_calls(p) || (may_trap && p->sigtrap.calls_to_watch > 0) ||
+		      loader_needs_calls(p);
 	return task->call.stop_at_next || task->calls_to_follow > 0 || task->call.loading ||
 	       task_is_in_call(task) || task_is_vfork_child(task) || client_step_is_due(task) ||
 	       (wanted && task_is_thread(task));

@@ -157,9 +157,10 @@ struct task_call {
 	struct proc_syscall_id id;
 	enum mapping_call mapping; /* whether that call maps or unmaps a file */
 	bool entry_reported;
-	bool stop_at_next; /* stop at its next call, even if the client does not want to */
-	bool interrupted;  /* an interrupt of ours may have cut the call short */
-	bool loading;	   /* the loader is mapping a library, so follow its next calls */
+	bool exec_unannounced; /* the watcher has yet to get its notice */
+	bool stop_at_next;     /* stop at its next call, even if the client does not want to */
+	bool interrupted;      /* an interrupt of ours may have cut the call short */
+	bool loading;	       /* the loader is mapping a library, so follow its next calls */
 };
 
 /*
@@ -187,6 +188,7 @@ enum injection_state {
 /* The child of a fork that is an event (children.c). */
 struct fork {
 	pid_t pid;
+	uint64_t time;
 	int error;			  /* why it could not be followed */
 	struct traced_process *unclaimed; /* or NULL */
 };
@@ -202,9 +204,10 @@ struct task {
 
 	/* As of its last stop */
 	enum stop_kind stop;
-	enum event_kind pending_event;		       /* not yet reported */
-	int signal;				       /* to deliver when it resumes */
-	bool at_loader_hook;			       /* and that is not yet reported */
+	enum event_kind pending_event; /* not yet reported */
+	enum event_kind hold;	       /* an event that a trace must have first; or none */
+	int signal;		       /* to deliver when it resumes */
+	bool at_loader_hook;	       /* and that is not yet reported */
 	struct watchpoint watch_hits[DEBUG_REG_COUNT]; /* nor are these */
 	uint64_t mask;				       /* its blocked signals */
 	struct regs regs;
@@ -339,6 +342,9 @@ struct regs task_regs_for_client(const struct task *task);
 void task_move(struct task *task, uint64_t pc);
 void task_fetch_mask(struct task *task);
 void task_store_mask(const struct task *task, uint64_t mask);
+
+/* Whether such a signal is pending for this thread in particular. */
+bool task_has_queued(const struct task *task, bool (*matches)(const siginfo_t *info));
 
 /* Returns the oldest thread that is not exiting, or NULL. */
 struct task *tasks_first_live_thread(const struct traced_process *p);
