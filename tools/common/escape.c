@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define INVALID UINT32_MAX
 
@@ -12,7 +13,7 @@ struct character {
 };
 
 /* Decodes UTF-8 whatever the locale, and refuses overlong forms and surrogates. */
-static struct character decode(const unsigned char *text)
+static struct character decode(const unsigned char *text, const unsigned char *end)
 {
 	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	const struct character invalid = { INVALID, 1 };
@@ -25,7 +26,7 @@ static struct character decode(const unsigned char *text)
 	size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
 	uint32_t code = text[0] & (0x7fU >> length);
 	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
+		if (text + i == end || (text[i] & 0xc0) != 0x80)
 			return invalid;
 		code = code << 6 | (text[i] & 0x3fU);
 	}
@@ -41,40 +42,96 @@ static bool is_control(uint32_t code)
 	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-static bool needs_escape(uint32_t code, bool in_json)
+/* Returns how many bytes need no escaping. Between quotes, a quote and a backslash do. */
+static size_t plain_length(const unsigned char *text, const unsigned char *end, bool is_quoted)
 {
-	return code == INVALID || is_control(code) || (in_json && (code == '"' || code == '\\'));
+	const unsigned char *at = text;
+	while (at < end) {
+		if (*at >= ' ' && *at < 0x7f) {
+			if (is_quoted && (*at == '"' || *at == '\\'))
+				break;
+			at++;
+			continue;
+		}
+		struct character next = decode(at, end);
+		if (next.code == INVALID || is_control(next.code))
+			break;
+		at += next.length;
+	}
+	return (size_t)(at - text);
 }
 
-/* Writes the text up to the first character that needs escaping, and returns where that is. */
-static const unsigned char *write_plain(FILE *stream, const unsigned char *text, bool in_json)
+/* Writes the escape for what lies at `text`, and returns how many bytes it stands for. */
+typedef size_t escape_f(FILE *stream, const unsigned char *text, const unsigned char *end);
+
+static void write_escaped(FILE *stream, const unsigned char *text, size_t size, bool is_quoted,
+			  escape_f *escape)
 {
-	const unsigned char *end = text;
-	for (struct character next; next = decode(end), !needs_escape(next.code, in_json);)
-		end += next.length;
-	fwrite_unlocked(text, 1, (size_t)(end - text), stream);
-	return end;
+	for (size_t done = 0; done < size;) {
+		size_t plain = plain_length(text + done, text + size, is_quoted);
+		fwrite_unlocked(text + done, 1, plain, stream);
+		done += plain;
+		if (done < size)
+			done += escape(stream, text + done, text + size);
+	}
+}
+
+static void write_backslashed(FILE *stream, char letter, uint32_t code, int digits)
+{
+	putc_unlocked('\\', stream);
+	putc_unlocked(letter, stream);
+	while (digits-- > 0)
+		putc_unlocked("0123456789abcdef"[code >> 4 * digits & 0xf], stream);
+}
+
+/* After a character's first byte, its other bytes are invalid UTF-8 and get escaped too. */
+static size_t escape_as_hex(FILE *stream, const unsigned char *text, const unsigned char *end)
+{
+	(void)end;
+	write_backslashed(stream, 'x', *text, 2);
+	return 1;
+}
+
+static size_t escape_as_c(FILE *stream, const unsigned char *text, const unsigned char *end)
+{
+	static const char letters[] = {
+		['\0'] = '0', ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'
+	};
+	bool would_be_octal = *text == '\0' && text + 1 < end && text[1] >= '0' && text[1] <= '9';
+	if (*text >= sizeof(letters) || letters[*text] == '\0' || would_be_octal)
+		return escape_as_hex(stream, text, end);
+	write_backslashed(stream, letters[*text], 0, 0);
+	return 1;
+}
+
+static size_t escape_as_json(FILE *stream, const unsigned char *text, const unsigned char *end)
+{
+	struct character next = decode(text, end);
+	if (next.code == '"' || next.code == '\\')
+		write_backslashed(stream, (char)next.code, 0, 0);
+	else
+		write_backslashed(stream, 'u', next.code == INVALID ? 0xfffd : next.code, 4);
+	return next.length;
 }
 
 void escape_text(FILE *stream, const char *text)
 {
-	const unsigned char *at = (const unsigned char *)text;
-	/* After a character's first byte, its other bytes are invalid UTF-8 and get escaped too. */
-	while (*(at = write_plain(stream, at, false)) != '\0')
-		fprintf(stream, "\\x%02x", *at++);
+	write_escaped(stream, (const unsigned char *)text, strlen(text), false, escape_as_hex);
+}
+
+void escape_c_bytes(FILE *stream, const void *bytes, size_t size)
+{
+	write_escaped(stream, bytes, size, true, escape_as_c);
+}
+
+void escape_json_bytes(FILE *stream, const void *bytes, size_t size)
+{
+	write_escaped(stream, bytes, size, true, escape_as_json);
 }
 
 void escape_json(FILE *stream, const char *text)
 {
-	const unsigned char *at = (const unsigned char *)text;
 	putc_unlocked('"', stream);
-	while (*(at = write_plain(stream, at, true)) != '\0') {
-		struct character next = decode(at);
-		if (next.code == '"' || next.code == '\\')
-			fprintf(stream, "\\%c", *at);
-		else
-			fprintf(stream, "\\u%04x", next.code == INVALID ? 0xfffd : next.code);
-		at += next.length;
-	}
+	escape_json_bytes(stream, text, strlen(text));
 	putc_unlocked('"', stream);
 }

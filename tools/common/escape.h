@@ -14,4 +14,9 @@ void escape_text(FILE *stream, const char *text);
 /* Writes a JSON string with its quotes. Each byte of invalid UTF-8 becomes U+FFFD. */
 void escape_json(FILE *stream, const char *text);
 
+/* These write the inside of a string, without its quotes: as JSON does, and with \n, \" and \xNN.
+ */
+void escape_json_bytes(FILE *stream, const void *bytes, size_t size);
+void escape_c_bytes(FILE *stream, const void *bytes, size_t size);
+
 #endif

@@ -10,6 +10,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define ID_WIDTH 7
+
 static const struct argp_option output_options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "Print one JSON object a line", 0 },
 	{ 0 },
@@ -71,6 +73,50 @@ void text_printf(struct output *out, const char *pattern, ...)
 	va_end(args);
 }
 
+void text_spaces(struct output *out, int count)
+{
+	while (count-- > 0)
+		text_char(out, ' ');
+}
+
+/* Returns the number of digits. It is inlined, so that the divisions are by a constant. */
+static inline int print_digits(struct output *out, uint64_t value, unsigned base)
+{
+	char digits[sizeof("18446744073709551615")];
+	int count = 0;
+	do
+		digits[count++] = "0123456789abcdef"[value % base];
+	while ((value /= base) != 0);
+
+	for (int i = count; i > 0; i--)
+		text_char(out, digits[i - 1]);
+	return count;
+}
+
+void text_unsigned(struct output *out, uint64_t value)
+{
+	print_digits(out, value, 10);
+}
+
+void text_signed(struct output *out, int64_t value)
+{
+	if (value < 0)
+		text_char(out, '-');
+	text_unsigned(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void text_hex(struct output *out, uint64_t value)
+{
+	text_literal(out, "0x");
+	print_digits(out, value, 16);
+}
+
+void text_id_column(struct output *out, pid_t id)
+{
+	text_spaces(out, ID_WIDTH - print_digits(out, (uint64_t)id, 10));
+	text_char(out, ' ');
+}
+
 void text_addr(struct output *out, uint64_t addr)
 {
 	if (addr == PROC_UNKNOWN)
@@ -79,8 +125,7 @@ void text_addr(struct output *out, uint64_t addr)
 		text_printf(out, "0x%0*" PRIx64, ADDR_WIDTH - 2, addr);
 }
 
-/* Starts a member. Keys are the tool's own, and need no escaping. */
-static void json_key(struct output *out, const char *key)
+void json_key(struct output *out, const char *key)
 {
 	if (out->needs_comma)
 		putc_unlocked(',', out->stream);
@@ -88,8 +133,8 @@ static void json_key(struct output *out, const char *key)
 	if (key == NULL)
 		return;
 	putc_unlocked('"', out->stream);
-	fputs_unlocked(key, out->stream);
-	fputs_unlocked("\":", out->stream);
+	text_literal(out, key);
+	text_literal(out, "\":");
 }
 
 static void json_begin(struct output *out, const char *key, char bracket)
@@ -140,13 +185,21 @@ void json_bool(struct output *out, const char *key, bool value)
 void json_number(struct output *out, const char *key, int64_t value)
 {
 	json_key(out, key);
-	text_printf(out, "%" PRId64, value);
+	text_signed(out, value);
+}
+
+void json_unsigned(struct output *out, const char *key, uint64_t value)
+{
+	json_key(out, key);
+	text_unsigned(out, value);
 }
 
 void json_hex(struct output *out, const char *key, uint64_t value)
 {
 	json_key(out, key);
-	text_printf(out, "\"0x%" PRIx64 "\"", value);
+	text_char(out, '"');
+	text_hex(out, value);
+	text_char(out, '"');
 }
 
 void json_string(struct output *out, const char *key, const char *value)

@@ -31,6 +31,27 @@ int output_finish(struct output *out, int status);
 void text_name(struct output *out, const char *name);
 void text_printf(struct output *out, const char *pattern, ...) PRINTF_LIKE(2, 3);
 
+/* These take a fraction of printf's time, for what is printed at each event of a trace. */
+static inline void text_char(struct output *out, char c)
+{
+	putc_unlocked(c, out->stream);
+}
+
+/* For the tool's own text, which needs no escaping. */
+static inline void text_literal(struct output *out, const char *text)
+{
+	while (*text != '\0')
+		text_char(out, *text++);
+}
+
+void text_spaces(struct output *out, int count);
+void text_signed(struct output *out, int64_t value);
+void text_unsigned(struct output *out, uint64_t value);
+void text_hex(struct output *out, uint64_t value); /* with 0x */
+
+/* The id of a thread or a process, and spaces to fill the column at the start of a line. */
+void text_id_column(struct output *out, pid_t id);
+
 /* An address in a column of fixed width, or a dash for PROC_UNKNOWN. */
 #define ADDR_WIDTH 18
 void text_addr(struct output *out, uint64_t addr);
@@ -43,6 +64,10 @@ void json_end_array(struct output *out);
 void json_null(struct output *out, const char *key);
 void json_bool(struct output *out, const char *key, bool value);
 void json_number(struct output *out, const char *key, int64_t value);
+void json_unsigned(struct output *out, const char *key, uint64_t value);
+
+/* Starts a member, whose value the caller writes as text. Keys are not escaped. */
+void json_key(struct output *out, const char *key);
 
 /* A "0x..." string, whatever the value. */
 void json_hex(struct output *out, const char *key, uint64_t value);
