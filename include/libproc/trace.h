@@ -94,7 +94,7 @@ struct proc_copy {
 };
 
 #define PROC_SYSCALL_ENTRY 0x01 /* give PROC_RECORD_SYSENTRY */
-#define PROC_SYSCALL_EXIT  0x02 /* give PROC_RECORD_SYSEXIT and PROC_RECORD_BLOCKED */
+#define PROC_SYSCALL_EXIT  0x02 /* give PROC_RECORD_SYSEXIT and PROC_RECORD_BLOCKED; the default */
 #define PROC_SYSCALL_STACK 0x04
 
 struct proc_syscall_options {

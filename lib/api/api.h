@@ -44,6 +44,9 @@ int handle_create(struct target *target, const struct proc_options *options,
 /* Makes the handle of a followed child. Takes `child`, also on failure. */
 int handle_create_child(struct control_child child, int flags, struct proc_handle **handle);
 
+/* Lets the target go, and frees the handle also on failure. `reason` is 0 or PRELEASE_*. */
+int handle_destroy(struct proc_handle *handle, int reason);
+
 /* A structure that claims to be larger has not had its size set. */
 #define MAX_STRUCT_SIZE (4 * KIB)
 

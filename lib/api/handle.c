@@ -51,7 +51,7 @@ int handle_create_child(struct control_child child, int flags, struct proc_handl
 	return 0;
 }
 
-static int handle_destroy(struct proc_handle *handle, int reason)
+int handle_destroy(struct proc_handle *handle, int reason)
 {
 	int error = handle->control != NULL ? control_release(handle->control, reason) : 0;
 	type_dicts_deinit(&handle->type_dicts);
