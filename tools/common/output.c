@@ -8,9 +8,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdio_ext.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define ID_WIDTH 7
+#define BATCH_SIZE (64 << 10)
+#define BUFFER_SIZE (1 << 20)
 
 static const struct argp_option output_options[] = {
 	{ "json", OPTION_JSON, NULL, 0, "Print one JSON object a line", 0 },
@@ -36,11 +40,41 @@ static int check(struct output *out)
 	return out->error == 0 ? 0 : -1;
 }
 
+void output_gather_lines(struct output *out)
+{
+	static char buffer[BUFFER_SIZE];
+	setvbuf(out->stream, buffer, _IOFBF, sizeof(buffer));
+
+	/* The target may share our standard error, and a pipe keeps only short writes whole. */
+	struct stat file;
+	bool is_known = fstat(fileno(out->stream), &file) == 0;
+	bool is_shared_pipe = out->stream == stderr && is_known && S_ISFIFO(file.st_mode);
+	out->batch_size = is_shared_pipe ? PIPE_BUF / 2 : BATCH_SIZE;
+	out->is_file = is_known && S_ISREG(file.st_mode);
+}
+
+static void make_room(const struct output *out)
+{
+	if (!out->is_file)
+		progress_erase();
+}
+
+void output_flush_lines(struct output *out)
+{
+	if (__fpending(out->stream) == 0)
+		return;
+	make_room(out);
+	fflush(out->stream);
+	check(out);
+}
+
 int output_end_line(struct output *out)
 {
-	progress_erase();
+	make_room(out);
 	putc_unlocked('\n', out->stream);
 	out->needs_comma = false;
+	if (out->batch_size != 0 && __fpending(out->stream) >= out->batch_size)
+		fflush(out->stream);
 	return check(out);
 }
 

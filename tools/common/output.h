@@ -15,10 +15,21 @@ struct output {
 	bool json;
 	bool needs_comma; /* the open JSON object or array has a member */
 	int error;	  /* of the first write that failed */
+	size_t batch_size; /* flush at the end of a line once so many bytes wait; or 0 */
+	bool is_file; /* known to be one, so what is written cannot meet the line of progress */
 };
 
 /* The option --json. Its input is a struct output. */
 extern const struct argp output_argp;
+
+/*
+ * Gives a stream that has not been written yet a large buffer, which is flushed only at the end of
+ * a line. Others who write to the same file then never split a line. One stream can have it.
+ */
+void output_gather_lines(struct output *out);
+
+/* Flushes if anything waits, and otherwise leaves the line of progress alone. */
+void output_flush_lines(struct output *out);
 
 /* These two return 0, or -1 once a write has failed. */
 int output_end_line(struct output *out);

@@ -6,38 +6,79 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <termios.h>
+#include <unistd.h>
 
-#define REDRAW_MS    100
-#define NAME_WIDTH   40
-#define ERASE_TO_END "\033[K"
+#define REDRAW_MS  100
+#define NAME_WIDTH 40
 
-/* When the line was drawn, in units of REDRAW_MS, or 0 if there is none. */
-static int64_t shown_at;
+#define ERASE_TO_END   "\033[K"
+#define SAVE_CURSOR    "\0337"
+#define RESTORE_CURSOR "\0338"
+#define TO_MARGIN      "\033[999C"
+#define MOVE_LEFT      "\033[%zuD"
+
+/* What erases the line, or NULL if there is none. */
+static const char *eraser;
+
+static void draw(const char *text)
+{
+	dprintf(STDERR_FILENO, "\r%s" ERASE_TO_END, text);
+	eraser = "\r" ERASE_TO_END;
+}
+
+static void draw_at_margin(const char *text)
+{
+	dprintf(STDERR_FILENO, SAVE_CURSOR ERASE_TO_END TO_MARGIN MOVE_LEFT "%s" RESTORE_CURSOR,
+		strlen(text), text);
+	eraser = ERASE_TO_END;
+}
 
 int progress_show(void *arg, const char *path, uint64_t done, uint64_t total)
 {
+	static int64_t shown_at;
 	(void)arg;
 	int64_t now = now_ms() / REDRAW_MS;
-	if (now == shown_at)
+	if (eraser != NULL && now == shown_at)
 		return 0;
 	shown_at = now;
 
 	char name[NAME_WIDTH + 1];
 	snprintf(name, sizeof(name), "%s", basename(path));
-	fputs("\rDownloading debug data for ", stderr);
-	escape_text(stderr, name);
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *line = must(open_memstream(&text, &size));
+	fputs("Downloading debug data for ", line);
+	escape_text(line, name);
 	if (total > 0)
-		fprintf(stderr, ": %" PRIu64 "%%", done * 100 / total);
-	fputs(ERASE_TO_END, stderr);
-	fflush(stderr);
+		fprintf(line, ": %" PRIu64 "%%", done * 100 / total);
+	if (fclose(line) == 0)
+		draw(text);
 	return 0;
+}
+
+/* An editor, a pager or a shell's prompt turns off the terminal's own line editing. */
+static bool may_draw(void)
+{
+	struct termios modes;
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	return tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_lflag & ICANON) != 0 &&
+	       (foreground <= 0 || foreground == getpgrp());
+}
+
+void progress_show_status(const char *text, bool shares_terminal)
+{
+	if (!may_draw())
+		eraser = NULL;
+	else if (shares_terminal)
+		draw_at_margin(text);
+	else
+		draw(text);
 }
 
 void progress_erase(void)
 {
-	if (shown_at == 0)
-		return;
-	shown_at = 0;
-	fputs("\r" ERASE_TO_END, stderr);
-	fflush(stderr);
+	if (eraser != NULL)
+		dprintf(STDERR_FILENO, "%s", eraser);
+	eraser = NULL;
 }

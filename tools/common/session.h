@@ -7,6 +7,7 @@
 #ifndef TOOLS_COMMON_SESSION_H
 #define TOOLS_COMMON_SESSION_H
 
+#include "common/family.h"
 #include "common/options.h"
 #include "common/output.h"
 #include "common/target.h"
@@ -14,8 +15,7 @@
 /* Start with all zeroes. */
 struct session {
 	struct target target;
-	pid_t *pids;
-	size_t pid_count;
+	struct pid_list pids;
 	char *const *command; /* or NULL */
 	const char *output_path;
 	bool follows_children;
@@ -25,6 +25,14 @@ struct session {
 	struct output out;	  /* standard error, or the file of -o */
 	struct proc_trace *trace; /* from session_open() */
 	uint64_t start_time;	  /* on the clock of the records */
+
+	/* The session's own */
+	struct proc_handle **previews; /* a read-only handle for each of `pids`, until the start */
+	size_t process_count;	       /* that were attached */
+	char **unmatched;	       /* warnings that are kept for the end */
+	size_t unmatched_count;
+	bool is_incomplete;
+	bool has_done_harm;
 };
 
 /* -p, -f, -o, --ptrace, --json, --debug-dir and --debuginfod. Its input is a struct session. */
@@ -40,6 +48,9 @@ int session_open(struct session *session, const struct operands *operands,
 struct session_client {
 	void *arg;
 
+	/* Sees each process of -p on a read-only handle, to load the debug data it needs. Or NULL */
+	void (*before_attach)(void *arg, struct proc_handle *handle);
+
 	/* Sees each process, stopped, before the trace takes it. Returns an exit status. Or NULL */
 	int (*on_process)(void *arg, struct proc_handle *handle);
 
@@ -52,6 +63,19 @@ struct session_client {
 
 /* Returns an exit status. If a signal has killed the command, this process dies of it too. */
 int session_run(struct session *session, const struct session_client *client);
+
+/* Treats a warning of the client's as it does the library's, which may change the exit status. */
+void session_warn(struct session *session, enum proc_warning warning, const char *pattern, ...)
+	PRINTF_LIKE(3, 4);
+
+/* A mere hint, which is left out if it would go between JSON records. */
+#define session_advise(session, ...) session_warn(session, PROC_WARNING_WAITING, __VA_ARGS__)
+
+/* Whether the records may be of more than one process. */
+static inline bool session_has_many_processes(const struct session *session)
+{
+	return session->follows_children || session->pids.count > 1;
+}
 
 void session_deinit(struct session *session);
 

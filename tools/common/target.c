@@ -2,6 +2,7 @@
 #include "common/target.h"
 
 #include "common/core.h"
+#include "common/family.h"
 #include "common/options.h"
 #include "common/progress.h"
 
@@ -39,8 +40,7 @@ static unsigned parse_debuginfod(const char *seconds)
 	return parse_positive(seconds, MAX_DEBUGINFOD_SECONDS, "a number of seconds, up to a day");
 }
 
-static const struct argp_option process_options[] = {
-	{ "pid", 'p', "PID", 0, "Look at this process", 0 },
+static const struct argp_option debug_options[] = {
 	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0, "Look for debug files here too; may be repeated",
 	  0 },
 	{ "debuginfod", OPTION_DEBUGINFOD, "SECONDS", OPTION_ARG_OPTIONAL,
@@ -48,15 +48,11 @@ static const struct argp_option process_options[] = {
 	{ 0 },
 };
 
-static error_t parse_process_option(int key, char *arg, struct argp_state *state)
+static error_t parse_debug_option(int key, char *arg, struct argp_state *state)
 {
 	struct target *target = state->input;
 
 	switch (key) {
-	case 'p':
-		require_no_target(target);
-		target->pid = (pid_t)parse_positive(arg, INT_MAX, "a process id");
-		return 0;
 	case OPTION_DEBUG_DIR:
 		append(&target->debug_dirs, arg);
 		return 0;
@@ -68,7 +64,35 @@ static error_t parse_process_option(int key, char *arg, struct argp_state *state
 	}
 }
 
-const struct argp process_argp = { .options = process_options, .parser = parse_process_option };
+const struct argp debug_argp = { .options = debug_options, .parser = parse_debug_option };
+
+static const struct argp_option process_options[] = {
+	{ "pid", 'p', "PID", 0, "Look at this process", 0 },
+	{ 0 },
+};
+
+static error_t parse_process_option(int key, char *arg, struct argp_state *state)
+{
+	struct target *target = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = target;
+		return 0;
+	case 'p':
+		require_no_target(target);
+		target->pid = parse_process_id(arg);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child process_children[] = { { .argp = &debug_argp }, { 0 } };
+
+const struct argp process_argp = { .options = process_options,
+				   .parser = parse_process_option,
+				   .children = process_children };
 
 static const struct argp_option core_options[] = {
 	{ "core", OPTION_CORE, "FILE", 0, "Look at the process that left this core file", 0 },

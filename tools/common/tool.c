@@ -17,6 +17,7 @@ static PRINTF_LIKE(1, 0) void report(const char *pattern, va_list args)
 	fputs("proctool: ", stderr);
 	escape_text(stderr, message != NULL ? message : "out of memory");
 	fputc('\n', stderr);
+	fflush(stderr);
 }
 
 int complain(const char *pattern, ...)
@@ -59,9 +60,14 @@ char *must_format(const char *pattern, ...)
 	return must(length >= 0 ? text : NULL);
 }
 
-int64_t now_ms(void)
+uint64_t now_ns(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+int64_t now_ms(void)
+{
+	return (int64_t)(now_ns() / 1000000);
 }

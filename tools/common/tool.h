@@ -42,7 +42,8 @@ void *must(void *allocation) __attribute__((returns_nonnull));
 /* Formats into a new string for the caller to free, or exits if memory is short. */
 char *must_format(const char *pattern, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 
-/* Milliseconds on the monotonic clock. */
+/* The monotonic clock, which is that of a trace's records. */
+uint64_t now_ns(void);
 int64_t now_ms(void);
 
 static inline void cleanup_free(void *pointer)

@@ -3,8 +3,8 @@
  * The signals that end a trace, read from a descriptor. A command that we started must get such a
  * signal exactly once, whether it was sent to us alone or to our whole process group.
  */
-#ifndef TOOLS_COMMANDS_TRACE_INTERRUPTS_H
-#define TOOLS_COMMANDS_TRACE_INTERRUPTS_H
+#ifndef TOOLS_COMMON_INTERRUPTS_H
+#define TOOLS_COMMON_INTERRUPTS_H
 
 #include "common/tool.h"
 
@@ -12,6 +12,8 @@
 
 struct interrupts {
 	int fd;
+	sigset_t watched;
+	sigset_t received;
 	sigset_t old_mask;
 	sighandler_t old_child_handler;
 	int64_t seen_at[NSIG]; /* when the command last got each signal, in milliseconds */
@@ -25,14 +27,17 @@ int interrupts_init(struct interrupts *interrupts);
 /* A proc_child_func: gives the command the signal state that we were given. */
 void interrupts_restore(void *arg);
 
-/* Reads the signal that `fd` has ready. */
+/* Reads the signal that `fd` has ready, if any. */
 void interrupts_read(struct interrupts *interrupts);
+
+/* Whether that signal has been read; 0 stands for any. */
+bool interrupts_has_received(const struct interrupts *interrupts, int signal);
 
 /* Notes that a signal was delivered to the command. */
 void interrupts_note_delivery(struct interrupts *interrupts, int signal);
 
-/* Returns how many more milliseconds to wait for the command to get our last signal too. */
-int interrupts_wait_ms(const struct interrupts *interrupts);
+/* Returns until when, by now_ms(), to wait for the command to get our last signal too. */
+int64_t interrupts_watch_until(const struct interrupts *interrupts);
 
 /* Sends the last signal to the command, unless it has got it. */
 void interrupts_forward(struct interrupts *interrupts, pid_t command);

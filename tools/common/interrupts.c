@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "commands/trace/interrupts.h"
+#include "common/interrupts.h"
 
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -24,6 +24,7 @@ int interrupts_init(struct interrupts *interrupts)
 	struct sigaction hangup;
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&signals, SIGHUP);
+	interrupts->watched = signals;
 	interrupts->fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (interrupts->fd < 0)
 		return -1;
@@ -47,6 +48,7 @@ void interrupts_read(struct interrupts *interrupts)
 
 	/* A terminal's keys signal its whole foreground group; its hangup may reach us alone. */
 	int signal = (int)info.ssi_signo;
+	sigaddset(&interrupts->received, signal);
 	bool from_keyboard = info.ssi_code == SI_KERNEL && signal != SIGHUP;
 	if (from_keyboard || now_ms() - interrupts->seen_at[signal] < GROUP_SIGNAL_MS)
 		return;
@@ -54,17 +56,27 @@ void interrupts_read(struct interrupts *interrupts)
 	interrupts->received_at = now_ms();
 }
 
+bool interrupts_has_received(const struct interrupts *interrupts, int signal)
+{
+	return signal == 0 ? !sigisemptyset(&interrupts->received)
+			   : sigismember(&interrupts->received, signal) == 1;
+}
+
 void interrupts_note_delivery(struct interrupts *interrupts, int signal)
 {
+	if (sigismember(&interrupts->watched, signal) != 1)
+		return;
+
+	/* Our own copy must not wait until the batch is printed, which may take any time. */
+	interrupts_read(interrupts);
 	interrupts->seen_at[signal] = now_ms();
 	if (interrupts->to_forward == signal)
 		interrupts->to_forward = 0;
 }
 
-int interrupts_wait_ms(const struct interrupts *interrupts)
+int64_t interrupts_watch_until(const struct interrupts *interrupts)
 {
-	int64_t left = interrupts->received_at + GROUP_SIGNAL_MS - now_ms();
-	return interrupts->to_forward != 0 && left > 0 ? (int)left : 0;
+	return interrupts->to_forward != 0 ? interrupts->received_at + GROUP_SIGNAL_MS : 0;
 }
 
 void interrupts_forward(struct interrupts *interrupts, pid_t command)
