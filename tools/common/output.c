@@ -12,8 +12,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define ID_WIDTH 7
-#define BATCH_SIZE (64 << 10)
+#define ID_WIDTH    7
+#define BATCH_SIZE  (64 << 10)
 #define BUFFER_SIZE (1 << 20)
 
 static const struct argp_option output_options[] = {

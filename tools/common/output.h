@@ -13,8 +13,8 @@
 struct output {
 	FILE *stream;
 	bool json;
-	bool needs_comma; /* the open JSON object or array has a member */
-	int error;	  /* of the first write that failed */
+	bool needs_comma;  /* the open JSON object or array has a member */
+	int error;	   /* of the first write that failed */
 	size_t batch_size; /* flush at the end of a line once so many bytes wait; or 0 */
 	bool is_file; /* known to be one, so what is written cannot meet the line of progress */
 };

@@ -190,7 +190,7 @@ static bool is_refusal(int error)
 	return error == EINVAL || error == ENOENT || error == EILSEQ;
 }
 
-static int complain_of_trace(int error)
+int complain_of_trace(int error)
 {
 	complain_of_library();
 	return error == EINVAL ? EXIT_USAGE : EXIT_FAILURE;
@@ -271,9 +271,9 @@ static int take_record(void *arg, const struct proc_record *record)
 static void show_progress(struct run *run, int64_t now)
 {
 	int64_t seconds = (now - run->started_at) / 1000;
-	AUTO_FREE char *text = must_format("tracing for %" PRId64 ":%02" PRId64 ", %" PRIu64 " event%s",
-					   seconds / 60, seconds % 60, run->events,
-					   run->events == 1 ? "" : "s");
+	AUTO_FREE char *text =
+		must_format("tracing for %" PRId64 ":%02" PRId64 ", %" PRIu64 " event%s",
+			    seconds / 60, seconds % 60, run->events, run->events == 1 ? "" : "s");
 	progress_show_status(text, run->shares_terminal);
 	run->progress_due = run->started_at + seconds * 1000 + PROGRESS_MS;
 }
@@ -348,7 +348,8 @@ static void print_last_warnings(const struct run *run)
 	struct session *session = run->session;
 	if (run->unfollowed > 0 && !session->follows_children)
 		session_advise(session, "%" PRIu64 " %s not followed; -f follows children",
-			       run->unfollowed, run->unfollowed == 1 ? "child was" : "children were");
+			       run->unfollowed,
+			       run->unfollowed == 1 ? "child was" : "children were");
 	for (size_t i = 0; i < session->unmatched_count; i++)
 		complain("%s", session->unmatched[i]);
 	if (session->is_incomplete)

@@ -48,7 +48,8 @@ int session_open(struct session *session, const struct operands *operands,
 struct session_client {
 	void *arg;
 
-	/* Sees each process of -p on a read-only handle, to load the debug data it needs. Or NULL */
+	/* Sees each process of -p on a read-only handle, to load the debug data it needs. Or NULL
+	 */
 	void (*before_attach)(void *arg, struct proc_handle *handle);
 
 	/* Sees each process, stopped, before the trace takes it. Returns an exit status. Or NULL */
@@ -63,6 +64,9 @@ struct session_client {
 
 /* Returns an exit status. If a signal has killed the command, this process dies of it too. */
 int session_run(struct session *session, const struct session_client *client);
+
+/* Prints the error of a proc_trace_*() call, and returns the exit status for its errno. */
+int complain_of_trace(int error);
 
 /* Treats a warning of the client's as it does the library's, which may change the exit status. */
 void session_warn(struct session *session, enum proc_warning warning, const char *pattern, ...)

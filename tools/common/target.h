@@ -25,7 +25,7 @@ struct target {
 };
 
 /* Groups of options. The input of each is a struct target. */
-extern const struct argp debug_argp; /* --debug-dir and --debuginfod */
+extern const struct argp debug_argp;   /* --debug-dir and --debuginfod */
 extern const struct argp process_argp; /* those and -p */
 extern const struct argp core_argp;    /* those, --core and --sysroot */
 extern const struct argp target_argp;  /* all those, and -f with its options */

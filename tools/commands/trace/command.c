@@ -1,56 +1,61 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The command line of proctool trace. */
-#include "commands/trace/counters.h"
-#include "commands/trace/tracer.h"
-#include "common/options.h"
+/* proctool trace: its command line, and where each record goes. settings.h lists the files. */
+#include "commands/trace/lines.h"
+#include "commands/trace/requests.h"
+#include "commands/trace/summary.h"
 
-#include <errno.h>
-#include <string.h>
+#include <signal.h>
+#include <sys/wait.h>
 
 enum {
 	OPTION_FOLDED = OPTION_OF_COMMAND,
-	OPTION_PTRACE
+	OPTION_LATENCY
 };
 
-struct settings {
-	struct report *report;
-	const char *output_path;
-	bool only_ptrace;
+struct tracer {
+	struct settings settings;
+	struct session session;
+	struct requests requests;
+	struct event_types types;
+	struct summary summary;
 };
 
 static const struct argp_option trace_options[] = {
 	{ "count", 'c', NULL, 0, "Print counts at the end, the largest first", 0 },
+	{ "latency", OPTION_LATENCY, NULL, 0, "Print a histogram of each call's time at the end",
+	  0 },
 	{ "stack", 's', NULL, 0, "Add each event's stack; with -c, count by stack", 0 },
 	{ "folded", OPTION_FOLDED, NULL, 0, "Count by stack, in the format for flame graphs", 0 },
-	{ "args", 'a', "COUNT", 0, "Show this many arguments of a call, from 1 to 6 (6)", 0 },
-	{ "output", 'o', "FILE", 0, "Write to FILE, and not to standard error", 0 },
-	{ "ptrace", OPTION_PTRACE, NULL, 0, "Count with breakpoints, even if uprobes would do", 0 },
+	{ "time", 'd', NULL, 0, "Add the time since the start, and how long each call took", 0 },
+	{ "args", 'a', "TYPES", 0,
+	  "Show arguments by their types, such as s,x; with 'auto', as the debug data has them; "
+	  "or so many in hex, from 1 to 6 (6)",
+	  0 },
 	{ 0 },
 };
 
 static error_t parse_trace_option(int key, char *arg, struct argp_state *state)
 {
 	struct settings *settings = state->input;
-	struct report *report = settings->report;
 
 	switch (key) {
 	case 'c':
-		report->counts = true;
+		settings->counts = true;
+		return 0;
+	case OPTION_LATENCY:
+		settings->counts = settings->latency = true;
 		return 0;
 	case 's':
-		report->stacks = true;
+		settings->stacks = true;
 		return 0;
 	case OPTION_FOLDED:
-		report->counts = report->stacks = report->folded = true;
+		settings->counts = settings->stacks = settings->folded = true;
+		return 0;
+	case 'd':
+		settings->times = true;
 		return 0;
 	case 'a':
-		report->max_args = parse_positive(arg, PROC_MAX_ARGS, "a count from 1 to 6");
-		return 0;
-	case 'o':
-		settings->output_path = arg;
-		return 0;
-	case OPTION_PTRACE:
-		settings->only_ptrace = true;
+		settings->values = value_choice_parse(arg);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -59,83 +64,139 @@ static error_t parse_trace_option(int key, char *arg, struct argp_state *state)
 
 static const struct argp trace_argp = { .options = trace_options, .parser = parse_trace_option };
 
-static void check_usage(const struct operands *operands, const struct target *target,
-			const struct report *report)
+static void check_usage(const struct operands *operands, const struct settings *settings, bool json)
 {
-	bool has_command = operands->count > operands->before_dashes;
 	if (operands->before_dashes == 0)
 		usage_error("name a probe, such as libc:malloc");
-	if (has_command == (target->pid != 0))
-		usage_error("name one target: -p PID, or a command after --");
-	if (report->folded && (report->out.json || report->printer.with_source))
+	if (settings->folded && (json || settings->frames.with_source))
 		usage_error("--folded goes with neither --json nor --source");
-	if (report->printer.with_source && !report->stacks)
+	if (settings->latency && (settings->folded || value_choice_decodes(&settings->values)))
+		usage_error("--latency goes with neither --folded nor typed arguments");
+	if (settings->frames.with_source && !settings->stacks)
 		usage_error("--source needs -s");
 }
 
-static void add_requests(struct tracer *tracer, char *const *texts, size_t count)
+static void before_attach(void *arg, struct proc_handle *handle)
 {
-	tracer->requests = must(calloc(count, sizeof(*tracer->requests)));
-	tracer->request_count = count;
-	for (size_t i = 0; i < count; i++) {
-		struct request *request = &tracer->requests[i];
-		request->text = texts[i];
-		if (is_syscall_probe(texts[i]) &&
-		    !syscall_pattern_init(&request->syscall, texts[i]))
-			usage_error("'%s' is not syscall:NAME[:entry|:return]", texts[i]);
+	const struct tracer *tracer = arg;
+	requests_warm_up(&tracer->requests, handle);
+}
+
+static int on_process(void *arg, struct proc_handle *handle)
+{
+	struct tracer *tracer = arg;
+	return requests_check(&tracer->requests, &tracer->session, handle);
+}
+
+static void on_event(struct tracer *tracer, const struct proc_record *record)
+{
+	struct event_type *type = event_type_of(&tracer->types, record);
+	if (tracer->settings.counts) {
+		summary_add(&tracer->summary, record, type);
+		return;
 	}
+	CLEANUP(event_deinit) struct event event;
+	event_init(&event, &tracer->settings, record, type);
+	lines_print_event(&tracer->session, &tracer->session.out, &event);
+}
+
+/* A file with a summary is there to be parsed, so a crash then goes to standard error. */
+static void on_crash(struct tracer *tracer, const struct proc_record *record)
+{
+	struct output *out = &tracer->session.out;
+	struct output errors = { .stream = stderr };
+	bool keeps_apart = tracer->settings.counts && out->stream != stderr;
+
+	CLEANUP(event_deinit) struct event event;
+	event_init(&event, &tracer->settings, record, NULL);
+	lines_print_crash(&tracer->session, keeps_apart ? &errors : out, &event);
+}
+
+static void on_record(void *arg, const struct proc_record *record)
+{
+	struct tracer *tracer = arg;
+
+	switch (record->kind) {
+	case PROC_RECORD_PROBE:
+		on_event(tracer, record);
+		break;
+	case PROC_RECORD_SYSENTRY:
+	case PROC_RECORD_SYSEXIT:
+		requests_note_call(&tracer->requests, &record->syscall);
+		if (record->kind == PROC_RECORD_SYSENTRY || record->has_result)
+			on_event(tracer, record);
+		break;
+	case PROC_RECORD_EXEC:
+		requests_note_program(&tracer->requests, record->handle);
+		break;
+	case PROC_RECORD_CRASH:
+		on_crash(tracer, record);
+		break;
+	case PROC_RECORD_EXIT:
+		if (WIFSIGNALED(record->status) && WTERMSIG(record->status) == SIGKILL)
+			session_advise(&tracer->session,
+				       "process %d was killed by SIGKILL, which leaves no stack",
+				       record->pid);
+		break;
+	default:
+		break;
+	}
+}
+
+static void on_end(void *arg)
+{
+	struct tracer *tracer = arg;
+	summary_print(&tracer->summary);
+	requests_warn_of_unmatched(&tracer->requests, &tracer->session);
 }
 
 static void tracer_deinit(struct tracer *tracer)
 {
-	for (size_t i = 0; i < tracer->request_count; i++) {
-		syscall_pattern_deinit(&tracer->requests[i].syscall);
-		prefix_match_deinit(&tracer->requests[i].by_prefix);
-		free(tracer->requests[i].skipped.first);
-		free(tracer->requests[i].unresolved.first);
-	}
-	free(tracer->requests);
-	probes_deinit(&tracer->probes);
-	report_deinit(&tracer->report);
-	if (tracer->report.out.stream != stderr && tracer->report.out.stream != NULL)
-		fclose(tracer->report.out.stream);
+	session_deinit(&tracer->session);
+	requests_deinit(&tracer->requests);
+	event_types_deinit(&tracer->types);
+	summary_rows_deinit(&tracer->summary.table);
 }
 
 int trace_command(int argc, char **argv)
 {
-	AUTO_TARGET struct target target = { 0 };
 	CLEANUP(tracer_deinit)
 	struct tracer tracer = {
-		.returns = { .points = &tracer.points, .processor = &tracer.processor },
-		.report = { .out.stream = stderr,
-			    .printer.out = &tracer.report.out,
-			    .max_args = PROC_MAX_ARGS },
+		.settings.values.count = PROC_MAX_ARGS,
+		.summary = { .settings = &tracer.settings, .out = &tracer.session.out },
 	};
-	struct report *report = &tracer.report;
-	struct settings settings = { .report = report };
+	struct settings *settings = &tracer.settings;
+	struct session *session = &tracer.session;
 	const struct syntax syntax = {
 		"PROBE... -p PID\nPROBE... -- COMMAND...",
 		"Report calls, returns, USDT probes and system calls as they happen, or count them."
 		"\vA PROBE is [MODULE:]FUNCTION[:entry|:return], [MODULE:]FUNCTION+OFFSET, "
 		"[MODULE:]FILE:LINE, usdt:[MODULE:]PROVIDER:NAME or "
-		"syscall:NAME[:entry|:return], and each name may be a glob. Ctrl-C ends the trace, "
-		"and leaves an attached process running.",
-		{ { &trace_argp, &settings },
-		  { &process_argp, &target },
-		  { &output_argp, &report->out },
-		  { &frame_argp, &report->printer } },
+		"syscall:NAME[:entry|:return], and each name may be a glob. The TYPES are d "
+		"(signed), u (unsigned), x (hex), f (floating-point), p (a named address) and s (a "
+		"string). Ctrl-C ends the trace, and leaves an attached process running.",
+		{ { &trace_argp, settings },
+		  { &session_argp, session },
+		  { &frame_argp, &settings->frames } },
 	};
 	struct operands operands = parse_arguments(&syntax, argc, argv);
-	check_usage(&operands, &target, report);
+	check_usage(&operands, settings, session->out.json);
+	requests_init(&tracer.requests, settings, operands.words, operands.before_dashes);
 
-	if (settings.output_path != NULL)
-		report->out.stream = fopen(settings.output_path, "we");
-	if (report->out.stream == NULL)
-		return complain("cannot write %s: %s", settings.output_path, strerror(errno));
+	bool needs_no_names = settings_count_by_type(settings);
+	const struct proc_trace_options options = {
+		.flags = PROC_TRACE_CRASHES | (needs_no_names ? PROC_TRACE_NO_NAMES : 0),
+	};
+	int status = session_open(session, &operands, options);
+	if (status == EXIT_SUCCESS)
+		status = requests_submit(&tracer.requests, settings, session->trace);
+	if (status != EXIT_SUCCESS)
+		return status;
 
-	add_requests(&tracer, operands.words, operands.before_dashes);
-	tracer.points.use_uprobes =
-		report_only_counts(report) && !settings.only_ptrace && counters_supported();
-	return session_run(&tracer, &target,
-			   target.pid == 0 ? operands.words + operands.before_dashes : NULL);
+	const struct session_client client = { .arg = &tracer,
+					       .before_attach = before_attach,
+					       .on_process = on_process,
+					       .on_record = on_record,
+					       .on_end = on_end };
+	return session_run(session, &client);
 }

@@ -2,21 +2,21 @@
 #include "commands/trace/syscalls.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
-#define PREFIX	    "syscall:"
 #define DIGITS_SIZE 24
 
 bool is_syscall_probe(const char *text)
 {
-	return strncmp(text, PREFIX, strlen(PREFIX)) == 0;
+	return strncmp(text, SYSCALL_PREFIX, strlen(SYSCALL_PREFIX)) == 0;
 }
 
 bool syscall_pattern_init(struct syscall_pattern *pattern, const char *text)
 {
-	text += strlen(PREFIX);
+	text += strlen(SYSCALL_PREFIX);
 	const char *position = strchrnul(text, ':');
-	bool is_exit = strcmp(position, ":return") == 0;
+	bool is_exit = strcmp(position, RETURN_SUFFIX) == 0;
 	if (position == text || (*position != '\0' && !is_exit && strcmp(position, ":entry") != 0))
 		return false;
 	pattern->glob = must(strndup(text, (size_t)(position - text)));
@@ -70,13 +70,9 @@ bool syscall_pattern_matches_any_abi(const struct syscall_pattern *pattern,
 	return false;
 }
 
-struct probe *syscall_pattern_match(const struct syscall_pattern *pattern, struct probes *probes,
-				    const struct proc_syscall_id *id, bool is_exit)
+bool syscall_pattern_matches_call(const struct syscall_pattern *pattern,
+				  const struct proc_syscall_id *id)
 {
-	if (pattern->glob == NULL || pattern->is_exit != is_exit)
-		return NULL;
 	char digits[DIGITS_SIZE];
-	const char *name = name_or_number(id->name, id->number, digits);
-	return fnmatch(pattern->glob, name, 0) == 0 ? probe_of_syscall(probes, name, is_exit)
-						    : NULL;
+	return fnmatch(pattern->glob, name_or_number(id->name, id->number, digits), 0) == 0;
 }

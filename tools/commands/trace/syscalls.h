@@ -6,7 +6,7 @@
 #ifndef TOOLS_COMMANDS_TRACE_SYSCALLS_H
 #define TOOLS_COMMANDS_TRACE_SYSCALLS_H
 
-#include "commands/trace/probes.h"
+#include "commands/trace/event_types.h"
 
 struct syscall_pattern {
 	char *glob; /* NULL for a probe of another kind */
@@ -25,8 +25,7 @@ bool syscall_pattern_matches_program(const struct syscall_pattern *pattern,
 bool syscall_pattern_matches_any_abi(const struct syscall_pattern *pattern,
 				     const struct proc_processor *processor);
 
-/* Returns the probe of a call's entry or exit, or NULL if the pattern does not match. */
-struct probe *syscall_pattern_match(const struct syscall_pattern *pattern, struct probes *probes,
-				    const struct proc_syscall_id *id, bool is_exit);
+bool syscall_pattern_matches_call(const struct syscall_pattern *pattern,
+				  const struct proc_syscall_id *id);
 
 #endif
