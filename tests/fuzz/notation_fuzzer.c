@@ -74,7 +74,7 @@ static int go_on(void *arg)
 	return 0;
 }
 
-static void check_escapes(const char *text)
+static void check_escapes(const char *text, const uint8_t *bytes, size_t count)
 {
 	AUTO_FREE char *escaped = NULL;
 	size_t size;
@@ -82,6 +82,8 @@ static void check_escapes(const char *text)
 	REQUIRE(stream != NULL);
 	escape_text(stream, text);
 	escape_json(stream, text);
+	escape_c_bytes(stream, bytes, count);
+	escape_json_bytes(stream, bytes, count);
 	REQUIRE(fclose(stream) == 0);
 	for (size_t i = 0; i < size; i++)
 		REQUIRE((unsigned char)escaped[i] >= ' ' && escaped[i] != '\x7f');
@@ -96,7 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_operands(text, arch_find(EM_X86_64, ELFCLASS32));
 	check_operands(text, arch_find(EM_X86_64, ELFCLASS64));
 	check_address(text);
-	check_escapes(text);
+	check_escapes(text, data, size);
 
 	AUTO_CLOSE int fd = fuzz_file(data, size, 0);
 	REQUIRE(words_read(fd, &(struct word_visitor){ check_word, go_on, NULL }) == 0);

@@ -2,9 +2,6 @@
 /* Targets that copy their code, and a tracer that is killed together with its controller. */
 #include "trace/tracing.h"
 
-/* The first uses uprobes where it may. */
-static const char *const engines[] = { "-c", "-c --ptrace" };
-
 static void build_copier(void)
 {
 	sh("gcc -O1 -D_GNU_SOURCE -pthread -o copier \"$FIXTURES/control/copier.c\"");
@@ -14,13 +11,15 @@ TEST(calls_of_copied_and_remapped_code_are_counted)
 {
 	build_copier();
 	for (size_t i = 0; i < COUNT(engines); i++) {
-		trace(0, format("%s polynomial -- ./copier call copy call fork busy map call move "
-				"call",
-				engines[i]));
+		trace(0,
+		      format("-c %s polynomial -- ./copier call copy call fork busy map call move "
+			     "call",
+			     engines[i]));
 		REQUIRE_RECORDS("polynomial*40");
-		trace(0, format("%s polynomial -- ./copier shared call writable call", engines[i]));
+		trace(0,
+		      format("-c %s polynomial -- ./copier shared call writable call", engines[i]));
 		REQUIRE_RECORDS("polynomial*20");
-		trace(0, format("%s polynomial -- ./copier split move call", engines[i]));
+		trace(0, format("-c %s polynomial -- ./copier split move call", engines[i]));
 		REQUIRE_RECORDS("polynomial*10");
 	}
 }
@@ -31,12 +30,13 @@ TEST(calls_that_escape_make_the_trace_fail)
 	trace(1, "-c --ptrace polynomial -- ./copier call busy raw call");
 	REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
 	for (size_t i = 0; i < COUNT(engines); i++) {
-		trace(1, format("%s polynomial -- ./copier shared shared shared shared shared call",
-				engines[i]));
+		trace(1,
+		      format("-c %s polynomial -- ./copier shared shared shared shared shared call",
+			     engines[i]));
 		REQUIRE_PRINTS("1", "grep -c 'hits in the copy are missing' stderr");
-		trace(1, format("%s polynomial -- ./copier call discard call", engines[i]));
+		trace(1, format("-c %s polynomial -- ./copier call discard call", engines[i]));
 		REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
-		trace(1, format("%s polynomial -- ./copier call discard call exec", engines[i]));
+		trace(1, format("-c %s polynomial -- ./copier call discard call exec", engines[i]));
 		REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
 	}
 }
@@ -46,7 +46,7 @@ TEST(node_may_move_its_code_to_huge_pages)
 	sh("echo 'fs = require(\"fs\"); for (let i = 0; i < 500; i++) fs.accessSync(\".\")' "
 	   ">access.js");
 	for (size_t i = 0; i < COUNT(engines); i++) {
-		trace(0, format("%s '*:uv_fs_access' -- node --use-largepages=silent access.js",
+		trace(0, format("-c %s '*:uv_fs_access' -- node --use-largepages=silent access.js",
 				engines[i]));
 		ATF_REQUIRE(strtoul(sh("jq -s 'map(.count) | add' records"), NULL, 10) >= 500);
 	}

@@ -5,6 +5,8 @@
 
 #define CC "gcc -O2 -D_GNU_SOURCE -pthread"
 
+const char *const engines[2] = { "", "--ptrace" };
+
 void build_calls(const char *flags)
 {
 	sh(CC " %s -o calls \"$FIXTURES/trace/calls.c\" 2>warnings", flags);

@@ -5,6 +5,9 @@
 
 #include "tools/run.h"
 
+/* The options for each engine. The first gives the kernel's to those who may use it. */
+extern const char *const engines[2];
+
 /* Builds ./calls with more flags, and ./plugin.so. */
 void build_calls(const char *flags);
 void build_server(void);

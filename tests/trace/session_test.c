@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What trace, truss and lockstat share: trees of processes, their endings, and the output. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "trace/tracing.h"
+
+static void build_lineage(void)
+{
+	sh("gcc -O2 -o lineage \"$FIXTURES/trace/lineage.c\"");
+}
+
+static void quit(struct target *target)
+{
+	fputs("quit\n", target->input);
+	fflush(target->input);
+	ATF_REQUIRE_EQ(0, await_exit(target));
+}
+
+static void interrupt(struct target *tracer)
+{
+	kill(tracer->pid, SIGINT);
+	ATF_REQUIRE_EQ(0, await_exit(tracer));
+}
+
+/* How many records there are, and of how many processes. */
+#define REQUIRE_TALLY(expected)                                                                    \
+	REQUIRE_PRINTS(expected,                                                                   \
+		       "jq -rs '\"\\(length) of \\(map(.pid) | unique | length)\"' records")
+
+TEST(children_are_followed_or_else_counted)
+{
+	build_lineage();
+	sh("printf 'work\\nfork\\n' >input");
+	for (size_t i = 0; i < COUNT(engines); i++) {
+		trace(0, format("%s -f a.out:work -- sh -c './lineage 3 <input; :'", engines[i]));
+		REQUIRE_TALLY("6 of 6");
+		REQUIRE_PRINTS("", "sed '/waiting for/d' stderr");
+
+		trace(0, format("%s a.out:work -- ./lineage 3 <input", engines[i]));
+		REQUIRE_TALLY("1 of 1");
+		REQUIRE_PRINTS("proctool: 2 children were not followed; -f follows children",
+			       "cat stderr");
+	}
+	ATF_REQUIRE_MATCH(
+		"^[0-9]+ +[0-9]+ +lineage`work \\(\"in a child\"\\)$",
+		sh("proctool trace -f -a s work -- ./lineage <input 2>&1 >stdout | tail -1"));
+}
+
+TEST(json_on_standard_error_has_no_hints_in_it)
+{
+	build_lineage();
+	REQUIRE_PRINTS("lineage`work",
+		       "echo work | proctool trace --json a.out:work -- ./lineage 2 "
+		       "2>&1 >stdout | jq -r .probe");
+}
+
+TEST(attach_tells_of_the_children_that_it_leaves_out)
+{
+	build_lineage();
+	struct target tree = start_server("./lineage 2");
+	REQUIRE_ANSWER("2", &tree, "work");
+	struct target tracer =
+		target_start("proctool trace -o records a.out:work -p %d 2>&1", tree.pid);
+	REQUIRE_CONTAINS(target_line(&tracer), "is not traced; -f would take it too");
+	await_answer(&tree, "probed", "1");
+	interrupt(&tracer);
+	quit(&tree);
+}
+
+TEST(attach_takes_each_process_of_a_growing_tree_once)
+{
+	build_lineage();
+	for (size_t i = 0; i < COUNT(engines); i++) {
+		struct target tree = start_server("./lineage 16");
+		struct target tracer =
+			target_start("proctool trace %s -f --json -o records a.out:work -p %d",
+				     engines[i], tree.pid);
+		await_answer(&tree, "probed", "16");
+		REQUIRE_ANSWER("16", &tree, "work");
+		interrupt(&tracer);
+		REQUIRE_TALLY("16 of 16");
+		REQUIRE_ANSWER("0", &tree, "probed");
+		quit(&tree);
+	}
+}
+
+TEST(several_processes_are_named_by_any_of_their_threads)
+{
+	build_server();
+	struct target first = start_server("./server");
+	struct target second = start_server("./server");
+	const char *thread = sh("ls /proc/%d/task | grep -vx %d", second.pid, second.pid);
+	struct target tracer =
+		target_start("proctool trace --json -o records a.out:work -p %d -p %s -p %d",
+			     first.pid, thread, first.pid);
+	await_answer(&first, "probed", "1");
+	await_answer(&second, "probed", "1");
+	target_ask(&first, "work");
+	target_stop(&first);
+	target_ask(&second, "work");
+	interrupt(&tracer);
+	REQUIRE_PRINTS(format("%d\n%d", first.pid, second.pid), "jq 'select(.args).pid' records");
+	REQUIRE_CONTAINS(sh("proctool objects -p %s", thread), "/server");
+	target_stop(&second);
+}
+
+/* A signal for the tracer, or SIGPIPE for closing its pipe. */
+static void end_trace(struct target *tracer, int how)
+{
+	if (how == SIGPIPE)
+		fclose(tracer->output);
+	else
+		kill(tracer->pid, how);
+	ATF_REQUIRE_EQ(how == SIGKILL ? SIGKILL : 0, await_exit(tracer));
+}
+
+TEST(no_ending_harms_a_process_of_the_tree)
+{
+	static const int endings[] = { SIGINT, SIGPIPE, SIGKILL };
+	build_lineage();
+	struct target tree = start_server("./lineage 3");
+	for (size_t i = 0; i < COUNT(endings) * COUNT(engines); i++) {
+		struct target tracer = target_start("proctool trace %s -f a.out:work "
+						    "a.out:work:return syscall:wait4 -p %d 2>&1",
+						    engines[i % COUNT(engines)], tree.pid);
+		await_answer(&tree, "probed", "3");
+		REQUIRE_ANSWER("3", &tree, "fork");
+		REQUIRE_CONTAINS(target_line(&tracer), " ");
+		end_trace(&tracer, endings[i / COUNT(engines)]);
+
+		sh("for pid in $(pgrep -x -s 0 lineage); do "
+		   "while grep -q 'TracerPid:.[1-9]' /proc/$pid/status; do :; done; done");
+		await_answer(&tree, "probed", "0");
+		REQUIRE_ANSWER("3", &tree, "fork");
+		REQUIRE_ANSWER("3", &tree, "work");
+	}
+	quit(&tree);
+}
+
+TEST(tree_of_a_command_outlives_a_killed_tracer)
+{
+	build_lineage();
+	for (size_t i = 0; i < COUNT(engines); i++) {
+		struct target tracer = start_server(format(
+			"proctool trace %s -f -o records a.out:work -- ./lineage 3", engines[i]));
+		REQUIRE_ANSWER("3", &tracer, "probed");
+		end_trace(&tracer, SIGKILL);
+		await_answer(&tracer, "probed", "0");
+		REQUIRE_ANSWER("3", &tracer, "work");
+		fclose(tracer.input);
+		ATF_REQUIRE_EQ(EOF, fgetc(tracer.output));
+	}
+}
+
+TEST(lines_stay_whole_beside_the_commands_own)
+{
+	REQUIRE_PRINTS(
+		"2000 2000 0",
+		"proctool trace -a 1 syscall:write -- "
+		"sh -c 'for i in $(seq 2000); do echo own; done >&2' 2>&1 | "
+		"awk '/^own$/ { own++; next } /^[0-9]+ +syscall:write .0x1.$/ { ours++; next } "
+		"!/not followed/ { torn++ } END { print own, ours, torn + 0 }'");
+}
+
+/* Has the target make many more events, and returns the tracer's memory in KiB once it has them. */
+static long memory_after_more(struct target *tracer, long *events)
+{
+	*events += strtol(target_ask(tracer, "many"), NULL, 10);
+	sh("until [ $(wc -l <records) = %ld ]; do sleep 0.01; done", *events);
+	return strtol(sh("sed -n 's/^RssAnon://p' /proc/%d/status", tracer->pid), NULL, 10);
+}
+
+TEST(memory_does_not_grow_with_events_or_children)
+{
+	build_lineage();
+	for (size_t i = 0; i < COUNT(engines); i++) {
+		/* The sanitizer would keep what has been freed. */
+		struct target tracer = start_server(format(
+			"env ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0 "
+			"proctool trace %s -f -a s -o records a.out:work -- ./lineage",
+			engines[i]));
+		long events = 0;
+		long before = memory_after_more(&tracer, &events);
+		long after = before;
+		for (int round = 0; round < 4; round++)
+			after = memory_after_more(&tracer, &events);
+		ATF_REQUIRE_MSG(before > 0 && after - before < 512, "%ld KiB, then %ld", before,
+				after);
+		quit(&tracer);
+	}
+}
+
+/* Reads from a terminal up to the end of `text`, and returns all that came. */
+static const char *read_through(int terminal, const char *text)
+{
+	const char *seen = "";
+	for (char byte; strstr(seen, text) == NULL; seen = format("%s%c", seen, byte))
+		ATF_REQUIRE_MSG(read(terminal, &byte, 1) == 1, "only %s", seen);
+	return seen;
+}
+
+TEST(progress_shows_on_a_terminal_and_gives_way_to_the_summary)
+{
+	build_lineage();
+	int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+	ATF_REQUIRE(terminal >= 0 && unlockpt(terminal) == 0);
+	struct target tracer = start_server(
+		format("proctool trace -c a.out:work -- ./lineage 2<>%s", ptsname(terminal)));
+	REQUIRE_ANSWER("1", &tracer, "work");
+	ATF_REQUIRE_MATCH("\rtracing for [0-9]+:[0-9]{2}, 1 event",
+			  read_through(terminal, "1 event\033[K"));
+	fputs("quit\n", tracer.input);
+	fflush(tracer.input);
+	REQUIRE_CONTAINS(read_through(terminal, "\n"), "\r\033[K         1  lineage`work\r\n");
+	ATF_REQUIRE_EQ(0, await_exit(&tracer));
+}
