@@ -29,12 +29,15 @@ _proctool() {
 	if ((cword == 1)); then
 		choices="--help --version $("$1" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p')"
 	else
+		# To the tracing commands, -f means --follow, and takes no file.
+		[[ $prev == -f && ${words[1]} == @(trace|truss|lockstat) ]] && prev=--follow
 		case $prev in
 		-p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
+		-a | --args) choices=auto ;;
 		-f | --file | --core | -o | --output | --dlopen) _filedir && return ;;
 		--debug-dir | --sysroot | --library-path) _filedir -d && return ;;
 		--from) choices=$(_proctool_modules) ;;
-		--depth | -a | --args) return ;;
+		--depth) return ;;
 		*)
 			[[ $split == true ]] && return
 			if [[ $cur == -* ]]; then

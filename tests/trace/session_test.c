@@ -130,8 +130,9 @@ TEST(no_ending_harms_a_process_of_the_tree)
 		REQUIRE_CONTAINS(target_line(&tracer), " ");
 		end_trace(&tracer, endings[i / COUNT(engines)]);
 
-		sh("for pid in $(pgrep -x -s 0 lineage); do "
-		   "while grep -q 'TracerPid:.[1-9]' /proc/$pid/status; do :; done; done");
+		sh("pid=%d; until while grep -q 'TracerPid:.[1-9]' /proc/$pid/status; do :; done; "
+		   "! pid=$(pgrep -P $pid); do :; done",
+		   tree.pid);
 		await_answer(&tree, "probed", "0");
 		REQUIRE_ANSWER("3", &tree, "fork");
 		REQUIRE_ANSWER("3", &tree, "work");
