@@ -6,7 +6,8 @@ _proctool_modules() {
 	local i target=()
 	for ((i = 2; i < cword - 1; i++)); do
 		case ${words[i]} in
-		-p | --pid | -f | --file | --core) target=("${words[i]}" "${words[i + 1]}") ;;
+		-f) [[ ${words[1]} == trace ]] || target=(-f "${words[i + 1]}") ;;
+		-p | --pid | --file | --core) target=("${words[i]}" "${words[i + 1]}") ;;
 		esac
 	done
 	"${words[0]}" objects --json "${target[@]}" 2>/dev/null |

@@ -189,7 +189,7 @@ int trace_command(int argc, char **argv)
 	};
 	int status = session_open(session, &operands, options);
 	if (status == EXIT_SUCCESS)
-		status = requests_submit(&tracer.requests, settings, session->trace);
+		status = requests_submit(&tracer.requests, settings, session);
 	if (status != EXIT_SUCCESS)
 		return status;
 

@@ -99,8 +99,9 @@ static int submit_syscalls(const struct syscall_pattern *pattern, const struct s
 }
 
 int requests_submit(const struct requests *requests, const struct settings *settings,
-		    struct proc_trace *trace)
+		    struct session *session)
 {
+	struct proc_trace *trace = session->trace;
 	for (size_t i = 0; i < requests->count; i++) {
 		const struct request *request = &requests->items[i];
 		int result = request->syscall.glob != NULL
@@ -108,6 +109,12 @@ int requests_submit(const struct requests *requests, const struct settings *sett
 				     : submit_probe(request->text, settings, trace);
 		if (result < 0)
 			return complain_of_trace(errno);
+		if (settings->values.is_auto && request->syscall.glob != NULL &&
+		    !request->syscall.is_exit)
+			session_advise(session,
+				       "'%s' has no debug data for -a auto; proctool truss decodes "
+				       "system calls",
+				       request->text);
 	}
 	return EXIT_SUCCESS;
 }

@@ -29,7 +29,7 @@ void requests_deinit(struct requests *requests);
 
 /* Tells the trace what to record. Returns an exit status. */
 int requests_submit(const struct requests *requests, const struct settings *settings,
-		    struct proc_trace *trace);
+		    struct session *session);
 
 /* Loads the debug data that the probes need in a process. */
 void requests_warm_up(const struct requests *requests, struct proc_handle *handle);
