@@ -117,7 +117,7 @@ EXPORT int proc_trace_add_process(struct proc_trace *trace, struct proc_handle *
 EXPORT int proc_trace_start(struct proc_trace *trace)
 {
 	int error = need_preparing(trace);
-	if (error == 0 && trace->families.count == 0)
+	if (error == 0 && TAILQ_EMPTY(&trace->processes))
 		error = fail(EINVAL, "the trace has no process");
 	return api_result(error != 0 ? error : trace_start(trace));
 }

@@ -51,8 +51,9 @@ enum request_kind {
 	REQUEST_CHECK_BREAKPOINTS, /* brings the mailbox's failures up to date */
 	REQUEST_RAISE_SEMAPHORE,
 	REQUEST_LOWER_SEMAPHORE,
-	REQUEST_RECORD,	     /* `value` is the mode, and `addr` the top of the main stack */
-	REQUEST_ADD_PLAN,    /* from the mailbox; plans are numbered from 1 */
+	REQUEST_SHARE_RECORDING, /* `value` is the id of its segment */
+	REQUEST_RECORD,		 /* `value` is the mode, and `addr` the top of the main stack */
+	REQUEST_ADD_PLAN,	 /* from the mailbox; plans are numbered from 1 */
 	REQUEST_CLAIM_CHILD, /* of the thread `tid`; the answer carries a `struct child_files` */
 	REQUEST_RELEASE	     /* `value` is 0 or PRELEASE_*; answers 1 if the target stays stopped */
 };
@@ -155,12 +156,6 @@ struct mailbox {
 	struct shared_traps traps;
 };
 
-/* The memory that a controller is born with. Pages that are never used cost nothing. */
-struct first_mailbox {
-	struct mailbox mailbox;
-	struct recording recording;
-};
-
 /* Addresses from `start` up to `end`. */
 struct extent {
 	uintptr_t start;
@@ -229,7 +224,7 @@ union descriptor_space {
 /* What a new controller is given. It keeps nothing else of the host's memory and descriptors. */
 struct controller_setup {
 	struct sockets sockets;
-	struct first_mailbox *shared;
+	struct mailbox *mailbox;
 	size_t page_size;
 	pid_t host;
 	int host_pidfd;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * What a controller shares with a trace (lib/trace): the plans of the system calls, and a ring of
- * raw records. It follows the first mailbox in memory, and serves all of that controller's
- * processes. The controller alone writes to the ring, and nothing wakes its reader.
+ * raw records. It serves all of that controller's processes. The controller alone writes to the
+ * ring, and nothing wakes its reader.
  */
 #ifndef CONTROL_RECORDING_H
 #define CONTROL_RECORDING_H

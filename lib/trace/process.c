@@ -61,19 +61,6 @@ void process_end_program(struct trace_process *process, uint64_t time)
 	points_clear(process);
 }
 
-/* The first of a family keeps its handle if it has ended, since its descendants use its ring. */
-static void release_handle(struct trace_process *process, int reason)
-{
-	struct family *family = process->family;
-	if (process->handle == family->first.handle) {
-		if (process->trace->phase == TRACE_RUNNING)
-			return;
-		family->first.handle = NULL;
-	}
-	if (process->trace->ops->release(process->handle, reason) < 0)
-		warn_of(&process->trace->warnings, PROC_WARNING_HARM, "%s", error_message());
-}
-
 void process_drop_child(struct trace_process *process)
 {
 	if (process->child.control == NULL)
@@ -91,7 +78,8 @@ void process_remove(struct trace_process *process, int reason)
 	if (trace->kernel != NULL)
 		kernel_remove_process(trace->kernel, process->pid);
 	process_drop_child(process);
-	release_handle(process, reason);
+	if (trace->ops->release(process->handle, reason) < 0)
+		warn_of(&trace->warnings, PROC_WARNING_HARM, "%s", error_message());
 	process_end_program(process, 0);
 	registry_remove(&trace->process_table, &process->link);
 	TAILQ_REMOVE(&trace->processes, process, in_trace);

@@ -77,7 +77,7 @@ static struct head oldest_head(const struct proc_trace *trace)
 {
 	struct head oldest = { trace->kernel != NULL ? kernel_peek(trace->kernel) : NULL, NULL };
 	VECTOR_FOR(family, &trace->families) {
-		struct ring *ring = (*family)->ring;
+		struct ring *ring = &(*family)->recording->ring;
 		uint64_t consumed = ring->consumed;
 		const struct raw_record *raw =
 			ring->written != consumed ? ring_record_at(ring, consumed) : NULL;

@@ -42,15 +42,6 @@ void trace_release_all(struct proc_trace *trace)
 		process_remove(process, was_refused && control_is_launched(process->control)
 						? PRELEASE_KILL
 						: 0);
-	VECTOR_FOR(each, &trace->families) {
-		struct family *family = *each;
-		if (family->first.handle != NULL &&
-		    trace->ops->release(family->first.handle, 0) < 0)
-			warn_of(&trace->warnings, PROC_WARNING_HARM, "%s", error_message());
-		free(family->plan_numbers.items);
-		free(family);
-	}
-	trace->families.count = 0;
 }
 
 void trace_destroy(struct proc_trace *trace)
@@ -66,6 +57,11 @@ void trace_destroy(struct proc_trace *trace)
 	probes_deinit(&trace->probes);
 	plans_deinit(&trace->plans);
 	warnings_deinit(&trace->warnings);
+	VECTOR_FOR(family, &trace->families) {
+		recording_unmap((*family)->recording);
+		free((*family)->plan_numbers.items);
+		free(*family);
+	}
 	free(trace->families.items);
 	free(trace->frames);
 	free(trace->error_text);
@@ -81,19 +77,16 @@ int trace_fail(struct proc_trace *trace, int error)
 
 static int add_family(struct proc_trace *trace, struct trace_handle handle)
 {
-	struct recording *recording = control_recording(handle.control);
-	if (recording == NULL)
-		return fail(EINVAL, "the handle of a followed child cannot be added to a trace");
-	AUTO_FREE struct family *family = malloc(sizeof(*family));
+	AUTO_FREE struct family *family = calloc(1, sizeof(*family));
 	if (family == NULL || VECTOR_RESERVE(&trace->families, 1) < 0)
 		return fail_memory();
-	*family = (struct family){ .first = handle, .ring = &recording->ring };
+	int error = control_share_recording(handle.control, &family->recording);
+	if (error != 0)
+		return error;
 
+	struct family *added = trace->families.items[trace->families.count++] = TAKE(family);
 	struct trace_process *process;
-	int error = process_add(trace, family, handle, &process);
-	if (error == 0)
-		trace->families.items[trace->families.count++] = TAKE(family);
-	return error;
+	return process_add(trace, added, handle, &process);
 }
 
 int trace_add_process(struct proc_trace *trace, struct trace_handle handle)
@@ -133,7 +126,7 @@ static int prepare(struct trace_process *process)
 	struct proc_trace *trace = process->trace;
 	unsigned stops = stops_of(trace);
 	if ((stops & PROC_STOP_SYSENTRY) != 0)
-		control_recording(process->control)->calls = *trace->syscalls.plans;
+		process->family->recording->calls = *trace->syscalls.plans;
 
 	bool has_sites = trace->requests.all.count > 0;
 	process->is_attaching = !control_is_launched(process->control);

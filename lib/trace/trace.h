@@ -47,8 +47,7 @@ struct handle_ops {
 
 /* One controller, and so a process that the client gave us with all its followed descendants. */
 struct family {
-	struct trace_handle first; /* it has the ring, and so is kept after its process has ended */
-	struct ring *ring;
+	struct recording *recording;
 	VECTOR(uint32_t) plan_numbers; /* the controller's, by a plan's index; or 0 */
 	uint32_t plans_sent;
 };

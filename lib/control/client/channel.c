@@ -107,7 +107,7 @@ static int start_controller(struct channel *channel, const struct sockets *their
 
 	uintptr_t thread = (uintptr_t)__builtin_thread_pointer();
 	struct controller_setup setup = { .sockets = *theirs,
-					  .shared = channel->first,
+					  .mailbox = channel->mailbox,
 					  .page_size = (size_t)getpagesize(),
 					  .host = channel->host,
 					  .host_pidfd = pidfd,
@@ -125,20 +125,14 @@ static int start_controller(struct channel *channel, const struct sockets *their
 	return 0;
 }
 
-static size_t mailbox_size(bool is_first)
-{
-	return is_first ? sizeof(struct first_mailbox) : sizeof(struct mailbox);
-}
-
 /* With an `fd` of -1 it is new memory, which the controller is to inherit. */
 static int map_mailbox(struct channel *channel, int fd)
 {
-	void *shared = mmap(NULL, mailbox_size(fd < 0), PROT_READ | PROT_WRITE,
+	void *shared = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 	if (shared == MAP_FAILED)
 		return fail_memory();
 	channel->mailbox = shared;
-	channel->first = fd < 0 ? shared : NULL;
 	channel->traps = (struct trap_table){ .shared = &channel->mailbox->traps, .fd = -1 };
 	return 0;
 }
@@ -214,7 +208,7 @@ void channel_deinit(struct channel *channel)
 	if (channel->traps.first_page != NULL)
 		munmap(channel->traps.first_page, (size_t)getpagesize());
 	if (channel->mailbox != NULL)
-		munmap(channel->mailbox, mailbox_size(channel->first != NULL));
+		munmap(channel->mailbox, sizeof(struct mailbox));
 }
 
 int channel_send(const struct channel *channel, const struct request *request)

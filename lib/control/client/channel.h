@@ -11,7 +11,6 @@
 struct channel {
 	struct sockets sockets;
 	struct mailbox *mailbox;
-	struct first_mailbox *first; /* the same, unless this is a followed child */
 	struct trap_table traps;
 	pid_t controller;
 	atomic_uint *users; /* how many channels lead to that controller */

@@ -109,8 +109,12 @@ int control_check_breakpoints(struct control *control);
 int control_raise_semaphore(struct control *control, uint64_t addr);
 int control_lower_semaphore(struct control *control, uint64_t addr);
 
-/* The rest is for a trace. Only the control that has started a controller has its recording. */
-struct recording *control_recording(const struct control *control);
+/* The rest is for a trace. */
+
+/* Makes a recording, and gives it to the controller. It outlasts the control. */
+int control_share_recording(struct control *control, struct recording **recording);
+void recording_unmap(struct recording *recording);
+
 pid_t control_controller(const struct control *control);
 bool control_is_launched(const struct control *control);
 

@@ -1,10 +1,36 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The requests by which a trace sets up the controller's recorder. */
+#include <sys/shm.h>
+#include <sys/stat.h>
+
 #include "control/client/control_private.h"
 
-struct recording *control_recording(const struct control *control)
+/* Unlike a memfd, a System V segment needs no descriptor and is not bound by RLIMIT_FSIZE. */
+int control_share_recording(struct control *control, struct recording **recording)
 {
-	return control->channel.first != NULL ? &control->channel.first->recording : NULL;
+	if (*control->channel.users > 1)
+		return fail(EINVAL, "a handle that shares its controller cannot be traced");
+	int id = shmget(IPC_PRIVATE, sizeof(**recording), S_IRUSR | S_IWUSR);
+	if (id < 0)
+		return fail_errno("cannot make the shared memory of a trace");
+	void *shared = shmat(id, NULL, 0);
+	shmctl(id, IPC_RMID, NULL); /* which takes effect once nobody has it mapped */
+	if ((intptr_t)shared == -1)
+		return fail_memory();
+
+	SCOPED_LOCK(&control->lock);
+	int error = control_request(control, (struct request){ .kind = REQUEST_SHARE_RECORDING,
+							       .value = (uint32_t)id });
+	if (error < 0)
+		recording_unmap(shared);
+	else
+		*recording = shared;
+	return error;
+}
+
+void recording_unmap(struct recording *recording)
+{
+	shmdt(recording);
 }
 
 pid_t control_controller(const struct control *control)

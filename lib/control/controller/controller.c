@@ -185,7 +185,6 @@ static bool controller_init(struct controller *c, const struct controller_setup 
 		.signal_fd = (int)SYS(signalfd4, -1, &child, sizeof(child), SFD_NONBLOCK),
 		.epoll_fd = (int)SYS(epoll_create1, 0),
 		.page_size = setup->page_size,
-		.recorder.shared = &setup->shared->recording,
 		.handles = 1,
 	};
 	TAILQ_INIT(&c->processes);
@@ -194,9 +193,9 @@ static bool controller_init(struct controller *c, const struct controller_setup 
 	if (first == NULL)
 		return false;
 	first->sockets = setup->sockets;
-	first->mailbox = &setup->shared->mailbox;
+	first->mailbox = setup->mailbox;
 	first->traps =
-		(struct trap_table){ .shared = &first->mailbox->traps, .fd = setup->traps_fd };
+		(struct trap_table){ .shared = &setup->mailbox->traps, .fd = setup->traps_fd };
 	return task_table_init(&c->task_table) &&
 	       listen_to(c, c->host_pidfd, NULL, SOURCE_HOST) == 0 &&
 	       listen_to(c, c->signal_fd, NULL, SOURCE_SIGCHLD) == 0 &&

@@ -71,7 +71,6 @@ void process_destroy(struct traced_process *p)
 	semaphores_deinit(&p->vm->semaphores);
 	trap_table_unmap_views(&p->traps);
 	SYS(close, p->traps.fd);
-	if (p->is_child)
-		block_destroy(p->mailbox, sizeof(*p->mailbox));
+	block_destroy(p->mailbox, sizeof(*p->mailbox));
 	block_destroy(p, sizeof(*p));
 }

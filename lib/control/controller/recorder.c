@@ -19,6 +19,15 @@ bool process_records(const struct traced_process *p, enum record_mode mode)
 	return (p->controller->recorder.mode & mode) != 0;
 }
 
+int recorder_map(struct traced_process *p, int segment)
+{
+	long addr = SYS(shmat, segment, NULL, 0);
+	if (addr < 0)
+		return -ENOMEM;
+	p->controller->recorder.shared = (struct recording *)addr;
+	return 0;
+}
+
 int recorder_start(struct traced_process *p, unsigned mode, uint64_t stack_top)
 {
 	p->controller->recorder.mode = mode;

@@ -19,7 +19,8 @@ struct recorder {
 
 bool process_records(const struct traced_process *p, enum record_mode mode);
 
-/* These serve REQUEST_RECORD and REQUEST_ADD_PLAN. */
+/* These serve REQUEST_SHARE_RECORDING, REQUEST_RECORD and REQUEST_ADD_PLAN. */
+int recorder_map(struct traced_process *p, int segment);
 int recorder_start(struct traced_process *p, unsigned mode, uint64_t stack_top);
 int recorder_add_plan(struct traced_process *p);
 

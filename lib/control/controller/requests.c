@@ -218,6 +218,8 @@ static int handle_request(struct traced_process *p, const struct request *reques
 	case REQUEST_CHECK_BREAKPOINTS:
 		loader_check(p);
 		return 0;
+	case REQUEST_SHARE_RECORDING:
+		return recorder_map(p, (int)request->value);
 	case REQUEST_RECORD:
 		return recorder_start(p, request->value, request->addr);
 	case REQUEST_ADD_PLAN:

@@ -54,7 +54,7 @@ static void drop_host_memory(const struct controller_setup *from, struct extent 
 	const struct extent kept[] = {
 		from->code,
 		from->tls, /* the kernel writes to the thread's rseq area, which lies there */
-		{ (uintptr_t)from->shared, (uintptr_t)(from->shared + 1) },
+		{ (uintptr_t)from->mailbox, (uintptr_t)(from->mailbox + 1) },
 		command_line,
 		around((uintptr_t)__builtin_frame_address(0), STACK_MARGIN),
 		around(freestanding_shadow_stack(), STACK_MARGIN),
