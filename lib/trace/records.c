@@ -105,8 +105,7 @@ int records_take_raw(struct proc_trace *trace, const struct raw_record *raw)
 	case RAW_SYSENTRY:
 		return syscall_on_entry(process, raw);
 	case RAW_SYSEXIT:
-		syscall_on_exit(process, raw);
-		return 0;
+		return syscall_on_exit(process, raw);
 	case RAW_SIGNAL:
 	case RAW_CRASH:
 		return on_signal(process, raw);

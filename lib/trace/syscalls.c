@@ -97,19 +97,49 @@ static int keep_stack(struct trace_thread *thread, const struct raw_record *raw)
 	return error;
 }
 
-/* Keeps all but the copy of the stack. */
+static void append_item(struct raw_record *record, const struct raw_item *item)
+{
+	memcpy((char *)record + record->size, item, raw_item_span(item->size));
+	record->size += (uint32_t)raw_item_span(item->size);
+}
+
+/* Copies an entry without its stack. The copies of `patch`, if any, replace its own. */
+static void copy_entry(struct raw_record *to, const struct raw_record *from,
+		       const struct raw_record *patch)
+{
+	size_t size = sizeof(*from) + from->value_count * sizeof(uint64_t);
+	memcpy(to, from, size);
+	to->size = (uint32_t)size;
+	FOR_EACH_ITEM(item, from)
+		if (item->source < PROC_MAX_ARGS &&
+		    (patch == NULL || raw_find_item(patch, item->source) == NULL))
+			append_item(to, item);
+	if (patch != NULL)
+		FOR_EACH_ITEM(item, patch)
+			append_item(to, item);
+}
+
 static int keep_entry(struct open_syscall *call, const struct raw_record *raw)
 {
 	const struct raw_item *stack = raw_find_item(raw, ITEM_STACK);
-	size_t before =
-		stack != NULL ? (size_t)((const char *)stack - (const char *)raw) : raw->size;
-	size_t skipped = stack != NULL ? raw_item_span(stack->size) : 0;
-	int error = VECTOR_RESERVE(&call->entry, (raw->size - skipped) / sizeof(uint64_t));
-	if (error < 0)
-		return error;
-	char *rest = mempcpy(call->entry.items, raw, before);
-	memcpy(rest, (const char *)raw + before + skipped, raw->size - before - skipped);
-	((struct raw_record *)call->entry.items)->size -= (uint32_t)skipped;
+	size_t size = raw->size - (stack != NULL ? stack->size : 0);
+	int error = VECTOR_RESERVE(&call->entry, size / sizeof(uint64_t));
+	if (error == 0)
+		copy_entry((struct raw_record *)call->entry.items, raw, NULL);
+	return error;
+}
+
+static int patch_entry(struct trace_thread *thread, const struct raw_record *patch)
+{
+	size_t size = (size_t)entry_of(thread)->size + patch->size;
+	void *patched = malloc(size);
+	if (patched == NULL)
+		return fail_memory();
+	copy_entry(patched, entry_of(thread), patch);
+	free(thread->syscall.entry.items);
+	thread->syscall.entry.items = patched;
+	thread->syscall.entry.capacity = size / sizeof(uint64_t);
+	give_entry_if_due(thread, NULL);
 	return 0;
 }
 
@@ -172,11 +202,15 @@ static struct trace_thread *find_caller(const struct trace_process *process,
 	return thread;
 }
 
-void syscall_on_exit(struct trace_process *process, const struct raw_record *raw)
+int syscall_on_exit(struct trace_process *process, const struct raw_record *raw)
 {
 	struct trace_thread *thread = find_caller(process, raw);
-	if (thread != NULL)
-		close_call(thread, raw->time, raw);
+	if (thread == NULL || !thread->syscall.is_open)
+		return 0;
+	if (!raw_has_value(raw, 0))
+		return patch_entry(thread, raw);
+	close_call(thread, raw->time, raw);
+	return 0;
 }
 
 void syscall_end_thread(struct trace_thread *thread, uint64_t time)

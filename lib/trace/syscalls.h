@@ -39,7 +39,7 @@ struct open_syscall {
 };
 
 int syscall_on_entry(struct trace_process *process, const struct raw_record *raw);
-void syscall_on_exit(struct trace_process *process, const struct raw_record *raw);
+int syscall_on_exit(struct trace_process *process, const struct raw_record *raw);
 void syscall_end_thread(struct trace_thread *thread, uint64_t time);
 
 /* All records up to `now` have been read. Gives those of the calls that are taking long. */
