@@ -35,6 +35,9 @@ enum proc_abi {
 	PROC_ABI_RISCV64
 };
 
+/* Returns a name such as "x86_64". The ABIs are numbered from 0, and NULL follows the last. */
+const char *proc_abi_name(enum proc_abi abi);
+
 struct proc_syscall_id {
 	enum proc_abi abi;
 	long number;	  /* within that ABI, so without the bit that marks x32 */

@@ -107,6 +107,12 @@ EXPORT int proc_may_have_returned(struct proc_handle *handle, uint64_t return_ad
 	return cursor_uint(&cursor, size) == return_addr;
 }
 
+EXPORT const char *proc_abi_name(enum proc_abi abi)
+{
+	const char *name = syscall_abi_name(abi);
+	return name != NULL ? name : api_null(fail(ENOENT, "there is no such ABI"));
+}
+
 EXPORT const char *proc_abi_syscall_name(enum proc_abi abi, long number)
 {
 	const char *name = syscall_name(abi, number);

@@ -27,6 +27,7 @@ static const call_name riscv64_names[] = {
 };
 
 struct name_table {
+	const char *abi_name;
 	const call_name *names; /* by number; an unused number has an empty name */
 	size_t count;
 };
@@ -35,19 +36,24 @@ static struct name_table table_of(enum proc_abi abi)
 {
 	switch (abi) {
 	case PROC_ABI_X86_64:
-		return (struct name_table){ x86_64_names, ARRAY_LEN(x86_64_names) };
+		return (struct name_table){ "x86_64", x86_64_names, ARRAY_LEN(x86_64_names) };
 	case PROC_ABI_I386:
-		return (struct name_table){ i386_names, ARRAY_LEN(i386_names) };
+		return (struct name_table){ "i386", i386_names, ARRAY_LEN(i386_names) };
 	case PROC_ABI_X32:
-		return (struct name_table){ x32_names, ARRAY_LEN(x32_names) };
+		return (struct name_table){ "x32", x32_names, ARRAY_LEN(x32_names) };
 	case PROC_ABI_AARCH64:
-		return (struct name_table){ aarch64_names, ARRAY_LEN(aarch64_names) };
+		return (struct name_table){ "aarch64", aarch64_names, ARRAY_LEN(aarch64_names) };
 	case PROC_ABI_RISCV64:
-		return (struct name_table){ riscv64_names, ARRAY_LEN(riscv64_names) };
+		return (struct name_table){ "riscv64", riscv64_names, ARRAY_LEN(riscv64_names) };
 	case PROC_ABI_UNKNOWN:
 		break;
 	}
 	return (struct name_table){ 0 };
+}
+
+const char *syscall_abi_name(enum proc_abi abi)
+{
+	return table_of(abi).abi_name;
 }
 
 const char *syscall_name(enum proc_abi abi, long number)

@@ -10,6 +10,9 @@
 
 #define ABI_COUNT (PROC_ABI_RISCV64 + 1)
 
+/* Returns NULL for an unknown ABI. */
+const char *syscall_abi_name(enum proc_abi abi);
+
 /* Returns NULL for an unknown ABI, or a number that the kernel's headers did not have. */
 const char *syscall_name(enum proc_abi abi, long number);
 

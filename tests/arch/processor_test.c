@@ -67,6 +67,7 @@ TEST(file_tells_its_processor_and_the_name_of_call_63)
 		if (processors[i].call_63 != NULL) {
 			ATF_REQUIRE_STREQ(processors[i].call_63, call);
 			ATF_REQUIRE_EQ(call, proc_abi_syscall_name(processor.syscall_abi, 63));
+			ATF_REQUIRE_STREQ(processor.name, proc_abi_name(processor.syscall_abi));
 			ATF_REQUIRE((processor.syscall_abis >> processor.syscall_abi & 1) != 0);
 		} else {
 			ATF_REQUIRE(call == NULL && errno == ENOTSUP);
@@ -88,6 +89,7 @@ TEST(processor_without_a_table_has_only_its_header)
 		    processor.result_reg == PROC_NO_REG);
 	ATF_REQUIRE(proc_syscall_name(handle, 63) == NULL && errno == ENOTSUP);
 	ATF_REQUIRE(proc_abi_syscall_name(PROC_ABI_UNKNOWN, 63) == NULL && errno == ENOENT);
+	ATF_REQUIRE(proc_abi_name(PROC_ABI_UNKNOWN) == NULL && errno == ENOENT);
 	ATF_REQUIRE_STREQ("_start", name_at(handle, addr_of(handle, "a.out", "_start")));
 	proc_free(handle);
 }
