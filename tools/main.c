@@ -17,6 +17,7 @@ static const struct command {
 	{ "resolve", resolve_command, "turn probes into addresses and file offsets" },
 	{ "stack", stack_command, "print the stack of every thread" },
 	{ "trace", trace_command, "report or count calls, returns and system calls" },
+	{ "truss", truss_command, "print system calls with their arguments and results" },
 	{ "gdbserver", gdbserver_command, "let gdb debug a process" },
 };
 

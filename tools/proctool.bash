@@ -14,6 +14,12 @@ _proctool_modules() {
 		sed -n 's/.*"object":"\([A-Za-z0-9_.+-]*\)".*/\1/p'
 }
 
+# Prints each system call of the C library's headers, after those that the list has so far.
+_proctool_calls() {
+	cpp -dM -include sys/syscall.h /dev/null 2>/dev/null |
+		awk -v list="${cur%"${cur##*,}"}" 'sub(/^SYS_/, "", $2) { print list $2 }'
+}
+
 _proctool() {
 	local cur prev words cword split choices
 	_init_completion -s || return
@@ -21,7 +27,7 @@ _proctool() {
 	# What follows "--" is a command of its own. _command_offset counts in COMP_WORDS.
 	local i
 	for ((i = 2; i < COMP_CWORD; i++)); do
-		if [[ ${words[1]} == @(trace|gdbserver) && ${COMP_WORDS[i]} == -- ]]; then
+		if [[ ${words[1]} == @(trace|truss|gdbserver) && ${COMP_WORDS[i]} == -- ]]; then
 			_command_offset $((i + 1))
 			return
 		fi
@@ -34,11 +40,12 @@ _proctool() {
 		[[ $prev == -f && ${words[1]} == @(trace|truss|lockstat) ]] && prev=--follow
 		case $prev in
 		-p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
+		-t | --calls) choices=$(_proctool_calls) ;;
 		-a | --args) choices=auto ;;
 		-f | --file | --core | -o | --output | --dlopen) _filedir && return ;;
 		--debug-dir | --sysroot | --library-path) _filedir -d && return ;;
 		--from) choices=$(_proctool_modules) ;;
-		--depth) return ;;
+		-b | --bytes | --depth) return ;;
 		*)
 			[[ $split == true ]] && return
 			if [[ $cur == -* ]]; then

@@ -15,6 +15,10 @@ $(BUILD)/tests/fuzz/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz
 $(BUILD)/tests/fuzz/gdbserver_fuzzer: $(addprefix $(BUILD)/tools/common/,progress.o tool.o) \
 	$(filter-out %/command.o,$(filter $(BUILD)/tools/commands/gdbserver/%,$(TOOL_OBJECTS)))
 
+$(BUILD)/tests/fuzz/truss_fuzzer: \
+	$(addprefix $(BUILD)/tools/common/,data.o frame.o histogram.o output.o progress.o tool.o) \
+	$(filter-out %/command.o,$(filter $(BUILD)/tools/commands/truss/%,$(TOOL_OBJECTS)))
+
 $(BUILD)/seeds.stamp: tests/fuzz/make-seeds $(wildcard tests/fixtures/*/*.*)
 	PATH=/usr/sbin:/usr/bin:/sbin:/bin $< '$(CURDIR)/tests/fixtures' $(BUILD)/seeds
 	@touch $@

@@ -25,6 +25,7 @@ int addr_command(int argc, char **argv);
 int resolve_command(int argc, char **argv);
 int stack_command(int argc, char **argv);
 int trace_command(int argc, char **argv);
+int truss_command(int argc, char **argv);
 int gdbserver_command(int argc, char **argv);
 
 /* Prints one line on standard error, with control characters escaped. Returns EXIT_FAILURE. */

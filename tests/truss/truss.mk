@@ -1,0 +1,1 @@
+$(filter $(BUILD)/tests/truss/%,$(TEST_PROGRAMS)): $(BUILD)/tests/tools/run.o
