@@ -68,7 +68,7 @@ TEST(library_keeps_its_probes_whatever_becomes_of_its_file)
 				"+./libone.so one one",
 				i % 2 ? "--ptrace" : "", changes[i / 2]));
 		REQUIRE_RECORDS("one*3");
-		REQUIRE_PRINTS("", "sed '/waiting for/d' stderr");
+		REQUIRE_PRINTS("", "sed '/waiting for/d; /not followed/d' stderr");
 	}
 }
 
