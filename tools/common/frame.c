@@ -59,15 +59,17 @@ static void print_name_text(struct output *out, uint64_t addr, const struct proc
 {
 	if (location->object != NULL) {
 		text_name(out, location->object->name);
-		text_printf(out, "`");
+		text_char(out, '`');
 	}
 	if (location->name == NULL) {
-		text_printf(out, "0x%" PRIx64, addr);
+		text_hex(out, addr);
 		return;
 	}
 	text_name(out, location->demangled);
-	if (location->offset != 0)
-		text_printf(out, "+0x%" PRIx64, location->offset);
+	if (location->offset != 0) {
+		text_char(out, '+');
+		text_hex(out, location->offset);
+	}
 }
 
 static void print_reason_text(struct output *out, const struct proc_location *location)
@@ -91,9 +93,9 @@ static void print_position_text(struct output *out, const struct proc_source *po
 static void print_text(struct output *out, uint64_t addr, const struct proc_location *location,
 		       const struct inline_chain *chain, int indent)
 {
-	text_printf(out, "%*s", indent, "");
+	text_spaces(out, indent);
 	text_addr(out, addr);
-	text_printf(out, "  ");
+	text_literal(out, "  ");
 	print_name_text(out, addr, location);
 	if (location->name == NULL)
 		print_reason_text(out, location);

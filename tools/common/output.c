@@ -6,7 +6,6 @@
 #include "common/progress.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio_ext.h>
 #include <string.h>
@@ -113,23 +112,20 @@ void text_spaces(struct output *out, int count)
 		text_char(out, ' ');
 }
 
-/* Returns the number of digits. It is inlined, so that the divisions are by a constant. */
-static inline int print_digits(struct output *out, uint64_t value, unsigned base)
+/* It is inlined, so that the divisions are by a constant. */
+static inline size_t print_number(struct output *out, uint64_t value, unsigned base,
+				  size_t min_length)
 {
-	char digits[sizeof("18446744073709551615")];
-	int count = 0;
-	do
-		digits[count++] = "0123456789abcdef"[value % base];
-	while ((value /= base) != 0);
-
-	for (int i = count; i > 0; i--)
-		text_char(out, digits[i - 1]);
-	return count;
+	char text[sizeof("18446744073709551615")];
+	size_t length = 0;
+	for (; value != 0 || length < min_length; value /= base)
+		text[sizeof(text) - ++length] = "0123456789abcdef"[value % base];
+	return fwrite_unlocked(text + sizeof(text) - length, 1, length, out->stream);
 }
 
 void text_unsigned(struct output *out, uint64_t value)
 {
-	print_digits(out, value, 10);
+	print_number(out, value, 10, 1);
 }
 
 void text_signed(struct output *out, int64_t value)
@@ -142,21 +138,23 @@ void text_signed(struct output *out, int64_t value)
 void text_hex(struct output *out, uint64_t value)
 {
 	text_literal(out, "0x");
-	print_digits(out, value, 16);
+	print_number(out, value, 16, 1);
 }
 
 void text_id_column(struct output *out, pid_t id)
 {
-	text_spaces(out, ID_WIDTH - print_digits(out, (uint64_t)id, 10));
+	text_spaces(out, ID_WIDTH - (int)print_number(out, (uint64_t)id, 10, 1));
 	text_char(out, ' ');
 }
 
 void text_addr(struct output *out, uint64_t addr)
 {
-	if (addr == PROC_UNKNOWN)
+	if (addr == PROC_UNKNOWN) {
 		text_printf(out, "%-*s", ADDR_WIDTH, "-");
-	else
-		text_printf(out, "0x%0*" PRIx64, ADDR_WIDTH - 2, addr);
+		return;
+	}
+	text_literal(out, "0x");
+	print_number(out, addr, 16, ADDR_WIDTH - 2);
 }
 
 void json_key(struct output *out, const char *key)
