@@ -11,6 +11,10 @@
 int regs_fetch(pid_t tid, struct regs *regs);
 int regs_store(pid_t tid, const struct regs *regs);
 
+/* regs_fetch() at a system-call stop, which it describes too. */
+struct __ptrace_syscall_info;
+int regs_fetch_at_call(pid_t tid, struct regs *regs, struct __ptrace_syscall_info *info);
+
 size_t regs_word_size(const struct regs *regs);
 
 /* The system-call ABI that the code which the thread runs normally uses. */

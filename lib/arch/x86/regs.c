@@ -31,18 +31,25 @@ static const uint8_t named[] = {
 };
 
 /* The kernel knows a call's ABI until the thread is back in user mode, in a new child too. */
-static bool is_in_i386_call(pid_t tid)
+static bool is_in_i386_call(pid_t tid, struct __ptrace_syscall_info *info)
 {
-	struct __ptrace_syscall_info info = { .arch = 0 };
-	SYS(ptrace, PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info);
-	return info.arch == AUDIT_ARCH_I386;
+	SYS(ptrace, PTRACE_GET_SYSCALL_INFO, tid, sizeof(*info), info);
+	return info->arch == AUDIT_ARCH_I386;
 }
 
 int regs_fetch(pid_t tid, struct regs *regs)
 {
+	struct __ptrace_syscall_info info = { .arch = 0 };
 	int error = (int)SYS(ptrace, PTRACE_GETREGS, tid, 0, &regs->user);
-	regs->in_i386_call = error == 0 && (int)regs->user.orig_rax != -1 && is_in_i386_call(tid);
+	regs->in_i386_call =
+		error == 0 && (int)regs->user.orig_rax != -1 && is_in_i386_call(tid, &info);
 	return error;
+}
+
+int regs_fetch_at_call(pid_t tid, struct regs *regs, struct __ptrace_syscall_info *info)
+{
+	regs->in_i386_call = is_in_i386_call(tid, info);
+	return (int)SYS(ptrace, PTRACE_GETREGS, tid, 0, &regs->user);
 }
 
 int regs_store(pid_t tid, const struct regs *regs)

@@ -92,20 +92,20 @@ static void on_exit_from_call(struct traced_process *p, struct task *task, int64
 	loader_on_exit(p, task, result);
 }
 
-void call_on_stop(struct traced_process *p, struct task *task)
+void call_on_stop(struct traced_process *p, struct task *task,
+		  const struct __ptrace_syscall_info *info)
 {
-	struct __ptrace_syscall_info info = { .op = PTRACE_SYSCALL_INFO_NONE };
-	PTRACE(GET_SYSCALL_INFO, task->tid, sizeof(info), &info);
-	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
+	if (info->op == PTRACE_SYSCALL_INFO_ENTRY) {
 		on_entry(p, task);
 		return;
 	}
 
-	task_fetch_mask(task);
+	if (!process_records(p, RECORD_WITHOUT_TRAPS))
+		task_fetch_mask(task);
 	if (task->call.state == CALL_EXECED)
 		on_exec_done(p, task);
 	else if (task_is_in_call(task))
-		on_exit_from_call(p, task, info.exit.rval);
+		on_exit_from_call(p, task, info->exit.rval);
 	if (!syscall_is_restarting(&task->regs))
 		client_step_finish(task);
 	task->call.interrupted = false;

@@ -4,13 +4,15 @@
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 
 #include "control/controller/controller.h"
 
 /* How often to look for traps that have been overwritten. */
 #define REPAIR_MS 500
 
-#define MAX_READY 16
+#define MAX_READY  16
+#define MAX_STREAK 8
 
 /* What a descriptor in the epoll set is. A socket's tag is added to the address of its process. */
 enum source {
@@ -109,20 +111,30 @@ static void on_socket(struct traced_process *p, enum source source, uint32_t eve
 }
 
 struct ready_list {
-	int epoll_fd;
+	struct controller *controller;
 	long count;
 	struct epoll_event items[MAX_READY];
 };
 
 static bool take_ready(struct ready_list *ready, long timeout_ms)
 {
-	ready->count = SYS(epoll_pwait, ready->epoll_fd, ready->items, MAX_READY, timeout_ms, NULL);
+	ready->controller->streak = 0;
+	ready->count = SYS(epoll_pwait, ready->controller->epoll_fd, ready->items, MAX_READY,
+			   timeout_ms, NULL);
 	return ready->count > 0;
 }
 
-static bool take_ready_now(void *ready)
+/* In a trace, the task that stopped last is mostly the next, and asking it saves three calls. */
+static bool take_from_last(struct controller *c)
 {
-	return take_ready(ready, 0);
+	return c->recorder.mode != 0 && c->last_taken != 0 && c->streak++ < MAX_STREAK &&
+	       events_take(c, c->last_taken, WNOHANG);
+}
+
+static bool take_ready_now(void *arg)
+{
+	struct ready_list *ready = arg;
+	return take_from_last(ready->controller) || take_ready(ready, 0);
 }
 
 /* Waits for something to happen, and records it. Returns false if the host has died. */
@@ -135,8 +147,8 @@ static bool serve(struct controller *c)
 		return true;
 	}
 
-	struct ready_list ready = { .epoll_fd = c->epoll_fd };
-	if (!spin_for(&c->spin, take_ready_now, &ready))
+	struct ready_list ready = { .controller = c };
+	if (!take_from_last(c) && !spin_for(&c->spin, take_ready_now, &ready))
 		take_ready(&ready, due != 0 ? (long)MIN(due - now, INT_MAX) : -1);
 	for (long i = 0; i < ready.count; i++) {
 		uintptr_t tag = ready.items[i].data.u64;

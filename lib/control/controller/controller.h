@@ -57,6 +57,8 @@ struct controller {
 	struct process_list processes;	 /* the first target, and the children that we follow */
 	struct process_list touched;	 /* those for which something may have to be done */
 	struct traced_process *stopping; /* the last to interrupt a task; or NULL */
+	pid_t last_taken;		 /* the task that stopped last, or 0 */
+	unsigned streak;		 /* of its stops since the descriptors were looked at */
 	size_t handles;			 /* that the host has open; we exit with the last */
 	uint64_t due_ms;		 /* no process has a timer that expires before this; or 0 */
 	uint64_t sweep_due_ms; /* a status may have been left until then (events.c); or 0 */

@@ -74,7 +74,10 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 	task->stop = event == PTRACE_EVENT_STOP ? STOP_EVENT : STOP_OTHER;
 	if (task->stop == STOP_EVENT)
 		task->job_stopped = signal != SIGTRAP;
-	if (regs_fetch(task->tid, &task->regs) != 0) {
+	struct __ptrace_syscall_info call = { .op = PTRACE_SYSCALL_INFO_NONE };
+	int error = signal == SYSCALL_STOP ? regs_fetch_at_call(task->tid, &task->regs, &call)
+					   : regs_fetch(task->tid, &task->regs);
+	if (error != 0) {
 		task_set_state(task, TASK_RUNNING); /* it has been killed */
 		return;
 	}
@@ -114,7 +117,7 @@ static void on_stop(struct traced_process *p, struct task *task, int event, int 
 		break;
 	default:
 		if (signal == SYSCALL_STOP)
-			call_on_stop(p, task);
+			call_on_stop(p, task, &call);
 		else if (!is_hold)
 			on_signal(p, task, signal);
 	}
@@ -184,9 +187,11 @@ bool events_take(struct controller *c, pid_t tid, int wait_flags)
 {
 	int status = 0;
 	pid_t changed = (pid_t)SYS(wait4, tid, &status, wait_flags | __WALL, NULL);
-	if (changed > 0)
-		on_status(c, changed, status);
-	return changed > 0;
+	if (changed <= 0)
+		return false;
+	c->last_taken = WIFSTOPPED(status) ? changed : 0;
+	on_status(c, changed, status);
+	return true;
 }
 
 /*

@@ -228,7 +228,8 @@ void real_step_cancel(struct task *task);
 bool trap_on_signal(struct traced_process *p, struct task *task);
 
 /* calls.c */
-void call_on_stop(struct traced_process *p, struct task *task);
+void call_on_stop(struct traced_process *p, struct task *task,
+		  const struct __ptrace_syscall_info *info);
 void call_report_held_entry(struct task *task);
 void call_announce_exec(struct task *task); /* to the watcher, if that is due */
 
