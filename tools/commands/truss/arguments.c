@@ -62,7 +62,6 @@ static bool has_contents(const struct argument *arg)
 	}
 }
 
-/* What the size or count argument says. An int that is negative counts as large. */
 static uint64_t count_of(const struct argument *arg)
 {
 	return (uint32_t)value_at(arg, arg->param->count_arg)->bits;
@@ -98,22 +97,11 @@ static bool find_copy(const struct argument *arg, struct proc_data *data)
 	return true;
 }
 
-static bool print_fd_set(const struct argument *arg, const struct proc_data *data)
+static void print_fd_set(const struct argument *arg, const struct proc_data *data)
 {
-	struct output *out = arg->decoder->out;
 	uint64_t count = count_of(arg) <= INT_MAX ? count_of(arg) : 0;
 	uint64_t known = smaller(count, data->size * CHAR_BIT);
-	size_t shown = 0;
-
-	text_char(out, '[');
-	for (uint64_t fd = 0; fd < known; fd++) {
-		if ((data->bytes[fd / CHAR_BIT] >> fd % CHAR_BIT & 1) == 0)
-			continue;
-		print_separator(arg->decoder, shown++);
-		text_unsigned(out, fd);
-	}
-	print_list_end(arg->decoder, shown, known < count ? data->end : PROC_DATA_WHOLE);
-	return true;
+	print_bits(arg->decoder, data->bytes, known, known < count ? data->end : PROC_DATA_WHOLE);
 }
 
 /* The length says at the entry how much room there is, and at the exit how much was needed. */
@@ -159,7 +147,8 @@ static bool print_copy(const struct argument *arg, struct proc_data *data)
 		print_array(arg->decoder, type, data);
 		return true;
 	case PARAM_FD_SET:
-		return print_fd_set(arg, data);
+		print_fd_set(arg, data);
+		return true;
 	default:
 		return print_sized(arg, data);
 	}
@@ -172,16 +161,32 @@ static void print_address(const struct argument *arg, bool is_unreadable)
 		text_literal(arg->decoder->out, "<unreadable>");
 }
 
+static bool list_is_readable(const struct argument *arg, const struct proc_value *value)
+{
+	if (arg->param->kind == PARAM_MESSAGE || arg->param->kind == PARAM_MESSAGES)
+		return message_is_readable(value, arg->decoder->model);
+	return value->data_count > 0 || value->list_end != PROC_DATA_UNREADABLE;
+}
+
+static void print_first_message(const struct argument *arg, const struct proc_value *value)
+{
+	text_char(arg->decoder->out, '[');
+	if (count_of(arg) > 0)
+		print_message(arg->decoder, value, false);
+	print_list_end(arg->decoder, 1, count_of(arg) > 1 ? PROC_DATA_CUT : PROC_DATA_WHOLE);
+}
+
 static void print_list(const struct argument *arg)
 {
 	const struct proc_value *value = value_at(arg, arg->index);
 	if (value->bits == 0 || !has_contents(arg))
 		print_address(arg, false);
-	else if (arg->param->kind == PARAM_MESSAGE) {
-		if (!print_message(arg->decoder, value, arg->param->direction == DIRECTION_OUT))
-			print_address(arg, value->data_count > 0);
-	} else if (value->data_count == 0 && value->list_end == PROC_DATA_UNREADABLE)
+	else if (!list_is_readable(arg, value))
 		print_address(arg, true);
+	else if (arg->param->kind == PARAM_MESSAGE)
+		print_message(arg->decoder, value, arg->param->direction == DIRECTION_OUT);
+	else if (arg->param->kind == PARAM_MESSAGES)
+		print_first_message(arg, value);
 	else
 		print_strings(arg->decoder, value, 0);
 }
@@ -202,6 +207,7 @@ static void print_decoded(const struct argument *arg, const struct variant *vari
 	case PARAM_STRINGS:
 	case PARAM_IOVECS:
 	case PARAM_MESSAGE:
+	case PARAM_MESSAGES:
 		print_list(arg);
 		break;
 	default:

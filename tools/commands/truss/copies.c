@@ -37,6 +37,7 @@ static struct proc_copy shape_of(const struct plan *plan, const struct param *pa
 	case PARAM_IOVECS:
 		return (struct proc_copy){ .kind = PROC_COPY_IOVEC, .max = plan->buffer_size };
 	case PARAM_MESSAGE:
+	case PARAM_MESSAGES:
 		return (struct proc_copy){ .kind = PROC_COPY_MSGHDR, .max = plan->buffer_size };
 	case PARAM_OBJECT:
 		return (struct proc_copy){ .kind = PROC_COPY_FIXED, .max = size };

@@ -12,9 +12,6 @@ enum {
 	COPY_OF_FIRST_BUFFER
 };
 
-/* Each member of a struct msghdr takes as much room as a pointer. */
-#define FLAGS_WORD 6
-
 static const struct type level = ENUM(IS(SOL_SOCKET));
 static const struct type socket_control =
 	ENUM(IS(SCM_RIGHTS), IS(SCM_CREDENTIALS), IS(SCM_TIMESTAMP), IS(SCM_TIMESTAMPNS));
@@ -80,12 +77,22 @@ static bool is_absent(const struct proc_data *data)
 	return data->size == 0 && data->end == PROC_DATA_WHOLE;
 }
 
-bool print_message(const struct decoder *decoder, const struct proc_value *value, bool is_received)
+/* Each member of a struct msghdr takes as much room as a pointer, and the flags are the last. */
+static size_t flags_offset(const struct data_model *model)
 {
-	size_t flags_offset = FLAGS_WORD * (size_t)decoder->model->pointer_size;
-	if (value->data_count < COPY_OF_FIRST_BUFFER ||
-	    value->data[COPY_OF_HEADER]->size < flags_offset + sizeof(int))
-		return false;
+	return 6 * (size_t)model->pointer_size;
+}
+
+bool message_is_readable(const struct proc_value *value, const struct data_model *model)
+{
+	return value->data_count >= COPY_OF_FIRST_BUFFER &&
+	       value->data[COPY_OF_HEADER]->size >= flags_offset(model) + sizeof(int);
+}
+
+void print_message(const struct decoder *decoder, const struct proc_value *value, bool is_received)
+{
+	const unsigned char *flags =
+		value->data[COPY_OF_HEADER]->bytes + flags_offset(decoder->model);
 	const struct proc_data *name = value->data[COPY_OF_NAME];
 	const struct proc_data *control = value->data[COPY_OF_CONTROL];
 
@@ -105,10 +112,7 @@ bool print_message(const struct decoder *decoder, const struct proc_value *value
 	}
 	if (is_received) {
 		text_literal(decoder->out, ", msg_flags=");
-		print_number(decoder, &type_message_flags,
-			     load_number(value->data[COPY_OF_HEADER]->bytes + flags_offset,
-					 sizeof(int)));
+		print_number(decoder, &type_message_flags, load_number(flags, sizeof(int)));
 	}
 	text_char(decoder->out, '}');
-	return true;
 }

@@ -8,7 +8,8 @@
 /* Prints the copies of a value from the `first` on, in brackets. */
 void print_strings(const struct decoder *decoder, const struct proc_value *value, size_t first);
 
-/* Prints a PROC_COPY_MSGHDR. Returns false if its header could not be read. */
-bool print_message(const struct decoder *decoder, const struct proc_value *value, bool is_received);
+/* These two take a PROC_COPY_MSGHDR. Only one whose header is readable can be printed. */
+bool message_is_readable(const struct proc_value *value, const struct data_model *model);
+void print_message(const struct decoder *decoder, const struct proc_value *value, bool is_received);
 
 #endif

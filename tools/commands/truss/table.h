@@ -23,6 +23,7 @@ enum param_kind {
 	PARAM_LINK,   /* a path without a NUL */
 	PARAM_IOVECS,
 	PARAM_MESSAGE,
+	PARAM_MESSAGES, /* only the first is shown */
 	PARAM_OBJECT,
 	PARAM_ARRAY,
 	PARAM_FD_SET,
@@ -111,6 +112,7 @@ struct row {
 #define IN_IOVECS(n)	      POINTER(IOVECS, IN, n, NULL)
 #define OUT_IOVECS(n)	      POINTER(IOVECS, OUT, n, NULL)
 #define IN_MESSAGE	      POINTER(MESSAGE, IN, 0, NULL)
+#define IN_MESSAGES(n)	      POINTER(MESSAGES, IN, n, NULL)
 #define OUT_MESSAGE	      POINTER(MESSAGE, OUT, 0, NULL)
 #define IN(type)	      POINTER(OBJECT, IN, 0, &(type))
 #define OUT(type)	      POINTER(OBJECT, OUT, 0, &(type))

@@ -127,7 +127,7 @@ const struct row network_rows[] = {
 	CALL(recvfrom, FD, OUT_BUFFER(2), SIZE, MESSAGE_FLAGS, OUT_SIZED(type_sockaddr, 5), LENGTH),
 	CALL(sendmsg, FD, IN_MESSAGE, MESSAGE_FLAGS),
 	CALL(recvmsg, FD, OUT_MESSAGE, MESSAGE_FLAGS),
-	CALL(sendmmsg, FD, ADDR, UINT, MESSAGE_FLAGS),
+	CALL(sendmmsg, FD, IN_MESSAGES(2), UINT, MESSAGE_FLAGS),
 	CALL(recvmmsg, FD, ADDR, UINT, MESSAGE_FLAGS, IN(type_timespec)),
 	CALL(socketcall, SWITCH(type_int, socket_calls), ADDR),
 	{ 0 },

@@ -3,6 +3,7 @@
 #include "commands/truss/siginfo.h"
 #include "commands/truss/table.h"
 
+#include <limits.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include <sys/wait.h>
 
 #define THREAD_NAME_SIZE 16
+#define CPU_SET_SIZE	 128
 
 /* In clone3() and unshare(), no signal shares the flags, and CLONE_NEWTIME takes one of its bits.
  */
@@ -71,6 +73,12 @@ static bool print_thread_name(const struct decoder *decoder, const unsigned char
 	return true;
 }
 
+static bool print_cpus(const struct decoder *decoder, const unsigned char *bytes, size_t size)
+{
+	print_bits(decoder, bytes, size * CHAR_BIT, PROC_DATA_WHOLE);
+	return true;
+}
+
 const struct type type_clone_flags = { .size = 4, .print_number = print_clone_flags };
 const struct type type_wait_status = { .size = 4, .print_number = print_wait_status };
 
@@ -99,6 +107,7 @@ static const struct type limit64 = NAMED(8, NOTATION_UNSIGNED, IS(RLIM_INFINITY)
 static const struct type limits = STRUCT(FIELD(rlim_cur, limit), FIELD(rlim_max, limit));
 static const struct type limits64 = STRUCT(FIELD(rlim_cur, limit64), FIELD(rlim_max, limit64));
 
+static const struct type cpu_set = { .size = CPU_SET_SIZE, .print_bytes = print_cpus };
 static const struct type id_cell = STRUCT(ELEMENT(type_id));
 static const struct type priority_subject = ENUM(IS(PRIO_PROCESS), IS(PRIO_PGRP), IS(PRIO_USER));
 static const struct type policy =
@@ -202,7 +211,7 @@ const struct row process_rows[] = {
 	CALL(ioprio_set, INT, INT, HEX32),
 	CALL(getcpu, OUT(type_int_cell), OUT(type_int_cell), ADDR),
 	CALL(sched_getaffinity, PID, UINT, ADDR),
-	CALL(sched_setaffinity, PID, UINT, ADDR),
+	CALL(sched_setaffinity, PID, UINT, IN_SIZED(cpu_set, 1)),
 	CALL_RETURNING(policy, sched_getscheduler, PID),
 	CALL(sched_setscheduler, PID, NUMBER(policy), IN(type_int_cell)),
 	CALL(sched_getparam, PID, OUT(type_int_cell)),

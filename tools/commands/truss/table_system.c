@@ -2,6 +2,7 @@
 /* Calls on the machine and its kernel, on security modules, and those that Linux no longer has. */
 #include "commands/truss/table.h"
 
+#include <linux/bpf.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 
@@ -25,6 +26,23 @@ static const struct type system_state =
 static const struct type random_flags =
 	FLAGS(BIT(GRND_NONBLOCK), BIT(GRND_RANDOM), BIT(GRND_INSECURE));
 
+/* This flag is newer than the build's headers may be. Two more arguments come with it. */
+#define COMMON_ATTRS 0x10000
+#define BPF_COMMAND(name)                                                                          \
+	{                                                                                          \
+		(name), COMMON_ATTRS - 1, #name                                                    \
+	}
+
+static const struct type bpf_command =
+	ENUM(BPF_COMMAND(BPF_MAP_CREATE), BPF_COMMAND(BPF_MAP_LOOKUP_ELEM),
+	     BPF_COMMAND(BPF_MAP_UPDATE_ELEM), BPF_COMMAND(BPF_MAP_DELETE_ELEM),
+	     BPF_COMMAND(BPF_MAP_GET_NEXT_KEY), BPF_COMMAND(BPF_PROG_LOAD),
+	     BPF_COMMAND(BPF_OBJ_PIN), BPF_COMMAND(BPF_OBJ_GET), BPF_COMMAND(BPF_PROG_ATTACH),
+	     BPF_COMMAND(BPF_PROG_DETACH), BPF_COMMAND(BPF_OBJ_GET_INFO_BY_FD),
+	     BPF_COMMAND(BPF_RAW_TRACEPOINT_OPEN), BPF_COMMAND(BPF_BTF_LOAD),
+	     BPF_COMMAND(BPF_LINK_CREATE), { COMMON_ATTRS, COMMON_ATTRS, "BPF_COMMON_ATTRS" });
+static const struct variants bpf_variants = VARIANTS_UNDER(COMMON_ATTRS, WHEN(0, ADDR, UINT));
+
 const struct row system_rows[] = {
 	CALL(uname, OUT(system_names)),
 	CALL(olduname, OUT(system_names)),
@@ -45,7 +63,7 @@ const struct row system_rows[] = {
 	CALL(init_module, ADDR, SIZE, STRING),
 	CALL(finit_module, FD, STRING, HEX32),
 	CALL(delete_module, STRING, HEX32),
-	CALL(bpf, INT, ADDR, UINT),
+	CALL(bpf, SWITCH(bpf_command, bpf_variants), ADDR, UINT, ADDR, UINT),
 	CALL(perf_event_open, ADDR, PID, INT, FD, HEX),
 
 	CALL(add_key, STRING, STRING, IN_BUFFER(3), SIZE, INT),

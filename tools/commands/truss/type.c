@@ -3,6 +3,7 @@
 
 #include "common/data.h"
 
+#include <limits.h>
 #include <string.h>
 
 const struct type type_short = { .size = 2 };
@@ -214,6 +215,20 @@ void print_array(const struct decoder *decoder, const struct type *type,
 		print_object(decoder, type, data->bytes + i * size, size);
 	}
 	print_list_end(decoder, count, data->end);
+}
+
+void print_bits(const struct decoder *decoder, const unsigned char *bytes, size_t count,
+		enum proc_data_end end)
+{
+	size_t shown = 0;
+	text_char(decoder->out, '[');
+	for (size_t bit = 0; bit < count; bit++) {
+		if ((bytes[bit / CHAR_BIT] >> bit % CHAR_BIT & 1) == 0)
+			continue;
+		print_separator(decoder, shown++);
+		text_unsigned(decoder->out, bit);
+	}
+	print_list_end(decoder, shown, end);
 }
 
 void print_quoted(const struct decoder *decoder, const struct proc_data *data)

@@ -118,6 +118,10 @@ void print_fields(const struct decoder *decoder, const struct type *type,
 void print_array(const struct decoder *decoder, const struct type *type,
 		 const struct proc_data *data);
 
+/* Prints the numbers of the bits that are set among the first `count`, as a list. */
+void print_bits(const struct decoder *decoder, const unsigned char *bytes, size_t count,
+		enum proc_data_end end);
+
 /* Closes a list of `count` members, after saying why if it is not whole. */
 void print_list_end(const struct decoder *decoder, size_t count, enum proc_data_end end);
 
