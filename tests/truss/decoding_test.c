@@ -53,4 +53,6 @@ TEST(bytes_option_cuts_buffers_and_no_paths)
 	REQUIRE_CONTAINS(sh("cat lines"), "write(1, \"abc\"..., 8) = 8\n");
 	REQUIRE_CONTAINS(sh("head -1 lines"),
 			 "/dd\", [\"dd\", \"if=a-long-name\", \"status=none\"], ?) = 0");
+	REQUIRE_CONTAINS(sh("proctool truss -b 0 -t write -- echo secret 2>&1 >/dev/null"),
+			 "write(1, \"\"..., 7) = 7\n");
 }

@@ -130,8 +130,9 @@ TEST(blocked_call_is_counted_once_in_json)
 
 TEST(wrong_usage_is_named)
 {
-	require_failure(2, "'opn' is not a system call", "proctool truss -t read,opn -- touch ran");
-	require_failure(2, "'' is not a system call", "proctool truss -t read, -- touch ran");
+	require_failure(2, "'opn' is not a system call",
+			"proctool truss -t 'read, opn' -- touch ran");
+	require_failure(2, "-t needs system calls", "proctool truss -t , -- touch ran");
 	require_failure(2, "'32769' is not a size", "proctool truss -b 32769 -- touch ran");
 	require_failure(2, "put -- before the command 'touch'", "proctool truss touch ran");
 	require_failure(2, "-c does not go with -s", "proctool truss -cs -- touch ran");

@@ -11,6 +11,7 @@
 
 #define BLOCKED_MS	    500
 #define DEFAULT_BUFFER_SIZE 32
+#define SEPARATORS	    ", \t\r\n"
 
 enum {
 	OPTION_FAILED = OPTION_OF_COMMAND
@@ -41,9 +42,14 @@ static const struct argp_option truss_options[] = {
 static void choose_calls(struct catalog *catalog, const char *list)
 {
 	AUTO_FREE char *copy = must(strdup(list));
-	for (char *rest = copy, *glob; (glob = strsep(&rest, ",")) != NULL;)
+	char *rest;
+	const char *glob = strtok_r(copy, SEPARATORS, &rest);
+	if (glob == NULL)
+		usage_error("-t needs system calls, such as openat,read");
+	for (; glob != NULL; glob = strtok_r(NULL, SEPARATORS, &rest))
 		if (!catalog_choose(catalog, glob))
-			usage_error("'%s' is not a system call", glob);
+			usage_error("'%s' is not a system call; name some as in -t 'openat,*stat*'",
+				    glob);
 }
 
 static error_t parse_truss_option(int key, char *arg, struct argp_state *state)
@@ -67,7 +73,10 @@ static error_t parse_truss_option(int key, char *arg, struct argp_state *state)
 		choose_calls(&truss->catalog, arg);
 		return 0;
 	case 'b':
-		truss->buffer_size = parse_positive(arg, PROC_MAX_COPY, "a size from 1 to 32768");
+		truss->buffer_size =
+			strcmp(arg, "0") == 0
+				? 0
+				: parse_positive(arg, PROC_MAX_COPY, "a size from 0 to 32768");
 		return 0;
 	case OPTION_FAILED:
 		truss->only_failed = true;
