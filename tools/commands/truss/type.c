@@ -208,11 +208,11 @@ void print_array(const struct decoder *decoder, const struct type *type,
 		 const struct proc_data *data)
 {
 	size_t size = type_size(type, decoder->model);
-	size_t count = data->size / size;
+	size_t count = 0;
 	text_char(decoder->out, '[');
-	for (size_t i = 0; i < count; i++) {
-		print_separator(decoder, i);
-		print_object(decoder, type, data->bytes + i * size, size);
+	for (size_t at = 0; at + size <= data->size; at += size) {
+		print_separator(decoder, count++);
+		print_object(decoder, type, data->bytes + at, size);
 	}
 	print_list_end(decoder, count, data->end);
 }
