@@ -86,6 +86,23 @@ TEST(attach_takes_each_process_of_a_growing_tree_once)
 	}
 }
 
+TEST(reader_of_the_output_is_not_taken_with_its_parent)
+{
+	build_lineage();
+	sh("mkfifo pipe");
+	struct target tree = target_start("sh -c 'cat <>pipe >log & echo $!; exec ./lineage'");
+	const char *reader = target_line(&tree);
+	REQUIRE_CONTAINS(target_line(&tree), "ready");
+	sh("until [ -p /proc/%s/fd/0 ]; do :; done", reader);
+
+	struct target tracer = target_start("proctool trace -f -o pipe work -p %d", tree.pid);
+	await_answer(&tree, "probed", "1");
+	REQUIRE_PRINTS("TracerPid:\t0", "grep TracerPid /proc/%s/status", reader);
+	interrupt(&tracer);
+	sh("kill %s", reader);
+	target_stop(&tree);
+}
+
 TEST(several_processes_are_named_by_any_of_their_threads)
 {
 	build_server();
@@ -187,7 +204,7 @@ TEST(memory_does_not_grow_with_events_or_children)
 		long after = before;
 		for (int round = 0; round < 4; round++)
 			after = memory_after_more(&tracer, &events);
-		ATF_REQUIRE_MSG(before > 0 && after - before < 512, "%ld KiB, then %ld", before,
+		ATF_REQUIRE_MSG(before > 0 && after - before < 256, "%ld KiB, then %ld", before,
 				after);
 		quit(&tracer);
 	}
@@ -202,18 +219,37 @@ static const char *read_through(int terminal, const char *text)
 	return seen;
 }
 
+static int open_terminal(void)
+{
+	int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+	ATF_REQUIRE(terminal >= 0 && unlockpt(terminal) == 0);
+	return terminal;
+}
+
 TEST(progress_shows_on_a_terminal_and_gives_way_to_the_summary)
 {
 	build_lineage();
-	int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
-	ATF_REQUIRE(terminal >= 0 && unlockpt(terminal) == 0);
-	struct target tracer = start_server(
-		format("proctool trace -c a.out:work -- ./lineage 2<>%s", ptsname(terminal)));
-	REQUIRE_ANSWER("1", &tracer, "work");
+	int terminal = open_terminal();
+	struct target tree = start_server("./lineage");
+	struct target tracer = target_start("proctool trace -c a.out:work -p %d 2<>%s", tree.pid,
+					    ptsname(terminal));
+	read_through(terminal, "Ctrl-C ends the trace\r\n");
+	REQUIRE_ANSWER("1", &tree, "work");
 	ATF_REQUIRE_MATCH("\rtracing for [0-9]+:[0-9]{2}, 1 event",
 			  read_through(terminal, "1 event\033[K"));
-	fputs("quit\n", tracer.input);
-	fflush(tracer.input);
+	quit(&tree);
 	REQUIRE_CONTAINS(read_through(terminal, "\n"), "\r\033[K         1  lineage`work\r\n");
 	ATF_REQUIRE_EQ(0, await_exit(&tracer));
+}
+
+TEST(progress_leaves_a_commands_unfinished_line_alone)
+{
+	int terminal = open_terminal();
+	struct target tracer = target_start(
+		"proctool trace syscall:chdir -- sh -c 'printf Name: >&2; read name' 2<>%s",
+		ptsname(terminal));
+	const char *seen = read_through(terminal, "0 events\0338");
+	REQUIRE_CONTAINS(seen, "Name:");
+	ATF_REQUIRE(strpbrk(seen, "\r\n") == NULL);
+	quit(&tracer);
 }

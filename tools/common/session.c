@@ -29,7 +29,6 @@ struct run {
 
 	pid_t command; /* until it has ended with `wait_status`; or 0 */
 	int wait_status;
-	bool shares_terminal; /* with the command's output */
 
 	int64_t started_at;
 	int64_t deadline;
@@ -172,7 +171,6 @@ static int launch(struct run *run)
 	if (handle == NULL)
 		return complain_of_library();
 	run->command = proc_getpid(handle);
-	run->shares_terminal = isatty(STDOUT_FILENO);
 	descriptors_close_inherited();
 	raise_descriptor_limit();
 	return session_add_process(session, run->client, handle);
@@ -274,7 +272,7 @@ static void show_progress(struct run *run, int64_t now)
 	AUTO_FREE char *text =
 		must_format("tracing for %" PRId64 ":%02" PRId64 ", %" PRIu64 " event%s",
 			    seconds / 60, seconds % 60, run->events, run->events == 1 ? "" : "s");
-	progress_show_status(text, run->shares_terminal);
+	progress_show_status(text, run->session->command != NULL);
 	run->progress_due = run->started_at + seconds * 1000 + PROGRESS_MS;
 }
 
