@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The calls of libproc/trace.h, with a reader that is always late. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "trace/tracing.h"
+
+static const uint64_t engine_flags[] = { 0, PROC_TRACE_PTRACE };
+
+#define FOR_EACH_ENGINE(flags)                                                                     \
+	for (const uint64_t *(flags) = engine_flags; (flags) < engine_flags + 2; (flags)++)
+
+struct reader {
+	const char *said;
+	bool has_ended;
+};
+
+static const char *describe_probe(const struct proc_record *record)
+{
+	const char *name = strchr(record->probe->label, '`') + 1;
+	if (record->has_stack)
+		return format("%s<%s", name, name_at(record->handle, record->frames[1].addr - 1));
+	if (record->has_result)
+		return format("%s(%" PRIu64 ")=%" PRId64, name, record->values[0]->bits,
+			      record->result);
+	return name;
+}
+
+static const char *describe(const struct proc_record *record)
+{
+	switch (record->kind) {
+	case PROC_RECORD_PROBE:
+		return describe_probe(record);
+	case PROC_RECORD_SYSEXIT:
+		return format("%s=%s", record->syscall.name,
+			      record->has_result ? format("%" PRId64, record->result) : "?");
+	case PROC_RECORD_BLOCKED:
+		return format("%s...", record->syscall.name);
+	case PROC_RECORD_EXEC:
+		return format("exec:%s", proc_find_object(record->handle, "a.out")->name);
+	case PROC_RECORD_EXIT:
+		return format("exit:%#x", (unsigned)record->status);
+	case PROC_RECORD_WARNING:
+		return record->message;
+	default:
+		return NULL;
+	}
+}
+
+static int take_record(void *arg, const struct proc_record *record)
+{
+	struct reader *reader = arg;
+	const char *word = describe(record);
+	if (word != NULL)
+		reader->said =
+			format("%s%s%s", reader->said, *reader->said != '\0' ? " " : "", word);
+	reader->has_ended = record->kind == PROC_RECORD_END;
+	return 0;
+}
+
+static struct proc_trace *create(uint64_t flags, unsigned blocked_ms)
+{
+	struct proc_trace *trace = proc_trace_create(
+		&(struct proc_trace_options){ .size = sizeof(struct proc_trace_options),
+					      .flags = flags,
+					      .blocked_ms = blocked_ms });
+	ATF_REQUIRE_MSG(trace != NULL, "%s", proc_errmsg());
+	return trace;
+}
+
+static struct proc_trace *probing(uint64_t flags, const char *probe, uint64_t probe_flags)
+{
+	struct proc_trace *trace = create(flags, 0);
+	REQUIRE_OK(proc_trace_add_probe(
+		trace, probe,
+		&(struct proc_probe_options){ .size = sizeof(struct proc_probe_options),
+					      .flags = probe_flags }));
+	return trace;
+}
+
+#define ARGV(...) ((char *const[]){ __VA_ARGS__, NULL })
+
+static pid_t launch(struct proc_trace *trace, char *const *argv)
+{
+	struct proc_handle *handle = proc_open_command(argv[0], argv, NULL, NULL, NULL, NULL);
+	pid_t pid = proc_getpid(handle);
+	REQUIRE_OK(proc_trace_add_process(trace, handle));
+	REQUIRE_OK(proc_trace_start(trace));
+	return pid;
+}
+
+/* The pauses let the target get as far ahead as it may. */
+static const char *read_all(struct proc_trace *trace)
+{
+	struct reader reader = { "", false };
+	while (!reader.has_ended) {
+		usleep(10000);
+		ATF_REQUIRE_MSG(proc_trace_read(trace, -1, take_record, &reader) > 0, "%s",
+				proc_errmsg());
+	}
+	proc_trace_destroy(trace);
+	return reader.said;
+}
+
+static void require_run(const char *expected, struct proc_trace *trace, char *const *argv)
+{
+	launch(trace, argv);
+	const char *said = read_all(trace);
+	ATF_REQUIRE_STREQ(expected, said);
+}
+
+static void build_hasty(void)
+{
+	sh("gcc -O2 -pthread -o hasty \"$FIXTURES/trace/hasty.c\"");
+}
+
+TEST(stack_is_named_as_it_was_before_a_dlclose)
+{
+	build_hasty();
+	sh("for name in first second; do gcc -O2 -shared -fPIC -DINNER=$name -o $name.so "
+	   "\"$FIXTURES/trace/calling_back.c\"; done");
+	FOR_EACH_ENGINE(flags)
+		require_run("leaf<first leaf<second leaf<first exit:0",
+			    probing(*flags, "a.out:leaf", PROC_PROBE_STACK),
+			    ARGV("./hasty", "load", "./first.so", "./second.so", "./first.so"));
+}
+
+TEST(stack_is_named_as_it_was_before_an_exec_by_another_thread)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags) {
+		struct proc_trace *trace = probing(*flags, "a.out:leaf", PROC_PROBE_STACK);
+		ATF_REQUIRE(proc_trace_add_syscalls(trace, "execve", NULL) > 0);
+		require_run("leaf<before_exec execve=0 exec:false exit:0x100", trace,
+			    ARGV("./hasty", "exec", "/bin/false"));
+	}
+}
+
+TEST(call_that_forks_returns_in_the_child_too)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags) {
+		struct proc_trace *trace = probing(*flags | PROC_TRACE_CHILDREN, "split:return", 0);
+		launch(trace, ARGV("./hasty", "fork"));
+		const char *sorted = sh("echo '%s' | tr ' ' '\\n' | sort | xargs", read_all(trace));
+		ATF_REQUIRE_STREQ("exit:0 exit:0 split:return(10)=11 split:return(10)=12", sorted);
+	}
+}
+
+TEST(return_into_generated_code_is_seen)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags)
+		require_run("leaf:return(21)=42 exit:0", probing(*flags, "a.out:leaf:return", 0),
+			    ARGV("./hasty", "generate"));
+}
+
+TEST(coroutine_returns_in_another_thread)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags)
+		require_run("yielding:return(2)=7 exit:0",
+			    probing(*flags, "a.out:yielding:return", 0), ARGV("./hasty", "move"));
+}
+
+TEST(call_abandoned_by_an_unwatched_jump_has_no_return)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags) {
+		struct proc_trace *trace = probing(*flags, "a.out:escaping:return", 0);
+		REQUIRE_OK(proc_trace_add_probe(trace, "a.out:leaf:return", NULL));
+		require_run("leaf:return(3)=6 exit:0", trace, ARGV("./hasty", "abandon"));
+	}
+}
+
+static int require_next_call(void *arg, const struct proc_record *record)
+{
+	uint64_t *count = arg;
+	ATF_REQUIRE(record->kind != PROC_RECORD_WARNING);
+	if (record->kind == PROC_RECORD_PROBE)
+		REQUIRE_HEX((*count)++, record->values[0]->bits);
+	return record->kind == PROC_RECORD_EXIT;
+}
+
+/* Each record has a copy of the stack, so these are many times what the ring holds. */
+TEST(target_waits_while_the_ring_is_full)
+{
+	build_hasty();
+	struct proc_trace *trace = probing(PROC_TRACE_PTRACE, "a.out:leaf", PROC_PROBE_STACK);
+	pid_t pid = launch(trace, ARGV("./hasty", "often", "4000"));
+	uint64_t count = 0;
+	while (kill(pid, 0) == 0) {
+		usleep(count > 0 ? 100000 : 0);
+		ATF_REQUIRE(proc_trace_read(trace, 0, require_next_call, &count) >= 0);
+	}
+	proc_trace_destroy(trace);
+	REQUIRE_HEX(4000, count);
+}
+
+TEST(blocked_call_is_given_once_and_ends_without_a_result)
+{
+	FOR_EACH_ENGINE(flags) {
+		struct proc_trace *trace = create(*flags, 20);
+		ATF_REQUIRE(proc_trace_add_syscalls(trace, "*nanosleep", NULL) > 0);
+		pid_t pid = launch(trace, ARGV("sleep", "1000"));
+		struct reader reader = { "", false };
+		ATF_REQUIRE(proc_trace_read(trace, -1, take_record, &reader) == 1);
+		ATF_REQUIRE_STREQ("clock_nanosleep...", reader.said);
+		ATF_REQUIRE(proc_trace_read(trace, 100, take_record, &reader) == 0);
+
+		REQUIRE_OK(proc_trace_stop(trace));
+		const char *rest = read_all(trace);
+		ATF_REQUIRE_STREQ("clock_nanosleep=?", rest);
+		ATF_REQUIRE_STREQ("0", sh("sed -n 's/^TracerPid:.//p' /proc/%d/status", pid));
+		ATF_REQUIRE(kill(pid, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid);
+	}
+}
+
+TEST(command_with_a_probe_that_cannot_match_runs_no_code)
+{
+	struct proc_trace *trace = probing(0, "libc:opendri", 0);
+	pid_t pid = launch(trace, ARGV("touch", "touched"));
+	struct reader reader = { "", false };
+	for (int attempt = 0; attempt < 2; attempt++) {
+		ATF_REQUIRE_ERRNO(ENOENT, proc_trace_read(trace, -1, take_record, &reader) == -1);
+		REQUIRE_CONTAINS(proc_errmsg(), "did you mean opendir?");
+	}
+	proc_trace_destroy(trace);
+	ATF_REQUIRE(kill(pid, 0) < 0 && access("touched", F_OK) < 0);
+}
+
+TEST(optional_probe_may_match_nothing)
+{
+	require_run("exit:0", probing(0, "libc:opendri", PROC_PROBE_OPTIONAL), ARGV("true"));
+}
+
+static int read_again(void *trace, const struct proc_record *record)
+{
+	(void)record;
+	ATF_REQUIRE_ERRNO(EDEADLK, proc_trace_read(trace, 0, read_again, trace) == -1);
+	return 0;
+}
+
+TEST(calls_out_of_turn_are_refused)
+{
+	size_t descriptors = open_descriptors();
+	struct proc_trace *trace = create(0, 0);
+	ATF_REQUIRE_ERRNO(EINVAL, proc_trace_start(trace) == -1);
+	ATF_REQUIRE_ERRNO(EINVAL, proc_trace_read(trace, 0, read_again, trace) == -1);
+	ATF_REQUIRE_ERRNO(EPERM,
+			  proc_trace_add_process(trace, attach(getpid(), PATTACH_RDONLY)) == -1);
+	ATF_REQUIRE_EQ(0, proc_trace_add_syscalls(trace, "opne", NULL));
+
+	struct proc_syscall_options options = { .size = sizeof(options) };
+	options.copies[0] = (struct proc_copy){ .kind = PROC_COPY_FIXED, .max = PROC_MAX_COPY + 1 };
+	ATF_REQUIRE_ERRNO(EINVAL, proc_trace_add_syscalls(trace, "read", &options) == -1);
+	options.copies[0] = (struct proc_copy){ .kind = PROC_COPY_COUNTED, .count_arg = 6 };
+	ATF_REQUIRE_ERRNO(EINVAL, proc_trace_add_syscalls(trace, "read", &options) == -1);
+	options.copies[0] = (struct proc_copy){ .kind = PROC_COPY_RESULT };
+	ATF_REQUIRE_ERRNO(EINVAL, proc_trace_add_syscalls(trace, "read", &options) == -1);
+
+	launch(trace, ARGV("true"));
+	ATF_REQUIRE_ERRNO(EBUSY, proc_trace_add_probe(trace, "main", NULL) == -1);
+	ATF_REQUIRE(proc_trace_read(trace, -1, read_again, trace) > 0);
+	read_all(trace);
+	ATF_REQUIRE_EQ(descriptors, open_descriptors());
+	ATF_REQUIRE_ERRNO(EINVAL, proc_trace_stop(NULL) == -1);
+}
+
+TEST(example_lists_the_files_that_children_open)
+{
+	example_build("opens");
+	sh("echo >one; echo >'t\033wo'");
+	ATF_REQUIRE_STREQ("one t\\033wo",
+			  sh("./opens sh -c 'cat one missing | cat - t?wo >&2' 2>errors | "
+			     "grep -v '^[/.]' | paste -sd ' '"));
+}
