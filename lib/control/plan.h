@@ -62,4 +62,7 @@ static inline size_t syscall_plan_index(long number)
  */
 #define MAX_STACK_COPY 65536
 
+/* The copies of a record leave room for its stack, and for the headers of the items to come. */
+#define MAX_BEFORE_STACK (MAX_RAW_RECORD - MAX_STACK_COPY - 8 * 1024)
+
 #endif

@@ -9,9 +9,6 @@
 /* Most strings end within this many bytes. */
 #define FIRST_PIECE 256
 
-/* The copies of a record leave room for its stack, and for the headers of the items to come. */
-#define MAX_BEFORE_STACK (MAX_RAW_RECORD - MAX_STACK_COPY - 8 * KIB)
-
 static struct ring *ring_of(const struct task *task)
 {
 	return &task->process->controller->recorder.shared->ring;

@@ -45,7 +45,7 @@ struct uprobe_group;
 
 /* How many uprobes it pays to attach at once, and to have in all. Removing them is slow. */
 size_t kernel_max_group_size(const struct kernel_engine *engine);
-bool kernel_has_room(const struct kernel_engine *engine, size_t count);
+bool kernel_has_room(struct kernel_engine *engine, size_t count);
 
 /*
  * Places uprobes in a file, for all threads of one 64-bit process and for no other. Fails with
