@@ -40,6 +40,7 @@ struct instruction {
 	enum flow flow;
 	enum constant_kind constant_kind;
 	bool accesses_constant; /* it uses the memory there, and not just the address */
+	bool may_copy_junk;	/* compilers push any register, just to move the stack pointer */
 	uint8_t size;		/* never 0 */
 };
 

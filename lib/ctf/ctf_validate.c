@@ -151,21 +151,10 @@ static int unpack(struct cursor dict, const struct header *header, struct ctf_ch
 	return 0;
 }
 
-/* Skips the rest of a type, after its name field. Returns whether the type is valid. */
-static bool skip_type(struct cursor *types)
+/* Skips what follows a type's size. Returns whether the type is valid. */
+static bool skip_data(struct cursor *types, unsigned kind, uint64_t count, uint64_t size)
 {
-	uint64_t info = cursor_uint(types, 4);
-	uint64_t count = CTF_V2_INFO_VLEN(info);
-	uint64_t size = cursor_uint(types, 4); /* or the type or tag that it refers to */
-	if (size == CTF_LSIZE_SENT) {
-		size = cursor_uint(types, 4) << 32;
-		size |= cursor_uint(types, 4);
-		/* Outside these bounds, libctf's passes disagree about the size of a member. */
-		if (size < CTF_LSTRUCT_THRESH || size > INT64_MAX)
-			return false;
-	}
-
-	switch (CTF_V2_INFO_KIND(info)) {
+	switch (kind) {
 	case CTF_K_INTEGER:
 	case CTF_K_FLOAT:
 		return cursor_bytes(types, sizeof(uint32_t)) != NULL;
@@ -195,6 +184,24 @@ static bool skip_type(struct cursor *types)
 	}
 }
 
+bool ctf_take_record(struct cursor *types, struct ctf_record *record)
+{
+	record->name = cursor_uint(types, 4);
+	uint64_t info = cursor_uint(types, 4);
+	record->kind = CTF_V2_INFO_KIND(info);
+	record->count = CTF_V2_INFO_VLEN(info);
+	record->size = cursor_uint(types, 4);
+	if (record->size == CTF_LSIZE_SENT) {
+		record->size = cursor_uint(types, 4) << 32;
+		record->size |= cursor_uint(types, 4);
+		/* Outside these bounds, libctf's passes disagree about the size of a member. */
+		if (record->size < CTF_LSTRUCT_THRESH || record->size > INT64_MAX)
+			return false;
+	}
+	record->data = *types;
+	return skip_data(types, record->kind, record->count, record->size);
+}
+
 static struct cursor table_cursor(const struct ctf_checked_dict *checked,
 				  const struct header *header, enum table table)
 {
@@ -204,26 +211,37 @@ static struct cursor table_cursor(const struct ctf_checked_dict *checked,
 				.big_endian = header->big_endian };
 }
 
-static int check_types(const struct ctf_checked_dict *checked, const struct header *header,
-		       struct cursor dynstr)
+static void find_tables(struct ctf_checked_dict *checked, const struct header *header,
+			struct cursor dynstr)
 {
-	struct cursor strings = table_cursor(checked, header, STRINGS);
+	checked->types = table_cursor(checked, header, TYPES);
+	checked->function_types = table_cursor(checked, header, FUNCTIONS);
+	checked->function_names = table_cursor(checked, header, FUNCTION_NAMES);
+	checked->strings = table_cursor(checked, header, STRINGS);
+
+	/* Without CTF_F_DYNSTR, external names are offsets in .strtab, not in .dynstr. */
+	if (header->flags & CTF_F_DYNSTR)
+		checked->dynstr = dynstr;
+}
+
+static int check_types(const struct ctf_checked_dict *checked)
+{
+	const struct cursor strings = checked->strings;
+	const struct cursor dynstr = checked->dynstr;
 	if (strings.bytes[strings.size - 1] != '\0')
 		return fail(ENOEXEC, "its last name has no end");
 
-	/* Without CTF_F_DYNSTR, external names are offsets in .strtab, not in .dynstr. */
-	if (!(header->flags & CTF_F_DYNSTR))
-		dynstr.size = 0;
-
 	size_t name_bytes = 0;
-	struct cursor types = table_cursor(checked, header, TYPES);
+	struct cursor types = checked->types;
 	for (size_t id = 1; cursor_left(&types) > 0; id++) {
-		uint64_t name = cursor_uint(&types, 4);
+		struct ctf_record type;
+		bool is_valid = ctf_take_record(&types, &type);
+		uint64_t name = type.name;
 		const struct cursor *names =
 			CTF_NAME_STID(name) == CTF_STRTAB_0 ? &strings : &dynstr;
 		if (names->size == 0)
 			return fail(ENOEXEC, "its names are in a string table that the file lacks");
-		if (CTF_NAME_OFFSET(name) >= names->size || !skip_type(&types))
+		if (CTF_NAME_OFFSET(name) >= names->size || !is_valid)
 			return fail(ENOEXEC, "its type %zu is damaged", id);
 
 		name_bytes += strlen((const char *)names->bytes + CTF_NAME_OFFSET(name));
@@ -244,8 +262,10 @@ int ctf_validate_section(const void *section, size_t size, const char *dynstr, s
 		error = read_header(&dict, &header);
 	if (error == 0)
 		error = unpack(dict, &header, &copy);
-	if (error == 0)
-		error = check_types(&copy, &header, cursor_native(dynstr, dynstr_size));
+	if (error == 0) {
+		find_tables(&copy, &header, cursor_native(dynstr, dynstr_size));
+		error = check_types(&copy);
+	}
 	if (error < 0)
 		free(copy.bytes);
 	else

@@ -2,7 +2,7 @@
 /*
  * lib/ctf lets proc_name2ctf() use GNU libctf safely. This file chooses which copy of libctf to
  * call, ctf.mk builds our private copy, and ctf_validate.h checks a section before libctf sees it.
- * The folder keeps no state.
+ * ctf_types.h reads prototypes without libctf. The folder keeps no state.
  *
  * We do not link with a shared libctf. libdtrace brings Sun's libctf, whose functions have the same
  * names but other types, and a shared GNU libctf would call those even from its own code. So we

@@ -8,26 +8,29 @@ static const char *const section_names[][DEBUG_SECTIONS] = {
 	[DEBUG_WHOLE] = { ".debug_info", ".debug_abbrev", ".debug_str", ".debug_str_offsets",
 			  ".debug_rnglists", ".debug_ranges", ".debug_addr", ".debug_line",
 			  ".debug_line_str" },
+	[DEBUG_LOCATIONS] = { [DEBUG_LOCLISTS] = ".debug_loclists", ".debug_loc" },
 	[DEBUG_SPLIT] = { ".debug_info.dwo", ".debug_abbrev.dwo", ".debug_str.dwo",
-			  ".debug_str_offsets.dwo", ".debug_rnglists.dwo" },
+			  ".debug_str_offsets.dwo",
+			  ".debug_rnglists.dwo", [DEBUG_LOCLISTS] = ".debug_loclists.dwo",
+			  ".debug_loc.dwo" },
 };
 
 int debug_data_init(struct debug_data *data, const struct image *image, enum debug_kind kind)
 {
 	*data = (struct debug_data){ 0 };
 	struct memory_elf_section sections[DEBUG_SECTIONS] = { 0 };
-	size_t count = 0;
-	for (; count < DEBUG_SECTIONS && section_names[kind][count] != NULL; count++) {
-		sections[count].name = section_names[kind][count];
-		int error = section_data_find(image, sections[count].name, &sections[count].data);
+	for (size_t i = 0; i < DEBUG_SECTIONS; i++) {
+		const char *name = section_names[kind][i];
+		sections[i].name = name ?: "";
+		int error = name != NULL ? section_data_find(image, name, &sections[i].data) : 0;
 		if (error < 0)
 			return error;
 	}
-	if (sections[DEBUG_INFO].data.size == 0)
+	if (kind != DEBUG_LOCATIONS && sections[DEBUG_INFO].data.size == 0)
 		return -ENOENT;
 
-	int error = memory_elf_init(&data->copy, image, sections, count);
-	for (size_t i = 0; error == 0 && i < count; i++)
+	int error = memory_elf_init(&data->copy, image, sections, DEBUG_SECTIONS);
+	for (size_t i = 0; error == 0 && i < DEBUG_SECTIONS; i++)
 		data->sections[i] = sections[i].copy;
 	return error;
 }

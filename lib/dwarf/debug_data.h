@@ -22,12 +22,15 @@ enum debug_section {
 	DEBUG_ADDR,
 	DEBUG_LINE,
 	DEBUG_LINE_STR,
+	DEBUG_LOCLISTS,
+	DEBUG_LOC,
 	DEBUG_SECTIONS
 };
 
 enum debug_kind {
-	DEBUG_WHOLE,
-	DEBUG_SPLIT /* a .dwo file */
+	DEBUG_WHOLE,	 /* all but the location lists, which are large and seldom needed */
+	DEBUG_LOCATIONS, /* those alone */
+	DEBUG_SPLIT	 /* a .dwo file */
 };
 
 struct debug_data {

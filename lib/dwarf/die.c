@@ -29,10 +29,10 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute, unsigned other, uint64_t
 	return number;
 }
 
-static bool follow_reference(Dwarf_Die *die)
+bool die_follow(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute reference;
-	if (either(die, DW_AT_abstract_origin, DW_AT_specification, &reference) == NULL)
+	if (dwarf_attr(die, attribute, &reference) == NULL)
 		return false;
 
 	/* These lead into a .debug_sup file, but libdw would take the offset in this one. */
@@ -44,6 +44,31 @@ static bool follow_reference(Dwarf_Die *die)
 		return false;
 	*die = target;
 	return true;
+}
+
+static bool follow_reference(Dwarf_Die *die)
+{
+	return die_follow(die, DW_AT_abstract_origin) || die_follow(die, DW_AT_specification);
+}
+
+enum inheritance die_inherit(Dwarf_Die *die, unsigned attribute)
+{
+	for (unsigned followed = 0; followed < MAX_REFERENCES; followed++) {
+		if (dwarf_hasattr(die, attribute))
+			return INHERITED;
+		if (!dwarf_hasattr(die, DW_AT_abstract_origin) &&
+		    !dwarf_hasattr(die, DW_AT_specification))
+			return NOT_INHERITED;
+		if (!follow_reference(die))
+			break;
+	}
+	return INHERITANCE_BROKEN;
+}
+
+struct cursor die_attribute_bytes(struct cursor info, const Dwarf_Attribute *attribute)
+{
+	cursor_seek(&info, (uintptr_t)attribute->valp - (uintptr_t)info.bytes);
+	return info;
 }
 
 struct die_names die_names(Dwarf_Die *die)

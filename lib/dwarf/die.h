@@ -6,11 +6,27 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/cursor.h"
 #include "base/vector.h"
 
 /* These read `attribute`, or `other` if the DIE lacks that. `other` may be 0. */
 const char *die_string(Dwarf_Die *die, unsigned attribute, unsigned other);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, unsigned other, uint64_t otherwise);
+
+/* Returns a cursor at an attribute's value. It has failed if that is not in the section `info`. */
+struct cursor die_attribute_bytes(struct cursor info, const Dwarf_Attribute *attribute);
+
+/* Moves to the DIE that an attribute refers to. Returns false, and stays, if it cannot. */
+bool die_follow(Dwarf_Die *die, unsigned attribute);
+
+enum inheritance {
+	INHERITED,
+	NOT_INHERITED,
+	INHERITANCE_BROKEN /* a DIE that might have it cannot be read */
+};
+
+/* Moves to the DIE that has an attribute: this one, its abstract origin or its declaration. */
+enum inheritance die_inherit(Dwarf_Die *die, unsigned attribute);
 
 /*
  * A function's names. They are spread over a chain of DIEs that refer to each other: the one for

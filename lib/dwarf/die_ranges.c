@@ -29,24 +29,24 @@ static int read_ordinary(struct range_reader *reader, Dwarf_Die *die)
 /* A cursor at the bytes of a split unit's attribute. */
 static struct cursor value_of(const struct range_reader *reader, const Dwarf_Attribute *attribute)
 {
-	struct cursor value = reader->split->sections[DEBUG_INFO];
-	cursor_seek(&value, (uint64_t)(attribute->valp - value.bytes));
-	return value;
+	return die_attribute_bytes(reader->split->sections[DEBUG_INFO], attribute);
 }
 
-/*
- * Reads an index of `size` bytes (0 for LEB128) from `from`, and returns that entry of .debug_addr.
- * An index that is out of range marks `from` as failed.
- */
-static uint64_t take_indexed(const struct range_reader *reader, struct cursor *from, size_t size)
+uint64_t skeleton_take_address(const struct skeleton *skeleton, const struct debug_data *main,
+			       struct cursor *from, size_t size)
 {
 	uint64_t index = size > 0 ? cursor_uint(from, size) : cursor_uleb(from);
-	struct cursor table = reader->main->sections[DEBUG_ADDR];
-	cursor_seek(&table, reader->skeleton->addr_base);
-	cursor_bytes(&table, MIN(index, UINT32_MAX) * reader->skeleton->address_size);
-	uint64_t vaddr = cursor_uint(&table, reader->skeleton->address_size);
+	struct cursor table = main->sections[DEBUG_ADDR];
+	cursor_seek(&table, skeleton->addr_base);
+	cursor_bytes(&table, MIN(index, UINT32_MAX) * skeleton->address_size);
+	uint64_t vaddr = cursor_uint(&table, skeleton->address_size);
 	from->failed |= table.failed;
 	return vaddr;
+}
+
+static uint64_t take_indexed(const struct range_reader *reader, struct cursor *from, size_t size)
+{
+	return skeleton_take_address(reader->skeleton, reader->main, from, size);
 }
 
 static bool read_address(const struct range_reader *reader, Dwarf_Attribute *attribute,

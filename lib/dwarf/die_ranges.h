@@ -22,6 +22,13 @@ struct skeleton {
 	uint8_t offset_size;
 };
 
+/*
+ * Reads an index of `size` bytes (0 for LEB128) from `from`, and returns that entry of .debug_addr.
+ * An index that is out of range marks `from` as failed.
+ */
+uint64_t skeleton_take_address(const struct skeleton *skeleton, const struct debug_data *main,
+			       struct cursor *from, size_t size);
+
 struct range {
 	uint64_t start;
 	uint64_t end;

@@ -75,6 +75,7 @@ static int visit_die(void *arg, Dwarf_Die *die, int tag, size_t *caller)
 
 	struct body body = { .die = die,
 			     .caller = *caller,
+			     .reader = &walk->reader,
 			     .transient = walk->reader.split != NULL };
 	int error = die_read_ranges(&walk->reader, die);
 	if (error < 0 || !die_entry(&walk->reader, die, &body.entry_vaddr) ||

@@ -17,6 +17,7 @@ struct body {
 	uint64_t entry_vaddr;
 	const struct range *ranges;
 	size_t range_count;
+	const struct range_reader *reader; /* it has the tables of a split unit */
 	bool transient; /* the DIE and its strings are freed when the walk ends */
 };
 

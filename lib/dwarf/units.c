@@ -172,6 +172,7 @@ static int list_units(struct units *units)
 	spans_seal(&units->by_vaddr);
 	units->generation = debug_data_present(&units->common) ? 2 : 1;
 	units->memory = units->main.copy.file.size + units->common.copy.file.size +
+			units->locations.copy.file.size +
 			units->all.capacity * sizeof(struct unit) + spans_memory(&units->by_vaddr);
 	return 0;
 }
@@ -181,8 +182,24 @@ int units_update(struct units *units)
 	return units->generation == 0 ? list_units(units) : 0;
 }
 
+int units_load_locations(struct units *units)
+{
+	if (units->has_loaded_locations)
+		return 0;
+	int error = debug_data_init(&units->locations, units->image, DEBUG_LOCATIONS);
+	if (error_is_shortage(error))
+		return error;
+	if (error < 0)
+		log_line("%s: its location lists are skipped: %s", image_label(units->image),
+			 error_message());
+	units->has_loaded_locations = true;
+	units->memory += units->locations.copy.file.size;
+	return 0;
+}
+
 void units_destroy(struct units *units)
 {
+	debug_data_deinit(&units->locations);
 	debug_data_deinit(&units->main);
 	debug_data_deinit(&units->common);
 	free(units->all.items);

@@ -10,6 +10,8 @@
  *   unit_code.h      the functions and inlined calls of a unit
  *   line_table.h     a unit's lines by address, decoded by line_program.h
  *   statements.h     the addresses of a line
+ *   declarations.h   the functions that are only declared
+ *   die_prototype.h  a function's parameters, by die_type.h and die_location.h
  *   die.h            DIEs; die_ranges.h gives their addresses, die_scopes.h their C++ scopes
  *
  * An object owns its `struct units` (object/debug_info.h). libdw is not thread-safe, so `lock`
@@ -40,7 +42,9 @@ struct units {
 	struct lock lock;
 	const struct image *image; /* the one that has the DWARF */
 	struct debug_data main;
-	struct debug_data common;	       /* what dwz has moved to a file of its own */
+	struct debug_data common;    /* what dwz has moved to a file of its own */
+	struct debug_data locations; /* the main file's; see units_load_locations() */
+	bool has_loaded_locations;
 	_Atomic uint64_t common_missed_by[16]; /* each a dwarf_finder.serial that missed it */
 	atomic_bool common_search_done;	       /* it was found, or there is none to find */
 
@@ -70,6 +74,9 @@ int units_find_common(struct units *units, const struct dwarf_finder *finder);
 
 /* Brings the list up to date. Call it first, each time that the lock is taken. */
 int units_update(struct units *units);
+
+/* Copies the location lists, unless that is done. Damaged ones are left empty. */
+int units_load_locations(struct units *units);
 
 /* Runs `read` under libdw_guarded(), with libdw sessions open on the main and common files. */
 int units_guarded(struct units *units, int (*read)(void *arg), void *arg);

@@ -229,6 +229,21 @@ static int visit_run(struct object_file *object, uint32_t *next, uint32_t limit,
 	return result;
 }
 
+int object_each_alias(struct object_file *object, uint64_t vaddr, symbol_visitor *visit, void *arg)
+{
+	int error = object_index(object);
+	if (error < 0)
+		return error;
+
+	const struct addr_index *index = addr_index_of(object);
+	uint32_t slot = addr_index_find(index, vaddr);
+	if (slot == NO_SLOT || index->sorted.entries[slot].vaddr != vaddr)
+		return 0;
+	while (slot > 0 && index->sorted.entries[slot - 1].vaddr == vaddr)
+		slot--;
+	return visit_run(object, &slot, index->sorted.biased_count, visit, arg);
+}
+
 int object_each_by_addr(struct object_file *object, uint64_t bias, symbol_visitor *visit, void *arg)
 {
 	int result = object_index(object);

@@ -19,6 +19,7 @@
  *   plt.h, usdt.h      PLT stubs and USDT probes
  *   source_chain.h     source lines and inlined calls, from the DWARF of debug_info.h
  *   source_functions.h functions by their names in the source, from the same DWARF
+ *   source_prototypes.h  their parameters; type_prototypes.h has those from CTF
  *   unwinder.h         the unwind rule of an address; function_extents.h has unnamed functions
  *   clone_suffix.h     what suffixes such as .cold and .isra.0 mean
  *   type_dict.h        CTF types; type_symbols.h has the symbol table that libctf needs
@@ -87,6 +88,9 @@ bool object_has_table(const struct object_file *object, enum table_kind kind);
 /* Visits every definition of a name, such as its versions and static functions, in no order. */
 int object_each_named(struct object_file *object, const char *name, symbol_visitor *visit,
 		      void *arg);
+
+/* Visits the names of the symbol that starts at `vaddr`, if any, the preferred one first. */
+int object_each_alias(struct object_file *object, uint64_t vaddr, symbol_visitor *visit, void *arg);
 
 /* Visits each definition once, in order of vaddr + `bias`, the preferred alias first. */
 int object_each_by_addr(struct object_file *object, uint64_t bias, symbol_visitor *visit,

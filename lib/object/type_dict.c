@@ -56,21 +56,6 @@ void type_dicts_deinit(struct type_dicts *dicts)
 	}
 }
 
-static int load_types(struct type_dict *types, const struct image *image)
-{
-	const GElf_Shdr *section = image_section_named(image, ".ctf");
-	struct type_symbols *symbols = &types->symbols;
-	AUTO_FREE void *bytes = NULL;
-	int error =
-		pinned_file_read_new(&image->pinned, section->sh_offset, section->sh_size, &bytes);
-	if (error == 0)
-		error = type_symbols_read(symbols, object_image(types->object));
-	if (error == 0)
-		error = ctf_validate_section(bytes, section->sh_size, symbols->strings,
-					     symbols->strings_size, &types->data);
-	return error < 0 ? error : type_symbols_align(symbols, &types->data);
-}
-
 static int open_loaded(struct type_dict *types)
 {
 	const struct type_symbols *symbols = &types->symbols;
@@ -91,7 +76,7 @@ static int open_loaded(struct type_dict *types)
 
 static int open_dict(struct type_dict *types, const char *path)
 {
-	int error = load_types(types, object_types_image(types->object));
+	int error = type_symbols_load(&types->symbols, types->object, &types->data);
 	if (error == 0)
 		error = open_loaded(types);
 	if (error < 0)

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "object/type_symbols.h"
 
+#ifdef WITH_CTF
+
 #include <string.h>
 
 #include "base/error.h"
 #include "symbols/table.h"
 
-int type_symbols_read(struct type_symbols *symbols, struct image *image)
+static int read_symbols(struct type_symbols *symbols, struct image *image)
 {
 	const GElf_Shdr *section = image_section_of_type(image, SHT_DYNSYM);
 	if (section == NULL)
@@ -46,7 +48,7 @@ static bool is_function(const Elf64_Sym *sym)
 	return ELF64_ST_TYPE(sym->st_info) == STT_FUNC;
 }
 
-/* Whether libctf gives a symbol a slot. Absolute symbols are left to type_symbols_align(). */
+/* Whether libctf gives a symbol a slot. Absolute symbols are left to align_symbols(). */
 static bool has_slot(const struct type_symbols *symbols, const Elf64_Sym *sym)
 {
 	if (sym->st_shndx == SHN_UNDEF || sym->st_name >= symbols->strings_size)
@@ -54,6 +56,11 @@ static bool has_slot(const struct type_symbols *symbols, const Elf64_Sym *sym)
 	const char *name = symbols->strings + sym->st_name;
 	return (is_function(sym) || ELF64_ST_TYPE(sym->st_info) == STT_OBJECT) && name[0] != '\0' &&
 	       strcmp(name, "_START_") != 0 && strcmp(name, "_END_") != 0;
+}
+
+bool type_symbols_has_function_slot(const struct type_symbols *symbols, const Elf64_Sym *sym)
+{
+	return is_function(sym) && has_slot(symbols, sym);
 }
 
 /* The linker stores each name once, so its offset stands for it. */
@@ -96,7 +103,11 @@ static int merge_versions(struct type_symbols *symbols, size_t *uncertain_ends)
 	return 0;
 }
 
-int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_dict *dict)
+/*
+ * Edits the symbols so that libctf counts them as the linker did. Where it is uncertain which
+ * symbol a slot belongs to, clears that slot in `dict`.
+ */
+static int align_symbols(struct type_symbols *symbols, const struct ctf_checked_dict *dict)
 {
 	if (symbols->rows.count == 0)
 		return 0;
@@ -126,3 +137,21 @@ int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_di
 	}
 	return 0;
 }
+
+int type_symbols_load(struct type_symbols *symbols, struct object_file *object,
+		      struct ctf_checked_dict *dict)
+{
+	const struct image *image = object_types_image(object);
+	const GElf_Shdr *section = image_section_named(image, ".ctf");
+	AUTO_FREE void *bytes = NULL;
+	int error =
+		pinned_file_read_new(&image->pinned, section->sh_offset, section->sh_size, &bytes);
+	if (error == 0)
+		error = read_symbols(symbols, object_image(object));
+	if (error == 0)
+		error = ctf_validate_section(bytes, section->sh_size, symbols->strings,
+					     symbols->strings_size, dict);
+	return error < 0 ? error : align_symbols(symbols, dict);
+}
+
+#endif

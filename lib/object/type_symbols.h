@@ -9,7 +9,7 @@
 
 #include "base/vector.h"
 #include "ctf/ctf_validate.h"
-#include "elf/image.h"
+#include "object/object.h"
 
 struct type_symbols {
 	VECTOR(Elf64_Sym) rows; /* in the host's byte order; none without a .dynsym */
@@ -17,14 +17,15 @@ struct type_symbols {
 	size_t strings_size;
 };
 
-/* `symbols` must be zeroed. type_symbols_deinit() is safe after a failure. */
-int type_symbols_read(struct type_symbols *symbols, struct image *image);
+/*
+ * Reads the symbols and the dictionary of an object that has CTF. Both must be zeroed, and need
+ * freeing after a failure too. These functions exist only in a build with WITH_CTF.
+ */
+int type_symbols_load(struct type_symbols *symbols, struct object_file *object,
+		      struct ctf_checked_dict *dict);
 void type_symbols_deinit(struct type_symbols *symbols);
 
-/*
- * Edits the symbols so that libctf counts them as the linker did. Where it is uncertain which
- * symbol a slot belongs to, clears that slot in `dict`.
- */
-int type_symbols_align(struct type_symbols *symbols, const struct ctf_checked_dict *dict);
+/* Whether a row has a slot in a table of functions' types that goes by position. */
+bool type_symbols_has_function_slot(const struct type_symbols *symbols, const Elf64_Sym *sym);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "arch/passing.h"
 #include "base/error.h"
+#include "probe/prototype_args.h"
 #include "probe/usdt_args.h"
 
 /* Gives an argument its type, and makes it unknown if it has not the size for that. */
@@ -117,7 +118,15 @@ int arguments_of_site(struct space *space, const struct proc_site *site, uint64_
 		return 0;
 	}
 
+	if (!is_entry(site))
+		return 0;
+	int error = options->flags & PROC_PROBE_AUTO
+			    ? prototype_args_describe(&view, site, addr, arguments)
+			    : -ENOENT;
+	if (error != -ENOENT)
+		return error;
+
 	static const enum proc_value_type words[PROC_MAX_ARGS] = { PROC_VALUE_HEX };
-	describe_by_types(arch, site, words, is_entry(site) ? PROC_MAX_ARGS : 0, arguments);
+	describe_by_types(arch, site, words, PROC_MAX_ARGS, arguments);
 	return (options->flags & PROC_PROBE_AUTO) != 0;
 }

@@ -22,6 +22,7 @@ struct arguments {
 
 /*
  * Describes a USDT site, or the entry at `addr` of any other, by the flags and types in `options`.
+ * For an indirect function, `addr` may be its resolver, and still means the function.
  * Returns 0, or 1 if PROC_PROBE_AUTO found no prototype and gave the default; or a negative errno.
  */
 int arguments_of_site(struct space *space, const struct proc_site *site, uint64_t addr,

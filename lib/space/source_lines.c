@@ -149,3 +149,17 @@ int space_source_statements(struct space *space, const struct module *module,
 	const struct module_finder self = finder_for(space, module);
 	return object_statements(module->object, &self.finder, search);
 }
+
+int space_source_prototype(struct space *space, const struct module *module, uint64_t vaddr,
+			   enum prototype_of of, struct prototype *prototype)
+{
+	const struct module_finder self = finder_for(space, module);
+	return source_prototype_at(module->object, &self.finder, vaddr, of, prototype);
+}
+
+int space_source_declaration(struct space *space, const struct module *module, const char *name,
+			     struct prototype *prototype)
+{
+	const struct module_finder self = finder_for(space, module);
+	return source_prototype_declared(module->object, &self.finder, name, prototype);
+}

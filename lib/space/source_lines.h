@@ -8,6 +8,7 @@
 
 #include "object/debug_info.h"
 #include "object/source_functions.h"
+#include "object/source_prototypes.h"
 #include "space/space.h"
 
 /* source_functions_each() for a module, which need not have an object. */
@@ -21,5 +22,11 @@ ssize_t space_source_chain(struct space *space, const struct module *module, uin
 /* object_statements() for a module, which must have an object. */
 int space_source_statements(struct space *space, const struct module *module,
 			    struct statement_search *search);
+
+/* These two are as in object/source_prototypes.h, for a module that has an object. */
+int space_source_prototype(struct space *space, const struct module *module, uint64_t vaddr,
+			   enum prototype_of of, struct prototype *prototype);
+int space_source_declaration(struct space *space, const struct module *module, const char *name,
+			     struct prototype *prototype);
 
 #endif

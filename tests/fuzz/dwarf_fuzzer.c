@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* DWARF: packed sections, units, DIEs, ranges and line programs. An answer must never change. */
+/* DWARF: packed sections, units, DIEs, ranges, lines and prototypes. An answer must never change.
+ */
 #include "fuzz/fuzz.h"
 #include "object/debug_info.h"
 #include "object/source_chain.h"
 #include "object/source_functions.h"
+#include "object/source_prototypes.h"
 
 #define MAX_CHAIN 8
 
@@ -50,10 +52,16 @@ static bool want_all(void *arg, const char *name)
 
 static int read_function(void *arg, const struct source_function *function)
 {
-	(void)arg;
 	fuzz_touch(function->name);
 	fuzz_touch(function->qualified);
 	fuzz_touch(function->linkage);
+
+	struct prototype prototype;
+	for (enum prototype_of of = PROTOTYPE_OF_FUNCTION; of <= PROTOTYPE_OF_RESULT; of++)
+		if (source_prototype_at(arg, &finder, function->entry_vaddr, of, &prototype) == 0)
+			fuzz_prototype(&prototype);
+	if (source_prototype_declared(arg, &finder, "puts", &prototype) == 0)
+		fuzz_prototype(&prototype);
 	return 0;
 }
 
@@ -79,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t count = fuzz_code_vaddrs(input, vaddrs, ARRAY_LEN(vaddrs));
 	for (size_t i = 0; i < count; i++)
 		look_at(object, vaddrs[i]);
-	SOUND(source_functions_each(object, &finder, want_all, read_function, NULL));
+	SOUND(source_functions_each(object, &finder, want_all, read_function, object));
 	find_line(object, 10 + size % 16);
 	return 0;
 }

@@ -6,7 +6,9 @@
 #include <fcntl.h>
 #include <libproc_ext.h>
 
+#include "api/api.h"
 #include "fuzz/fuzz.h"
+#include "probe/arguments.h"
 
 static char root[] = "/tmp/libproc-fuzz.XXXXXX";
 static char path[sizeof(root) + sizeof("/libself.so")];
@@ -47,12 +49,25 @@ static int read_object(void *arg, const struct proc_object *object)
 	return 0;
 }
 
+static void check_arguments(struct proc_handle *handle, const struct proc_site *site)
+{
+	const struct proc_probe_options options = { .flags = PROC_PROBE_AUTO };
+	struct arguments arguments;
+	SOUND(arguments_of_site(handle->space, site, site->resolver_addr ?: site->addr, &options,
+				&arguments));
+	for (size_t i = 0; i < arguments.count; i++) {
+		fuzz_touch(arguments.items[i].name);
+		fuzz_operand(&arguments.items[i].operand);
+	}
+}
+
 static int check_site(void *handle, const struct proc_site *site)
 {
 	fuzz_touch(site->demangled);
 	fuzz_touch(site->version);
 	fuzz_touch(site->no_return);
 	fuzz_touch(site->args);
+	check_arguments(handle, site);
 
 	struct proc_location at;
 	const struct proc_addr addr = { site->addr, false };

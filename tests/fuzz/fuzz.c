@@ -4,6 +4,7 @@
 #include <libproc_ext.h>
 #include <sys/mman.h>
 
+#include "arch/passing.h"
 #include "base/text.h"
 
 #define MUTATED_BYTES 24
@@ -79,6 +80,31 @@ void fuzz_touch(const char *text)
 {
 	if (text != NULL)
 		__asm__ volatile("" : : "r"(strlen(text)));
+}
+
+void fuzz_operand(const struct operand *operand)
+{
+	REQUIRE(operand->kind == OPERAND_UNKNOWN ||
+		(operand->size <= 8 && __builtin_popcount(operand->size) == 1));
+	REQUIRE(operand->base.number < 16 && operand->index.number < 16);
+}
+
+void fuzz_prototype(const struct prototype *prototype)
+{
+	REQUIRE(prototype->signature.count <= PROC_MAX_VALUES);
+	struct passing passings[] = { { .arch = arch_find(EM_X86_64, ELFCLASS64) },
+				      { .arch = arch_find(EM_386, ELFCLASS32) } };
+	for (struct passing *passing = passings; passing < passings + ARRAY_LEN(passings);
+	     passing++) {
+		passing_take_result(passing, prototype->signature.result);
+		for (size_t i = 0; i < prototype->signature.count; i++) {
+			const struct parameter *parameter = &prototype->parameters[i];
+			struct operand operand = passing_take(passing, parameter->type.shape);
+			fuzz_touch(parameter->name);
+			fuzz_operand(&parameter->operand);
+			fuzz_operand(&operand);
+		}
+	}
 }
 
 size_t fuzz_code_vaddrs(const struct image *image, uint64_t *vaddrs, size_t max)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/prototype.h"
 #include "base/error.h"
 #include "fuzz/require.h"
 #include "object/object.h"
@@ -35,6 +36,10 @@ struct object_file *fuzz_object(const uint8_t *data, size_t size);
 
 /* Reads all of a string, which may be NULL, so that the sanitizer checks it. */
 void fuzz_touch(const char *text);
+
+/* Requires that an engine could evaluate an operand, and that each parameter can be placed. */
+void fuzz_operand(const struct operand *operand);
+void fuzz_prototype(const struct prototype *prototype);
 
 /* Stores at most `max` addresses spread over the image's code, and returns how many. */
 size_t fuzz_code_vaddrs(const struct image *image, uint64_t *vaddrs, size_t max);

@@ -130,6 +130,7 @@ static void describe(const struct decoding *decoding, struct instruction *decode
 	const ZydisDecodedInstruction *zydis = &decoding->zydis;
 	bool has_target = false;
 	decoded->size = zydis->length;
+	decoded->may_copy_junk = zydis->mnemonic == ZYDIS_MNEMONIC_PUSH;
 	for (size_t i = 0; i < zydis->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoding->operands[i];
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
