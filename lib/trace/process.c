@@ -109,6 +109,16 @@ int process_begin_program(struct trace_process *process)
 	return error == 0 && trace->requests.all.count > 0 ? returns_find_operands(process) : error;
 }
 
+void process_check_privileges(const struct trace_process *process)
+{
+	if (control_exec_was_denied_ids(process->control))
+		warn_of(&process->trace->warnings, PROC_WARNING_OTHER,
+			"process %d runs a set-ID program without its privileges, as it must "
+			"unless "
+			"the tracer has CAP_SYS_PTRACE",
+			process->pid);
+}
+
 void process_look_for_objects(struct trace_process *process)
 {
 	const struct proc_trace *trace = process->trace;

@@ -75,6 +75,9 @@ static inline struct proc_record process_record(const struct trace_process *proc
 				     .handle = process->handle };
 }
 
+/* Warns if tracing has kept an exec from gaining privileges. */
+void process_check_privileges(const struct trace_process *process);
+
 /* Where no loader is followed, checks once in each batch whether the objects have changed. */
 void process_look_for_objects(struct trace_process *process);
 

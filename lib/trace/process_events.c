@@ -113,6 +113,7 @@ static int on_exec(struct trace_process *process)
 	if (error == 0)
 		error = process_begin_program(process);
 	process_note_failure(process, NULL, error);
+	process_check_privileges(process);
 	trace_give(trace, &record);
 	return error == 0 && process->is_starting ? process_install(process) : 0;
 }

@@ -131,6 +131,8 @@ static int prepare(struct trace_process *process)
 	bool has_sites = trace->requests.all.count > 0;
 	process->is_attaching = !control_is_launched(process->control);
 	process->is_starting = has_sites && !process->is_attaching;
+	if (!process->is_attaching)
+		process_check_privileges(process);
 	int error = process_begin_program(process);
 	if (error == 0)
 		error = control_set_stops(process->control, stops);

@@ -275,3 +275,17 @@ TEST(example_lists_the_files_that_children_open)
 			  sh("./opens sh -c 'cat one missing | cat - t?wo >&2' 2>errors | "
 			     "grep -v '^[/.]' | paste -sd ' '"));
 }
+
+ROOT_TEST(programs_that_are_closed_to_the_user_get_warnings)
+{
+	sh("cp /bin/true secret; chmod 711 secret; cp /usr/bin/id setuid; chmod 4755 setuid; "
+	   "cp \"$BUILD_DIR/proctool\" .; chmod 755 .");
+	const char *run =
+		"setpriv --reuid 65534 --regid 65534 --clear-groups ./proctool truss -f -c "
+		"-- sh -c './setuid -u; ./secret' 2>&1; true";
+	const char *said = sh("%s", run);
+	REQUIRE_CONTAINS(said, "65534\n");
+	REQUIRE_CONTAINS(said, "runs a set-ID program without its privileges");
+	REQUIRE_CONTAINS(said, "whose memory we may not read");
+	ATF_REQUIRE(strstr(sh("./proctool truss -f -c -- ./setuid 2>&1"), "set-ID") == NULL);
+}

@@ -128,6 +128,9 @@ int control_add_plan(struct control *control, const struct site_plan *plan);
 int control_set_recorded_breakpoint(struct control *control, uint64_t addr, uint32_t plan);
 int control_guard_recorded_uprobe(struct control *control, uint64_t addr, uint32_t plan);
 
+/* Whether its program is set-user-ID or set-group-ID, and runs without those ids. */
+bool control_exec_was_denied_ids(const struct control *control);
+
 /* The event that control_wait_event() gave last, as the controller has described it. */
 const struct event *control_last_event(const struct control *control);
 

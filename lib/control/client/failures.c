@@ -26,6 +26,8 @@ static const char *const messages[FAILURE_KINDS] = {
 	[FAILURE_DUPLICATED_LATE] =
 		"the target has mapped code with a breakpoint a second time, which "
 		"was noticed late, so hits may be missing",
+	[FAILURE_UNREADABLE] = "a process has run a program whose memory we may not read, so its "
+			       "strings and buffers are missing",
 	[FAILURE_HANDLER_LOST] = "a breakpoint has reset the target's action for SIGTRAP, and the "
 				 "call that would restore it is not known to be allowed there",
 };

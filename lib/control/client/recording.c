@@ -61,3 +61,18 @@ const struct event *control_last_event(const struct control *control)
 {
 	return &control->event;
 }
+
+/* A process's files in /proc belong to its effective ids, or to root if the exec has changed them.
+ */
+bool control_exec_was_denied_ids(const struct control *control)
+{
+	int folder = control_process(control)->folder;
+	struct stat program;
+	struct stat process;
+	if (fstatat(folder, "exe", &program, 0) < 0 ||
+	    (program.st_mode & (S_ISUID | S_ISGID)) == 0 ||
+	    fstatat(folder, "status", &process, 0) < 0 || process.st_uid == 0)
+		return false;
+	return ((program.st_mode & S_ISUID) != 0 && program.st_uid != process.st_uid) ||
+	       ((program.st_mode & S_ISGID) != 0 && program.st_gid != process.st_gid);
+}

@@ -49,7 +49,7 @@ struct task *family_on_new_task(struct traced_process *p, pid_t tid, struct task
 	struct task *followed = follows ? children_follow(parent, tid, shares_vm) : NULL;
 	if (followed != NULL)
 		return followed;
-	if (!shares_vm || p->phase == PHASE_IDLE) {
+	if (!shares_vm || p->phase == PHASE_IDLE || process_records(p, RECORD_WITHOUT_TRAPS)) {
 		release_child(p, tid, regs_get(&regs, REG_PC));
 		return NULL;
 	}

@@ -197,11 +197,15 @@ void recorder_on_fork(struct task *parent, pid_t child)
 
 void recorder_on_exec(struct task *task)
 {
-	if (may_use_reserve(task) && process_traces_calls(task->process))
+	const struct traced_process *p = task->process;
+	if (!process_records(p, RECORD_ON))
+		return;
+	if (may_use_reserve(task) && process_traces_calls(p))
 		record_exit(task);
-	if (process_records(task->process, RECORD_ON) &&
-	    !process_records(task->process, RECORD_WITHOUT_NAMES))
+	if (!process_records(p, RECORD_WITHOUT_NAMES))
 		task->hold = EVENT_OLD_PROGRAM;
+	if (p->memory_fd < 0 && tracee_peek(tracee_of(p), task_place(task).pc) == -EFAULT)
+		report_failure(p, FAILURE_UNREADABLE, 0);
 }
 
 static bool dies_of_its_signal(const struct task *task)
@@ -217,7 +221,8 @@ static bool dies_of_its_signal(const struct task *task)
 bool recorder_holds_exit(struct task *task)
 {
 	const struct traced_process *p = task->process;
-	if (!may_use_reserve(task) || p->closed)
+	bool is_being_released = !p->notices.wanted;
+	if (!may_use_reserve(task) || is_being_released)
 		return false;
 	if (process_records(p, RECORD_CRASHES) && dies_of_its_signal(task)) {
 		struct raw_record *record =
