@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "trace/process.h"
+#include "trace/recopy.h"
 #include "trace/stacks.h"
 
 static struct proc_syscall_id id_of(const struct raw_record *raw)
@@ -202,15 +203,33 @@ static struct trace_thread *find_caller(const struct trace_process *process,
 	return thread;
 }
 
+/* Returns NULL unless the kernel engine has left inputs of the thread's call unread in `latest`. */
+static struct raw_record *recopy(const struct trace_thread *thread, const struct raw_record *latest)
+{
+	const struct proc_trace *trace = thread->process->trace;
+	const struct raw_record *entry = entry_of(thread);
+	return trace->kernel != NULL
+		       ? recopy_inputs(thread->process, plan_of(trace, entry), entry, latest)
+		       : NULL;
+}
+
+static int close_with_exit(struct trace_thread *thread, const struct raw_record *exit)
+{
+	AUTO_FREE struct raw_record *patch = recopy(thread, exit);
+	AUTO_FREE struct raw_record *patched =
+		patch != NULL ? malloc((size_t)exit->size + patch->size) : NULL;
+	if (patched != NULL)
+		copy_entry(patched, exit, patch);
+	close_call(thread, exit->time, patched != NULL ? patched : exit);
+	return patch != NULL && patched == NULL ? fail_memory() : 0;
+}
+
 int syscall_on_exit(struct trace_process *process, const struct raw_record *raw)
 {
 	struct trace_thread *thread = find_caller(process, raw);
 	if (thread == NULL || !thread->syscall.is_open)
 		return 0;
-	if (!raw_has_value(raw, 0))
-		return patch_entry(thread, raw);
-	close_call(thread, raw->time, raw);
-	return 0;
+	return raw_has_value(raw, 0) ? close_with_exit(thread, raw) : patch_entry(thread, raw);
 }
 
 void syscall_end_thread(struct trace_thread *thread, uint64_t time)
@@ -227,6 +246,10 @@ void syscalls_give_blocked(struct proc_trace *trace, uint64_t now)
 	for (struct trace_thread *thread; (thread = TAILQ_FIRST(&trace->in_calls)) != NULL &&
 					  entry_of(thread)->time + limit <= now;) {
 		unlist(thread);
+		AUTO_FREE struct raw_record *patch =
+			is_in_exec(thread) ? NULL : recopy(thread, entry_of(thread));
+		if (patch != NULL)
+			patch_entry(thread, patch);
 		give_entry_if_due(thread, NULL);
 		if (blocked_ms != 0)
 			give(thread, PROC_RECORD_BLOCKED, now, NULL);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Copying a target's memory in BPF, to the same effect as controller/record_writer.c.
+ * Copying a target's memory in BPF, to the same effect as control/copier.c.
  *
  * A record with items is too large for a program's stack, and the ring gives room of a fixed size
  * only. So it is put together in a draft. A program may sleep or be preempted, so a draft belongs

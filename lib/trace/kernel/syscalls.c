@@ -208,6 +208,7 @@ static void emit_output_exit(struct assembler *a, struct term record, struct ter
 	}
 	emit_begin_draft(a, record, EXIT_SIZE, done);
 	emit_add_copies(a, due, record_value(record, 0));
+	emit_op(a, STATE(unread), BPF_AND, DRAFT(unread));
 	emit_end_draft(a);
 	emit_label(a, done);
 }
@@ -242,6 +243,7 @@ static void on_exit_of_call(struct assembler *a)
 			emit_op(a, due, BPF_OR, PLAN(exit_copies));
 		emit_output_exit(a, record, due, true);
 	}
+	emit_op(a, STATE(must_hold), BPF_OR, STATE(unread));
 	emit_check_ring(a, STATE(must_hold));
 	EMIT_IF(a, STATE(must_hold), BPF_JNE, IMM(false))
 		emit_hold(a, record);

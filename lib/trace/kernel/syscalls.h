@@ -5,7 +5,8 @@
  *
  * They cannot wait for a page. Newer kernels would let them, but skip a program for all other
  * threads of a processor while it sleeps. So what could not be read at a call's entry is read again
- * once the kernel has had to fetch it: at the exit, or at an exec's point of no return.
+ * once the kernel has had to fetch it: at the exit, or at an exec's point of no return. If that
+ * fails too, the thread is held for trace/recopy.h.
  */
 #ifndef TRACE_KERNEL_SYSCALLS_H
 #define TRACE_KERNEL_SYSCALLS_H
