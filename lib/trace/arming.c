@@ -15,22 +15,49 @@ static int classify(const struct trace_process *process, uint64_t addr)
 	return (int)process->arch->classify_uprobe_site(code);
 }
 
-/* A point that always holds its thread would gain nothing. */
-static bool suits_uprobe(const struct trace_process *process, const struct point *point)
+static enum place_use use_of(const struct trace_process *process, const struct point *point)
 {
-	return process->uses_uprobes && point->file_offset != PROC_UNKNOWN &&
-	       !point->uprobe_refused && (point->plan->site.flags & PLAN_HOLD) == 0 &&
-	       kernel_can_run(process->trace->kernel, &point->plan->site);
+	return places_use(&process->trace->places, point);
 }
 
-/* One instruction that the kernel refuses fails its whole group, so doubtful ones are not tried. */
+static bool is_only_process(const struct trace_process *process)
+{
+	return TAILQ_FIRST(&process->trace->processes) == process &&
+	       TAILQ_NEXT(process, in_trace) == NULL;
+}
+
+static bool can_have_uprobe(const struct trace_process *process, const struct point *point)
+{
+	return process->uses_uprobes && point->file_offset != PROC_UNKNOWN &&
+	       !point->uprobe_refused && kernel_can_run(process->trace->kernel, &point->plan->site);
+}
+
+/*
+ * A point that always holds its thread would gain nothing. One instruction that the kernel refuses
+ * fails its whole group, so doubtful ones are not tried.
+ */
+static bool suits_uprobe(const struct trace_process *process, const struct point *point)
+{
+	return can_have_uprobe(process, point) && (point->plan->site.flags & PLAN_HOLD) == 0 &&
+	       classify(process, point->addr) == PROC_UPROBE_SAFE;
+}
+
+static bool lacks_engine(const struct point *point)
+{
+	return point->plan != point->armed && !point->has_breakpoint;
+}
+
+/* A place that has had a uprobe gets more, even beyond the engine's room. */
+static bool needs_uprobe(const struct trace_process *process, const struct point *point)
+{
+	return lacks_engine(point) && use_of(process, point) == PLACE_UPROBES &&
+	       can_have_uprobe(process, point);
+}
+
 static bool wants_uprobe(const struct trace_process *process, const struct point *point)
 {
-	if (point->plan == point->armed || point->has_breakpoint)
-		return false;
-	if (point->has_uprobe || point->has_parents_uprobe)
-		return kernel_can_run(process->trace->kernel, &point->plan->site);
-	return suits_uprobe(process, point) && classify(process, point->addr) == PROC_UPROBE_SAFE;
+	return lacks_engine(point) && use_of(process, point) == PLACE_UNUSED &&
+	       suits_uprobe(process, point);
 }
 
 static int tell_controller(struct trace_process *process, const struct point *point, bool is_uprobe)
@@ -85,9 +112,7 @@ static int attach_group(struct trace_process *process, struct point *const *grou
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the group. */
 static void add_group(struct trace_process *process, struct point *const *group, size_t count)
 {
-	int error = count > 0 && kernel_has_room(process->trace->kernel, count)
-			    ? attach_group(process, group, count)
-			    : -ENOSPC;
+	int error = count > 0 ? attach_group(process, group, count) : 0;
 	if (error == -EILSEQ && count > 1) {
 		add_group(process, group, count / 2);
 		add_group(process, group + count / 2, count - count / 2);
@@ -99,6 +124,9 @@ static void add_group(struct trace_process *process, struct point *const *group,
 			point->has_uprobe = true;
 			point->uprobe_tag++;
 			note_armed(point);
+			process_note_failure(
+				process, point->owner,
+				places_set_use(&process->trace->places, point, PLACE_UPROBES));
 		} else if (!point->has_uprobe && !point->has_parents_uprobe) {
 			point->uprobe_refused = true;
 			control_unguard_uprobe(process->control, point->addr);
@@ -116,28 +144,41 @@ static void add_uprobes(struct trace_process *process, struct point **group, siz
 	add_group(process, group, guarded);
 }
 
-/* With too many, all get breakpoints, and those that turn out to be busy get uprobes later. */
+/* With too many, they get breakpoints, and those that turn out to be busy get uprobes later. */
 static void add_module_uprobes(struct trace_process *process, const struct probed_module *probed)
 {
 	struct kernel_engine *kernel = process->trace->kernel;
 	size_t max = kernel_max_group_size(kernel);
-	AUTO_FREE struct point **group = calloc(max, sizeof(struct point *));
-	size_t count = 0;
-	for (struct point *point = probed->points; group && point != NULL; point = point->next) {
-		if (!wants_uprobe(process, point))
-			continue;
-		if (count == max)
-			return;
-		group[count++] = point;
-	}
-	if (count > 0 && kernel_has_room(kernel, count))
-		add_uprobes(process, group, count);
+	VECTOR(struct point *) group = { 0 };
+	int error = 0;
+	for (struct point *point = probed->points; point != NULL && error == 0; point = point->next)
+		if (needs_uprobe(process, point))
+			error = VECTOR_PUSH(&group, point);
+
+	size_t needed = group.count;
+	for (struct point *point = probed->points; point != NULL && error == 0; point = point->next)
+		if (group.count - needed <= max && wants_uprobe(process, point))
+			error = VECTOR_PUSH(&group, point);
+	bool all_fit = group.count - needed <= max && kernel_has_room(kernel, group.count);
+	add_uprobes(process, group.items, all_fit ? group.count : needed);
+	free(group.items);
+}
+
+static int claim_for_breakpoints(struct trace_process *process, const struct point *point)
+{
+	if (process->trace->kernel == NULL || point->file_offset == PROC_UNKNOWN)
+		return 0;
+	if (use_of(process, point) == PLACE_UPROBES && !is_only_process(process))
+		return fail(EBUSY, "a breakpoint lies where other processes have a uprobe");
+	return places_set_use(&process->trace->places, point, PLACE_BREAKPOINTS);
 }
 
 static int set_breakpoint(struct trace_process *process, struct point *point)
 {
 	int error = tell_controller(process, point, false);
 	point->has_breakpoint |= error == 0;
+	if (error == 0)
+		process_note_failure(process, point->owner, claim_for_breakpoints(process, point));
 	return error;
 }
 
@@ -185,8 +226,8 @@ void arm_point(struct trace_process *process, struct point *point)
 {
 	if (point->plan == point->armed)
 		return;
-	if (process->uses_uprobes && kernel_has_room(process->trace->kernel, 1) &&
-	    wants_uprobe(process, point))
+	if (needs_uprobe(process, point) ||
+	    (wants_uprobe(process, point) && kernel_has_room(process->trace->kernel, 1)))
 		add_uprobes(process, &point, 1);
 	finish_point(process, point);
 }
@@ -228,8 +269,7 @@ bool has_uprobes(const struct trace_process *process)
 static bool is_busy(const struct trace_process *process, const struct point *point)
 {
 	size_t share = HITS_PER_CHECK / kernel_max_group_size(process->trace->kernel);
-	return point->has_breakpoint && point->recent_hits > share &&
-	       suits_uprobe(process, point) && classify(process, point->addr) == PROC_UPROBE_SAFE;
+	return point->has_breakpoint && point->recent_hits > share && suits_uprobe(process, point);
 }
 
 static void forget_hits(struct trace_process *process)
@@ -249,7 +289,7 @@ static bool any_is_busy(const struct trace_process *process)
 	return false;
 }
 
-/* Breakpoints in a vfork's memory are the parent's too, which would lose their hits. */
+/* Other processes would lose the hits of their breakpoints, as would the parent of a vfork. */
 void arm_note_hit(struct trace_process *process, struct point *point)
 {
 	if (!process->uses_uprobes || process->is_stopping || process->shares_memory)
@@ -257,7 +297,8 @@ void arm_note_hit(struct trace_process *process, struct point *point)
 	point->recent_hits++;
 	if (++process->recent_hits < HITS_PER_CHECK)
 		return;
-	if (kernel_has_room(process->trace->kernel, 1) && any_is_busy(process))
+	if (is_only_process(process) && kernel_has_room(process->trace->kernel, 1) &&
+	    any_is_busy(process))
 		process->is_stopping = control_stop(process->control) == 0;
 	else
 		forget_hits(process);
@@ -292,10 +333,13 @@ static void unarm(struct point *point)
 
 static void remove_busy_breakpoints(struct trace_process *process, struct probed_module *probed)
 {
-	for (struct point *point = probed->points; point != NULL; point = point->next)
-		if (is_busy(process, point) &&
-		    control_delete_breakpoint(process->control, point->addr) == 0)
+	for (struct point *point = probed->points; point != NULL; point = point->next) {
+		if (is_only_process(process) && is_busy(process, point) &&
+		    control_delete_breakpoint(process->control, point->addr) == 0) {
+			places_set_use(&process->trace->places, point, PLACE_UNUSED);
 			unarm(point);
+		}
+	}
 }
 
 static void remove_uprobes(struct trace_process *process, struct probed_module *probed)

@@ -98,7 +98,9 @@ int process_begin_program(struct trace_process *process)
 	uint64_t stack_top = has_names ? auxv_value(&view.layout->auxv, AT_RANDOM) : 0;
 	process->arch = view.layout->arch;
 	process->uses_uprobes = trace->kernel != NULL && process->arch != NULL &&
-				process->arch->classify_uprobe_site != NULL;
+				process->arch->classify_uprobe_site != NULL &&
+				((trace->options.flags & PROC_TRACE_CHILDREN) == 0 ||
+				 kernel_suits_children(trace->kernel));
 
 	int error = control_record(process->control, trace->mode, stack_top);
 	if (error == 0 && trace->kernel != NULL)

@@ -56,6 +56,7 @@ void trace_destroy(struct proc_trace *trace)
 	syscall_choice_deinit(&trace->syscalls);
 	probes_deinit(&trace->probes);
 	plans_deinit(&trace->plans);
+	places_deinit(&trace->places);
 	warnings_deinit(&trace->warnings);
 	VECTOR_FOR(family, &trace->families) {
 		recording_unmap((*family)->recording);

@@ -24,6 +24,7 @@
 #include "base/registry.h"
 #include "control/client/control.h"
 #include "trace/kernel/engine.h"
+#include "trace/places.h"
 #include "trace/plans.h"
 #include "trace/probes.h"
 #include "trace/requests.h"
@@ -77,6 +78,7 @@ struct proc_trace {
 	struct syscall_choice syscalls;
 	struct probes probes;
 	struct plans plans;
+	struct places places;
 	struct warnings warnings;
 
 	struct kernel_engine *kernel; /* or NULL */

@@ -68,6 +68,11 @@ bool kernel_has_room(struct kernel_engine *engine, size_t count)
 	return uprobe_links_have_room(&engine->uprobes, count);
 }
 
+bool kernel_suits_children(const struct kernel_engine *engine)
+{
+	return engine->uprobes.perf_type == 0;
+}
+
 int kernel_attach(struct kernel_engine *engine, pid_t pid, const char *path,
 		  const struct uprobe *uprobes, size_t count, struct uprobe_group **group)
 {

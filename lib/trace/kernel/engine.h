@@ -47,6 +47,9 @@ struct uprobe_group;
 size_t kernel_max_group_size(const struct kernel_engine *engine);
 bool kernel_has_room(struct kernel_engine *engine, size_t count);
 
+/* Whether uprobes can come and go as fast as processes do. Not so before Linux 6.12. */
+bool kernel_suits_children(const struct kernel_engine *engine);
+
 /*
  * Places uprobes in a file, for all threads of one 64-bit process and for no other. Fails with
  * -EILSEQ if the kernel refuses one of the instructions.

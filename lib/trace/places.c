@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "trace/places.h"
+
+#include "base/error.h"
+#include "space/module.h"
+#include "trace/points.h"
+
+struct place {
+	struct registered link;
+	enum place_use use;
+};
+
+void places_deinit(struct places *places)
+{
+	for (size_t i = 0; i < REGISTRY_CHAINS; i++)
+		for (struct registered *each; (each = places->table.chains[i]) != NULL; free(each))
+			places->table.chains[i] = each->next;
+}
+
+static struct registry_key key_of(const struct point *point)
+{
+	const struct mapping *file = &point->owner->module->lowest;
+	return (struct registry_key){ { file->device, file->inode, point->file_offset } };
+}
+
+enum place_use places_use(struct places *places, const struct point *point)
+{
+	struct registry_key key = key_of(point);
+	const struct place *place = registry_find(&places->table, &key);
+	return place != NULL ? place->use : PLACE_UNUSED;
+}
+
+int places_set_use(struct places *places, const struct point *point, enum place_use use)
+{
+	struct registry_key key = key_of(point);
+	struct place *place = registry_find(&places->table, &key);
+	if (place == NULL) {
+		place = malloc(sizeof(*place));
+		if (place == NULL)
+			return fail_memory();
+		place->link.key = key;
+		registry_add(&places->table, &place->link);
+	}
+	place->use = use;
+	return 0;
+}
