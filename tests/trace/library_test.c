@@ -5,11 +5,6 @@
 
 #include "trace/tracing.h"
 
-static const uint64_t engine_flags[] = { 0, PROC_TRACE_PTRACE };
-
-#define FOR_EACH_ENGINE(flags)                                                                     \
-	for (const uint64_t *(flags) = engine_flags; (flags) < engine_flags + 2; (flags)++)
-
 struct reader {
 	const char *said;
 	bool has_ended;

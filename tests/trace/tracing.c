@@ -6,6 +6,7 @@
 #define CC "gcc -O2 -D_GNU_SOURCE -pthread"
 
 const char *const engines[2] = { "", "--ptrace" };
+const uint64_t engine_flags[2] = { 0, PROC_TRACE_PTRACE };
 
 void build_calls(const char *flags)
 {

@@ -8,6 +8,13 @@
 /* The options for each engine. The first gives the kernel's to those who may use it. */
 extern const char *const engines[2];
 
+/* The same as flags of a trace. */
+extern const uint64_t engine_flags[2];
+
+
+#define FOR_EACH_ENGINE(flags)                                                                     \
+	for (const uint64_t *(flags) = engine_flags; (flags) < engine_flags + 2; (flags)++)
+
 /* Builds ./calls with more flags, and ./plugin.so. */
 void build_calls(const char *flags);
 void build_server(void);
