@@ -19,8 +19,8 @@
  *    `core_regs` (core_regs.h). To name all its registers, set `named_regs` (named_regs.h).
  *    To find thread-local variables, set `tls` (tls.h).
  * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
- * 7. To trace it, set `calls` with its `passing` (passing.h), `parse_usdt_operand` and
- *    `classify_uprobe_site`.
+ * 7. To trace it, set `calls`, `parse_usdt_operand` and `classify_uprobe_site`. `calls` needs the
+ *    rules of passing.h, which may want more of a type than shape.h has, such as its floats' size.
  * 8. Add it to the list in tests/arch/processor_test.c.
  */
 #ifndef ARCH_ARCH_H

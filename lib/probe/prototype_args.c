@@ -280,10 +280,10 @@ static bool code_agrees(const struct callee *callee, struct passing passing)
 
 	unsigned char code[PROLOGUE_SIZE];
 	size_t size = MIN(callee->symbol.elf.st_size, sizeof(code));
-	return !callee->has_code ||
-	       image_read_vaddr(object_image(callee->module->object), callee->symbol.elf.st_value,
-				code, size) < 0 ||
-	       !passing_is_refuted(&passing, cursor_native(code, size));
+	int error = image_read_vaddr(object_image(callee->module->object),
+				     callee->symbol.elf.st_value, code, size);
+	return error < 0 ? !error_is_shortage(error)
+			 : !passing_is_refuted(&passing, cursor_native(code, size));
 }
 
 /* Fills `operands` by the C convention. Returns false if the function may follow another. */
@@ -296,7 +296,8 @@ static bool place_by_convention(const struct arch *arch, struct callee *callee,
 	for (size_t i = 0; i < prototype->signature.count; i++)
 		operands[i] = passing_take(&passing, prototype->parameters[i].type.shape);
 	return should_follow_convention(callee) && reconcile_locations(prototype, operands) &&
-	       (prototype->signature.count == 0 || code_agrees(callee, passing));
+	       (prototype->signature.count == 0 || !callee->has_code ||
+		code_agrees(callee, passing));
 }
 
 /* Whether a place in the caller's frame is where the argument was passed, not where it is saved. */

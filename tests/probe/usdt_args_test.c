@@ -90,3 +90,20 @@ TEST(operands_of_every_form_are_read)
 	ATF_REQUIRE_STREQ("EFAULT ENOENT 3", evaluate(handle, "4@(%r9) 4@absent(%rip) %r9"));
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
+
+/* The fixture's first thread sets its variables to -99, -98, -97 and -96, cut to their types. */
+TEST(thread_local_variables_and_float_registers_are_read)
+{
+	static const char *const builds[] = { "-fno-pie -no-pie", "-fPIC -mtls-dialect=gnu2",
+					      "-m32 -fno-pie -no-pie", "-m32 -fPIC" };
+	for (size_t i = 0; i < COUNT(builds); i++) {
+		sh("gcc -O2 %s -idirafter /usr/include/x86_64-linux-gnu -DALONE -o marks "
+		   "\"$FIXTURES/trace/operands.c\"",
+		   builds[i]);
+		require_values("usdt:a.out:test:locals", "-99 -98 -97 160");
+
+		/* The bits of the double 1.25 and of the float -2.5 */
+		require_values("usdt:a.out:test:reals",
+			       format("%" PRId64 " %u", INT64_C(0x3ff4) << 48, 0xc0200000));
+	}
+}
