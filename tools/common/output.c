@@ -6,6 +6,7 @@
 #include "common/progress.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio_ext.h>
 #include <string.h>
@@ -145,6 +146,18 @@ void text_id_column(struct output *out, pid_t id)
 {
 	text_spaces(out, ID_WIDTH - (int)print_number(out, (uint64_t)id, 10, 1));
 	text_char(out, ' ');
+}
+
+void text_signal(struct output *out, int signal)
+{
+	/* The C library calls SIGIO by its other name, SIGPOLL. */
+	const char *name = signal == SIGIO ? "IO" : sigabbrev_np(signal);
+	if (signal > 0 && signal < NSIG)
+		text_literal(out, "SIG");
+	if (signal > 0 && name != NULL)
+		text_literal(out, name);
+	else
+		text_signed(out, signal);
 }
 
 void text_addr(struct output *out, uint64_t addr)

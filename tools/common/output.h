@@ -63,6 +63,9 @@ void text_hex(struct output *out, uint64_t value); /* with 0x */
 /* The id of a thread or a process, and spaces to fill the column at the start of a line. */
 void text_id_column(struct output *out, pid_t id);
 
+/* Prints SIGINT, SIG34 for a real-time signal, or a number that is no signal. */
+void text_signal(struct output *out, int signal);
+
 /* An address in a column of fixed width, or a dash for PROC_UNKNOWN. */
 #define ADDR_WIDTH 18
 void text_addr(struct output *out, uint64_t addr);

@@ -96,10 +96,12 @@ void lines_print_event(const struct session *session, struct output *out, const 
 	end_line(out);
 }
 
-static char *signal_name(int signal)
+static void json_signal(struct output *out, const char *key, const char *prefix, int signal)
 {
-	const char *name = sigabbrev_np(signal);
-	return name != NULL ? must_format("SIG%s", name) : must_format("SIG%d", signal);
+	json_key(out, key);
+	text_printf(out, "\"%s", prefix);
+	text_signal(out, signal);
+	text_char(out, '"');
 }
 
 /* Returns the address that a fault was about, or PROC_UNKNOWN. */
@@ -116,17 +118,18 @@ static uint64_t fault_addr(const struct proc_record *record)
 
 void lines_print_crash(const struct session *session, struct output *out, const struct event *event)
 {
-	AUTO_FREE char *name = signal_name(event->record->signal);
+	int signal = event->record->signal;
 	uint64_t addr = fault_addr(event->record);
 	begin_line(session, out, event);
 	if (out->json) {
 		/* Every record has a probe. */
-		AUTO_FREE char *label = must_format("signal:%s", name);
-		json_string(out, "probe", label);
-		json_string(out, "signal", name);
+		json_signal(out, "probe", "signal:", signal);
+		json_signal(out, "signal", "", signal);
 		json_addr(out, "address", addr);
 	} else {
-		text_printf(out, "killed by %s (%s)", name, strsignal(event->record->signal));
+		text_literal(out, "killed by ");
+		text_signal(out, signal);
+		text_printf(out, " (%s)", strsignal(signal));
 		if (addr != PROC_UNKNOWN) {
 			text_literal(out, " at address ");
 			text_hex(out, addr);

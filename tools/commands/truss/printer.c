@@ -176,7 +176,7 @@ void printer_print_call(struct printer *printer, const struct call *call,
 static void json_signal(struct output *out, const char *key, int signal)
 {
 	json_begin_string(out, key);
-	print_signal(out, signal);
+	text_signal(out, signal);
 	json_end_string(out);
 }
 
@@ -188,7 +188,7 @@ static void print_delivery(const struct decoder *decoder, const struct proc_reco
 		json_begin_string(out, "info");
 	} else {
 		text_literal(out, "--- ");
-		print_signal(out, record->signal);
+		text_signal(out, record->signal);
 		text_char(out, ' ');
 	}
 	print_siginfo(decoder, record->siginfo, sizeof(siginfo_t));
@@ -205,7 +205,7 @@ static void print_crash(struct output *out, const struct proc_record *record)
 		return;
 	}
 	text_literal(out, "--- dying of ");
-	print_signal(out, record->signal);
+	text_signal(out, record->signal);
 	text_literal(out, " ---");
 }
 

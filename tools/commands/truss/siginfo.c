@@ -83,18 +83,6 @@ static struct cause cause_of(int signal, int code)
 	}
 }
 
-void print_signal(struct output *out, int signal)
-{
-	/* The C library calls SIGIO by its other name, SIGPOLL. */
-	const char *name = signal == SIGIO ? "IO" : sigabbrev_np(signal);
-	if (signal > 0 && signal < NSIG)
-		text_literal(out, "SIG");
-	if (signal > 0 && name != NULL)
-		text_literal(out, name);
-	else
-		text_signed(out, signal);
-}
-
 bool print_siginfo(const struct decoder *decoder, const unsigned char *bytes, size_t size)
 {
 	if (size < SIGINFO_PREFIX_SIZE)
@@ -110,7 +98,7 @@ bool print_siginfo(const struct decoder *decoder, const unsigned char *bytes, si
 
 	struct cause cause = cause_of(signal, code);
 	text_literal(decoder->out, "{si_signo=");
-	print_signal(decoder->out, signal);
+	text_signal(decoder->out, signal);
 	text_literal(decoder->out, ", si_code=");
 	print_number(decoder, cause.code, (uint32_t)code);
 	if (cause.details != NULL) {

@@ -40,7 +40,7 @@ static void print_clone_flags(const struct decoder *decoder, uint64_t bits)
 	if (flags != 0 && signal != 0)
 		text_char(decoder->out, '|');
 	if (flags == 0 || signal != 0)
-		print_signal(decoder->out, signal);
+		text_signal(decoder->out, signal);
 }
 
 static void print_wait_status(const struct decoder *decoder, uint64_t bits)
@@ -54,10 +54,10 @@ static void print_wait_status(const struct decoder *decoder, uint64_t bits)
 		text_literal(out, "continued");
 	} else if (WIFSTOPPED(status)) {
 		text_literal(out, "stopped by ");
-		print_signal(out, WSTOPSIG(status));
+		text_signal(out, WSTOPSIG(status));
 	} else {
 		text_literal(out, "killed by ");
-		print_signal(out, WTERMSIG(status));
+		text_signal(out, WTERMSIG(status));
 		if (WCOREDUMP(status))
 			text_literal(out, " (core dumped)");
 	}

@@ -11,7 +11,7 @@
 
 static void print_signal_number(const struct decoder *decoder, uint64_t bits)
 {
-	print_signal(decoder->out, (int)bits);
+	text_signal(decoder->out, (int)bits);
 }
 
 /* A set that has most signals is shown by those that it lacks, as ~[SIGKILL SIGSTOP]. */
@@ -23,7 +23,7 @@ static void print_set(const struct decoder *decoder, uint64_t bits)
 	}
 	text_char(decoder->out, '[');
 	while (bits != 0) {
-		print_signal(decoder->out, __builtin_ctzll(bits) + 1);
+		text_signal(decoder->out, __builtin_ctzll(bits) + 1);
 		bits &= bits - 1;
 		if (bits != 0)
 			text_char(decoder->out, ' ');
