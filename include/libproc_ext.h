@@ -23,6 +23,7 @@
 #include <libproc/exits.h>
 #include <libproc/library.h>
 #include <libproc/link_map.h>
+#include <libproc/locks.h>
 #include <libproc/lookup.h>
 #include <libproc/mappings.h>
 #include <libproc/objects.h>

@@ -47,6 +47,21 @@ struct proc_syscall_id {
 /* Tells which call the stop is at. `id_size` is sizeof(struct proc_syscall_id). */
 int proc_get_syscall_id(struct proc_handle *handle, struct proc_syscall_id *id, size_t id_size);
 
+struct proc_thread_syscall {
+	enum proc_abi abi;
+	long number;
+	const char *name; /* NULL if the call is newer than the library */
+	uint64_t args[PROC_MAX_ARGS];
+	const char *resumes; /* for restart_syscall, the call that it stands for; or NULL */
+};
+
+/*
+ * Describes the call in which a thread is blocked or stopped, and returns 1; or 0 if it is in none,
+ * or runs. It needs no stop. `call_size` is sizeof(struct proc_thread_syscall).
+ */
+int proc_get_thread_syscall(struct proc_handle *handle, pid_t tid, struct proc_thread_syscall *call,
+			    size_t call_size);
+
 /*
  * Name a system call. The first goes by the program's ABI, except for the number of the call at
  * which the target is stopped; it fails with ENOTSUP if the library has no names for that ABI.

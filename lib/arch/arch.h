@@ -17,7 +17,8 @@
  *    in arch.c here. `decode_plt` names PLT stubs, and `decode` finds offsets and exits.
  * 5. To walk its stacks, set `frames` (frame.h). To read the threads of its core files, set
  *    `core_regs` (core_regs.h). To name all its registers, set `named_regs` (named_regs.h).
- *    To find thread-local variables, set `tls` (tls.h).
+ *    To find thread-local variables, set `tls` (tls.h). To tell who holds a read-write
+ *    lock, set `glibc_rwlock_writer`.
  * 6. To run on it and control its processes, list it in `host_arches` in arch.c, and follow host.h.
  * 7. To trace it, set `calls`, `parse_usdt_operand` and `classify_uprobe_site`. `calls` needs the
  *    rules of passing.h, which may want more of a type than shape.h has, such as its floats' size.
@@ -38,6 +39,9 @@
 /* How many bytes of an instruction `classify_uprobe_site` needs. */
 #define UPROBE_CODE_SIZE 2
 
+/* How many of the bytes before a thread's pc `abi_of_call` needs. */
+#define SYSCALL_CODE_SIZE 2
+
 #define ABI_BIT(abi) (UINT64_C(1) << (abi))
 
 struct instruction;
@@ -45,6 +49,10 @@ struct instruction;
 struct syscall_abis {
 	enum proc_abi usual; /* the one that compilers and the C library use */
 	uint64_t all;	     /* ABI_BIT() of each that a program could call */
+
+	/* Tells a call's ABI by its instruction, and makes its number that ABI's. NULL if only one.
+	 */
+	enum proc_abi (*abi_of_call)(const unsigned char code[SYSCALL_CODE_SIZE], long *number);
 };
 
 /* How functions are entered and left. */
@@ -87,6 +95,8 @@ struct arch {
 	const struct syscall_abis *syscalls;
 	const struct call_convention *calls;
 	const struct named_regs *named_regs;
+	size_t glibc_rwlock_writer; /* the offset of its writer's id in a pthread_rwlock_t; below 32
+				     */
 
 	/* Whether a kernel uprobe can safely go on this instruction. */
 	enum proc_uprobe_site (*classify_uprobe_site)(const unsigned char code[UPROBE_CODE_SIZE]);

@@ -7,7 +7,7 @@
 #ifndef ARCH_CORE_REGS_H
 #define ARCH_CORE_REGS_H
 
-#include <libproc.h>
+#include <libproc_ext.h>
 #include <stdint.h>
 
 /* The one note about registers that is for all threads: the layout of x86's XSAVE area. */
@@ -17,6 +17,8 @@ struct core_regs {
 	size_t count;		      /* of words in the array */
 	uint8_t named[REG_RVAL2 + 1]; /* by proc_reg_t */
 	uint8_t flags;
+	uint8_t syscall_number; /* negative if the thread is in no call */
+	uint8_t syscall_args[PROC_MAX_ARGS];
 	const uint8_t *dwarf; /* by DWARF number */
 	size_t dwarf_count;
 };

@@ -45,7 +45,8 @@ static const struct abi_names *arm_names_by_flags(uint32_t e_flags)
 	return (e_flags & EF_ARM_ABI_FLOAT_SOFT) != 0 ? &soft_float : NULL;
 }
 
-static const struct syscall_abis riscv64_syscalls = { PROC_ABI_RISCV64, ABI_BIT(PROC_ABI_RISCV64) };
+static const struct syscall_abis riscv64_syscalls = { PROC_ABI_RISCV64, ABI_BIT(PROC_ABI_RISCV64),
+						      NULL };
 
 const struct arch file_only_arches[] = {
 	{

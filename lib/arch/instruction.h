@@ -28,14 +28,27 @@ enum constant_kind {
 	CONSTANT_GOT_OFFSET, /* the same, or it is added to a register that may hold the GOT */
 };
 
+/* What an instruction does to the stack pointer. A call is taken to leave it as it was. */
+enum stack_effect {
+	STACK_ADD, /* it adds `stack_change`, which is 0 for most */
+	STACK_POP, /* the same, once it has loaded its output from the top of the stack */
+	STACK_UNKNOWN
+};
+
 struct instruction {
 	uint64_t vaddr;
 	uint64_t target;
 	uint64_t constant;
 
-	/* A bit for each general register that its results depend on, and for each that it sets. */
+	/*
+	 * A bit for each general register that its results depend on, and for each that it sets, by
+	 * their DWARF numbers. The stack pointer is left out.
+	 */
 	uint32_t inputs;
 	uint32_t outputs;
+
+	int32_t stack_change;
+	enum stack_effect stack_effect;
 
 	enum flow flow;
 	enum constant_kind constant_kind;

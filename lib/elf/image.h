@@ -10,6 +10,7 @@
  *   section_data.h    locating and decompressing debug and unwind sections
  *   section_cache.h   copying such a section in chunks, as they are needed
  *   memory_elf.h      a small ELF file in memory, made for libdw to read
+ *   code_reader.h     decoding instructions
  *   relocations.h     walking relocations; plt_area.h locates the PLT
  *   offsets.h         working out a file's offsets from its debug file alone
  *
@@ -91,6 +92,12 @@ static inline const struct arch *image_arch(const struct image *image)
 static inline size_t image_word_size(const struct image *image)
 {
 	return image->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+}
+
+/* An image that was rebuilt from memory has no code. The vDSO, which has sections, is whole. */
+static inline bool image_has_code(const struct image *image)
+{
+	return !image->from_memory || image->sections.count > 1;
 }
 
 /* A cursor over bytes from this image, in its byte order. */

@@ -7,6 +7,7 @@
 #include "object/function_extents.h"
 #include "unwind/cfi_program.h"
 #include "unwind/conventions.h"
+#include "unwind/epilogue.h"
 
 static const struct frame_abi *abi_of(const struct image *image)
 {
@@ -86,11 +87,10 @@ static int rule_from_cfi(const struct unwinder *unwinder, uint64_t vaddr, union 
 	return rule_from_row(unwinder->abi, &row, buffer) ? 0 : -ENOENT;
 }
 
-/* An image that was rebuilt from memory has no code. The vDSO, which has sections, is whole. */
 static int read_code(const struct image *image, uint64_t pc_vaddr, struct nearby_code *nearby)
 {
 	const GElf_Phdr *segment = image_segment_at(image, pc_vaddr);
-	if (segment == NULL || (image->from_memory && image->sections.count <= 1))
+	if (segment == NULL || !image_has_code(image))
 		return -ENOENT;
 	uint64_t vaddr = nearby_code_init(nearby, pc_vaddr, segment->p_vaddr,
 					  segment->p_vaddr + segment->p_filesz);
@@ -113,6 +113,20 @@ static int check_function_entry(struct object_file *object, uint64_t vaddr)
 	return error == 0 && suffix == SUFFIX_COLD ? -ENOENT : error;
 }
 
+/* Go always keeps a frame pointer, and has calls that return on another stack. */
+static int rule_from_epilogue(const struct unwinder *unwinder, uint64_t pc_vaddr, bool is_return,
+			      union rule_buffer *buffer)
+{
+	if (unwinder->is_go)
+		return -ENOENT;
+	struct unwind_row row;
+	int error = epilogue_row_at(unwinder->abi, object_image(unwinder->object), pc_vaddr,
+				    is_return, &row);
+	if (error != 0)
+		return error;
+	return rule_from_row(unwinder->abi, &row, buffer) ? 0 : -ENOENT;
+}
+
 static int rule_from_conventions(const struct unwinder *unwinder, uint64_t pc_vaddr, bool is_return,
 				 union rule_buffer *buffer)
 {
@@ -130,6 +144,11 @@ static int rule_from_conventions(const struct unwinder *unwinder, uint64_t pc_va
 		if (error_is_shortage(error))
 			return error;
 		layout = error == 0 ? &abi->at_entry : NULL;
+	}
+	if (layout == NULL) {
+		error = rule_from_epilogue(unwinder, pc_vaddr, is_return, buffer);
+		if (error != -ENOENT)
+			return error;
 	}
 	rule_from_layout(abi, layout != NULL ? layout : &abi->by_pointer, buffer);
 	if (layout == NULL && !has_code)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The unwind rules of an object. This is where their sources are ranked: unwind data, then a known
- * pattern of code, then a function's first instruction, then the frame pointer.
+ * pattern of code, then a function's first instruction, then its epilogue, then the frame pointer.
  *
  * An unwinder is a lazy part of its object. It works at link-time addresses, so all handles share
  * it, and no dlopen, dlclose or exec makes it stale. Any thread may use it, without a lock.

@@ -74,6 +74,18 @@ int target_thread_state(struct target *target, pid_t tid)
 						 : fail_no_process();
 }
 
+int target_thread_syscall(struct target *target, pid_t tid, struct raw_syscall *call)
+{
+	return target->ops->thread_syscall != NULL ? target->ops->thread_syscall(target, tid, call)
+						   : fail_no_process();
+}
+
+pid_t target_outer_tid(struct target *target, pid_t inner_tid)
+{
+	return target->ops->outer_tid != NULL ? target->ops->outer_tid(target, inner_tid)
+					      : fail_no_process();
+}
+
 int target_stack_addr(struct target *target, pid_t tid, uint64_t *addr)
 {
 	return target->ops->stack_addr != NULL ? target->ops->stack_addr(target, tid, addr)

@@ -31,6 +31,14 @@ struct final_state {
 	struct proc_core_info info;
 };
 
+/* A system call as the kernel shows it, which is without its ABI. */
+struct raw_syscall {
+	long number;
+	uint64_t args[PROC_MAX_ARGS];
+	uint64_t pc;	   /* after the instruction that made it */
+	bool by_usual_abi; /* `args` are wrong for a call of any other */
+};
+
 enum exec_strings {
 	EXEC_ARGUMENTS,
 	EXEC_ENVIRONMENT
@@ -58,6 +66,8 @@ struct target_ops {
 	ssize_t (*threads)(struct target *target, pid_t *tids, size_t max);
 	int (*thread_name)(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX]);
 	int (*thread_state)(struct target *target, pid_t tid);
+	int (*thread_syscall)(struct target *target, pid_t tid, struct raw_syscall *call);
+	pid_t (*outer_tid)(struct target *target, pid_t inner_tid);
 	int (*stack_addr)(struct target *target, pid_t tid, uint64_t *addr);
 	int (*get_regs)(struct target *target, pid_t tid, struct proc_regs *regs);
 	ssize_t (*get_regset)(struct target *target, pid_t tid, unsigned type, void *buffer,
@@ -110,12 +120,18 @@ int target_exec_strings(struct target *target, enum exec_strings which, char **t
 /* Stores at most `max` ids of threads that have not exited, and returns how many there are. */
 ssize_t target_threads(struct target *target, pid_t *tids, size_t max);
 
-/* These three need no control, and take a real id. The state is an `enum proc_thread_state`. */
+/* These four need no control, and take a real id. The state is an `enum proc_thread_state`. */
 int target_thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX]);
 int target_thread_state(struct target *target, pid_t tid);
 
+/* Returns 1, or 0 if the thread is in no system call or is running. */
+int target_thread_syscall(struct target *target, pid_t tid, struct raw_syscall *call);
+
 /* Gives an address in the stack that a thread uses: its stack pointer, where that is known. */
 int target_stack_addr(struct target *target, pid_t tid, uint64_t *addr);
+
+/* Returns our id for what the process calls thread `inner_tid`, or 0 if that is not known. */
+pid_t target_outer_tid(struct target *target, pid_t inner_tid);
 
 /* Whether it was running when it was opened, and has exited since. */
 bool target_has_exited(struct target *target);

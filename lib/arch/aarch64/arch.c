@@ -19,6 +19,7 @@ const struct arch arch_aarch64 = {
 	.relocations = &relocations,
 	.decode_plt = aarch64_decode_plt,
 
-	.syscalls = &(const struct syscall_abis){ PROC_ABI_AARCH64, ABI_BIT(PROC_ABI_AARCH64) },
+	.syscalls =
+		&(const struct syscall_abis){ PROC_ABI_AARCH64, ABI_BIT(PROC_ABI_AARCH64), NULL },
 	.calls = &(const struct call_convention){ .sp = 31, .pc = 32, .result = 0 },
 };

@@ -55,6 +55,17 @@ static const struct call_convention i386_calls = {
 	.jump_thunks = jump_thunks,
 };
 
+/* `int $0x80` makes an i386 call from any code. */
+static enum proc_abi abi_of_64_bit_call(const unsigned char code[SYSCALL_CODE_SIZE], long *number)
+{
+	if (code[0] == 0xcd && code[1] == 0x80)
+		return PROC_ABI_I386;
+	if (*number < X32_SYSCALL_BIT)
+		return PROC_ABI_X86_64;
+	*number -= X32_SYSCALL_BIT;
+	return PROC_ABI_X32;
+}
+
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.machine = EM_X86_64,
@@ -67,11 +78,12 @@ const struct arch arch_x86_64 = {
 	.decode_plt = x86_64_decode_plt,
 	.decode = x86_64_decode,
 
-	.syscalls = &(const struct syscall_abis){ PROC_ABI_X86_64, X86_ABIS },
+	.syscalls = &(const struct syscall_abis){ PROC_ABI_X86_64, X86_ABIS, abi_of_64_bit_call },
 	.calls = &x86_64_calls,
 	.parse_usdt_operand = x86_parse_usdt_operand,
 	.classify_uprobe_site = x86_classify_uprobe_site,
 	.named_regs = &x86_64_named_regs,
+	.glibc_rwlock_writer = 24,
 	.frames = &x86_64_frames,
 	.core_regs = &x86_64_core_regs,
 	.tls = &x86_64_tls,
@@ -93,7 +105,7 @@ const struct arch arch_x32 = {
 	.decode_plt = x86_64_decode_plt,
 	.decode = x86_64_decode,
 
-	.syscalls = &(const struct syscall_abis){ PROC_ABI_X32, X86_ABIS },
+	.syscalls = &(const struct syscall_abis){ PROC_ABI_X32, X86_ABIS, abi_of_64_bit_call },
 	.calls = &x86_64_calls,
 	.parse_usdt_operand = x86_parse_usdt_operand,
 };
@@ -109,10 +121,11 @@ const struct arch arch_i386 = {
 	.decode_plt = i386_decode_plt,
 	.decode = i386_decode,
 
-	.syscalls = &(const struct syscall_abis){ PROC_ABI_I386, X86_ABIS },
+	.syscalls = &(const struct syscall_abis){ PROC_ABI_I386, X86_ABIS, NULL },
 	.calls = &i386_calls,
 	.parse_usdt_operand = x86_parse_usdt_operand,
 	.named_regs = &i386_named_regs,
+	.glibc_rwlock_writer = 28,
 	.frames = &i386_frames,
 	.core_regs = &i386_core_regs,
 	.tls = &i386_tls,

@@ -12,6 +12,8 @@ const struct core_regs x86_64_core_regs = {
 	.count = COUNT_64,
 	.named = { [REG_PC] = RIP, [REG_SP] = RSP, [REG_RVAL1] = RAX, [REG_RVAL2] = RDX },
 	.flags = RFLAGS,
+	.syscall_number = ORIG_RAX,
+	.syscall_args = { RDI, RSI, RDX, R10, R8, R9 },
 	.dwarf = dwarf_64,
 	.dwarf_count = ARRAY_LEN(dwarf_64),
 };
@@ -20,6 +22,8 @@ const struct core_regs i386_core_regs = {
 	.count = COUNT_32,
 	.named = { [REG_PC] = EIP, [REG_SP] = ESP, [REG_RVAL1] = EAX, [REG_RVAL2] = EDX },
 	.flags = EFLAGS,
+	.syscall_number = ORIG_EAX,
+	.syscall_args = { EBX, ECX, EDX, ESI, EDI, EBP },
 	.dwarf = dwarf_32,
 	.dwarf_count = ARRAY_LEN(dwarf_32),
 };

@@ -3,6 +3,7 @@
 #include <Zydis/Zydis.h>
 
 #include "arch/instruction.h"
+#include "arch/x86/dwarf_regs.h"
 #include "arch/x86/x86.h"
 #include "base/error.h"
 
@@ -13,7 +14,7 @@
 #pragma weak ZydisRegisterGetLargestEnclosing
 
 /* ax, cx, dx, si, di and r8 to r11. On i386, only the first three. */
-#define CALL_CLOBBERED_64 0x0fc7
+#define CALL_CLOBBERED_64 0x0f37
 #define CALL_CLOBBERED_32 0x0007
 
 struct decoding {
@@ -22,12 +23,21 @@ struct decoding {
 	bool long_mode;
 };
 
-static uint32_t register_bit(ZydisRegister reg)
+static ZydisRegister whole_register(ZydisRegister reg)
 {
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+}
+
+/* Zydis has the registers in the order of their encoding, as DWARF does for i386 only. */
+static uint32_t register_bit(const struct decoding *decoding, ZydisRegister reg)
+{
+	static const uint8_t dwarf_64[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
+					    R8,	 R9,  R10, R11, R12, R13, R14, R15 };
+	ZydisRegister whole = whole_register(reg);
 	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15 || whole == ZYDIS_REGISTER_RSP)
 		return 0;
-	return UINT32_C(1) << (whole - ZYDIS_REGISTER_RAX);
+	unsigned encoding = whole - ZYDIS_REGISTER_RAX;
+	return UINT32_C(1) << (decoding->long_mode ? dwarf_64[encoding] : encoding);
 }
 
 static bool names_one_register_twice(const struct decoding *decoding)
@@ -85,7 +95,8 @@ static void take_memory(const struct decoding *decoding, const ZydisDecodedOpera
 			struct instruction *decoded)
 {
 	const ZydisDecodedOperandMem *memory = &operand->mem;
-	decoded->inputs |= register_bit(memory->base) | register_bit(memory->index);
+	decoded->inputs |=
+		register_bit(decoding, memory->base) | register_bit(decoding, memory->index);
 	if (memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS ||
 	    (memory->disp.value == 0 && memory->base != ZYDIS_REGISTER_RIP))
 		return;
@@ -95,7 +106,7 @@ static void take_memory(const struct decoding *decoding, const ZydisDecodedOpera
 	if (memory->base == ZYDIS_REGISTER_RIP) {
 		decoded->constant_kind = CONSTANT_VADDR;
 		decoded->constant = decoded->vaddr + decoded->size + (uint64_t)memory->disp.value;
-	} else if (!decoding->long_mode && register_bit(memory->base) != 0 &&
+	} else if (!decoding->long_mode && register_bit(decoding, memory->base) != 0 &&
 		   (memory->index != ZYDIS_REGISTER_NONE || !decoded->accesses_constant)) {
 		decoded->constant_kind = CONSTANT_GOT_OFFSET;
 	} else {
@@ -103,9 +114,10 @@ static void take_memory(const struct decoding *decoding, const ZydisDecodedOpera
 	}
 }
 
-static void take_register(const ZydisDecodedOperand *operand, struct instruction *decoded)
+static void take_register(const struct decoding *decoding, const ZydisDecodedOperand *operand,
+			  struct instruction *decoded)
 {
-	uint32_t bit = register_bit(operand->reg.value);
+	uint32_t bit = register_bit(decoding, operand->reg.value);
 	if ((operand->actions & (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE)))
 		decoded->inputs |= bit;
 	if ((operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
@@ -125,6 +137,51 @@ static void take_immediate(const struct decoding *decoding, const ZydisDecodedOp
 	decoded->accesses_constant = false;
 }
 
+static bool is_stack_pointer(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       whole_register(operand->reg.value) == ZYDIS_REGISTER_RSP;
+}
+
+static bool sets_stack_pointer(const struct decoding *decoding)
+{
+	for (size_t i = 0; i < decoding->zydis.operand_count; i++)
+		if (is_stack_pointer(&decoding->operands[i]) &&
+		    (decoding->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
+			return true;
+	return false;
+}
+
+/* For an instruction that sets the stack pointer. */
+static enum stack_effect stack_effect_of(const struct decoding *decoding,
+					 const struct instruction *decoded, int32_t *change)
+{
+	const ZydisDecodedOperand *operands = decoding->operands;
+	ZydisMnemonic mnemonic = decoding->zydis.mnemonic;
+	int32_t width = decoding->zydis.operand_width / 8;
+	switch (mnemonic) {
+	case ZYDIS_MNEMONIC_CALL:
+		/* i386 code learns its own address by calling the next instruction. */
+		*change = decoded->target == decoded->vaddr + decoded->size ? -width : 0;
+		return STACK_ADD;
+	case ZYDIS_MNEMONIC_PUSH:
+		*change = -width;
+		return STACK_ADD;
+	case ZYDIS_MNEMONIC_POP:
+		*change = width;
+		return is_stack_pointer(&operands[0]) ? STACK_UNKNOWN : STACK_POP;
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_SUB:
+		if (operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+			return STACK_UNKNOWN;
+		*change = (int32_t)(mnemonic == ZYDIS_MNEMONIC_ADD ? operands[1].imm.value.u
+								   : -operands[1].imm.value.u);
+		return STACK_ADD;
+	default:
+		return STACK_UNKNOWN;
+	}
+}
+
 static void describe(const struct decoding *decoding, struct instruction *decoded)
 {
 	const ZydisDecodedInstruction *zydis = &decoding->zydis;
@@ -134,7 +191,7 @@ static void describe(const struct decoding *decoding, struct instruction *decode
 	for (size_t i = 0; i < zydis->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoding->operands[i];
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-			take_register(operand, decoded);
+			take_register(decoding, operand, decoded);
 		else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
 			take_memory(decoding, operand, decoded);
 		else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
@@ -144,6 +201,8 @@ static void describe(const struct decoding *decoding, struct instruction *decode
 			take_immediate(decoding, operand, decoded);
 	}
 
+	if (sets_stack_pointer(decoding))
+		decoded->stack_effect = stack_effect_of(decoding, decoded, &decoded->stack_change);
 	decoded->flow = flow_of(decoding, has_target);
 	if (decoded->flow == FLOW_CALL)
 		decoded->outputs = decoding->long_mode ? CALL_CLOBBERED_64 : CALL_CLOBBERED_32;

@@ -2,8 +2,7 @@
 #include "arch/syscalls.h"
 
 #include "arch/freestanding.h"
-
-#define X32_SYSCALL_BIT 0x40000000
+#include "arch/x86/x86.h"
 
 struct proc_syscall_id syscall_identify(const struct regs *regs)
 {

@@ -5,6 +5,9 @@
 
 #include "arch/arch.h"
 
+/* It marks the number of an x32 system call. */
+#define X32_SYSCALL_BIT 0x40000000
+
 extern const struct arch arch_x86_64;
 extern const struct arch arch_x32;
 extern const struct arch arch_i386;

@@ -158,6 +158,8 @@ int core_target_create(const char *path, const struct proc_options *options, str
 					       .threads = core_threads,
 					       .thread_name = core_thread_name,
 					       .thread_state = core_thread_state,
+					       .thread_syscall = core_thread_syscall,
+					       .outer_tid = core_outer_tid,
 					       .stack_addr = core_stack_addr,
 					       .get_regs = core_get_regs,
 					       .get_regset = core_get_regset,

@@ -31,6 +31,8 @@ int core_exec_strings(struct target *target, enum exec_strings which, char **tex
 ssize_t core_threads(struct target *target, pid_t *tids, size_t max);
 int core_thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX]);
 int core_thread_state(struct target *target, pid_t tid);
+int core_thread_syscall(struct target *target, pid_t tid, struct raw_syscall *call);
+pid_t core_outer_tid(struct target *target, pid_t inner_tid);
 int core_stack_addr(struct target *target, pid_t tid, uint64_t *addr);
 int core_get_regs(struct target *target, pid_t tid, struct proc_regs *regs);
 ssize_t core_get_regset(struct target *target, pid_t tid, unsigned type, void *buffer, size_t size);

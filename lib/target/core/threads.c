@@ -131,3 +131,29 @@ ssize_t core_get_regset(struct target *target, pid_t tid, unsigned type, void *b
 		core_file_read(&core->file, regset->core_offset, buffer, MIN(size, regset->size));
 	return got < 0 ? got : (ssize_t)regset->size;
 }
+
+int core_thread_syscall(struct target *target, pid_t tid, struct raw_syscall *call)
+{
+	const uint64_t *words;
+	int error = find_regs(core_of(target), tid, &words);
+	if (error != 0)
+		return error;
+
+	const struct core_regs *layout = core_of(target)->arch->core_regs;
+	*call = (struct raw_syscall){ .number = (int32_t)words[layout->syscall_number],
+				      .pc = words[layout->named[REG_PC]],
+				      .by_usual_abi = true };
+	for (size_t i = 0; i < PROC_MAX_ARGS; i++)
+		call->args[i] = words[layout->syscall_args[i]];
+	return call->number >= 0;
+}
+
+/*
+ * The kernel writes the ids that the process had for its threads. A debugger writes its own, which
+ * differ if it ran outside the process's namespace.
+ */
+pid_t core_outer_tid(struct target *target, pid_t inner_tid)
+{
+	const struct core_notes *notes = &core_of(target)->notes;
+	return !notes->by_debugger || core_notes_thread(notes, inner_tid) != NULL ? inner_tid : 0;
+}

@@ -62,6 +62,16 @@ static int thread_state(struct target *target, pid_t tid)
 	return live_thread_state(&live_of(target)->process, tid);
 }
 
+static int thread_syscall(struct target *target, pid_t tid, struct raw_syscall *call)
+{
+	return live_thread_syscall(&live_of(target)->process, tid, call);
+}
+
+static pid_t outer_tid(struct target *target, pid_t inner_tid)
+{
+	return live_outer_tid(&live_of(target)->process, inner_tid);
+}
+
 static int stack_addr(struct target *target, pid_t tid, uint64_t *addr)
 {
 	return live_thread_stack_addr(&live_of(target)->process, tid, addr);
@@ -127,6 +137,8 @@ static const struct target_ops live_ops = {
 	.threads = list_threads,
 	.thread_name = thread_name,
 	.thread_state = thread_state,
+	.thread_syscall = thread_syscall,
+	.outer_tid = outer_tid,
 	.stack_addr = stack_addr,
 	.get_regs = get_regs,
 	.get_regset = get_regset,

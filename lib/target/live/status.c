@@ -21,6 +21,12 @@ static uint64_t number_after(const char *text, const char *key, int base, int li
 	return number;
 }
 
+static bool has_second_number(const char *text, const char *key)
+{
+	const char *at = strstr(text, key);
+	return at != NULL && at[strlen(key) + strspn(at + strlen(key), "0123456789")] == '\t';
+}
+
 /* The kernel escapes a newline in the command's name, so no key can be forged. */
 void status_parse(const char *text, struct status *status)
 {
@@ -29,6 +35,8 @@ void status_parse(const char *text, struct status *status)
 		.effective_caps = number_after(text, "\nCapEff:", 16, 1),
 		.bounding_caps = number_after(text, "\nCapBnd:", 16, 1),
 		.inner_pid = (pid_t)number_after(text, "\nNStgid:", 10, INT_MAX),
+		.inner_tid = (pid_t)number_after(text, "\nNSpid:", 10, INT_MAX),
+		.has_inner_ids = has_second_number(text, "\nNSpid:\t"),
 		.tracer = (pid_t)number_after(text, "\nTracerPid:", 10, 1),
 		.has_seccomp = number_after(text, "\nSeccomp:", 10, 1) != 0,
 		.seccomp_filters = (unsigned)number_after(text, "\nSeccomp_filters:", 10, 1),

@@ -23,6 +23,8 @@ struct status {
 	uint64_t effective_caps;
 	uint64_t bounding_caps;
 	pid_t inner_pid; /* as the process knows itself */
+	pid_t inner_tid;
+	bool has_inner_ids; /* it lies in a pid namespace below that of /proc */
 	pid_t tracer;
 	bool has_seccomp;
 	unsigned seccomp_filters; /* how many; from Linux 5.9 */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "target/live/thread.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -100,4 +101,61 @@ int live_thread_stack_addr(const struct process *process, pid_t tid, uint64_t *a
 	if (error == 0 || error == -ESRCH || error_is_shortage(error))
 		return error;
 	return find_robust_list(process, tid, addr) ? 0 : error;
+}
+
+int live_thread_syscall(const struct process *process, pid_t tid, struct raw_syscall *call)
+{
+	char line[STAT_LINE_SIZE];
+	int error = read_line(process, tid, "syscall", line);
+	if (error != 0)
+		return error;
+
+	/* The line is "running", or starts with the number, which is -1 outside any call. */
+	char *at;
+	*call = (struct raw_syscall){ .number = strtol(line, &at, 10) };
+	if (at == line || call->number < 0)
+		return 0;
+	for (size_t i = 0; i < PROC_MAX_ARGS; i++)
+		call->args[i] = strtoull(at, &at, 16);
+	const char *last = strrchr(at, ' ');
+	call->pc = last != NULL ? strtoull(last, NULL, 16) : 0;
+	return 1;
+}
+
+static int read_status(const struct process *process, pid_t tid, struct status *status)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "task/%d", tid);
+	AUTO_CLOSE int folder = openat(process->folder, path, O_PATH | O_CLOEXEC);
+	return folder >= 0 ? status_read(folder, status)
+			   : fail_errno("cannot open /proc/%d/%s", process->pid, path);
+}
+
+static pid_t search_threads(const struct process *process, pid_t inner_tid)
+{
+	ssize_t capacity = process_threads(process, NULL, 0);
+	if (capacity < 0)
+		return (pid_t)capacity;
+	AUTO_FREE pid_t *tids = calloc((size_t)capacity + 1, sizeof(*tids));
+	ssize_t count =
+		tids != NULL ? process_threads(process, tids, (size_t)capacity) : fail_memory();
+
+	for (ssize_t i = 0; i < count && i < capacity; i++) {
+		struct status status;
+		int error = read_status(process, tids[i], &status);
+		if (error_is_shortage(error))
+			return error;
+		if (error == 0 && status.inner_tid == inner_tid)
+			return tids[i];
+	}
+	return count < 0 ? (pid_t)count : 0;
+}
+
+pid_t live_outer_tid(const struct process *process, pid_t inner_tid)
+{
+	struct status status;
+	int error = status_read(process->folder, &status);
+	if (error != 0)
+		return error;
+	return status.has_inner_ids ? search_threads(process, inner_tid) : inner_tid;
 }
