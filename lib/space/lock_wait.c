@@ -160,7 +160,8 @@ static void locate_mutex(const struct futex_call *call, struct proc_wait *wait)
 	/* If the kernel finds a deadlock among PI mutexes, both libraries sleep on a dummy. */
 	if (call->value == 0 && !inherits_priority(call))
 		return;
-	wait->lock_addr = call->addr - (wait->libc == PROC_LIBC_MUSL ? MUSL_MUTEX_FUTEX : 0);
+	bool is_musl_mutex = wait->libc == PROC_LIBC_MUSL && wait->kind == PROC_WAIT_MUTEX;
+	wait->lock_addr = call->addr - (is_musl_mutex ? MUSL_MUTEX_FUTEX : 0);
 
 	/* glibc cannot know whether others wait too, so it leaves the mutex marked as contended. */
 	wait->wakes_at_unlock = wait->libc == PROC_LIBC_GLIBC && !inherits_priority(call);

@@ -38,13 +38,12 @@ static bool fits_poll(const struct memory *memory, const uint64_t *args)
 	if (!memory_read(memory, args[0], fds, count * sizeof(*fds)))
 		return false;
 
-	bool asks = false;
-	for (size_t i = 0; i < count; i++) {
-		if (fds[i].revents != 0)
+	/* A futex command can pass for a large count, so ask more of a large array. */
+	bool may_be_idle = count < ARRAY_LEN(fds);
+	for (size_t i = 0; i < count; i++)
+		if (fds[i].revents != 0 || (!may_be_idle && fds[i].fd >= 0 && fds[i].events == 0))
 			return false;
-		asks |= (fds[i].events & (POLLIN | POLLOUT | POLLPRI)) != 0;
-	}
-	return asks || count < ARRAY_LEN(fds);
+	return true;
 }
 
 static bool fits_nanosleep(const struct memory *memory, const uint64_t *args)
