@@ -18,6 +18,7 @@ static const struct command {
 	{ "stack", stack_command, "print the stack of every thread" },
 	{ "trace", trace_command, "report or count calls, returns and system calls" },
 	{ "truss", truss_command, "print system calls with their arguments and results" },
+	{ "lockstat", lockstat_command, "show how long threads wait for locks, or hold them" },
 	{ "gdbserver", gdbserver_command, "let gdb debug a process" },
 };
 

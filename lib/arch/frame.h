@@ -21,7 +21,7 @@ enum frame_kind {
 
 	/* These hold a return address too, but only if a check at run time passes. */
 	FRAME_POINTER, /* if the frame pointer register really is a frame pointer */
-	FRAME_ENTRY,   /* a function's first instruction: if the function was called */
+	FRAME_ENTRY,   /* by a function's first instruction or its epilogue: if it was called */
 	FRAME_CLONE,   /* the end of clone(): if this thread is the parent */
 
 	FRAME_UNKNOWN /* only the code in the target's memory can tell */
@@ -60,6 +60,9 @@ struct frame_abi {
 	unsigned return_register; /* stands for the return address in a `struct frame_layout` */
 	unsigned result_register; /* of a system call */
 	uint64_t preserved;	  /* a bit for each callee-saved register */
+
+	/* A function's stack pointer differs from call to call, so unwind/epilogue.h would err. */
+	bool pushes_arguments;
 
 	struct frame_layout at_entry;	/* after a call, before the callee's first instruction */
 	struct frame_layout by_pointer; /* of a function that keeps a frame pointer */

@@ -38,7 +38,8 @@ static const char *const *const names_by_role[] = {
 					      "pthread_rwlock_clockwrlock",
 					      "__pthread_rwlock_timedwrlock64",
 					      "__pthread_rwlock_clockwrlock64", NULL },
-	[ROLE_INTERNAL] = (const char *const[]){ "__lll_lock_wait_private", "__lock", "__lockfile", NULL },
+	[ROLE_INTERNAL] =
+		(const char *const[]){ "__lll_lock_wait_private", "__lock", "__lockfile", NULL },
 	[ROLE_CONDITION] =
 		(const char *const[]){ "pthread_cond_wait", "pthread_cond_timedwait",
 				       "pthread_cond_clockwait", "cnd_wait", "cnd_timedwait",

@@ -117,7 +117,7 @@ static int check_function_entry(struct object_file *object, uint64_t vaddr)
 static int rule_from_epilogue(const struct unwinder *unwinder, uint64_t pc_vaddr, bool is_return,
 			      union rule_buffer *buffer)
 {
-	if (unwinder->is_go)
+	if (unwinder->is_go || unwinder->abi->pushes_arguments)
 		return -ENOENT;
 	struct unwind_row row;
 	int error = epilogue_row_at(unwinder->abi, object_image(unwinder->object), pc_vaddr,

@@ -221,13 +221,10 @@ int lock_wait_identify(struct view *view, const char *syscall, const uint64_t ar
 
 	wait->kind = found.functions != NULL ? kind_of(&found, waiter, &call) : PROC_WAIT_UNKNOWN;
 	wait->is_timed = args[3] != 0;
-	if (wait->kind == PROC_WAIT_UNKNOWN)
-		return 0;
-	wait->libc = found.functions->libc;
-	if (wait->kind != PROC_WAIT_EVENT) {
-		wait->caller = find_caller(&found, waiter);
+	wait->libc = found.functions != NULL ? found.functions->libc : PROC_LIBC_UNKNOWN;
+	wait->caller = waiter < found.end ? find_caller(&found, waiter) : found.first;
+	if (wait->kind != PROC_WAIT_UNKNOWN && wait->kind != PROC_WAIT_EVENT)
 		locate_lock(&found, &call, wait);
-	}
 	return 0;
 }
 

@@ -3,6 +3,7 @@
  * The danger is a call that never returns, as what follows it may be another function. So paths
  * that cross fewer calls are tried first. And since a function that calls has a frame, a path must
  * pop something after each call; one that has run into the next function's entry does not.
+ * What errs all the same is mostly caught by the walk, which checks that the rule leads to code.
  */
 #include "unwind/epilogue.h"
 
@@ -130,7 +131,7 @@ static void fill_row(const struct frame_abi *abi, const struct path *path, struc
 {
 	int64_t cfa = path->sp + (int64_t)abi->word_size;
 	*row = (struct unwind_row){
-		.kind = FRAME_CALL,
+		.kind = FRAME_ENTRY,
 		.return_register = abi->return_register,
 		.preserved = abi->preserved & ~(uint64_t)path->overwritten,
 		.cfa = { .kind = LOCATION_REGISTER, .base = abi->sp, .offset = (uint64_t)cfa },

@@ -74,19 +74,32 @@ static ssize_t read_invented(void *arg, uint64_t addr, void *buffer, size_t size
 	return (ssize_t)size;
 }
 
-size_t rule_file_step(const struct rule_file *file, uint64_t pc, struct proc_frame frames[2])
+static size_t step(const struct rule_file *file, struct proc_addr at, struct proc_frame frames[2])
 {
-	struct proc_regs regs = { .pc = pc, .sp = invented_register(sp_number(file->word_size)) };
+	struct proc_regs regs = { .pc = at.addr,
+				  .sp = invented_register(sp_number(file->word_size)) };
 	for (unsigned number = 0; number < 2 * file->word_size; number++) {
 		regs.dwarf[number] = invented_register(number);
 		regs.known |= 1U << number;
 	}
 	struct rule_file arg = *file;
-	struct proc_unwind_options options = {
-		.size = sizeof(options), .regs = &regs, .read = read_invented, .read_arg = &arg
-	};
+	struct proc_unwind_options options = { .size = sizeof(options),
+					       .is_return = at.is_return,
+					       .regs = &regs,
+					       .read = read_invented,
+					       .read_arg = &arg };
 	ssize_t count =
 		proc_unwind_frames(file->handle, &options, frames, 2, sizeof(*frames), NULL);
 	ENSURE(count > 0, "%s", proc_errmsg());
 	return (size_t)count;
+}
+
+size_t rule_file_step(const struct rule_file *file, uint64_t pc, struct proc_frame frames[2])
+{
+	return step(file, (struct proc_addr){ pc, false }, frames);
+}
+
+size_t rule_file_return(const struct rule_file *file, uint64_t pc, struct proc_frame frames[2])
+{
+	return step(file, (struct proc_addr){ pc, true }, frames);
 }

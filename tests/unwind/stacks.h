@@ -47,4 +47,7 @@ uint64_t invented_word(const struct rule_file *file, uint64_t addr);
 /* Walks from `pc`, and returns how many of the first two frames it has found. */
 size_t rule_file_step(const struct rule_file *file, uint64_t pc, struct proc_frame frames[2]);
 
+/* The same from a return address. */
+size_t rule_file_return(const struct rule_file *file, uint64_t pc, struct proc_frame frames[2]);
+
 #endif

@@ -54,8 +54,7 @@ static void find_chain(const struct frame_printer *printer, struct proc_addr add
 		chain->length = length < MAX_INLINE_DEPTH ? (size_t)length : MAX_INLINE_DEPTH;
 }
 
-/* Prints a name such as libc.so.6`malloc+0x14, or as much of it as is known. */
-static void print_name_text(struct output *out, uint64_t addr, const struct proc_location *location)
+void frame_print_name(struct output *out, uint64_t addr, const struct proc_location *location)
 {
 	if (location->object != NULL) {
 		text_name(out, location->object->name);
@@ -96,7 +95,7 @@ static void print_text(struct output *out, uint64_t addr, const struct proc_loca
 	text_spaces(out, indent);
 	text_addr(out, addr);
 	text_literal(out, "  ");
-	print_name_text(out, addr, location);
+	frame_print_name(out, addr, location);
 	if (location->name == NULL)
 		print_reason_text(out, location);
 	if (chain->length > 0)

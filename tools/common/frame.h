@@ -21,6 +21,9 @@ extern const struct argp frame_argp;
 void frame_print(const struct frame_printer *printer, struct proc_addr addr,
 		 const struct proc_location *location, int indent);
 
+/* Prints only the name, such as libc.so.6`malloc+0x14, or as much of it as is known. */
+void frame_print_name(struct output *out, uint64_t addr, const struct proc_location *location);
+
 /* Prints the same record for input that has no address: a malformed word, or an unknown build. */
 void frame_print_unplaced(const struct frame_printer *printer, const char *build_id,
 			  uint64_t file_offset, const char *reason);

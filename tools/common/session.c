@@ -318,6 +318,7 @@ static int read_until_end(struct run *run)
 		int64_t now = now_ms();
 		if (now >= time_to_stop(run)) {
 			run->is_stopping = true;
+			session->stop_time = now_ns();
 			if (proc_trace_stop(session->trace) != 0)
 				return errno;
 		}

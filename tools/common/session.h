@@ -25,6 +25,7 @@ struct session {
 	struct output out;	  /* standard error, or the file of -o */
 	struct proc_trace *trace; /* from session_open() */
 	uint64_t start_time;	  /* on the clock of the records */
+	uint64_t stop_time;	  /* when the trace was asked to end, or 0 */
 
 	/* The session's own */
 	struct proc_handle **previews; /* a read-only handle for each of `pids`, until the start */

@@ -161,7 +161,7 @@ static enum stack_effect stack_effect_of(const struct decoding *decoding,
 	int32_t width = decoding->zydis.operand_width / 8;
 	switch (mnemonic) {
 	case ZYDIS_MNEMONIC_CALL:
-		/* i386 code learns its own address by calling the next instruction. */
+		/* Code can learn its own address by calling the next instruction. */
 		*change = decoded->target == decoded->vaddr + decoded->size ? -width : 0;
 		return STACK_ADD;
 	case ZYDIS_MNEMONIC_PUSH:

@@ -73,6 +73,7 @@ const struct frame_abi i386_frames = {
 	.return_register = EIP,
 	.result_register = EAX,
 	.preserved = REGISTER_BIT(EBX) | REGISTER_BIT(EBP) | REGISTER_BIT(ESI) | REGISTER_BIT(EDI),
+	.pushes_arguments = true,
 	.at_entry = { FRAME_ENTRY, ESP, 0, SAVED(EIP) },
 	.by_pointer = { FRAME_POINTER, EBP, 0, SAVED(EBP, EIP) },
 	.patterns = i386_patterns,
