@@ -11,6 +11,7 @@ static const struct section {
 	{ "control", bench_control },	    { "tracing", bench_tracing },
 	{ "growth", bench_growth },	    { "core", bench_cores },
 	{ "unwind", bench_unwind },	    { "debugger", bench_debugger },
+	{ "locks", bench_locks },
 };
 
 static unsigned missed;

@@ -84,6 +84,22 @@ static void look_at_thread(struct proc_handle *handle, pid_t tid)
 	require_sound(proc_get_thread_pointer(handle, tid, &(uint64_t){ 0 }));
 }
 
+static void look_at_wait(struct proc_handle *handle, pid_t tid, const struct proc_addr *frames,
+			 size_t depth)
+{
+	struct proc_thread_syscall call;
+	struct proc_wait wait;
+	int found = proc_get_thread_syscall(handle, tid, &call, sizeof(call));
+	require_sound(found);
+	if (found != 1)
+		return;
+	fuzz_touch(call.resumes);
+	REQUIRE(proc_identify_wait(handle, call.name, call.args, frames, depth, &wait,
+				   sizeof(wait)) == 0);
+	REQUIRE(wait.caller <= depth);
+	require_sound(proc_get_lock_owner(handle, &wait));
+}
+
 static void walk_threads(struct proc_handle *handle)
 {
 	pid_t tids[MAX_VISITED];
@@ -95,6 +111,7 @@ static void walk_threads(struct proc_handle *handle)
 		for (ssize_t j = 0; j < depth; j++)
 			look_at(handle, frames[j]);
 		look_at_thread(handle, tids[i]);
+		look_at_wait(handle, tids[i], frames, (size_t)MAX(depth, 0));
 	}
 }
 

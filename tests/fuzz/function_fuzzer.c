@@ -5,6 +5,8 @@
 #include "code/exits.h"
 #include "code/statement_copies.h"
 #include "object/function_extents.h"
+#include "object/lock_functions.h"
+#include "unwind/epilogue.h"
 
 #define MAX_FUNCTIONS 24
 
@@ -56,16 +58,27 @@ static void look_at(const struct module *module, uint64_t vaddr)
 	check_copies(module, &function);
 }
 
+static void follow_to_return(const struct image *image, uint64_t vaddr)
+{
+	struct unwind_row row;
+	if (SOUND(epilogue_row_at(&x86_64_frames, image, vaddr, vaddr % 2 != 0, &row)) == 0)
+		REQUIRE((int64_t)row.cfa.offset > 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_OBJECT struct object_file *object = fuzz_object(data, size);
 	if (object == NULL)
 		return 0;
 
+	const struct lock_functions *functions;
+	REQUIRE(object_lock_functions(object, &functions) == 0);
+
 	const struct module module = { .object = object };
 	uint64_t vaddrs[MAX_FUNCTIONS];
 	size_t count = fuzz_code_vaddrs(object_image(object), vaddrs, ARRAY_LEN(vaddrs));
 	for (size_t i = 0; i < count; i++) {
+		follow_to_return(object_image(object), vaddrs[i]);
 		struct symbol symbol;
 		if (SOUND(object_symbol_at(object, vaddrs[i], &symbol)) == 0 ||
 		    SOUND(frames_function_at(object, vaddrs[i], &symbol.elf.st_value,

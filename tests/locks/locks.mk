@@ -1,0 +1,1 @@
+$(filter $(BUILD)/tests/locks/%,$(TEST_PROGRAMS)): $(BUILD)/tests/tools/run.o
