@@ -283,10 +283,20 @@ TEST(a_damaged_stack_ends_with_a_reason)
 	require_end("./nest loop", " rest smash inner $", PROC_STACK_DAMAGED);
 }
 
+TEST(code_without_rules_is_crossed_by_its_epilogue)
+{
+	build_nest("gcc -fno-asynchronous-unwind-tables");
+	require_end("./nest plain", " rest" CALLERS, PROC_STACK_COMPLETE);
+}
+
+/* Its functions return through a retpoline, so their epilogues tell nothing either. */
+#define GCC_WITHOUT_RULES                                                                          \
+	"gcc -fno-asynchronous-unwind-tables -fcf-protection=none -mfunction-return=thunk-inline"
+
 /* Walks from the first byte of inner(), which goes by `name`, with neither rules nor %rbp. */
 static struct stack walk_without_rules(const char *name, const char *edits)
 {
-	build_nest("gcc -fno-asynchronous-unwind-tables");
+	build_nest(GCC_WITHOUT_RULES);
 	sh("objcopy --redefine-sym inner=%s %s nest", name, edits);
 	struct proc_handle *handle = run_to("plain", "a.out", name);
 	struct proc_regs regs;
@@ -308,7 +318,7 @@ TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 /* glibc 2.43 leaves such a value in %rbp when it calls main(). */
 TEST(register_that_points_at_zeros_does_not_complete_a_stack)
 {
-	build_nest("gcc -fno-asynchronous-unwind-tables");
+	build_nest(GCC_WITHOUT_RULES);
 	struct proc_handle *handle = run_to("plain", "a.out", "inner");
 	struct proc_regs regs;
 	REQUIRE_OK(proc_get_regs(handle, 0, &regs));

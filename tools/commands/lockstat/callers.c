@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-/* Without their leading underscores. Sanitizers put their own in front of the C library's. */
+/* Those of the C library, gcc, the sanitizers, libuv and OpenSSL, without leading underscores. */
 static const char *const c_wrappers[] = {
 	"pthread_mutex_*lock*",
 	"pthread_rwlock_*lock*",
@@ -16,6 +16,10 @@ static const char *const c_wrappers[] = {
 	"cnd_timedwait*",
 	"gthread_*",
 	"interceptor_pthread_*",
+	"uv_mutex_*lock",
+	"uv_rwlock_*lock",
+	"uv_cond_*wait",
+	"CRYPTO_THREAD_*_lock",
 };
 
 /* Classes and functions of namespace std, in libstdc++ and libc++, without leading underscores. */
