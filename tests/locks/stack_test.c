@@ -206,7 +206,7 @@ TEST(generated_code_without_a_perf_map_gets_advice)
 	struct target target = start_stuck("./allow node spin.js");
 
 	/* It leaves compiled code for a moment, to print. */
-	sh("until proctool stack -p $PID 2>advice | grep -q unmapped; do :; done");
+	sh("until proctool stack -p $PID 2>advice | grep unmapped; do :; done");
 	REQUIRE_CONTAINS(sh("cat advice"), "start node with --perf-basic-prof");
 	target_stop(&target);
 
