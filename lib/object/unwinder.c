@@ -145,7 +145,7 @@ static int rule_from_conventions(const struct unwinder *unwinder, uint64_t pc_va
 			return error;
 		layout = error == 0 ? &abi->at_entry : NULL;
 	}
-	if (layout == NULL) {
+	if (layout == NULL && has_code) {
 		error = rule_from_epilogue(unwinder, pc_vaddr, is_return, buffer);
 		if (error != -ENOENT)
 			return error;
