@@ -115,6 +115,16 @@ TEST(blocked_call_is_shown_and_a_signal_restarts_it)
 	ATF_REQUIRE_STREQ("b", target_ask(&echo, "b"));
 }
 
+TEST(call_that_the_attach_interrupts_keeps_its_name)
+{
+	struct target sleeper = target_start("sleep 1000");
+	sh("until grep -q '(sleep) S' /proc/%d/stat; do sleep 0.05; done", sleeper.pid);
+	target_start("proctool truss -t clock_nanosleep -o lines -p %d", sleeper.pid);
+	await_line("<blocked>");
+	REQUIRE_CONTAINS(sh("cat lines"), "clock_nanosleep(CLOCK_REALTIME, 0, 0x");
+	target_stop(&sleeper);
+}
+
 TEST(blocked_call_is_counted_once_in_json)
 {
 	build_events();

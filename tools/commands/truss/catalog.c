@@ -77,6 +77,7 @@ static void join_row(struct call *call, const struct abi *abi)
 	}
 	if (row != NULL)
 		call->row = row;
+	call->is_restart = strcmp(name, "restart_syscall") == 0;
 }
 
 static void name_calls(struct call *calls, const struct numbered_call *names)

@@ -10,6 +10,7 @@ struct call {
 	const struct row *row;
 	const struct data_model *model;
 	bool is_chosen;
+	bool is_restart; /* it is restart_syscall() */
 };
 
 /* Each ABI has one call more, which stands for all the numbers beyond the others. */

@@ -5,6 +5,7 @@
 #include "commands/truss/first_exec.h"
 #include "commands/truss/printer.h"
 #include "commands/truss/result.h"
+#include "commands/truss/resumed.h"
 #include "common/session.h"
 
 #include <string.h>
@@ -23,6 +24,7 @@ struct truss {
 	struct printer printer;
 	struct counts counts;
 	struct first_exec first_exec;
+	struct resumed resumed;
 	unsigned buffer_size;
 	bool only_counts;
 	bool only_failed;
@@ -114,7 +116,7 @@ static int add_call(const struct truss *truss, const struct call *call)
 	options.abis = UINT64_C(1) << call->id.abi;
 	bool has_copies =
 		!truss->only_counts && copies_of_call(call, truss->buffer_size, options.copies);
-	if (!has_copies && !call->is_chosen)
+	if (!has_copies && !truss->catalog.has_choice)
 		return 0;
 
 	char digits[CALL_NAME_SIZE];
@@ -128,9 +130,10 @@ static int add_call(const struct truss *truss, const struct call *call)
 static int add_calls(const struct truss *truss)
 {
 	const struct catalog *catalog = &truss->catalog;
-	for (size_t i = 0; i < catalog->count; i++)
-		if (catalog_traces(catalog, &catalog->calls[i]) &&
-		    add_call(truss, &catalog->calls[i]) < 0)
+	for (const struct call *call = catalog->calls; call < catalog->calls + catalog->count;
+	     call++)
+		if ((catalog_traces(catalog, call) || call->is_restart) &&
+		    add_call(truss, call) < 0)
 			return complain_of_library();
 
 	const struct proc_syscall_options options = plain_options(truss);
@@ -146,13 +149,21 @@ static int on_process(void *arg, struct proc_handle *handle)
 	if (truss->session.command != NULL)
 		first_exec_init(&truss->first_exec, &truss->catalog, handle,
 				truss->session.command);
+	else
+		resumed_add_process(&truss->resumed, &truss->catalog, handle);
 	return EXIT_SUCCESS;
 }
 
 static void take_call(struct truss *truss, const struct proc_record *record)
 {
 	const struct call *call = catalog_find(&truss->catalog, &record->syscall);
-	if (truss->only_failed && result_error(record) == 0)
+	const struct call *resumed =
+		call->is_restart ? resumed_find(&truss->resumed, record) : NULL;
+	if (resumed != NULL)
+		call = resumed;
+
+	if (!catalog_traces(&truss->catalog, call) ||
+	    (truss->only_failed && result_error(record) == 0))
 		return;
 	if (truss->only_counts)
 		counts_add(&truss->counts, call, record);
@@ -205,6 +216,7 @@ static void truss_deinit(struct truss *truss)
 {
 	printer_deinit(&truss->printer);
 	session_deinit(&truss->session);
+	resumed_deinit(&truss->resumed);
 	counts_deinit(&truss->counts);
 	catalog_deinit(&truss->catalog);
 }

@@ -22,6 +22,12 @@ static void add_value(struct first_exec *exec, size_t first, char *const *string
 	value->list_end = *strings == NULL ? PROC_DATA_WHOLE : PROC_DATA_CUT;
 }
 
+/* For a script without "#!", execvp() runs the shell instead, with other arguments. */
+static bool is_file_of(const char *path, const char *command)
+{
+	return strcmp(basename(path), basename(command)) == 0;
+}
+
 void first_exec_init(struct first_exec *exec, const struct catalog *catalog,
 		     struct proc_handle *handle, char *const *command)
 {
@@ -42,6 +48,7 @@ void first_exec_init(struct first_exec *exec, const struct catalog *catalog,
 					     .values = exec->value_pointers,
 					     .has_result = true };
 	add_value(exec, 0, (char *const[]){ exec->path, NULL });
-	add_value(exec, 1, command);
-	exec->is_pending = catalog_traces(catalog, call);
+	if (is_file_of(exec->path, command[0]))
+		add_value(exec, 1, command);
+	exec->is_pending = true;
 }
