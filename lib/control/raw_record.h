@@ -16,7 +16,8 @@ enum raw_kind {
 	RAW_SIGNAL,   /* its values are a siginfo_t */
 	RAW_CRASH,    /* has ITEM_REGS, and the thread is held; `where` is the signal */
 	RAW_FORK,     /* of a child that is not followed; `where` is its pid */
-	RAW_THREAD_EXIT
+	RAW_THREAD_EXIT,
+	RAW_LEADER_EXITING /* while other threads go on; it is held */
 };
 
 struct raw_record {

@@ -20,12 +20,6 @@ static enum place_use use_of(const struct trace_process *process, const struct p
 	return places_use(&process->trace->places, point);
 }
 
-static bool is_only_process(const struct trace_process *process)
-{
-	return TAILQ_FIRST(&process->trace->processes) == process &&
-	       TAILQ_NEXT(process, in_trace) == NULL;
-}
-
 static bool can_have_uprobe(const struct trace_process *process, const struct point *point)
 {
 	return process->uses_uprobes && point->file_offset != PROC_UNKNOWN &&
@@ -168,7 +162,7 @@ static int claim_for_breakpoints(struct trace_process *process, const struct poi
 {
 	if (process->trace->kernel == NULL || point->file_offset == PROC_UNKNOWN)
 		return 0;
-	if (use_of(process, point) == PLACE_UPROBES && !is_only_process(process))
+	if (use_of(process, point) == PLACE_UPROBES && !process_is_alone(process))
 		return fail(EBUSY, "a breakpoint lies where other processes have a uprobe");
 	return places_set_use(&process->trace->places, point, PLACE_BREAKPOINTS);
 }
@@ -297,7 +291,7 @@ void arm_note_hit(struct trace_process *process, struct point *point)
 	point->recent_hits++;
 	if (++process->recent_hits < HITS_PER_CHECK)
 		return;
-	if (is_only_process(process) && kernel_has_room(process->trace->kernel, 1) &&
+	if (process_is_alone(process) && kernel_has_room(process->trace->kernel, 1) &&
 	    any_is_busy(process))
 		process->is_stopping = control_stop(process->control) == 0;
 	else
@@ -334,7 +328,7 @@ static void unarm(struct point *point)
 static void remove_busy_breakpoints(struct trace_process *process, struct probed_module *probed)
 {
 	for (struct point *point = probed->points; point != NULL; point = point->next) {
-		if (is_only_process(process) && is_busy(process, point) &&
+		if (process_is_alone(process) && is_busy(process, point) &&
 		    control_delete_breakpoint(process->control, point->addr) == 0) {
 			places_set_use(&process->trace->places, point, PLACE_UNUSED);
 			unarm(point);

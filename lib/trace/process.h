@@ -24,12 +24,13 @@ struct trace_process {
 	struct proc_event event;
 	struct control_child child;
 
-	bool is_attaching;  /* the objects being searched were loaded before the trace began */
-	bool is_starting;   /* its program's libraries have yet to be loaded */
-	bool is_at_entry;   /* it is held at the program's entry point */
-	bool is_stopping;   /* we have asked for a stop of all threads */
-	bool load_waits;    /* for that stop */
-	bool shares_memory; /* with its parent, after a vfork */
+	bool is_attaching;     /* the objects being searched were loaded before the trace began */
+	bool is_starting;      /* its program's libraries have yet to be loaded */
+	bool is_at_entry;      /* it is held at the program's entry point */
+	bool is_losing_leader; /* its first thread is held as it exits */
+	bool is_stopping;      /* we have asked for a stop of all threads */
+	bool load_waits;       /* for that stop */
+	bool shares_memory;    /* with its parent, after a vfork */
 	uint64_t looked_in_batch;
 
 	/* Of its current program */
@@ -77,6 +78,12 @@ static inline struct proc_record process_record(const struct trace_process *proc
 
 /* Warns if tracing has kept an exec from gaining privileges. */
 void process_check_privileges(const struct trace_process *process);
+
+static inline bool process_is_alone(const struct trace_process *process)
+{
+	return TAILQ_FIRST(&process->trace->processes) == process &&
+	       TAILQ_NEXT(process, in_trace) == NULL;
+}
 
 /* Where no loader is followed, checks once in each batch whether the objects have changed. */
 void process_look_for_objects(struct trace_process *process);

@@ -80,9 +80,22 @@ static int on_loader(struct trace_process *process)
 	return error < 0 ? 0 : process_install(process);
 }
 
+/* Older kernels remove the uprobes of a process without a first thread, and none places more. */
+static int on_leader_exit(struct trace_process *process)
+{
+	process->is_losing_leader = false;
+	if (!process->uses_uprobes || !process_is_alone(process))
+		return 0;
+	process->uses_uprobes = false;
+	process->load_waits = has_uprobes(process);
+	return process->load_waits ? process_install(process) : 0;
+}
+
 /* `ld.so PROGRAM` reaches its entry point before it has loaded the program. */
 static int on_hold(struct trace_process *process)
 {
+	if (process->is_losing_leader && process->event.tid == process->pid)
+		return on_leader_exit(process);
 	if (!process->is_at_entry)
 		return 0;
 	process->is_at_entry = false;
@@ -209,8 +222,9 @@ int process_handle_event(struct trace_process *process)
 	if (error < 0 && error != -ESRCH && error != -ESTALE)
 		return error;
 
-	/* A thread that has loaded objects stays until the stop, which then resumes all. */
-	if (kind != EVENT_LOADER || !process->load_waits)
+	/* A thread that has made us give up uprobes stays until the stop, which then resumes all.
+	 */
+	if ((kind != EVENT_LOADER && kind != EVENT_HOLD) || !process->load_waits)
 		control_resume(process->control, 0,
 			       kind == EVENT_REQUESTED ? 0 : PROC_RESUME_ALONE);
 	return 0;

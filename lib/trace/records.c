@@ -112,6 +112,9 @@ int records_take_raw(struct proc_trace *trace, const struct raw_record *raw)
 	case RAW_FORK:
 		on_fork(process, raw);
 		return 0;
+	case RAW_LEADER_EXITING:
+		process->is_losing_leader = true;
+		return 0;
 	default:
 		on_thread_exit(process, raw);
 		return 0;

@@ -217,6 +217,15 @@ static bool dies_of_its_signal(const struct task *task)
 	return WIFSIGNALED(status) && WTERMSIG(status) == task->delivered;
 }
 
+/* The kernel knows a uprobe's process by the memory of its first thread. */
+static bool orphans_uprobes(const struct task *task)
+{
+	const struct traced_process *p = task->process;
+	return task->tid == p->pid && p->tasks.live_threads > 1 &&
+	       process_records(p, RECORD_BESIDE_KERNEL) &&
+	       !process_records(p, RECORD_WITHOUT_TRAPS) && syscall_ends_thread(&task->regs);
+}
+
 /* The memory goes with the last thread, and a host that follows no loader has yet to see it. */
 bool recorder_holds_exit(struct task *task)
 {
@@ -229,6 +238,8 @@ bool recorder_holds_exit(struct task *task)
 			record_begin(task, RAW_CRASH, (uint64_t)task->delivered);
 		record_add_regs(record, task);
 		record_end(record, task);
+	} else if (orphans_uprobes(task)) {
+		record_end(record_begin(task, RAW_LEADER_EXITING, 0), task);
 	} else if (p->tasks.live_threads > 1 || !process_records(p, RECORD_WITHOUT_TRAPS) ||
 		   process_records(p, RECORD_WITHOUT_NAMES)) {
 		return false;
