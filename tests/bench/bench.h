@@ -65,6 +65,7 @@ void bench_source(void);
 void bench_control(void);
 void bench_debugger(void);
 void bench_tracing(void);
+void bench_records(void);
 void bench_locks(void);
 void bench_cores(void);
 void bench_unwind(void);
