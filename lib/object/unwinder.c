@@ -139,19 +139,20 @@ static int rule_from_conventions(const struct unwinder *unwinder, uint64_t pc_va
 	const struct frame_layout *layout =
 		has_code ? nearby_code_match(&nearby, abi, is_return) : NULL;
 
-	if (layout == NULL && !is_return) {
-		error = check_function_entry(unwinder->object, pc_vaddr);
-		if (error_is_shortage(error))
-			return error;
-		layout = error == 0 ? &abi->at_entry : NULL;
+	error = layout == NULL && !is_return ? check_function_entry(unwinder->object, pc_vaddr)
+					     : -ENOENT;
+	if (error_is_shortage(error))
+		return error;
+	if (error == 0 || layout != NULL) {
+		rule_from_layout(abi, error == 0 ? &abi->at_entry : layout, buffer);
+		return 0;
 	}
-	if (layout == NULL && has_code) {
-		error = rule_from_epilogue(unwinder, pc_vaddr, is_return, buffer);
-		if (error != -ENOENT)
-			return error;
-	}
-	rule_from_layout(abi, layout != NULL ? layout : &abi->by_pointer, buffer);
-	if (layout == NULL && !has_code)
+
+	error = has_code ? rule_from_epilogue(unwinder, pc_vaddr, is_return, buffer) : -ENOENT;
+	if (error != -ENOENT)
+		return error;
+	rule_from_layout(abi, &abi->by_pointer, buffer);
+	if (!has_code)
 		buffer->rule.kind = FRAME_UNKNOWN;
 	return 0;
 }

@@ -97,10 +97,10 @@ static int read_activities(struct proc_handle *handle, struct activities *activi
 {
 	AUTO_FREE pid_t *tids = NULL;
 	ssize_t count = list_threads(handle, &tids);
+	activities->items = must(calloc(count > 0 ? (size_t)count : 1, sizeof(*activities->items)));
 	if (count < 0)
 		return complain_of_library();
 
-	activities->items = must(calloc((size_t)count + 1, sizeof(*activities->items)));
 	for (ssize_t i = 0; i < count; i++)
 		activities->items[activities->count++] = (struct activity){
 			.tid = tids[i],
