@@ -104,7 +104,7 @@ static void print_octal(struct output *out, uint64_t bits)
 static void print_in_notation(struct output *out, enum notation notation, uint64_t bits,
 			      size_t size)
 {
-	uint64_t sign = UINT64_C(1) << (8 * size - 1);
+	uint64_t sign = low_bytes(UINT64_MAX, size) / 2 + 1;
 	if (notation == NOTATION_SIGNED)
 		text_signed(out, (int64_t)((bits ^ sign) - sign));
 	else if (notation == NOTATION_UNSIGNED || bits == 0)
