@@ -192,6 +192,9 @@ static long memory_after_more(struct target *tracer, long *events)
 
 TEST(memory_does_not_grow_with_events_or_children)
 {
+	/* The sanitizer's allocator takes longer to settle, but finds leaks by itself. */
+	const char *sanitizers = getenv("SANITIZE");
+	long slack = sanitizers != NULL && *sanitizers != '\0' ? 4096 : 256;
 	build_lineage();
 	for (size_t i = 0; i < COUNT(engines); i++) {
 		/* The sanitizer would keep what has been freed. */
@@ -204,7 +207,7 @@ TEST(memory_does_not_grow_with_events_or_children)
 		long after = before;
 		for (int round = 0; round < 4; round++)
 			after = memory_after_more(&tracer, &events);
-		ATF_REQUIRE_MSG(before > 0 && after - before < 256, "%ld KiB, then %ld", before,
+		ATF_REQUIRE_MSG(before > 0 && after - before < slack, "%ld KiB, then %ld", before,
 				after);
 		quit(&tracer);
 	}
