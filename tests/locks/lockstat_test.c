@@ -74,7 +74,8 @@ TEST(conditions_barriers_and_joins_are_no_contention)
 
 TEST(caller_of_a_standard_wrapper_is_the_program_s_function)
 {
-	sh("g++ -std=c++17 -O0 -pthread -o wrappers \"$FIXTURES/locks/wrappers.cc\"");
+	sh("%s -std=c++17 -O0 -pthread -o wrappers \"$FIXTURES/locks/wrappers.cc\" -lstdc++",
+	   gcc_with_stripped_glibc());
 	const char *found = rows("-A -- ./wrappers",
 				 "map(select(.frames[0].symbol // \"\" | startswith(\"shop::\")) | "
 				 "\"\\(.kind) \\(.lock) \\(.frames[0].symbol)\") | sort[]");
@@ -108,7 +109,7 @@ TEST(waits_of_a_hung_process_are_shown_as_unfinished)
 
 TEST(text_has_the_tables_of_plockstat)
 {
-	build_program("gcc", "contend");
+	build_program(gcc_with_stripped_glibc(), "contend");
 	const char *text =
 		sh("proctool lockstat -A -n 1 -- ./contend blocks 2>&1 >/dev/null | tee text");
 	ATF_REQUIRE_MATCH("\nR/W reader block\n\nCount +nsec Lock +Caller\n-+\n"

@@ -8,7 +8,10 @@
 /* Builds NAME.c as ./NAME. */
 void build_program(const char *compiler, const char *name);
 
-/* Returns a compiler whose programs load a copy of glibc for which there is no debug file. */
+/*
+ * Returns a compiler whose programs load a copy of glibc for which there is no debug file. Uprobes
+ * on that copy cannot take the hits of another test's breakpoints.
+ */
 const char *gcc_with_stripped_glibc(void);
 
 /* Starts a command that runs ./stuck, and puts its pid in $PID and its heap's mutex in $HEAP. */
