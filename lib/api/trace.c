@@ -42,17 +42,26 @@ EXPORT void proc_trace_destroy(struct proc_trace *trace)
 	errno = saved_errno;
 }
 
-static int need_preparing(const struct proc_trace *trace)
+static int need_own(const struct proc_trace *trace)
 {
 	if (trace == NULL)
 		return fail_null();
+	return trace_is_inherited(trace) ? fail(EPERM, "the trace is that of a parent process") : 0;
+}
+
+static int need_preparing(const struct proc_trace *trace)
+{
+	int error = need_own(trace);
+	if (error != 0)
+		return error;
 	return trace->phase != TRACE_PREPARING ? fail(EBUSY, "the trace has been started") : 0;
 }
 
 static int need_started(const struct proc_trace *trace)
 {
-	if (trace == NULL)
-		return fail_null();
+	int error = need_own(trace);
+	if (error != 0)
+		return error;
 	return trace->phase == TRACE_PREPARING ? fail(EINVAL, "the trace has not been started") : 0;
 }
 

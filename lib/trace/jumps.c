@@ -145,3 +145,11 @@ int jumps_on_arrival(const struct hit *hit)
 	}
 	return error;
 }
+
+int jumps_inherit(struct jumps *child, const struct jumps *parent)
+{
+	int error = 0;
+	for (size_t i = 0; error == 0 && i < parent->setjmps.count; i++)
+		error = VECTOR_PUSH(&child->setjmps, parent->setjmps.items[i]);
+	return error;
+}

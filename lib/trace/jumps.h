@@ -33,4 +33,7 @@ int jumps_watch(struct trace_process *process);
 int jumps_on_arrival(const struct hit *hit);
 int jumps_on_hit(const struct hit *hit);
 
+/* A child may jump to a setjmp() from before its fork. */
+int jumps_inherit(struct jumps *child, const struct jumps *parent);
+
 #endif

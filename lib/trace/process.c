@@ -61,14 +61,6 @@ void process_end_program(struct trace_process *process, uint64_t time)
 	points_clear(process);
 }
 
-void process_drop_child(struct trace_process *process)
-{
-	if (process->child.control == NULL)
-		return;
-	control_release(TAKE(process->child.control), 0);
-	space_destroy(TAKE(process->child.space));
-}
-
 /* Its uprobes go last, so the controller knows of them for as long as it is attached. */
 void process_remove(struct trace_process *process, int reason)
 {
@@ -77,7 +69,7 @@ void process_remove(struct trace_process *process, int reason)
 	epoll_ctl(trace->epoll_fd, EPOLL_CTL_DEL, control_event_fd(process->control), NULL);
 	if (trace->kernel != NULL)
 		kernel_remove_process(trace->kernel, process->pid);
-	process_drop_child(process);
+	process_forget_event(process);
 	if (trace->ops->release(process->handle, reason) < 0)
 		warn_of(&trace->warnings, PROC_WARNING_HARM, "%s", error_message());
 	process_end_program(process, 0);

@@ -21,6 +21,7 @@ struct trace_process {
 
 	/* An event that has been taken, and waits until the records from before it are read. */
 	bool has_event;
+	TAILQ_ENTRY(trace_process) with_events; /* if so */
 	struct proc_event event;
 	struct control_child child;
 
@@ -53,9 +54,6 @@ int process_add(struct proc_trace *trace, struct family *family, struct trace_ha
 
 /* Lets it go, unless it has ended, and frees it. `reason` is 0 or PRELEASE_KILL. */
 void process_remove(struct trace_process *process, int reason);
-
-/* Lets go of the child that came with its last event, if there is one. */
-void process_drop_child(struct trace_process *process);
 
 struct trace_process *process_find(struct proc_trace *trace, pid_t pid);
 
@@ -103,8 +101,14 @@ void process_report_mishaps(struct trace_process *process, bool search);
 /* Installs the probes in what is new, and checks the requests once all libraries are there. */
 int process_install(struct trace_process *process);
 
-/* Sets `has_event` if one has come within `timeout_ms`. */
+/* Sets `has_event` if one has come within `timeout_ms`. It replaces any that is unhandled. */
 void process_take_event(struct trace_process *process, int timeout_ms);
+void process_forget_event(struct trace_process *process);
+
+static inline bool process_has_ended(const struct trace_process *process)
+{
+	return process->has_event && process->event.kind == PROC_EVENT_EXIT;
+}
 
 /* Handles that event and resumes its thread. The process is freed if it has ended. */
 int process_handle_event(struct trace_process *process);

@@ -5,8 +5,28 @@
 #include "trace/install.h"
 #include "trace/process.h"
 
+static void set_has_event(struct trace_process *process, bool has_event)
+{
+	if (process->has_event)
+		TAILQ_REMOVE(&process->trace->with_events, process, with_events);
+	if (has_event)
+		TAILQ_INSERT_TAIL(&process->trace->with_events, process, with_events);
+	process->has_event = has_event;
+}
+
+/* A child that came with the event is let go. */
+void process_forget_event(struct trace_process *process)
+{
+	set_has_event(process, false);
+	if (process->child.control == NULL)
+		return;
+	control_release(TAKE(process->child.control), 0);
+	space_destroy(TAKE(process->child.space));
+}
+
 void process_take_event(struct trace_process *process, int timeout_ms)
 {
+	process_forget_event(process);
 	int result =
 		control_wait_event(process->control, timeout_ms, &process->event, &process->child);
 	if (result < 0 && result != -EINTR) {
@@ -15,7 +35,7 @@ void process_take_event(struct trace_process *process, int timeout_ms)
 	} else if (result > 0 && process->event.child_error != ESRCH) {
 		process_note_failure(process, NULL, -process->event.child_error);
 	}
-	process->has_event = result != 0 && result != -EINTR;
+	set_has_event(process, result != 0 && result != -EINTR);
 }
 
 /* A process whose controller is gone has no record of an end, as it may well live on. */
@@ -159,10 +179,7 @@ static int follow_child(struct trace_process *parent)
 	if (error != 0)
 		return error;
 
-	/* The last owner of its id has ended, though we have yet to hear of that. */
-	struct trace_process *child = process_find(trace, parent->event.child_pid);
-	if (child != NULL)
-		registry_remove(&trace->process_table, &child->link);
+	struct trace_process *child;
 	error = process_add(trace, parent->family, handle, &child);
 	if (error != 0) {
 		trace->ops->release(handle.handle, 0);
@@ -172,12 +189,24 @@ static int follow_child(struct trace_process *parent)
 	return 0;
 }
 
+/* We may have yet to hear that it has ended. The engines and the client know it by its id alone. */
+static void finish_last_owner(struct proc_trace *trace, pid_t pid)
+{
+	struct trace_process *last = process_find(trace, pid);
+	if (last == NULL)
+		return;
+	if (!process_has_ended(last))
+		process_take_event(last, 0);
+	process_finish(last);
+}
+
 static void on_fork(struct trace_process *process)
 {
 	struct proc_record record = process_record(process, PROC_RECORD_FORK, process->event.tid,
 						   control_last_event(process->control)->fork_time);
 	record.child = process->event.child_pid;
 	if (process->child.control != NULL) {
+		finish_last_owner(process->trace, record.child);
 		int error = follow_child(process);
 		process_note_failure(process, NULL, error);
 		record.is_followed = error == 0;
@@ -211,7 +240,7 @@ static int act_on(struct trace_process *process, enum event_kind kind)
 
 int process_handle_event(struct trace_process *process)
 {
-	process->has_event = false;
+	set_has_event(process, false);
 	if (process->event.kind == PROC_EVENT_EXIT) {
 		process_finish(process);
 		return 0;

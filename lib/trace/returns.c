@@ -291,13 +291,15 @@ int returns_inherit(struct trace_process *child, const struct trace_process *par
 	child->has_leaving_calls = parent->has_leaving_calls;
 	twalk_r(parent->running_calls, inherit_running, &inheritance);
 	const struct trace_thread *from = thread_find(parent, tid);
-	if (inheritance.error < 0 || from == NULL || from->calls.left.count == 0)
+	if (inheritance.error < 0 || from == NULL)
 		return inheritance.error;
 
 	struct trace_thread *to;
 	int error = thread_find_or_add(child, child->pid, &to);
 	if (error == 0)
 		error = VECTOR_RESERVE(&to->calls.left, from->calls.left.count);
+	if (error == 0)
+		error = jumps_inherit(&to->jumps, &from->jumps);
 	if (error != 0)
 		return error;
 	to->calls.serial = from->calls.serial;

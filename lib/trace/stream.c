@@ -131,27 +131,34 @@ static void stop_command(struct trace_process *process)
 	control_stop(process->control);
 	for (int i = 0; i < MAX_EVENTS_BEFORE_STOP; i++) {
 		process_take_event(process, -1);
-		if (process->has_event && (process->event.kind == PROC_EVENT_EXIT ||
-					   control_last_event(process->control)->stops_all))
+		if (process_has_ended(process) ||
+		    (process->has_event && control_last_event(process->control)->stops_all))
 			return;
-		process_drop_child(process);
 	}
 }
 
-static void end_trace(struct proc_trace *trace)
+/* A process that has ended meanwhile gets the rest of its records, which its last one implies. */
+static int end_trace(struct proc_trace *trace)
 {
-	trace->phase = TRACE_ENDED;
 	FOR_EACH_PROCESS(process, trace) {
 		if (control_is_launched(process->control))
 			stop_command(process);
-		if (process->has_event && process->event.kind == PROC_EVENT_EXIT)
-			process_finish(process);
 		else
+			process_take_event(process, 0);
+		if (!process_has_ended(process)) {
 			process_report_mishaps(process, true);
+			process_remove(process, 0);
+		}
 	}
+	int error = read_until(trace, clock_now());
+	if (error < 0)
+		return error;
+	FOR_EACH_PROCESS(process, trace)
+		process_finish(process);
+	trace->phase = TRACE_ENDED;
 	report_dropped(trace);
-	trace_release_all(trace);
 	requests_warn_of_unmatched(trace);
+	return 0;
 }
 
 static int read_batch(struct proc_trace *trace, const struct epoll_event *ready, size_t count)
@@ -164,18 +171,17 @@ static int read_batch(struct proc_trace *trace, const struct epoll_event *ready,
 	trace->batch++;
 	uint64_t now = clock_now();
 	int error = read_until(trace, now);
-	for (size_t i = 0; i < count && error == 0; i++) {
-		struct trace_process *process = ready[i].data.ptr;
-		if (process != NULL && process->has_event)
-			error = process_handle_event(process);
-	}
+	while (error == 0 && !TAILQ_EMPTY(&trace->with_events))
+		error = process_handle_event(TAILQ_FIRST(&trace->with_events));
 	if (error < 0)
 		return trace_fail(trace, error);
 
 	syscalls_give_blocked(trace, now);
 	look_for_losses(trace, now);
 	if (is_last || TAILQ_EMPTY(&trace->processes))
-		end_trace(trace);
+		error = end_trace(trace);
+	if (error < 0)
+		return trace_fail(trace, error);
 	give_warnings(trace);
 	trace->pause_ms =
 		trace->visited > 0 ? MIN_PAUSE_MS : MIN(2 * trace->pause_ms + 1, MAX_PAUSE_MS);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/fork.h"
 #include "base/log.h"
 #include "trace/process.h"
 
@@ -18,7 +19,10 @@ int trace_create(const struct proc_trace_options *options, const struct handle_o
 	if (options->max_frames == 0)
 		trace->options.max_frames = DEFAULT_MAX_FRAMES;
 	trace->ops = ops;
+	trace->host = getpid();
+	trace->generation = fork_generation();
 	TAILQ_INIT(&trace->processes);
+	TAILQ_INIT(&trace->with_events);
 	TAILQ_INIT(&trace->in_calls);
 	value_buffer_init(&trace->values);
 
@@ -34,21 +38,43 @@ int trace_create(const struct proc_trace_options *options, const struct handle_o
 }
 
 /* A command whose probes were refused has run none of its own code. */
-void trace_release_all(struct proc_trace *trace)
+static void release_all(struct proc_trace *trace)
 {
 	bool was_refused = trace->error != 0 && !trace->requests.have_passed;
-	trace->phase = TRACE_ENDED;
 	FOR_EACH_PROCESS(process, trace)
 		process_remove(process, was_refused && control_is_launched(process->control)
 						? PRELEASE_KILL
 						: 0);
 }
 
+bool trace_is_inherited(const struct proc_trace *trace)
+{
+	return trace->generation != fork_generation() || trace->host != getpid();
+}
+
+/*
+ * Cuts a forked child's copy off from what it shares with the parent's: the epoll set, and the
+ * kernel engine's maps. Returns false if the rest may be half changed, as it was being read.
+ */
+static bool disown(struct proc_trace *trace)
+{
+	cleanup_close(&trace->epoll_fd);
+	cleanup_close(&trace->timer_fd);
+	trace->epoll_fd = trace->timer_fd = -1;
+	if (trace->visit != NULL)
+		return false;
+	trace->kernel = NULL;
+	FOR_EACH_PROCESS(process, trace)
+		for (struct probed_module *each = process->points.modules; each; each = each->next)
+			each->groups.count = 0;
+	return true;
+}
+
 void trace_destroy(struct proc_trace *trace)
 {
-	if (trace == NULL)
+	if (trace == NULL || (trace_is_inherited(trace) && !disown(trace)))
 		return;
-	trace_release_all(trace);
+	release_all(trace);
 	kernel_engine_destroy(trace->kernel);
 	cleanup_close(&trace->epoll_fd);
 	cleanup_close(&trace->timer_fd);

@@ -69,6 +69,8 @@ TAILQ_HEAD(trace_threads, trace_thread);
 struct proc_trace {
 	struct proc_trace_options options;
 	const struct handle_ops *ops;
+	pid_t host;
+	unsigned generation; /* of the host (base/fork.h) */
 	enum trace_phase phase;
 	unsigned mode; /* RECORD_* */
 	int error;     /* which has ended the trace, or 0 */
@@ -85,6 +87,7 @@ struct proc_trace {
 	uint64_t dropped;	      /* by it, as last reported */
 	VECTOR(struct family *) families;
 	struct trace_processes processes;
+	struct trace_processes with_events;
 	struct registry process_table;
 	struct registry thread_table;
 	struct trace_threads in_calls; /* those that may yet be reported as blocked, oldest first */
@@ -111,8 +114,8 @@ int trace_start(struct proc_trace *trace);
 ssize_t trace_read(struct proc_trace *trace, int timeout_ms, proc_record_f *visit, void *arg);
 void trace_stop(struct proc_trace *trace);
 
-/* Lets every process go. */
-void trace_release_all(struct proc_trace *trace);
+/* Whether this is the copy of a forked child, which may only destroy it. */
+bool trace_is_inherited(const struct proc_trace *trace);
 
 /* Makes `error` and its message the result of all later reads. Returns it. */
 int trace_fail(struct proc_trace *trace, int error);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The calls of libproc/trace.h, with a reader that is always late. */
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "trace/tracing.h"
@@ -104,6 +105,14 @@ static void require_run(const char *expected, struct proc_trace *trace, char *co
 	ATF_REQUIRE_STREQ(expected, said);
 }
 
+/* The records of different processes are in no certain order, so they are sorted. */
+static void require_family_run(const char *expected, struct proc_trace *trace, char *const *argv)
+{
+	launch(trace, argv);
+	const char *sorted = sh("echo '%s' | tr ' ' '\\n' | sort | xargs", read_all(trace));
+	ATF_REQUIRE_STREQ(expected, sorted);
+}
+
 static void build_hasty(void)
 {
 	sh("gcc -O2 -pthread -o hasty \"$FIXTURES/trace/hasty.c\"");
@@ -134,11 +143,30 @@ TEST(stack_is_named_as_it_was_before_an_exec_by_another_thread)
 TEST(call_that_forks_returns_in_the_child_too)
 {
 	build_hasty();
+	FOR_EACH_ENGINE(flags)
+		require_family_run("exit:0 exit:0 split:return(10)=11 split:return(10)=12",
+				   probing(*flags | PROC_TRACE_CHILDREN, "split:return", 0),
+				   ARGV("./hasty", "fork"));
+}
+
+TEST(child_may_jump_to_a_setjmp_of_its_parent)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags)
+		require_family_run("delegating:return(1)=3 delegating:return(1)=4 exit:0 exit:0",
+				   probing(*flags | PROC_TRACE_CHILDREN, "delegating:return", 0),
+				   ARGV("./hasty", "jump"));
+}
+
+ROOT_TEST(child_with_the_id_of_the_last_is_a_process_of_its_own)
+{
+	build_hasty();
 	FOR_EACH_ENGINE(flags) {
-		struct proc_trace *trace = probing(*flags | PROC_TRACE_CHILDREN, "split:return", 0);
-		launch(trace, ARGV("./hasty", "fork"));
-		const char *sorted = sh("echo '%s' | tr ' ' '\\n' | sort | xargs", read_all(trace));
-		ATF_REQUIRE_STREQ("exit:0 exit:0 split:return(10)=11 split:return(10)=12", sorted);
+		struct proc_trace *trace =
+			create(*flags | PROC_TRACE_CHILDREN | PROC_TRACE_NO_NAMES, 0);
+		ATF_REQUIRE(proc_trace_add_syscalls(trace, "sched_yield", NULL) > 0);
+		require_family_run("exit:0 exit:0 exit:0 sched_yield=0 sched_yield=0", trace,
+				   ARGV("./hasty", "reuse"));
 	}
 }
 
@@ -208,6 +236,98 @@ TEST(blocked_call_is_given_once_and_ends_without_a_result)
 		ATF_REQUIRE_STREQ("clock_nanosleep=?", rest);
 		ATF_REQUIRE_STREQ("0", sh("sed -n 's/^TracerPid:.//p' /proc/%d/status", pid));
 		ATF_REQUIRE(kill(pid, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid);
+	}
+}
+
+static int require_result(void *arg, const struct proc_record *record)
+{
+	ATF_REQUIRE(record->kind != PROC_RECORD_SYSEXIT || record->has_result);
+	*(bool *)arg = record->kind == PROC_RECORD_END;
+	return 0;
+}
+
+TEST(call_that_the_controller_restarts_has_its_result)
+{
+	build_hasty();
+	struct proc_trace *trace = probing(PROC_TRACE_PTRACE, "a.out:leaf", 0);
+	ATF_REQUIRE(proc_trace_add_syscalls(trace, "*nanosleep", NULL) > 0);
+	launch(trace, ARGV("./hasty", "spawn"));
+	for (bool has_ended = false; !has_ended;)
+		ATF_REQUIRE(proc_trace_read(trace, -1, require_result, &has_ended) > 0);
+	proc_trace_destroy(trace);
+}
+
+struct demander {
+	struct reader reader;
+	int sockets[2];
+};
+
+static struct proc_trace *launch_on_demand(uint64_t flags, struct demander *demander)
+{
+	*demander = (struct demander){ .reader.said = "" };
+	REQUIRE_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, demander->sockets));
+	struct proc_trace *trace = probing(flags, "a.out:leaf:return", 0);
+	launch(trace, ARGV("./hasty", "demand", format("%d", demander->sockets[1])));
+	return trace;
+}
+
+static void demand_call(const struct demander *demander)
+{
+	char byte = 0;
+	ATF_REQUIRE(write(demander->sockets[0], &byte, 1) == 1);
+	ATF_REQUIRE(read(demander->sockets[0], &byte, 1) == 1);
+}
+
+/* The first call stops the trace. During the last batch, the command goes on to its end. */
+static int outlast_command(void *arg, const struct proc_record *record)
+{
+	struct demander *demander = arg;
+	take_record(&demander->reader, record);
+	uint64_t call = record->kind == PROC_RECORD_PROBE ? record->values[0]->bits : UINT64_MAX;
+	if (call < 2)
+		demand_call(demander);
+	if (call == 1)
+		sh("while grep -q '^TracerPid:.[1-9]' /proc/%d/status; do sleep 0.01; done",
+		   record->pid);
+	return call == 0;
+}
+
+TEST(command_that_ends_as_the_trace_stops_has_all_its_records)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags) {
+		struct demander demander;
+		struct proc_trace *trace = launch_on_demand(*flags, &demander);
+		while (!demander.reader.has_ended)
+			ATF_REQUIRE(proc_trace_read(trace, -1, outlast_command, &demander) > 0);
+		proc_trace_destroy(trace);
+		ATF_REQUIRE_STREQ("leaf:return(0)=0 leaf:return(1)=2 leaf:return(2)=4 exit:0",
+				  demander.reader.said);
+	}
+}
+
+TEST(forked_host_leaves_the_trace_to_its_parent)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags) {
+		struct demander demander;
+		struct proc_trace *trace = launch_on_demand(*flags, &demander);
+		ATF_REQUIRE(proc_trace_read(trace, -1, take_record, &demander.reader) == 1);
+		demand_call(&demander);
+		pid_t child = fork();
+		if (child == 0) {
+			bool is_refused = proc_trace_read(trace, 0, take_record, &demander) < 0 &&
+					  errno == EPERM;
+			proc_trace_destroy(trace);
+			_exit(!is_refused);
+		}
+		int status;
+		ATF_REQUIRE(waitpid(child, &status, 0) == child);
+		REQUIRE_HEX(0, status);
+
+		demand_call(&demander);
+		const char *rest = read_all(trace);
+		ATF_REQUIRE_STREQ("leaf:return(1)=2 leaf:return(2)=4 exit:0", rest);
 	}
 }
 

@@ -75,6 +75,7 @@ static void on_exit_from_call(struct traced_process *p, struct task *task, int64
 		restarts = wait_on_exit(task);
 		result = restarts ? result : syscall_result(&task->regs);
 	}
+	task->call.syscall.result = result;
 
 	/*
 	 * If only our interrupt broke the call, the client sees neither this exit nor the new
@@ -87,7 +88,6 @@ static void on_exit_from_call(struct traced_process *p, struct task *task, int64
 		task->step.interrupted_at.pc -= SYSCALL_INSTRUCTION_SIZE;
 		return;
 	}
-	task->call.syscall.result = result;
 	task->pending_event = traced ? EVENT_SYSEXIT : EVENT_NONE;
 	loader_on_exit(p, task, result);
 }

@@ -31,6 +31,7 @@ static void on_signal(struct traced_process *p, struct task *task, int signal)
 	wait_on_unwatched_stop(task);
 	task->signal = signal;
 	if (task->call.state == CALL_RESTARTING) {
+		recorder_on_broken_restart(task);
 		task->call.state = CALL_NONE;
 		task->step.interrupted_at = (struct place){ 0 };
 	}

@@ -172,9 +172,9 @@ void recorder_take_event(struct task *task)
 		record_hit(task);
 	else if (kind == EVENT_SIGNAL)
 		record_signal(task);
-	else if (kind == EVENT_SYSENTRY && process_traces_calls(task->process))
+	else if (kind == EVENT_SYSENTRY)
 		record_entry(task);
-	else if (task->call.entry_reported)
+	else
 		record_exit(task);
 	task_drop_pending_event(task);
 }
@@ -195,12 +195,18 @@ void recorder_on_fork(struct task *parent, pid_t child)
 		parent->hold = EVENT_HOLD;
 }
 
+void recorder_on_broken_restart(const struct task *task)
+{
+	if (may_use_reserve(task))
+		record_exit(task);
+}
+
 void recorder_on_exec(struct task *task)
 {
 	const struct traced_process *p = task->process;
 	if (!process_records(p, RECORD_ON))
 		return;
-	if (may_use_reserve(task) && process_traces_calls(p))
+	if (may_use_reserve(task))
 		record_exit(task);
 	if (!process_records(p, RECORD_WITHOUT_NAMES))
 		task->hold = EVENT_OLD_PROGRAM;

@@ -30,6 +30,9 @@ void recorder_take_event(struct task *task);
 void recorder_on_fork(struct task *parent, pid_t child);
 void recorder_on_exec(struct task *task);
 
+/* A signal has come before the task was back in a call that only our interrupt had ended. */
+void recorder_on_broken_restart(const struct task *task);
+
 /* A task is about to exit. The first returns whether it has to be held. */
 bool recorder_holds_exit(struct task *task);
 void recorder_on_exit(const struct task *task);
