@@ -3,6 +3,7 @@
  * Each engine's records must be the fixture's own account of its work. A line has the ids, a name,
  * the values and the result. A copy that is cut ends in "...", and one that is unreadable in "?".
  */
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
@@ -78,7 +79,8 @@ static bool is_work(struct reader *reader, const struct proc_record *record)
 	ATF_REQUIRE_MSG(record->kind != PROC_RECORD_WARNING, "%s", record->message);
 	ATF_REQUIRE(record->time >= reader->start_time && record->time <= monotonic_now());
 	reader->has_ended = record->kind == PROC_RECORD_END;
-	return record->kind == PROC_RECORD_PROBE || record->kind == PROC_RECORD_SYSEXIT;
+	return record->kind == PROC_RECORD_PROBE || record->kind == PROC_RECORD_SYSEXIT ||
+	       record->kind == PROC_RECORD_BLOCKED;
 }
 
 static int print_record(void *arg, const struct proc_record *record)
@@ -91,8 +93,13 @@ static int print_record(void *arg, const struct proc_record *record)
 		is_probe ? short_name(record->probe) : record->syscall.name);
 	for (size_t i = 0; i < record->value_count && !(is_probe && record->has_result); i++)
 		print_value(reader->lines, record->values[i]);
-	if (record->has_stack)
+	if (record->has_stack && !is_probe && strcmp(record->syscall.name, "execve") == 0)
+		fprintf(reader->lines, " from %s",
+			name_at(record->handle, record->frames[1].addr - 1));
+	else if (record->has_stack)
 		print_depth(reader->lines, record);
+	if (record->kind == PROC_RECORD_BLOCKED)
+		ATF_REQUIRE(open("fifo", O_RDONLY | O_NONBLOCK | O_CLOEXEC) >= 0);
 	if (record->has_result)
 		fprintf(reader->lines, " = %" PRId64, record->result);
 	fputc('\n', reader->lines);
@@ -128,6 +135,7 @@ static void choose_greet(struct proc_trace *trace)
 static void choose_sites(struct proc_trace *trace)
 {
 	choose_greet(trace);
+	add_probe(trace, "a.out:recurse:return", 0, 2);
 	add_probe(trace, "usdt:accountant:mark", 0, 4);
 }
 
@@ -166,6 +174,16 @@ static void choose_stacks(struct proc_trace *trace)
 	add_call(trace, "getppid", PROC_SYSCALL_STACK, none, none);
 }
 
+static void choose_exec(struct proc_trace *trace)
+{
+	add_call(trace, "execve", PROC_SYSCALL_STACK, none, none);
+}
+
+static void choose_creat(struct proc_trace *trace)
+{
+	add_call(trace, "creat", 0, (struct proc_copy){ PROC_COPY_STRING, .max = 99 }, none);
+}
+
 static void choose_flood(struct proc_trace *trace)
 {
 	add_probe(trace, "a.out:greet", 0, 2);
@@ -182,6 +200,7 @@ struct work {
 	void (*choose)(struct proc_trace *trace);
 	char *argv[6];
 	uint64_t flags;
+	unsigned blocked_ms;
 };
 
 static bool has_kernel_engine(uint64_t flags)
@@ -192,9 +211,10 @@ static bool has_kernel_engine(uint64_t flags)
 static struct proc_trace *start(const struct work *work, uint64_t engine, pid_t *pid)
 {
 	unlink("account");
+	unlink("fifo");
 	setenv("TRACER", format("%d", getpid()), true);
-	const struct proc_trace_options options = { sizeof(options),
-						    .flags = work->flags | engine };
+	const struct proc_trace_options options = { sizeof(options), work->flags | engine,
+						    .blocked_ms = work->blocked_ms };
 	struct proc_trace *trace = proc_trace_create(&options);
 	ATF_REQUIRE_MSG(trace != NULL, "%s", proc_errmsg());
 	work->choose(trace);
@@ -257,11 +277,24 @@ TEST(stacks_are_whole_whether_shallow_sparse_or_deep)
 	require_account(&(struct work){ choose_stacks, .argv = { "./accountant", "stacks" } });
 }
 
-TEST(threads_and_children_are_recorded_once)
+TEST(exec_has_a_stack_whose_top_is_unknown)
+{
+	build("accountant", "");
+	require_account(&(struct work){ choose_exec, .argv = { "./accountant", "afar" } });
+}
+
+TEST(blocked_call_has_a_path_that_was_not_resident)
 {
 	build("accountant", "");
 	require_account(
-		&(struct work){ choose_greet, { "./accountant", "family" }, PROC_TRACE_CHILDREN });
+		&(struct work){ choose_creat, { "./accountant", "block" }, .blocked_ms = 10 });
+}
+
+TEST(threads_and_children_are_recorded_once)
+{
+	build("accountant", "");
+	require_account(&(struct work){
+		choose_greet, { "./accountant", "family" }, .flags = PROC_TRACE_CHILDREN });
 }
 
 TEST(thread_is_recorded_after_the_first_has_exited)
@@ -361,7 +394,7 @@ static void require_ids_of_nested_target(void)
 {
 	const struct work nested = { choose_greet_and_getppid,
 				     { "unshare", "--pid", "--fork", "./accountant", "stops" },
-				     PROC_TRACE_CHILDREN };
+				     .flags = PROC_TRACE_CHILDREN };
 	run(&nested, 0, print_record);
 	ATF_REQUIRE_STREQ("1500", sh("grep -c '^\\([2-9]\\|[0-9][0-9][0-9]*\\)/\\1 ' records"));
 }

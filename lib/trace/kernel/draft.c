@@ -539,3 +539,12 @@ void emit_add_stack(struct assembler *a, struct term must_hold)
 	EMIT_IF(a, R0, BPF_JEQ, IMM(false))
 		emit_set(a, must_hold, IMM(true));
 }
+
+void emit_add_part_of_stack(struct assembler *a)
+{
+	emit_begin_value(a, IMM(ITEM_STACK));
+	EMIT_CALL(a, get_current_task_btf);
+	EMIT_CALL(a, task_pt_regs, R0);
+	emit_copy_bytes(a, memory_at(R0, kernel_regs.sp, sizeof(uint64_t)), IMM(UINT64_MAX),
+			IMM(PROC_MAX_COPY));
+}

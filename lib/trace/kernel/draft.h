@@ -74,4 +74,7 @@ void emit_add_arguments(struct assembler *a);
 /* Adds the registers and the stack, or sets the variable `must_hold` if the stack is left out. */
 void emit_add_stack(struct assembler *a, struct term must_hold);
 
+/* Instead of a stack that was left out, adds as much from its near end as one copy may have. */
+void emit_add_part_of_stack(struct assembler *a);
+
 #endif

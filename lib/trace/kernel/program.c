@@ -146,8 +146,10 @@ void emit_hold(struct assembler *a, struct term record)
 	emit_jump_if(a, R0, BPF_JEQ, IMM(0), done);
 	emit_follow(a, R6, layout->task.parent);
 	emit_find_pid(a, R0);
-	EMIT_IF(a, R0, BPF_JEQ, R7)
-		EMIT_CALL(a, send_signal_thread, IMM(SIGSTOP));
+	emit_jump_if(a, R0, BPF_JNE, R7, done);
+	EMIT_CALL(a, send_signal_thread, IMM(SIGSTOP));
+	EMIT_IF(a, R0, BPF_JNE, IMM(0))
+		emit_count_drop(a);
 	emit_label(a, done);
 }
 

@@ -17,7 +17,8 @@ struct call_plan {
 	uint8_t inputs;	     /* the entry's copies that the call does not change */
 	uint8_t starts_task; /* a new thread or program leaves the call, without having entered it
 			      */
-	uint32_t unused;
+	uint8_t ends_stack;  /* the thread will be gone or replaced before it could be held */
+	uint8_t unused[3];
 };
 
 /* These registers point to the same in all functions here. R6 is the task, and then a draft. */
@@ -136,6 +137,15 @@ static void emit_add_copies(struct assembler *a, struct term due, struct term re
 	emit_add_arguments(a);
 }
 
+static void emit_add_stack_of_call(struct assembler *a)
+{
+	emit_add_stack(a, STATE(must_hold));
+	EMIT_IF(a, STATE(must_hold), BPF_JSET, PLAN(ends_stack)) {
+		emit_add_part_of_stack(a);
+		emit_set(a, STATE(must_hold), IMM(false));
+	}
+}
+
 static void emit_output_entry(struct assembler *a, struct term record)
 {
 	struct label done = new_label(a);
@@ -156,7 +166,7 @@ static void emit_output_entry(struct assembler *a, struct term record)
 	emit_op(a, STATE(unread), BPF_AND, PLAN(inputs));
 	if (a->program->drafts.has_stack)
 		EMIT_IF(a, PLAN(plan.flags), BPF_JSET, IMM(PLAN_STACK))
-			emit_add_stack(a, STATE(must_hold));
+			emit_add_stack_of_call(a);
 	emit_end_draft(a);
 	emit_label(a, done);
 }
@@ -295,6 +305,7 @@ static struct plan_needs fill_table(struct call_plan *table, const struct syscal
 {
 	static const char *const forks[] = { "fork", "vfork", "clone", "clone3", NULL };
 	static const char *const execs[] = { "execve", "execveat", NULL };
+	static const char *const exits[] = { "exit", "exit_group", NULL };
 	struct plan_needs needs = { 0 };
 	for (size_t i = 0; i < (size_t)ABI_COUNT * PLANS_PER_ABI; i++) {
 		enum proc_abi abi = (enum proc_abi)(i / PLANS_PER_ABI);
@@ -305,6 +316,7 @@ static struct plan_needs fill_table(struct call_plan *table, const struct syscal
 		bool is_exec = is_one_of(abi, number, execs);
 		table[i] = compile(plan);
 		table[i].starts_task = is_exec || is_one_of(abi, number, forks);
+		table[i].ends_stack = is_exec || is_one_of(abi, number, exits);
 		needs.stack |= (plan->flags & PLAN_STACK) != 0;
 		needs.exec_hook |= is_exec && table[i].inputs != 0;
 	}
