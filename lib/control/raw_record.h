@@ -17,6 +17,8 @@ enum raw_kind {
 	RAW_CRASH,    /* has ITEM_REGS, and the thread is held; `where` is the signal */
 	RAW_FORK,     /* of a child that is not followed; `where` is its pid */
 	RAW_THREAD_EXIT,
+	RAW_INJECTION, /* the thread's next system call, of the number `where`, is the controller's
+			*/
 	RAW_LEADER_EXITING /* while other threads go on; it is held */
 };
 

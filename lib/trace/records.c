@@ -112,6 +112,8 @@ int records_take_raw(struct proc_trace *trace, const struct raw_record *raw)
 	case RAW_FORK:
 		on_fork(process, raw);
 		return 0;
+	case RAW_INJECTION:
+		return syscall_on_injection(process, raw);
 	case RAW_LEADER_EXITING:
 		process->is_losing_leader = true;
 		return 0;

@@ -161,6 +161,11 @@ int syscall_on_entry(struct trace_process *process, const struct raw_record *raw
 		return error;
 	struct open_syscall *call = &thread->syscall;
 	close_call(thread, raw->time, NULL);
+	bool is_injected = call->awaits_injection && raw->where == call->injected;
+	call->awaits_injection = false;
+	if (is_injected)
+		return 0;
+
 	error = keep_stack(thread, raw);
 	if (error == 0)
 		error = keep_entry(call, raw);
@@ -174,6 +179,17 @@ int syscall_on_entry(struct trace_process *process, const struct raw_record *raw
 	call->may_block = call->is_open && (trace->options.blocked_ms != 0 || call->entry_is_due);
 	if (call->may_block)
 		TAILQ_INSERT_TAIL(&trace->in_calls, thread, in_calls);
+	return 0;
+}
+
+int syscall_on_injection(struct trace_process *process, const struct raw_record *raw)
+{
+	struct trace_thread *thread;
+	int error = thread_find_or_add(process, raw->tid, &thread);
+	if (error != 0)
+		return error;
+	thread->syscall.awaits_injection = true;
+	thread->syscall.injected = raw->where;
 	return 0;
 }
 

@@ -33,6 +33,8 @@ struct open_syscall {
 	bool is_open;
 	bool entry_is_due; /* its PROC_RECORD_SYSENTRY waits for copies that the exit may bring */
 	bool may_block;	   /* it is in the trace's list of those */
+	bool awaits_injection; /* the next call of this number is not the program's */
+	uint64_t injected;
 	VECTOR(uint64_t) entry;
 	VECTOR(struct proc_addr) frames;
 	enum proc_stack_end stack_end;
@@ -40,6 +42,7 @@ struct open_syscall {
 
 int syscall_on_entry(struct trace_process *process, const struct raw_record *raw);
 int syscall_on_exit(struct trace_process *process, const struct raw_record *raw);
+int syscall_on_injection(struct trace_process *process, const struct raw_record *raw);
 void syscall_end_thread(struct trace_thread *thread, uint64_t time);
 
 /* All records up to `now` have been read. Gives those of the calls that are taking long. */

@@ -184,6 +184,12 @@ static void choose_creat(struct proc_trace *trace)
 	add_call(trace, "creat", 0, (struct proc_copy){ PROC_COPY_STRING, .max = 99 }, none);
 }
 
+static void choose_greet_and_sigaction(struct proc_trace *trace)
+{
+	choose_greet(trace);
+	add_call(trace, "rt_sigaction", 0, none, none);
+}
+
 static void choose_flood(struct proc_trace *trace)
 {
 	add_probe(trace, "a.out:greet", 0, 2);
@@ -288,6 +294,13 @@ TEST(blocked_call_has_a_path_that_was_not_resident)
 	build("accountant", "");
 	require_account(
 		&(struct work){ choose_creat, { "./accountant", "block" }, .blocked_ms = 10 });
+}
+
+TEST(call_of_the_controller_is_not_recorded)
+{
+	build("accountant", "");
+	require_account(&(struct work){ choose_greet_and_sigaction,
+					.argv = { "./accountant", "sigtrap" } });
 }
 
 TEST(threads_and_children_are_recorded_once)

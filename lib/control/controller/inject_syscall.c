@@ -87,6 +87,7 @@ bool inject_syscall(struct traced_process *p, struct task *task, const struct pr
 	syscall_prepare(&task->regs, instruction, call);
 	task->regs_changed = true;
 	task->injection = INJECT_UNDER_WAY;
+	recorder_on_injection(task, call->number);
 
 	task = run_to_call_stop(task);
 	if (task != NULL && task->injection == INJECT_AT_CALL)

@@ -214,6 +214,13 @@ void recorder_on_exec(struct task *task)
 		report_failure(p, FAILURE_UNREADABLE, 0);
 }
 
+/* The kernel engine cannot tell our call from the program's. */
+void recorder_on_injection(const struct task *task, long number)
+{
+	if (may_use_reserve(task) && process_records(task->process, RECORD_BESIDE_KERNEL))
+		record_end(record_begin(task, RAW_INJECTION, (uint64_t)number), task);
+}
+
 static bool dies_of_its_signal(const struct task *task)
 {
 	unsigned long message = 0;

@@ -29,6 +29,7 @@ void recorder_take_event(struct task *task);
 
 void recorder_on_fork(struct task *parent, pid_t child);
 void recorder_on_exec(struct task *task);
+void recorder_on_injection(const struct task *task, long number);
 
 /* A signal has come before the task was back in a call that only our interrupt had ended. */
 void recorder_on_broken_restart(const struct task *task);
