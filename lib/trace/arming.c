@@ -88,7 +88,7 @@ static int attach_group(struct trace_process *process, struct point *const *grou
 	if (error == 0)
 		error = kernel_attach(process->trace->kernel, process->pid, path, uprobes, count,
 				      &attached);
-	if (error < 0)
+	if (error != 0)
 		return error;
 
 	/* The kernel silently writes no trap if the first thread has exited, or the code has moved.

@@ -259,7 +259,8 @@ static void require_account(const struct work *work)
 
 static void build(const char *name, const char *flags)
 {
-	sh("gcc -O2 -fno-ipa-cp -fno-ipa-sra -w -pthread %s -o %s \"$FIXTURES/trace/accountant.c\"",
+	sh("gcc -O2 -fno-ipa-cp -fno-ipa-sra -D_GNU_SOURCE -w -pthread %s -o %s "
+	   "\"$FIXTURES/trace/accountant.c\"",
 	   flags, name);
 }
 
