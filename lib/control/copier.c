@@ -7,9 +7,6 @@
 #include "arch/freestanding.h"
 #include "base/macros.h"
 
-/* Most strings end within this many bytes. */
-#define FIRST_PIECE 256
-
 struct raw_item *record_begin_item(struct raw_record *record, size_t source, uint64_t addr)
 {
 	struct raw_item *item = (struct raw_item *)(void *)((char *)record + record->size);
@@ -145,30 +142,21 @@ static void copy_iovecs(struct copier *copier, uint64_t array, size_t count, uin
 	}
 }
 
-/* Each member of the header takes a word, though a length may use only half of it. */
 static void copy_message(struct copier *copier, uint64_t addr, uint64_t total, size_t max)
 {
-	enum {
-		NAME,
-		NAME_SIZE,
-		IOV,
-		IOV_COUNT,
-		CONTROL,
-		CONTROL_SIZE,
-		FLAGS,
-		WORDS
-	};
-	uint64_t words[WORDS];
-	size_t size = WORDS * copier->memory->pointer_size;
+	uint64_t words[MESSAGE_WORDS];
+	size_t size = MESSAGE_WORDS * copier->memory->pointer_size;
 	copy_bytes(copier, addr, size, size);
-	for (size_t i = 0; i < WORDS; i++)
+	for (size_t i = 0; i < MESSAGE_WORDS; i++)
 		if (!read_word(copier->memory, addr, i, &words[i]))
 			return;
-	copy_bytes(copier, words[NAME], words[NAME] != 0 ? (uint32_t)words[NAME_SIZE] : 0,
+	copy_bytes(copier, words[MESSAGE_NAME],
+		   words[MESSAGE_NAME] != 0 ? (uint32_t)words[MESSAGE_NAME_SIZE] : 0,
 		   PROC_MAX_COPY_ANCILLARY);
-	copy_bytes(copier, words[CONTROL], words[CONTROL] != 0 ? words[CONTROL_SIZE] : 0,
+	copy_bytes(copier, words[MESSAGE_CONTROL],
+		   words[MESSAGE_CONTROL] != 0 ? words[MESSAGE_CONTROL_SIZE] : 0,
 		   PROC_MAX_COPY_ANCILLARY);
-	copy_iovecs(copier, words[IOV], words[IOV_COUNT], total, max);
+	copy_iovecs(copier, words[MESSAGE_IOV], words[MESSAGE_IOV_COUNT], total, max);
 }
 
 void record_copy_argument(struct raw_record *record, const struct thread_memory *memory,

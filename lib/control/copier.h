@@ -9,6 +9,21 @@
 #include "control/plan.h"
 #include "control/raw_record.h"
 
+/* Each member of a `struct msghdr` takes a word, though a length may use only half of it. */
+enum message_word {
+	MESSAGE_NAME,
+	MESSAGE_NAME_SIZE,
+	MESSAGE_IOV,
+	MESSAGE_IOV_COUNT,
+	MESSAGE_CONTROL,
+	MESSAGE_CONTROL_SIZE,
+	MESSAGE_FLAGS,
+	MESSAGE_WORDS
+};
+
+/* Most strings end within this many bytes. */
+#define FIRST_PIECE 256
+
 struct thread_memory {
 	pid_t tid;
 	size_t pointer_size; /* in the ABI of its system call */

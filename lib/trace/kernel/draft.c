@@ -3,10 +3,9 @@
 
 #include "arch/host.h"
 #include "arch/kernel_regs.h"
+#include "control/copier.h"
 
-/* Most strings end within this many bytes. */
-#define FIRST_PIECE 256
-#define MAX_PIECES  (PROC_MAX_COPY / MIN_PAGE_SIZE + 3)
+#define MAX_PIECES (PROC_MAX_COPY / MIN_PAGE_SIZE + 3)
 
 /* What the body of a loop returns. */
 #define CONTINUE IMM(0)
@@ -334,39 +333,28 @@ static void copy_iovec(struct assembler *a)
 	emit_end_list_body(a, ends);
 }
 
-/* Each member of the header takes a word, though a length may use only half of it. */
 static void copy_message(struct assembler *a)
 {
-	enum {
-		NAME,
-		NAME_SIZE,
-		IOV,
-		IOV_COUNT,
-		CONTROL,
-		CONTROL_SIZE,
-		FLAGS,
-		WORDS
-	};
 	struct label done = new_label(a);
 	emit_begin_function(a);
 	emit_set(a, R7, DRAFT(call.pointer_size));
-	emit_op(a, R7, BPF_MUL, IMM(WORDS));
+	emit_op(a, R7, BPF_MUL, IMM(MESSAGE_WORDS));
 	emit_copy_bytes(a, DRAFT(value.array), R7, R7);
 
-	struct term words[WORDS];
-	for (size_t i = 0; i < WORDS; i++) {
+	struct term words[MESSAGE_WORDS];
+	for (size_t i = 0; i < MESSAGE_WORDS; i++) {
 		words[i] = new_variable(a, sizeof(uint64_t));
 		emit_set(a, R3, IMM(i));
 		emit_read_word(a, words[i], done);
 	}
-	emit_op(a, words[NAME_SIZE], BPF_AND, IMM(UINT32_MAX));
-	for (size_t i = NAME; i <= CONTROL; i += CONTROL - NAME) {
+	emit_op(a, words[MESSAGE_NAME_SIZE], BPF_AND, IMM(UINT32_MAX));
+	for (size_t i = MESSAGE_NAME; i <= MESSAGE_CONTROL; i += MESSAGE_CONTROL - MESSAGE_NAME) {
 		EMIT_IF(a, words[i], BPF_JEQ, IMM(0))
 			emit_set(a, words[i + 1], IMM(0));
 		emit_copy_bytes(a, words[i], words[i + 1], IMM(PROC_MAX_COPY_ANCILLARY));
 	}
-	emit_set(a, DRAFT(value.array), words[IOV]);
-	emit_set(a, DRAFT(value.count), words[IOV_COUNT]);
+	emit_set(a, DRAFT(value.array), words[MESSAGE_IOV]);
+	emit_set(a, DRAFT(value.count), words[MESSAGE_IOV_COUNT]);
 	emit_loop(a, PROC_MAX_COPY_LIST + 1, copy_iovec);
 	emit_label(a, done);
 	emit_return(a, IMM(0));
