@@ -136,6 +136,9 @@ int points_at(struct trace_process *process, uint64_t addr, struct point **point
 	if (module->object != NULL)
 		offsets_from_vaddr(object_image(module->object), addr - module->info.bias,
 				   &model.file_offset);
+	const struct point *lent =
+		process->lender != NULL ? points_find(process->lender, addr) : NULL;
+	model.has_parents_uprobe = lent != NULL && lent->has_uprobe;
 	memset(model.call_fetches, NO_FETCH, sizeof(model.call_fetches));
 	return add_point(process, model, point);
 }

@@ -59,6 +59,10 @@ void process_end_program(struct trace_process *process, uint64_t time)
 	end_threads(process, time);
 	returns_clear(process);
 	points_clear(process);
+	process->lender = NULL;
+	FOR_EACH_PROCESS(each, process->trace)
+		if (each->lender == process)
+			each->lender = NULL;
 }
 
 /* Its uprobes go last, so the controller knows of them for as long as it is attached. */

@@ -34,6 +34,9 @@ struct trace_process {
 	bool shares_memory;    /* with its parent, after a vfork */
 	uint64_t looked_in_batch;
 
+	/* That parent, while its program lasts. It keeps the points that its child adds. */
+	struct trace_process *lender;
+
 	/* Of its current program */
 	const struct arch *arch;
 	bool uses_uprobes;

@@ -151,12 +151,13 @@ static int on_exec(struct trace_process *process)
 	return error == 0 && process->is_starting ? process_install(process) : 0;
 }
 
-static int start_child(struct trace_process *child, const struct trace_process *parent)
+static int start_child(struct trace_process *child, struct trace_process *parent)
 {
 	const struct event *fork = control_last_event(parent->control);
 	struct proc_event first;
 	control_wait_event(child->control, 0, &first, &child->child);
 	child->shares_memory = fork->kind == EVENT_VFORK;
+	child->lender = child->shares_memory ? parent : NULL;
 	child->is_starting = parent->is_starting;
 	int error = process_begin_program(child);
 	child->uses_uprobes = parent->uses_uprobes;

@@ -94,8 +94,11 @@ int returns_watch_resolver(struct trace_process *process, struct point *entry)
 	return error != 0 ? error : point_add_role(process, entry, ROLE_LEAVES, 0);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): once for each vfork that is under way. */
 int returns_await(struct trace_process *process, uint64_t addr, enum role role, uint32_t plan_flags)
 {
+	if (process->lender != NULL)
+		returns_await(process->lender, addr, role, plan_flags);
 	struct point *point;
 	int error = add_role_at(process, addr, role, plan_flags, &point);
 	if (error == 0)

@@ -85,22 +85,30 @@ static struct call *call_create(const struct call *head, const struct raw_record
 	return call;
 }
 
-static int probe_choice(const struct hit *hit, const struct point *resolver,
-			const struct action *action)
+/* NOLINTNEXTLINE(misc-no-recursion): once for each vfork that is under way. */
+static void install_choice(struct trace_process *process, uint64_t addr,
+			   const struct action *action, const struct arguments *arguments)
+{
+	if (process->lender != NULL)
+		install_choice(process->lender, addr, action, arguments);
+	int error = install_action(process, addr, action, arguments);
+	if (error == 0)
+		error = jumps_watch(process);
+	if (error == -ENOENT)
+		error = fail(ENOENT, "the resolver of %s chose code that is in no object",
+			     action->probe->info.label);
+	arm_points(process);
+	process_note_failure(process, NULL, error);
+}
+
+static void probe_choice(const struct hit *hit, const struct point *resolver,
+			 const struct action *action)
 {
 	struct arguments arguments;
 	struct action chosen = *action;
 	chosen.at_resolver = false;
 	point_action_arguments(resolver, action, &arguments);
-	int error = install_action(hit->process, hit_value(hit, CALL_RESULT), &chosen, &arguments);
-	if (error == 0)
-		error = jumps_watch(hit->process);
-	if (error == -ENOENT)
-		error = fail(ENOENT, "the resolver of %s chose code that is in no object",
-			     action->probe->info.label);
-	arm_points(hit->process);
-	process_note_failure(hit->process, NULL, error);
-	return 0;
+	install_choice(hit->process, hit_value(hit, CALL_RESULT), &chosen, &arguments);
 }
 
 static int give_return(const struct hit *hit, const struct call *call, const struct action *action,
@@ -130,7 +138,7 @@ static int finish_call(const struct hit *hit, struct call *taken, struct return_
 	for (const struct action *action = entry != NULL ? entry->actions : NULL;
 	     action != NULL && error == 0; action = action->next) {
 		if (action->at_resolver)
-			error = probe_choice(hit, entry, action);
+			probe_choice(hit, entry, action);
 		else if (action->probe->info.kind == PROC_PROBE_RETURN)
 			error = give_return(hit, call, action, place);
 	}

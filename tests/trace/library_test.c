@@ -158,6 +158,25 @@ TEST(child_may_jump_to_a_setjmp_of_its_parent)
 				   ARGV("./hasty", "jump"));
 }
 
+TEST(return_address_that_a_vfork_child_awaits_is_no_loss)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags)
+		require_family_run("exit:0 exit:0 exit:0 exit:0 passing_on:return(1)=4 "
+				   "passing_on:return(1)=4 passing_on:return(1)=4",
+				   probing(*flags | PROC_TRACE_CHILDREN, "passing_on:return", 0),
+				   ARGV("./hasty", "lend"));
+}
+
+TEST(indirect_function_that_a_vfork_child_resolves_is_probed_in_the_parent)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags)
+		require_family_run("exit:0 exit:0 exit:0 exit:0 wcsrchr wcsrchr wcsrchr wcsrchr",
+				   probing(*flags | PROC_TRACE_CHILDREN, "libc:wcsrchr", 0),
+				   ARGV("./hasty", "lend"));
+}
+
 ROOT_TEST(child_with_the_id_of_the_last_is_a_process_of_its_own)
 {
 	build_hasty();
