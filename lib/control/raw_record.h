@@ -19,6 +19,7 @@ enum raw_kind {
 	RAW_THREAD_EXIT,
 	RAW_INJECTION, /* the thread's next system call, of the number `where`, is the controller's
 			*/
+	RAW_MISSED_HOLD,   /* by this thread's vfork child; the thread is held once that has left */
 	RAW_LEADER_EXITING /* while other threads go on; it is held */
 };
 

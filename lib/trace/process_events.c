@@ -111,11 +111,24 @@ static int on_leader_exit(struct trace_process *process)
 	return process->load_waits ? process_install(process) : 0;
 }
 
+/* What a resolver has chosen unseen is now in the slot that it was run for. */
+static int search_again(struct trace_process *process)
+{
+	for (struct probed_module *each = process->points.modules; each; each = each->next)
+		each->searched = false;
+	return process_install(process);
+}
+
 /* `ld.so PROGRAM` reaches its entry point before it has loaded the program. */
 static int on_hold(struct trace_process *process)
 {
 	if (process->is_losing_leader && process->event.tid == process->pid)
 		return on_leader_exit(process);
+	struct trace_thread *thread = thread_find(process, process->event.tid);
+	if (thread != NULL && thread->child_missed_hold) {
+		thread->child_missed_hold = false;
+		return search_again(process);
+	}
 	if (!process->is_at_entry)
 		return 0;
 	process->is_at_entry = false;

@@ -82,6 +82,15 @@ static void on_fork(struct trace_process *process, const struct raw_record *raw)
 	trace_give(process->trace, &record);
 }
 
+static int on_missed_hold(struct trace_process *process, const struct raw_record *raw)
+{
+	struct trace_thread *thread;
+	int error = thread_find_or_add(process, raw->tid, &thread);
+	if (error == 0)
+		thread->child_missed_hold = true;
+	return error;
+}
+
 static void on_thread_exit(struct trace_process *process, const struct raw_record *raw)
 {
 	struct trace_thread *thread = thread_find(process, raw->tid);
@@ -114,6 +123,8 @@ int records_take_raw(struct proc_trace *trace, const struct raw_record *raw)
 		return 0;
 	case RAW_INJECTION:
 		return syscall_on_injection(process, raw);
+	case RAW_MISSED_HOLD:
+		return on_missed_hold(process, raw);
 	case RAW_LEADER_EXITING:
 		process->is_losing_leader = true;
 		return 0;

@@ -13,6 +13,7 @@ struct trace_thread {
 	struct trace_process *process;
 	TAILQ_ENTRY(trace_thread) in_process;
 	pid_t tid;
+	bool child_missed_hold; /* see RAW_MISSED_HOLD */
 
 	struct open_syscall syscall;
 	TAILQ_ENTRY(trace_thread) in_calls; /* if `syscall.may_block` */

@@ -172,6 +172,9 @@ TEST(indirect_function_that_a_vfork_child_resolves_is_probed_in_the_parent)
 {
 	build_hasty();
 	FOR_EACH_ENGINE(flags)
+		require_run("wcsrchr exit:0", probing(*flags, "libc:wcsrchr", 0),
+			    ARGV("./hasty", "lend"));
+	FOR_EACH_ENGINE(flags)
 		require_family_run("exit:0 exit:0 exit:0 exit:0 wcsrchr wcsrchr wcsrchr wcsrchr",
 				   probing(*flags | PROC_TRACE_CHILDREN, "libc:wcsrchr", 0),
 				   ARGV("./hasty", "lend"));

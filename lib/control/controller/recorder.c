@@ -65,6 +65,13 @@ static bool has_room_for_any(const struct task *task)
 	return has_room(task, MAX_RAW_RECORD + RESERVE);
 }
 
+/* The reserve lasts, as a task that uses it is held before it can do so again. */
+static bool may_use_reserve(const struct task *task)
+{
+	return process_records(task->process, RECORD_ON) && task_is_thread(task) &&
+	       has_room(task, KIB);
+}
+
 /* Returns NULL unless the client has a breakpoint or a uprobe there, with a plan. */
 static const struct site_plan *plan_at(const struct task *task, uint64_t addr)
 {
@@ -100,6 +107,18 @@ static void record_hit(struct task *task)
 	if ((plan->flags & PLAN_HOLD) != 0)
 		task->hold = EVENT_HOLD;
 	record_end(record, task);
+}
+
+/* A vfork's child that is not followed may run a resolver, and so bind a function for all. */
+static void note_childs_hit(const struct task *child)
+{
+	const struct site_plan *plan = plan_at(child, task_place(child).pc);
+	bool holds = plan != NULL && (plan->flags & PLAN_HOLD) != 0;
+	struct task *parent = holds ? vm_vfork_parent(child->process, child->tid) : NULL;
+	if (parent == NULL || !may_use_reserve(parent))
+		return;
+	record_end(record_begin(parent, RAW_MISSED_HOLD, 0), parent);
+	parent->hold = EVENT_HOLD;
 }
 
 static const struct syscall_plan *plan_of_call(const struct task *task)
@@ -160,6 +179,8 @@ static bool is_recorded(enum event_kind kind)
 void recorder_take_event(struct task *task)
 {
 	enum event_kind kind = task->pending_event;
+	if (kind == EVENT_BREAKPOINT && !task_is_thread(task))
+		note_childs_hit(task);
 	if (!process_records(task->process, RECORD_ON) || !task_is_thread(task) ||
 	    task->hold != EVENT_NONE || !is_recorded(kind))
 		return;
@@ -177,13 +198,6 @@ void recorder_take_event(struct task *task)
 	else
 		record_exit(task);
 	task_drop_pending_event(task);
-}
-
-/* The reserve lasts, as a task that uses it is held before it can do so again. */
-static bool may_use_reserve(const struct task *task)
-{
-	return process_records(task->process, RECORD_ON) && task_is_thread(task) &&
-	       has_room(task, KIB);
 }
 
 void recorder_on_fork(struct task *parent, pid_t child)
