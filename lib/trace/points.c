@@ -181,6 +181,14 @@ static int inherit_point(struct trace_process *child, struct probed_module *owne
 	return error < 0 ? error : copy_actions(point, from->actions);
 }
 
+/* A fork may come between another thread's munmap() and the end of its dlclose(). */
+static bool has_code_of(const struct trace_process *child, const struct probed_module *probed)
+{
+	char byte;
+	return probed->points == NULL ||
+	       target_read(space_target(child->space), probed->points->addr, &byte, 1) == 1;
+}
+
 int points_inherit(struct trace_process *child, const struct trace_process *parent,
 		   uint64_t fork_time, bool shares_memory)
 {
@@ -188,7 +196,7 @@ int points_inherit(struct trace_process *child, const struct trace_process *pare
 	int error = points_update_modules(child, view.layout);
 	for (struct probed_module *each = child->points.modules; each; each = each->next) {
 		const struct probed_module *from = find_module(&parent->points, each->module);
-		if (from == NULL)
+		if (from == NULL || !has_code_of(child, from))
 			continue;
 		each->searched = from->searched;
 		each->deferred = from->deferred;

@@ -180,6 +180,17 @@ TEST(indirect_function_that_a_vfork_child_resolves_is_probed_in_the_parent)
 				   ARGV("./hasty", "lend"));
 }
 
+TEST(fork_during_a_dlclose_is_no_loss)
+{
+	build_hasty();
+	sh("gcc -O2 -shared -fPIC -DINNER=first -o first.so \"$FIXTURES/trace/calling_back.c\"");
+	FOR_EACH_ENGINE(flags)
+		require_run("exit:0 exit:0",
+			    probing(*flags | PROC_TRACE_CHILDREN, "first.so:call_back",
+				    PROC_PROBE_OPTIONAL),
+			    ARGV("./hasty", "unload", "./first.so"));
+}
+
 ROOT_TEST(child_with_the_id_of_the_last_is_a_process_of_its_own)
 {
 	build_hasty();

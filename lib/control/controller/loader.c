@@ -170,7 +170,7 @@ void loader_on_exit(struct traced_process *p, struct task *task, int64_t result)
 void loader_check(struct traced_process *p)
 {
 	breakpoints_repair(p, false);
-	breakpoints_check_uprobes(p, true);
+	breakpoints_check_uprobes(p, !vm_is_shared(p)); /* a sharer may be getting one just now */
 	bool loading = false;
 	FOR_EACH_TASK(task, p)
 		loading |= task->call.loading;
