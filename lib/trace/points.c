@@ -73,12 +73,12 @@ int points_module(struct trace_process *process, struct module *module,
 		known = calloc(1, sizeof(*known));
 		if (known == NULL)
 			return fail_memory();
+		known->module = module_hold(module);
 		known->next = process->points.modules;
 		process->points.modules = known;
 	}
 	if (known->module != module) {
-		if (known->module != NULL)
-			module_release(known->module);
+		module_release(known->module);
 		known->module = module_hold(module);
 	}
 	*probed = known;
@@ -131,7 +131,7 @@ int points_at(struct trace_process *process, uint64_t addr, struct point **point
 	int error = view_module_at(&view, addr, &module);
 	if (error == 0)
 		error = points_module(process, module, &model.owner);
-	if (error < 0)
+	if (error != 0)
 		return error;
 	if (module->object != NULL)
 		offsets_from_vaddr(object_image(module->object), addr - module->info.bias,
