@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Counts are right, and the same by uprobes (which root gets) as by breakpoints. */
 #include <signal.h>
-#include <sys/utsname.h>
 
 #include "trace/tracing.h"
 
@@ -75,10 +74,6 @@ TEST(usdt_probe_behind_a_semaphore_is_counted)
 
 ROOT_TEST(uprobes_do_not_stop_the_target_even_beside_refused_instructions)
 {
-	struct utsname system;
-	uname(&system);
-	bool has_uprobes = strverscmp(system.release, "6.12") >= 0 &&
-			   access("/sys/bus/event_source/devices/uprobe", F_OK) == 0;
 	build_server();
 	sh("echo stops >input");
 	for (size_t i = 0; i < COUNT(ways); i++) {
@@ -86,8 +81,7 @@ ROOT_TEST(uprobes_do_not_stop_the_target_even_beside_refused_instructions)
 			40, format("%s a.out:work refused doubtful -- ./server <input", ways[i]));
 		REQUIRE_RECORDS("work*1000 doubtful*1 refused*1");
 		long stops = strtol(output + strlen("ready\n"), NULL, 10);
-		ATF_REQUIRE_MSG(stops >= 0 && (stops < 500) == (has_uprobes && i == 0), "%s: %s",
-				ways[i], output);
+		ATF_REQUIRE_MSG(stops >= 0 && (stops < 500) == (i == 0), "%s: %s", ways[i], output);
 	}
 }
 
