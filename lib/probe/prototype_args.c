@@ -151,7 +151,7 @@ static int find_indirect(struct view *view, const struct proc_site *site, struct
 		       : -ENOENT;
 }
 
-/* A program's probes may be installed before its libraries are loaded. */
+/* The definition may be in a library without debug data, or in one that is not loaded yet. */
 static int find_imported(const struct view *view, struct module *module, const char *stub_name,
 			 struct callee *callee)
 {

@@ -199,6 +199,12 @@ static void note_excluded(const struct search *search)
 			request->text, object->path, object->lmid);
 }
 
+/* A stub's prototype is in a library. No stub runs before the loader has mapped them all. */
+static bool needs_libraries(const struct probe_request *request)
+{
+	return request_has(request, PROC_PROBE_AUTO) && strstr(request->text, "@plt") != NULL;
+}
+
 static int search_for(struct search search)
 {
 	struct proc_trace *trace = search.process->trace;
@@ -215,7 +221,7 @@ static int search_for(struct search search)
 	else
 		process_note_failure(search.process, probed, error);
 
-	if (search.installed && probed->searched)
+	if (search.installed && probed->searched && !needs_libraries(search.request))
 		warn_of(&trace->warnings, PROC_WARNING_OTHER,
 			"'%s' takes %s only now, after its auditor has started",
 			search.request->text, probed->module->info.path);
@@ -235,13 +241,16 @@ static int search_if_new(struct trace_process *process, struct module *module, b
 		return error;
 	VECTOR_FOR(request, &process->trace->requests.all) {
 		bool is_due = !probed->searched;
-		if (request_names_one_object(request))
+		if (needs_libraries(request))
+			is_due = !process->is_starting && (is_due || probed->is_early);
+		else if (request_names_one_object(request))
 			is_due = !defer && (is_due || probed->deferred);
 		if (is_due && error == 0)
 			error = search_for((struct search){
 				.process = process, .request = request, .probed = probed });
 	}
 	probed->deferred = defer && (probed->deferred || !probed->searched);
+	probed->is_early = process->is_starting && (probed->is_early || !probed->searched);
 	probed->searched = true;
 	return error;
 }

@@ -200,6 +200,7 @@ int points_inherit(struct trace_process *child, const struct trace_process *pare
 			continue;
 		each->searched = from->searched;
 		each->deferred = from->deferred;
+		each->is_early = from->is_early;
 		each->jumps_watched = from->jumps_watched;
 		each->unarmed = true;
 		for (const struct point *point = from->points; point && error == 0;

@@ -86,6 +86,7 @@ struct probed_module {
 	bool listed;	       /* seen in the current walk of the objects */
 	bool searched;	       /* the requests have been resolved in it */
 	bool deferred;	       /* except for those that name one object */
+	bool is_early;	       /* and those that need all libraries */
 	bool jumps_watched;    /* setjmp(), longjmp() and the like are points */
 	bool names_incomplete; /* a warning is due */
 	bool loss_reported;

@@ -301,6 +301,10 @@ TEST(code_without_a_prototype_takes_that_of_its_resolver_or_declaration)
 	REQUIRE_VALUES("'text' -2", "a.out:length@plt", automatic);
 	REQUIRE_VALUES("1.5f -4", "libchosen:plain", automatic);
 	REQUIRE_VALUES("number=3", "libchosen:twice@plt", automatic);
+
+	/* The program is there before its libraries, and now declares nothing. */
+	sh("objcopy --strip-debug fixture");
+	REQUIRE_VALUES("'text' -2", "a.out:length@plt", automatic);
 }
 
 TEST(function_without_a_prototype_gets_the_default_and_a_warning)
