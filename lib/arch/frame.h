@@ -20,9 +20,10 @@ enum frame_kind {
 	FRAME_OUTERMOST, /* has no caller */
 
 	/* These hold a return address too, but only if a check at run time passes. */
-	FRAME_POINTER, /* if the frame pointer register really is a frame pointer */
-	FRAME_ENTRY,   /* by a function's first instruction or its epilogue: if it was called */
-	FRAME_CLONE,   /* the end of clone(): if this thread is the parent */
+	FRAME_POINTER,	/* if the frame pointer register really is a frame pointer */
+	FRAME_ENTRY,	/* by a function's first instruction: if it was called */
+	FRAME_EPILOGUE, /* by the code that follows: likewise */
+	FRAME_CLONE,	/* the end of clone(): if this thread is the parent */
 
 	FRAME_UNKNOWN /* only the code in the target's memory can tell */
 };
@@ -39,9 +40,12 @@ struct frame_layout {
 };
 
 /* No pattern reaches further than this from the pc, in either direction. */
-#define FRAME_PATTERN_REACH 16
+#define FRAME_PATTERN_REACH 24
 
-/* Machine code that has no unwind data, and whose frame is known. */
+/*
+ * Machine code that has no unwind data, and whose frame is known. That of an outermost frame ends
+ * with a call, and holds only for the call's return address.
+ */
 struct frame_pattern {
 	const char *code; /* a '?' matches any byte */
 	size_t size;

@@ -113,18 +113,24 @@ static int check_function_entry(struct object_file *object, uint64_t vaddr)
 	return error == 0 && suffix == SUFFIX_COLD ? -ENOENT : error;
 }
 
+static int function_covers(void *object, uint64_t vaddr, uint64_t later_vaddr)
+{
+	struct symbol symbol;
+	int error = object_symbol_at(object, vaddr, &symbol);
+	if (error < 0)
+		return error_is_shortage(error) ? error : 0;
+	return later_vaddr - symbol.elf.st_value < symbol.elf.st_size;
+}
+
 /* Go always keeps a frame pointer, and has calls that return on another stack. */
 static int rule_from_epilogue(const struct unwinder *unwinder, uint64_t pc_vaddr, bool is_return,
 			      union rule_buffer *buffer)
 {
 	if (unwinder->is_go || unwinder->abi->pushes_arguments)
 		return -ENOENT;
-	struct unwind_row row;
-	int error = epilogue_row_at(unwinder->abi, object_image(unwinder->object), pc_vaddr,
-				    is_return, &row);
-	if (error != 0)
-		return error;
-	return rule_from_row(unwinder->abi, &row, buffer) ? 0 : -ENOENT;
+	const struct epilogue_query query = { object_image(unwinder->object), pc_vaddr, is_return,
+					      function_covers, unwinder->object };
+	return epilogue_rule(unwinder->abi, &query, buffer);
 }
 
 static int rule_from_conventions(const struct unwinder *unwinder, uint64_t pc_vaddr, bool is_return,

@@ -12,6 +12,9 @@
 /* A thread has more than one stack if it uses an alternate signal stack or coroutines. */
 #define MAX_STACKS 32
 
+/* The largest frame, in words, of a C library's function that calls main() or a thread's own. */
+#define MAX_START_FRAME 8
+
 /* The lowest and highest stack pointers that a walk has seen on one stack. */
 struct visited_stack {
 	uint64_t low;
@@ -135,6 +138,50 @@ static int may_have_been_called(struct stack_walk *walk, const struct unwind_rul
 }
 
 /*
+ * The function that a thread starts in never returns, so no epilogue tells its frame. But if the
+ * first return address above it is that of an outermost frame, then that is its own. Returns 1 and
+ * the rule in that case. A call is made with the stack aligned to two words.
+ */
+static int find_start_rule(const struct stack_walk *walk, union rule_buffer *buffer)
+{
+	const struct frame_abi *abi = walk->state.abi;
+	struct frame_layout layout = abi->at_entry;
+	for (unsigned words = 1; words < MAX_START_FRAME; words += 2) {
+		struct stack_walk caller = *walk;
+		layout.offset = words * (unsigned)abi->word_size;
+		if (unwind_step_general(&caller.state, rule_from_layout(abi, &layout, buffer)) !=
+		    STEP_DONE)
+			return 0;
+		if (executable_mapping_at(walk->view->layout, caller.state.regs.pc - 1) == NULL)
+			continue;
+
+		union rule_buffer callers_buffer;
+		const struct unwind_rule *rule;
+		int error = find_code(&caller, caller.state.regs.pc - 1);
+		if (error >= 0)
+			error = find_rule(&caller, &callers_buffer, &rule);
+		if (error < 0)
+			return error_is_shortage(error) ? error : 0;
+		buffer->rule.unchanged = 0;
+		return rule->kind == FRAME_OUTERMOST;
+	}
+	return 0;
+}
+
+/* Chooses between a thread's start and the frame pointer, for a file's code that has no rule. */
+static int choose_guess(const struct stack_walk *walk, union rule_buffer *buffer,
+			const struct unwind_rule **rule)
+{
+	const struct frame_abi *abi = walk->state.abi;
+	if (!walk->is_return || walk->last_kind == FRAME_POINTER || walk->code.unwinder == NULL ||
+	    abi->pushes_arguments)
+		return 0;
+	int found = find_start_rule(walk, buffer);
+	*rule = found > 0 ? &buffer->rule : rule_from_layout(abi, &abi->by_pointer, buffer);
+	return MIN(found, 0);
+}
+
+/*
  * A frame pointer or return address of 0 ends a chain of frame pointers. But in code that keeps no
  * frame pointer, the register may be 0 or point to zeroes by chance, so one link is no chain.
  */
@@ -143,7 +190,10 @@ static enum step_result follow_frame_pointer(struct stack_walk *walk,
 {
 	struct unwind_state *state = &walk->state;
 	enum step_result at_zero = walk->last_kind == FRAME_POINTER ? STEP_OUTERMOST : STEP_NO_RULE;
-	if (!state_knows(state, state->abi->fp))
+
+	/* If a callee was compiled without a frame pointer, the register is probably not ours. */
+	bool is_doubtful = walk->last_kind == FRAME_EPILOGUE && walk->code.unwinder != NULL;
+	if (is_doubtful || !state_knows(state, state->abi->fp))
 		return STEP_NO_RULE;
 	uint64_t fp = state->regs.dwarf[state->abi->fp];
 	if (fp == 0)
@@ -171,6 +221,11 @@ static enum step_result leave_clone(struct unwind_state *state, const struct unw
 static enum step_result apply_rule(struct stack_walk *walk, const struct unwind_rule *rule)
 {
 	struct unwind_state *state = &walk->state;
+	const struct frame_abi *abi = state->abi;
+	uint64_t cfa_by_pointer =
+		state_knows(state, abi->fp)
+			? state->regs.dwarf[abi->fp] + abi->by_pointer.count * abi->word_size
+			: 0;
 	enum step_result result;
 	state->bias = walk->code.bias;
 	state->cfa = PROC_UNKNOWN;
@@ -187,7 +242,8 @@ static enum step_result apply_rule(struct stack_walk *walk, const struct unwind_
 	/* glibc's unwind data makes the interrupted stack pointer the CFA; do so for all. */
 	if (rule->kind == FRAME_SIGNAL)
 		state->cfa = result == STEP_DONE ? state->regs.sp : PROC_UNKNOWN;
-	walk->last_kind = rule->kind;
+	bool was_in_chain = rule->kind == FRAME_EPILOGUE && state->cfa == cfa_by_pointer;
+	walk->last_kind = was_in_chain ? FRAME_POINTER : rule->kind;
 	return result;
 }
 
@@ -203,8 +259,12 @@ static int choose_rule(struct stack_walk *walk, union rule_buffer *buffer,
 	}
 
 	int error = find_rule(walk, buffer, rule);
-	if (error < 0 || (*rule)->kind != FRAME_ENTRY)
+	if (error < 0)
 		return error;
+	if ((*rule)->kind == FRAME_POINTER)
+		return choose_guess(walk, buffer, rule);
+	if ((*rule)->kind != FRAME_ENTRY && (*rule)->kind != FRAME_EPILOGUE)
+		return 0;
 	int called = may_have_been_called(walk, *rule);
 	if (called == 0)
 		*rule = rule_from_memory(walk, buffer);

@@ -23,6 +23,8 @@ const struct unwind_rule *rule_from_layout(const struct frame_abi *abi,
 				.offset = -((layout->count - i) * abi->word_size)
 			};
 	}
+	if (layout->kind == FRAME_OUTERMOST)
+		row.registers[abi->return_register].kind = LOCATION_UNDEFINED;
 	rule_from_row(abi, &row, buffer); /* a layout always fits */
 	return &buffer->rule;
 }
@@ -47,18 +49,26 @@ static bool matches_at(const struct nearby_code *nearby, size_t offset,
 	return true;
 }
 
+static bool matches(const struct nearby_code *nearby, const struct frame_pattern *pattern,
+		    bool is_return)
+{
+	if (pattern->layout.kind == FRAME_OUTERMOST)
+		return is_return && matches_at(nearby, nearby->pc_offset - pattern->size, pattern);
+
+	/* A signal trampoline is the only other such code that a function returns to. */
+	if (is_return && pattern->layout.kind != FRAME_SIGNAL)
+		return false;
+	for (size_t back = 0; back <= MIN(pattern->max_pc_offset, nearby->pc_offset); back++)
+		if (matches_at(nearby, nearby->pc_offset - back, pattern))
+			return true;
+	return false;
+}
+
 const struct frame_layout *nearby_code_match(const struct nearby_code *nearby,
 					     const struct frame_abi *abi, bool is_return)
 {
-	for (size_t i = 0; i < abi->pattern_count; i++) {
-		/* A signal trampoline is the only such code that a function returns to. */
-		const struct frame_pattern *pattern = &abi->patterns[i];
-		if (is_return && pattern->layout.kind != FRAME_SIGNAL)
-			continue;
-		for (size_t back = 0; back <= MIN(pattern->max_pc_offset, nearby->pc_offset);
-		     back++)
-			if (matches_at(nearby, nearby->pc_offset - back, pattern))
-				return &pattern->layout;
-	}
+	for (size_t i = 0; i < abi->pattern_count; i++)
+		if (matches(nearby, &abi->patterns[i], is_return))
+			return &abi->patterns[i].layout;
 	return NULL;
 }

@@ -1,38 +1,53 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The danger is a call that never returns, as what follows it may be another function. So paths
- * that cross fewer calls are tried first. And since a function that calls has a frame, a path must
- * pop something after each call; one that has run into the next function's entry does not.
- * What errs all the same is mostly caught by the walk, which checks that the rule leads to code.
+ * The danger is a call that never returns, as what follows it may be a piece of another function,
+ * with another frame. So a path crosses a call only if the callee has a path to a return itself.
+ * An import cannot be looked into, and takes a symbol which says that the caller goes on. And since
+ * a function that calls has a frame, a path must pop something after each call.
  */
 #include "unwind/epilogue.h"
 
 #include "base/error.h"
 #include "elf/code_reader.h"
+#include "unwind/conventions.h"
 
 /* These bound the time that one address takes. */
-#define MAX_INSTRUCTIONS 4096
+#define MAX_INSTRUCTIONS 8192
 #define MAX_PATHS	 256
+#define MAX_CALL_DEPTH	 6
+
+#define MAX_CALL_SIZE 7 /* without prefixes */
+#define MAX_BRANCH    (8 * KIB)
 
 #define NO_CALL INT64_MIN
 
 /* Offsets are from the stack pointer at the pc. */
 struct path {
 	uint64_t vaddr;
+	uint64_t callee; /* the path exists only if this function returns; or 0 */
 	int64_t sp;
 	int64_t highest_sp; /* what lies below has been popped, or was pushed on the way */
 	int64_t highest_call_sp;
 	unsigned calls;
-	uint32_t overwritten; /* these two have a bit for each register */
+	bool uses_frame_pointer; /* it ends by setting the stack pointer from that */
+	uint32_t overwritten;	 /* these two have a bit for each register */
 	uint32_t popped;
 	int32_t slots[32]; /* from where each was popped */
 };
 
-struct search {
+/* What the searches of a function and of its callees share. */
+struct code {
+	const struct frame_abi *abi;
+	const struct epilogue_query *query;
 	struct code_reader reader;
-	VECTOR(struct path) paths; /* that have yet to be followed */
-	VECTOR(uint64_t) starts;   /* of all paths so far */
 	unsigned instructions;
+	unsigned call_depth;
+};
+
+struct search {
+	struct code *code;
+	VECTOR(struct path) paths; /* that have yet to be followed */
+	VECTOR(uint64_t) starts;   /* of those that have been */
 };
 
 static void search_deinit(struct search *search)
@@ -41,19 +56,23 @@ static void search_deinit(struct search *search)
 	free(search->starts.items);
 }
 
-static int add_path(struct search *search, struct path path, uint64_t vaddr)
+static int add_path(struct search *search, struct path path, uint64_t vaddr, uint64_t callee)
+{
+	path.vaddr = vaddr;
+	path.callee = callee;
+	return search->paths.count < MAX_PATHS ? VECTOR_PUSH(&search->paths, path) : 0;
+}
+
+static bool has_followed(const struct search *search, uint64_t vaddr)
 {
 	VECTOR_FOR(start, &search->starts) {
 		if (*start == vaddr)
-			return 0;
+			return true;
 	}
-	if (search->starts.count == MAX_PATHS)
-		return 0;
-	path.vaddr = vaddr;
-	int error = VECTOR_PUSH(&search->starts, vaddr);
-	return error != 0 ? error : VECTOR_PUSH(&search->paths, path);
+	return false;
 }
 
+/* Paths that cross fewer calls come first, as they have less to prove. */
 static struct path take_path(struct search *search)
 {
 	struct path *best = search->paths.items;
@@ -97,29 +116,125 @@ static bool can_return(const struct path *path)
 	       path->sp < INT32_MAX;
 }
 
-/* Returns 1 at a return that fits the path. At any other transfer, it adds where that may lead. */
+/* A PLT stub starts with a jump through a variable, or with a mark for such jumps before that. */
+static bool calls_import(struct code *code, const struct instruction *call)
+{
+	if (call->target == 0)
+		return call->constant_kind == CONSTANT_VADDR;
+	struct instruction next = { .vaddr = call->target };
+	for (unsigned i = 0; i < 2; i++) {
+		if (code_reader_decode(&code->reader, next.vaddr + next.size, &next) != 0)
+			return false;
+		if (next.flow != FLOW_NEXT && next.flow != FLOW_PADDING)
+			break;
+	}
+	return next.flow == FLOW_INDIRECT_JUMP;
+}
+
+/*
+ * A call through a register is taken to return. If an import does not, the function's next block
+ * has the same frame, unless arguments were pushed.
+ */
+static int add_path_after_call(struct search *search, const struct path *path,
+			       const struct instruction *call)
+{
+	const struct epilogue_query *query = search->code->query;
+	uint64_t next = call->vaddr + call->size;
+	if (!calls_import(search->code, call))
+		return add_path(search, *path, next, call->target);
+
+	bool has_arguments = search->code->call_depth == 0 && path->sp < path->highest_sp;
+	int goes_on = has_arguments ? 0 : query->function_covers(query->arg, call->vaddr, next);
+	return goes_on > 0 ? add_path(search, *path, next, 0) : goes_on;
+}
+
+/* A branch that is never taken, as for __builtin_unreachable(), may go to an empty .cold part. */
+static bool is_near_branch(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_BRANCH &&
+	       instruction->target - instruction->vaddr + MAX_BRANCH < 2 * MAX_BRANCH;
+}
+
+/* Returns 1 at an exit that fits the path. At any other transfer, it adds where that may lead. */
 static int follow(struct search *search, struct path *path)
 {
+	struct code *code = search->code;
 	struct instruction instruction;
 	do {
-		int error = search->instructions++ < MAX_INSTRUCTIONS
-				    ? code_reader_decode(&search->reader, path->vaddr, &instruction)
+		int error = code->instructions++ < MAX_INSTRUCTIONS
+				    ? code_reader_decode(&code->reader, path->vaddr, &instruction)
 				    : -ENOENT;
 		if (error != 0)
 			return error == -ENOENT ? 0 : error;
 		if (instruction.flow == FLOW_RETURN)
 			return can_return(path);
-		if (instruction.stack_effect == STACK_UNKNOWN)
-			return 0;
+		if (instruction.stack_effect == STACK_UNKNOWN) {
+			path->uses_frame_pointer =
+				instruction.inputs == REGISTER_BIT(code->abi->fp);
+			return path->uses_frame_pointer;
+		}
 		apply(path, &instruction);
 	} while (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_PADDING);
 
-	int error = 0;
-	if (instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_CALL)
-		error = add_path(search, *path, path->vaddr);
-	if (error == 0 && instruction_jumps(&instruction))
-		error = add_path(search, *path, instruction.target);
+	if (instruction.flow == FLOW_CALL)
+		return add_path_after_call(search, path, &instruction);
+	int error = instruction.flow == FLOW_BRANCH ? add_path(search, *path, path->vaddr, 0) : 0;
+	if (error == 0 && (instruction.flow == FLOW_JUMP || is_near_branch(&instruction)))
+		error = add_path(search, *path, instruction.target, 0);
 	return error;
+}
+
+static int may_return(struct code *code, uint64_t function);
+
+/* Follows the paths of a search. Returns 1 and the first that reaches an exit, or 0. */
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_CALL_DEPTH bounds it */
+static int find_exit(struct search *search, struct path *path)
+{
+	int result = 0;
+	while (result == 0 && search->paths.count > 0) {
+		*path = take_path(search);
+		if (has_followed(search, path->vaddr))
+			continue;
+		result = path->callee != 0 ? may_return(search->code, path->callee) : 1;
+		if (result <= 0)
+			continue;
+		result = VECTOR_PUSH(&search->starts, path->vaddr);
+		if (result == 0)
+			result = follow(search, path);
+	}
+	return result;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static int may_return(struct code *code, uint64_t function)
+{
+	if (code->call_depth == MAX_CALL_DEPTH)
+		return 0;
+	CLEANUP(search_deinit) struct search search = { .code = code };
+	struct path path = { .highest_call_sp = NO_CALL };
+	int result = add_path(&search, path, function, 0);
+	code->call_depth++;
+	if (result == 0)
+		result = find_exit(&search, &path);
+	code->call_depth--;
+	return result;
+}
+
+/*
+ * Finds the call that ends at a return address. Read backwards, code is ambiguous: the end of a
+ * direct call may look like a whole indirect one. So the longest reading counts.
+ */
+static int add_path_after_return(struct search *search, uint64_t pc_vaddr)
+{
+	for (unsigned size = MAX_CALL_SIZE; size > 0; size--) {
+		struct instruction call;
+		int error = code_reader_decode(&search->code->reader, pc_vaddr - size, &call);
+		if (error_is_shortage(error))
+			return error;
+		if (error == 0 && call.flow == FLOW_CALL && call.size == size)
+			return add_path_after_call(search, &(struct path){ 0 }, &call);
+	}
+	return 0;
 }
 
 static struct row_location saved_at(int64_t slot, int64_t cfa)
@@ -131,7 +246,7 @@ static void fill_row(const struct frame_abi *abi, const struct path *path, struc
 {
 	int64_t cfa = path->sp + (int64_t)abi->word_size;
 	*row = (struct unwind_row){
-		.kind = FRAME_ENTRY,
+		.kind = FRAME_EPILOGUE,
 		.return_register = abi->return_register,
 		.preserved = abi->preserved & ~(uint64_t)path->overwritten,
 		.cfa = { .kind = LOCATION_REGISTER, .base = abi->sp, .offset = (uint64_t)cfa },
@@ -142,18 +257,26 @@ static void fill_row(const struct frame_abi *abi, const struct path *path, struc
 	row->registers[abi->return_register] = saved_at(path->sp, cfa);
 }
 
-int epilogue_row_at(const struct frame_abi *abi, const struct image *image, uint64_t pc_vaddr,
-		    bool is_return, struct unwind_row *row)
+int epilogue_rule(const struct frame_abi *abi, const struct epilogue_query *query,
+		  union rule_buffer *buffer)
 {
-	CLEANUP(search_deinit) struct search search = { .reader = { .image = image } };
-	struct path path = { .highest_call_sp = is_return ? 0 : NO_CALL };
-	int result = add_path(&search, path, pc_vaddr);
-	while (result == 0 && search.paths.count > 0) {
-		path = take_path(&search);
-		result = follow(&search, &path);
-	}
+	struct code code = { .abi = abi, .query = query, .reader = { .image = query->image } };
+	CLEANUP(search_deinit) struct search search = { .code = &code };
+	struct path path = { .highest_call_sp = NO_CALL };
+	int result = query->is_return ? add_path_after_return(&search, query->pc_vaddr)
+				      : add_path(&search, path, query->pc_vaddr, 0);
+	if (result == 0)
+		result = find_exit(&search, &path);
 	if (result <= 0)
 		return result < 0 ? result : -ENOENT;
-	fill_row(abi, &path, row);
-	return 0;
+
+	if (path.uses_frame_pointer) {
+		rule_from_layout(abi, &abi->by_pointer, buffer);
+		buffer->rule.kind = FRAME_EPILOGUE;
+		return ((path.overwritten | path.popped) & REGISTER_BIT(abi->fp)) == 0 ? 0
+										       : -ENOENT;
+	}
+	struct unwind_row row;
+	fill_row(abi, &path, &row);
+	return rule_from_row(abi, &row, buffer) ? 0 : -ENOENT;
 }

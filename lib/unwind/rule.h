@@ -7,7 +7,7 @@
  *   rule.h          a rule as it is worked out (`unwind_row`) and as it is kept (`unwind_rule`)
  *   cfi_program.h   rows from DWARF call frame information; cfi_index.h finds a function's entry
  *   conventions.h   rows for code without that, such as by the frame pointer
- *   epilogue.h      rows for such code, from what it pops on its way to a return
+ *   epilogue.h      rules for such code, from what it pops on its way to a return
  *   rule_cache.h    the rules that have been worked out, by address
  *   step.h          applying a rule to the registers and memory of state.h
  *

@@ -55,6 +55,11 @@ TEST(times_lie_within_the_fixture_s_own_on_musl)
 	require_blocks_and_holds("musl-gcc");
 }
 
+TEST(times_lie_within_the_fixture_s_own_on_static_musl)
+{
+	require_blocks_and_holds("musl-gcc -static -Wl,--strip-debug");
+}
+
 TEST(times_lie_within_the_fixture_s_own_32)
 {
 	require_blocks_and_holds("gcc -m32");

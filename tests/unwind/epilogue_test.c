@@ -66,20 +66,63 @@ static struct tally compare(const char *name, step_f *step, const char *choice)
 	return tally;
 }
 
+/* The C++ library is full of calls that never return, each before a piece of another function. */
+TEST(return_addresses_have_the_frames_that_unwind_data_gives)
+{
+	const char *const names[] = { "libc.so.6", "libstdc++.so.6", "libdw.so.1" };
+	for (size_t i = 0; i < COUNT(names); i++) {
+		struct tally tally = compare(names[i], rule_file_return, "last == \"call\"");
+		ATF_CHECK(tally.right > tally.compared / 10);
+		ATF_CHECK_EQ(0, tally.wrong);
+	}
+}
+
 /* glibc's hand-written unwind data has some mistakes, so allow one difference in a thousand. */
-static void require_agreement(step_f *step, const char *choice)
-{
-	struct tally tally = compare("libc.so.6", step, choice);
-	ATF_REQUIRE(tally.right > tally.compared / 2);
-	ATF_REQUIRE(tally.wrong <= tally.compared / 1000);
-}
-
-TEST(return_addresses_in_glibc_have_the_frames_that_its_unwind_data_gives)
-{
-	require_agreement(rule_file_return, "last == \"call\"");
-}
-
 TEST(other_instructions_have_them_too)
 {
-	require_agreement(rule_file_step, "NR % 23 == 0 && $0 !~ /nop|xchg +%ax/");
+	const char *choice = "NR % 23 == 0 && $0 !~ /nop|xchg +%ax/";
+	struct tally tally = compare("libc.so.6", rule_file_step, choice);
+	ATF_CHECK(tally.right > tally.compared / 2);
+	ATF_CHECK(tally.wrong <= tally.compared / 1000);
+	ATF_CHECK_EQ(0, compare("libstdc++.so.6", rule_file_step, choice).wrong);
+}
+
+static void require_stacks(const char *command, const char *pattern, enum proc_stack_end end)
+{
+	struct target target = start_asleep(command);
+	struct proc_handle *handle = attach(target.pid, 0);
+	pid_t tids[2];
+	ssize_t count = proc_threads(handle, tids, COUNT(tids));
+	ATF_REQUIRE(count > 0);
+	for (ssize_t i = 0; i < count; i++) {
+		struct stack stack = walk(handle, tids[i]);
+		ATF_CHECK_MATCH(pattern, stack.names);
+		ATF_CHECK_EQ_MSG(end, stack.end, "%d after%s", stack.end, stack.names);
+	}
+	REQUIRE_OK(proc_detach(handle, 0));
+	target_stop(&target);
+}
+
+TEST(stacks_on_musl_reach_the_start_of_each_thread)
+{
+	const char *const compilers[] = { "musl-gcc", "musl-gcc -static" };
+	for (size_t i = 0; i < COUNT(compilers); i++) {
+		build_nest(compilers[i]);
+		sh("objcopy --strip-debug nest");
+		require_stacks("./nest thread", " (main|worker) [^ ]+ [^ ]+ $",
+			       PROC_STACK_COMPLETE);
+	}
+}
+
+/* The register still points to main()'s frame, so following it would skip a function. */
+TEST(frame_pointer_is_not_trusted_above_a_function_that_keeps_none)
+{
+	sh("echo 'void idle(void); int main(void) { prctl(0x59616d61, -1L); puts(\"ready\"); "
+	   "fflush(0); idle(); return 1; }' | "
+	   "gcc -c -include stdio.h -include sys/prctl.h -fno-omit-frame-pointer -o main.o -xc - "
+	   "&& "
+	   "echo 'int rest(void) { return pause() + 1; } void idle(void) { for (;;) rest(); }' | "
+	   "gcc -O1 -fno-inline -fomit-frame-pointer -fno-asynchronous-unwind-tables "
+	   "-include unistd.h -o idle main.o -xc -");
+	require_stacks("./idle", " rest idle $", PROC_STACK_NO_RULE);
 }

@@ -2,9 +2,10 @@
 /*
  * Stack frames of x86-64 and i386.
  *
- * Two kinds of code need a pattern. A signal handler returns to a trampoline that calls sigreturn:
- * glibc has unwind data for it, but musl and some 32-bit vDSOs have none. And glibc ends the unwind
- * data of clone() and clone3() before the system call, because the child returns on another stack.
+ * Three kinds of code need a pattern. A signal handler returns to a trampoline that calls
+ * sigreturn: glibc has unwind data for it, but musl and some 32-bit vDSOs have none. musl has none
+ * either where a thread starts. And glibc ends the unwind data of clone() and clone3() before the
+ * system call, because the child returns on another stack.
  */
 #include "arch/frame.h"
 
@@ -27,6 +28,12 @@ static const struct frame_pattern x86_64_patterns[] = {
 	/* syscall; test %rax, %rax; jl error; je child; ret */
 	{ CODE("\x0f\x05\x48\x85\xc0\x7c?\x74\x01\xc3"), .max_pc_offset = 9,
 	  .layout = { FRAME_CLONE, RSP, 0, SAVED(RIP) } },
+	/* xor %ebp, %ebp; pop %rdi; call *%r9 */
+	{ CODE("\x31\xed\x5f\x41\xff\xd1"),
+	  .layout = { .kind = FRAME_OUTERMOST, .base_register = RSP } },
+	/* xor %rbp, %rbp; mov %rsp, %rdi; lea _DYNAMIC, %rsi; and $-16, %rsp; call _start_c */
+	{ CODE("\x48\x31\xed\x48\x89\xe7\x48\x8d\x35????\x48\x83\xe4\xf0\xe8????"),
+	  .layout = { .kind = FRAME_OUTERMOST, .base_register = RSP } },
 };
 
 static const struct frame_pattern i386_patterns[] = {
