@@ -142,11 +142,15 @@ static void copy_iovecs(struct copier *copier, uint64_t array, size_t count, uin
 	}
 }
 
-static void copy_message(struct copier *copier, uint64_t addr, uint64_t total, size_t max)
+/* `total` is UINT64_MAX at the entry. */
+static void copy_message(struct copier *copier, uint64_t addr, uint64_t total,
+			 const struct proc_copy *copy)
 {
 	uint64_t words[MESSAGE_WORDS];
 	size_t size = MESSAGE_WORDS * copier->memory->pointer_size;
 	copy_bytes(copier, addr, size, size);
+	if (copy->at_exit == PROC_COPY_AT_BOTH && total == UINT64_MAX)
+		return;
 	for (size_t i = 0; i < MESSAGE_WORDS; i++)
 		if (!read_word(copier->memory, addr, i, &words[i]))
 			return;
@@ -156,7 +160,7 @@ static void copy_message(struct copier *copier, uint64_t addr, uint64_t total, s
 	copy_bytes(copier, words[MESSAGE_CONTROL],
 		   words[MESSAGE_CONTROL] != 0 ? words[MESSAGE_CONTROL_SIZE] : 0,
 		   PROC_MAX_COPY_ANCILLARY);
-	copy_iovecs(copier, words[MESSAGE_IOV], words[MESSAGE_IOV_COUNT], total, max);
+	copy_iovecs(copier, words[MESSAGE_IOV], words[MESSAGE_IOV_COUNT], total, copy->max);
 }
 
 void record_copy_argument(struct raw_record *record, const struct thread_memory *memory,
@@ -190,7 +194,7 @@ void record_copy_argument(struct raw_record *record, const struct thread_memory 
 		copy_iovecs(copier, addr, count, result, copy->max);
 		break;
 	case PROC_COPY_MSGHDR:
-		copy_message(copier, addr, result, copy->max);
+		copy_message(copier, addr, result, copy);
 		break;
 	default:
 		break;

@@ -39,7 +39,8 @@ struct raw_record {
 /*
  * What an item holds, unless it is a copy for the value or argument of that index. A NULL pointer
  * has no item. The items of one value are adjacent. Those in a RAW_SYSEXIT replace any that the
- * entry had for the same argument, except with PROC_COPY_AT_BOTH.
+ * entry had for the same argument, except with PROC_COPY_AT_BOTH. For a message, the entry then has
+ * only the header.
  */
 enum raw_item_source {
 	ITEM_REGS = 0x80, /* a `struct regs`, as the thread was at the site or the call */

@@ -43,6 +43,12 @@ static void choose(struct syscall_choice *choice, enum proc_abi abi, size_t numb
 	if (wish->flags == 0) {
 		memcpy(plan->copies, options->copies, sizeof(plan->copies));
 		wish->cookie = options->cookie;
+
+		/* The exit overwrites a message's header, which has the room for its name. */
+		for (struct proc_copy *copy = plan->copies; copy < plan->copies + PROC_MAX_ARGS;
+		     copy++)
+			if (copy->kind == PROC_COPY_MSGHDR && copy->at_exit == PROC_COPY_AT_EXIT)
+				copy->at_exit = PROC_COPY_AT_BOTH;
 	}
 	wish->flags |= options->flags;
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "control/copier.h"
+
 void value_buffer_init(struct value_buffer *buffer)
 {
 	for (size_t i = 0; i < PROC_MAX_VALUES; i++)
@@ -77,6 +79,26 @@ void values_of_site(struct value_buffer *buffer, const struct value_source *sour
 	}
 }
 
+/* The kernel reports the whole length of a sender's address, but fills only the room it was given.
+ */
+static void add_received_message(struct value_buffer *buffer, struct proc_value *value,
+				 const struct raw_record *entry, const struct raw_record *exit,
+				 unsigned source)
+{
+	struct proc_data *name = &buffer->data[buffer->data_count + 1];
+	add_copies(buffer, value, exit, source);
+	if (value->data_count < 2)
+		return;
+
+	const struct raw_item *header = raw_find_item(entry, source);
+	uint32_t room = 0;
+	if (header != NULL && header->end == PROC_DATA_WHOLE)
+		memcpy(&room, header->bytes + MESSAGE_NAME_SIZE * (header->size / MESSAGE_WORDS),
+		       sizeof(room));
+	if (name->size > room)
+		*name = (struct proc_data){ name->addr, name->bytes, room, PROC_DATA_CUT };
+}
+
 void values_of_syscall(struct value_buffer *buffer, const struct syscall_plan *plan,
 		       const struct raw_record *entry, const struct raw_record *exit,
 		       bool as_at_entry, struct proc_record *record)
@@ -92,7 +114,13 @@ void values_of_syscall(struct value_buffer *buffer, const struct syscall_plan *p
 
 		bool has_later = exit != NULL && raw_find_item(exit, i) != NULL &&
 				 (!as_at_entry || plan->copies[i].at_exit == PROC_COPY_AT_ENTRY);
-		if (!has_later || plan->copies[i].at_exit == PROC_COPY_AT_BOTH)
+		bool has_both = plan->copies[i].at_exit == PROC_COPY_AT_BOTH;
+		if (has_both && plan->copies[i].kind == PROC_COPY_MSGHDR) {
+			if (has_later)
+				add_received_message(buffer, value, entry, exit, i);
+			continue;
+		}
+		if (!has_later || has_both)
 			add_copies(buffer, value, entry, i);
 		if (has_later)
 			add_copies(buffer, value, exit, i);

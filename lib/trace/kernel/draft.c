@@ -340,6 +340,7 @@ static void copy_message(struct assembler *a)
 	emit_set(a, R7, DRAFT(call.pointer_size));
 	emit_op(a, R7, BPF_MUL, IMM(MESSAGE_WORDS));
 	emit_copy_bytes(a, DRAFT(value.array), R7, R7);
+	emit_jump_if(a, DRAFT(value.count), BPF_JEQ, IMM(0), done);
 
 	struct term words[MESSAGE_WORDS];
 	for (size_t i = 0; i < MESSAGE_WORDS; i++) {
@@ -436,8 +437,14 @@ static void copy_argument(struct assembler *a)
 		emit_loop(a, PROC_MAX_COPY_LIST + 1, copy_listed_string);
 	EMIT_IF(a, kind, BPF_JEQ, IMM(PROC_COPY_IOVEC))
 		emit_loop(a, PROC_MAX_COPY_LIST + 1, copy_iovec);
-	EMIT_IF(a, kind, BPF_JEQ, IMM(PROC_COPY_MSGHDR))
+	EMIT_IF(a, kind, BPF_JEQ, IMM(PROC_COPY_MSGHDR)) {
+		/* A count of 0 asks for the header alone. */
+		emit_set(a, DRAFT(value.count), IMM(1));
+		EMIT_IF(a, COPY(at_exit), BPF_JEQ, IMM(PROC_COPY_AT_BOTH))
+			EMIT_IF(a, DRAFT(value.total), BPF_JEQ, IMM(UINT64_MAX))
+				emit_set(a, DRAFT(value.count), IMM(0));
 		emit_function_call(a, copy_message, DRAFT(key));
+	}
 	emit_return(a, CONTINUE);
 }
 

@@ -102,6 +102,8 @@ void print_message(const struct decoder *decoder, const struct proc_value *value
 		if (name->end == PROC_DATA_UNREADABLE ||
 		    !print_object(decoder, &type_sockaddr, name->bytes, name->size))
 			print_quoted(decoder, name);
+		else if (name->end == PROC_DATA_CUT)
+			text_literal(decoder->out, "...");
 		text_literal(decoder->out, ", ");
 	}
 	text_literal(decoder->out, "msg_iov=");
