@@ -6,16 +6,8 @@
 #include "arch/x86/x86.h"
 #include "base/macros.h"
 
-/* Registers as `struct instruction` has them */
-enum {
-	USES_AX = 1 << 0,
-	USES_CX = 1 << 1,
-	USES_DX = 1 << 2,
-	USES_SI = 1 << 6,
-	USES_DI = 1 << 7,
-	USES_R8 = 1 << 8,
-	USES_R9 = 1 << 9
-};
+/* A register as `struct instruction` has it */
+#define USES(number) (1U << (number))
 
 #define XMM_SIZE 16
 
@@ -23,16 +15,16 @@ static const uint8_t integer_registers[] = { RDI, RSI, RDX, RCX, R8, R9 };
 
 /* ms_abi passes in rcx, rdx, r8 and r9. The others betray a parameter that we know nothing of. */
 static const uint32_t untaken_inputs[ARRAY_LEN(integer_registers) + 1] = {
-	USES_DI | USES_SI | USES_DX | USES_CX | USES_R8 | USES_R9,
-	USES_SI | USES_DX | USES_CX | USES_R8 | USES_R9,
-	USES_DX | USES_CX | USES_R8 | USES_R9,
-	USES_CX | USES_R8 | USES_R9,
-	USES_R8 | USES_R9,
-	USES_R9,
+	USES(RDI) | USES(RSI) | USES(RDX) | USES(RCX) | USES(R8) | USES(R9),
+	USES(RSI) | USES(RDX) | USES(RCX) | USES(R8) | USES(R9),
+	USES(RDX) | USES(RCX) | USES(R8) | USES(R9),
+	USES(RCX) | USES(R8) | USES(R9),
+	USES(R8) | USES(R9),
+	USES(R9),
 };
 
 /* regparm, fastcall and thiscall */
-static const uint32_t regparm_inputs[] = { USES_AX | USES_CX | USES_DX };
+static const uint32_t regparm_inputs[] = { USES(EAX) | USES(ECX) | USES(EDX) };
 
 /* The ABI's classification of a value: the registers that its halves of 8 bytes need. */
 struct classes {
