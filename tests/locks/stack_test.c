@@ -90,6 +90,15 @@ TEST(musl_has_owners_only_where_it_records_them)
 	require_waits("musl-gcc -static", musl_waits);
 }
 
+TEST(waiter_that_has_been_handed_its_mutex_is_no_deadlock)
+{
+	build_program("musl-gcc", "handed");
+	struct target target = start_stuck("./handed");
+	REQUIRE_PRINTS("[null,null]\n[null,null]",
+		       "proctool stack --json -p $PID | jq -c '[.waits_for, .deadlock]'");
+	target_stop(&target);
+}
+
 static struct target start(void)
 {
 	build_program("gcc", "stuck");

@@ -10,6 +10,7 @@
 #include "common/core.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
 
 struct activities {
@@ -132,6 +133,14 @@ static const char *describe_end(enum proc_stack_end end)
 					   : frame_stack_problem(end);
 }
 
+/* The kernel hands a mutex that inherits priority to a waiter before the waiter's call returns. */
+static bool was_handed_lock(struct proc_handle *handle, const struct thread *thread,
+			    const struct proc_thread_syscall *call)
+{
+	return (call->args[1] & (uint32_t)FUTEX_CMD_MASK) == FUTEX_LOCK_PI &&
+	       proc_get_lock_owner(handle, &thread->wait) == thread->activity.tid;
+}
+
 static void find_wait(struct proc_handle *handle, struct thread *thread,
 		      const struct proc_addr *frames, size_t depth)
 {
@@ -142,7 +151,8 @@ static void find_wait(struct proc_handle *handle, struct thread *thread,
 		proc_identify_wait(handle, call.name, call.args, frames, depth, wait,
 				   sizeof(*wait)) == 0 &&
 		(wait->kind == PROC_WAIT_MUTEX || wait->kind == PROC_WAIT_READ ||
-		 wait->kind == PROC_WAIT_WRITE || wait->kind == PROC_WAIT_INTERNAL);
+		 wait->kind == PROC_WAIT_WRITE || wait->kind == PROC_WAIT_INTERNAL) &&
+		!was_handed_lock(handle, thread, &call);
 }
 
 static void walk_thread(struct threads *threads, struct thread *thread, struct proc_handle *handle,
