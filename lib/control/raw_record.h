@@ -8,17 +8,20 @@
 
 #include <libproc_ext.h>
 
-/* The kernel engine writes the first three only. */
 enum raw_kind {
 	RAW_SITE,     /* has the values of its plan */
 	RAW_SYSENTRY, /* has the six arguments, zero-extended in a 32-bit ABI */
 	RAW_SYSEXIT,  /* has the result, sign-extended */
-	RAW_SIGNAL,   /* its values are a siginfo_t */
-	RAW_CRASH,    /* has ITEM_REGS, and the thread is held; `where` is the signal */
-	RAW_FORK,     /* of a child that is not followed; `where` is its pid */
+
+	/* From the kernel engine only */
+	RAW_SIGCONT_LOST, /* one was pending, and the signal of a hold has discarded it */
+
+	/* From the controller only */
+	RAW_SIGNAL, /* its values are a siginfo_t */
+	RAW_CRASH,  /* has ITEM_REGS, and the thread is held; `where` is the signal */
+	RAW_FORK,   /* of a child that is not followed; `where` is its pid */
 	RAW_THREAD_EXIT,
-	RAW_INJECTION, /* the thread's next system call, of the number `where`, is the controller's
-			*/
+	RAW_INJECTION,	   /* the thread's next system call, numbered `where`, is ours */
 	RAW_MISSED_HOLD,   /* by this thread's vfork child; the thread is held once that has left */
 	RAW_LEADER_EXITING /* while other threads go on; it is held */
 };

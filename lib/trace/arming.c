@@ -286,7 +286,7 @@ static bool any_is_busy(const struct trace_process *process)
 /* Other processes would lose the hits of their breakpoints, as would the parent of a vfork. */
 void arm_note_hit(struct trace_process *process, struct point *point)
 {
-	if (!process->uses_uprobes || process->is_stopping || process->shares_memory)
+	if (!process->uses_uprobes || process->is_stopping || process->lender != NULL)
 		return;
 	point->recent_hits++;
 	if (++process->recent_hits < HITS_PER_CHECK)

@@ -162,7 +162,7 @@ static int copy_actions(struct point *to, const struct action *from)
 }
 
 static int inherit_point(struct trace_process *child, struct probed_module *owner,
-			 const struct point *from, uint64_t fork_time, bool shares_memory)
+			 const struct point *from, uint64_t fork_time)
 {
 	struct point model = { .addr = from->addr,
 			       .file_offset = from->file_offset,
@@ -171,7 +171,7 @@ static int inherit_point(struct trace_process *child, struct probed_module *owne
 			       .plan = from->plan,
 			       .has_breakpoint = from->has_breakpoint,
 			       .uprobe_refused = from->uprobe_refused,
-			       .has_parents_uprobe = from->has_uprobe && shares_memory };
+			       .has_parents_uprobe = from->has_uprobe && child->lender != NULL };
 	memcpy(model.call_fetches, from->call_fetches, sizeof(model.call_fetches));
 	if (from->has_breakpoint && from->armed_at < fork_time)
 		model.armed = from->armed;
@@ -190,7 +190,7 @@ static bool has_code_of(const struct trace_process *child, const struct probed_m
 }
 
 int points_inherit(struct trace_process *child, const struct trace_process *parent,
-		   uint64_t fork_time, bool shares_memory)
+		   uint64_t fork_time)
 {
 	SCOPED_VIEW(view, child->space);
 	int error = points_update_modules(child, view.layout);
@@ -205,7 +205,7 @@ int points_inherit(struct trace_process *child, const struct trace_process *pare
 		each->unarmed = true;
 		for (const struct point *point = from->points; point && error == 0;
 		     point = point->next)
-			error = inherit_point(child, each, point, fork_time, shares_memory);
+			error = inherit_point(child, each, point, fork_time);
 	}
 	return error;
 }

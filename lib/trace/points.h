@@ -105,7 +105,7 @@ int points_update_modules(struct trace_process *process, const struct layout *la
 
 /* Gives a new child the points of its parent, as they were at `fork_time`. */
 int points_inherit(struct trace_process *child, const struct trace_process *parent,
-		   uint64_t fork_time, bool shares_memory);
+		   uint64_t fork_time);
 
 /* Finds a module's record, or adds one. */
 int points_module(struct trace_process *process, struct module *module,

@@ -65,6 +65,13 @@ void process_end_program(struct trace_process *process, uint64_t time)
 			each->lender = NULL;
 }
 
+void process_repay_sigcont(struct trace_process *process)
+{
+	if (process->owes_sigcont && control_state(process->control) != PS_UNDEAD)
+		kill(process->pid, SIGCONT);
+	process->owes_sigcont = false;
+}
+
 /* Its uprobes go last, so the controller knows of them for as long as it is attached. */
 void process_remove(struct trace_process *process, int reason)
 {
@@ -74,6 +81,7 @@ void process_remove(struct trace_process *process, int reason)
 	if (trace->kernel != NULL)
 		kernel_remove_process(trace->kernel, process->pid);
 	process_forget_event(process);
+	process_repay_sigcont(process);
 	if (trace->ops->release(process->handle, reason) < 0)
 		warn_of(&trace->warnings, PROC_WARNING_HARM, "%s", error_message());
 	process_end_program(process, 0);

@@ -31,10 +31,10 @@ struct trace_process {
 	bool is_losing_leader; /* its first thread is held as it exits */
 	bool is_stopping;      /* we have asked for a stop of all threads */
 	bool load_waits;       /* for that stop */
-	bool shares_memory;    /* with its parent, after a vfork */
+	bool owes_sigcont;     /* a hold has discarded one */
 	uint64_t looked_in_batch;
 
-	/* That parent, while its program lasts. It keeps the points that its child adds. */
+	/* After a vfork, the parent whose memory it has. That keeps the points which it adds. */
 	struct trace_process *lender;
 
 	/* Of its current program */
@@ -76,6 +76,9 @@ static inline struct proc_record process_record(const struct trace_process *proc
 				     .time = time,
 				     .handle = process->handle };
 }
+
+/* Sends a SIGCONT again that a hold has discarded. Any earlier, it would discard the hold. */
+void process_repay_sigcont(struct trace_process *process);
 
 /* Warns if tracing has kept an exec from gaining privileges. */
 void process_check_privileges(const struct trace_process *process);

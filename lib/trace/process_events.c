@@ -122,6 +122,7 @@ static int search_again(struct trace_process *process)
 /* `ld.so PROGRAM` reaches its entry point before it has loaded the program. */
 static int on_hold(struct trace_process *process)
 {
+	process_repay_sigcont(process);
 	if (process->is_losing_leader && process->event.tid == process->pid)
 		return on_leader_exit(process);
 	struct trace_thread *thread = thread_find(process, process->event.tid);
@@ -151,7 +152,7 @@ static int on_exec(struct trace_process *process)
 	struct proc_record record =
 		process_record(process, PROC_RECORD_EXEC, process->pid, clock_now());
 	process_end_program(process, record.time);
-	process->shares_memory = process->load_waits = false;
+	process->load_waits = false;
 	process->is_starting = trace->requests.all.count > 0;
 
 	/* Stale objects would put breakpoints at wrong addresses. */
@@ -169,13 +170,12 @@ static int start_child(struct trace_process *child, struct trace_process *parent
 	const struct event *fork = control_last_event(parent->control);
 	struct proc_event first;
 	control_wait_event(child->control, 0, &first, &child->child);
-	child->shares_memory = fork->kind == EVENT_VFORK;
-	child->lender = child->shares_memory ? parent : NULL;
+	child->lender = fork->kind == EVENT_VFORK ? parent : NULL;
 	child->is_starting = parent->is_starting;
 	int error = process_begin_program(child);
 	child->uses_uprobes = parent->uses_uprobes;
 	if (error == 0 && parent->points.modules != NULL)
-		error = points_inherit(child, parent, fork->fork_time, child->shares_memory);
+		error = points_inherit(child, parent, fork->fork_time);
 	if (error == 0)
 		error = returns_inherit(child, parent, fork->tid);
 	arm_points(child);

@@ -118,6 +118,9 @@ int records_take_raw(struct proc_trace *trace, const struct raw_record *raw)
 	case RAW_SIGNAL:
 	case RAW_CRASH:
 		return on_signal(process, raw);
+	case RAW_SIGCONT_LOST:
+		process->owes_sigcont = true;
+		return 0;
 	case RAW_FORK:
 		on_fork(process, raw);
 		return 0;

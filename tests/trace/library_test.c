@@ -437,3 +437,23 @@ ROOT_TEST(programs_that_are_closed_to_the_user_get_warnings)
 	REQUIRE_CONTAINS(said, "whose memory we may not read");
 	ATF_REQUIRE(strstr(sh("./proctool truss -f -c -- ./setuid 2>&1"), "set-ID") == NULL);
 }
+
+TEST(pending_sigcont_survives_a_hold)
+{
+	build_hasty();
+	FOR_EACH_ENGINE(flags)
+		require_run("tail_calling:return(1)=4 exit:0",
+			    probing(*flags, "a.out:tail_calling:return", 0),
+			    ARGV("./hasty", "sigcont"));
+}
+
+TEST(controller_records_no_eintr_that_it_hides)
+{
+	build_hasty();
+	struct proc_trace *trace = create(PROC_TRACE_PTRACE, 0);
+	ATF_REQUIRE(proc_trace_add_syscalls(trace, "epoll_wait", NULL) > 0);
+	launch(trace, ARGV("./hasty", "ignore"));
+	const char *said = read_all(trace);
+	REQUIRE_CONTAINS(said, "epoll_wait=1 exit:0");
+	ATF_REQUIRE_MSG(strstr(said, format("=%d ", -EINTR)) == NULL, "%s", said);
+}

@@ -154,7 +154,11 @@ static void record_exit(const struct task *task)
 	if ((plan->flags & PLAN_EXIT) == 0)
 		return;
 	struct raw_record *record = begin_call(task, RAW_SYSEXIT);
-	record_add_values(record, &task->call.syscall.result, 1);
+
+	/* waits.c may have turned an EINTR into a restart. */
+	int64_t result = task->call.syscall.result;
+	result = result == -EINTR ? syscall_result(&task->regs) : result;
+	record_add_values(record, &result, 1);
 	if (!task->call.syscall.new_image)
 		record_add_copies(record, task, plan);
 	record_end(record, task);

@@ -11,7 +11,9 @@ struct kernel_layout {
 	struct {
 		size_t status, thread_pointer, compat_thread_pointer;
 		size_t ptrace, parent, group_leader, thread_pid, nsproxy;
+		size_t pending, signal;
 	} task;
+	size_t shared_pending; /* in `struct signal_struct` */
 	struct {
 		size_t level, numbers;
 	} pid;
@@ -22,8 +24,7 @@ struct kernel_layout {
 	size_t time_ns;	    /* in `struct nsproxy` */
 	size_t time_offset; /* in `struct time_namespace` */
 
-	/* The BTF id of the function at an exec's point of no return, or 0 if that has a
-	 * tracepoint. */
+	/* The BTF id of the function at an exec's point of no return; 0 if that has a tracepoint */
 	int exec_function;
 };
 

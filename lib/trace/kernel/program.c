@@ -131,6 +131,24 @@ void emit_check_ring(struct assembler *a, struct term flag)
 		emit_set(a, flag, IMM(true));
 }
 
+/* R6 is the task. A stop signal discards a pending SIGCONT, which the host must send again. */
+static void emit_stop_signal(struct assembler *a, struct term record)
+{
+	const struct kernel_layout *layout = &a->program->base->layout;
+	emit_read_kernel(a, R6, layout->task.pending, sizeof(uint64_t));
+	emit_set(a, R7, R0);
+	emit_follow(a, R6, layout->task.signal);
+	emit_read_kernel(a, R0, layout->shared_pending, sizeof(uint64_t));
+	emit_op(a, R7, BPF_OR, R0);
+	EMIT_CALL(a, send_signal_thread, IMM(SIGSTOP));
+	EMIT_IF(a, R0, BPF_JNE, IMM(0))
+		emit_count_drop(a);
+	EMIT_IF(a, R7, BPF_JSET, IMM(1 << (SIGCONT - 1))) {
+		emit_header(a, record, RAW_SIGCONT_LOST, 0);
+		emit_output(a, record, IMM(sizeof(struct raw_record)));
+	}
+}
+
 /* Nobody but the controller would take the signal away. A tracer is its tracee's `parent`. */
 void emit_hold(struct assembler *a, struct term record)
 {
@@ -147,9 +165,7 @@ void emit_hold(struct assembler *a, struct term record)
 	emit_follow(a, R6, layout->task.parent);
 	emit_find_pid(a, R0);
 	emit_jump_if(a, R0, BPF_JNE, R7, done);
-	EMIT_CALL(a, send_signal_thread, IMM(SIGSTOP));
-	EMIT_IF(a, R0, BPF_JNE, IMM(0))
-		emit_count_drop(a);
+	emit_stop_signal(a, record);
 	emit_label(a, done);
 }
 
