@@ -281,7 +281,7 @@ int install_in_new_objects(struct trace_process *process)
 static bool has_libraries(const struct layout *layout)
 {
 	VECTOR_FOR(module, &layout->modules)
-		if (!module_is_program(*module) && strcmp((*module)->info.path, "[vdso]") != 0)
+		if (strcmp((*module)->info.path, "[vdso]") != 0 && !module_is_program(*module))
 			return true;
 	return false;
 }
