@@ -123,6 +123,41 @@ TEST(several_processes_are_named_by_any_of_their_threads)
 	target_stop(&second);
 }
 
+TEST(processes_may_be_listed_as_pgrep_and_pidof_do)
+{
+	static const char *const separators[] = { ",", " ", "\n" };
+	build_lineage();
+	struct target first = start_server("./lineage");
+	struct target second = start_server("./lineage");
+	for (size_t i = 0; i < COUNT(separators); i++) {
+		struct target tracer = target_start("proctool trace -o records work -p '%d%s%d'",
+						    first.pid, separators[i], second.pid);
+		await_answer(&first, "probed", "1");
+		await_answer(&second, "probed", "1");
+		interrupt(&tracer);
+	}
+	require_failure(2, "',' is not a process id", "proctool trace work -p ,");
+	quit(&first);
+	quit(&second);
+}
+
+TEST(children_beyond_the_descriptor_limit_get_one_message)
+{
+	struct target parent = target_start(
+		"sh -c 'for i in $(seq 30); do sleep 600 & all=\"$all $!\"; done; echo ready; "
+		"read line; kill $all'");
+	REQUIRE_CONTAINS(target_line(&parent), "ready");
+	struct target tracer = target_start(
+		"prlimit -n=50 proctool trace --ptrace -f -o records syscall:chdir -p %d 2>&1",
+		parent.pid);
+	REQUIRE_CONTAINS(target_line(&tracer), "Too many open files");
+	REQUIRE_CONTAINS(target_line(&tracer), "more for the same reason");
+	REQUIRE_CONTAINS(target_line(&tracer), "ulimit");
+	kill(tracer.pid, SIGINT);
+	ATF_REQUIRE_EQ(1, WEXITSTATUS(await_exit(&tracer)));
+	quit(&parent);
+}
+
 /* A signal for the tracer, or SIGPIPE for closing its pipe. */
 static void end_trace(struct target *tracer, int how)
 {

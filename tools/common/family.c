@@ -66,6 +66,19 @@ pid_t parse_process_id(const char *text)
 	return read_relatives(id, &relatives) ? relatives.process : id;
 }
 
+void pid_list_parse(struct pid_list *list, const char *text)
+{
+	static const char separators[] = ", \t\r\n";
+	if (text[strspn(text, separators)] == '\0')
+		usage_error("'%s' is not a process id", text);
+
+	AUTO_FREE char *words = must(strdup(text));
+	char *rest = words;
+	for (const char *word; (word = strsep(&rest, separators)) != NULL;)
+		if (*word != '\0')
+			pid_list_add(list, parse_process_id(word));
+}
+
 /* A kernel need not have /proc/PID/task/TID/children, so we ask every process for its parent. */
 void family_visit(family_f *visit, void *arg)
 {

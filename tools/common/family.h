@@ -19,6 +19,9 @@ void pid_list_add(struct pid_list *list, pid_t pid);
 /* Parses the operand of -p, or exits. A thread's id gives that of its process. */
 pid_t parse_process_id(const char *text);
 
+/* Adds the ids in `text`, with commas or white space between as from pgrep(1), or exits. */
+void pid_list_parse(struct pid_list *list, const char *text);
+
 /* Visits each process that has not ended, with its parent. */
 typedef void family_f(void *arg, pid_t pid, pid_t parent);
 void family_visit(family_f *visit, void *arg);

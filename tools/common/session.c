@@ -41,7 +41,7 @@ struct run {
 };
 
 static const struct argp_option session_options[] = {
-	{ "pid", 'p', "PID", 0, "Trace this process; may be repeated", 0 },
+	{ "pid", 'p', "PID", 0, "Trace this process; may be a list, or be repeated", 0 },
 	{ "follow", 'f', NULL, 0, "Trace child processes too", 0 },
 	{ "output", 'o', "FILE", 0, "Write to FILE, and not to standard error", 0 },
 	{ "ptrace", OPTION_PTRACE, NULL, 0, "Use ptrace alone, even if BPF is allowed", 0 },
@@ -58,7 +58,7 @@ static error_t parse_session_option(int key, char *arg, struct argp_state *state
 		state->child_inputs[1] = &session->out;
 		return 0;
 	case 'p':
-		pid_list_add(&session->pids, parse_process_id(arg));
+		pid_list_parse(&session->pids, arg);
 		return 0;
 	case 'f':
 		session->follows_children = true;

@@ -14,6 +14,9 @@ struct search {
 	struct pid_list taken;
 	struct pid_list left_out;
 	int status;
+
+	int last_error;	      /* why a descendant could not be taken */
+	size_t more_failures; /* of that kind, which get no message each */
 };
 
 static void search_deinit(struct search *search)
@@ -82,6 +85,29 @@ static bool is_new_child(const struct search *search, pid_t pid, pid_t parent)
 	       !reads_our_output(search->session, pid);
 }
 
+static void warn_of_more_failures(struct search *search)
+{
+	if (search->more_failures > 0)
+		session_warn(search->session, PROC_WARNING_LOSS,
+			     "cannot follow %zu more for the same reason", search->more_failures);
+	if (search->last_error == EMFILE)
+		session_advise(search->session, "each process takes several descriptors; "
+						"ulimit -Hn shows their limit");
+	search->more_failures = 0;
+}
+
+static void note_failure(struct search *search, pid_t pid, pid_t parent, int error)
+{
+	if (error == search->last_error) {
+		search->more_failures++;
+		return;
+	}
+	warn_of_more_failures(search);
+	search->last_error = error;
+	session_warn(search->session, PROC_WARNING_LOSS, "cannot follow %d, a child of %d: %s", pid,
+		     parent, proc_errmsg());
+}
+
 static void take_if_child(void *arg, pid_t pid, pid_t parent)
 {
 	struct search *search = arg;
@@ -93,8 +119,7 @@ static void take_if_child(void *arg, pid_t pid, pid_t parent)
 		return;
 	}
 	if (errno != ESRCH)
-		session_warn(search->session, PROC_WARNING_LOSS,
-			     "cannot follow %d, a child of %d: %s", pid, parent, proc_errmsg());
+		note_failure(search, pid, parent, errno);
 	pid_list_add(&search->left_out, pid);
 }
 
@@ -108,6 +133,7 @@ static void take_descendants(struct search *search)
 		count = search->taken.count;
 		family_visit(take_if_child, search);
 	}
+	warn_of_more_failures(search);
 }
 
 static void note_if_child(void *arg, pid_t pid, pid_t parent)
