@@ -221,7 +221,7 @@ static char *warnings_on_attach(const char *command)
 	struct target target = start_server(command);
 	trace(0, format("-c libi:chosen -p %d", target.pid));
 	ATF_REQUIRE_EQ(0, await_exit(&target));
-	return sh("sed '/-f /d' stderr");
+	return sh("sed '/-f /d; /no probe was hit/d' stderr");
 }
 
 TEST(ifunc_choice_that_may_have_been_made_before_the_attach_gets_a_warning)

@@ -46,7 +46,7 @@ TEST(arguments_are_shown_by_their_types)
 TEST(negative_int_needs_no_debug_data)
 {
 	build_typed("-g0");
-	require_json("-7", ".[].values[1]", "-a x,d mixed -- ./typed numbers");
+	require_json("-7", ".[].values[1]", "-a 'x, d' mixed -- ./typed numbers");
 }
 
 TEST(auto_takes_names_and_types_from_the_debug_data)
@@ -138,6 +138,52 @@ TEST(crash_has_its_signal_and_its_stack)
 				  " +0x[0-9a-f]+ +typed`store\n.*typed`main",
 				  sh("cat stderr"));
 	}
+}
+
+TEST(crash_shows_a_recursion_once)
+{
+	static const char *const tracers[] = { "trace a.out:nap", "truss -t chdir" };
+	build_typed("");
+	for (size_t i = 0; i < COUNT(tracers); i++)
+		REQUIRE_PRINTS(
+			"store\npong\nping\npong\n... those 2 frames 48 more times\nping\nmain",
+			"proctool %s -o log -- ./typed recurse; "
+			"sed -n 's/.*typed`//; s/+.*//; s/^ *//; /^store/,/^main/p' log",
+			tracers[i]);
+	trace(128 + SIGSEGV, "a.out:nap -- ./typed recurse");
+	REQUIRE_PRINTS("50", "jq '[.frames[] | select(.symbol == \"ping\")] | length' records");
+}
+
+TEST(equal_stacks_of_different_runs_are_one_row)
+{
+	const char *runs = "a.out:quick -- sh -c './typed time; ./typed time; ./typed time'";
+	build_typed("");
+	require_json("[15]", "map(.count)", format("-f -c -s %s", runs));
+	require_json("[15]", "map(.count)", format("-f --latency -s %s", runs));
+
+	uint64_t main_vaddr = nm_value("typed", "main");
+	sh("strip -N main typed");
+	ATF_REQUIRE_MATCH(format("^[^\n]*;typed`%#lx;typed`quick 15$", (unsigned long)main_vaddr),
+			  text_of("", format("-f --folded %s", runs)));
+}
+
+TEST(full_summary_counts_the_rest_together)
+{
+	build_typed("");
+	REQUIRE_PRINTS(
+		"5000 1",
+		"proctool trace -c --json -o /dev/stderr -a s,s,s,s,s,s,s,s,s,s,s,s "
+		"a.out:twelve -- ./typed many 2>&1 | grep -Eo '\"(count|others)\":\\w+' | "
+		"awk -F: '/count/ { all += $2 } /others/ { rest++ } END { print all, rest }'");
+}
+
+TEST(trace_without_events_says_so)
+{
+	build_typed("");
+	trace(0, "-c a.out:nap -- ./typed");
+	REQUIRE_PRINTS("proctool: no probe was hit", "cat records stderr");
+	trace(0, "--latency syscall:exit_group -- ./typed");
+	REQUIRE_PRINTS("proctool: no call was seen to return", "cat records stderr");
 }
 
 TEST(handled_signal_is_no_crash)

@@ -7,6 +7,8 @@
 
 #define MAX_INLINE_DEPTH 256
 #define STACK_INDENT	 2
+#define MAX_CYCLE	 64 /* frames in one round of a recursion */
+#define MIN_REPEATS	 8
 
 /* The source position of an address, followed by that of each call through which it was inlined. */
 struct inline_chain {
@@ -211,16 +213,53 @@ struct proc_location *frame_locate(const struct frame_printer *printer,
 	return NULL;
 }
 
+/* The frames that a stack starts with, and how many more times they follow. */
+struct cycle {
+	size_t length;
+	size_t repeats;
+};
+
+static struct cycle find_cycle(const struct proc_addr *frames, size_t count)
+{
+	for (size_t length = 1; length <= MAX_CYCLE; length++) {
+		size_t same = 0;
+		while (length + same < count && frames[same].addr == frames[length + same].addr)
+			same++;
+		if (same / length >= MIN_REPEATS)
+			return (struct cycle){ length, same / length };
+	}
+	return (struct cycle){ 1, 0 };
+}
+
+static void print_repeats(struct output *out, struct cycle cycle)
+{
+	output_end_line(out);
+	text_spaces(out, STACK_INDENT);
+	if (cycle.length == 1)
+		text_printf(out, "... that frame %zu more times", cycle.repeats);
+	else
+		text_printf(out, "... those %zu frames %zu more times", cycle.length,
+			    cycle.repeats);
+}
+
 void frame_print_stack(const struct frame_printer *printer, const struct proc_addr *frames,
 		       const struct proc_location *locations, size_t count, const char *problem)
 {
 	struct output *out = printer->out;
 	if (out->json)
 		json_begin_array(out, "frames");
-	for (size_t i = 0; i < count; i++) {
-		if (!out->json)
-			output_end_line(out);
-		frame_print(printer, frames[i], &locations[i], STACK_INDENT);
+	for (size_t i = 0; i < count;) {
+		struct cycle cycle = printer->folds_recursion && !out->json
+					     ? find_cycle(frames + i, count - i)
+					     : (struct cycle){ count, 0 };
+		for (size_t end = i + cycle.length; i < end; i++) {
+			if (!out->json)
+				output_end_line(out);
+			frame_print(printer, frames[i], &locations[i], STACK_INDENT);
+		}
+		if (cycle.repeats > 0)
+			print_repeats(out, cycle);
+		i += cycle.length * cycle.repeats;
 	}
 	if (out->json) {
 		json_end_array(out);

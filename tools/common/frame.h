@@ -9,6 +9,7 @@ struct frame_printer {
 	struct output *out;
 	struct proc_handle *handle;
 	bool with_source;
+	bool folds_recursion; /* in text, frames that repeat many times are printed once */
 };
 
 /* The option --source. Its input is a struct frame_printer. */

@@ -18,6 +18,7 @@ struct tracer {
 	struct requests requests;
 	struct event_types types;
 	struct summary summary;
+	bool has_events;
 };
 
 static const struct argp_option trace_options[] = {
@@ -91,6 +92,7 @@ static int on_process(void *arg, struct proc_handle *handle)
 static void on_event(struct tracer *tracer, const struct proc_record *record)
 {
 	struct event_type *type = event_type_of(&tracer->types, record);
+	tracer->has_events = true;
 	if (tracer->settings.counts) {
 		summary_add(&tracer->summary, record, type);
 		return;
@@ -148,6 +150,12 @@ static void on_end(void *arg)
 	struct tracer *tracer = arg;
 	summary_print(&tracer->summary);
 	requests_warn_of_unmatched(&tracer->requests, &tracer->session);
+
+	/* A probe that never matched has its own message. */
+	if (!tracer->has_events && tracer->session.unmatched_count == 0)
+		session_advise(&tracer->session, "%s",
+			       tracer->settings.latency ? "no call was seen to return"
+							: "no probe was hit");
 }
 
 static void tracer_deinit(struct tracer *tracer)
@@ -163,7 +171,7 @@ int trace_command(int argc, char **argv)
 	CLEANUP(tracer_deinit)
 	struct tracer tracer = {
 		.settings.values.count = PROC_MAX_ARGS,
-		.summary = { .settings = &tracer.settings, .out = &tracer.session.out },
+		.summary = { .settings = &tracer.settings, .session = &tracer.session },
 	};
 	struct settings *settings = &tracer.settings;
 	struct session *session = &tracer.session;
@@ -173,7 +181,7 @@ int trace_command(int argc, char **argv)
 		"\vA PROBE is [MODULE:]FUNCTION[:entry|:return], [MODULE:]FUNCTION+OFFSET, "
 		"[MODULE:]FILE:LINE, usdt:[MODULE:]PROVIDER:NAME or "
 		"syscall:NAME[:entry|:return], and each name may be a glob. The TYPES are d "
-		"(signed), u (unsigned), x (hex), f (floating-point), p (a named address) and s (a "
+		"(signed), u (unsigned), x (hex), f (a double), p (a named address) and s (a "
 		"string). Ctrl-C ends the trace, and leaves an attached process running.",
 		{ { &trace_argp, settings },
 		  { &session_argp, session },

@@ -43,6 +43,7 @@ static struct frame_printer frame_printer_for(const struct event *event, struct 
 	struct frame_printer printer = event->settings->frames;
 	printer.out = out;
 	printer.handle = event->record->handle;
+	printer.folds_recursion = event->record->kind == PROC_RECORD_CRASH;
 	return printer;
 }
 

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void fold_frame(struct output *out, const struct proc_location *location)
+/* A function without a name goes by its address. Processes agree only on the link-time one. */
+static void fold_frame(struct output *out, const struct proc_location *location, bool link_time)
 {
+	uint64_t bias = link_time && location->object != NULL ? location->object->bias : 0;
 	if (location->object != NULL) {
 		text_name(out, location->object->name);
 		text_char(out, '`');
@@ -13,19 +15,19 @@ static void fold_frame(struct output *out, const struct proc_location *location)
 	if (location->name != NULL)
 		text_name(out, location->demangled);
 	else if (location->start != PROC_UNKNOWN)
-		text_hex(out, location->start);
+		text_hex(out, location->start - bias);
 	else
 		text_literal(out, "[unknown]");
 }
 
 /* A newline parts the frames for now, since a name cannot hold one, but may hold a semicolon. */
-static void format_folded(struct output *out, const struct event *event)
+static void format_folded(struct output *out, const struct event *event, bool link_time)
 {
 	/* At a function's entry, the probe itself is the innermost frame. */
 	const struct event_type *type = event->type;
 	size_t innermost = type->probe != NULL && type->kind == PROC_PROBE_ENTRY ? 1 : 0;
 	for (size_t i = event->depth; i > innermost; i--) {
-		fold_frame(out, &event->locations[i - 1]);
+		fold_frame(out, &event->locations[i - 1], link_time);
 		text_char(out, '\n');
 	}
 	text_name(out, type->label);
@@ -57,15 +59,14 @@ static void format_label(struct output *out, const struct event *event)
 		text_name(out, shown);
 }
 
-/* Writes a row of the summary, without its figures. */
-static void format_row(struct output *out, const struct event *event)
+/* Writes a row of the summary, without its stack and its figures. */
+static void format_heading(struct output *out, const struct event *event)
 {
-	const struct settings *settings = event->settings;
-	bool decodes = value_choice_decodes(&settings->values);
+	bool decodes = value_choice_decodes(&event->settings->values);
 	format_label(out, event);
 	if (decodes)
 		event_print_values(event, out);
-	if (!settings->stacks)
+	if (!event->settings->stacks)
 		return;
 
 	if (out->json) {
@@ -75,22 +76,84 @@ static void format_row(struct output *out, const struct event *event)
 		event_print_data(event, out);
 		text_char(out, ')');
 	}
-	event_print_stack(event, out);
+}
+
+/* Identifies a stack wherever its objects are loaded, which changes at each exec. */
+static void format_stack_key(struct output *out, const struct event *event)
+{
+	for (size_t i = 0; i < event->depth; i++) {
+		const struct proc_location *location = &event->locations[i];
+		const struct proc_object *object = location->object;
+		text_char(out, '\n');
+		text_hex(out, event->record->frames[i].addr - (object != NULL ? object->bias : 0));
+		text_char(out, ' ');
+		if (object != NULL)
+			text_literal(out, object->path);
+		if (object != NULL && object->build_id != NULL)
+			text_literal(out, object->build_id);
+		else if (location->name != NULL)
+			text_literal(out, location->name);
+	}
+	text_char(out, '\n');
+	text_unsigned(out, event->record->stack_end);
+}
+
+static struct output begin_row(struct summary *summary)
+{
+	return (struct output){ .stream = summary_rows_begin(&summary->table),
+				.json = summary->session->out.json,
+				.is_file = true };
+}
+
+/* The row for those events of a type that came too late to get their own. */
+static struct summary_row *find_others(struct summary *summary, const struct event *event)
+{
+	if (!summary->has_overflowed)
+		session_warn(summary->session, PROC_WARNING_OTHER,
+			     "the summary is full at %zu rows; events that would need a new one "
+			     "are counted as \"others\"",
+			     summary->table.count);
+	summary->has_overflowed = true;
+
+	struct output draft = begin_row(summary);
+	if (summary->settings->folded)
+		text_literal(&draft, "[others]\n");
+	format_label(&draft, event);
+	if (draft.json)
+		json_bool(&draft, "others", true);
+	else if (!summary->settings->folded)
+		text_literal(&draft, " [others]");
+	struct summary_row *row = summary_rows_find(&summary->table);
+	return row != NULL ? row : summary_rows_add(&summary->table, event->type);
 }
 
 static struct summary_row *find_row(struct summary *summary, const struct proc_record *record,
 				    struct event_type *type)
 {
+	const struct settings *settings = summary->settings;
+	bool lists_frames = settings->stacks && !settings->folded;
 	CLEANUP(event_deinit) struct event event;
-	event_init(&event, summary->settings, record, type);
-	struct output key = { .stream = summary_rows_begin(&summary->table),
-			      .json = summary->out->json,
-			      .is_file = true };
-	if (summary->settings->folded)
-		format_folded(&key, &event);
+	event_init(&event, settings, record, type);
+
+	struct output draft = begin_row(summary);
+	if (settings->folded)
+		format_folded(&draft, &event, session_has_many_processes(summary->session));
 	else
-		format_row(&key, &event);
-	return summary_rows_find(&summary->table, type);
+		format_heading(&draft, &event);
+	if (lists_frames)
+		format_stack_key(&draft, &event);
+	struct summary_row *row = summary_rows_find(&summary->table);
+	if (row != NULL)
+		return row;
+	if (summary_rows_are_full(&summary->table) && !settings_count_by_type(settings))
+		return find_others(summary, &event);
+
+	if (lists_frames) {
+		draft.needs_comma = false;
+		format_heading(&draft, &event);
+		event_print_stack(&event, &draft);
+	}
+	return summary_rows_add(&summary->table, type);
 }
 
 void summary_add(struct summary *summary, const struct proc_record *record, struct event_type *type)
@@ -145,7 +208,7 @@ static void print_latency(struct output *out, const struct summary_row *row)
 void summary_print(struct summary *summary)
 {
 	const struct settings *settings = summary->settings;
-	struct output *out = summary->out;
+	struct output *out = &summary->session->out;
 	bool is_spaced = (settings->stacks || settings->latency) && !out->json && !settings->folded;
 	summary_rows_sort(&summary->table);
 

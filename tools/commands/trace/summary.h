@@ -5,11 +5,13 @@
 
 #include "commands/trace/event.h"
 #include "commands/trace/summary_rows.h"
+#include "common/session.h"
 
 struct summary {
 	const struct settings *settings;
-	struct output *out;
+	struct session *session;
 	struct summary_rows table;
+	bool has_overflowed;
 };
 
 void summary_add(struct summary *summary, const struct proc_record *record,

@@ -18,9 +18,12 @@ static const char type_letters[] = {
 static struct value_choice parse_types(const char *text)
 {
 	struct value_choice choice = { .has_types = true };
-	for (const char *at = text;; at += 2) {
+	for (const char *at = text;; at++) {
+		at += strspn(at, " ");
 		const char *letter = memchr(type_letters, *at, sizeof(type_letters));
-		if (letter == NULL || (at[1] != ',' && at[1] != '\0'))
+		if (letter != NULL)
+			at += 1 + strspn(at + 1, " ");
+		if (letter == NULL || (*at != ',' && *at != '\0'))
 			usage_error(
 				"'%s' is not a count, 'auto', or a list of the types d, u, x, f, "
 				"p and s, such as s,x",
@@ -28,7 +31,7 @@ static struct value_choice parse_types(const char *text)
 		if (choice.count == PROC_MAX_VALUES)
 			usage_error("-a takes at most %d types", PROC_MAX_VALUES);
 		choice.types[choice.count++] = (enum proc_value_type)(letter - type_letters);
-		if (at[1] == '\0')
+		if (*at == '\0')
 			return choice;
 	}
 }

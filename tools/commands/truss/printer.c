@@ -89,6 +89,7 @@ static void begin_line(struct printer *printer, const struct proc_record *record
 static void print_stack(struct printer *printer, const struct proc_record *record)
 {
 	printer->frames.handle = record->handle;
+	printer->frames.folds_recursion = record->kind == PROC_RECORD_CRASH;
 	AUTO_FREE struct proc_location *locations =
 		frame_locate(&printer->frames, record->frames, record->frame_count);
 	size_t count = locations != NULL ? record->frame_count : 0;
