@@ -22,6 +22,11 @@ void record_end_item(struct raw_record *record, struct raw_item *item, size_t si
 	record->size += (uint32_t)raw_item_span(size);
 }
 
+static uint64_t *slot_of_page(struct readable_pages *pages, uint64_t page)
+{
+	return pages != NULL ? &pages->numbers[page % ARRAY_LEN(pages->numbers)] : NULL;
+}
+
 /*
  * Reads what the program itself could. /proc/TID/mem ignores a page's protection.
  * process_vm_readv() does not, but alone it would wait for a page that the target serves by
@@ -31,11 +36,18 @@ static size_t read_permitted(const struct thread_memory *memory, uint64_t addr, 
 			     size_t size)
 {
 	size_t got = memory->read(memory->arg, addr, bytes, size);
+	uint64_t page = addr / MIN_PAGE_SIZE;
+	uint64_t *known = slot_of_page(memory->readable, page);
+	if (got == 0 ||
+	    (known != NULL && *known == page && (addr + got - 1) / MIN_PAGE_SIZE == page))
+		return got;
+
 	struct iovec ours = { bytes, got };
 	struct iovec theirs = { (void *)addr, got };
-	long permitted = got > 0 ? freestanding_syscall(SYS_process_vm_readv, memory->tid,
-							(long)&ours, 1, (long)&theirs, 1, 0)
-				 : 0;
+	long permitted = freestanding_syscall(SYS_process_vm_readv, memory->tid, (long)&ours, 1,
+					      (long)&theirs, 1, 0);
+	if (permitted > 0 && known != NULL)
+		*known = page;
 	return permitted >= 0 ? (size_t)permitted : permitted == -EFAULT ? 0 : got;
 }
 

@@ -24,6 +24,11 @@ enum message_word {
 /* Most strings end within this many bytes. */
 #define FIRST_PIECE 256
 
+/* Some pages that the program may read, by their numbers. All zeroes is none. */
+struct readable_pages {
+	uint64_t numbers[16];
+};
+
 struct thread_memory {
 	pid_t tid;
 	size_t pointer_size; /* in the ABI of its system call */
@@ -31,6 +36,9 @@ struct thread_memory {
 	/* Returns how many bytes it could read. It may ignore their protection. */
 	size_t (*read)(const void *arg, uint64_t addr, void *bytes, size_t size);
 	const void *arg;
+
+	struct readable_pages
+		*readable; /* NULL, unless the caller sees each change of protection */
 };
 
 struct raw_item *record_begin_item(struct raw_record *record, size_t source, uint64_t addr);

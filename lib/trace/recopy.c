@@ -34,7 +34,7 @@ struct raw_record *recopy_inputs(const struct trace_process *process,
 
 	*patch = (struct raw_record){ .size = sizeof(*patch) };
 	const struct thread_memory memory = { entry->tid, pointer_size(entry->abi), read_process,
-					      process };
+					      process, NULL };
 	for (size_t i = 0; i < PROC_MAX_ARGS; i++)
 		if ((lacking >> i & 1) != 0)
 			record_copy_argument(patch, &memory, &plan->copies[i], entry->values, i,

@@ -457,3 +457,14 @@ TEST(controller_records_no_eintr_that_it_hides)
 	REQUIRE_CONTAINS(said, "epoll_wait=1 exit:0");
 	ATF_REQUIRE_MSG(strstr(said, format("=%d ", -EINTR)) == NULL, "%s", said);
 }
+
+TEST(page_that_was_readable_is_not_once_it_is_protected)
+{
+	build_hasty();
+	for (size_t i = 0; i < COUNT(engines); i++) {
+		const char *said =
+			sh("proctool truss %s -t chdir -- ./hasty protect 2>&1", engines[i]);
+		REQUIRE_CONTAINS(said, "chdir(\"/\") = 0");
+		REQUIRE_CONTAINS(said, "<unreadable>) = -1 EFAULT");
+	}
+}

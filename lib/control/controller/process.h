@@ -9,6 +9,7 @@
 #include "control/controller/loader.h"
 #include "control/controller/sigtrap.h"
 #include "control/controller/vm.h"
+#include "control/copier.h"
 
 /*
  * IDLE -> RUNNING at the attach; RUNNING <-> STOPPED at each report and continue; either -> IDLE
@@ -56,7 +57,8 @@ struct traced_process {
 	unsigned stops;	  /* the PROC_STOP_* that the client has asked for */
 	bool stop_wanted; /* the client has asked for a stop, and none has been reported since */
 	struct syscall_set chosen_calls;
-	uint64_t stack_top; /* of the main stack, for the recorder; or 0 */
+	struct readable_pages readable_pages; /* for the recorder; calls.c forgets them */
+	uint64_t stack_top;		      /* of the main stack, for the recorder; or 0 */
 	struct suspension suspension;
 	uint64_t suspended_before_by; /* which is the last that the host knows, for a moment */
 	bool has_chosen_signals;

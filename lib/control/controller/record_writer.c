@@ -44,8 +44,10 @@ static size_t read_any(const void *arg, uint64_t addr, void *bytes, size_t size)
 
 static struct thread_memory memory_of(const struct task *task)
 {
+	struct traced_process *p = task->process;
 	return (struct thread_memory){ task->tid, syscall_layout(&task->regs).pointer_size,
-				       read_any, task };
+				       read_any, task,
+				       process_traces_calls(p) ? &p->readable_pages : NULL };
 }
 
 static bool is_due_now(const struct proc_copy *copy, bool at_exit)

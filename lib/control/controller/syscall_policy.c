@@ -72,6 +72,12 @@ bool syscall_is_exec(const struct regs *regs)
 	return is_in(regs, "execve*");
 }
 
+bool syscall_may_protect(const struct regs *regs)
+{
+	return is_in(regs, "mmap*") || is_in(regs, "mremap") || is_in(regs, "mprotect") ||
+	       is_in(regs, "pkey_mprotect") || syscall_is_exec(regs);
+}
+
 bool syscall_is_traceme(const struct regs *regs)
 {
 	struct proc_syscall call;

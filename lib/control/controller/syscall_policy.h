@@ -12,6 +12,7 @@
 bool syscall_is_exec(const struct regs *regs);
 
 /* Whether the thread asks to be traced by its parent. */
+bool syscall_may_protect(const struct regs *regs); /* and so make mapped memory unreadable */
 bool syscall_is_traceme(const struct regs *regs);
 
 bool syscall_makes_task(const struct regs *regs);
