@@ -58,7 +58,7 @@ static inline uint64_t operand_sum(const struct operand *operand, const uint64_t
 
 static inline uint64_t operand_extend(const struct operand *operand, uint64_t value)
 {
-	uint64_t sign = operand->is_signed ? UINT64_C(1) << (8 * operand->size - 1) : 0;
+	uint64_t sign = operand->is_signed ? low_bytes(UINT64_MAX, operand->size) / 2 + 1 : 0;
 	return (low_bytes(value, operand->size) ^ sign) - sign;
 }
 

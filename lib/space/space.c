@@ -204,7 +204,8 @@ static int replace_layout(struct space *space)
 	if (error != 0)
 		return error;
 
-	if (space->program_lock == PROGRAM_KEPT && old->auxv.hash != layout->auxv.hash) {
+	bool is_new_program = old != NULL && old->auxv.hash != layout->auxv.hash;
+	if (is_new_program && space->program_lock == PROGRAM_KEPT) {
 		space->program_lock = PROGRAM_OUTLIVED;
 		layout_destroy(layout);
 		return fail_outlived(space);
@@ -212,7 +213,7 @@ static int replace_layout(struct space *space)
 	space->front.layout = layout;
 	if (old != NULL)
 		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
-	return old != NULL && old->auxv.hash != layout->auxv.hash ? jit_reset(space->jit) : 0;
+	return is_new_program ? jit_reset(space->jit) : 0;
 }
 
 static int refresh(struct space *space)

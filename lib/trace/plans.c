@@ -43,9 +43,9 @@ uint8_t plan_add_fetch(struct site_plan *site, const struct fetch *fetch)
 {
 	size_t compared =
 		fetch->copy.kind == PROC_COPY_NONE ? sizeof(fetch->operand) : sizeof(*fetch);
-	for (uint8_t i = 0; i < site->count; i++)
+	for (size_t i = 0; i < site->count; i++)
 		if (memcmp(&site->fetches[i], fetch, compared) == 0)
-			return i;
+			return (uint8_t)i;
 	if (site->count == MAX_FETCHES)
 		return NO_FETCH;
 	site->fetches[site->count] = *fetch;

@@ -58,11 +58,18 @@ static void look_at(const struct module *module, uint64_t vaddr)
 	check_copies(module, &function);
 }
 
+static int covers_some(void *arg, uint64_t vaddr, uint64_t later_vaddr)
+{
+	(void)arg;
+	return (vaddr ^ later_vaddr) % 4 != 0;
+}
+
 static void follow_to_return(const struct image *image, uint64_t vaddr)
 {
-	struct unwind_row row;
-	if (SOUND(epilogue_row_at(&x86_64_frames, image, vaddr, vaddr % 2 != 0, &row)) == 0)
-		REQUIRE((int64_t)row.cfa.offset > 0);
+	const struct epilogue_query query = { image, vaddr, vaddr % 2 != 0, covers_some, NULL };
+	union rule_buffer buffer;
+	if (SOUND(epilogue_rule(&x86_64_frames, &query, &buffer)) == 0)
+		REQUIRE(buffer.rule.cfa.offset > 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

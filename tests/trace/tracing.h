@@ -11,7 +11,6 @@ extern const char *const engines[2];
 /* The same as flags of a trace. */
 extern const uint64_t engine_flags[2];
 
-
 #define FOR_EACH_ENGINE(flags)                                                                     \
 	for (const uint64_t *(flags) = engine_flags; (flags) < engine_flags + 2; (flags)++)
 
