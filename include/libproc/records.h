@@ -117,6 +117,12 @@ struct proc_record {
 	bool has_result;
 	int64_t result;
 
+	/*
+	 * With PROC_PROBE_AUTO, a function's result by its prototype, without `data`; or NULL. One
+	 * that is void or not in the integer register clears `has_result`.
+	 */
+	const struct proc_value *typed_result;
+
 	/* If a stack was asked for, and at a crash. That of a return starts in the caller. */
 	bool has_stack;
 	const struct proc_addr *frames;

@@ -61,7 +61,7 @@ enum convention {
 
 struct signature {
 	enum convention convention;
-	struct shape result;
+	struct data_type result;
 	bool has_more;		/* it is variadic, or has more parameters than are listed */
 	bool may_be_reassigned; /* a place may be that of a parameter's second value */
 	bool may_omit_classes;	/* a parameter may be missing, if its type is a C++ class */

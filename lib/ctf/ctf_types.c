@@ -189,7 +189,7 @@ bool ctf_types_prototype(const struct ctf_types *types, uint64_t id, struct prot
 
 	struct signature *signature = &prototype->signature;
 	*signature = (struct signature){ .convention = CONVENTION_C_IF_GLOBAL,
-					 .result = type_of(types, type.size).shape };
+					 .result = type_of(types, type.size) };
 	for (uint64_t i = 0; i < type.count && !signature->has_more; i++) {
 		/* A last type of 0 stands for the "..." of a variadic function. */
 		uint64_t parameter = cursor_uint(&type.data, 4);

@@ -407,9 +407,8 @@ bool die_prototype(struct prototype_reader *reader, const struct body *body,
 
 	struct function function = function_of(reader, body);
 	struct signature *signature = &prototype->signature;
-	*signature =
-		(struct signature){ .result = die_type_of(&origin, reader->arch->word_size).shape,
-				    .has_more = declared.has_more };
+	*signature = (struct signature){ .result = die_type_of(&origin, reader->arch->word_size),
+					 .has_more = declared.has_more };
 	bool is_old_style = language == LANGUAGE_C && !is_prototyped;
 	bool is_usual = has_usual_convention(*body->die);
 	bool is_matched = are_all_declared(&instances, &declared);
@@ -435,12 +434,12 @@ bool die_declared_prototype(const struct arch *arch, Dwarf_Die *die, struct prot
 	list_parameters(die, &declared);
 	struct signature *signature = &prototype->signature;
 	*signature = (struct signature){ .convention = CONVENTION_C,
-					 .result = die_type_of(die, arch->word_size).shape,
+					 .result = die_type_of(die, arch->word_size),
 					 .has_more = declared.has_more };
 	for (size_t i = 0; i < declared.count; i++)
 		add_parameter(arch, &declared.dies[i], NULL, prototype);
 
 	/* Code that needs only a function's address often says `void (void)`, whatever it is. */
 	return declared.count > 0 ||
-	       (dwarf_hasattr(die, DW_AT_prototyped) && signature->result.kind != SHAPE_VOID);
+	       (dwarf_hasattr(die, DW_AT_prototyped) && signature->result.shape.kind != SHAPE_VOID);
 }

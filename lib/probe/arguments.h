@@ -15,7 +15,22 @@ struct argument {
 	struct operand operand;
 };
 
+enum result_kind {
+	RESULT_UNTYPED, /* the integer register may hold anything */
+	RESULT_NONE,
+	RESULT_IN_REGISTER, /* the integer one */
+	RESULT_ELSEWHERE
+};
+
+/* What a function returns. */
+struct result_type {
+	enum result_kind kind;
+	enum proc_value_type type;
+	uint8_t size;
+};
+
 struct arguments {
+	struct result_type result;
 	size_t count;
 	struct argument items[PROC_MAX_VALUES];
 };

@@ -292,7 +292,7 @@ static bool place_by_convention(const struct arch *arch, struct callee *callee,
 {
 	struct prototype *prototype = &callee->prototype;
 	struct passing passing = { .arch = arch };
-	passing_take_result(&passing, prototype->signature.result);
+	passing_take_result(&passing, prototype->signature.result.shape);
 	for (size_t i = 0; i < prototype->signature.count; i++)
 		operands[i] = passing_take(&passing, prototype->parameters[i].type.shape);
 	return should_follow_convention(callee) && reconcile_locations(prototype, operands) &&
@@ -345,6 +345,21 @@ static struct argument argument_of(const struct parameter *parameter, struct ope
 	};
 }
 
+/* A function with a convention of its own need not return its integer as C does, or at all. */
+static struct result_type result_of(const struct arch *arch, const struct data_type *type,
+				    bool follows_convention)
+{
+	uint8_t size = type->shape.size <= UINT8_MAX ? (uint8_t)type->shape.size : 0;
+	if (type->shape.kind == SHAPE_VOID)
+		return (struct result_type){ .kind = RESULT_NONE };
+	if (type->shown_as == PROC_VALUE_FLOAT || type->shown_as == PROC_VALUE_OPAQUE ||
+	    size > arch->calls->passing->slot_size)
+		return (struct result_type){ RESULT_ELSEWHERE, type->shown_as, size };
+	if (!follows_convention)
+		return (struct result_type){ .kind = RESULT_UNTYPED };
+	return (struct result_type){ RESULT_IN_REGISTER, type->shown_as, size };
+}
+
 int prototype_args_describe(struct view *view, const struct proc_site *site, uint64_t addr,
 			    struct arguments *arguments)
 {
@@ -361,6 +376,7 @@ int prototype_args_describe(struct view *view, const struct proc_site *site, uin
 	const struct arch *arch = view->layout->arch;
 	struct operand operands[PROC_MAX_VALUES];
 	bool follows_convention = place_by_convention(arch, &callee, operands);
+	arguments->result = result_of(arch, &callee.prototype.signature.result, follows_convention);
 	arguments->count = callee.prototype.signature.count;
 	for (size_t i = 0; i < arguments->count; i++) {
 		const struct parameter *parameter = &callee.prototype.parameters[i];

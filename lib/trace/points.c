@@ -255,6 +255,7 @@ int point_add_action(struct trace_process *process, struct point *point,
 		return fail_memory();
 	*added = *action;
 	added->next = NULL;
+	added->result = arguments->result;
 	added->value_count = 0;
 	bool gives_here = !action->at_resolver && action->probe->info.kind != PROC_PROBE_RETURN;
 	struct site_plan site = plan_so_far(point);
@@ -275,6 +276,7 @@ int point_add_action(struct trace_process *process, struct point *point,
 void point_action_arguments(const struct point *point, const struct action *action,
 			    struct arguments *arguments)
 {
+	arguments->result = action->result;
 	arguments->count = action->value_count;
 	for (size_t i = 0; i < action->value_count; i++) {
 		const struct value_source *source = &action->values[i];

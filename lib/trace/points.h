@@ -23,6 +23,7 @@ struct action {
 	bool is_raised;
 	uint32_t max_string;
 	uint64_t semaphore_addr; /* or 0 */
+	struct result_type result;
 	size_t value_count;
 	struct value_source values[];
 };

@@ -119,8 +119,8 @@ static int give_return(const struct hit *hit, const struct call *call, const str
 		process_record(process, PROC_RECORD_PROBE, hit->raw->tid, hit->raw->time);
 	record.elapsed = record.time - MIN(record.time, entry_of(call)->time);
 	record.probe = &action->probe->info;
-	record.has_result = true;
-	record.result = (int64_t)hit_value(hit, CALL_RESULT);
+	values_of_result(&process->trace->values, &action->result, hit_value(hit, CALL_RESULT),
+			 &record);
 	values_of_site(&process->trace->values, action->values, action->value_count, entry_of(call),
 		       &record);
 	int error = action->wants_stack ? stack_of_record(process, hit->raw, &place, &record) : 0;

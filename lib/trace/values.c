@@ -126,3 +126,22 @@ void values_of_syscall(struct value_buffer *buffer, const struct syscall_plan *p
 			add_copies(buffer, value, exit, i);
 	}
 }
+
+void values_of_result(struct value_buffer *buffer, const struct result_type *type, uint64_t bits,
+		      struct proc_record *record)
+{
+	record->has_result = type->kind == RESULT_UNTYPED || type->kind == RESULT_IN_REGISTER;
+	record->result = record->has_result ? (int64_t)bits : 0;
+	if (type->kind == RESULT_UNTYPED || type->kind == RESULT_NONE)
+		return;
+
+	const struct operand place = { .size = type->size,
+				       .is_signed = type->type == PROC_VALUE_SIGNED };
+	buffer->result = (struct proc_value){
+		.type = type->type,
+		.known = record->has_result,
+		.size = type->size,
+		.bits = record->has_result ? operand_extend(&place, bits) : 0,
+	};
+	record->typed_result = &buffer->result;
+}

@@ -5,6 +5,7 @@
 
 #include "control/plan.h"
 #include "control/raw_record.h"
+#include "probe/arguments.h"
 
 /* What an argument of a probe is, and which value of a raw record has it. */
 struct value_source {
@@ -25,6 +26,7 @@ struct value_buffer {
 	struct proc_data data[MAX_DATA];
 	const struct proc_data *data_pointers[MAX_DATA];
 	size_t data_count;
+	struct proc_value result;
 };
 
 void value_buffer_init(struct value_buffer *buffer);
@@ -54,5 +56,9 @@ void values_of_site(struct value_buffer *buffer, const struct value_source *sour
 void values_of_syscall(struct value_buffer *buffer, const struct syscall_plan *plan,
 		       const struct raw_record *entry, const struct raw_record *exit,
 		       bool as_at_entry, struct proc_record *record);
+
+/* Gives a return its result. `bits` are those of the integer register. */
+void values_of_result(struct value_buffer *buffer, const struct result_type *type, uint64_t bits,
+		      struct proc_record *record);
 
 #endif

@@ -96,7 +96,7 @@ void fuzz_prototype(const struct prototype *prototype)
 				      { .arch = arch_find(EM_386, ELFCLASS32) } };
 	for (struct passing *passing = passings; passing < passings + ARRAY_LEN(passings);
 	     passing++) {
-		passing_take_result(passing, prototype->signature.result);
+		passing_take_result(passing, prototype->signature.result.shape);
 		for (size_t i = 0; i < prototype->signature.count; i++) {
 			const struct parameter *parameter = &prototype->parameters[i];
 			struct operand operand = passing_take(passing, parameter->type.shape);

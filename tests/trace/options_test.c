@@ -59,6 +59,22 @@ TEST(auto_takes_names_and_types_from_the_debug_data)
 		     "-a auto mixed -- ./typed numbers");
 }
 
+TEST(auto_gives_a_result_its_type)
+{
+	const char *arguments = "-a auto a.out:mixed:return a.out:half:return a.out:negate:return "
+				"a.out:total_at:return -- ./typed numbers";
+	static const char *const builds[] = { "", "-m32 -idirafter /usr/include/x86_64-linux-gnu",
+					      "-g0 -gctf -rdynamic" };
+	for (size_t i = 0; i < COUNT(builds); i++) {
+		build_typed(builds[i]);
+		require_text("typed`mixed:return = void\ntyped`half:return = ?\n"
+			     "typed`negate:return = -5\ntyped`total_at:return = typed`totals+0x8",
+			     arguments);
+	}
+	require_json("[[null,null],[null,[null]],[-5]]",
+		     "(.[:2] | map([.value, .values])) + [.[2].values]", arguments);
+}
+
 TEST(usdt_probes_and_system_calls_take_types_too)
 {
 	build_typed("");

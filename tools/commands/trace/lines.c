@@ -39,8 +39,10 @@ static void print_result_text(struct output *out, const struct event *event)
 {
 	const struct proc_record *record = event->record;
 	text_literal(out, " = ");
-	if (!record->has_result) {
-		text_char(out, '?');
+	if (record->typed_result != NULL) {
+		value_print(out, record->handle, record->typed_result);
+	} else if (!record->has_result) {
+		text_literal(out, "void");
 	} else if (record->kind == PROC_RECORD_SYSEXIT && record->result < 0 &&
 		   record->result >= -MAX_ERRNO) {
 		text_signed(out, record->result);
@@ -81,6 +83,11 @@ static void print_json(struct output *out, const struct event *event)
 		json_hex(out, "value", (uint64_t)record->result);
 	else
 		json_null(out, "value");
+	if (record->typed_result != NULL) {
+		json_begin_array(out, "values");
+		value_print(out, record->handle, record->typed_result);
+		json_end_array(out);
+	}
 	json_unsigned(out, "elapsed", record->elapsed);
 }
 
