@@ -157,7 +157,8 @@ TEST(program_without_names_for_its_locks_is_explained)
 TEST(wrong_usage_is_named)
 {
 	require_failure(2, "name one target", "proctool lockstat");
-	require_failure(2, "a command goes after --", "proctool lockstat true");
+	require_failure(2, "put -- before the command", "proctool lockstat true");
+	require_failure(2, "put -p before the process id 12", "proctool lockstat 12");
 	require_failure(2, "a number of frames", "proctool lockstat -s 101 -- true");
 	require_failure(2, "a number of rows", "proctool lockstat -n 0 -- true");
 	require_failure(2, "seconds", "proctool lockstat -e 1s -- true");

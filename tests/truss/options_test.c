@@ -145,6 +145,7 @@ TEST(wrong_usage_is_named)
 	require_failure(2, "-t needs system calls", "proctool truss -t , -- touch ran");
 	require_failure(2, "'32769' is not a size", "proctool truss -b 32769 -- touch ran");
 	require_failure(2, "put -- before the command 'touch'", "proctool truss touch ran");
+	require_failure(2, "put -p before the process id 12", "proctool truss 12");
 	require_failure(2, "-c does not go with -s", "proctool truss -cs -- touch ran");
 	require_failure(2, "name one target", "proctool truss");
 	ATF_REQUIRE(access("ran", F_OK) != 0);

@@ -82,6 +82,16 @@ const struct argp session_argp = { .options = session_options,
 				   .parser = parse_session_option,
 				   .children = session_children };
 
+void session_refuse_operands(const struct operands *operands)
+{
+	if (operands->before_dashes == 0)
+		return;
+	const char *word = operands->words[0];
+	if (word[0] != '\0' && word[strspn(word, "0123456789")] == '\0')
+		usage_error("put -p before the process id %s", word);
+	usage_error("put -- before the command '%s'", word);
+}
+
 int session_open(struct session *session, const struct operands *operands,
 		 struct proc_trace_options options)
 {

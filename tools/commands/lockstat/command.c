@@ -114,9 +114,7 @@ int lockstat_command(int argc, char **argv)
 		{ { &lockstat_argp, &lockstat }, { &session_argp, session } },
 	};
 	struct operands operands = parse_arguments(&syntax, argc, argv);
-	if (operands.before_dashes > 0)
-		usage_error("lockstat takes only options, not '%s'; a command goes after --",
-			    operands.words[0]);
+	session_refuse_operands(&operands);
 
 	const struct proc_trace_options options = {
 		.max_frames = PROC_WAIT_FRAMES + MAX_WRAPPERS + lockstat.rows.depth,
