@@ -92,7 +92,8 @@ static ssize_t read_auxv(int folder, const struct proc_memory *memory,
 	if (size == -EACCES)
 		size = read_auxv_from_stack(folder, memory, bytes);
 	if (error_is_shortage((int)size))
-		return fail((int)-size, "cannot read the auxiliary vector: resources are short");
+		return fail((int)-size, "cannot read the auxiliary vector: %s",
+			    strerrordesc_np((int)-size));
 	return MAX(size, 0);
 }
 
