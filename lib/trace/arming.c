@@ -292,7 +292,7 @@ void arm_note_hit(struct trace_process *process, struct point *point)
 	if (++process->recent_hits < HITS_PER_CHECK)
 		return;
 	if (process_is_alone(process) && kernel_has_room(process->trace->kernel, 1) &&
-	    any_is_busy(process))
+	    any_is_busy(process) && !places_are_contested(&process->trace->places))
 		process->is_stopping = control_stop(process->control) == 0;
 	else
 		forget_hits(process);

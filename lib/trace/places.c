@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "space/module.h"
+#include "trace/kernel/listed_uprobes.h"
 #include "trace/points.h"
 
 struct place {
@@ -42,5 +43,21 @@ int places_set_use(struct places *places, const struct point *point, enum place_
 		registry_add(&places->table, &place->link);
 	}
 	place->use = use;
+	places->had_breakpoints |= use == PLACE_BREAKPOINTS;
+	places->had_uprobes |= use == PLACE_UPROBES;
 	return 0;
+}
+
+static bool has_breakpoint(void *arg, const struct stat *file, uint64_t file_offset)
+{
+	struct places *places = arg;
+	const struct place *place = registry_find(
+		&places->table,
+		&(struct registry_key){ { file->st_dev, file->st_ino, file_offset } });
+	return place != NULL && place->use == PLACE_BREAKPOINTS;
+}
+
+bool places_are_contested(struct places *places)
+{
+	return places->had_breakpoints && any_listed_uprobe(has_breakpoint, places);
 }

@@ -7,6 +7,8 @@
 #ifndef TRACE_PLACES_H
 #define TRACE_PLACES_H
 
+#include <stdbool.h>
+
 #include "base/registry.h"
 
 struct point;
@@ -20,11 +22,16 @@ enum place_use {
 /* Zeroes are an empty table. */
 struct places {
 	struct registry table;
+	bool had_breakpoints;
+	bool had_uprobes;
 };
 
 void places_deinit(struct places *places);
 
 enum place_use places_use(struct places *places, const struct point *point);
 int places_set_use(struct places *places, const struct point *point, enum place_use use);
+
+/* Whether another tracer is known to have a uprobe where we have a breakpoint. */
+bool places_are_contested(struct places *places);
 
 #endif

@@ -106,13 +106,18 @@ static int read_until(struct proc_trace *trace, uint64_t until)
 	return 0;
 }
 
-static void report_dropped(struct proc_trace *trace)
+static void report_kernel_losses(struct proc_trace *trace)
 {
 	uint64_t dropped = trace->kernel != NULL ? kernel_dropped(trace->kernel) : 0;
 	if (dropped != trace->dropped)
 		warn_of(&trace->warnings, PROC_WARNING_LOSS,
 			"the kernel has dropped %" PRIu64 " records so far", dropped);
 	trace->dropped = dropped;
+	if (trace->places.had_uprobes && places_are_contested(&trace->places))
+		warn_of(&trace->warnings, PROC_WARNING_LOSS,
+			"another tracer has a uprobe where this trace has a breakpoint, and may "
+			"take its "
+			"hits; a trace by ptrace alone is safe from that");
 }
 
 static void look_for_losses(struct proc_trace *trace, uint64_t now)
@@ -120,7 +125,7 @@ static void look_for_losses(struct proc_trace *trace, uint64_t now)
 	if (now < trace->check_due)
 		return;
 	trace->check_due = now + CHECK_INTERVAL;
-	report_dropped(trace);
+	report_kernel_losses(trace);
 	FOR_EACH_PROCESS(process, trace)
 		process_report_mishaps(process, false);
 }
@@ -156,7 +161,7 @@ static int end_trace(struct proc_trace *trace)
 	FOR_EACH_PROCESS(process, trace)
 		process_finish(process);
 	trace->phase = TRACE_ENDED;
-	report_dropped(trace);
+	report_kernel_losses(trace);
 	requests_warn_of_unmatched(trace);
 	return 0;
 }

@@ -89,6 +89,10 @@ TEST(all_of_libc_counts_alike_and_leaves_ls_unchanged)
 {
 	const char *expected = sh("ls -l \"$FIXTURES/trace\" nothing 2>/dev/null; [ $? = 2 ]");
 	const char *counts[COUNT(ways)];
+
+	/* Other tests have uprobes on the system's copy. */
+	sh("cp \"$(gcc -print-file-name=libc.so.6)\" .");
+	REQUIRE_OK(setenv("LD_LIBRARY_PATH", sh("pwd"), 1));
 	for (size_t i = 0; i < COUNT(ways); i++) {
 		const char *output = trace(
 			2, format("%s 'libc:*' -- ls -l \"$FIXTURES/trace\" nothing", ways[i]));

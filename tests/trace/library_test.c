@@ -468,3 +468,20 @@ TEST(page_that_was_readable_is_not_once_it_is_protected)
 		REQUIRE_CONTAINS(said, "<unreadable>) = -1 EFAULT");
 	}
 }
+
+/* A floating-point argument needs a breakpoint, and the other probe gets a uprobe. */
+ROOT_TEST(uprobe_of_another_tracer_takes_no_hit_silently)
+{
+	sh("gcc -g -O2 -pthread -o hasty \"$FIXTURES/trace/hasty.c\"");
+	const char *both = "-a auto a.out:halve a.out:leaf -- ./hasty both";
+	trace(0, both);
+	struct target other = start_server("proctool trace -c a.out:halve -- ./hasty wait 2>other");
+	const char *said = sh("proctool trace %s 2>&1; echo status $?", both);
+	if (strstr(said, "`halve (x=0)") == NULL) {
+		REQUIRE_CONTAINS(said, "another tracer has a uprobe");
+		REQUIRE_CONTAINS(said, "status 1");
+	}
+	REQUIRE_CONTAINS(sh("proctool trace --ptrace %s 2>&1", both), "`halve (x=0)");
+	fclose(other.input);
+	ATF_REQUIRE_EQ(0, await_exit(&other));
+}

@@ -150,7 +150,8 @@ int control_attach(struct space *space, struct control **control)
 {
 	pid_t pid = space_target(space)->pid;
 	if (pid == getpid())
-		return fail(EINVAL, "a process cannot control itself; use PATTACH_RDONLY");
+		return fail(EINVAL,
+			    "a process cannot control itself, but only look at itself read-only");
 
 	AUTO_CONTROL struct control *created = NULL;
 	int error = check_is_process(pid);

@@ -57,7 +57,8 @@ int refusal_explain(pid_t pid)
 	char tracer[128] = "";
 	if (findings.tracer != 0)
 		snprintf(tracer, sizeof(tracer),
-			 "is already traced by process %d; detach that first, or attach read-only",
+			 "is already traced by process %d; detach that first, as a process can "
+			 "have only one tracer",
 			 findings.tracer);
 	bool by_filter = refusal_is_by_filter();
 	bool by_obstacle = findings.obstacle[0] != '\0';

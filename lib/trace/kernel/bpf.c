@@ -271,3 +271,28 @@ int attach_perf_uprobe(const struct uprobe_request *request, uint32_t perf_type)
 	link.link_create.perf_event.bpf_cookie = request->cookies[0];
 	return submit(BPF_LINK_CREATE, &link, "attach a BPF program to a uprobe");
 }
+
+uint32_t next_link_id(uint32_t id)
+{
+	REQUEST(request);
+	request.start_id = id;
+	return syscall(SYS_bpf, BPF_LINK_GET_NEXT_ID, &request, sizeof(request)) == 0
+		       ? request.next_id
+		       : 0;
+}
+
+int open_link(uint32_t id)
+{
+	REQUEST(request);
+	request.link_id = id;
+	return bpf(BPF_LINK_GET_FD_BY_ID, &request, sizeof(request));
+}
+
+bool describe_link(int link, void *info, size_t size)
+{
+	REQUEST(request);
+	request.info.bpf_fd = (uint32_t)link;
+	request.info.info_len = (uint32_t)size;
+	request.info.info = (uintptr_t)info;
+	return bpf(BPF_OBJ_GET_INFO_BY_FD, &request, sizeof(request)) == 0;
+}

@@ -63,4 +63,9 @@ struct uprobe_request {
 int attach_uprobes(const struct uprobe_request *request);
 int attach_perf_uprobe(const struct uprobe_request *request, uint32_t perf_type);
 
+/* For the links of all tracers. These set no message, and the first gives 0 after the last. */
+uint32_t next_link_id(uint32_t id);
+int open_link(uint32_t id);
+bool describe_link(int link, void *info, size_t size);
+
 #endif
