@@ -34,6 +34,13 @@ struct term new_variable(struct assembler *a, size_t size)
 	return memory_at(new_buffer(a, size), 0, size);
 }
 
+struct term scratch_variable(struct assembler *a, size_t size)
+{
+	if (a->scratch_end == 0)
+		a->scratch_end = a->frame_size += sizeof(uint64_t);
+	return memory_at(plus(REGISTER(BPF_REG_10), -a->scratch_end), 0, size);
+}
+
 struct label new_label(struct assembler *a)
 {
 	struct label label = { a->labels.count };
@@ -241,7 +248,7 @@ int assemble(struct assembler *a, emitter *first)
 	label_of(a, first, false);
 	for (size_t i = 0; i < a->functions.count; i++) {
 		struct function function = a->functions.items[i];
-		a->frame_size = 0;
+		a->frame_size = a->scratch_end = 0;
 		emit_label(a, function.label);
 		function.emit(a);
 	}

@@ -95,6 +95,7 @@ struct assembler {
 	VECTOR(struct reference) references;
 	VECTOR(struct function) functions;
 	size_t frame_size;
+	size_t scratch_end; /* the frame's size once it had its scratch word; or 0 */
 	int error;
 };
 
@@ -105,6 +106,9 @@ void assembler_deinit(struct assembler *a);
 /* Returns the address of `size` new bytes in the function's frame, or such a variable itself. */
 struct term new_buffer(struct assembler *a, size_t size);
 struct term new_variable(struct assembler *a, size_t size);
+
+/* The same bytes at each call, for a value that is used at once. Nested frames share 512 bytes. */
+struct term scratch_variable(struct assembler *a, size_t size);
 
 struct label new_label(struct assembler *a);
 void emit_label(struct assembler *a, struct label label);

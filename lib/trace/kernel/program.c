@@ -26,7 +26,7 @@ int program_load(const struct program *program, emitter *first)
 /* Leaves the `size` bytes at an offset from a kernel's pointer in R0, or 0 if that is bad. */
 static void emit_read_kernel(struct assembler *a, struct term pointer, size_t offset, size_t size)
 {
-	struct term value = new_variable(a, size);
+	struct term value = scratch_variable(a, size);
 	emit_set(a, R3, plus(pointer, offset));
 	EMIT_CALL(a, probe_read_kernel, address_of(value), IMM(size), R3);
 	emit_set(a, R0, value);

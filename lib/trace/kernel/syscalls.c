@@ -287,7 +287,7 @@ static struct call_plan compile(const struct syscall_plan *plan)
 {
 	struct call_plan compiled = { .plan = *plan };
 	for (size_t i = 0; i < PROC_MAX_ARGS; i++) {
-		uint8_t bit = plan->copies[i].kind != PROC_COPY_NONE ? (uint8_t)(1 << i) : 0;
+		uint8_t bit = (uint8_t)((plan->copies[i].kind != PROC_COPY_NONE) << i);
 		enum proc_copy_time time = plan->copies[i].at_exit;
 		compiled.entry_copies |= time != PROC_COPY_AT_EXIT ? bit : 0;
 		compiled.exit_copies |= time != PROC_COPY_AT_ENTRY ? bit : 0;
