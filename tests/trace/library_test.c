@@ -477,10 +477,8 @@ ROOT_TEST(uprobe_of_another_tracer_takes_no_hit_silently)
 	trace(0, both);
 	struct target other = start_server("proctool trace -c a.out:halve -- ./hasty wait 2>other");
 	const char *said = sh("proctool trace %s 2>&1; echo status $?", both);
-	if (strstr(said, "`halve (x=0)") == NULL) {
-		REQUIRE_CONTAINS(said, "another tracer has a uprobe");
-		REQUIRE_CONTAINS(said, "status 1");
-	}
+	if (strstr(said, "`halve (x=0)") == NULL)
+		REQUIRE_CONTAINS(said, "the trace is incomplete\nstatus 1");
 	REQUIRE_CONTAINS(sh("proctool trace --ptrace %s 2>&1", both), "`halve (x=0)");
 	fclose(other.input);
 	ATF_REQUIRE_EQ(0, await_exit(&other));
