@@ -8,6 +8,7 @@
 #include <time.h>
 
 #define NANOSECONDS UINT64_C(1000000000) /* in a second */
+#define NS_PER_MS   (NANOSECONDS / 1000)
 
 /* Nanoseconds on the monotonic clock. */
 static inline uint64_t clock_now(void)

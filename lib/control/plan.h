@@ -12,6 +12,9 @@
 #include "arch/operand.h"
 #include "arch/syscall_names.h"
 
+/* A system call has failed if its result is from -MAX_ERRNO to -1. */
+#define MAX_ERRNO 4095
+
 #define MAX_FETCHES 32
 
 /* One value of a record. At a site, the only kind of copy is PROC_COPY_STRING. */

@@ -120,8 +120,7 @@ void process_check_privileges(const struct trace_process *process)
 	if (control_exec_was_denied_ids(process->control))
 		warn_of(&process->trace->warnings, PROC_WARNING_OTHER,
 			"process %d runs a set-ID program without its privileges, as it must "
-			"unless "
-			"the tracer has CAP_SYS_PTRACE",
+			"unless the tracer has CAP_SYS_PTRACE",
 			process->pid);
 }
 

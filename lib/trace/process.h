@@ -104,6 +104,8 @@ void process_report_mishaps(struct trace_process *process, bool search);
 
 /* process_events.c */
 
+bool any_process_is_starting(const struct proc_trace *trace);
+
 /* Installs the probes in what is new, and checks the requests once all libraries are there. */
 int process_install(struct trace_process *process);
 

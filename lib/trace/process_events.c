@@ -59,7 +59,7 @@ static bool has_other_namespace(const struct trace_process *process)
 	return false;
 }
 
-static bool any_is_starting(const struct proc_trace *trace)
+bool any_process_is_starting(const struct proc_trace *trace)
 {
 	FOR_EACH_PROCESS(each, trace)
 		if (each->is_starting)
@@ -81,8 +81,8 @@ int process_install(struct trace_process *process)
 
 	int error = process->points.modules == NULL ? install_in_new_program(process)
 						    : install_in_new_objects(process);
-	if (error < 0 || process->trace->requests.have_passed || any_is_starting(process->trace) ||
-	    process->is_attaching)
+	if (error < 0 || process->trace->requests.have_passed ||
+	    any_process_is_starting(process->trace) || process->is_attaching)
 		return error;
 	return requests_check(process);
 }

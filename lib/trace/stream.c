@@ -11,7 +11,6 @@
 #include "trace/process.h"
 #include "trace/records.h"
 
-#define NS_PER_MS (NANOSECONDS / 1000)
 #define MAX_READY 64
 
 /* The pause after a batch with records. It doubles with each that has none. */
@@ -116,8 +115,7 @@ static void report_kernel_losses(struct proc_trace *trace)
 	if (trace->places.had_uprobes && places_are_contested(&trace->places))
 		warn_of(&trace->warnings, PROC_WARNING_LOSS,
 			"another tracer has a uprobe where this trace has a breakpoint, and may "
-			"take its "
-			"hits; a trace by ptrace alone is safe from that");
+			"take its hits; a trace by ptrace alone is safe from that");
 }
 
 static void look_for_losses(struct proc_trace *trace, uint64_t now)

@@ -258,7 +258,7 @@ void syscall_end_thread(struct trace_thread *thread, uint64_t time)
 void syscalls_give_blocked(struct proc_trace *trace, uint64_t now)
 {
 	unsigned blocked_ms = trace->options.blocked_ms;
-	uint64_t limit = (blocked_ms != 0 ? blocked_ms : MAX_PAUSE_MS) * (NANOSECONDS / 1000);
+	uint64_t limit = (blocked_ms != 0 ? blocked_ms : MAX_PAUSE_MS) * NS_PER_MS;
 	for (struct trace_thread *thread; (thread = TAILQ_FIRST(&trace->in_calls)) != NULL &&
 					  entry_of(thread)->time + limit <= now;) {
 		unlist(thread);

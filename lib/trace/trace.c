@@ -173,14 +173,13 @@ int trace_start(struct proc_trace *trace)
 {
 	choose_engine(trace);
 	trace->phase = TRACE_RUNNING;
-	bool any_is_starting = false;
 	FOR_EACH_PROCESS(process, trace) {
 		int error = prepare(process);
 		if (error < 0)
 			return trace_fail(trace, error);
-		any_is_starting |= process->is_starting;
 	}
-	int error = any_is_starting ? 0 : requests_check(TAILQ_FIRST(&trace->processes));
+	int error =
+		any_process_is_starting(trace) ? 0 : requests_check(TAILQ_FIRST(&trace->processes));
 	if (error < 0)
 		return trace_fail(trace, error);
 

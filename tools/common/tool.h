@@ -18,6 +18,9 @@
 
 #define EXIT_USAGE 2
 
+/* A system call has failed if its result is from -MAX_ERRNO to -1. */
+#define MAX_ERRNO 4095
+
 /* A command parses its own arguments with parse_arguments(), and returns the exit status. */
 int objects_command(int argc, char **argv);
 int symbols_command(int argc, char **argv);

@@ -9,8 +9,6 @@
 #include "base/clock.h"
 #include "control/client/control_private.h"
 
-#define NS_PER_MS (NANOSECONDS / 1000)
-
 /* Describes an event in FreeBSD's terms, which have no kind for an exec or for a debugger's own. */
 static lwpstatus_t status_of(const struct event *event)
 {

@@ -100,7 +100,7 @@ void call_on_stop(struct traced_process *p, struct task *task,
 		return;
 	}
 
-	if (syscall_may_protect(&task->regs))
+	if (process_records(p, RECORD_ON) && syscall_may_protect(&task->regs))
 		p->readable_pages = (struct readable_pages){ 0 };
 	if (!process_records(p, RECORD_WITHOUT_TRAPS))
 		task_fetch_mask(task);

@@ -3,8 +3,6 @@
 #include "control/controller/controller.h"
 #include "control/copier.h"
 
-#define MAX_ERRNO 4095
-
 static struct ring *ring_of(const struct task *task)
 {
 	return &task->process->controller->recorder.shared->ring;

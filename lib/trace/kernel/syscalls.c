@@ -7,7 +7,6 @@
 #include "arch/kernel_regs.h"
 #include "trace/kernel/draft.h"
 
-#define MAX_ERRNO     4095
 #define PLANS_PER_ABI (PROC_MAX_SYSCALLS + 1)
 
 struct call_plan {

@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <string.h>
 
-#define MAX_ERRNO  4095
 #define TIME_WIDTH 10
 
 static void begin_line(const struct session *session, struct output *out, const struct event *event)

@@ -5,8 +5,6 @@
 
 #include "common/output.h"
 
-#define MAX_ERRNO 4095
-
 /* Returns the errno or the kernel's code for a restart, or 0. */
 static inline int result_error(const struct proc_record *record)
 {
