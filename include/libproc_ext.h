@@ -30,8 +30,10 @@
 #include <libproc/open.h>
 #include <libproc/probes.h>
 #include <libproc/processor.h>
+#include <libproc/recording.h>
 #include <libproc/records.h>
 #include <libproc/registers.h>
+#include <libproc/sampler.h>
 #include <libproc/stacks.h>
 #include <libproc/strings.h>
 #include <libproc/symbolize.h>

@@ -40,6 +40,18 @@ struct proc_handle *proc_open_command(const char *file, char *const *argv, char 
 struct proc_handle *proc_open_file(const char *path, const struct proc_options *options);
 struct proc_handle *proc_open_build_id(const char *hex, const struct proc_options *options);
 
+/*
+ * A handle on the running kernel, with its modules and BPF programs. `vmlinux` may be NULL. Fails
+ * with EPERM if its addresses are hidden from this user. Since 1.1.
+ */
+struct proc_handle *proc_open_kernel(const char *vmlinux, const struct proc_options *options);
+
+/*
+ * Says that the caller holds nothing that the handle has lent, so that unloaded objects are freed.
+ * No other thread may be in a call on the handle. Since 1.1.
+ */
+int proc_release_borrowed(struct proc_handle *handle);
+
 #ifdef __cplusplus
 }
 #endif

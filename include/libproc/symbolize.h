@@ -53,6 +53,12 @@ struct proc_source {
 ssize_t proc_addr2source(struct proc_handle *handle, struct proc_addr addr,
 			 struct proc_source *chain, size_t max, size_t source_size);
 
+/*
+ * A JIT compiler may buffer its jitdump. Gives the time up to which the file tells all, so that a
+ * later address is better named later; or PROC_UNKNOWN if there is nothing to wait for. Since 1.1.
+ */
+int proc_get_jitdump_time(struct proc_handle *handle, uint64_t *time);
+
 #ifdef __cplusplus
 }
 #endif

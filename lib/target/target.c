@@ -165,6 +165,13 @@ int target_mapping_path(struct target *target, const struct mapping *mapping, ch
 		       : fail(ENOENT, "no path leads to %s", mapping->path);
 }
 
+int target_open_mapped_file(struct target *target, const struct mapping *mapping)
+{
+	return target->ops->open_mapped_file != NULL
+		       ? target->ops->open_mapped_file(target, mapping)
+		       : fail(ENOENT, "%s cannot be opened", mapping->path);
+}
+
 int target_open_perf_map(struct target *target, struct perf_map_search *search)
 {
 	return target->ops->open_perf_map != NULL ? target->ops->open_perf_map(target, search)

@@ -49,6 +49,13 @@ struct target {
 	pid_t pid; /* 0 if it never was a process */
 	int state; /* what proc_state() gives unless a controller knows better */
 	const struct final_state *final_state; /* or NULL */
+
+	/*
+	 * The moment that it shows, by CLOCK_MONOTONIC: 0 for the present, and PROC_UNKNOWN for a
+	 * past one on another clock. It may change between two public calls, in either direction.
+	 */
+	uint64_t time;
+	bool has_ended; /* it shows a past moment of a program that has since ended */
 };
 
 /*
@@ -78,6 +85,7 @@ struct target_ops {
 	int (*open_root)(struct target *target, struct owned_root *root);
 	int (*mapping_path)(struct target *target, const struct mapping *mapping,
 			    char path[PATH_MAX]);
+	int (*open_mapped_file)(struct target *target, const struct mapping *mapping);
 	int (*open_perf_map)(struct target *target, struct perf_map_search *search);
 
 	bool (*may_have_changed)(struct target *target, const struct last_scan *scan,
@@ -161,6 +169,9 @@ int target_open_root(struct target *target, struct owned_root *root);
 
 /* Writes a path by which the kernel can open a mapping's file now; or gives -ENOENT. */
 int target_mapping_path(struct target *target, const struct mapping *mapping, char path[PATH_MAX]);
+
+/* Returns a descriptor for reading the very file of a mapping; -ENOENT; or a shortage. */
+int target_open_mapped_file(struct target *target, const struct mapping *mapping);
 
 /* Returns a descriptor of its perf map, which lies at `search->path`; -ENOENT; or a shortage. */
 int target_open_perf_map(struct target *target, struct perf_map_search *search);
