@@ -31,3 +31,13 @@ EXPORT int proc_symbolize(struct proc_handle *handle, const struct proc_addr *ad
 	}
 	return 0;
 }
+
+EXPORT int proc_get_jitdump_time(struct proc_handle *handle, uint64_t *time)
+{
+	if (handle == NULL || time == NULL)
+		return api_result(fail_null());
+
+	/* Names come from perf maps alone, which have no times to wait for. */
+	*time = PROC_UNKNOWN;
+	return 0;
+}

@@ -251,6 +251,23 @@ int jit_reset(struct jit *jit)
 	return 0;
 }
 
+int jit_close_files(struct jit *jit)
+{
+	LOCK_OR_FAIL(&jit->lock);
+	cleanup_close(&(int){ atomic_exchange(&jit->fd, -1) });
+	start_over(jit);
+	perf_map_search_reset(&jit->search);
+	return 0;
+}
+
+int jit_release_names(struct jit *jit)
+{
+	LOCK_OR_FAIL(&jit->lock);
+	tdestroy(jit->names, free_name);
+	jit->names = NULL;
+	return 0;
+}
+
 int jit_module(struct jit *jit, struct module **module)
 {
 	LOCK_OR_FAIL(&jit->lock);

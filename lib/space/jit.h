@@ -24,13 +24,19 @@ int jit_open_map(struct jit *jit, const struct layout *layout);
 /* Forgets all lines so far, after an exec. */
 int jit_reset(struct jit *jit);
 
+/* Forgets all that was read, and closes the files. The names that were lent stay. */
+int jit_close_files(struct jit *jit);
+
+/* Frees the names that were lent to clients. */
+int jit_release_names(struct jit *jit);
+
 /* Gives the module that stands for the map, which has no object; -ENOENT if there is no map. */
 int jit_module(struct jit *jit, struct module **module);
 
 struct jit_symbol {
 	struct module *module;
 	GElf_Sym elf;
-	const char *name; /* both last as long as the jit */
+	const char *name; /* both last until jit_release_names() */
 	const char *demangled;
 };
 
