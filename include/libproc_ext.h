@@ -4,8 +4,8 @@
  * hold throughout:
  *
  * - Failure is -1 or NULL. It sets errno, and proc_errmsg() explains it.
- * - Strings and `struct proc_object`s are borrowed from the handle, and last as long as it does,
- *   unless a comment says otherwise.
+ * - Strings and `struct proc_object`s are borrowed from the handle, and last as long as it does
+ *   or until proc_release_borrowed(), unless a comment says otherwise.
  * - A visitor returns 0 to go on. Any other value ends the walk and becomes the call's result.
  *   It may call back into the library.
  * - A structure that starts with `size` may grow. Set `size` to its sizeof and the rest to zero,

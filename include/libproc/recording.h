@@ -36,7 +36,7 @@ enum proc_change_kind {
 	PROC_CHANGE_EXEC,
 	PROC_CHANGE_RENAME,
 	PROC_CHANGE_EXIT, /* of a thread; or of the whole process, if `tid` is 0 */
-	PROC_CHANGE_LOSS  /* changes of any process are missing, so no earlier mapping counts on */
+	PROC_CHANGE_LOSS  /* changes of `pid`, or of any if 0, are missing: earlier ones are void */
 };
 
 struct proc_change {

@@ -28,6 +28,7 @@ struct rd_agent {
 
 struct proc_handle {
 	atomic_int flags;
+	bool is_lent; /* a recording owns it, so the client may not free it */
 	struct space *space;
 	struct target *target;	 /* the space's */
 	struct control *control; /* NULL if it is read-only, or has no process */
@@ -41,11 +42,17 @@ struct proc_handle {
 int handle_create(struct target *target, const struct proc_options *options,
 		  struct proc_handle **handle);
 
+/* The same for a space, which it takes. */
+int handle_of_space(struct space *space, int flags, struct proc_handle **handle);
+
 /* Makes the handle of a followed child. Takes `child`, also on failure. */
 int handle_create_child(struct control_child child, int flags, struct proc_handle **handle);
 
 /* Lets the target go, and frees the handle also on failure. `reason` is 0 or PRELEASE_*. */
 int handle_destroy(struct proc_handle *handle, int reason);
+
+/* As proc_release_borrowed(). */
+int handle_release_borrowed(struct proc_handle *handle);
 
 /* A structure that claims to be larger has not had its size set. */
 #define MAX_STRUCT_SIZE (4 * KIB)
@@ -58,6 +65,9 @@ int api_copy_options(void *to, size_t size, const void *from);
 
 /* api_copy_options() for the proc_open_*() calls, which refuse a flag that they do not know. */
 int api_copy_open_options(struct proc_options *to, const struct proc_options *from);
+
+/* Refuses any flag that is not among the `known`. */
+int api_check_flags(uint64_t flags, uint64_t known);
 
 /* Copies results into the caller's array, whose structures are of another size than ours. */
 void api_copy_results(void *to, size_t to_size, const void *from, size_t from_size, size_t count);

@@ -19,22 +19,24 @@ static void handle_init(struct proc_handle *handle, struct space *space, int fla
 	handle->agent.handle = handle;
 }
 
-int handle_create(struct target *target, const struct proc_options *options,
-		  struct proc_handle **handle)
+int handle_of_space(struct space *space, int flags, struct proc_handle **handle)
 {
-	struct space *space;
-	int error = space_create(target, options, &space);
-	if (error != 0)
-		return error;
-
 	struct proc_handle *created = calloc(1, sizeof(*created));
 	if (created == NULL) {
 		space_destroy(space);
 		return fail_memory();
 	}
-	handle_init(created, space, options->flags);
+	handle_init(created, space, flags);
 	*handle = created;
 	return 0;
+}
+
+int handle_create(struct target *target, const struct proc_options *options,
+		  struct proc_handle **handle)
+{
+	struct space *space;
+	int error = space_create(target, options, &space);
+	return error != 0 ? error : handle_of_space(space, options->flags, handle);
 }
 
 int handle_create_child(struct control_child child, int flags, struct proc_handle **handle)
@@ -60,6 +62,16 @@ int handle_destroy(struct proc_handle *handle, int reason)
 	space_destroy(handle->space);
 	free(handle);
 	return error;
+}
+
+int handle_release_borrowed(struct proc_handle *handle)
+{
+	type_dicts_deinit(&handle->type_dicts);
+	handle->type_dicts.first = NULL;
+	prmaps_deinit(&handle->prmaps);
+	handle->prmaps.root = NULL;
+	ifunc_choices_drop_unloaded(handle);
+	return space_release_lent(handle->space);
 }
 
 /* A target that has ended meanwhile is no failure here: proc_wstatus() will report it. */
@@ -188,6 +200,8 @@ EXPORT int proc_detach(struct proc_handle *handle, int reason)
 {
 	if (handle == NULL)
 		return api_errno(fail_null());
+	if (handle->is_lent)
+		return api_errno(fail(EINVAL, "the handle belongs to a recording"));
 	if (reason != 0 && reason != PRELEASE_HANG && reason != PRELEASE_KILL)
 		return api_errno(fail(EINVAL, "%d is not a reason to detach", reason));
 
@@ -199,9 +213,14 @@ EXPORT int proc_detach(struct proc_handle *handle, int reason)
 EXPORT void proc_free(struct proc_handle *handle)
 {
 	int saved_errno = errno;
-	if (handle != NULL)
+	if (handle != NULL && !handle->is_lent)
 		handle_destroy(handle, 0);
 	errno = saved_errno;
+}
+
+EXPORT int proc_release_borrowed(struct proc_handle *handle)
+{
+	return api_result(handle != NULL ? handle_release_borrowed(handle) : fail_null());
 }
 
 EXPORT pid_t proc_getpid(struct proc_handle *handle)

@@ -6,7 +6,7 @@
 
 struct ifunc_choice {
 	struct ifunc_choice *next; /* an older one */
-	const struct module *module;
+	struct module *module;	   /* it holds this */
 	uint64_t resolver_vaddr;
 	uint64_t addr;
 	uint64_t size;
@@ -28,8 +28,25 @@ void ifunc_choices_destroy(struct ifunc_choice *choices)
 {
 	for (struct ifunc_choice *next; choices != NULL; choices = next) {
 		next = choices->next;
+		module_release(choices->module);
 		free(choices);
 	}
+}
+
+void ifunc_choices_drop_unloaded(struct proc_handle *handle)
+{
+	SCOPED_VIEW(view, handle->space);
+	struct ifunc_choice *kept = handle->ifunc_choices;
+	for (struct ifunc_choice **place = &kept, *choice; (choice = *place) != NULL;) {
+		uint64_t resolver_addr = choice->module->info.bias + choice->resolver_vaddr;
+		if (layout_module_at(view.layout, resolver_addr) == choice->module) {
+			place = &choice->next;
+		} else {
+			*place = TAKE(choice->next);
+			ifunc_choices_destroy(choice);
+		}
+	}
+	handle->ifunc_choices = kept;
 }
 
 static const struct ifunc_choice *find_saved(struct proc_handle *handle,
@@ -52,8 +69,7 @@ static int save_choice(struct proc_handle *handle, const struct definition *defi
 	struct ifunc_choice *choice = malloc(sizeof(*choice));
 	if (choice == NULL)
 		return fail_memory();
-	*choice = (struct ifunc_choice){ .module = module_from_proc_object(
-						 module_to_proc_object(definition->module)),
+	*choice = (struct ifunc_choice){ .module = module_hold(definition->module),
 					 .resolver_vaddr = definition->symbol.elf.st_value,
 					 .addr = addr,
 					 .size = size };

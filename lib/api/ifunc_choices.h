@@ -2,8 +2,8 @@
 /*
  * An indirect function (STT_GNU_IFUNC) has several implementations, of which the process chooses
  * one. This reads the choice from the process's GOT slots each time. The handle also saves each
- * choice that it has seen, to answer after the process has exited. That list only grows, so it
- * needs no lock.
+ * choice that it has seen, to answer after the process has exited. While other threads use the
+ * handle, that list only grows, so it needs no lock.
  */
 #ifndef API_IFUNC_CHOICES_H
 #define API_IFUNC_CHOICES_H
@@ -22,6 +22,9 @@ static inline bool is_indirect(const struct symbol *symbol)
  */
 int ifunc_choices_apply(struct proc_handle *handle, const struct view *view,
 			struct definition *definitions, size_t count);
+
+/* Forgets the choices in modules that are no longer loaded. No other thread may use the handle. */
+void ifunc_choices_drop_unloaded(struct proc_handle *handle);
 
 void ifunc_choices_destroy(struct ifunc_choice *choices);
 

@@ -60,7 +60,9 @@ EXPORT int proc_get_mapping(struct proc_handle *handle, uint64_t addr, struct pr
 
 EXPORT int proc_visit_mappings(struct proc_handle *handle, proc_mapping_f *visit, void *arg)
 {
-	int error = visit != NULL ? need_memory(handle) : fail_null();
+	int error = handle == NULL || visit == NULL ? fail_null()
+		    : handle->target->pid == 0	    ? need_memory(handle)
+						    : 0;
 	if (error == 0 && target_can_change(handle->target))
 		error = space_refresh(handle->space);
 	if (error != 0)

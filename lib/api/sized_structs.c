@@ -32,6 +32,13 @@ int api_copy_open_options(struct proc_options *to, const struct proc_options *fr
 	return error;
 }
 
+int api_check_flags(uint64_t flags, uint64_t known)
+{
+	return (flags & ~known) != 0
+		       ? fail(ENOTSUP, "a flag is set that this version does not know")
+		       : 0;
+}
+
 void api_copy_results(void *to, size_t to_size, const void *from, size_t from_size, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {

@@ -15,13 +15,6 @@ static int adopt(struct control_child child, struct proc_handle *parent,
 	return handle_create_child(child, parent->flags, handle);
 }
 
-static int check_flags(uint64_t flags, uint64_t known)
-{
-	return (flags & ~known) != 0
-		       ? fail(ENOTSUP, "a flag is set that this version does not know")
-		       : 0;
-}
-
 EXPORT struct proc_trace *proc_trace_create(const struct proc_trace_options *given)
 {
 	static const struct handle_ops ops = { adopt, handle_destroy };
@@ -29,7 +22,7 @@ EXPORT struct proc_trace *proc_trace_create(const struct proc_trace_options *giv
 	struct proc_trace *trace = NULL;
 	int error = api_copy_options(&options, sizeof(options), given);
 	if (error == 0)
-		error = check_flags(options.flags, TRACE_FLAGS);
+		error = api_check_flags(options.flags, TRACE_FLAGS);
 	if (error == 0)
 		error = trace_create(&options, &ops, &trace);
 	return error < 0 ? api_null(error) : trace;
@@ -77,7 +70,7 @@ static int check_probe_options(const struct proc_probe_options *options)
 		if ((unsigned)options->types[i] >= PROC_VALUE_OPAQUE)
 			return fail(EINVAL, "%d is not a type that can be read",
 				    (int)options->types[i]);
-	return check_flags(options->flags, PROBE_FLAGS);
+	return api_check_flags(options->flags, PROBE_FLAGS);
 }
 
 EXPORT int proc_trace_add_probe(struct proc_trace *trace, const char *probe,
@@ -100,7 +93,7 @@ EXPORT int proc_trace_add_syscalls(struct proc_trace *trace, const char *glob,
 	if (error == 0)
 		error = api_copy_options(&options, sizeof(options), given);
 	if (error == 0)
-		error = check_flags(options.flags, SYSCALL_FLAGS);
+		error = api_check_flags(options.flags, SYSCALL_FLAGS);
 	if (error != 0)
 		return api_result(error);
 	if ((options.flags & PROC_SYSCALL_ENTRY) == 0)

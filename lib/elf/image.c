@@ -55,6 +55,22 @@ bool image_is_go(const struct image *image)
 	       image_section_named(image, ".gopclntab") != NULL;
 }
 
+/* Linkers give every dynamic program a DT_DEBUG entry, and no library or loader. */
+bool image_is_program(const struct image *image)
+{
+	VECTOR_FOR(entry, &image->dynamic) {
+		if (entry->d_tag == DT_DEBUG)
+			return true;
+	}
+	return image->header.e_type == ET_EXEC;
+}
+
+bool image_is_loader(const struct image *image)
+{
+	return !image_is_program(image) && image->dynamic.count > 0 &&
+	       image_segment_of_type(image, PT_INTERP) == NULL;
+}
+
 uint64_t image_dynamic(const struct image *image, int64_t tag)
 {
 	VECTOR_FOR(entry, &image->dynamic) {

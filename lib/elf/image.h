@@ -119,6 +119,12 @@ const char *image_section_name(const struct image *image, const GElf_Shdr *secti
 /* Whether it has code from the Go compiler, as far as its sections tell. */
 bool image_is_go(const struct image *image);
 
+/* Whether a file that the kernel ran is the loader itself, as in `ld.so PROGRAM`. */
+bool image_is_loader(const struct image *image);
+
+/* Whether it is a program, and not a library, as far as its headers tell. */
+bool image_is_program(const struct image *image);
+
 /* Returns the value of the first dynamic entry with this tag, or 0. */
 uint64_t image_dynamic(const struct image *image, int64_t tag);
 

@@ -7,12 +7,21 @@
 int layout_create(struct layout **layout)
 {
 	*layout = calloc(1, sizeof(**layout));
-	return *layout != NULL ? 0 : fail_memory();
+	if (*layout == NULL)
+		return fail_memory();
+	(*layout)->refs = 1;
+	return 0;
 }
 
-void layout_destroy(struct layout *layout)
+struct layout *layout_hold(struct layout *layout)
 {
-	if (layout == NULL)
+	layout->refs++;
+	return layout;
+}
+
+void layout_release(struct layout *layout)
+{
+	if (layout == NULL || --layout->refs > 0)
 		return;
 	VECTOR_FOR(module, &layout->modules)
 		module_release(*module);
@@ -54,15 +63,22 @@ int layout_add_ranges(struct layout *layout, struct module *module)
 
 int layout_index(struct layout *layout)
 {
-	for (size_t i = 0; i < layout->modules.count; i++) {
-		struct module *module = layout->modules.items[i];
-		if (layout_add_ranges(layout, module) < 0 ||
-		    VECTOR_PUSH(&layout->by_name, (struct named_module){ module->info.name, i }) <
-			    0)
+	VECTOR_FOR(module, &layout->modules) {
+		if (layout_add_ranges(layout, *module) < 0)
 			return -ENOMEM;
 	}
 	VECTOR_FOR(module, &layout->remaps) {
 		if (layout_add_ranges(layout, *module) < 0)
+			return -ENOMEM;
+	}
+	return layout_sort(layout);
+}
+
+int layout_sort(struct layout *layout)
+{
+	for (size_t i = 0; i < layout->modules.count; i++) {
+		struct named_module named = { layout->modules.items[i]->info.name, i };
+		if (VECTOR_PUSH(&layout->by_name, named) < 0)
 			return -ENOMEM;
 	}
 	VECTOR_SORT(&layout->ranges, compare_places);

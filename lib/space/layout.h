@@ -23,6 +23,7 @@ struct module_range {
 };
 
 struct layout {
+	atomic_uint refs;
 	struct mappings mappings;
 	VECTOR(struct module *) modules;     /* in the loader's order; holds each */
 	VECTOR(struct module *) remaps;	     /* second mappings of modules' code; holds each */
@@ -42,13 +43,17 @@ struct layout {
 };
 
 int layout_create(struct layout **layout);
-void layout_destroy(struct layout *layout);
+struct layout *layout_hold(struct layout *layout);
+void layout_release(struct layout *layout);
 
 /* Adds a module's addresses to `ranges`. They must lie above all that are there. */
 int layout_add_ranges(struct layout *layout, struct module *module);
 
 /* Fills `ranges` and `by_name` from `modules` and `remaps`. */
 int layout_index(struct layout *layout);
+
+/* The same for a layout that has all its `ranges`, in any order. */
+int layout_sort(struct layout *layout);
 
 /* These return NULL if there is none. */
 const struct mapping *layout_mapping_at(const struct layout *layout, uint64_t addr);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/load_bias.h"
 
+#include "elf/offsets.h"
+
 static uint64_t page_size(const struct layout *layout)
 {
 	return mappings_page_size(&layout->mappings);
@@ -92,6 +94,31 @@ bool load_bias_find(const struct layout *layout, const struct mapping *mapping,
 			return true;
 	}
 	return false;
+}
+
+/* Where two segments of code share a page of the file, a loader maps each from its first page. */
+bool load_bias_of_offset(const struct layout *layout, const struct mapping *mapping,
+			 const struct image *image, uint64_t *bias, bool *starts_segment)
+{
+	bool is_found = false;
+	VECTOR_FOR(stored, &image->segments) {
+		GElf_Phdr segment = *stored;
+		segment.p_filesz = segment.p_memsz;
+		uint64_t candidate;
+		if (!offsets_from_vaddr(image, segment.p_vaddr, &segment.p_offset) ||
+		    !shows_code(layout, mapping, 1, &segment, &candidate))
+			continue;
+		bool starts =
+			mapping->file_offset == align_down(segment.p_offset, page_size(layout));
+		bool fills = shows_code(layout, mapping, mapping->end - mapping->start, &segment,
+					&candidate);
+		if (!is_found || (starts && fills)) {
+			*bias = candidate;
+			*starts_segment = starts;
+		}
+		is_found = true;
+	}
+	return is_found;
 }
 
 struct addr_range load_bias_extent(const struct layout *layout, const struct image *image,

@@ -20,6 +20,13 @@ bool load_bias_find(const struct layout *layout, const struct mapping *mapping,
 bool load_bias_of_code(const struct layout *layout, const struct mapping *mapping,
 		       const struct image *image, uint64_t *bias);
 
+/*
+ * Finds the bias from a mapping that starts within an executable segment's pages, with no other to
+ * check it by. The image may be a debug file alone.
+ */
+bool load_bias_of_offset(const struct layout *layout, const struct mapping *mapping,
+			 const struct image *image, uint64_t *bias, bool *starts_segment);
+
 /* Returns the pages from the lowest segment to the end of the highest. */
 struct addr_range load_bias_extent(const struct layout *layout, const struct image *image,
 				   uint64_t bias);

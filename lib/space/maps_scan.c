@@ -22,7 +22,7 @@ static void scan_deinit(struct maps_scan *scan)
 {
 	module_matcher_deinit(&scan->matcher);
 	snapshot_destroy(scan->snapshot);
-	layout_destroy(scan->layout);
+	layout_release(scan->layout);
 	free(scan->links.items);
 	free(scan->order.items);
 }

@@ -57,6 +57,8 @@ static int fill(struct module *module, const struct module_spec *spec)
 	int error = copy_string(module, spec->path, &module->info.path);
 	if (error == 0)
 		error = copy_string(module, spec->problem, &module->info.problem);
+	if (error == 0 && module->object == NULL)
+		error = copy_string(module, spec->build_id, &module->info.build_id);
 	if (error == 0)
 		error = module_learn_name(module, spec->loaded_as);
 	if (error < 0)

@@ -25,7 +25,7 @@ struct module {
 	struct arena strings;
 	atomic_uint refs;
 	bool unordered;	     /* used by a scan, under the space's lock */
-	atomic_bool exposed; /* a client has a pointer, so it lives as long as the space */
+	atomic_bool exposed; /* a client has a pointer, so it lives until space_release_lent() */
 
 	/* The loader's name for it, often a link to info.path. NULL until that is known. */
 	_Atomic(const char *) loaded_as;
@@ -35,7 +35,8 @@ struct module {
 struct module_spec {
 	const char *path;
 	const char *loaded_as;
-	const char *problem; /* why there is no object */
+	const char *problem;  /* why there is no object */
+	const char *build_id; /* of a file that has no object; or NULL */
 	struct object_file *object;
 	struct mapping lowest;
 	uint64_t end; /* of the highest mapping */
@@ -72,8 +73,8 @@ static inline bool module_covers(const struct module *module, uint64_t addr)
 }
 
 /*
- * Gives the client's view of a module, and keeps the module until the handle is closed. Call it
- * also before handing out a string that the module or its object owns.
+ * Gives the client's view of a module, and keeps the module until the client gives it up. Call
+ * it also before handing out a string that the module or its object owns.
  */
 static inline const struct proc_object *module_to_proc_object(struct module *module)
 {

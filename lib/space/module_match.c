@@ -243,19 +243,6 @@ static bool counts_as_unreadable(const struct module_hint *hint, int error)
 	return error != -EDOM || hint->kind == BY_ENTRY;
 }
 
-/*
- * Whether a file that the kernel ran is the loader itself, as in `ld.so PROGRAM`. Linkers give
- * every dynamic program a DT_DEBUG entry, and the loader has none.
- */
-static bool is_loader(const struct image *image)
-{
-	VECTOR_FOR(entry, &image->dynamic) {
-		if (entry->d_tag == DT_DEBUG)
-			return false;
-	}
-	return image->dynamic.count > 0 && image_segment_of_type(image, PT_INTERP) == NULL;
-}
-
 static int match_unowned(struct module_matcher *matcher, const struct mapping *mapping,
 			 const struct module_hint *hint, struct module **module)
 {
@@ -274,7 +261,7 @@ static int match_unowned(struct module_matcher *matcher, const struct mapping *m
 		if (file.file_problem[0] != '\0' &&
 		    (file.flags != 0 || object_debug_image(object) == NULL))
 			spec.problem = file.file_problem;
-		if (hint->kind != BY_BIAS && is_loader(object_image(object)))
+		if (hint->kind != BY_BIAS && image_is_loader(object_image(object)))
 			spec.flags &= ~(unsigned)PROC_OBJECT_PROGRAM;
 		set_extent(matcher, mapping,
 			   load_bias_extent(matcher->layout, object_image(object), spec.bias),

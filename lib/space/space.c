@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "space/maps_scan.h"
+#include "space/pool.h"
 
 /* A scan fails if the process makes an exec during it. The next one finds the new address space. */
 #define SCAN_ATTEMPTS 8
@@ -26,6 +27,7 @@ struct space {
 	struct target *target;
 	struct settings settings;
 	struct jit *jit;
+	struct pool *pool; /* or NULL */
 	uint64_t serial;
 	atomic_bool gone;
 	_Atomic(enum program_lock) program_lock;
@@ -34,6 +36,10 @@ struct space {
 	struct lock lock;
 	VECTOR(struct retired) retired;
 	module_vector known; /* holds each module that is in a layout, or exposed */
+
+	/* With a pool: those of the target, when the layout was made */
+	uint64_t mappings_serial;
+	uint64_t program_serial;
 };
 
 /*
@@ -57,16 +63,16 @@ static int borrow_objects(struct space *space, struct space *model)
 	return error;
 }
 
-/* The settings come from `options`, or else from `model`. */
-static int create(struct target *target, const struct proc_options *options, struct space *model,
-		  struct space **result)
+/* Makes a space that has no layout. The settings come from `options`, or else from `model`. */
+static int create(struct target *target, const struct proc_options *options,
+		  const struct settings *model, struct space **result)
 {
 	static _Atomic uint64_t last_serial;
 
 	AUTO_FREE struct space *space = calloc(1, sizeof(*space));
 	int error = space == NULL   ? fail_memory()
 		    : model == NULL ? settings_init(&space->settings, options)
-				    : settings_init_copy(&space->settings, &model->settings);
+				    : settings_init_copy(&space->settings, model);
 	if (error != 0) {
 		target_destroy(target);
 		return error;
@@ -74,10 +80,6 @@ static int create(struct target *target, const struct proc_options *options, str
 	space->target = target;
 	space->serial = ++last_serial;
 	error = jit_create(target, &space->jit);
-	if (error == 0 && model != NULL)
-		error = borrow_objects(space, model);
-	if (error == 0)
-		error = space_refresh(space);
 	if (error < 0)
 		space_destroy(TAKE(space));
 	else
@@ -85,14 +87,40 @@ static int create(struct target *target, const struct proc_options *options, str
 	return error;
 }
 
+static int create_and_scan(struct target *target, const struct proc_options *options,
+			   struct space *model, struct space **result)
+{
+	struct space *space;
+	int error = create(target, options, model != NULL ? &model->settings : NULL, &space);
+	if (error != 0)
+		return error;
+	if (model != NULL)
+		error = borrow_objects(space, model);
+	if (error == 0)
+		error = space_refresh(space);
+	if (error < 0)
+		space_destroy(space);
+	else
+		*result = space;
+	return error;
+}
+
 int space_create(struct target *target, const struct proc_options *options, struct space **space)
 {
-	return create(target, options, NULL, space);
+	return create_and_scan(target, options, NULL, space);
 }
 
 int space_create_like(struct target *target, struct space *model, struct space **space)
 {
-	return create(target, NULL, model, space);
+	return create_and_scan(target, NULL, model, space);
+}
+
+int space_create_in_pool(struct target *target, struct pool *pool, struct space **space)
+{
+	int error = create(target, NULL, pool->settings, space);
+	if (error == 0)
+		(*space)->pool = pool;
+	return error;
 }
 
 /*
@@ -115,9 +143,9 @@ void space_destroy(struct space *space)
 	if (is_in_use(space))
 		return;
 
-	layout_destroy(space->front.layout);
+	layout_release(space->front.layout);
 	VECTOR_FOR(retired, &space->retired)
-		layout_destroy(retired->layout);
+		layout_release(retired->layout);
 	VECTOR_FOR(module, &space->known)
 		module_release(*module);
 	free(space->retired.items);
@@ -161,7 +189,7 @@ static void reclaim(struct space *space)
 		if (retired->stripes != 0)
 			space->retired.items[kept++] = *retired;
 		else
-			layout_destroy(retired->layout);
+			layout_release(retired->layout);
 	}
 	space->retired.count = kept;
 
@@ -194,6 +222,15 @@ void space_keep_program(struct space *space, bool keep)
 	space->program_lock = keep ? PROGRAM_KEPT : PROGRAM_FREE;
 }
 
+/* The list of retired layouts has room. */
+static void publish(struct space *space, struct layout *layout)
+{
+	struct layout *old = space->front.layout;
+	space->front.layout = layout;
+	if (old != NULL)
+		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
+}
+
 static int replace_layout(struct space *space)
 {
 	struct layout *old = space->front.layout;
@@ -207,12 +244,10 @@ static int replace_layout(struct space *space)
 	bool is_new_program = old != NULL && old->auxv.hash != layout->auxv.hash;
 	if (is_new_program && space->program_lock == PROGRAM_KEPT) {
 		space->program_lock = PROGRAM_OUTLIVED;
-		layout_destroy(layout);
+		layout_release(layout);
 		return fail_outlived(space);
 	}
-	space->front.layout = layout;
-	if (old != NULL)
-		space->retired.items[space->retired.count++] = (struct retired){ old, ALL_STRIPES };
+	publish(space, layout);
 	return is_new_program ? jit_reset(space->jit) : 0;
 }
 
@@ -244,6 +279,43 @@ int space_refresh(struct space *space)
 
 	/* A container's /tmp vanishes when it ends, so open the perf map now. */
 	return error == 0 ? jit_open_map(space->jit, space->front.layout) : error;
+}
+
+int space_follow_target(struct space *space)
+{
+	struct target *target = space->target;
+	bool is_same_program = space->program_serial == target->program_serial;
+	if (LIKELY(is_same_program && space->mappings_serial == target->mappings_serial))
+		return 0;
+
+	LOCK_OR_FAIL(&space->lock);
+	struct layout *layout;
+	int error = VECTOR_RESERVE(&space->retired, space->front.layout != NULL);
+	if (error == 0)
+		error = pool_layout(space->pool, target, &layout);
+	if (error != 0)
+		return error;
+	publish(space, layout);
+	reclaim(space);
+
+	/* The serials stay wrong after a failure, so that the next call does all this again. */
+	space->mappings_serial = PROC_UNKNOWN;
+	error = is_same_program ? 0 : jit_close_files(space->jit);
+	space->program_serial = error == 0 ? target->program_serial : 0;
+	if (error == 0)
+		error = jit_open_map(space->jit, layout);
+	if (error == 0)
+		space->mappings_serial = target->mappings_serial;
+	return error;
+}
+
+int space_release_lent(struct space *space)
+{
+	LOCK_OR_FAIL(&space->lock);
+	VECTOR_FOR(module, &space->known)
+		(*module)->exposed = false;
+	reclaim(space);
+	return jit_release_names(space->jit);
 }
 
 /*

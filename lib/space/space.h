@@ -5,7 +5,7 @@
  * - A module (module.h) is one loaded copy of a file. A layout (layout.h) lists the mappings and
  *   modules of one moment, and never changes.
  * - A refresh scans the target (maps_scan.h), builds a new layout, and swaps one pointer. It holds
- *   the space's lock.
+ *   the space's lock. The spaces of a recording get their layouts from a pool (pool.h) instead.
  * - A reader enters a view, which keeps the layout that it saw, and all its modules, alive until it
  *   leaves. That takes no lock. Views nest, may last through a client's callback, and never delay a
  *   refresh. Only a lookup that misses may refresh, and so wait for the lock.
@@ -25,6 +25,7 @@
 #include "space/layout.h"
 #include "target/target.h"
 
+struct pool;
 struct space;
 
 /* Scans a target for the first time. The space takes it, also on failure. */
@@ -33,6 +34,16 @@ void space_destroy(struct space *space);
 
 /* The same with the settings and the objects of another space, as for the child of a fork. */
 int space_create_like(struct target *target, struct space *model, struct space **space);
+
+/* Makes a space that gets its layouts from a pool, and has none before space_follow_target(). */
+int space_create_in_pool(struct target *target, struct pool *pool, struct space **space);
+
+/* Gives such a space the layout of what its target shows now. */
+int space_follow_target(struct space *space);
+
+/* Frees the unloaded modules that only a client's pointers kept, and the names of generated code.
+ */
+int space_release_lent(struct space *space);
 
 struct target *space_target(const struct space *space);
 const struct settings *space_settings(const struct space *space);

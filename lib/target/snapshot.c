@@ -7,14 +7,22 @@ void snapshot_destroy(struct snapshot *snapshot)
 		snapshot->ops->destroy(snapshot);
 }
 
-void snapshot_describe_file(const struct snapshot *snapshot, const struct mapping *mapping,
-			    struct mapped_file *file)
+void snapshot_name_file(const struct snapshot *snapshot, const struct mapping *mapping,
+			struct mapped_file *file)
 {
 	file->mapping = mapping;
-	file->header = mappings_header_of(snapshot->mappings, mapping);
+	file->header = NULL;
+	file->build_id = NULL;
 	file->flags = 0;
 	file->file_problem[0] = '\0';
 	snapshot->ops->name_file(snapshot, file);
+}
+
+void snapshot_describe_file(const struct snapshot *snapshot, const struct mapping *mapping,
+			    struct mapped_file *file)
+{
+	snapshot_name_file(snapshot, mapping, file);
+	file->header = mappings_header_of(snapshot->mappings, mapping);
 }
 
 bool snapshot_agrees_with(const struct snapshot *snapshot, const struct mapped_file *file,

@@ -53,7 +53,8 @@ struct mapped_file {
 	char path[PATH_MAX];	      /* as the host would write it, with no " (deleted)" */
 	const char *inner_path;	      /* the part of it below the target's root */
 	bool deleted;
-	unsigned flags; /* PROC_OBJECT_NO_FILE or PROC_OBJECT_UNVERIFIED, from find_image() */
+	const char *build_id; /* if the target knows it without the file; or NULL */
+	unsigned flags;	      /* PROC_OBJECT_NO_FILE or PROC_OBJECT_UNVERIFIED, from find_image() */
 	char file_problem[512]; /* explains those, or why the image came from memory; or "" */
 };
 
@@ -83,6 +84,9 @@ struct snapshot_ops {
 /* Accepts NULL. */
 void snapshot_destroy(struct snapshot *snapshot);
 
+/* These fill `file`, as far as that needs no image. The first does not look for the `header`. */
+void snapshot_name_file(const struct snapshot *snapshot, const struct mapping *mapping,
+			struct mapped_file *file);
 void snapshot_describe_file(const struct snapshot *snapshot, const struct mapping *mapping,
 			    struct mapped_file *file);
 

@@ -5,9 +5,10 @@
 
 #include "base/error.h"
 
-static int fail_no_process(void)
+static int fail_no_process(const struct target *target)
 {
-	return fail(ESRCH, "this handle has no process");
+	const char *lack = target->ops->lack;
+	return fail(ESRCH, "%s", lack != NULL ? lack : "this handle has no process");
 }
 
 void target_destroy(struct target *target)
@@ -24,18 +25,18 @@ int target_open_snapshot(struct target *target, struct mappings *mappings,
 
 int target_need_process(const struct target *target)
 {
-	return target->pid != 0 ? 0 : fail_no_process();
+	return target->pid != 0 ? 0 : fail_no_process(target);
 }
 
 int target_need_memory(const struct target *target)
 {
-	return target_has_memory(target) ? 0 : fail_no_process();
+	return target_has_memory(target) ? 0 : fail_no_process(target);
 }
 
 ssize_t target_read(struct target *target, uint64_t addr, void *buffer, size_t size)
 {
 	if (!target_has_memory(target))
-		return fail_no_process();
+		return fail_no_process(target);
 	return size != 0 ? target->ops->read(target, addr, buffer, size) : 0;
 }
 
@@ -53,43 +54,43 @@ int target_exec_strings(struct target *target, enum exec_strings which, char **t
 {
 	return target->ops->exec_strings != NULL
 		       ? target->ops->exec_strings(target, which, text, size)
-		       : fail_no_process();
+		       : fail_no_process(target);
 }
 
 ssize_t target_threads(struct target *target, pid_t *tids, size_t max)
 {
 	return target->ops->threads != NULL ? target->ops->threads(target, tids, max)
-					    : fail_no_process();
+					    : fail_no_process(target);
 }
 
 int target_thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_NAME_MAX])
 {
 	return target->ops->thread_name != NULL ? target->ops->thread_name(target, tid, name)
-						: fail_no_process();
+						: fail_no_process(target);
 }
 
 int target_thread_state(struct target *target, pid_t tid)
 {
 	return target->ops->thread_state != NULL ? target->ops->thread_state(target, tid)
-						 : fail_no_process();
+						 : fail_no_process(target);
 }
 
 int target_thread_syscall(struct target *target, pid_t tid, struct raw_syscall *call)
 {
 	return target->ops->thread_syscall != NULL ? target->ops->thread_syscall(target, tid, call)
-						   : fail_no_process();
+						   : fail_no_process(target);
 }
 
 pid_t target_outer_tid(struct target *target, pid_t inner_tid)
 {
 	return target->ops->outer_tid != NULL ? target->ops->outer_tid(target, inner_tid)
-					      : fail_no_process();
+					      : fail_no_process(target);
 }
 
 int target_stack_addr(struct target *target, pid_t tid, uint64_t *addr)
 {
 	return target->ops->stack_addr != NULL ? target->ops->stack_addr(target, tid, addr)
-					       : fail_no_process();
+					       : fail_no_process(target);
 }
 
 bool target_has_exited(struct target *target)
@@ -100,7 +101,7 @@ bool target_has_exited(struct target *target)
 int target_get_regs(struct target *target, pid_t tid, struct proc_regs *regs)
 {
 	return target->ops->get_regs != NULL ? target->ops->get_regs(target, tid, regs)
-					     : fail_no_process();
+					     : fail_no_process(target);
 }
 
 ssize_t target_get_regset(struct target *target, pid_t tid, unsigned type, void *buffer,
@@ -108,7 +109,7 @@ ssize_t target_get_regset(struct target *target, pid_t tid, unsigned type, void 
 {
 	return target->ops->get_regset != NULL
 		       ? target->ops->get_regset(target, tid, type, buffer, size)
-		       : fail_no_process();
+		       : fail_no_process(target);
 }
 
 int target_get_reg(struct target *target, proc_reg_t reg, unsigned long *value)
@@ -149,7 +150,7 @@ int target_wait_status(const struct target *target)
 int target_refuse_control(const struct target *target)
 {
 	return target->ops->refuse_control != NULL ? target->ops->refuse_control(target)
-						   : fail_no_process();
+						   : fail_no_process(target);
 }
 
 int target_open_root(struct target *target, struct owned_root *root)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A target is what a handle looks at: a live process, a core file, or a file that is not run. All
- * that the folders above know of its mappings, memory, files, threads and registers comes through
- * here, and they never ask which kind it is.
+ * A target is what a handle looks at: a live or a recorded process, a core file, or a file that is
+ * not run. All that the folders above know of its mappings, memory, files, threads and registers
+ * comes through here, and they never ask which kind it is.
  *
- *   live/, core/, file/   the kinds of target
+ *   live/, core/, ...     the kinds of target
  *   snapshot.h            one look at a target, from which space/ lists its loaded objects
  *   changes.h             asking cheaply whether a new snapshot would differ
  *   mapping.h, auxv.h     what a snapshot holds
@@ -55,7 +55,12 @@ struct target {
 	 * past one on another clock. It may change between two public calls, in either direction.
 	 */
 	uint64_t time;
-	bool has_ended; /* it shows a past moment of a program that has since ended */
+	bool has_ended;	    /* it shows a past moment of a program that has since ended */
+	uint64_t forked_at; /* when it was forked, if it has run no exec since; or 0 */
+
+	/* For a target of a pool (space/pool.h). Targets with equal serials have equal mappings. */
+	uint64_t mappings_serial;
+	uint64_t program_serial; /* changes with an exec, or a new owner of the pid */
 };
 
 /*
@@ -90,6 +95,8 @@ struct target_ops {
 
 	bool (*may_have_changed)(struct target *target, const struct last_scan *scan,
 				 const struct miss *miss, struct misses *misses);
+
+	const char *lack; /* the message for an operation that is NULL, if it has one of its own */
 };
 
 /* Accepts NULL. */

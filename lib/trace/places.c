@@ -11,11 +11,16 @@ struct place {
 	enum place_use use;
 };
 
+static bool free_place(void *place, void *arg)
+{
+	(void)arg;
+	free(place);
+	return false;
+}
+
 void places_deinit(struct places *places)
 {
-	for (size_t i = 0; i < REGISTRY_CHAINS; i++)
-		for (struct registered *each; (each = places->table.chains[i]) != NULL; free(each))
-			places->table.chains[i] = each->next;
+	registry_sweep(&places->table, free_place, NULL);
 }
 
 static struct registry_key key_of(const struct point *point)
