@@ -4,6 +4,7 @@
 # Prints the objects of the target that the command line names.
 _proctool_modules() {
 	local i target=()
+	[[ " ${words[*]} " == *" --kernel "* ]] && target=(--kernel)
 	for ((i = 2; i < cword - 1; i++)); do
 		case ${words[i]} in
 		-f) [[ ${words[1]} == trace ]] || target=(-f "${words[i + 1]}") ;;
@@ -43,7 +44,7 @@ _proctool() {
 		-p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
 		-t | --calls) choices=$(_proctool_calls) ;;
 		-a | --args) choices=auto ;;
-		-f | --file | --core | -o | --output | --dlopen) _filedir && return ;;
+		-f | --file | --core | -o | --output | --dlopen | --vmlinux) _filedir && return ;;
 		--debug-dir | --sysroot | --library-path) _filedir -d && return ;;
 		--from) choices=$(_proctool_modules) ;;
 		-b | --bytes | --depth | -n | --top | --seconds) return ;;

@@ -18,6 +18,9 @@ extern "C" {
 #define PROC_OBJECT_NO_FILE    0x10 /* the file that the process had loaded was not found */
 #define PROC_OBJECT_UNVERIFIED 0x20 /* no build ID proves that its file is the same build */
 
+/* In the kernel. Its link-time addresses are not known, so `bias` is 0. Since 1.1. */
+#define PROC_OBJECT_NO_BIAS 0x40
+
 struct proc_object {
 	const char *path;
 	const char *name;	  /* the last part of `path` */

@@ -23,7 +23,7 @@ struct proc_options {
 	proc_progress_f *progress;
 	void *progress_arg;
 
-	const char *sysroot; /* for proc_open_file() and proc_open_core() */
+	const char *sysroot; /* for proc_open_file(), proc_open_core() and proc_open_kernel() */
 
 	/* For proc_open_file() */
 	const char *library_path;	    /* in place of LD_LIBRARY_PATH */

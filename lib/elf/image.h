@@ -67,6 +67,13 @@ struct image *image_find(const struct stat *status);
  */
 int image_adopt(struct pinned_file *pinned, bool from_memory, struct image **image);
 
+/*
+ * Gives an image of code that has no file, such as a kernel module. It has a build ID, which may be
+ * "", and segments without bytes. Its class and byte order are the host's.
+ */
+int image_from_segments(const GElf_Phdr *segments, size_t count, const char *build_id,
+			struct image **image);
+
 struct image *image_hold(struct image *image);
 void image_release(struct image *image);
 

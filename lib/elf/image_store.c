@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Creates and frees images. Each file has one image, for as long as anything references it. */
+#include <endian.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "base/text.h"
 #include "elf/headers.h"
 
 static struct registry images; /* under the global lock */
@@ -20,6 +22,11 @@ static struct registry_key key_of(const struct stat *status)
 		(uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
 	return (struct registry_key){ { status->st_dev, status->st_ino, (uint64_t)status->st_size,
 					changed } };
+}
+
+static struct registry_key unique_key(const struct image *image)
+{
+	return (struct registry_key){ { 0, 0, 0, (uintptr_t)image } };
 }
 
 static void destroy(struct image *image)
@@ -67,7 +74,7 @@ static struct image *share(struct image *image)
 		return shared;
 
 	image_release(shared);
-	image->link.key = (struct registry_key){ { 0, 0, 0, (uintptr_t)image } };
+	image->link.key = unique_key(image);
 	return insert(image);
 }
 
@@ -122,6 +129,25 @@ int image_adopt(struct pinned_file *pinned, bool from_memory, struct image **ima
 		return create(&draft, -1, image);
 	pinned_file_deinit(&draft.pinned);
 	*image = TAKE(earlier);
+	return 0;
+}
+
+int image_from_segments(const GElf_Phdr *segments, size_t count, const char *build_id,
+			struct image **result)
+{
+	AUTO_FREE struct image *image = calloc(1, sizeof(*image));
+	int error = image != NULL ? VECTOR_RESERVE(&image->segments, count) : fail_memory();
+	if (error != 0)
+		return error;
+
+	memcpy(image->segments.items, segments, count * sizeof(*segments));
+	image->segments.count = count;
+	text_copy(image->build_id, sizeof(image->build_id), build_id);
+	image->header.e_ident[EI_CLASS] = sizeof(long) == 8 ? ELFCLASS64 : ELFCLASS32;
+	image->header.e_ident[EI_DATA] = BYTE_ORDER == BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB;
+	image->from_memory = true;
+	image->link.key = unique_key(image);
+	*result = insert(TAKE(image));
 	return 0;
 }
 

@@ -71,6 +71,7 @@ static struct object_file *insert(struct object_file *object)
 		return hold(earlier);
 
 	registry_add(&cache.objects, &object->link);
+	object->is_cached = true;
 	object->refs = 1;
 	return object;
 }
@@ -134,6 +135,14 @@ int object_from_perf_map(const char *text, size_t size, struct object_file **res
 	return error;
 }
 
+int object_from_kallsyms(const struct provider_input *input, struct object_file **object)
+{
+	int error = object_create(input, object);
+	if (error == 0)
+		(*object)->refs = 1;
+	return error;
+}
+
 struct object_file *object_hold(struct object_file *object)
 {
 	SCOPED_GLOBAL_LOCK();
@@ -146,7 +155,7 @@ static bool drop(struct object_file *object)
 	SCOPED_GLOBAL_LOCK();
 	if (--object->refs > 0)
 		return false;
-	if (object->image == NULL)
+	if (!object->is_cached)
 		return true;
 	add_idle(object);
 	return false;

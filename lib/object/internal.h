@@ -36,6 +36,7 @@ struct object_file {
 
 	/* Used by cache.c, under the global lock */
 	unsigned refs;
+	bool is_cached; /* if not, it goes with its last reference */
 	size_t idle_memory;
 	struct object_file *newer;
 	struct object_file *older;

@@ -45,21 +45,24 @@ static int note_damage(struct object_file *object, const struct provider *provid
 /* A table points into itself, so the array is sized first and never moves. */
 static int open_providers(struct object_file *object, struct provider_input input)
 {
-	object->tables = calloc(ARRAY_LEN(providers), sizeof(*object->tables));
+	static const struct provider *const of_kernel[] = { &provider_kallsyms };
+	const struct provider *const *wanted = input.rows != NULL ? of_kernel : providers;
+	size_t count = input.rows != NULL ? ARRAY_LEN(of_kernel) : ARRAY_LEN(providers);
+	object->tables = calloc(count, sizeof(*object->tables));
 	if (object->tables == NULL)
 		return fail_memory();
 
-	for (size_t i = 0; i < ARRAY_LEN(providers); i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct table *table = &object->tables[object->table_count];
-		int error = providers[i]->open(&input, table);
+		int error = wanted[i]->open(&input, table);
 		if (error == 0) {
 			table->number = (uint8_t)object->table_count++;
 			input.has_full_table |= table->kind == TABLE_FULL;
-			error = append(object, &object->providers, ",", providers[i]->name);
+			error = append(object, &object->providers, ",", wanted[i]->name);
 		} else {
 			table_deinit(table);
 			if (!error_is_shortage(error))
-				error = error == -ENOENT ? 0 : note_damage(object, providers[i]);
+				error = error == -ENOENT ? 0 : note_damage(object, wanted[i]);
 		}
 		if (error < 0)
 			return error;

@@ -39,6 +39,10 @@ int object_get(struct image *image, struct image *debug, struct object_file **ob
 /* Makes an indexed object from complete lines of a perf map. It has no image and is not shared. */
 int object_from_perf_map(const char *text, size_t size, struct object_file **object);
 
+/* Makes an object of the kernel's from rows, an image and perhaps a vmlinux. It is not shared. */
+struct provider_input;
+int object_from_kallsyms(const struct provider_input *input, struct object_file **object);
+
 struct object_file *object_hold(struct object_file *object);
 void object_release(struct object_file *object);
 

@@ -265,8 +265,9 @@ int maps_scan_run(struct target *target, const struct settings *settings, module
 		return error;
 
 	scan.layout->arch = scan.snapshot->arch;
-	error = scan.snapshot->listed_count > 0 ? listed_files_add(scan.snapshot, scan.layout)
-						: find_modules(&scan, settings, known, previous);
+	error = scan.snapshot->listed_count > 0
+			? listed_files_add(scan.snapshot, known, scan.layout)
+			: find_modules(&scan, settings, known, previous);
 	if (error < 0)
 		return error;
 	if (scan.snapshot->arch_is_guess)

@@ -24,6 +24,7 @@ struct module {
 	struct mapping lowest;		 /* its `path` is info.path */
 	struct arena strings;
 	atomic_uint refs;
+	bool is_transient;   /* its code may go at any time, so each hit is checked */
 	bool unordered;	     /* used by a scan, under the space's lock */
 	atomic_bool exposed; /* a client has a pointer, so it lives until space_release_lent() */
 

@@ -385,6 +385,9 @@ int view_module_at_after_miss(struct view *view, uint64_t addr, struct module **
 {
 	int error = refresh_after_miss_at(view, addr, MISS_OBJECT);
 	*module = layout_module_at(view->layout, addr);
+	if (*module != NULL && (*module)->is_transient &&
+	    target_has_unloaded(view->space->target, view->layout->checks, addr, &view->misses))
+		*module = NULL;
 	return error == 0 && *module == NULL ? fail_miss("no object lies at that address") : error;
 }
 

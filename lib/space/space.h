@@ -113,7 +113,9 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 static inline int view_module_at(struct view *view, uint64_t addr, struct module **module)
 {
 	*module = layout_module_at(view->layout, addr);
-	return LIKELY(*module != NULL) ? 0 : view_module_at_after_miss(view, addr, module);
+	if (LIKELY(*module != NULL && !(*module)->is_transient))
+		return 0;
+	return view_module_at_after_miss(view, addr, module);
 }
 
 /* view_module_at(), which also succeeds, and gives NULL, for any other memory that is mapped. */

@@ -25,6 +25,12 @@ struct listed_file {
 	const char *loaded_as;	    /* the path that the loader would open, or NULL */
 	const char *problem;	    /* why it was not found */
 	bool is_loader;
+
+	/* The kernel's objects. Of other files, only the program has addresses. */
+	bool is_loaded;
+	bool is_transient; /* see target_has_unloaded() */
+	uint64_t bias;
+	unsigned flags; /* PROC_OBJECT_* */
 };
 
 struct snapshot {
@@ -39,8 +45,8 @@ struct snapshot {
 	uint64_t download_deadline;	    /* on clock_now(), if it has downloaded a file; or 0 */
 
 	/*
-	 * A target that is not run lists all its files here, the program first, and `mappings` are
-	 * the program's segments. Any other lists none, and its files are found from `mappings`.
+	 * A target that is no process lists all its files here, the program first, and `mappings`
+	 * are their segments. Any other lists none, and its files are found from `mappings`.
 	 */
 	const struct listed_file *listed;
 	size_t listed_count;

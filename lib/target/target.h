@@ -95,6 +95,8 @@ struct target_ops {
 
 	bool (*may_have_changed)(struct target *target, const struct last_scan *scan,
 				 const struct miss *miss, struct misses *misses);
+	bool (*has_unloaded)(struct target *target, struct scan_checks *checks, uint64_t addr,
+			     struct misses *misses);
 
 	const char *lack; /* the message for an operation that is NULL, if it has one of its own */
 };
@@ -195,6 +197,13 @@ static inline bool target_may_have_changed(struct target *target, const struct l
 {
 	return target_can_change(target) &&
 	       target->ops->may_have_changed(target, scan, miss, misses);
+}
+
+/* Whether the code that a transient module had at `addr` is known to have gone since its scan. */
+static inline bool target_has_unloaded(struct target *target, struct scan_checks *checks,
+				       uint64_t addr, struct misses *misses)
+{
+	return target->ops->has_unloaded(target, checks, addr, misses);
 }
 
 #endif

@@ -100,7 +100,7 @@ static const char *parse(const struct addr_session *session, const char *word,
 {
 	const char *problem = address_parse(word, address);
 	if (problem == NULL && address->build_id[0] == '\0' && !target_is_named(&session->target))
-		return "without --core FILE, -p PID or -f FILE, an address must be "
+		return "without --kernel, --core FILE, -p PID or -f FILE, an address must be "
 		       "BUILDID+FILEOFFSET";
 	return problem;
 }
@@ -149,6 +149,15 @@ static struct address *parse_operands(const struct addr_session *session, struct
 	return addresses;
 }
 
+static void warn_if_no_vmlinux(struct proc_handle *handle)
+{
+	const struct proc_object *kernel = proc_find_object(handle, "kernel");
+	if (kernel != NULL && kernel->debug_path == NULL)
+		complain("warning: source lines need this kernel's vmlinux; install its debug "
+			 "package, "
+			 "or try --vmlinux, --debug-dir or --debuginfod");
+}
+
 #define OPTION_RETURN OPTION_OF_COMMAND
 
 static const struct argp_option addr_options[] = {
@@ -175,12 +184,12 @@ int addr_command(int argc, char **argv)
 					.out.stream = stdout,
 					.printer.out = &session.out };
 	const struct syntax syntax = {
-		"[-p PID | --core FILE | -f FILE] [ADDRESS...]",
+		"[-p PID | --core FILE | -f FILE | --kernel] [ADDRESS...]",
 		"Name each ADDRESS, or those on standard input."
 		"\vAn ADDRESS is hexadecimal, with or without 0x; with -f, it is a link-time "
 		"address in FILE. BUILDID+FILEOFFSET needs no target. End either with :return to "
 		"mark a return address, which is looked up one byte earlier, inside its call.",
-		{ { &target_argp, &session.target },
+		{ { &kernel_argp, &session.target },
 		  { &output_argp, &session.out },
 		  { &frame_argp, &session.printer },
 		  { &addr_argp, &session } },
@@ -190,6 +199,8 @@ int addr_command(int argc, char **argv)
 
 	if (target_is_named(&session.target) && target_open(&session.target) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
+	if (session.target.is_kernel && session.printer.with_source)
+		warn_if_no_vmlinux(session.target.handle);
 	if (operands.count == 0)
 		submit_input(&session);
 	for (size_t i = 0; i < operands.count; i++)

@@ -119,7 +119,9 @@ static void print_json(struct object_listing *listing, const struct proc_object 
 	json_string(out, "soname", object->soname);
 	json_string(out, "debug_file", object->debug_path);
 	json_addr(out, "size", has_no_addr ? PROC_UNKNOWN : object->size);
-	json_addr(out, "bias", has_no_addr ? PROC_UNKNOWN : object->bias);
+	json_addr(out, "bias",
+		  has_no_addr || (object->flags & PROC_OBJECT_NO_BIAS) ? PROC_UNKNOWN
+								       : object->bias);
 	json_number(out, "namespace", object->lmid);
 	json_bool(out, "deleted", object->flags & PROC_OBJECT_DELETED);
 	json_bool(out, "missing", is_not_found(object));
@@ -167,12 +169,12 @@ int objects_command(int argc, char **argv)
 	struct object_listing listing = { .out.stream = stdout, .target = &target };
 	bool wants_maps = false;
 	const struct syntax syntax = {
-		"(-p PID | --core FILE | -f FILE)",
+		"(-p PID | --core FILE | -f FILE | --kernel)",
 		"List the program and its libraries in the loader's order, with the sources of "
 		"their names."
 		"\vLIBPROC_DEBUG=1 tells which files were tried for each, and why they were "
 		"refused.",
-		{ { &target_argp, &target },
+		{ { &kernel_argp, &target },
 		  { &maps_argp, &wants_maps },
 		  { &output_argp, &listing.out } },
 	};
@@ -182,6 +184,10 @@ int objects_command(int argc, char **argv)
 	if (wants_maps && target.file != NULL)
 		usage_error(
 			"--maps needs a process or a core; a file that is not run has no mappings");
+
+	if (wants_maps && target.is_kernel)
+		usage_error(
+			"--maps needs a process or a core; the kernel does not list its mappings");
 
 	target.lists_problems = !wants_maps;
 	int status = target_open(&target);

@@ -103,12 +103,12 @@ int symbols_command(int argc, char **argv)
 	AUTO_TARGET struct target target = { 0 };
 	struct symbol_listing listing = { .out.stream = stdout };
 	const struct syntax syntax = {
-		"(-p PID | --core FILE | -f FILE) [MODULE]",
+		"(-p PID | --core FILE | -f FILE | --kernel) [MODULE]",
 		"List the symbols of MODULE, or of every object, in address order."
 		"\vThe columns are address, size, type, binding and raw name. Of the names at one "
 		"address, the preferred one comes first. MODULE is a path, a file name, a soname, "
 		"the start of one (libc), or a.out for the program.",
-		{ { &target_argp, &target }, { &output_argp, &listing.out } },
+		{ { &kernel_argp, &target }, { &output_argp, &listing.out } },
 	};
 	struct operands operands = parse_arguments(&syntax, argc, argv);
 	if (operands.count > 1)

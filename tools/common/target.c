@@ -21,7 +21,8 @@ static void append(struct string_list *list, const char *item)
 
 bool target_is_named(const struct target *target)
 {
-	return target->pid != 0 || target->file != NULL || target->core != NULL;
+	return target->pid != 0 || target->file != NULL || target->core != NULL ||
+	       target->is_kernel;
 }
 
 static void require_no_target(const struct target *target)
@@ -117,7 +118,8 @@ static error_t parse_core_option(int key, char *arg, struct argp_state *state)
 		target->sysroot = arg;
 		return 0;
 	case ARGP_KEY_END:
-		if (target->sysroot != NULL && target->file == NULL && target->core == NULL)
+		if (target->sysroot != NULL && target->file == NULL && target->core == NULL &&
+		    !target->is_kernel)
 			usage_error("to use --sysroot, you need -f FILE or --core FILE");
 		return 0;
 	default:
@@ -174,6 +176,45 @@ const struct argp target_argp = { .options = file_options,
 				  .parser = parse_file_option,
 				  .children = target_children };
 
+static const struct argp_option kernel_options[] = {
+	{ "kernel", OPTION_KERNEL, NULL, 0,
+	  "Look at the running kernel, with its modules and BPF programs", 0 },
+	{ "vmlinux", OPTION_VMLINUX, "FILE", 0,
+	  "With --kernel, take source lines from this file, which must be the same build", 0 },
+	{ 0 },
+};
+
+static error_t parse_kernel_option(int key, char *arg, struct argp_state *state)
+{
+	struct target *target = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = target;
+		return 0;
+	case OPTION_KERNEL:
+		require_no_target(target);
+		target->is_kernel = true;
+		return 0;
+	case OPTION_VMLINUX:
+		target->vmlinux = arg;
+		return 0;
+	case ARGP_KEY_END:
+		if (target->vmlinux != NULL && !target->is_kernel)
+			usage_error(
+				"--vmlinux needs --kernel; for link-time addresses, use -f FILE");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child kernel_children[] = { { .argp = &target_argp }, { 0 } };
+
+const struct argp kernel_argp = { .options = kernel_options,
+				  .parser = parse_kernel_option,
+				  .children = kernel_children };
+
 void target_deinit(struct target *target)
 {
 	if (target->handle != NULL)
@@ -205,6 +246,8 @@ static bool open_read_only(struct target *target)
 	struct proc_options options = target_options(target, PATTACH_RDONLY | PATTACH_LAZY);
 	if (target->file != NULL)
 		target->handle = proc_open_file(target->file, &options);
+	else if (target->is_kernel)
+		target->handle = proc_open_kernel(target->vmlinux, &options);
 	else if (target->core != NULL)
 		target->handle = proc_open_core(target->core, &options);
 	else

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The process, core or ELF file that a command looks at: its options, and opening it. */
+/* The process, core, ELF file or kernel that a command looks at: its options, and opening it. */
 #ifndef TOOLS_COMMON_TARGET_H
 #define TOOLS_COMMON_TARGET_H
 
@@ -12,9 +12,11 @@ struct string_list {
 
 /* Start with all zeroes. It must outlive any handle that is opened with target_options(). */
 struct target {
-	pid_t pid;	     /* or 0 */
-	const char *file;    /* or NULL */
-	const char *core;    /* or NULL */
+	pid_t pid;	  /* or 0 */
+	const char *file; /* or NULL */
+	const char *core; /* or NULL */
+	bool is_kernel;
+	const char *vmlinux; /* or NULL */
 	bool lists_problems; /* the command itself says which files of a core are missing */
 	struct string_list debug_dirs;
 	unsigned debuginfod_seconds;
@@ -29,8 +31,9 @@ extern const struct argp debug_argp;   /* --debug-dir and --debuginfod */
 extern const struct argp process_argp; /* those and -p */
 extern const struct argp core_argp;    /* those, --core and --sysroot */
 extern const struct argp target_argp;  /* all those, and -f with its options */
+extern const struct argp kernel_argp;  /* all those, --kernel and --vmlinux */
 
-/* Whether the options have named a process, a core or a file. */
+/* Whether the options have named a process, a core, a file or the kernel. */
 bool target_is_named(const struct target *target);
 
 void target_deinit(struct target *target);

@@ -20,6 +20,8 @@ struct provider_input {
 	struct image *debug;
 	const char *text;
 	size_t text_size;
+	const Elf64_Sym *rows; /* from kallsyms; `text` then has their strings */
+	size_t row_count;
 	bool has_full_table; /* an earlier provider gave a TABLE_FULL */
 };
 
@@ -41,5 +43,8 @@ extern const struct provider provider_debug_file;
 extern const struct provider provider_minidebuginfo;
 extern const struct provider provider_gopclntab;
 extern const struct provider provider_perf_map;
+
+/* This is the only provider of the kernel's objects, and is not in that list. */
+extern const struct provider provider_kallsyms;
 
 #endif

@@ -7,7 +7,7 @@
 #include "elf/offsets.h"
 #include "files/debug_file.h"
 #include "target/file/file.h"
-#include "target/file/file_list.h"
+#include "target/file/file_target.h"
 
 static int normalise(const char *hex, char build_id[2 * MAX_BUILD_ID + 1])
 {

@@ -10,7 +10,7 @@
 #include "files/debug_file.h"
 #include "files/library_path.h"
 #include "target/file/file.h"
-#include "target/file/file_list.h"
+#include "target/file/file_target.h"
 
 enum {
 	MAX_NAMES = 8192

@@ -3,7 +3,7 @@
  * ELF files that are not run, as a target. It has no memory and no threads. It never changes, so
  * any thread may use it without a lock. Its addresses are the link-time addresses of the first
  * file. The libraries have no addresses, and can be asked about by name only. dependencies.c and
- * build_id.c gather the files into the list of file_list.h.
+ * build_id.c gather the files into a list, for file_target.h.
  */
 #ifndef TARGET_FILE_FILE_H
 #define TARGET_FILE_FILE_H

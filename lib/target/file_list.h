@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The files of a file target, while they are gathered. The first is the program. */
-#ifndef TARGET_FILE_FILE_LIST_H
-#define TARGET_FILE_FILE_LIST_H
+/* The files of a target that lists them itself. The first is the program, or the kernel. */
+#ifndef TARGET_FILE_LIST_H
+#define TARGET_FILE_LIST_H
 
-#include "target/target.h"
+#include "target/snapshot.h"
 
 /* All zeroes is empty. */
 struct file_list {
@@ -15,7 +15,7 @@ struct file_list {
 int file_list_add(struct file_list *list, struct listed_file file);
 void file_list_deinit(struct file_list *list);
 
-/* Makes a target that takes over the list, and leaves it empty. `sysroot` may be NULL. */
-int file_list_into_target(struct file_list *list, const char *sysroot, struct target **target);
+/* Fills empty mappings with the segments that have addresses, but for one that overlaps another. */
+int file_list_map(const struct file_list *list, struct mappings *mappings);
 
 #endif
