@@ -1,31 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The symbolizer of a sampling profiler. Each line of input is one sample: a stack in hexadecimal,
- * innermost frame first. Each line of output is that stack by name, as flame graphs want it.
+ * A sampling profiler. It follows a process, its threads and its children until they end, and
+ * prints the stack of each sample by name, as flame graphs want it.
  *
  *	cc -o fold fold.c -lproc
- *	./fold PID < samples | sort | uniq -c
+ *	./fold PID | sort | uniq -c
  */
 #include <inttypes.h>
 #include <libproc_ext.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-enum {
-	MAX_FRAMES = 256
-};
-
-static size_t parse_stack(const char *line, struct proc_addr frames[MAX_FRAMES])
-{
-	size_t count = 0;
-	for (char *end; count < MAX_FRAMES; line = end, count++) {
-		/* Every frame but the first is a return address, which lies after its call. */
-		frames[count] = (struct proc_addr){ strtoull(line, &end, 16), count > 0 };
-		if (end == line)
-			break;
-	}
-	return count;
-}
 
 /* A name comes from the target, and may hold anything. */
 static void print_name(const char *name)
@@ -34,49 +18,54 @@ static void print_name(const char *name)
 		putchar((unsigned char)*name < ' ' || *name == ';' ? '?' : *name);
 }
 
-static void print_frame(const struct proc_location *frame)
+static void print_frames(struct proc_handle *handle, const struct proc_addr *frames, size_t count)
 {
-	if (frame->object == NULL) {
-		printf("[unknown]");
-		return;
-	}
-	print_name(frame->object->name);
-	putchar('`');
+	while (count-- > 0) {
+		struct proc_location frame;
+		if (proc_symbolize(handle, &frames[count], 1, &frame, sizeof(frame)) != 0 ||
+		    frame.object == NULL) {
+			printf(";[unknown]");
+			continue;
+		}
+		putchar(';');
+		print_name(frame.object->name);
+		putchar('`');
 
-	/* In a stripped object, the samples of one function still fall together. */
-	if (frame->reason == PROC_NAMED)
-		print_name(frame->demangled);
-	else if (frame->start != PROC_UNKNOWN)
-		printf("%#" PRIx64, frame->start - frame->object->bias);
-	else
-		printf("[unknown]");
+		/* In a stripped object, the samples of one function still fall together. */
+		if (frame.reason == PROC_NAMED)
+			print_name(frame.demangled);
+		else if (frame.start != PROC_UNKNOWN)
+			printf("%#" PRIx64, frame.start - frame.object->bias);
+		else
+			printf("[unknown]");
+	}
+}
+
+static int print_sample(void *arg, const struct proc_sample *sample)
+{
+	(void)arg;
+	print_name(sample->thread_name);
+	if (sample->stack_end != PROC_STACK_COMPLETE)
+		printf(";[incomplete]");
+	print_frames(sample->handle, sample->frames, sample->frame_count);
+	print_frames(sample->kernel, sample->kernel_frames, sample->kernel_frame_count);
+	return putchar('\n') == EOF;
 }
 
 int main(int argc, char **argv)
 {
 	if (argc != 2) {
-		fprintf(stderr, "usage: fold PID < SAMPLES\n");
+		fprintf(stderr, "usage: fold PID\n");
 		return 2;
 	}
 
-	/* The handle never stops the target, and still answers after it has exited. */
-	struct proc_options options = { .size = sizeof(options), .flags = PATTACH_RDONLY };
-	struct proc_handle *handle = proc_open_pid((pid_t)strtol(argv[1], NULL, 10), &options);
-	int result = handle != NULL ? 0 : -1;
-
-	char line[MAX_FRAMES * 20];
-	while (result == 0 && fgets(line, sizeof(line), stdin) != NULL) {
-		struct proc_addr frames[MAX_FRAMES];
-		struct proc_location found[MAX_FRAMES];
-		size_t count = parse_stack(line, frames);
-		result = proc_symbolize(handle, frames, count, found, sizeof(*found));
-		while (result == 0 && count-- > 0) {
-			print_frame(&found[count]);
-			putchar(count > 0 ? ';' : '\n');
-		}
-	}
-	if (result != 0)
+	struct proc_sampler *sampler = proc_sampler_create(NULL);
+	pid_t pid = (pid_t)strtol(argv[1], NULL, 10);
+	int result = sampler != NULL && proc_sampler_add_process(sampler, pid, 0) == 0 ? 1 : -1;
+	while (result > 0)
+		result = proc_sampler_read(sampler, -1, print_sample, NULL);
+	if (result < 0)
 		fprintf(stderr, "fold: %s\n", proc_errmsg());
-	proc_free(handle);
-	return result != 0;
+	proc_sampler_destroy(sampler);
+	return result < 0;
 }

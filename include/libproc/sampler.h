@@ -78,6 +78,10 @@ struct proc_sampler_status {
 
 	/* Why time in the kernel is not sampled or not named, and what to change; or NULL */
 	const char *kernel_problem;
+
+	uint64_t
+		detached; /* processes that were sampled no further, as an exec raised privileges */
+	uint64_t cpu_time; /* in nanoseconds, sampled or not; PROC_UNKNOWN before the end */
 };
 
 int proc_sampler_get_status(struct proc_sampler *sampler, struct proc_sampler_status *status);
@@ -90,6 +94,8 @@ struct proc_perf_sample {
 	uint64_t time;
 	uint64_t period;
 	uint64_t ip;
+	uint64_t id; /* of the event */
+	bool in_kernel;
 
 	/* For proc_unwind_opts(). The copy is of the stack from `regs.sp` up. */
 	bool has_regs;

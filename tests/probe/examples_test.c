@@ -97,18 +97,3 @@ TEST(counter_explains_a_bad_probe)
 	struct target puppet = puppet_start("./puppet");
 	REQUIRE_CONTAINS(sh("! ./count %d a.out:mian 2>&1", puppet.pid), "did you mean main");
 }
-
-TEST(symbolizer_folds_samples)
-{
-	example_build("fold");
-	puppet_build("gcc");
-	uint64_t unnamed = nm_value("puppet", "puppet_static");
-	sh("objcopy -N puppet_static puppet");
-	struct target puppet = puppet_start("./puppet");
-	ATF_REQUIRE_STREQ(
-		format("[unknown];puppet`main;puppet`%#" PRIx64 ";libc.so.6`getppid", unnamed),
-		sh("echo %" PRIx64 " %" PRIx64 " %" PRIx64 " 10 | ./fold %d",
-		   target_ask_addr(&puppet, "dlsym getppid"),
-		   target_ask_addr(&puppet, "own puppet_static") + 4,
-		   target_ask_addr(&puppet, "own main") + 4, puppet.pid));
-}

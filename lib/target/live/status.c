@@ -34,6 +34,7 @@ void status_parse(const char *text, struct status *status)
 		.permitted_caps = number_after(text, "\nCapPrm:", 16, 1),
 		.effective_caps = number_after(text, "\nCapEff:", 16, 1),
 		.bounding_caps = number_after(text, "\nCapBnd:", 16, 1),
+		.pid = (pid_t)number_after(text, "\nTgid:", 10, 1),
 		.inner_pid = (pid_t)number_after(text, "\nNStgid:", 10, INT_MAX),
 		.inner_tid = (pid_t)number_after(text, "\nNSpid:", 10, INT_MAX),
 		.has_inner_ids = has_second_number(text, "\nNSpid:\t"),

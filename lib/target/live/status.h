@@ -22,6 +22,7 @@ struct status {
 	uint64_t permitted_caps;
 	uint64_t effective_caps;
 	uint64_t bounding_caps;
+	pid_t pid;	 /* of its process */
 	pid_t inner_pid; /* as the process knows itself */
 	pid_t inner_tid;
 	bool has_inner_ids; /* it lies in a pid namespace below that of /proc */

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "trace/sampling/samples.h"
+
+#include "trace/sampling/changes.h"
+#include "trace/sampling/perf_sample.h"
+
+static void add_kernel_frames(struct proc_sampler *sampler, const struct proc_perf_sample *raw,
+			      struct proc_sample *sample)
+{
+	sample->kernel = sampler->kernel;
+	sample->kernel_frames = sampler->kernel_frames;
+	sample->kernel_frame_count = MIN(raw->kernel_chain_count, MAX_KERNEL_FRAMES);
+	for (size_t i = 0; i < sample->kernel_frame_count; i++)
+		sampler->kernel_frames[i] = (struct proc_addr){ raw->kernel_chain[i], i > 0 };
+}
+
+static int walk(struct proc_sampler *sampler, struct proc_handle *handle,
+		const struct proc_perf_sample *raw, struct proc_sample *sample)
+{
+	struct proc_unwind_options options = { .size = sizeof(options),
+					       .tid = raw->tid,
+					       .regs = &raw->regs,
+					       .stack = raw->stack,
+					       .stack_size = raw->stack_size,
+					       .stack_addr = raw->regs.sp };
+	ssize_t count = proc_unwind_opts(handle, &options, sampler->frames, MAX_USER_FRAMES,
+					 &sample->stack_end);
+	sample->frame_count = (size_t)MAX(count, 0);
+	return shortage_if(count < 0);
+}
+
+/*
+ * For most of an exec, a thread has the registers of the old program and the mappings of the new.
+ * Nothing reports the end of that. A sample outside the kernel proves it, as does a whole stack.
+ */
+static bool may_be_in_exec(struct sampled_thread *thread, const struct proc_perf_sample *raw,
+			   enum proc_stack_end end)
+{
+	if (!raw->in_kernel || (end == PROC_STACK_COMPLETE && raw->stack_size > 0))
+		thread->in_program_at = raw->time;
+	return thread->in_program_at < thread->exec_at && thread->in_program_at != raw->time;
+}
+
+static int add_user_frames(struct proc_sampler *sampler, struct sampled_thread *thread,
+			   const struct proc_perf_sample *raw, struct proc_sample *sample)
+{
+	/* If its fork was among the lost changes, this is the first that we hear of a process. */
+	if (changes_are_missing(sampler, raw->pid, raw->time))
+		return changes_reread(sampler, raw->pid);
+
+	struct proc_handle *handle = proc_recording_at(sampler->recording, raw->pid, raw->time);
+	if (handle == NULL)
+		return shortage_if(true);
+	if (proc_get_thread_name(handle, raw->tid, sampler->thread_name, PROC_THREAD_NAME_MAX) == 0)
+		sample->thread_name = sampler->thread_name;
+
+	/* The kernel's own workers in a process, as for io_uring, have no stack there. */
+	if (!raw->has_regs || (raw->regs.pc == 0 && raw->regs.sp == 0)) {
+		sample->stack_end = PROC_STACK_COMPLETE;
+		return 0;
+	}
+
+	int error = walk(sampler, handle, raw, sample);
+	if (may_be_in_exec(thread, raw, sample->stack_end)) {
+		sample->frame_count = 0;
+		sample->stack_end = PROC_STACK_UNREADABLE;
+	}
+	sample->handle = sample->frame_count > 0 ? handle : NULL;
+	return error;
+}
+
+static int give(struct proc_sampler *sampler, struct sampled_thread *thread,
+		const struct proc_perf_sample *raw)
+{
+	struct proc_sample sample = { .pid = raw->pid,
+				      .tid = raw->tid,
+				      .thread_name = "",
+				      .time = raw->time,
+				      .period = raw->period,
+				      .frames = sampler->frames,
+				      .stack_end = PROC_STACK_UNREADABLE };
+	add_kernel_frames(sampler, raw, &sample);
+	int error = add_user_frames(sampler, thread, raw, &sample);
+	return error < 0 ? error : backlog_give_or_hold(sampler, &sample);
+}
+
+static int on_sample(struct proc_sampler *sampler, size_t cpu_index,
+		     const struct perf_event_header *record)
+{
+	struct proc_perf_sample raw;
+	int error = perf_sample_parse(&sampler->events.samples, record, record->size, &raw);
+	if (error < 0)
+		return error;
+
+	const struct sampled_thread *main_thread = thread_table_find(&sampler->threads, raw.pid);
+	if (main_thread != NULL && raw.time < main_thread->sampled_from)
+		return 0;
+
+	struct sampled_thread *thread = thread_table_get(&sampler->threads, raw.pid, raw.tid);
+	if (thread == NULL)
+		return fail_memory();
+	if (thread_claim(thread, cpu_index, raw.id, raw.time))
+		return give(sampler, thread, &raw);
+	sampler->has_duplicates = true;
+	return 0;
+}
+
+static int read_record(struct proc_sampler *sampler, struct cpu *cpu)
+{
+	const struct perf_event_header *record =
+		perf_ring_next(&cpu->samples, sampler->spare_record);
+	int error = 0;
+	if (record->type == PERF_RECORD_SAMPLE)
+		error = on_sample(sampler, (size_t)(cpu - sampler->events.cpus.items), record);
+	else if (record->type == PERF_RECORD_LOST)
+		sampler->counts.lost_samples += ((const struct lost_record *)record)->count;
+	else if (record->type == PERF_RECORD_THROTTLE)
+		sampler->counts.throttles++;
+	perf_ring_release(&cpu->samples);
+	return error;
+}
+
+/* The other records have something else in the place of the time, and need no order. */
+static uint64_t next_time(const struct perf_ring *ring)
+{
+	union {
+		uint64_t word;
+		struct perf_event_header header;
+	} first = { perf_ring_peek(ring, 0) };
+	return first.header.type == PERF_RECORD_SAMPLE ? perf_ring_peek(ring, SAMPLE_TIME_WORD) : 0;
+}
+
+static struct cpu *earliest_cpu(struct events *events)
+{
+	struct cpu *earliest = NULL;
+	uint64_t earliest_time = NEVER;
+	VECTOR_FOR(cpu, &events->cpus) {
+		uint64_t time =
+			perf_ring_has_record(&cpu->samples) ? next_time(&cpu->samples) : NEVER;
+		if (time < earliest_time) {
+			earliest = cpu;
+			earliest_time = time;
+		}
+	}
+	return earliest;
+}
+
+int samples_read(struct proc_sampler *sampler)
+{
+	int error = 0;
+	for (struct cpu *cpu; error == 0 && !sampler->is_interrupted &&
+			      (cpu = earliest_cpu(&sampler->events)) != NULL;)
+		error = read_record(sampler, cpu);
+	return error;
+}
