@@ -152,13 +152,15 @@ EXPORT struct proc_handle *proc_recording_at(struct proc_recording *recording, p
 	return error < 0 ? api_null(error) : handle;
 }
 
+/* A handle is kept for what it has read of generated code. Another can always be made. */
 static bool keep_handle_if_known(void *item, void *history)
 {
-	struct recorded_handle *recorded = item;
-	if (!history_knows(history, recorded->handle->target->pid))
-		return destroy_handle(recorded, NULL);
-	handle_release_borrowed(recorded->handle);
-	return true;
+	struct proc_handle *handle = ((struct recorded_handle *)item)->handle;
+	recorded_target_drop_forgotten(handle->target);
+	bool is_kept = history_knows(history, handle->target->pid) &&
+		       space_follow_target(handle->space) == 0 &&
+		       handle_release_borrowed(handle) == 0;
+	return is_kept || destroy_handle(item, NULL);
 }
 
 EXPORT int proc_recording_forget(struct proc_recording *recording, uint64_t time)

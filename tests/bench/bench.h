@@ -69,5 +69,6 @@ void bench_records(void);
 void bench_locks(void);
 void bench_cores(void);
 void bench_unwind(void);
+void bench_lifetimes(void);
 
 #endif

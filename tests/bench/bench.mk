@@ -2,7 +2,7 @@
 # once, under $(BUILD)/bench.
 
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/bench/*.c) \
-	tests/support/commands.c tests/support/cores.c)
+	tests/support/commands.c tests/support/cores.c tests/support/perf_events.c)
 
 $(BUILD)/tests/bench/bench: $(BENCH_OBJECTS) | $(BUILD)/libproc.so
 	$(LINK) -o $@ $^ -L$(BUILD) -Wl,-rpath,'$$ORIGIN/../..' -lproc -ldw -lelf -ldl -pthread

@@ -19,6 +19,7 @@ static const struct section {
 	{ "unwind", bench_unwind },
 	{ "debugger", bench_debugger },
 	{ "locks", bench_locks },
+	{ "lifetimes", bench_lifetimes },
 };
 
 static unsigned missed;

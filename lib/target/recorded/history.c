@@ -187,6 +187,14 @@ bool history_knows(struct history *history, pid_t pid)
 	return tasks_find(&history->tasks, pid) != NULL;
 }
 
+bool history_has_mappings(struct history *history, const struct task_state *process)
+{
+	const struct task *task = tasks_find(&history->tasks, process->pid);
+	const struct task_state *state =
+		task_state_at(task, MAX(process->time, horizon_of(history, task)));
+	return state != NULL && state->mappings == process->mappings;
+}
+
 bool history_has_ended(struct history *history, const struct task_state *process)
 {
 	const struct task_state *last =

@@ -74,8 +74,9 @@ int history_thread_at(struct history *history, pid_t pid, pid_t tid, uint64_t ti
 ssize_t history_threads_at(struct history *history, pid_t pid, uint64_t time, pid_t *tids,
 			   size_t max);
 
-/* These three go by the changes that had been added at the last question. */
+/* These four go by the changes that had been added at the last question. */
 bool history_knows(struct history *history, pid_t pid);
+bool history_has_mappings(struct history *history, const struct task_state *process);
 bool history_has_ended(struct history *history, const struct task_state *process);
 
 /* Returns when the next program after `time` began under a pid, or PROC_UNKNOWN if none did. */

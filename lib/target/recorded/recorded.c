@@ -197,3 +197,12 @@ void recorded_target_move(struct target *target, const struct task_state *state,
 	target->program_serial = state->program;
 	target->mappings_serial = map_tree_serial(state->mappings);
 }
+
+void recorded_target_drop_forgotten(struct target *target)
+{
+	struct recorded_target *recorded = recorded_of(target);
+	if (history_has_mappings(recorded->history, &recorded->state))
+		return;
+	map_tree_release(TAKE(recorded->state.mappings));
+	target->mappings_serial = map_tree_serial(NULL);
+}

@@ -25,4 +25,7 @@ int recorded_target_create(struct history *history, pid_t pid, struct target **t
 /* Makes it show `state`, as history_process_at() gave that for `time`. */
 void recorded_target_move(struct target *target, const struct task_state *state, uint64_t time);
 
+/* Makes it show no mappings, if those that it shows are forgotten. */
+void recorded_target_drop_forgotten(struct target *target);
+
 #endif
