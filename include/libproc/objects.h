@@ -12,7 +12,7 @@ extern "C" {
 #define PROC_OBJECT_PROGRAM 0x01
 #define PROC_OBJECT_DELETED 0x02 /* `path` named it once, and no longer does */
 #define PROC_OBJECT_MISSING 0x04 /* a library that proc_open_file() could not find */
-#define PROC_OBJECT_JIT	    0x08 /* generated code; `path` is its perf map */
+#define PROC_OBJECT_JIT	    0x08 /* generated code; `path` is its perf map or jitdump */
 
 /* In a core file. `problem` says more. */
 #define PROC_OBJECT_NO_FILE    0x10 /* the file that the process had loaded was not found */

@@ -52,7 +52,7 @@ static inline bool is_special_name(const char *name)
 /* view_module_named() for a query. PROC_EVERY_OBJECT gives the first of its namespace. */
 int object_query_find(const struct object_query *query, struct view *view, struct module **module);
 
-/* The same with view_any_module_named(). A perf map is in no namespace. */
+/* The same with view_any_module_named(). Generated code is in no namespace. */
 static inline int object_query_find_any(const struct object_query *query, struct view *view,
 					struct module **module)
 {

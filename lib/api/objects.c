@@ -112,11 +112,15 @@ EXPORT int proc_visit_objects(struct proc_handle *handle, proc_object_f *visit, 
 		if (result != 0)
 			return result;
 	}
-	struct module *generated;
-	int error = jit_module(space_jit(handle->space), &generated);
-	if (error < 0)
-		return error == -ENOENT ? 0 : api_result(error);
-	return visit(arg, module_to_proc_object(generated));
+	for (size_t number = 0;; number++) {
+		struct module *generated;
+		int error = jit_module(space_jit(handle->space), number, &generated);
+		if (error < 0)
+			return error == -ENOENT ? 0 : api_result(error);
+		int result = visit(arg, module_to_proc_object(generated));
+		if (result != 0)
+			return result;
+	}
 }
 
 EXPORT const struct proc_object *proc_find_object(struct proc_handle *handle, const char *name)

@@ -6,6 +6,22 @@
 /* The first release's struct proc_source ends here. */
 #define SMALLEST_SOURCE (offsetof(struct proc_source, column) + sizeof(unsigned))
 
+static ssize_t find_generated(struct view *view, uint64_t addr, struct proc_source *chain,
+			      size_t max)
+{
+	struct jit_symbol symbol;
+	struct proc_source source;
+	int error = view_generated_at(view, addr, &symbol);
+	if (error == 0)
+		error = jit_source_at(space_jit(view->space), addr, view->layout->word_size,
+				      &source);
+	if (error != 0)
+		return error == -ENOENT ? 0 : error;
+	if (max > 0)
+		chain[0] = source;
+	return 1;
+}
+
 static ssize_t find_chain(struct proc_handle *handle, struct proc_addr addr,
 			  struct proc_source *chain, size_t max)
 {
@@ -14,7 +30,7 @@ static ssize_t find_chain(struct proc_handle *handle, struct proc_addr addr,
 	uint64_t instruction = addr.addr - addr.is_return;
 	int error = view_module_at(&view, instruction, &module);
 	if (error < 0)
-		return error == -ENOENT ? 0 : error;
+		return error == -ENOENT ? find_generated(&view, instruction, chain, max) : error;
 
 	ssize_t count = space_source_chain(handle->space, module, instruction, chain, max);
 	if (count > 0)

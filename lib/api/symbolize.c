@@ -37,7 +37,5 @@ EXPORT int proc_get_jitdump_time(struct proc_handle *handle, uint64_t *time)
 	if (handle == NULL || time == NULL)
 		return api_result(fail_null());
 
-	/* Names come from perf maps alone, which have no times to wait for. */
-	*time = PROC_UNKNOWN;
-	return 0;
+	return api_result(jit_dump_time(space_jit(handle->space), time));
 }

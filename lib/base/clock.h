@@ -10,12 +10,17 @@
 #define NANOSECONDS UINT64_C(1000000000) /* in a second */
 #define NS_PER_MS   (NANOSECONDS / 1000)
 
+static inline uint64_t clock_nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
+}
+
 /* Nanoseconds on the monotonic clock. */
 static inline uint64_t clock_now(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NANOSECONDS + (uint64_t)now.tv_nsec;
+	return clock_nanoseconds(now);
 }
 
 static inline bool clock_same(struct timespec a, struct timespec b)

@@ -1,363 +1,397 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * An object_file is immutable and a perf map grows. So the map is held as a stack of layers, each
- * an object made from one range of the file. New lines are merged with the layers below them, until
- * the result is less than half the size of the next. So there are few layers, and each line is
- * parsed a logarithmic number of times.
- */
 #include "space/jit.h"
 
-#include <search.h>
-
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/fork.h"
-#include "base/io.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
+#include "space/generated/function_list.h"
+#include "space/generated/jitdump.h"
+#include "space/generated/jitdump_frames.h"
+#include "space/generated/lent_names.h"
+#include "space/generated/perf_map.h"
+#include "symbols/providers/perf_map.h"
 
-#define MAX_MAP_SIZE GIB
-#define SAMPLE_SIZE  (2 * KIB)
-
-struct jit_layer {
-	struct object_file *object;
-	uint64_t start; /* in the file; it runs to the next layer's start */
-};
-
-struct kept_name {
-	const char *raw;
-	char *demangled; /* or NULL */
-};
+/* A process has one for each JIT compiler in it, and maybe those of its ancestors. */
+#define MAX_DUMPS 8
 
 struct jit {
 	struct target *target;
 	struct lock lock;
-	atomic_int fd; /* or -1 */
-	struct perf_map_search search;
-	struct module *module;
-	struct stat seen;
-	bool unlinked;	   /* its path no longer leads to it, so a new map may come */
-	uint64_t consumed; /* the end of the last whole line */
-	char *sample;	   /* the start and end of that part, to notice a rewrite */
-	VECTOR(struct jit_layer) layers;
-	void *names; /* tsearch() tree of the names given to clients */
+	struct perf_map map;
+	VECTOR(struct jitdump *) dumps; /* an unused one is kept for its module's sake */
+	atomic_uint used_dumps;
+	struct lent_names names;
 };
+
+/* Holds the lock until the end of the scope, and then closes the files that may not stay open. */
+#define USE_FILES(jit)                                                                             \
+	LOCK_OR_FAIL(&(jit)->lock);                                                                \
+	CLEANUP(rest_files) __attribute__((unused)) struct jit *in_use = (jit)
+
+static void rest_files(struct jit *const *jit)
+{
+	if (target_shows_present((*jit)->target))
+		return;
+	followed_file_rest(&(*jit)->map.file);
+	VECTOR_FOR(dump, &(*jit)->dumps)
+		followed_file_rest(&(*dump)->file);
+}
 
 int jit_create(struct target *target, struct jit **jit)
 {
-	*jit = malloc(sizeof(**jit));
+	*jit = calloc(1, sizeof(**jit));
 	if (*jit == NULL)
 		return fail_memory();
-	**jit = (struct jit){ .target = target, .fd = -1 };
+	(*jit)->target = target;
+	perf_map_init(&(*jit)->map, target);
 	return 0;
-}
-
-static void keep_layers(struct jit *jit, size_t count)
-{
-	while (jit->layers.count > count)
-		object_release(jit->layers.items[--jit->layers.count].object);
-}
-
-static void free_name(void *name)
-{
-	free(((struct kept_name *)name)->demangled);
-	free(name);
 }
 
 void jit_destroy(struct jit *jit)
 {
 	if (jit == NULL)
 		return;
-	cleanup_close(&(int){ jit->fd });
+	followed_file_close(&jit->map.file);
 	if (lock_is_held(&jit->lock))
 		return;
 
-	keep_layers(jit, 0);
-	free(jit->layers.items);
-	free(jit->sample);
-	tdestroy(jit->names, free_name);
-	module_release(jit->module);
+	perf_map_deinit(&jit->map);
+	VECTOR_FOR(dump, &jit->dumps)
+		jitdump_destroy(*dump);
+	free(jit->dumps.items);
+	lent_names_clear(&jit->names);
 	free(jit);
 }
 
-static void start_over(struct jit *jit)
+static int find_unused_dump(struct jit *jit, const struct mapping *mapping, struct jitdump **result)
 {
-	keep_layers(jit, 0);
-	jit->consumed = 0;
-	jit->seen = (struct stat){ .st_dev = jit->seen.st_dev, .st_ino = jit->seen.st_ino };
-}
-
-static int open_map(struct jit *jit)
-{
-	const char *path = jit->search.path;
-	AUTO_CLOSE int fd = target_open_perf_map(jit->target, &jit->search);
-	struct stat status;
-	jit->unlinked = fd < 0;
-	if (fd < 0)
-		return fd;
-	if (fstat(fd, &status) < 0)
-		return -ENOENT;
-	if (jit->fd >= 0 && status.st_ino == jit->seen.st_ino && status.st_dev == jit->seen.st_dev)
-		return 0;
-
-	jit->sample = jit->sample ?: malloc(2 * SAMPLE_SIZE);
-	if (jit->sample == NULL)
-		return fail_memory();
-	if (jit->module == NULL) {
-		struct module_spec spec = { .path = path, .flags = PROC_OBJECT_JIT };
-		int error = module_create(&spec, &jit->module);
-		if (error < 0)
-			return error;
-		jit->module->info.symbols_from = "perf-map";
+	VECTOR_FOR(dump, &jit->dumps) {
+		*result = *dump;
+		if (!(*dump)->is_used && jitdump_has_path_of(*dump, mapping))
+			return 0;
 	}
-	log_line("generated code: using %s", path);
-	jit->seen = status;
-	start_over(jit);
-	fork_wait_if_under_way();
-	fd = atomic_exchange(&jit->fd, fd);
-	return 0;
-}
-
-/* Reads the first and the last bytes of what has been consumed. */
-static void take_sample(const struct jit *jit, char bytes[2 * SAMPLE_SIZE])
-{
-	size_t size = MIN(jit->consumed, SAMPLE_SIZE);
-	memset(bytes, 0, 2 * SAMPLE_SIZE);
-	io_read_at(jit->fd, bytes, size, 0);
-	io_read_at(jit->fd, bytes + size, size, jit->consumed - size);
-}
-
-static bool sample_differs(const struct jit *jit)
-{
-	char bytes[2 * SAMPLE_SIZE];
-	take_sample(jit, bytes);
-	return memcmp(bytes, jit->sample, sizeof(bytes)) != 0;
-}
-
-/* Replaces the layers from number `kept` on with one that runs to the last newline before `end`. */
-static int read_layer(struct jit *jit, size_t kept, uint64_t end)
-{
-	uint64_t start = kept < jit->layers.count ? jit->layers.items[kept].start : jit->consumed;
-	CLEANUP(pages_deinit) struct pages text;
-	int error = pages_init(&text, end - start, PAGES_DENSE);
+	int error = VECTOR_RESERVE(&jit->dumps, 1);
 	if (error == 0)
-		error = VECTOR_RESERVE(&jit->layers, 1);
-	if (error < 0)
-		return error;
-
-	ssize_t size = io_read_at(jit->fd, text.bytes, end - start, start);
-	const char *newline = size > 0 ? memrchr(text.bytes, '\n', (size_t)size) : NULL;
-	if (newline == NULL)
-		return 0;
-
-	struct object_file *object;
-	size_t length = (size_t)(newline + 1 - (const char *)text.bytes);
-	error = object_from_perf_map(text.bytes, length, &object);
-	if (error < 0)
-		return error;
-
-	keep_layers(jit, kept);
-	jit->layers.items[jit->layers.count++] = (struct jit_layer){ object, start };
-	jit->consumed = start + length;
-	take_sample(jit, jit->sample);
-	return 0;
-}
-
-static int read_growth(struct jit *jit, uint64_t end)
-{
-	size_t kept = jit->layers.count;
-	for (uint64_t start = jit->consumed; kept > 0; start = jit->layers.items[--kept].start) {
-		if (2 * (end - start) < start - jit->layers.items[kept - 1].start)
-			break;
-	}
-	return end > jit->consumed ? read_layer(jit, kept, end) : 0;
-}
-
-/* Java writes its whole map again each time it is asked to. */
-static bool was_rewritten(const struct jit *jit, const struct stat *status)
-{
-	return jit->consumed > 0 && (status->st_size <= jit->seen.st_size || sample_differs(jit));
-}
-
-static int read_changes(struct jit *jit)
-{
-	struct stat status;
-	if (jit->fd < 0 || fstat(jit->fd, &status) < 0 || jit->unlinked ||
-	    !clock_same(status.st_ctim, jit->seen.st_ctim)) {
-		/* A map that was deleted or renamed is used until a new one appears. */
-		int error = open_map(jit);
-		if (error_is_shortage(error))
-			return error;
-		if (jit->fd < 0 || fstat(jit->fd, &status) < 0)
-			return -ENOENT;
-	}
-	if (status.st_size == jit->seen.st_size && clock_same(status.st_mtim, jit->seen.st_mtim)) {
-		jit->seen = status;
-		return 0;
-	}
-
-	/* A later line can replace any earlier one, so a part of a map would give wrong names. */
-	bool too_large = (uint64_t)status.st_size > MAX_MAP_SIZE;
-	if (too_large)
-		log_line("%s: no names: it is larger than the limit of 1 GiB",
-			 jit->module->info.path);
-	if (too_large || was_rewritten(jit, &status))
-		start_over(jit);
-
-	int error = too_large ? 0 : read_growth(jit, (uint64_t)status.st_size);
+		error = jitdump_create(jit->target, mapping, result);
 	if (error == 0)
-		jit->seen = status;
+		jit->dumps.items[jit->dumps.count++] = *result;
 	return error;
 }
 
-static bool has_room_for_code(const struct layout *layout)
+static int use_dump(struct jit *jit, const struct mapping *mapping)
 {
-	VECTOR_FOR(mapping, &layout->mappings) {
-		if ((mapping->flags & MA_EXEC) && mapping->path[0] != '[' &&
-		    layout_module_at(layout, mapping->start) == NULL)
-			return true;
+	VECTOR_FOR(dump, &jit->dumps) {
+		if ((*dump)->is_used && mapping_same_file(&(*dump)->mapping, mapping))
+			return 0;
 	}
-	return false;
+	if (jit->used_dumps == MAX_DUMPS) {
+		log_line("%s: not used: the process has more than %d jitdumps", mapping->path,
+			 MAX_DUMPS);
+		return 0;
+	}
+
+	struct jitdump *dump;
+	int error = find_unused_dump(jit, mapping, &dump);
+	if (error == 0)
+		error = jitdump_use(dump, mapping);
+	jit->used_dumps += error == 0;
+	return error;
 }
 
-int jit_open_map(struct jit *jit, const struct layout *layout)
+int jit_open_files(struct jit *jit, const struct layout *layout)
 {
-	LOCK_OR_FAIL(&jit->lock);
-	perf_map_search_reset(&jit->search);
-	int error = jit->fd < 0 && has_room_for_code(layout) ? open_map(jit) : 0;
+	USE_FILES(jit);
+	bool has_room_for_code = false;
+	VECTOR_FOR(mapping, &layout->mappings) {
+		if (!(mapping->flags & MA_EXEC) || mapping->path[0] == '[')
+			continue;
+		int error = jitdump_writer(mapping) > 0 && target_can_open_files(jit->target)
+				    ? use_dump(jit, mapping)
+				    : 0;
+		if (error < 0)
+			return error;
+		has_room_for_code |= layout_module_at(layout, mapping->start) == NULL;
+	}
+
+	/* A recorded target goes from layout to layout with the times that it is asked about. */
+	if (target_shows_present(jit->target))
+		perf_map_search_reset(&jit->map.search);
+	else if (jit->map.search.failed_at != 0)
+		return 0;
+	int error = has_room_for_code ? perf_map_find(&jit->map) : 0;
 	return error == -ENOENT ? 0 : error;
 }
 
-/*
- * Unread lines may be from before or after the exec, so they are skipped. If the new program has
- * rewritten the map, all of it is the new program's.
- */
+static void forget_dumps(struct jit *jit)
+{
+	VECTOR_FOR(dump, &jit->dumps)
+		jitdump_forget(*dump);
+	jit->used_dumps = 0;
+}
+
 int jit_reset(struct jit *jit)
 {
 	LOCK_OR_FAIL(&jit->lock);
-	keep_layers(jit, 0);
-	struct stat status;
-	if (jit->fd < 0 || fstat(jit->fd, &status) < 0)
-		return 0;
-	if (jit->consumed > 0 && sample_differs(jit)) {
-		start_over(jit);
-		return 0;
-	}
-	jit->consumed = (uint64_t)status.st_size;
-	take_sample(jit, jit->sample);
-	jit->seen = status;
+	perf_map_skip_lines(&jit->map);
+	forget_dumps(jit);
 	return 0;
 }
 
 int jit_close_files(struct jit *jit)
 {
 	LOCK_OR_FAIL(&jit->lock);
-	cleanup_close(&(int){ atomic_exchange(&jit->fd, -1) });
-	start_over(jit);
-	perf_map_search_reset(&jit->search);
+	perf_map_forget(&jit->map);
+	forget_dumps(jit);
 	return 0;
 }
 
 int jit_release_names(struct jit *jit)
 {
 	LOCK_OR_FAIL(&jit->lock);
-	tdestroy(jit->names, free_name);
-	jit->names = NULL;
+	lent_names_clear(&jit->names);
 	return 0;
 }
 
-int jit_module(struct jit *jit, struct module **module)
+int jit_module(struct jit *jit, size_t number, struct module **module)
 {
-	LOCK_OR_FAIL(&jit->lock);
-	int error = jit->fd < 0 ? open_map(jit) : 0;
-	*module = jit->module;
+	USE_FILES(jit);
+	VECTOR_FOR(dump, &jit->dumps) {
+		if ((*dump)->is_used && number-- == 0) {
+			*module = (*dump)->module;
+			return jitdump_update(*dump); /* for its `problem` */
+		}
+	}
+	int error = number == 0 ? perf_map_find(&jit->map) : -ENOENT;
+	*module = jit->map.module;
 	return error;
 }
 
-/* Finds the line at `addr` in the layers from `lowest` up, the newest first. */
-static int find_line(struct jit *jit, size_t lowest, uint64_t addr, struct symbol *symbol,
-		     size_t *layer)
+int jit_module_named(struct jit *jit, const char *name, struct module **module)
 {
-	for (*layer = jit->layers.count; (*layer)-- > lowest;) {
-		int error = object_symbol_at(jit->layers.items[*layer].object, addr, symbol);
-		if (error != -ENOENT)
+	const char *base = text_base_name(name);
+	if (!text_starts_with(base, PERF_MAP_PREFIX) && !text_starts_with(base, JITDUMP_PREFIX))
+		return -ENOENT;
+	for (size_t number = 0;; number++) {
+		int error = jit_module(jit, number, module);
+		if (error < 0 || module_name_rank(*module, name) <= RANK_UP_TO_DOT)
 			return error;
 	}
-	return -ENOENT;
 }
 
-static int compare_names(const void *a, const void *b)
+bool jit_has_dump(const struct jit *jit)
 {
-	return strcmp(((const struct kept_name *)a)->raw, ((const struct kept_name *)b)->raw);
-}
-
-static int keep_name(struct jit *jit, const char *raw, struct jit_symbol *symbol)
-{
-	struct kept_name **node =
-		tfind(&(struct kept_name){ .raw = raw }, &jit->names, compare_names);
-	if (node == NULL) {
-		size_t size = strlen(raw) + 1;
-		struct kept_name *name = calloc(1, sizeof(*name) + size);
-		if (name == NULL)
-			return fail_memory();
-
-		name->raw = memcpy(name + 1, raw, size);
-		if (demangle(raw, DEMANGLE_FULL, &name->demangled) == 0)
-			node = tsearch(name, &jit->names, compare_names);
-		if (node == NULL) {
-			free_name(name);
-			return fail_memory();
-		}
-	}
-	symbol->name = (*node)->raw;
-	symbol->demangled = (*node)->demangled != NULL ? (*node)->demangled : (*node)->raw;
-	return 0;
+	return jit->used_dumps > 0;
 }
 
 bool jit_is_likely_absent(const struct jit *jit)
 {
-	return jit->fd < 0 && perf_map_search_failed_lately(&jit->search);
+	return !jit_has_dump(jit) && jit->map.file.fd < 0 &&
+	       perf_map_search_failed_lately(&jit->map.search);
+}
+
+static int update_dumps(struct jit *jit)
+{
+	VECTOR_FOR(dump, &jit->dumps) {
+		int error = (*dump)->is_used ? jitdump_update(*dump) : 0;
+		if (error < 0)
+			return error;
+	}
+	return 0;
 }
 
 int jit_update(struct jit *jit)
 {
-	LOCK_OR_FAIL(&jit->lock);
-	return read_changes(jit);
+	USE_FILES(jit);
+	int error = perf_map_update(&jit->map);
+	return error_is_shortage(error) ? error : update_dumps(jit);
+}
+
+int jit_update_dumps(struct jit *jit)
+{
+	USE_FILES(jit);
+	return update_dumps(jit);
+}
+
+int jit_dump_time(struct jit *jit, uint64_t *time)
+{
+	*time = PROC_UNKNOWN;
+	if (!jit_has_dump(jit) || jit->target->has_ended || target_has_exited(jit->target))
+		return 0;
+
+	USE_FILES(jit);
+	int error = update_dumps(jit);
+	VECTOR_FOR(dump, &jit->dumps)
+		*time = MIN(*time, jitdump_time(*dump));
+	return error;
+}
+
+static int list_dump(struct jitdump *dump, struct function_list *list)
+{
+	int error = jitdump_update(dump);
+	VECTOR_FOR(function, &dump->index.history.functions) {
+		struct dumped_function found;
+		if (error == 0)
+			error = jitdump_function_at(dump, function->start, &found);
+		if (error == 0 && found.function == function)
+			error = function_list_add(list, function);
+		if (error == -ENOENT)
+			error = 0;
+	}
+	return error;
+}
+
+static int list_past_map(const struct perf_map *map, struct function_list *list)
+{
+	int error = 0;
+	VECTOR_FOR(function, &map->history.functions) {
+		if (error == 0 &&
+		    code_history_at(&map->history, function->start, map->target->time) == function)
+			error = function_list_add(list, function);
+	}
+	return error;
+}
+
+int jit_snapshot(struct jit *jit, const struct module *module, struct object_file **object)
+{
+	USE_FILES(jit);
+	CLEANUP(function_list_deinit) struct function_list list = { 0 };
+	int error = 0;
+	if (module == jit->map.module) {
+		error = perf_map_update(&jit->map);
+		if (error == 0 && target_shows_present(jit->target))
+			return perf_map_snapshot(&jit->map, object);
+		if (error == 0)
+			error = list_past_map(&jit->map, &list);
+	}
+	VECTOR_FOR(dump, &jit->dumps) {
+		if ((*dump)->is_used && (*dump)->module == module)
+			error = list_dump(*dump, &list);
+	}
+	return error_is_shortage(error) ? error : function_list_to_object(&list, object);
+}
+
+/* Of several dumps that name an address, the one with the latest record is right. */
+static int find_in_dumps(struct jit *jit, uint64_t addr, struct dumped_function *latest)
+{
+	latest->function = NULL;
+	VECTOR_FOR(dump, &jit->dumps) {
+		struct dumped_function found;
+		int error = jitdump_function_at(*dump, addr, &found);
+		if (error == 0 && (latest->function == NULL ||
+				   found.function->made.earliest > latest->function->made.earliest))
+			*latest = found;
+		else if (error_is_shortage(error))
+			return error;
+	}
+	return latest->function != NULL ? 0 : -ENOENT;
+}
+
+/* The same, unless the perf map has another name, which the dump may yet have to catch up with. */
+static int find_undisputed(struct jit *jit, uint64_t addr, struct dumped_function *dumped)
+{
+	int error = find_in_dumps(jit, addr, dumped);
+	if (error < 0 || dumped->is_certain)
+		return error;
+
+	struct generated_function line;
+	error = perf_map_function_at(&jit->map, addr, &line);
+	if (error < 0)
+		return error == -ENOENT ? 0 : error;
+	return strcmp(line.name, dumped->function->name) == 0 ? 0 : -ESTALE;
+}
+
+static int lend_symbol(struct jit *jit, struct module *module,
+		       const struct generated_function *function, struct jit_symbol *symbol)
+{
+	const struct lent_name *name;
+	int error = lent_names_add(&jit->names, function->name, strlen(function->name), &name);
+	if (error < 0)
+		return error;
+	*symbol = (struct jit_symbol){ .module = module,
+				       .elf = perf_map_symbol(function->start, function->size),
+				       .name = name->raw,
+				       .demangled = name->demangled };
+	return 0;
 }
 
 int jit_symbol_at(struct jit *jit, uint64_t addr, struct jit_symbol *symbol)
 {
-	if (jit->fd < 0)
+	if (!jit_has_dump(jit) && !jit->map.file.is_known)
 		return -ENOENT;
 
-	LOCK_OR_FAIL(&jit->lock);
-	struct symbol line;
-	size_t layer = 0;
-	int error = find_line(jit, 0, addr, &line, &layer);
+	USE_FILES(jit);
+	struct dumped_function dumped;
+	int error = find_undisputed(jit, addr, &dumped);
+	if (error == 0)
+		return lend_symbol(jit, dumped.dump->module, dumped.function, symbol);
+
+	struct generated_function line;
+	if (error == -ENOENT)
+		error = perf_map_function_at(&jit->map, addr, &line);
 	if (error != 0)
-		return error;
-
-	/* A line no longer counts once a later one covers its first byte. */
-	struct symbol later;
-	error = find_line(jit, layer + 1, line.elf.st_value, &later, &layer);
-	if (error != -ENOENT || line.name[0] == '\0')
-		return error < 0 ? error : -ENOENT;
-
-	*symbol = (struct jit_symbol){ .module = jit->module, .elf = line.elf };
-	return keep_name(jit, line.name, symbol);
+		return error == -ESTALE ? -ENOENT : error;
+	return lend_symbol(jit, jit->map.module, &line, symbol);
 }
 
-int jit_snapshot(struct jit *jit, struct object_file **object)
+int jit_source_at(struct jit *jit, uint64_t addr, size_t word_size, struct proc_source *source)
 {
-	LOCK_OR_FAIL(&jit->lock);
-	int error = read_changes(jit);
-	if (error == 0 && jit->layers.count > 1)
-		error = read_layer(jit, 0, jit->consumed);
-	if (error < 0 || jit->layers.count == 0)
-		return error_is_shortage(error) ? error : object_from_perf_map("", 0, object);
+	USE_FILES(jit);
+	struct dumped_function dumped;
+	struct generated_line line;
+	struct jit_symbol symbol;
+	const struct lent_name *file = NULL;
+	int error = find_undisputed(jit, addr, &dumped);
+	if (error == 0)
+		error = jitdump_line(&dumped, addr, word_size, &line);
+	if (error == 0)
+		error = lend_symbol(jit, dumped.dump->module, dumped.function, &symbol);
+	if (error == 0 && line.file_length > 0)
+		error = lent_names_add(&jit->names, line.file, line.file_length, &file);
+	if (error != 0)
+		return error == -ESTALE ? -ENOENT : error;
 
-	*object = object_hold(jit->layers.items[0].object);
+	*source = (struct proc_source){ symbol.demangled, file != NULL ? file->raw : NULL,
+					line.line, line.column };
 	return 0;
+}
+
+static int find_part(struct jit *jit, uint64_t addr, enum load_part which,
+		     const struct generated_function **function, struct cursor *bytes)
+{
+	struct dumped_function dumped;
+	int error = find_in_dumps(jit, addr, &dumped);
+	*function = dumped.function;
+	return error < 0 ? error : jitdump_part(&dumped, which, bytes);
+}
+
+int jit_rule_at(struct jit *jit, const struct frame_abi *abi, uint64_t addr,
+		union rule_buffer *buffer)
+{
+	USE_FILES(jit);
+	const struct generated_function *function;
+	struct cursor frames;
+	int error = find_part(jit, addr, PART_FRAMES, &function, &frames);
+	if (error < 0)
+		return error;
+	return jitdump_rule_at(abi, frames, function->size, addr - function->start, buffer)
+		       ? 0
+		       : -ENOENT;
+}
+
+ssize_t jit_read_code(struct jit *jit, uint64_t addr, uint64_t start, void *buffer, size_t size)
+{
+	USE_FILES(jit);
+	const struct generated_function *function;
+	struct cursor code;
+	int error = find_part(jit, addr, PART_CODE, &function, &code);
+	if (error < 0)
+		return error;
+
+	size = MIN(size, function->start + code.size - start);
+	uint64_t first = MAX(start, function->start);
+	size_t before = MIN(first - start, size);
+	memset(buffer, 0, before);
+	memcpy((char *)buffer + before, code.bytes + (first - function->start), size - before);
+	return (ssize_t)size;
 }

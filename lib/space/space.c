@@ -277,8 +277,8 @@ int space_refresh(struct space *space)
 	LOCK_OR_FAIL(&space->lock);
 	int error = refresh(space);
 
-	/* A container's /tmp vanishes when it ends, so open the perf map now. */
-	return error == 0 ? jit_open_map(space->jit, space->front.layout) : error;
+	/* A container's /tmp vanishes when it ends, so open its JIT's files now. */
+	return error == 0 ? jit_open_files(space->jit, space->front.layout) : error;
 }
 
 int space_follow_target(struct space *space)
@@ -303,7 +303,7 @@ int space_follow_target(struct space *space)
 	error = is_same_program ? 0 : jit_close_files(space->jit);
 	space->program_serial = error == 0 ? target->program_serial : 0;
 	if (error == 0)
-		error = jit_open_map(space->jit, layout);
+		error = jit_open_files(space->jit, layout);
 	if (error == 0)
 		space->mappings_serial = target->mappings_serial;
 	return error;
@@ -434,19 +434,17 @@ int view_module_named(struct view *view, const char *name, struct module **modul
 int view_any_module_named(struct view *view, const char *name, struct module **module)
 {
 	int error = view_module_named(view, name, module);
-	if (LIKELY(error != -ENOENT) || !text_starts_with(text_base_name(name), PERF_MAP_PREFIX))
+	if (LIKELY(error != -ENOENT))
 		return error;
 
-	error = jit_module(view->space->jit, module);
-	if (error == -ENOENT || (error == 0 && module_name_rank(*module, name) > RANK_UP_TO_DOT))
-		return fail(ENOENT, "no object is named %s", name);
-	return error;
+	error = jit_module_named(view->space->jit, name, module);
+	return error == -ENOENT ? fail(ENOENT, "no object is named %s", name) : error;
 }
 
 int space_hold_object(struct space *space, const struct module *module, struct object_file **object)
 {
 	if (module->info.flags & PROC_OBJECT_JIT)
-		return jit_snapshot(space->jit, object);
+		return jit_snapshot(space->jit, module, object);
 
 	*object = object_hold(module->object);
 	if (*object == NULL)
@@ -461,11 +459,21 @@ int view_generated_at(struct view *view, uint64_t addr, struct jit_symbol *symbo
 	if (mapping == NULL)
 		return -ENOENT;
 
-	if (!view->has_updated_jit && ((mapping->flags & MA_EXEC) || !jit_is_likely_absent(jit))) {
+	bool is_code = mapping->flags & MA_EXEC;
+	if (!view->has_updated_jit && (is_code || !jit_is_likely_absent(jit))) {
 		int error = jit_update(jit);
-		if (error_is_shortage(error))
+		if (error < 0)
 			return error;
 		view->has_updated_jit = true;
 	}
-	return jit_symbol_at(jit, addr, symbol);
+	int error = jit_symbol_at(jit, addr, symbol);
+	if (error != -ENOENT || !is_code || jit_has_dump(jit))
+		return error;
+
+	/* The process may have mapped a jitdump since the last scan. */
+	error = view_refresh_for_objects(view);
+	if (error < 0 || !jit_has_dump(jit))
+		return error < 0 ? error : -ENOENT;
+	error = jit_update_dumps(jit);
+	return error < 0 ? error : jit_symbol_at(jit, addr, symbol);
 }

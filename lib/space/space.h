@@ -83,7 +83,7 @@ struct view {
 	const struct layout *layout;
 	unsigned stripe;      /* which of the reader counters it has incremented */
 	bool has_refreshed;   /* a view causes one refresh at most */
-	bool has_updated_jit; /* it has read the new lines of the perf map */
+	bool has_updated_jit; /* it has read what is new in the files of generated code */
 	struct misses misses;
 };
 
@@ -128,12 +128,12 @@ int view_refresh_for_objects(struct view *view);
 int view_refresh_for_any_change(struct view *view);
 int view_refresh_at(struct view *view, uint64_t addr);
 
-/* view_module_named(), or else the module of the perf map, if the name matches that. */
+/* view_module_named(), or else jit_module_named(). */
 int view_any_module_named(struct view *view, const char *name, struct module **module);
 
 /*
- * Gives a module's object, for the caller to release. The perf map's module has none, since the map
- * grows, so for that it gives an object made of the lines so far.
+ * Gives a module's object, for the caller to release. A module of generated code has none, since
+ * its file grows, so for that it gives an object made of the functions so far.
  */
 int space_hold_object(struct space *space, const struct module *module,
 		      struct object_file **object);

@@ -38,7 +38,8 @@ struct stack_walk {
 
 	bool is_return;		   /* the pc is a return address */
 	enum frame_kind last_kind; /* of the rule that was applied last */
-	bool has_guessed;	   /* it has followed a frame pointer in code that lacks its file */
+	bool has_updated_dumps;
+	bool has_guessed; /* it has followed a frame pointer in code that lacks its file */
 
 	struct visited_stack current_stack;
 	struct visited_stack earlier_stacks[MAX_STACKS - 1];
@@ -82,6 +83,26 @@ static ALWAYS_INLINE int find_code(struct stack_walk *walk, uint64_t addr)
 	return LIKELY(addr - walk->code.start < walk->code.size) ? 1 : search_code(walk, addr);
 }
 
+static bool may_be_in_jitdump(const struct stack_walk *walk)
+{
+	return walk->code.unwinder == NULL && jit_has_dump(space_jit(walk->view->space));
+}
+
+/* Leaves `*rule` as it is if no jitdump has unwind data for the address. */
+static int rule_from_jitdump(struct stack_walk *walk, union rule_buffer *buffer,
+			     const struct unwind_rule **rule)
+{
+	struct jit *jit = space_jit(walk->view->space);
+	int error = walk->has_updated_dumps ? 0 : jit_update_dumps(jit);
+	walk->has_updated_dumps = true;
+	if (error == 0)
+		error = jit_rule_at(jit, walk->state.abi, walk->state.regs.pc - walk->is_return,
+				    buffer);
+	if (error == 0)
+		*rule = &buffer->rule;
+	return error == -ENOENT ? 0 : error;
+}
+
 /* Builds a rule from the code in memory, for an address whose object cannot supply one. */
 static const struct unwind_rule *rule_from_memory(struct stack_walk *walk,
 						  union rule_buffer *buffer)
@@ -90,7 +111,14 @@ static const struct unwind_rule *rule_from_memory(struct stack_walk *walk,
 	struct nearby_code nearby;
 	uint64_t addr = nearby_code_init(&nearby, walk->state.regs.pc, walk->code.start,
 					 walk->code.start + walk->code.size);
-	nearby.size = stack_memory_read_code(walk->memory, addr, nearby.bytes, nearby.size);
+	size_t wanted = nearby.size;
+	nearby.size = stack_memory_read_code(walk->memory, addr, nearby.bytes, wanted);
+	if (nearby.size == 0 && may_be_in_jitdump(walk)) {
+		ssize_t got = jit_read_code(space_jit(walk->view->space),
+					    walk->state.regs.pc - walk->is_return, addr,
+					    nearby.bytes, wanted);
+		nearby.size = (size_t)MAX(got, 0);
+	}
 	const struct frame_layout *layout = nearby_code_match(&nearby, abi, walk->is_return);
 	return rule_from_layout(abi, layout != NULL ? layout : &abi->by_pointer, buffer);
 }
@@ -116,6 +144,9 @@ static int find_rule(struct stack_walk *walk, union rule_buffer *buffer,
 			return error;
 		*rule = &buffer->rule;
 	}
+	int error = may_be_in_jitdump(walk) ? rule_from_jitdump(walk, buffer, rule) : 0;
+	if (error < 0)
+		return error;
 	if (*rule == NULL || (*rule)->kind == FRAME_UNKNOWN)
 		*rule = rule_from_memory(walk, buffer);
 	return 0;

@@ -182,8 +182,18 @@ int target_mapping_path(struct target *target, const struct mapping *mapping, ch
 /* Returns a descriptor for reading the very file of a mapping; -ENOENT; or a shortage. */
 int target_open_mapped_file(struct target *target, const struct mapping *mapping);
 
+static inline bool target_can_open_files(const struct target *target)
+{
+	return target->ops->open_mapped_file != NULL;
+}
+
 /* Returns a descriptor of its perf map, which lies at `search->path`; -ENOENT; or a shortage. */
 int target_open_perf_map(struct target *target, struct perf_map_search *search);
+
+static inline bool target_shows_present(const struct target *target)
+{
+	return target->time == 0;
+}
 
 /* Whether a second snapshot could ever differ from the first. */
 static inline bool target_can_change(const struct target *target)

@@ -61,7 +61,8 @@ struct place {
 
 struct interpreter {
 	const struct frame_abi *abi;
-	const struct cfi_match *match;
+	const struct section_data *section;
+	const struct cfi_function *function;
 	uint64_t target_vaddr;
 	uint64_t bytes_vaddr; /* where the current entry's instructions are loaded */
 	size_t decoded;
@@ -81,7 +82,7 @@ static void advance(const struct cfi_function *function, struct place *place, ui
 static void decode_operand(const struct interpreter *interpreter, struct place *place, char kind,
 			   struct instruction *instruction)
 {
-	const struct cfi_function *function = &interpreter->match->function;
+	const struct cfi_function *function = interpreter->function;
 	struct cursor *bytes = &place->bytes;
 	switch (kind) {
 	case 'r':
@@ -100,7 +101,7 @@ static void decode_operand(const struct interpreter *interpreter, struct place *
 		break;
 	case 'a':
 		place->vaddr =
-			cfi_read_pointer(interpreter->match->section->data.image, bytes,
+			cfi_read_pointer(interpreter->section->image, bytes,
 					 interpreter->bytes_vaddr, function->address_encoding);
 		break;
 	default:
@@ -125,7 +126,7 @@ static bool decode(struct interpreter *interpreter, struct place *place,
 	};
 	const char *kinds = byte < ARRAY_LEN(operands) ? operands[byte] : "";
 	if (instruction->opcode == DW_CFA_advance_loc)
-		advance(&interpreter->match->function, place, byte & SHORT_OPERAND_BITS);
+		advance(interpreter->function, place, byte & SHORT_OPERAND_BITS);
 	else if (instruction->opcode == DW_CFA_offset)
 		kinds = "U";
 
@@ -261,36 +262,70 @@ static void execute(struct interpreter *interpreter, struct place *place,
 	}
 }
 
-static int run(struct interpreter *interpreter, const struct cfi_instructions *instructions)
+static bool run(struct interpreter *interpreter, const struct cfi_instructions *instructions,
+		struct cursor bytes)
 {
-	struct section_cache *section = interpreter->match->section;
-	struct place place = { .vaddr = interpreter->match->function.start_vaddr };
-	int error = section_cache_read(section, instructions->position, instructions->size,
-				       &place.bytes);
-	if (error < 0)
-		return cfi_error(error);
-
-	interpreter->bytes_vaddr = section->data.vaddr + instructions->position;
+	struct place place = { bytes, interpreter->function->start_vaddr };
+	interpreter->bytes_vaddr = interpreter->section->vaddr + instructions->position;
 	for (struct instruction instruction; decode(interpreter, &place, &instruction);)
 		execute(interpreter, &place, &instruction);
-	return place.bytes.failed ? -ENOENT : 0;
+	return !place.bytes.failed;
+}
+
+static bool run_both(struct interpreter interpreter, struct cursor of_cie, struct cursor of_fde)
+{
+	const struct cfi_function *function = interpreter.function;
+	*interpreter.row =
+		(struct unwind_row){ .kind = function->is_signal_frame ? FRAME_SIGNAL : FRAME_CALL,
+				     .return_register = function->return_register,
+				     .preserved = interpreter.abi->preserved };
+	if (!run(&interpreter, &function->of_cie, of_cie))
+		return false;
+
+	const struct unwind_row initial = *interpreter.row;
+	interpreter.initial = &initial;
+	return run(&interpreter, &function->of_fde, of_fde);
 }
 
 int cfi_row_at(const struct frame_abi *abi, const struct cfi_match *match, uint64_t vaddr,
 	       struct unwind_row *row)
 {
 	const struct cfi_function *function = &match->function;
-	*row = (struct unwind_row){ .kind = function->is_signal_frame ? FRAME_SIGNAL : FRAME_CALL,
-				    .return_register = function->return_register,
-				    .preserved = abi->preserved };
-	struct interpreter interpreter = {
-		.abi = abi, .match = match, .target_vaddr = vaddr, .row = row
-	};
-	int error = run(&interpreter, &function->of_cie);
-	if (error < 0)
-		return error;
+	struct cursor of_cie;
+	struct cursor of_fde;
+	int error = section_cache_read(match->section, function->of_cie.position,
+				       function->of_cie.size, &of_cie);
+	if (error == 0)
+		error = section_cache_read(match->section, function->of_fde.position,
+					   function->of_fde.size, &of_fde);
+	if (error != 0)
+		return cfi_error(error);
 
-	const struct unwind_row initial = *row;
-	interpreter.initial = &initial;
-	return run(&interpreter, &function->of_fde);
+	struct interpreter interpreter = { .abi = abi,
+					   .section = &match->section->data,
+					   .function = function,
+					   .target_vaddr = vaddr,
+					   .row = row };
+	return run_both(interpreter, of_cie, of_fde) ? 0 : -ENOENT;
+}
+
+static struct cursor instructions_in(struct cursor copy,
+				     const struct cfi_instructions *instructions)
+{
+	copy.bytes += instructions->position;
+	copy.size = instructions->size;
+	return copy;
+}
+
+bool cfi_row_in_copy(const struct frame_abi *abi, const struct section_data *section,
+		     struct cursor copy, const struct cfi_function *function, uint64_t vaddr,
+		     struct unwind_row *row)
+{
+	struct interpreter interpreter = { .abi = abi,
+					   .section = section,
+					   .function = function,
+					   .target_vaddr = vaddr,
+					   .row = row };
+	return run_both(interpreter, instructions_in(copy, &function->of_cie),
+			instructions_in(copy, &function->of_fde));
 }

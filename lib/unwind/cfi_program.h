@@ -16,4 +16,9 @@
 int cfi_row_at(const struct frame_abi *abi, const struct cfi_match *match, uint64_t vaddr,
 	       struct unwind_row *row);
 
+/* The same for a function that was parsed from `copy`, which is all of a section. */
+bool cfi_row_in_copy(const struct frame_abi *abi, const struct section_data *section,
+		     struct cursor copy, const struct cfi_function *function, uint64_t vaddr,
+		     struct unwind_row *row);
+
 #endif

@@ -10,6 +10,8 @@
  * If a later line covers a line's first byte, that function has been freed. The rest of its range
  * gets a row without a name, so that an even older line does not show through.
  */
+#include "symbols/providers/perf_map.h"
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -17,18 +19,7 @@
 
 #define MAX_LINE (64 * KIB)
 
-/* Any ordinary section number will do, as these rows have no image with sections. */
-#define JIT_SECTION 1
-
-struct line {
-	uint64_t start;
-	uint64_t end;
-	const char *name; /* in the text, so a later line has a higher pointer */
-	uint32_t length;
-	bool has_row;
-};
-
-typedef VECTOR(struct line) line_vector;
+typedef VECTOR(struct perf_map_line) line_vector;
 
 static bool is_blank(char c)
 {
@@ -46,8 +37,8 @@ static bool parse_field(const char **text, uint64_t *value)
 	return true;
 }
 
-/* `end` points at the line's newline, which stops every loop here. */
-static bool parse_line(const char *text, const char *end, struct line *line)
+/* The line's newline stops every loop here. */
+bool perf_map_parse_line(const char *text, const char *end, struct perf_map_line *line)
 {
 	if ((size_t)(end - text) > MAX_LINE)
 		return false;
@@ -60,7 +51,7 @@ static bool parse_line(const char *text, const char *end, struct line *line)
 		return false;
 
 	uint32_t length = (uint32_t)(end - text) - (end[-1] == '\r');
-	*line = (struct line){
+	*line = (struct perf_map_line){
 		.start = start, .end = start + size, .name = text, .length = length
 	};
 	return length > 0 && memchr(text, '\0', length) == NULL;
@@ -71,8 +62,8 @@ static int parse_lines(const char *text, const char *end, line_vector *lines)
 	size_t skipped = 0;
 	for (const char *newline; (newline = memchr(text, '\n', (size_t)(end - text))) != NULL;
 	     text = newline + 1) {
-		struct line line;
-		if (!parse_line(text, newline, &line))
+		struct perf_map_line line;
+		if (!perf_map_parse_line(text, newline, &line))
 			skipped++;
 		else if (VECTOR_PUSH(lines, line) < 0)
 			return -ENOMEM;
@@ -85,13 +76,13 @@ static int parse_lines(const char *text, const char *end, line_vector *lines)
 
 static int compare_lines(const void *left, const void *right)
 {
-	const struct line *a = left;
-	const struct line *b = right;
+	const struct perf_map_line *a = left;
+	const struct perf_map_line *b = right;
 	return COMPARE(a->start, b->start);
 }
 
 /* A heap of lines, with the latest on top. */
-static void heap_push(line_vector *heap, struct line line)
+static void heap_push(line_vector *heap, struct perf_map_line line)
 {
 	size_t at = heap->count++;
 	for (; at > 0 && heap->items[(at - 1) / 2].name < line.name; at = (at - 1) / 2)
@@ -101,7 +92,7 @@ static void heap_push(line_vector *heap, struct line line)
 
 static void heap_pop(line_vector *heap)
 {
-	struct line last = heap->items[--heap->count];
+	struct perf_map_line last = heap->items[--heap->count];
 	size_t at = 0;
 	for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
 		if (child + 1 < heap->count &&
@@ -127,14 +118,15 @@ static void sweep(line_vector *lines, line_vector *covering)
 		while (covering->count > 0 && covering->items[0].end <= at)
 			heap_pop(covering);
 
-		struct line *latest = &covering->items[0];
+		struct perf_map_line *latest = &covering->items[0];
 		if (covering->count > 0 && !latest->has_row) {
 			latest->has_row = true;
-			lines->items[rows++] =
-				(struct line){ .start = at,
-					       .end = latest->end,
-					       .name = latest->name,
-					       .length = latest->start == at ? latest->length : 0 };
+			lines->items[rows++] = (struct perf_map_line){
+				.start = at,
+				.end = latest->end,
+				.name = latest->name,
+				.length = latest->start == at ? latest->length : 0
+			};
 		}
 	}
 	lines->count = rows;
@@ -172,11 +164,8 @@ static int make_table(const line_vector *lines, struct table *table)
 	char *strings = (char *)(row + lines->count);
 	size_t used = 1;
 	VECTOR_FOR(line, lines) {
-		*row++ = (Elf64_Sym){ .st_name = (uint32_t)used,
-				      .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
-				      .st_shndx = JIT_SECTION,
-				      .st_value = line->start,
-				      .st_size = line->end - line->start };
+		*row = perf_map_symbol(line->start, line->end - line->start);
+		row++->st_name = (uint32_t)used;
 		memcpy(strings + used, line->name, line->length);
 		used += line->length + 1;
 	}

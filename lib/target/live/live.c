@@ -116,6 +116,18 @@ static int mapping_path(struct target *target, const struct mapping *mapping, ch
 	return live_snapshot_path(&live, &file, path);
 }
 
+static int open_mapped_file(struct target *target, const struct mapping *mapping)
+{
+	CLEANUP(live_snapshot_deinit) struct live_snapshot live;
+	int error = live_snapshot_init(&live, &live_of(target)->process);
+	if (error < 0)
+		return error_is_shortage(error) ? error : -ENOENT;
+
+	struct mapped_file file = { .mapping = mapping };
+	live_snapshot_name_file(&live.snapshot, &file);
+	return live_snapshot_open_file(&live, &file);
+}
+
 static int open_perf_map(struct target *target, struct perf_map_search *search)
 {
 	return perf_map_open(&live_of(target)->process, search);
@@ -145,6 +157,7 @@ static const struct target_ops live_ops = {
 	.refuse_control = refuse_control,
 	.open_root = open_root,
 	.mapping_path = mapping_path,
+	.open_mapped_file = open_mapped_file,
 	.open_perf_map = open_perf_map,
 	.may_have_changed = may_have_changed,
 };

@@ -46,4 +46,7 @@ bool live_snapshot_name_leads_to(const struct snapshot *snapshot, const char *na
 int live_snapshot_path(struct live_snapshot *live, const struct mapped_file *file,
 		       char path[PATH_MAX]);
 
+/* As target_open_mapped_file(). */
+int live_snapshot_open_file(struct live_snapshot *live, const struct mapped_file *file);
+
 #endif

@@ -331,6 +331,22 @@ int live_snapshot_path(struct live_snapshot *live, const struct mapped_file *fil
 	return fail(ENOENT, "no path leads to %s", file->path);
 }
 
+int live_snapshot_open_file(struct live_snapshot *live, const struct mapped_file *file)
+{
+	for (size_t i = 0; i < ARRAY_LEN(openers); i++) {
+		char path[PATH_MAX];
+		AUTO_CLOSE int found = open_verified(openers[i], live, file, path);
+		int fd = found >= 0 ? io_reopen(found) : found;
+		if (found >= 0 && fd < 0)
+			fd = fail_errno("cannot open %s", path);
+		if (fd >= 0 || error_is_shortage(fd))
+			return fd;
+		if (fd != NOT_TRIED)
+			log_line("%s: %s", file->path, error_message());
+	}
+	return fail(ENOENT, "cannot open %s", file->path);
+}
+
 bool live_snapshot_name_leads_to(const struct snapshot *snapshot, const char *name,
 				 const struct image *image)
 {
