@@ -41,7 +41,7 @@ struct proc_sample {
 	uint64_t time;		 /* in nanoseconds, by CLOCK_MONOTONIC */
 	uint64_t period;	 /* the nanoseconds on a processor that it stands for */
 
-	/* The thread's own stack, innermost frame first. It is empty during an exec or an exit. */
+	/* The thread's own stack, innermost frame first. It is empty during an exec. */
 	struct proc_handle *handle; /* names addresses as of `time`; NULL if there are no frames */
 	const struct proc_addr *frames;
 	size_t frame_count;

@@ -155,6 +155,7 @@ static int read_ring(struct proc_sampler *sampler, struct cpu *cpu, uint64_t *lo
 	if (last_sure == NEVER)
 		return error;
 
+	sampler->last_change_time = MAX(sampler->last_change_time, last_sure);
 	perf_ring_release(ring);
 	perf_ring_refresh(ring);
 	if (ring->end > full)

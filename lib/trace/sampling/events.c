@@ -17,16 +17,9 @@
 /* The kernel's timer for the CPU clock fires no more often. */
 #define MAX_HERTZ 100000
 
-/*
- * The kernel copies only as much as the stack has, but takes the whole size from the ring. So where
- * the rings are small, the default shrinks until each holds MIN_SAMPLES_IN_RING.
- */
-#define MAX_STACK_SIZE	    (MAX_RECORD_SIZE - sizeof(uint64_t))
-#define DEFAULT_STACK_SIZE  (32 * KIB)
-#define MIN_DEFAULT_STACK   (8 * KIB)
-#define MIN_SAMPLES_IN_RING 64
+#define MAX_STACK_SIZE (MAX_RECORD_SIZE - sizeof(uint64_t))
 
-/* The rings of samples. By default the largest lasts for a second without a reader. */
+/* The rings of samples. By default the largest lasts for half a second without a reader. */
 #define MAX_RING_SIZE  (32 * MIB)
 #define MAX_TOTAL_SIZE (256 * MIB)
 #define MIN_RING_SIZE  (128 * KIB)
@@ -152,12 +145,12 @@ static int list_cpus(struct events *events)
 }
 
 /* A ring belongs to an idle event of our own thread, so that it depends on no target. */
-static int create_ring(struct perf_ring *ring, int cpu, size_t size, size_t wakeup_size)
+static int create_ring(struct perf_ring *ring, int cpu, size_t size)
 {
 	struct perf_event_attr owner = plain_event;
 	owner.disabled = true;
 	owner.watermark = true;
-	owner.wakeup_watermark = (uint32_t)wakeup_size;
+	owner.wakeup_watermark = (uint32_t)(size / 4);
 	int fd = open_event(&owner, 0, cpu);
 	return fd >= 0 ? perf_ring_init(ring, fd, size) : fd;
 }
@@ -167,13 +160,12 @@ static size_t changes_size(size_t samples_size)
 	return MIN(MAX(samples_size / 16, MIN_CHANGES_SIZE), MAX_CHANGES_SIZE);
 }
 
-/* Each change wakes the reader, as the file of a short-lived program may soon be deleted. */
 static int create_rings(struct events *events, size_t size)
 {
 	VECTOR_FOR(cpu, &events->cpus) {
-		int error = create_ring(&cpu->samples, cpu->number, size, size / 8);
+		int error = create_ring(&cpu->samples, cpu->number, size);
 		if (error == 0)
-			error = create_ring(&cpu->changes, cpu->number, changes_size(size), 1);
+			error = create_ring(&cpu->changes, cpu->number, changes_size(size));
 		if (error < 0)
 			return error;
 	}
@@ -222,6 +214,16 @@ static int choose_hertz(unsigned *hertz)
 	return 0;
 }
 
+/*
+ * The kernel copies only as much as the stack has, so a large copy costs the target little. But it
+ * takes the whole size from the ring, which must outlast the reader's first look at a large file.
+ * With 8 KiB, up to an eighth of the stacks of python3, redis and gcc are cut; with 32 KiB, 1%.
+ */
+static size_t default_stack_size(size_t ring_size)
+{
+	return ring_size >= 16 * MIB ? MAX_STACK_SIZE : MIN(MAX(ring_size / 64, 8 * KIB), 32 * KIB);
+}
+
 int events_init(struct events *events, unsigned hertz, size_t stack_size)
 {
 	*events = (struct events){ 0 };
@@ -232,18 +234,15 @@ int events_init(struct events *events, unsigned hertz, size_t stack_size)
 	if (error < 0)
 		return error;
 
-	size_t copied = stack_size != 0 ? stack_size : DEFAULT_STACK_SIZE;
-	describe_events(events, hertz, copied);
+	describe_events(events, hertz, stack_size);
 	error = adapt_events(events);
 	if (error == 0)
 		error = list_cpus(events);
 	if (error == 0)
 		error = create_largest_rings(events);
-	if (error == 0 && stack_size == 0) {
-		size_t share = events->cpus.items[0].samples.size / MIN_SAMPLES_IN_RING;
+	if (error == 0 && stack_size == 0)
 		events->samples.sample_stack_user =
-			(uint32_t)MIN(copied, MAX(share, MIN_DEFAULT_STACK));
-	}
+			(uint32_t)default_stack_size(events->cpus.items[0].samples.size);
 	return error;
 }
 

@@ -12,18 +12,25 @@
 #include "trace/sampling/refusal.h"
 #include "trace/sampling/samples.h"
 
-/* The longest time for which samples go unread, if the client is ready. */
-#define TICK (100 * NS_PER_MS)
+/*
+ * A change should be read before its file is deleted, as that of a short-lived program soon may be.
+ * But to have each change wake the reader makes a loop of execs a fifth slower. So a timer does it,
+ * which ticks faster for a while after each change.
+ */
+#define QUIET_TICK (10 * NS_PER_MS)
+#define BUSY_TICK  (2 * NS_PER_MS)
+#define BUSY_TIME  (100 * NS_PER_MS)
 
 /* A sample is dated before it is written, and a virtual processor may be paused in between. */
 #define MAX_WRITE_DELAY (500 * NS_PER_MS)
 
 #define TIDY_INTERVAL (250 * NS_PER_MS)
 
+/* Makes the descriptor unreadable until then, and readable from then on. */
 static void tick_after(const struct proc_sampler *sampler, uint64_t delay)
 {
-	struct itimerspec times = { .it_value.tv_nsec = (long)delay, .it_interval.tv_nsec = TICK };
-	timerfd_settime(sampler->timer_fd, 0, &times, NULL);
+	struct itimerspec once = { .it_value.tv_nsec = (long)delay };
+	timerfd_settime(sampler->timer_fd, 0, &once, NULL);
 }
 
 static int init_waiting(struct proc_sampler *sampler)
@@ -33,7 +40,7 @@ static int init_waiting(struct proc_sampler *sampler)
 	    (sampler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) < 0 ||
 	    epoll_ctl(sampler->roots.epoll_fd, EPOLL_CTL_ADD, sampler->timer_fd, &wanted) < 0)
 		return fail_errno("cannot wait for samples");
-	tick_after(sampler, TICK);
+	tick_after(sampler, QUIET_TICK);
 	return 0;
 }
 
@@ -111,7 +118,7 @@ void sampler_stop(struct proc_sampler *sampler)
 		return;
 	roots_truncate(&sampler->roots, 0);
 	sampler->phase = SAMPLER_DRAINING;
-	tick_after(sampler, 1); /* which keeps the descriptor readable from now on */
+	tick_after(sampler, 1);
 }
 
 void sampler_give(struct proc_sampler *sampler, const struct proc_sample *sample)
@@ -131,8 +138,8 @@ static void wait_for_work(const struct proc_sampler *sampler, int timeout_ms)
 {
 	struct epoll_event ready[64];
 	epoll_wait(sampler->roots.epoll_fd, ready, ARRAY_LEN(ready), timeout_ms);
-	uint64_t ticks;
-	TEMP_FAILURE_RETRY(read(sampler->timer_fd, &ticks, sizeof(ticks)));
+	bool is_busy = clock_now() < sampler->last_change_time + BUSY_TIME;
+	tick_after(sampler, is_busy ? BUSY_TICK : QUIET_TICK);
 }
 
 static int follow_processes(struct proc_sampler *sampler, int timeout_ms)

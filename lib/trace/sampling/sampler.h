@@ -54,6 +54,7 @@ struct proc_sampler {
 	struct gap gap;
 	uint64_t read_until; /* the samples before this time have left the rings */
 	uint64_t tidied_at;
+	uint64_t last_change_time;
 	bool has_duplicates; /* a thread was sampled by two events */
 	struct proc_sampler_status counts;
 

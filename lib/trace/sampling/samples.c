@@ -4,6 +4,9 @@
 #include "trace/sampling/changes.h"
 #include "trace/sampling/perf_sample.h"
 
+/* The auxiliary vector on a new stack has addresses of code, which could pass for one caller. */
+#define MIN_FRAMES_OF_PROOF 4
+
 static void add_kernel_frames(struct proc_sampler *sampler, const struct proc_perf_sample *raw,
 			      struct proc_sample *sample)
 {
@@ -31,14 +34,17 @@ static int walk(struct proc_sampler *sampler, struct proc_handle *handle,
 
 /*
  * For most of an exec, a thread has the registers of the old program and the mappings of the new.
- * Nothing reports the end of that. A sample outside the kernel proves it, as does a whole stack.
+ * Nothing reports the end of that. A sample outside the kernel proves it. So does a walk that gets
+ * anywhere, as the new stack has no return addresses until then.
  */
 static bool may_be_in_exec(struct sampled_thread *thread, const struct proc_perf_sample *raw,
-			   enum proc_stack_end end)
+			   const struct proc_sample *sample)
 {
-	if (!raw->in_kernel || (end == PROC_STACK_COMPLETE && raw->stack_size > 0))
-		thread->in_program_at = raw->time;
-	return thread->in_program_at < thread->exec_at && thread->in_program_at != raw->time;
+	bool is_whole = sample->stack_end == PROC_STACK_COMPLETE && raw->stack_size > 0;
+	if (raw->in_kernel && !is_whole && sample->frame_count < MIN_FRAMES_OF_PROOF)
+		return thread->in_program_at < thread->exec_at;
+	thread->in_program_at = raw->time;
+	return false;
 }
 
 static int add_user_frames(struct proc_sampler *sampler, struct sampled_thread *thread,
@@ -61,7 +67,7 @@ static int add_user_frames(struct proc_sampler *sampler, struct sampled_thread *
 	}
 
 	int error = walk(sampler, handle, raw, sample);
-	if (may_be_in_exec(thread, raw, sample->stack_end)) {
+	if (may_be_in_exec(thread, raw, sample)) {
 		sample->frame_count = 0;
 		sample->stack_end = PROC_STACK_UNREADABLE;
 	}
