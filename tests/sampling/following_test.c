@@ -221,6 +221,7 @@ static void *prepare_on_thread(void *unused)
 
 TEST(sampler_outlives_the_thread_that_created_it)
 {
+	need_sampling();
 	size_t descriptors = open_descriptors();
 	pthread_t thread;
 	void *result;

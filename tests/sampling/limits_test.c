@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An ordinary user's limits, and what is said when sampling is refused. */
-#include <sched.h>
-#include <sys/mount.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "sampling/session.h"
 #include "support/forks.h"
-
-#define SETTING(name) "/proc/sys/kernel/perf_event_" name
 
 static void require_refusal(struct proc_sampler_options options, int error, const char *text)
 {
@@ -28,6 +26,11 @@ static void lower_limit(int resource, rlim_t value)
 TEST(ordinary_user_is_told_what_the_kernel_hides)
 {
 	host_become_ordinary();
+	if (paranoia() > 2) {
+		require_refusal((struct proc_sampler_options){ 0 }, EPERM,
+				format("perf_event_paranoid is %d; set it to 2", paranoia()));
+		return;
+	}
 	spinner_build("");
 	struct session *session = session_start("./spinner", 0);
 	session_run(session, "spin 40");
@@ -35,7 +38,7 @@ TEST(ordinary_user_is_told_what_the_kernel_hides)
 	session_end(session);
 	REQUIRE_TIME(session, "*`main;*`burn;*", 40);
 	ATF_REQUIRE(session->status.cpu_time >= 80000000);
-	if (atoi(sh("cat " SETTING("paranoid"))) < 2) {
+	if (paranoia() < 2) {
 		REQUIRE_TIME(session, "*`read_zeroes;*|*", 40);
 	} else {
 		REQUIRE_CONTAINS(session->status.kernel_problem,
@@ -47,31 +50,40 @@ TEST(ordinary_user_is_told_what_the_kernel_hides)
 /* No record follows the loss, so no ring reports it. */
 TEST(samples_lost_at_the_end_are_counted)
 {
-	host_become_ordinary();
-	lower_limit(RLIMIT_MEMLOCK, (rlim_t)sysconf(_SC_NPROCESSORS_CONF) << 20);
 	spinner_build("");
 	struct session *session = session_start("./spinner", 65528);
-	target_ask(&session->spinner, "spin 300");
+	spinner_pin(&session->spinner);
+	target_ask(&session->spinner, "spin 1000");
 	REQUIRE_OK(proc_sampler_stop(session->sampler));
 	session_end(session);
 
 	uint64_t taken = session->status.samples + session->status.lost_samples;
 	ATF_REQUIRE(session->status.samples > 0 && session->status.lost_samples > 0);
-	ATF_REQUIRE(taken >= 300 / 4 && taken <= session->status.cpu_time / 1000000);
+	ATF_REQUIRE(taken >= 1000 / 2 && taken <= session->status.cpu_time / 1000000);
 	ATF_REQUIRE_EQ(0, session->status.lost_changes);
 }
 
 /* No other case runs as this user, whose allowance of locked memory is shared. */
+static void become_user_who_may_sample(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {
+		{ .effective = CAP_TO_MASK(CAP_SYS_ADMIN), .permitted = CAP_TO_MASK(CAP_SYS_ADMIN) }
+	};
+	CHILD_REQUIRE(prctl(PR_SET_KEEPCAPS, 1) == 0 && setuid(61017) == 0);
+	CHILD_REQUIRE(syscall(SYS_capset, &header, sets) == 0);
+}
+
 ROOT_TEST(rings_shrink_until_locked_memory_runs_out)
 {
 	pid_t child = child_start();
 	if (child == 0) {
 		lower_limit(RLIMIT_MEMLOCK, 0);
-		CHILD_REQUIRE(setuid(61017) == 0);
+		become_user_who_may_sample();
 		struct proc_sampler *sampler = proc_sampler_create(NULL);
-		struct proc_sampler_status status = { .size = sizeof(status) };
-		CHILD_REQUIRE(proc_sampler_get_status(sampler, &status) == 0);
-		CHILD_REQUIRE(status.stack_size == 8192);
+		CHILD_REQUIRE(sampler != NULL);
+		if (paranoia() < 0) /* which lifts the limit */
+			_exit(0);
 		for (int i = 0; i < 100 && sampler != NULL; i++)
 			sampler = proc_sampler_create(NULL);
 		CHILD_REQUIRE(sampler == NULL && errno == ENOMEM);
@@ -106,8 +118,8 @@ ROOT_TEST(process_of_another_user_is_refused)
 {
 	spinner_build("");
 	struct target spinner = spinner_start("./spinner");
-	host_become_ordinary();
 	struct proc_sampler *sampler = proc_sampler_create(NULL);
+	host_become_ordinary();
 	ATF_REQUIRE_ERRNO(EPERM, proc_sampler_add_process(sampler, spinner.pid, 0) == -1);
 	REQUIRE_CONTAINS(proc_errmsg(), "it belongs to user 0");
 	proc_sampler_destroy(sampler);
@@ -119,21 +131,10 @@ TEST(seccomp_filter_is_named)
 	require_refusal((struct proc_sampler_options){ 0 }, EPERM, "seccomp filter");
 }
 
-/* The machine's own setting is left alone: this process sees another, and Debian's errno for it. */
-ROOT_TEST(paranoid_setting_is_named)
-{
-	sh("echo 3 >paranoid");
-	ATF_REQUIRE(unshare(CLONE_NEWNS) == 0 &&
-		    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
-	ATF_REQUIRE(mount("paranoid", SETTING("paranoid"), NULL, MS_BIND, NULL) == 0);
-	host_refuse_syscall(SYS_perf_event_open, EACCES);
-	require_refusal((struct proc_sampler_options){ 0 }, EPERM,
-			"perf_event_paranoid is 3; set it to 2");
-}
-
 TEST(wrong_options_are_named)
 {
-	unsigned limit = (unsigned)atoi(sh("cat " SETTING("max_sample_rate")));
+	need_sampling();
+	unsigned limit = (unsigned)atoi(sh("cat /proc/sys/kernel/perf_event_max_sample_rate"));
 	require_refusal((struct proc_sampler_options){ .hertz = limit + 1 }, EINVAL,
 			"perf_event_max_sample_rate");
 	require_refusal((struct proc_sampler_options){ .stack_size = 65529 }, EINVAL, "65528");

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "support/support.h"
+#include "sampling/session.h"
 
 #define RING_SIZE (128 << 10)
 
@@ -29,6 +29,7 @@ static __attribute__((noinline)) struct taken take_sample(uint64_t type, uint64_
 					 .sample_stack_user = 16384,
 					 .exclude_kernel = true },
 			       .caller = (uintptr_t)__builtin_return_address(0) };
+	need_sampling();
 	int fd = (int)syscall(SYS_perf_event_open, &taken.attr, 0, -1, -1, 0);
 	ATF_REQUIRE_MSG(fd >= 0, "%s", strerror(errno));
 	volatile struct perf_event_mmap_page *ring =

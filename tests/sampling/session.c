@@ -3,11 +3,24 @@
 
 #include <fnmatch.h>
 #include <poll.h>
+#include <sched.h>
 
 #define MAX_SAMPLES 100000
 
+int paranoia(void)
+{
+	return (int)host_figure("/proc/sys/kernel/perf_event_paranoid", "");
+}
+
+void need_sampling(void)
+{
+	if (geteuid() != 0 && paranoia() > 2)
+		atf_tc_skip("kernel.perf_event_paranoid is above 2");
+}
+
 void spinner_build(const char *flags)
 {
+	need_sampling();
 	sh("gcc -O1 -D_GNU_SOURCE -pthread %s -o spinner \"$FIXTURES/sampling/spinner.c\" 2>&1",
 	   flags);
 }
@@ -17,6 +30,14 @@ struct target spinner_start(const char *command)
 	struct target spinner = target_start("%s", command);
 	target_line(&spinner);
 	return spinner;
+}
+
+void spinner_pin(const struct target *spinner)
+{
+	cpu_set_t one;
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	ATF_REQUIRE(sched_setaffinity(spinner->pid, sizeof(one), &one) == 0);
 }
 
 struct session *session_prepare(const char *command, size_t stack_size)

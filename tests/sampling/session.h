@@ -24,9 +24,18 @@ struct session {
 	struct proc_sampler_status status; /* once it has ended */
 };
 
-/* Builds it as ./spinner. */
+/* The value of kernel.perf_event_paranoid */
+int paranoia(void);
+
+/* Skips the case for a user whom this machine allows no sampling. */
+void need_sampling(void);
+
+/* Builds it as ./spinner, after need_sampling(). */
 void spinner_build(const char *flags);
 struct target spinner_start(const char *command);
+
+/* Keeps it on one processor, so that all its records go to the same rings. */
+void spinner_pin(const struct target *spinner);
 
 /* These start a command that runs a spinner. The first also adds its process to the sampler. */
 struct session *session_start(const char *command, size_t stack_size);

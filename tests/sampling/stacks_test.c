@@ -104,9 +104,7 @@ TEST(lost_changes_give_no_wrong_name)
 	struct session *session = session_start("./spinner", 4096);
 	session_run(session, "load ./first.so 40");
 	target_ask(&session->spinner, "name unheard");
-
-	/* On one processor, so that the next changes find that ring full. */
-	sh("taskset -pc \"$(taskset -pc $$ | sed 's/.*[ ,-]//')\" %d", session->spinner.pid);
+	spinner_pin(&session->spinner);
 	target_ask(&session->spinner, "map 12000");
 	target_ask(&session->spinner, "load ./other.so 40");
 	pid_t child = atoi(target_ask(&session->spinner, "fork"));
@@ -154,6 +152,26 @@ ROOT_TEST(exec_gives_no_frame_of_the_wrong_program)
 	target_stop(&shell);
 	ATF_REQUIRE(samples_like(session, "decoy;|;*execve*") > 0);
 	ATF_REQUIRE_EQ(0, samples_like(session, "*`never;*"));
+}
+
+TEST(generated_code_waits_for_its_jitdump)
+{
+	spinner_build("");
+	struct session *session = session_start("./spinner", 4096);
+	session_run(session, "generate early 40");
+	session_run(session, "generate middle 1");
+	session_run(session, "flush");
+	while (samples_like(session, "*`early;*") == 0)
+		ATF_REQUIRE_EQ(1, proc_sampler_read(session->sampler, -1, keep_sample, session));
+
+	/* These are named only at the exit, long after the recording has moved on. */
+	session_run(session, "generate late 40");
+	session_run(session, "spin 900");
+	ATF_REQUIRE_EQ(0, samples_like(session, "*`late;*"));
+	session_end(session);
+	REQUIRE_TIME(session, "*`early;*", 40);
+	REQUIRE_TIME(session, "*`late;*", 40);
+	ATF_REQUIRE(samples_like(session, "*`middle;*") < 10);
 }
 
 TEST(stop_gives_the_samples_that_wait_for_a_jitdump)

@@ -92,21 +92,38 @@ static int attach_threads(struct attach *attach)
 	return 0;
 }
 
+static void undo_attach(struct proc_sampler *sampler, size_t root_count, uint64_t start)
+{
+	roots_truncate(&sampler->roots, root_count);
+	VECTOR_FOR(thread, &sampler->threads.all)
+		if ((*thread)->attached_at >= start || (*thread)->born_at >= start) {
+			(*thread)->has_events = false;
+			(*thread)->hands_on_from = NEVER;
+		}
+}
+
 /*
  * The mappings are read once all changes are being reported, and are dated before those. What was
- * unmapped in between is not known, so samples count only from the end of the reading.
+ * unmapped in between is not known, so the samples of that time do not count.
  */
-static int read_mappings(struct attach *attach, uint64_t time)
+static int attach_and_read(struct attach *attach, uint64_t start)
 {
 	struct proc_sampler *sampler = attach->sampler;
 	pid_t pid = attach->process.pid;
-	if (proc_recording_add_process(sampler->recording, pid, time) < 0)
-		return -errno;
+	bool is_known = thread_table_has_process(&sampler->threads, pid);
+	size_t root_count = roots_count(&sampler->roots);
 	struct sampled_thread *main_thread = thread_table_get(&sampler->threads, pid, pid);
-	if (main_thread == NULL)
-		return fail_memory();
-	main_thread->sampled_from = main_thread->known_from = clock_now();
-	return 0;
+	int error = main_thread != NULL ? attach_threads(attach) : fail_memory();
+	if (main_thread == NULL || (is_known && roots_count(&sampler->roots) == root_count))
+		return error;
+
+	if (error == 0 && proc_recording_add_process(sampler->recording, pid, start) < 0)
+		error = -errno;
+	if (error < 0)
+		undo_attach(sampler, root_count, start);
+	main_thread->known_from = clock_now();
+	main_thread->attach = (struct interval){ start, main_thread->known_from };
+	return error;
 }
 
 static int open_process_of(struct process *process, pid_t id)
@@ -121,16 +138,6 @@ static int open_process_of(struct process *process, pid_t id)
 	return process_init(process, status.pid);
 }
 
-static void undo_attach(struct proc_sampler *sampler, size_t root_count, uint64_t start)
-{
-	roots_truncate(&sampler->roots, root_count);
-	VECTOR_FOR(thread, &sampler->threads.all)
-		if ((*thread)->attached_at >= start || (*thread)->born_at >= start) {
-			(*thread)->has_events = false;
-			(*thread)->hands_on_from = NEVER;
-		}
-}
-
 int attach_process(struct proc_sampler *sampler, pid_t id, bool from_exec)
 {
 	CLEANUP(attach_deinit)
@@ -138,19 +145,9 @@ int attach_process(struct proc_sampler *sampler, pid_t id, bool from_exec)
 	int error = open_process_of(&attach.process, id);
 	if (error == 0)
 		error = changes_read(sampler);
-	if (error < 0)
-		return error;
-
-	bool is_known = thread_table_has_process(&sampler->threads, attach.process.pid);
-	size_t root_count = roots_count(&sampler->roots);
-	uint64_t start = clock_now();
-	error = attach_threads(&attach);
-	if (error == 0 && (!is_known || roots_count(&sampler->roots) > root_count))
-		error = read_mappings(&attach, start);
 	if (error == 0)
-		return roots_poll_next(&sampler->roots);
-	undo_attach(sampler, root_count, start);
-	return error;
+		error = attach_and_read(&attach, clock_now());
+	return error < 0 ? error : roots_poll_next(&sampler->roots);
 }
 
 int attach_note_birth(struct proc_sampler *sampler, struct sampled_thread *creator,

@@ -22,6 +22,7 @@
 /* The rings of samples. By default the largest lasts for half a second without a reader. */
 #define MAX_RING_SIZE  (32 * MIB)
 #define MAX_TOTAL_SIZE (256 * MIB)
+#define MEMORY_SHARE   32 /* all together take no more than this part of the machine's */
 #define MIN_RING_SIZE  (128 * KIB)
 
 #define MIN_CHANGES_SIZE (64 * KIB)
@@ -183,8 +184,10 @@ static void destroy_rings(struct events *events, bool is_mapped)
 /* What a user may lock depends on that user's other processes, so it is found by trying. */
 static int create_largest_rings(struct events *events)
 {
+	size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
+	size_t total = MIN(MAX_TOTAL_SIZE, memory / MEMORY_SHARE);
 	size_t size = MAX_RING_SIZE;
-	while (size > MIN_RING_SIZE && size * events->cpus.count > MAX_TOTAL_SIZE)
+	while (size > MIN_RING_SIZE && size * events->cpus.count > total)
 		size /= 2;
 
 	int error = create_rings(events, size);

@@ -73,9 +73,9 @@ int refusal_of_target(int error, pid_t pid, pid_t tid, size_t cpu_count)
 		return fail(-error, "cannot sample process %d: %s", pid, strerror(-error));
 
 	char obstacle[OBSTACLE_SIZE];
-	bool found = permission_find_obstacle(tid, ACCESS_MAPS, obstacle);
-	return fail(EPERM, "no permission to sample process %d: %s", pid,
-		    found ? obstacle : SECURITY_MODULE);
+	if (!permission_find_obstacle(tid, ACCESS_MAPS, obstacle))
+		return refusal_of_host(error);
+	return fail(EPERM, "no permission to sample process %d: %s", pid, obstacle);
 }
 
 int refusal_of_rings(int error, size_t size)

@@ -30,12 +30,6 @@ enum sampler_phase {
 	SAMPLER_ENDED
 };
 
-/* A time for which changes may be missing. */
-struct gap {
-	uint64_t from;
-	uint64_t until; /* 0 if there has been none */
-};
-
 struct proc_sampler {
 	pid_t host;
 	unsigned generation; /* of the host (base/fork.h) */
@@ -51,8 +45,8 @@ struct proc_sampler {
 	char kernel_problem[512];   /* or "" */
 
 	VECTOR(pid_t) doubtful_pids; /* which may have a thread without events (attach.h) */
-	struct gap gap;
-	uint64_t read_until; /* the samples before this time have left the rings */
+	struct interval gap;	     /* the last for which changes may be missing */
+	uint64_t read_until;	     /* the samples before this time have left the rings */
 	uint64_t tidied_at;
 	uint64_t last_change_time;
 	bool has_duplicates; /* a thread was sampled by two events */

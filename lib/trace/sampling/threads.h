@@ -14,6 +14,12 @@
 
 #define NEVER UINT64_MAX
 
+/* Of time, with both ends. A zeroed one is none. */
+struct interval {
+	uint64_t from;
+	uint64_t until;
+};
+
 /* The event whose samples count for a thread on one processor. */
 struct claim {
 	uint64_t id;
@@ -36,9 +42,9 @@ struct sampled_thread {
 	uint64_t hands_on_from; /* the children born after this time have all events; or NEVER */
 	pid_t doubtful_child;	/* the one that was born at that time */
 
-	/* Of a main thread: since when all mappings of its process are known; or 0 */
-	uint64_t sampled_from; /* by the attach */
-	uint64_t known_from;   /* again, after the last loss of changes */
+	/* Of a main thread, for its process */
+	struct interval attach; /* during which its samples do not count */
+	uint64_t known_from;	/* all its mappings are known since, but for a later loss; or 0 */
 
 	struct claim claims[];
 };
