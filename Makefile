@@ -48,6 +48,8 @@ $(BUILD)/tools/%.o: tools/%.c $(BUILD)/compile.flags
 	@mkdir -p $(@D)
 	$(COMPILE) $(STRICT) -Itools -c -o $@ $<
 
+$(BUILD)/tools/commands/profile/flame_graph.o: $(addprefix tools/commands/profile/flame_graph.,css js)
+
 $(BUILD)/$(SONAME): $(LIB_OBJECTS) lib/libproc.map $(BUILD)/link.flags
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=lib/libproc.map \
 		-Wl,-z,relro,-z,now,-z,nodelete -o $@ \

@@ -19,6 +19,7 @@ static const struct command {
 	{ "trace", trace_command, "report or count calls, returns and system calls" },
 	{ "truss", truss_command, "print system calls with their arguments and results" },
 	{ "lockstat", lockstat_command, "show how long threads wait for locks, or hold them" },
+	{ "profile", profile_command, "sample stacks, to show where processor time goes" },
 	{ "gdbserver", gdbserver_command, "let gdb debug a process" },
 };
 

@@ -28,7 +28,7 @@ _proctool() {
 	# What follows "--" is a command of its own. _command_offset counts in COMP_WORDS.
 	local i
 	for ((i = 2; i < COMP_CWORD; i++)); do
-		if [[ ${words[1]} == @(trace|truss|lockstat|gdbserver) && ${COMP_WORDS[i]} == -- ]]; then
+		if [[ ${words[1]} == @(trace|truss|lockstat|profile|gdbserver) && ${COMP_WORDS[i]} == -- ]]; then
 			_command_offset $((i + 1))
 			return
 		fi
@@ -39,7 +39,7 @@ _proctool() {
 	else
 		# To the tracing commands, -f means --follow, and takes no file.
 		[[ $prev == -f && ${words[1]} == @(trace|truss|lockstat) ]] && prev=--follow
-		[[ $prev == @(-e|-s|--stack) && ${words[1]} == lockstat ]] && return
+		[[ $prev == @(-e|-s|--stack) && ${words[1]} == @(lockstat|profile) ]] && return
 		case $prev in
 		-p | --pid) choices=$(cd /proc && echo [0-9]*) ;;
 		-t | --calls) choices=$(_proctool_calls) ;;
@@ -47,7 +47,7 @@ _proctool() {
 		-f | --file | --core | -o | --output | --dlopen | --vmlinux) _filedir && return ;;
 		--debug-dir | --sysroot | --library-path) _filedir -d && return ;;
 		--from) choices=$(_proctool_modules) ;;
-		-b | --bytes | --depth | -n | --top | --seconds) return ;;
+		-b | --bytes | --depth | -n | --top | --seconds | -F | --frequency) return ;;
 		*)
 			[[ $split == true ]] && return
 			if [[ $cur == -* ]]; then

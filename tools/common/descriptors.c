@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 void descriptors_reserve_standard(void)
@@ -29,4 +30,13 @@ void descriptors_close_inherited(void)
 	}
 	closedir(folder);
 	descriptors_reserve_standard();
+}
+
+void descriptors_raise_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }

@@ -15,4 +15,7 @@ void descriptors_reserve_standard(void);
  */
 void descriptors_close_inherited(void);
 
+/* Each process that we watch takes some. Start a command first, so that it keeps its limit. */
+void descriptors_raise_limit(void);
+
 #endif

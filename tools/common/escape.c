@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "common/escape.h"
 
+#include "common/tool.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -117,6 +119,20 @@ static size_t escape_as_json(FILE *stream, const unsigned char *text, const unsi
 void escape_text(FILE *stream, const char *text)
 {
 	write_escaped(stream, (const unsigned char *)text, strlen(text), false, escape_as_hex);
+}
+
+char *escape_to_string(const char *text)
+{
+	size_t size = strlen(text);
+	const unsigned char *bytes = (const unsigned char *)text;
+	if (plain_length(bytes, bytes + size, false) == size)
+		return must(strdup(text));
+
+	char *escaped = NULL;
+	FILE *stream = must(open_memstream(&escaped, &size));
+	escape_text(stream, text);
+	fclose(stream);
+	return must(escaped);
 }
 
 void escape_c_bytes(FILE *stream, const void *bytes, size_t size)

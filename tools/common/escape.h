@@ -11,6 +11,9 @@
  */
 void escape_text(FILE *stream, const char *text);
 
+/* The same into a new string, for the caller to free. */
+char *escape_to_string(const char *text) __attribute__((returns_nonnull));
+
 /* Writes a JSON string with its quotes. Each byte of invalid UTF-8 becomes U+FFFD. */
 void escape_json(FILE *stream, const char *text);
 

@@ -6,6 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#define MAX_SECONDS (366 * 24 * 60 * 60)
+
 static const struct argp_option common_options[] = {
 	{ "help", 'h', NULL, 0, "Print this help", -1 },
 	/* After an unknown option, argp advises --usage, so that has to work. */
@@ -76,6 +78,24 @@ struct operands parse_arguments(const struct syntax *syntax, int argc, char **ar
 	return parse.operands;
 }
 
+void operands_refuse_before_dashes(const struct operands *operands)
+{
+	if (operands->before_dashes == 0)
+		return;
+	const char *word = operands->words[0];
+	if (word[0] != '\0' && word[strspn(word, "0123456789")] == '\0')
+		usage_error("put -p before the process id %s", word);
+	usage_error("put -- before the command '%s'", word);
+}
+
+char *const *operands_command(const struct operands *operands, bool has_pids)
+{
+	bool has_command = operands->count > operands->before_dashes;
+	if (has_command == has_pids)
+		usage_error("name one target: -p PID, or a command after --");
+	return has_command ? operands->words + operands->before_dashes : NULL;
+}
+
 unsigned parse_positive(const char *text, unsigned max, const char *what)
 {
 	/* ps pads its numbers with spaces. */
@@ -85,4 +105,9 @@ unsigned parse_positive(const char *text, unsigned max, const char *what)
 	if (!isdigit((unsigned char)*digits) || *end != '\0' || value == 0 || value > max)
 		usage_error("'%s' is not %s", text, what);
 	return (unsigned)value;
+}
+
+unsigned parse_seconds(const char *text)
+{
+	return parse_positive(text, MAX_SECONDS, "a whole number of seconds, up to a year");
 }

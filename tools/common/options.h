@@ -47,7 +47,16 @@ struct operands {
  */
 struct operands parse_arguments(const struct syntax *syntax, int argc, char **argv);
 
+/* For a command that has no operands of its own: exits if there is one before the "--". */
+void operands_refuse_before_dashes(const struct operands *operands);
+
+/* Returns the command after the "--", or NULL with -p. Exits if there are both, or neither. */
+char *const *operands_command(const struct operands *operands, bool has_pids);
+
 /* Parses a decimal number from 1 to `max`, or exits. `what` completes "'x' is not ...". */
 unsigned parse_positive(const char *text, unsigned max, const char *what);
+
+/* The same for the time that -e allows. */
+unsigned parse_seconds(const char *text);
 
 #endif

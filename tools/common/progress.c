@@ -9,8 +9,9 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define REDRAW_MS  100
-#define NAME_WIDTH 40
+#define REDRAW_MS      100
+#define FIRST_CLOCK_MS 2000
+#define NAME_WIDTH     40
 
 #define ERASE_TO_END   "\033[K"
 #define SAVE_CURSOR    "\0337"
@@ -66,11 +67,28 @@ static bool may_draw(void)
 	       (foreground <= 0 || foreground == getpgrp());
 }
 
-void progress_show_status(const char *text, bool shares_terminal)
+void progress_clock_init(struct progress_clock *clock, const char *activity, const char *unit,
+			 bool shares_terminal)
 {
+	int64_t now = now_ms();
+	int64_t due = isatty(STDERR_FILENO) ? now + FIRST_CLOCK_MS : INT64_MAX;
+	*clock = (struct progress_clock){ activity, unit, shares_terminal, now, due };
+}
+
+void progress_clock_show(struct progress_clock *clock, uint64_t count)
+{
+	int64_t now = now_ms();
+	if (now < clock->due)
+		return;
+	int64_t seconds = (now - clock->started_at) / 1000;
+	clock->due = clock->started_at + (seconds + 1) * 1000;
+
+	AUTO_FREE char *text =
+		must_format("%s for %" PRId64 ":%02" PRId64 ", %" PRIu64 " %s%s", clock->activity,
+			    seconds / 60, seconds % 60, count, clock->unit, count == 1 ? "" : "s");
 	if (!may_draw())
 		eraser = NULL;
-	else if (shares_terminal)
+	else if (clock->shares_terminal)
 		draw_at_margin(text);
 	else
 		draw(text);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "common/session.h"
 
+#include "common/child.h"
 #include "common/descriptors.h"
 #include "common/interrupts.h"
 #include "common/progress.h"
@@ -11,15 +12,9 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#define NEVER		  INT64_MAX
-#define FIRST_PROGRESS_MS 2000
-#define PROGRESS_MS	  1000
+#define NEVER INT64_MAX
 
 /* The state of session_run(). Its times are those of now_ms(). */
 struct run {
@@ -30,9 +25,8 @@ struct run {
 	pid_t command; /* until it has ended with `wait_status`; or 0 */
 	int wait_status;
 
-	int64_t started_at;
 	int64_t deadline;
-	int64_t progress_due;
+	struct progress_clock clock;
 	bool is_stopping; /* the trace has been asked to end */
 	bool has_ended;
 
@@ -82,24 +76,10 @@ const struct argp session_argp = { .options = session_options,
 				   .parser = parse_session_option,
 				   .children = session_children };
 
-void session_refuse_operands(const struct operands *operands)
-{
-	if (operands->before_dashes == 0)
-		return;
-	const char *word = operands->words[0];
-	if (word[0] != '\0' && word[strspn(word, "0123456789")] == '\0')
-		usage_error("put -p before the process id %s", word);
-	usage_error("put -- before the command '%s'", word);
-}
-
 int session_open(struct session *session, const struct operands *operands,
 		 struct proc_trace_options options)
 {
-	bool has_command = operands->count > operands->before_dashes;
-	if (has_command == (session->pids.count > 0))
-		usage_error("name one target: -p PID, or a command after --");
-	if (has_command)
-		session->command = operands->words + operands->before_dashes;
+	session->command = operands_command(operands, session->pids.count > 0);
 
 	const char *path = session->output_path;
 	session->out.stream = path != NULL ? fopen(path, "we") : stderr;
@@ -161,16 +141,6 @@ void session_warn(struct session *session, enum proc_warning warning, const char
 	free(message);
 }
 
-/* Each traced process takes some descriptors. A command keeps the limit that it was given. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static int launch(struct run *run)
 {
 	struct session *session = run->session;
@@ -182,13 +152,13 @@ static int launch(struct run *run)
 		return complain_of_library();
 	run->command = proc_getpid(handle);
 	descriptors_close_inherited();
-	raise_descriptor_limit();
+	descriptors_raise_limit();
 	return session_add_process(session, run->client, handle);
 }
 
 static int attach(struct run *run)
 {
-	raise_descriptor_limit();
+	descriptors_raise_limit();
 	return session_attach(run->session, run->client);
 }
 
@@ -223,12 +193,11 @@ static int start(struct run *run)
 		return complain_of_trace(errno);
 	free_previews(session);
 
-	bool on_terminal = isatty(STDERR_FILENO);
-	if (on_terminal && session->command == NULL)
+	if (isatty(STDERR_FILENO) && session->command == NULL)
 		greet(session);
-	int64_t now = run->started_at = now_ms();
+	int64_t now = now_ms();
 	run->deadline = session->seconds > 0 ? now + session->seconds * INT64_C(1000) : NEVER;
-	run->progress_due = on_terminal ? now + FIRST_PROGRESS_MS : NEVER;
+	progress_clock_init(&run->clock, "tracing", "event", session->command != NULL);
 	return EXIT_SUCCESS;
 }
 
@@ -276,16 +245,6 @@ static int take_record(void *arg, const struct proc_record *record)
 	return 0;
 }
 
-static void show_progress(struct run *run, int64_t now)
-{
-	int64_t seconds = (now - run->started_at) / 1000;
-	AUTO_FREE char *text =
-		must_format("tracing for %" PRId64 ":%02" PRId64 ", %" PRIu64 " event%s",
-			    seconds / 60, seconds % 60, run->events, run->events == 1 ? "" : "s");
-	progress_show_status(text, run->session->command != NULL);
-	run->progress_due = run->started_at + seconds * 1000 + PROGRESS_MS;
-}
-
 static int64_t earlier(int64_t a, int64_t b)
 {
 	return a < b ? a : b;
@@ -310,7 +269,7 @@ static void wait_for_work(struct run *run)
 	struct pollfd fds[] = { { proc_trace_fd(run->session->trace), POLLIN, 0 },
 				{ run->interrupts.fd, POLLIN, 0 },
 				{ out->error == 0 ? fileno(out->stream) : -1, 0, 0 } };
-	int64_t left = earlier(time_to_stop(run), run->progress_due) - now_ms();
+	int64_t left = earlier(time_to_stop(run), run->clock.due) - now_ms();
 	if (poll(fds, ARRAY_LEN(fds), left > 0 ? (int)earlier(left, INT_MAX) : 0) <= 0)
 		return;
 	if (fds[1].revents != 0)
@@ -325,8 +284,7 @@ static int read_until_end(struct run *run)
 	struct session *session = run->session;
 	while (!run->has_ended) {
 		wait_for_work(run);
-		int64_t now = now_ms();
-		if (now >= time_to_stop(run)) {
+		if (now_ms() >= time_to_stop(run)) {
 			run->is_stopping = true;
 			session->stop_time = now_ns();
 			if (proc_trace_stop(session->trace) != 0)
@@ -335,8 +293,7 @@ static int read_until_end(struct run *run)
 		if (proc_trace_read(session->trace, 0, take_record, run) < 0 && errno != EINTR)
 			return errno;
 		output_flush_lines(&session->out);
-		if (now >= run->progress_due)
-			show_progress(run, now);
+		progress_clock_show(&run->clock, run->events);
 	}
 	return 0;
 }
@@ -365,42 +322,6 @@ static void print_last_warnings(const struct run *run)
 		complain("the trace is incomplete");
 }
 
-/*
- * Waits for a command that outlives the trace, so that it keeps the terminal and gives our status.
- */
-static void wait_for_command(struct run *run)
-{
-	int pidfd = (int)syscall(SYS_pidfd_open, run->command, 0);
-	struct pollfd fds[] = { { pidfd, POLLIN, 0 }, { run->interrupts.fd, POLLIN, 0 } };
-	while (pidfd >= 0 && fds[0].revents == 0) {
-		interrupts_forward(&run->interrupts, run->command);
-		if (poll(fds, ARRAY_LEN(fds), -1) > 0 && fds[1].revents != 0)
-			interrupts_read(&run->interrupts);
-	}
-	if (pidfd >= 0)
-		close(pidfd);
-	/* Only SIGKILL can have ended it while it was stopped for the detach. */
-	if (waitpid(run->command, &run->wait_status, 0) < 0)
-		run->wait_status = W_EXITCODE(0, SIGKILL);
-}
-
-/* Ends as the command did, since a shell can tell a fatal signal from a status. Dumps no core. */
-static int exit_as(int wait_status)
-{
-	if (!WIFSIGNALED(wait_status))
-		return WEXITSTATUS(wait_status);
-
-	int number = WTERMSIG(wait_status);
-	sigset_t only;
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	prctl(PR_SET_DUMPABLE, 0);
-	signal(number, SIG_DFL);
-	raise(number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	return 128 + number;
-}
-
 /* `status` is that of the trace so far. */
 static int finish(struct run *run, int status)
 {
@@ -412,11 +333,11 @@ static int finish(struct run *run, int status)
 	session->trace = NULL;
 
 	if (run->command != 0)
-		wait_for_command(run);
+		run->wait_status = child_wait(run->command, &run->interrupts);
 	if (status != EXIT_SUCCESS)
 		return status;
 	if (run->wait_status != 0)
-		return exit_as(run->wait_status);
+		return child_exit_as(run->wait_status);
 	bool has_missed = session->command == NULL && session->unmatched_count > 0;
 	return session->is_incomplete || has_missed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -39,9 +39,6 @@ struct session {
 /* -p, -f, -o, --ptrace, --json, --debug-dir and --debuginfod. Its input is a struct session. */
 extern const struct argp session_argp;
 
-/* For a command that has no operands of its own: exits if there is one before the "--". */
-void session_refuse_operands(const struct operands *operands);
-
 /*
  * Takes the command from after the "--" of `operands`, opens the output, and makes the trace, to
  * which the caller then adds its probes. It adds the flags for -f and --ptrace to `options`.

@@ -30,6 +30,7 @@ int stack_command(int argc, char **argv);
 int trace_command(int argc, char **argv);
 int truss_command(int argc, char **argv);
 int lockstat_command(int argc, char **argv);
+int profile_command(int argc, char **argv);
 int gdbserver_command(int argc, char **argv);
 
 /* Prints one line on standard error, with control characters escaped. Returns EXIT_FAILURE. */

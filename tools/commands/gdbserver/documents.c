@@ -3,7 +3,7 @@
  */
 #include "commands/gdbserver/documents.h"
 
-#include "commands/gdbserver/xml.h"
+#include "common/xml.h"
 
 #include <inttypes.h>
 

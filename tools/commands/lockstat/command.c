@@ -5,8 +5,6 @@
 
 #include <errno.h>
 
-#define MAX_SECONDS (366 * 24 * 60 * 60)
-
 static const struct argp_option lockstat_options[] = {
 	{ "contention", 'C', NULL, 0, "Watch the waits for locks; the default", 0 },
 	{ "holds", 'H', NULL, 0, "Watch how long locks are held; slows every lock and unlock", 0 },
@@ -37,8 +35,7 @@ static error_t parse_lockstat_option(int key, char *arg, struct argp_state *stat
 		lockstat->shows_stacks = true;
 		return 0;
 	case 'e':
-		lockstat->session.seconds =
-			parse_positive(arg, MAX_SECONDS, "a whole number of seconds, up to a year");
+		lockstat->session.seconds = parse_seconds(arg);
 		return 0;
 	case ARGP_KEY_END:
 		lockstat->wants_blocks |= !lockstat->wants_holds;
@@ -114,7 +111,7 @@ int lockstat_command(int argc, char **argv)
 		{ { &lockstat_argp, &lockstat }, { &session_argp, session } },
 	};
 	struct operands operands = parse_arguments(&syntax, argc, argv);
-	session_refuse_operands(&operands);
+	operands_refuse_before_dashes(&operands);
 
 	const struct proc_trace_options options = {
 		.max_frames = PROC_WAIT_FRAMES + MAX_WRAPPERS + lockstat.rows.depth,

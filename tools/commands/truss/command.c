@@ -92,7 +92,7 @@ static const struct argp truss_argp = { .options = truss_options, .parser = pars
 
 static void check_usage(const struct truss *truss, const struct operands *operands)
 {
-	session_refuse_operands(operands);
+	operands_refuse_before_dashes(operands);
 	if (truss->only_counts && truss->printer.shows_stacks)
 		usage_error("-c does not go with -s; 'proctool trace -cs syscall:NAME' counts by "
 			    "stack");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "commands/gdbserver/xml.h"
+#include "common/xml.h"
 
 #include "common/escape.h"
 #include "common/tool.h"
@@ -14,13 +14,8 @@ static bool is_noncharacter(const char *text)
 
 bool xml_write_text(FILE *out, const char *text)
 {
-	AUTO_FREE char *escaped = NULL;
-	size_t size;
-	FILE *stream = must(open_memstream(&escaped, &size));
-	escape_text(stream, text);
-	fclose(stream);
-
-	bool exact = strcmp(must(escaped), text) == 0;
+	AUTO_FREE char *escaped = escape_to_string(text);
+	bool exact = strcmp(escaped, text) == 0;
 	for (const char *at = escaped; *at != '\0'; at++) {
 		if (is_noncharacter(at)) {
 			fprintf(out, "\\xef\\xbf\\x%02x", (unsigned char)at[2]);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A target's names within XML, which has to be valid UTF-8 without control characters. */
-#ifndef TOOLS_COMMANDS_GDBSERVER_XML_H
-#define TOOLS_COMMANDS_GDBSERVER_XML_H
+#ifndef TOOLS_COMMON_XML_H
+#define TOOLS_COMMON_XML_H
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "commands/profile/locations.h"
+
+#include <inttypes.h>
+
+#define MAX_INLINE_DEPTH 256
+
+static uint32_t add_string(struct profile *profile, const char *text)
+{
+	return table_add_string(&profile->strings, text);
+}
+
+uint32_t function_of_label(struct profile *profile, const char *label, enum code_kind kind)
+{
+	const struct profile_function function = { .key = { add_string(profile, label), 0, kind } };
+	return table_add(&profile->functions, &function.key);
+}
+
+uint32_t location_of_label(struct profile *profile, const char *label, enum code_kind kind)
+{
+	const struct profile_line line = { .key.function =
+						   function_of_label(profile, label, kind) };
+	const struct profile_location location = { .key.line =
+							   table_add(&profile->lines, &line.key) };
+	uint32_t id = table_add(&profile->locations, &location.key);
+	profile_location(profile, id)->line = location.key.line;
+	return id;
+}
+
+static enum code_kind kind_of(const struct locator *locator, const struct proc_object *object)
+{
+	if (locator->is_kernel)
+		return CODE_KERNEL;
+	if (object->flags & PROC_OBJECT_JIT)
+		return CODE_GENERATED;
+	return object->flags & PROC_OBJECT_PROGRAM ? CODE_PROGRAM : CODE_LIBRARY;
+}
+
+/* The path of a perf map or a jitdump holds a pid, so all generated code is one object here. */
+static uint32_t add_object(const struct locator *locator, const struct proc_object *borrowed)
+{
+	struct profile *profile = locator->profile;
+	enum code_kind kind = kind_of(locator, borrowed);
+	const char *path = kind == CODE_GENERATED ? "[jit]" : borrowed->path;
+	const char *name = kind == CODE_GENERATED ? path : borrowed->name;
+	const struct profile_object wanted = {
+		.key = { add_string(profile, path), add_string(profile, borrowed->build_id), kind }
+	};
+	uint32_t id = table_add(&profile->objects, &wanted.key);
+	struct profile_object *object = profile_object(profile, id);
+	if (object->name == 0)
+		object->name = add_string(profile, name);
+	return id;
+}
+
+static uint32_t add_function(const struct locator *locator, const char *name, const char *raw_name)
+{
+	struct profile *profile = locator->profile;
+	const struct profile_object *object = profile_object(profile, locator->object);
+	const struct profile_function wanted = { .key = { add_string(profile, name), object->name,
+							  object->key.kind } };
+	uint32_t id = table_add(&profile->functions, &wanted.key);
+	struct profile_function *function = profile_function(profile, id);
+	if (function->raw_name == 0)
+		function->raw_name = add_string(profile, raw_name);
+	return id;
+}
+
+/* A function without a name goes by its link-time address, on which all processes agree. */
+static uint32_t add_symbol(const struct locator *locator, const struct proc_location *where)
+{
+	if (where->name != NULL && where->demangled[0] != '\0')
+		return add_function(locator, where->demangled, where->name);
+
+	const struct proc_object *object = where->object;
+	const struct profile *profile = locator->profile;
+	const char *name = profile_string(profile, profile_object(profile, locator->object)->name);
+	AUTO_FREE char *label = NULL;
+	if (where->start != PROC_UNKNOWN && !(object->flags & PROC_OBJECT_JIT))
+		label = must_format("%s`0x%" PRIx64, name, where->start - object->bias);
+	else
+		label = must_format(name[0] == '[' ? "%s" : "[%s]", name);
+	return add_function(locator, label, NULL);
+}
+
+/* The outermost function keeps its symbol's name, so that source adds frames and renames none. */
+static uint32_t add_lines(const struct locator *locator, struct proc_addr addr,
+			  const struct proc_location *where)
+{
+	struct profile *profile = locator->profile;
+	struct profile_line line = { .key.function = add_symbol(locator, where) };
+	struct proc_source chain[MAX_INLINE_DEPTH];
+	ssize_t depth = 0;
+	if (profile->with_source)
+		depth = proc_addr2source(locator->handle, addr, chain, ARRAY_LEN(chain),
+					 sizeof(*chain));
+	if (depth <= 0 || depth > MAX_INLINE_DEPTH)
+		return table_add(&profile->lines, &line.key);
+
+	uint32_t id = 0;
+	while (depth-- > 0) {
+		const struct proc_source *source = &chain[depth];
+		if (id != 0)
+			line.key.function =
+				add_function(locator, source->function ?: "[inlined]", NULL);
+		line.key.file = add_string(profile, source->file);
+		line.key.number = source->line;
+		line.key.caller = id;
+		id = table_add(&profile->lines, &line.key);
+	}
+	return id;
+}
+
+/* The kernel's objects have no mappings, so one stands for the whole of each. */
+static struct proc_mapping find_mapping(const struct locator *locator, uint64_t addr)
+{
+	const struct proc_object *object = locator->borrowed;
+	struct proc_mapping mapping = { .size = sizeof(mapping) };
+	if (locator->is_kernel || proc_get_mapping(locator->handle, addr, &mapping) != 0)
+		return (struct proc_mapping){ .addr = object->addr, .length = object->size };
+	if (mapping.file_offset == PROC_UNKNOWN)
+		mapping.file_offset = 0;
+	return mapping;
+}
+
+/* Moves the address to where the first process had the same mapping. */
+static void place(const struct locator *locator, struct profile_location *location, uint64_t addr,
+		  const struct proc_location *where)
+{
+	struct profile *profile = locator->profile;
+	struct proc_mapping found = find_mapping(locator, addr);
+	if (addr - found.addr >= found.length)
+		return;
+
+	const struct profile_mapping wanted = { .key = { found.file_offset, found.length,
+							 locator->object } };
+	uint32_t known = profile->mappings.count;
+	location->mapping = table_add(&profile->mappings, &wanted.key);
+	struct profile_mapping *mapping = profile_mapping(profile, location->mapping);
+	if (location->mapping > known)
+		mapping->addr = found.addr;
+	mapping->lacks_names |= where->name == NULL;
+	mapping->lacks_lines |= profile_line(profile, location->line)->key.number == 0;
+	location->addr = mapping->addr + (addr - found.addr);
+}
+
+/* Generated code lies elsewhere in each process and has no file, so its address is of no use. */
+static uint64_t offset_of(struct proc_addr addr, const struct proc_location *where)
+{
+	if (where->object->flags & PROC_OBJECT_JIT)
+		return 0;
+	if (where->file_offset != PROC_UNKNOWN)
+		return where->file_offset - addr.is_return;
+	return addr.addr - addr.is_return - where->object->addr;
+}
+
+uint32_t location_of_code(struct locator *locator, struct proc_addr addr,
+			  const struct proc_location *where)
+{
+	struct profile *profile = locator->profile;
+	const struct proc_object *object = where->object;
+	if (object == NULL)
+		return location_of_label(profile, "[unknown]",
+					 locator->is_kernel ? CODE_KERNEL : CODE_UNKNOWN);
+	if (object != locator->borrowed) {
+		locator->borrowed = object;
+		locator->object = add_object(locator, object);
+	}
+
+	bool is_generated = object->flags & PROC_OBJECT_JIT;
+	bool is_constant = object->build_id != NULL && where->name != NULL && !is_generated;
+	const struct profile_location wanted = {
+		.key = { offset_of(addr, where), locator->object,
+			 is_constant ? 0 : add_lines(locator, addr, where) }
+	};
+	uint32_t id = table_add(&profile->locations, &wanted.key);
+	struct profile_location *location = profile_location(profile, id);
+	if (location->line != 0)
+		return id;
+
+	location->line = is_constant ? add_lines(locator, addr, where) : wanted.key.line;
+	if (!is_generated)
+		place(locator, location, addr.addr - addr.is_return, where);
+	return id;
+}
