@@ -9,14 +9,14 @@ FUZZ_CHOSEN = $(or $(F),$(FUZZ_TARGETS))
 $(BUILD)/tests/fuzz/%.o: TEST_FLAGS += -Ilib -Itools
 
 $(BUILD)/tests/fuzz/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz/fuzz.o \
-		$(LIB_OBJECTS) $(addprefix $(BUILD)/tools/common/,address.o escape.o words.o)
+		$(LIB_OBJECTS) $(addprefix $(BUILD)/tools/common/,address.o escape.o progress.o tool.o words.o)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(CTF_LIBS) $(LIBS)
 
-$(BUILD)/tests/fuzz/gdbserver_fuzzer: $(addprefix $(BUILD)/tools/common/,progress.o tool.o) \
+$(BUILD)/tests/fuzz/gdbserver_fuzzer: $(addprefix $(BUILD)/tools/common/,xml.o) \
 	$(filter-out %/command.o,$(filter $(BUILD)/tools/commands/gdbserver/%,$(TOOL_OBJECTS)))
 
 $(BUILD)/tests/fuzz/truss_fuzzer: \
-	$(addprefix $(BUILD)/tools/common/,data.o frame.o histogram.o output.o progress.o tool.o) \
+	$(addprefix $(BUILD)/tools/common/,data.o frame.o histogram.o output.o) \
 	$(filter-out %/command.o,$(filter $(BUILD)/tools/commands/truss/%,$(TOOL_OBJECTS)))
 
 $(BUILD)/seeds.stamp: tests/fuzz/make-seeds $(wildcard tests/fixtures/*/*.*)

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Writes an attribute's value. Returns false if bytes had to be written as \xNN. */
+/* Writes text or an attribute's value. Returns false if bytes had to be written as \xNN. */
 bool xml_write_text(FILE *out, const char *text);
 
 #endif

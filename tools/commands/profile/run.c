@@ -178,7 +178,7 @@ static int write_profile(struct run *run)
 	profile_add_lost(&run->profile, status.lost_samples);
 	if (destination_write(&run->destination, &run->profile) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
-	summary_print(&run->profile, &status, run->destination.path);
+	profile_summarize(&run->profile, &status, run->destination.path);
 	return EXIT_SUCCESS;
 }
 

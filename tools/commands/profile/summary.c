@@ -36,7 +36,7 @@ static void print_marks(const struct profile *profile, const struct proc_sampler
 		"missing; build with -fasynchronous-unwind-tables");
 }
 
-void summary_print(const struct profile *profile, const struct proc_sampler_status *status,
+void profile_summarize(const struct profile *profile, const struct proc_sampler_status *status,
 		   const char *path)
 {
 	double seconds = (double)profile->duration / 1e9;

@@ -6,7 +6,7 @@
 #include "commands/profile/profile.h"
 
 /* `path` is the file that was written, or NULL. */
-void summary_print(const struct profile *profile, const struct proc_sampler_status *status,
+void profile_summarize(const struct profile *profile, const struct proc_sampler_status *status,
 		   const char *path);
 
 #endif

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The files of proctool profile, as Chromium and pprof read them. */
+#include "profile/busy.h"
+
+#define BROWSER "node \"$FIXTURES/profile/browser.js\" graph.svg "
+#define PPROF	"HOME=$PWD go tool pprof "
+
+/* What ends a frame, a line or some markup; a terminal's escape; not UTF-8; not allowed in XML */
+#define ODD_NAME  "a;b\n]]></script><x y='&\"\033[1m\xff\xef\xbf\xbf\xc3\xa9 7"
+#define ODD_START "a;b\\x0a]]></script><x y='&\"\\x1b[1m\\xff"
+
+/* Gives a function, its program and its thread odd names. */
+static void profile_odd_names(const char *file)
+{
+	busy_build("");
+	setenv("NAME", ODD_NAME, 1);
+	setenv("SHORT", "t;\n<&\xff", 1);
+	sh("objcopy --redefine-sym \"light=$NAME\" busy \"$SHORT\" && "
+	   "proctool profile -o %s -- \"./$SHORT\" named \"$SHORT\"",
+	   file);
+}
+
+TEST(names_stay_text_in_folded_stacks)
+{
+	profile_odd_names("folded");
+	require_share("folded", "^t:\\\\x0a<&\\\\xff;.*;worker;a:b", 50, 100);
+	REQUIRE_CONTAINS(sh("cat folded"), ";worker;a:b\\x0a]]></script><x y='&\"\\x1b[1m\\xff"
+					   "\xef\xbf\xbf\xc3\xa9_7 ");
+}
+
+TEST(names_stay_text_in_a_flame_graph)
+{
+	profile_odd_names("graph.svg");
+	const char *name = ODD_START "\\xef\\xbf\\xbf\xc3\xa9 7";
+	setenv("NAME", name, 1);
+	const char *text = sh(BROWSER "\"click:$NAME\" print:details.textContent "
+				      "'print:document.querySelectorAll(\"parsererror, x\").length'");
+	REQUIRE_CONTAINS(text, format("%s (", name));
+	REQUIRE_CONTAINS(text, "%, in t;\\x0a<&\\xff)\n0");
+}
+
+TEST(names_stay_text_for_pprof)
+{
+	profile_odd_names("cpu.pb.gz");
+	const char *text = sh(PPROF "-symbolize=none -raw cpu.pb.gz | iconv -f UTF-8 -t UTF-8");
+	REQUIRE_CONTAINS(text, ODD_START "\xef\xbf\xbf\xc3\xa9 7");
+	REQUIRE_CONTAINS(text, "thread:[t;\\x0a<&\\xff]");
+	REQUIRE_CONTAINS(text, format("/t;\\x0a<&\\xff %s", build_id_of("busy")));
+}
+
+TEST(flame_graph_answers_to_hover_click_and_search)
+{
+	busy_build("");
+	sh("proctool profile -o graph.svg -- ./busy");
+	const char *text = sh(BROWSER "width:heavy hover:heavy print:details.textContent "
+				      "click:light width:light width:heavy "
+				      "'click:#reset' width:heavy "
+				      "key:/ 'type:^(outer|heavy)$' print:matched.textContent "
+				      "click:outer key:Escape width:heavy print:matched.textContent");
+	const char *width = format("%ld", strtol(text, NULL, 10));
+	ATF_REQUIRE_MATCH(format("^[5-9][0-9]\nheavy \\([0-9]+ samples, [5-9][0-9.]+%%, in busy\\)\n"
+				 "100\n0\n%s\n[5-9][0-9.]+%% of all samples match\n%s\n$",
+				 width, width),
+			  text);
+	REQUIRE_PRINTS("", "grep -oE '(href|src|url|import)[=( ][^ ]*' graph.svg; :");
+}
+
+TEST(flame_graph_is_drawn_without_scripts_and_marks_truncated_stacks)
+{
+	busy_build("-fomit-frame-pointer");
+	sh("proctool profile -o graph.svg -- ./busy deep");
+	ATF_REQUIRE_MATCH("^([5-9][0-9]|100)\n[0-9]+ samples in .* s, [0-9]+ truncated",
+			  sh(BROWSER "noscript 'width:[truncated]' print:figures.textContent"));
+}
+
+TEST(pprof_reads_values_labels_and_lines)
+{
+	busy_build("");
+	sh("proctool profile --source -F 1000 -o cpu.pb.gz -- sh -c 'echo $$ >pid; exec ./busy'");
+	const char *raw = sh(PPROF "-symbolize=none -raw cpu.pb.gz");
+	REQUIRE_CONTAINS(raw, "PeriodType: cpu nanoseconds\nPeriod: 1000000\n");
+	REQUIRE_CONTAINS(raw, "samples/count cpu/nanoseconds\n");
+	REQUIRE_CONTAINS(raw, format("pid:[%s] tid:[%s]", sh("cat pid"), sh("cat pid")));
+	ATF_REQUIRE_MATCH(" ([0-9]+) +\\1000000: ", raw);
+
+	const char *line = sh("grep -n 'the hot line' \"$FIXTURES/profile/busy.c\" | cut -d: -f1");
+	ATF_REQUIRE_MATCH(format("spin [^ ]*/busy.c:%s[^\n]*\n +heavy ", line), raw);
+	ATF_REQUIRE_MATCH("cum%\n[^\n]* spin \\(inline\\)\n", sh(PPROF "-top cpu.pb.gz"));
+}
+
+/* The profiled copy is stripped, so each name that pprof prints is its own finding. */
+static void require_pprof_finds_names(const char *flags)
+{
+	busy_build(flags);
+	sh("mkdir -p builds/%s && cp busy builds/%s && strip busy", build_id_of("busy"),
+	   build_id_of("busy"));
+	sh("proctool profile -o cpu.pb.gz -- sh -c './busy deep; ./busy' && rm busy");
+	const char *traces = sh("PPROF_BINARY_PATH=builds " PPROF "-traces cpu.pb.gz");
+	ATF_REQUIRE_MATCH(" spin \\(inline\\)\n +heavy\n +outer\n +main\n", traces);
+	ATF_REQUIRE_MATCH(" deep\n +\\[truncated\\]\n", traces);
+}
+
+TEST(pprof_names_the_addresses_of_a_stripped_program)
+{
+	require_pprof_finds_names("-fomit-frame-pointer -pie");
+}
+
+TEST(pprof_names_the_addresses_of_a_fixed_program_from_lld)
+{
+	require_pprof_finds_names("-fomit-frame-pointer -no-pie -fuse-ld=lld");
+}

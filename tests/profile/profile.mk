@@ -1,0 +1,1 @@
+$(filter $(BUILD)/tests/profile/%,$(TEST_PROGRAMS)): $(BUILD)/tests/tools/run.o

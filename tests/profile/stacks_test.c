@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What proctool profile counts, as folded stacks and on a terminal. */
+#include "profile/busy.h"
+
+TEST(shares_are_those_of_the_processor_time)
+{
+	busy_build("");
+	const char *messages = sh("proctool profile -- ./busy 2>&1 >folded");
+	require_share("folded", "^busy;_start;.*;main;outer;heavy[; ]", 55, 90);
+	require_share("folded", "^busy;_start;.*;main;light[; ]", 10, 45);
+	REQUIRE_CONTAINS(messages, format("proctool: %ld samples in ", samples_matching("folded", "")));
+	REQUIRE_PRINTS("", "grep -vE '^[^;]+(;[^;]+)+ [1-9][0-9]*$' folded; "
+			   "sed 's/ [0-9]*$//' folded | sort | uniq -d");
+}
+
+TEST(frequency_sets_the_number_of_samples)
+{
+	busy_build("");
+	sh("proctool profile -F 100 -o slow -- ./busy && proctool profile -F 2000 -o fast -- ./busy");
+	ATF_REQUIRE(samples_matching("slow", "heavy") > 0);
+	ATF_REQUIRE(samples_matching("fast", "heavy") > 4 * samples_matching("slow", "heavy"));
+}
+
+TEST(threads_and_children_are_followed)
+{
+	busy_build("");
+	sh("proctool profile -o folded -- sh -c './busy family; :'");
+	require_share("folded", "^thread;.*;worker;light[; ]", 15, 70);
+	require_share("folded", "^child;_start;.*;main;.*light[; ]", 15, 70);
+}
+
+TEST(source_adds_inlined_frames_from_a_debug_folder)
+{
+	busy_build("");
+	const char *id = build_id_of("busy");
+	sh("mkdir -p debug/.build-id/%.2s && objcopy --only-keep-debug busy "
+	   "debug/.build-id/%.2s/%s.debug && strip busy",
+	   id, id, id + 2);
+	sh("proctool profile --source --debug-dir debug -o folded -- ./busy");
+	require_share("folded", ";main;outer;heavy;spin[; ]", 55, 90);
+}
+
+TEST(unnamed_function_is_one_frame_in_all_processes)
+{
+	busy_build("");
+	const char *heavy = format(";busy`0x%" PRIx64 " ", nm_value("busy", "heavy"));
+	sh("strip busy && proctool profile -o folded -- sh -c './busy & ./busy; wait'");
+	require_share("folded", heavy, 50, 90);
+	REQUIRE_PRINTS("1", "grep -c '%s' folded", heavy);
+}
+
+TEST(program_that_is_rebuilt_without_a_build_id_keeps_its_own_names)
+{
+	busy_build("-Wl,--build-id=none");
+	sh("objcopy --redefine-sym heavy=renamed busy other");
+	sh("proctool profile -o folded -- sh -c './busy; mv other busy; ./busy'");
+	require_share("folded", ";outer;heavy[; ]", 20, 55);
+	require_share("folded", ";outer;renamed[; ]", 20, 55);
+}
+
+ROOT_TEST(kernel_frames_are_marked_and_follow_their_caller)
+{
+	sh("proctool profile -o folded -- dd if=/dev/urandom of=/dev/null bs=1M count=30");
+	require_share("folded", "^dd;.*read;[^ ]*;vfs_read_\\[k\\](;[^;]*_\\[k\\])* [0-9]+$", 30, 100);
+}
+
+TEST(stack_that_is_deeper_than_its_copy_is_counted_and_marked)
+{
+	busy_build("-fomit-frame-pointer");
+	const char *messages = sh("proctool profile -o folded -- ./busy deep 2>&1");
+	require_share("folded", "^busy;\\[truncated\\];deep[; ]", 50, 100);
+	ATF_REQUIRE_MATCH(format(": %ld samples [^\n]* marked .truncated.",
+				 samples_matching("folded", "truncated")),
+			  messages);
+}
+
+TEST(samples_that_are_not_read_in_time_are_counted_and_marked)
+{
+	busy_build("");
+	const char *messages = sh("proctool profile -F 10000 -o folded -- sh -c 'kill -STOP $PPID; "
+				  "./busy; ./busy; ./busy; kill -CONT $PPID; ./busy' 2>&1");
+	long lost = samples_matching("folded", "^\\[lost\\] ");
+	ATF_REQUIRE(lost > 0);
+	ATF_REQUIRE_MATCH(format(": %ld samples [^\n]* marked .lost.", lost), messages);
+}
+
+TEST(terminal_gets_the_hottest_functions)
+{
+	busy_build("");
+	const char *text = sh("script -qec 'proctool profile -- ./busy' /dev/null </dev/null");
+	ATF_REQUIRE_MATCH("Self +Total +Samples +Object +Function\r\n"
+			  " +[5-9][0-9]\\.[0-9]% +[5-9][0-9]\\.[0-9]% +[0-9]+ +busy +heavy\r\n",
+			  text);
+	ATF_REQUIRE_MATCH("% +[1-4][0-9]\\.[0-9]% +[0-9]+ +busy +light\r\n", text);
+}
