@@ -47,7 +47,7 @@ _proctool() {
 		-f | --file | --core | -o | --output | --dlopen | --vmlinux) _filedir && return ;;
 		--debug-dir | --sysroot | --library-path) _filedir -d && return ;;
 		--from) choices=$(_proctool_modules) ;;
-		-b | --bytes | --depth | -n | --top | --seconds | -F | --frequency) return ;;
+		-b | --bytes | --depth | -n | --top | --seconds | -F | --frequency | --stack-size) return ;;
 		*)
 			[[ $split == true ]] && return
 			if [[ $cur == -* ]]; then

@@ -11,8 +11,9 @@ void busy_build(const char *flags)
 long samples_matching(const char *file, const char *pattern)
 {
 	setenv("PATTERN", pattern, 1);
-	return strtol(sh("grep -E -- \"$PATTERN\" %s | awk '{ n += $NF } END { print n + 0 }'", file),
-		      NULL, 10);
+	return strtol(
+		sh("grep -E -- \"$PATTERN\" %s | awk '{ n += $NF } END { print n + 0 }'", file),
+		NULL, 10);
 }
 
 void require_share(const char *file, const char *pattern, long least, long most)

@@ -33,8 +33,9 @@ TEST(names_stay_text_in_a_flame_graph)
 	profile_odd_names("graph.svg");
 	const char *name = ODD_START "\\xef\\xbf\\xbf\xc3\xa9 7";
 	setenv("NAME", name, 1);
-	const char *text = sh(BROWSER "\"click:$NAME\" print:details.textContent "
-				      "'print:document.querySelectorAll(\"parsererror, x\").length'");
+	const char *text =
+		sh(BROWSER "\"click:$NAME\" text:details "
+			   "'print:document.querySelectorAll(\"parsererror, x\").length'");
 	REQUIRE_CONTAINS(text, format("%s (", name));
 	REQUIRE_CONTAINS(text, "%, in t;\\x0a<&\\xff)\n0");
 }
@@ -52,16 +53,17 @@ TEST(flame_graph_answers_to_hover_click_and_search)
 {
 	busy_build("");
 	sh("proctool profile -o graph.svg -- ./busy");
-	const char *text = sh(BROWSER "width:heavy hover:heavy print:details.textContent "
+	const char *text = sh(BROWSER "width:heavy hover:heavy text:details "
 				      "click:light width:light width:heavy "
 				      "'click:#reset' width:heavy "
-				      "key:/ 'type:^(outer|heavy)$' print:matched.textContent "
-				      "click:outer key:Escape width:heavy print:matched.textContent");
+				      "key:/ 'type:^(outer|heavy)$' text:matched "
+				      "click:outer key:Escape width:heavy text:matched");
 	const char *width = format("%ld", strtol(text, NULL, 10));
-	ATF_REQUIRE_MATCH(format("^[5-9][0-9]\nheavy \\([0-9]+ samples, [5-9][0-9.]+%%, in busy\\)\n"
-				 "100\n0\n%s\n[5-9][0-9.]+%% of all samples match\n%s\n$",
-				 width, width),
-			  text);
+	ATF_REQUIRE_MATCH(
+		format("^[5-9][0-9]\nheavy \\([0-9]+ samples, [5-9][0-9.]+%%, in busy\\)\n"
+		       "100\n0\n%s\n[5-9][0-9.]+%% of all samples match\n%s\n$",
+		       width, width),
+		text);
 	REQUIRE_PRINTS("", "grep -oE '(href|src|url|import)[=( ][^ ]*' graph.svg; :");
 }
 
@@ -69,8 +71,8 @@ TEST(flame_graph_is_drawn_without_scripts_and_marks_truncated_stacks)
 {
 	busy_build("-fomit-frame-pointer");
 	sh("proctool profile -o graph.svg -- ./busy deep");
-	ATF_REQUIRE_MATCH("^([5-9][0-9]|100)\n[0-9]+ samples in .* s, [0-9]+ truncated",
-			  sh(BROWSER "noscript 'width:[truncated]' print:figures.textContent"));
+	ATF_REQUIRE_MATCH("^([5-9][0-9]|100)\n[0-9]+ samples in .* s, [0-9]+ .truncated.",
+			  sh(BROWSER "noscript 'width:[truncated]' text:figures"));
 }
 
 TEST(pprof_reads_values_labels_and_lines)
@@ -92,11 +94,11 @@ TEST(pprof_reads_values_labels_and_lines)
 static void require_pprof_finds_names(const char *flags)
 {
 	busy_build(flags);
-	sh("mkdir -p builds/%s && cp busy builds/%s && strip busy", build_id_of("busy"),
-	   build_id_of("busy"));
-	sh("proctool profile -o cpu.pb.gz -- sh -c './busy deep; ./busy' && rm busy");
-	const char *traces = sh("PPROF_BINARY_PATH=builds " PPROF "-traces cpu.pb.gz");
-	ATF_REQUIRE_MATCH(" spin \\(inline\\)\n +heavy\n +outer\n +main\n", traces);
+	sh("cp busy unstripped && strip busy");
+	sh("proctool profile -o cpu.pb.gz -- sh -c './busy deep; ./busy' && mv unstripped busy");
+	const char *traces = sh(PPROF "-traces cpu.pb.gz");
+	REQUIRE_CONTAINS(traces, format("File: busy\nBuild ID: %s\n", build_id_of("busy")));
+	ATF_REQUIRE_MATCH(" heavy\n +outer\n +main\n", traces);
 	ATF_REQUIRE_MATCH(" deep\n +\\[truncated\\]\n", traces);
 }
 

@@ -107,7 +107,8 @@ TEST(ctrl_c_writes_the_profile)
 {
 	busy_build("");
 	sh("{ until [ -e ready ]; do sleep 0.05; done; printf '\\003'; } | script -qec \"exec "
-	   "proctool profile -o folded -- sh -c './busy deep; : >ready; exec sleep 100'\" /dev/null;"
+	   "proctool profile -o folded -- sh -c './busy deep; : >ready; exec sleep 100'\" "
+	   "/dev/null;"
 	   "[ $? = 130 ]");
 	ATF_REQUIRE(samples_matching("folded", "deep") > 0);
 }
@@ -115,8 +116,8 @@ TEST(ctrl_c_writes_the_profile)
 /* On a terminal, a message tells that the sampling has begun. */
 static struct target start_on_terminal(const char *arguments)
 {
-	struct target profiler =
-		target_start("script -qec 'exec proctool profile -o folded %s' /dev/null", arguments);
+	struct target profiler = target_start(
+		"script -qec 'exec proctool profile -o folded %s' /dev/null", arguments);
 	REQUIRE_CONTAINS(target_line(&profiler), "Ctrl-C ends the profile");
 	return profiler;
 }

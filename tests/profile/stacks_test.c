@@ -8,7 +8,8 @@ TEST(shares_are_those_of_the_processor_time)
 	const char *messages = sh("proctool profile -- ./busy 2>&1 >folded");
 	require_share("folded", "^busy;_start;.*;main;outer;heavy[; ]", 55, 90);
 	require_share("folded", "^busy;_start;.*;main;light[; ]", 10, 45);
-	REQUIRE_CONTAINS(messages, format("proctool: %ld samples in ", samples_matching("folded", "")));
+	REQUIRE_CONTAINS(messages,
+			 format("proctool: %ld samples in ", samples_matching("folded", "")));
 	REQUIRE_PRINTS("", "grep -vE '^[^;]+(;[^;]+)+ [1-9][0-9]*$' folded; "
 			   "sed 's/ [0-9]*$//' folded | sort | uniq -d");
 }
@@ -16,7 +17,8 @@ TEST(shares_are_those_of_the_processor_time)
 TEST(frequency_sets_the_number_of_samples)
 {
 	busy_build("");
-	sh("proctool profile -F 100 -o slow -- ./busy && proctool profile -F 2000 -o fast -- ./busy");
+	sh("proctool profile -F 100 -o slow -- ./busy && proctool profile -F 2000 -o fast -- "
+	   "./busy");
 	ATF_REQUIRE(samples_matching("slow", "heavy") > 0);
 	ATF_REQUIRE(samples_matching("fast", "heavy") > 4 * samples_matching("slow", "heavy"));
 }
@@ -61,7 +63,8 @@ TEST(program_that_is_rebuilt_without_a_build_id_keeps_its_own_names)
 ROOT_TEST(kernel_frames_are_marked_and_follow_their_caller)
 {
 	sh("proctool profile -o folded -- dd if=/dev/urandom of=/dev/null bs=1M count=30");
-	require_share("folded", "^dd;.*read;[^ ]*;vfs_read_\\[k\\](;[^;]*_\\[k\\])* [0-9]+$", 30, 100);
+	require_share("folded", "^dd;.*read;[^ ]*;vfs_read_\\[k\\](;[^;]*_\\[k\\])* [0-9]+$", 30,
+		      100);
 }
 
 TEST(stack_that_is_deeper_than_its_copy_is_counted_and_marked)

@@ -6,11 +6,17 @@
 #define DEFAULT_HERTZ 999    /* not 1000, which would keep step with the program's timers */
 #define MAX_HERTZ     100000 /* the kernel's CPU clock has no shorter period */
 
+enum {
+	OPTION_STACK_SIZE = OPTION_OF_COMMAND
+};
+
 static const struct argp_option profile_options[] = {
 	{ "pid", 'p', "PID", 0, "Sample this process; may be a list, or be repeated", 0 },
 	{ "frequency", 'F', "HERTZ", 0, "Samples for each second on a processor (999)", 0 },
 	{ "seconds", 'e', "SECONDS", 0, "End the profile after so long", 0 },
 	{ "source", OPTION_SOURCE, NULL, 0, "Add inlined calls, and for pprof source lines", 0 },
+	{ "stack-size", OPTION_STACK_SIZE, "KIB", 0, "Copy so much of each stack, up to 63 (32)",
+	  0 },
 	{ "output", 'o', "FILE", 0,
 	  "Write a flame graph to FILE.svg, pprof's format to FILE.pb.gz, or else folded stacks",
 	  0 },
@@ -33,6 +39,10 @@ static error_t parse_profile_option(int key, char *arg, struct argp_state *state
 		return 0;
 	case OPTION_SOURCE:
 		settings->with_source = true;
+		return 0;
+	case OPTION_STACK_SIZE:
+		settings->stack_kib =
+			parse_positive(arg, MAX_STACK_KIB, "a number of KiB, up to 63");
 		return 0;
 	case 'o':
 		settings->output_path = arg;

@@ -167,10 +167,6 @@ static void write_boxes(const struct graph *graph)
 
 static void write_figures(const struct graph *graph)
 {
-	static const char *const marks[MARK_COUNT] = { [MARK_TRUNCATED] = "truncated",
-						       [MARK_INCOMPLETE] = "incomplete",
-						       [MARK_GUESSED] = "guessed",
-						       [MARK_LOST] = "lost" };
 	const struct profile *profile = graph->profile;
 	FILE *stream = graph->stream;
 	fprintf(stream, "<text id=\"figures\" x=\"%d\" y=\"46\">%" PRIu64 " sample%s in %.1f s",
@@ -178,7 +174,7 @@ static void write_figures(const struct graph *graph)
 		(double)profile->duration / 1e9);
 	for (enum mark mark = MARK_NONE + 1; mark < MARK_COUNT; mark++)
 		if (profile->marked[mark] > 0)
-			fprintf(stream, ", %" PRIu64 " %s", profile->marked[mark], marks[mark]);
+			fprintf(stream, ", %" PRIu64 " %s", profile->marked[mark], mark_name(mark));
 	if (graph->min_samples > 1)
 		fprintf(stream, "; calls with fewer than %" PRIu64 " samples are not drawn",
 			graph->min_samples);

@@ -76,7 +76,8 @@ static uint32_t add_symbol(const struct locator *locator, const struct proc_loca
 	const struct profile *profile = locator->profile;
 	const char *name = profile_string(profile, profile_object(profile, locator->object)->name);
 	AUTO_FREE char *label = NULL;
-	if (where->start != PROC_UNKNOWN && !(object->flags & PROC_OBJECT_JIT))
+	if (where->start != PROC_UNKNOWN &&
+	    !(object->flags & (PROC_OBJECT_JIT | PROC_OBJECT_NO_BIAS)))
 		label = must_format("%s`0x%" PRIx64, name, where->start - object->bias);
 	else
 		label = must_format(name[0] == '[' ? "%s" : "[%s]", name);

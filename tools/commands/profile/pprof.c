@@ -147,9 +147,11 @@ static void write_sample(struct pprof *pprof, const struct profile_row *row)
 }
 
 /* A reader names the addresses of a mapping itself, unless it is told that they all have names. */
-static void write_mapping(struct pprof *pprof, uint32_t id, const struct profile_object *object)
+static void write_mapping(struct pprof *pprof, uint32_t id)
 {
 	const struct profile_mapping *mapping = profile_mapping(pprof->profile, id);
+	const struct profile_object *object =
+		profile_object(pprof->profile, (uint32_t)mapping->key.object);
 	struct protobuf *out = &pprof->out;
 	size_t start = protobuf_begin(out, PROFILE_MAPPING);
 	protobuf_number(out, MAPPING_ID, id);
@@ -165,18 +167,43 @@ static void write_mapping(struct pprof *pprof, uint32_t id, const struct profile
 	protobuf_end(out, start);
 }
 
+/* Returns the mapping of a stack's innermost frame that is in the program itself, or 0. */
+static uint32_t find_program(const struct profile *profile, uint32_t id)
+{
+	for (; id != 0; id = profile_frame(profile, id)->key.caller) {
+		const struct profile_location *location =
+			profile_location(profile, profile_frame(profile, id)->key.location);
+		if (location->mapping != 0 &&
+		    profile_object(profile, location->key.object)->key.kind == CODE_PROGRAM)
+			return location->mapping;
+	}
+	return 0;
+}
+
+/* Returns the mapping of the program that has the most samples, or 0. */
+static uint32_t find_main_mapping(const struct profile *profile)
+{
+	AUTO_FREE uint64_t *samples = must(calloc(profile->mappings.count + 1, sizeof(*samples)));
+	uint32_t best = 0;
+	for (uint32_t id = 1; id <= profile->rows.count; id++) {
+		const struct profile_row *row = profile_row(profile, id);
+		uint32_t mapping = find_program(profile, row->key.frame);
+		samples[mapping] += mapping != 0 ? row->samples : 0;
+		if (samples[mapping] > samples[best])
+			best = mapping;
+	}
+	return best;
+}
+
 /* A reader takes the first mapping for the program's. */
 static void write_mappings(struct pprof *pprof)
 {
-	const struct profile *profile = pprof->profile;
-	for (enum code_kind kind = CODE_PROGRAM; kind <= CODE_KERNEL; kind++) {
-		for (uint32_t id = 1; id <= profile->mappings.count; id++) {
-			uint32_t owner = (uint32_t)profile_mapping(profile, id)->key.object;
-			const struct profile_object *object = profile_object(profile, owner);
-			if (object->key.kind == kind)
-				write_mapping(pprof, id, object);
-		}
-	}
+	uint32_t first = find_main_mapping(pprof->profile);
+	if (first != 0)
+		write_mapping(pprof, first);
+	for (uint32_t id = 1; id <= pprof->profile->mappings.count; id++)
+		if (id != first)
+			write_mapping(pprof, id);
 }
 
 static void write_line(struct pprof *pprof, const struct profile_line *line)

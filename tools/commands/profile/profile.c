@@ -5,12 +5,15 @@
 
 #define BATCH 64 /* addresses that are named in one call */
 
-static const char *const mark_labels[MARK_COUNT] = {
-	[MARK_TRUNCATED] = "[truncated]",
-	[MARK_INCOMPLETE] = "[incomplete]",
-	[MARK_GUESSED] = "[guessed]",
-	[MARK_LOST] = "[lost]",
-};
+const char *mark_name(enum mark mark)
+{
+	static const char *const names[MARK_COUNT] = {
+		[MARK_TRUNCATED] = "[truncated]", [MARK_INCOMPLETE] = "[incomplete]",
+		[MARK_GUESSED] = "[guessed]",	  [MARK_NO_STACK] = "[no user stack]",
+		[MARK_LOST] = "[lost]",
+	};
+	return names[mark];
+}
 
 void profile_init(struct profile *profile, bool with_source)
 {
@@ -78,7 +81,7 @@ static uint32_t push_code(struct locator *locator, uint32_t caller, const struct
 static uint32_t begin_stack(struct profile *profile, enum mark mark, uint64_t samples)
 {
 	profile->marked[mark] += samples;
-	return mark != MARK_NONE ? push_label(profile, 0, mark_labels[mark], CODE_MARK) : 0;
+	return mark != MARK_NONE ? push_label(profile, 0, mark_name(mark), CODE_MARK) : 0;
 }
 
 static enum mark mark_of(const struct proc_sample *sample)
@@ -88,7 +91,7 @@ static enum mark mark_of(const struct proc_sample *sample)
 		return MARK_NONE;
 	case PROC_STACK_TRUNCATED:
 	case PROC_STACK_UNREADABLE:
-		return MARK_TRUNCATED;
+		return sample->frame_count > 0 ? MARK_TRUNCATED : MARK_NO_STACK;
 	case PROC_STACK_GUESSED:
 		return MARK_GUESSED;
 	default:

@@ -34,6 +34,7 @@ enum mark {
 	MARK_TRUNCATED,
 	MARK_INCOMPLETE,
 	MARK_GUESSED,
+	MARK_NO_STACK,
 	MARK_LOST,
 	MARK_COUNT
 };
@@ -135,6 +136,9 @@ void profile_add(struct profile *profile, const struct proc_sample *sample);
 
 /* Counts samples that the kernel has dropped, each of `profile->period`. */
 void profile_add_lost(struct profile *profile, uint64_t count);
+
+/* The frame that stands for a mark, such as "[truncated]". */
+const char *mark_name(enum mark mark);
 
 #define PROFILE_GETTER(name)                                                                       \
 	static inline struct profile_##name *profile_##name(const struct profile *profile,         \

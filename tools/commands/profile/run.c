@@ -97,6 +97,8 @@ static int start(struct run *run)
 	const struct proc_options files = target_options(&settings->target, 0);
 	const struct proc_sampler_options options = { .size = sizeof(options),
 						      .hertz = settings->hertz,
+						      .stack_size = (size_t)settings->stack_kib
+								    << 10,
 						      .files = &files };
 	run->sampler = proc_sampler_create(&options);
 	if (run->sampler == NULL)

@@ -6,13 +6,17 @@
 #include "common/family.h"
 #include "common/target.h"
 
+/* A record of the kernel's has less than 64 KiB. */
+#define MAX_STACK_KIB 63
+
 struct profile_settings {
 	struct target target; /* for where debug files are */
 	struct pid_list pids;
 	char *const *command; /* or NULL */
 	const char *output_path;
 	unsigned hertz;
-	unsigned seconds; /* or 0 */
+	unsigned seconds;   /* or 0 */
+	unsigned stack_kib; /* or 0 */
 	bool with_source;
 };
 

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "commands/profile/summary.h"
 
+#include "commands/profile/run.h"
+
 #include <inttypes.h>
 
 /* Unnamed code is worth a message once it has one sample in so many. */
 #define UNKNOWN_CODE_SHARE 100
+
+/* Fewer say too little of how much time they stand for. */
+#define MIN_SAMPLES 50
 
 static const char *plural(uint64_t count)
 {
@@ -18,26 +23,52 @@ static void print_share(const struct profile *profile, uint64_t count, const cha
 			 100.0 * (double)count / (double)profile->samples, what);
 }
 
+static char *explain(enum mark mark, const struct proc_sampler_status *status)
+{
+	size_t kib = status->stack_size >> 10;
+	switch (mark) {
+	case MARK_TRUNCATED:
+		return must_format("the stack is deeper than the %zu KiB that are copied%s", kib,
+				   kib < MAX_STACK_KIB ? "; raise --stack-size" : "");
+	case MARK_INCOMPLETE:
+		return must_format("the walk ended early; give the outermost code unwind data or "
+				   "frame pointers");
+	case MARK_GUESSED:
+		return must_format("code without unwind data may hide callers; build it with "
+				   "-fasynchronous-unwind-tables");
+	case MARK_NO_STACK:
+		return must_format("taken during an exec%s",
+				   status->lost_changes > 0 ? ", or while records were lost" : "");
+	default:
+		return must_format(
+			"samples came faster than they were read; lower -F or --stack-size");
+	}
+}
+
 static void print_marks(const struct profile *profile, const struct proc_sampler_status *status)
 {
-	AUTO_FREE char *truncated =
-		must_format("marked [truncated]: only the innermost %zu KiB of a stack are copied, "
-			    "so outer frames are missing; build with -fno-omit-frame-pointer",
-			    status->stack_size >> 10);
-	print_share(profile, profile->marked[MARK_LOST],
-		    "marked [lost]: they came faster than they were read; lower -F");
-	print_share(profile, profile->marked[MARK_TRUNCATED], truncated);
-	print_share(profile, profile->marked[MARK_INCOMPLETE],
-		    "marked [incomplete]: the outermost frame shown has neither unwind data nor a "
-		    "frame pointer; build it with either");
-	print_share(
-		profile, profile->marked[MARK_GUESSED],
-		"marked [guessed]: the walk crossed code without unwind data, so callers may be "
-		"missing; build with -fasynchronous-unwind-tables");
+	for (enum mark mark = MARK_NONE + 1; mark < MARK_COUNT; mark++) {
+		AUTO_FREE char *explanation = explain(mark, status);
+		AUTO_FREE char *text = must_format("marked %s: %s", mark_name(mark), explanation);
+		print_share(profile, profile->marked[mark], text);
+	}
+}
+
+/* The processes' own clocks also count the time that could not be sampled. */
+static void print_kernel_problem(const struct profile *profile,
+				 const struct proc_sampler_status *status)
+{
+	uint64_t sampled = profile->samples * profile->period;
+	complain("%s", status->kernel_problem);
+	if (profile->samples >= MIN_SAMPLES && status->cpu_time != PROC_UNKNOWN &&
+	    status->cpu_time > sampled + sampled / 10)
+		complain(
+			"the samples stand for %.1f s of the %.1f s that were spent on a processor",
+			(double)sampled / 1e9, (double)status->cpu_time / 1e9);
 }
 
 void profile_summarize(const struct profile *profile, const struct proc_sampler_status *status,
-		   const char *path)
+		       const char *path)
 {
 	double seconds = (double)profile->duration / 1e9;
 	if (profile->samples == 0)
@@ -62,6 +93,10 @@ void profile_summarize(const struct profile *profile, const struct proc_sampler_
 			 " time%s, so counts are too low; "
 			 "lower -F",
 			 status->throttles, plural(status->throttles));
+	if (status->detached > 0)
+		complain("%" PRIu64 " process%s not sampled after an exec that raised privileges; "
+				    "attach with -p as root",
+			 status->detached, status->detached == 1 ? " was" : "es were");
 	if (status->kernel_problem != NULL)
-		complain("%s", status->kernel_problem);
+		print_kernel_problem(profile, status);
 }

@@ -7,6 +7,6 @@
 
 /* `path` is the file that was written, or NULL. */
 void profile_summarize(const struct profile *profile, const struct proc_sampler_status *status,
-		   const char *path);
+		       const char *path);
 
 #endif
