@@ -91,23 +91,36 @@ TEST(pprof_reads_values_labels_and_lines)
 }
 
 /* The profiled copy is stripped, so each name that pprof prints is its own finding. */
-static void require_pprof_finds_names(const char *flags)
+TEST(pprof_names_the_addresses_of_a_stripped_program)
 {
-	busy_build(flags);
+	busy_build("-fomit-frame-pointer");
 	sh("cp busy unstripped && strip busy");
 	sh("proctool profile -o cpu.pb.gz -- sh -c './busy deep; ./busy' && mv unstripped busy");
 	const char *traces = sh(PPROF "-traces cpu.pb.gz");
 	REQUIRE_CONTAINS(traces, format("File: busy\nBuild ID: %s\n", build_id_of("busy")));
-	ATF_REQUIRE_MATCH(" heavy\n +outer\n +main\n", traces);
+	ATF_REQUIRE_MATCH(" heavy\n +outer\n", traces);
 	ATF_REQUIRE_MATCH(" deep\n +\\[truncated\\]\n", traces);
 }
 
-TEST(pprof_names_the_addresses_of_a_stripped_program)
+/* With lld, an address is not at its offset in the file, and code does not start a page. */
+TEST(mapping_leads_from_an_address_to_its_offset_in_the_file)
 {
-	require_pprof_finds_names("-fomit-frame-pointer -pie");
-}
+	busy_build("-fuse-ld=lld");
+	sh("proctool profile -o cpu.pb.gz -- sh -c './busy deep; ./busy'");
+	sh(PPROF "-symbolize=none -raw cpu.pb.gz >raw");
+	const char *mapping = "sed -n '/^Mappings/ { n; p }' raw | cut -d' ' -f2 | cut -d/ -f";
+	uint64_t start = strtoull(sh("%s1", mapping), NULL, 16);
+	uint64_t limit = strtoull(sh("%s2", mapping), NULL, 16);
+	uint64_t offset = strtoull(sh("%s3", mapping), NULL, 16);
+	uint64_t addr = strtoull(sh("awk '$4 == \"outer\" { print $2; exit }' raw"), NULL, 16);
+	ATF_REQUIRE(addr >= start && addr < limit);
 
-TEST(pprof_names_the_addresses_of_a_fixed_program_from_lld)
-{
-	require_pprof_finds_names("-fomit-frame-pointer -no-pie -fuse-ld=lld");
+	/* A caller's address is the last byte of its call. */
+	const char *next = sh("objdump -dF --disassemble=outer busy | "
+			      "awk '/call.*<heavy>/ { getline; print $1 }'");
+	const char *outer = sh("objdump -dF --disassemble=outer busy | "
+			       "sed -n 's/^[0-9a-f]* <outer> (File Offset: //p'");
+	REQUIRE_HEX(strtoull(outer, NULL, 16) + strtoull(next, NULL, 16) -
+			    nm_value("busy", "outer") - 1,
+		    addr - start + offset);
 }

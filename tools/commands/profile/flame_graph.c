@@ -153,8 +153,8 @@ static void write_boxes(const struct graph *graph)
 {
 	const struct table *tree = &graph->tree;
 	AUTO_FREE uint64_t *starts = must(calloc(tree->count + 1, sizeof(*starts))); /* by depth */
-	fprintf(graph->stream, "<g id=\"boxes\" data-metrics=\"%d %d %d %g %d\">\n", MARGIN,
-		ROW_HEIGHT, PADDING, LETTER_WIDTH, MIN_LETTERS);
+	fprintf(graph->stream, "<g id=\"boxes\" data-metrics=\"%d %d %d %g %d %" PRIu64 "\">\n",
+		MARGIN, ROW_HEIGHT, PADDING, LETTER_WIDTH, MIN_LETTERS, graph->min_samples);
 	for (uint32_t id = CALL_TREE_ROOT; id != 0; id = call_tree_next(tree, id)) {
 		const struct call *call = call_at(tree, id);
 		if (call->total >= graph->min_samples)
@@ -199,7 +199,7 @@ static void write_header(const struct graph *graph)
 		"<g id=\"header\"><rect width=\"100%%\" height=\"%d\"/>\n"
 		"<text id=\"heading\" x=\"%d\" y=\"26\">",
 		HEADER_HEIGHT - 2, MARGIN);
-	write_shortened(stream, graph->profile->title, 72);
+	write_shortened(stream, graph->profile->title, 60);
 	fputs("</text>\n", stream);
 	write_figures(graph);
 	write_legend(graph);

@@ -3,7 +3,7 @@
 "use strict";
 const svg = document.documentElement;
 const byId = id => document.getElementById(id);
-const [margin, rowHeight, padding, letterWidth, minLetters] =
+const [margin, rowHeight, padding, letterWidth, minLetters, minSamples] =
 	byId("boxes").dataset.metrics.split(" ").map(Number);
 const hint = "Click a box to zoom in, and press Escape to zoom out. Callers are above callees.";
 
@@ -89,7 +89,7 @@ function search() {
 			end = box.start + box.size;
 		}
 	}
-	const share = (100 * samples / root.size).toFixed(2);
+	const share = (minSamples > 1 ? "At least " : "") + (100 * samples / root.size).toFixed(2);
 	matched.textContent = query.value !== "" ? `${share}% of all samples match` : "";
 }
 

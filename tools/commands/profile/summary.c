@@ -95,7 +95,7 @@ void profile_summarize(const struct profile *profile, const struct proc_sampler_
 			 status->throttles, plural(status->throttles));
 	if (status->detached > 0)
 		complain("%" PRIu64 " process%s not sampled after an exec that raised privileges; "
-				    "attach with -p as root",
+			 "attach with -p as root",
 			 status->detached, status->detached == 1 ? " was" : "es were");
 	if (status->kernel_problem != NULL)
 		print_kernel_problem(profile, status);
