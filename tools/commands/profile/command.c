@@ -3,8 +3,7 @@
 #include "commands/profile/run.h"
 #include "common/options.h"
 
-#define DEFAULT_HERTZ 999    /* not 1000, which would keep step with the program's timers */
-#define MAX_HERTZ     100000 /* the kernel's CPU clock has no shorter period */
+#define MAX_HERTZ 100000 /* the kernel's CPU clock has no shorter period */
 
 enum {
 	OPTION_STACK_SIZE = OPTION_OF_COMMAND
@@ -63,7 +62,7 @@ static void settings_deinit(struct profile_settings *settings)
 
 int profile_command(int argc, char **argv)
 {
-	CLEANUP(settings_deinit) struct profile_settings settings = { .hertz = DEFAULT_HERTZ };
+	CLEANUP(settings_deinit) struct profile_settings settings = { 0 };
 	const struct syntax syntax = {
 		"-p PID\n-- COMMAND...",
 		"Show where processes spend their time on a processor, by sampling the stacks of "

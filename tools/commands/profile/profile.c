@@ -137,24 +137,24 @@ static uint32_t add_thread(struct profile *profile, const struct proc_sample *sa
 	return table_add(&profile->threads, &thread.key);
 }
 
-static void count(struct profile *profile, uint32_t thread, uint32_t frame, uint64_t samples,
-		  uint64_t period)
+static void count(struct profile *profile, uint32_t thread, uint32_t frame, uint64_t samples)
 {
 	const struct profile_row wanted = { .key = { thread, frame } };
 	struct profile_row *row = profile_row(profile, table_add(&profile->rows, &wanted.key));
 	row->samples += samples;
-	row->nanoseconds += samples * period;
+	row->nanoseconds += samples * profile->period;
 	profile->samples += samples;
 }
 
 void profile_add(struct profile *profile, const struct proc_sample *sample)
 {
 	uint32_t thread = add_thread(profile, sample);
-	count(profile, thread, add_stack(profile, sample), 1, sample->period);
+	profile->period = sample->period;
+	count(profile, thread, add_stack(profile, sample), 1);
 }
 
 void profile_add_lost(struct profile *profile, uint64_t lost)
 {
 	if (lost > 0)
-		count(profile, 0, begin_stack(profile, MARK_LOST, lost), lost, profile->period);
+		count(profile, 0, begin_stack(profile, MARK_LOST, lost), lost);
 }

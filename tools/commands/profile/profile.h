@@ -118,12 +118,12 @@ struct profile {
 	struct table strings, objects, mappings, functions, lines, locations, frames, threads, rows;
 
 	uint64_t samples; /* with the lost ones */
+	uint64_t period;  /* the nanoseconds that the last one stood for */
 	uint64_t marked[MARK_COUNT];
 	uint64_t in_unknown_code; /* samples whose innermost frame has no name and no file */
 
 	/* The caller sets these, for the headings. Times are in nanoseconds. */
 	const char *title;
-	uint64_t period;
 	uint64_t start_time; /* since 1970 */
 	uint64_t duration;
 };

@@ -109,7 +109,6 @@ static int start(struct run *run)
 	struct timespec now;
 	clock_gettime(CLOCK_REALTIME, &now);
 	run->profile.start_time = (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-	run->profile.period = NS_PER_SECOND / settings->hertz;
 	run->profile.title = run->title;
 	run->started_at = now_ns();
 	progress_clock_init(&run->clock, "sampling", "sample", settings->command != NULL);

@@ -14,9 +14,9 @@ struct profile_settings {
 	struct pid_list pids;
 	char *const *command; /* or NULL */
 	const char *output_path;
-	unsigned hertz;
-	unsigned seconds;   /* or 0 */
-	unsigned stack_kib; /* or 0 */
+	unsigned hertz; /* each of these three is 0 if it was not given */
+	unsigned seconds;
+	unsigned stack_kib;
 	bool with_source;
 };
 
