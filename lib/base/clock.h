@@ -23,6 +23,14 @@ static inline uint64_t clock_now(void)
 	return clock_nanoseconds(now);
 }
 
+/* Nanoseconds that the calling thread has run. It takes a system call. */
+static inline uint64_t clock_thread_time(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
+}
+
 static inline bool clock_same(struct timespec a, struct timespec b)
 {
 	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;

@@ -39,12 +39,16 @@ void text_escape(char *to, size_t size, const char *from)
 	to[used] = '\0';
 }
 
+/* A table, as no processor can predict whether an address's next digit is a letter. */
 static int hex_digit(char c)
 {
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	int lower = c | ('a' - 'A');
-	return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+	static const uint8_t value_plus_one[UINT8_MAX + 1] = {
+		['0'] = 1,  ['1'] = 2,	['2'] = 3,  ['3'] = 4,	['4'] = 5,  ['5'] = 6,
+		['6'] = 7,  ['7'] = 8,	['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12,
+		['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16, ['A'] = 11, ['B'] = 12,
+		['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
+	};
+	return value_plus_one[(uint8_t)c] - 1;
 }
 
 bool text_parse_hex(const char **text, uint64_t *value)

@@ -185,6 +185,16 @@ static int place_rows(const struct plan *shared_plan, const struct table *table,
 	return status;
 }
 
+/* The kernel's symbols and Go's come in order. For most others this ends at once. */
+static bool is_sorted(const struct sym_entry *entries, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (entries[i].vaddr < entries[i - 1].vaddr)
+			return false;
+	}
+	return true;
+}
+
 static int sort_partitions(const struct plan *plan, uint32_t largest, struct sorted_entries *sorted)
 {
 	CLEANUP(pages_deinit) struct pages scratch;
@@ -198,7 +208,8 @@ static int sort_partitions(const struct plan *plan, uint32_t largest, struct sor
 
 		size_t count = partition->count;
 		struct sym_entry *entries = sorted->entries + (partition->end - count);
-		sort_entries(entries, count, scratch.bytes);
+		if (!is_sorted(entries, count))
+			sort_entries(entries, count, scratch.bytes);
 		error = sort_aliases(&sorter, sorted->entries + sorted->count, entries, &count);
 		sorted->biased_count = sorted->count;
 		sorted->count += (uint32_t)count;

@@ -62,9 +62,9 @@ int table_use_section(struct table *table, struct image *image, const GElf_Shdr 
 int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym **rows)
 {
 	int error = check_count(count);
+	table->made_rows = (struct pinned_file){ .size = count * sizeof(Elf64_Sym) + extra };
 	if (error == 0)
-		error = pinned_file_init_buffer(&table->made_rows,
-						count * sizeof(Elf64_Sym) + extra);
+		error = pages_init(&table->made_rows.buffer, table->made_rows.size, PAGES_DENSE);
 	if (error < 0)
 		return error;
 

@@ -68,6 +68,7 @@ void bench_tracing(void);
 void bench_records(void);
 void bench_locks(void);
 void bench_cores(void);
+void bench_kernel(void);
 void bench_unwind(void);
 void bench_lifetimes(void);
 

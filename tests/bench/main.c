@@ -20,6 +20,7 @@ static const struct section {
 	{ "debugger", bench_debugger },
 	{ "locks", bench_locks },
 	{ "lifetimes", bench_lifetimes },
+	{ "kernel", bench_kernel },
 };
 
 static unsigned missed;

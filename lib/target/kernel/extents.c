@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "base/text.h"
 
+/* The largest functions have some 50 KiB. */
+#define MAX_FUNCTION (256 * KIB)
+
 static bool holds(uint64_t start, uint64_t end, uint64_t addr)
 {
 	return start <= addr && addr < end;
@@ -71,35 +74,48 @@ static uint64_t size_up_to(const Elf64_Sym *sym, uint64_t end)
 	return sym->st_shndx == KALLSYMS_CONSTANTS ? 1 : end - sym->st_value;
 }
 
+/*
+ * The linker script aligns some sections to huge pages. Of the hole that this leaves after a
+ * symbol, nothing is known but that the symbol starts in its first page.
+ */
+static bool is_before_hole(const Elf64_Sym *sym, uint64_t next_addr)
+{
+	return sym->st_shndx == KALLSYMS_CODE ? next_addr - sym->st_value > MAX_FUNCTION
+					      : next_addr % MIB == 0;
+}
+
 static void set_type(Elf64_Sym *sym, unsigned type)
 {
 	sym->st_info = (unsigned char)ELF64_ST_INFO(ELF64_ST_BIND(sym->st_info), type);
 }
 
+/* Half of a kernel's symbols may be these, which name the bytes before each function. */
+static bool is_prefix(const char *name)
+{
+	return text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_");
+}
+
 /* A marker is the linker script's name for the start or the end of a section. */
 static bool is_marker(const char *name, bool is_in_code)
 {
-	if (name[0] != '_')
+	static const char *const short_ones[] = { "_text",	"_stext", "_etext", "_sinittext",
+						  "_einittext", "_sdata", "_edata", "_end" };
+	if (name[0] != '_' || is_prefix(name))
 		return false;
-	static const char *const whole[] = { "_text",	   "_stext",	 "_etext",
-					     "_sinittext", "_einittext", "_sdata",
-					     "_edata",	   "_end",	 "__pi__text" };
-	if (name[1] != '_' || name[2] == 'p') {
-		for (size_t i = 0; i < ARRAY_LEN(whole); i++)
-			if (strcmp(name, whole[i]) == 0)
+	if (name[1] != '_') {
+		for (size_t i = 0; i < ARRAY_LEN(short_ones); i++)
+			if (strcmp(name, short_ones[i]) == 0)
 				return true;
-	}
-	if (name[1] != '_')
 		return false;
-
+	}
 	const char *last_word = strrchr(name, '_') + 1;
 	bool is_edge = strcmp(last_word, "start") == 0 || strcmp(last_word, "end") == 0;
 
-	/* There are functions such as __start_tty() and __blk_mq_end(). */
+	/* Only a few forms count in code, which has functions such as __start_tty(). */
+	if (is_in_code && is_edge)
+		return strstr(name, "_text_") != NULL || strstr(name, "_thunk_") != NULL;
 	if (is_in_code)
-		return is_edge &&
-		       (strstr(name, "_text_") != NULL || strstr(name, "_thunk_") != NULL) &&
-		       !text_starts_with(name, "__pfx_") && !text_starts_with(name, "__cfi_");
+		return strcmp(name, "__pi__text") == 0;
 	return is_edge || strcmp(last_word, "begin") == 0 || strcmp(last_word, "stop") == 0 ||
 	       text_starts_with(name, "__start_") || text_starts_with(name, "__stop_") ||
 	       text_starts_with(name, "__end_");
@@ -169,6 +185,8 @@ static void size_kernel_symbol(const struct symbol_group *group, Elf64_Sym *sym,
 		set_type(sym, STT_OBJECT);
 	if (segment->p_flags == PF_R)
 		sym->st_shndx = KALLSYMS_CONSTANTS;
+	if (is_before_hole(sym, next_addr))
+		next_addr = MIN(next_addr, page_end(sym->st_value));
 	sym->st_size = size_up_to(sym, MIN(next_addr, segment->p_vaddr + segment->p_memsz));
 }
 
@@ -223,7 +241,7 @@ static uint64_t reach_in_module(const Elf64_Sym *sym, const Elf64_Sym *next, uin
 	if (next == NULL)
 		return end;
 	bool is_contiguous = sym->st_shndx == KALLSYMS_CODE && next->st_shndx == KALLSYMS_CODE &&
-			     next->st_value < code_limit;
+			     next->st_value < code_limit && !is_before_hole(sym, next->st_value);
 	return is_contiguous ? next->st_value : MIN(next->st_value, end);
 }
 

@@ -84,9 +84,9 @@ static int open_snapshot(struct target *target, struct mappings *mappings, struc
 	if (snapshot == NULL)
 		return fail_memory();
 
-	uint64_t started_at = clock_now();
+	uint64_t started_at = clock_thread_time();
 	int error = update_objects(kernel, &snapshot->checks);
-	reread_budget_spend(&kernel->budget, started_at);
+	reread_budget_spend(&kernel->budget, clock_thread_time() - started_at);
 
 	const struct file_list *files = &kernel->objects.files;
 	if (error == 0)

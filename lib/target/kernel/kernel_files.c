@@ -9,6 +9,7 @@
 
 #define MAX_FILE   (16 * MIB)
 #define NOTE_ALIGN 4
+#define OR_BE_ROOT ", or have CAP_SYSLOG, as root does outside a container"
 
 int kernel_file_open(const struct root *root, const char *path)
 {
@@ -75,15 +76,11 @@ static const char *remedy(long restriction, long paranoia)
 	if (restriction >= 2)
 		return "kernel.kptr_restrict is 2, which hides them even from root; set it to 1 or "
 		       "0";
-	if (restriction == 1 && paranoia > 1)
-		return "run as root or with CAP_SYSLOG, or set kernel.kptr_restrict to 0 and "
-		       "kernel.perf_event_paranoid to 1";
-	if (restriction == 1)
-		return "run as root or with CAP_SYSLOG, or set kernel.kptr_restrict to 0";
-	if (paranoia > 1)
-		return "run as root or with CAP_SYSLOG, or set kernel.perf_event_paranoid to 1";
-	return "that takes kernel.kptr_restrict at 0 and kernel.perf_event_paranoid at 1, or else "
-	       "CAP_SYSLOG";
+	if (restriction == 1 && paranoia <= 1)
+		return "set kernel.kptr_restrict to 0" OR_BE_ROOT;
+	if (restriction == 0 && paranoia > 1)
+		return "set kernel.perf_event_paranoid to 1" OR_BE_ROOT;
+	return "set kernel.kptr_restrict to 0 and kernel.perf_event_paranoid to 1" OR_BE_ROOT;
 }
 
 int kernel_fail_hidden(const struct root *root)

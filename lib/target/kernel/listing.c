@@ -25,7 +25,6 @@ static int explain(const struct root *root, int error)
 	return fail(-error, "%s" KALLSYMS_PATH " is unusable: %s", root->prefix, error_message());
 }
 
-/* A sysroot may hold a copy from another machine, of which bpf(2) knows nothing. */
 static bool is_live(int fd)
 {
 	struct statfs filesystem;
@@ -42,7 +41,8 @@ static int read_once(const struct root *root, bool wants_kernel, struct kernel_l
 	int error = fd < 0 ? fd : module_list_read(root, &listing->modules);
 	if (error == 0)
 		error = module_list_identify(root, &listing->modules);
-	if (error == 0 && is_live(fd))
+	listing->is_copy = error == 0 && !is_live(fd);
+	if (error == 0 && !listing->is_copy)
 		error = bpf_programs_read(&listing->programs);
 	return error < 0 ? error
 			 : explain(root, kallsyms_read(fd, wants_kernel, &listing->kallsyms));
@@ -68,12 +68,22 @@ static int read_steadily(const struct root *root, bool wants_kernel, struct kern
 	return 0;
 }
 
+/* kallsyms has the modules in the order of their list, so its last shows whether more were to come.
+ */
+static bool may_be_cut_short(const struct kernel_listing *listing, const struct symbol_group *group,
+			     const struct kernel_module *module)
+{
+	return listing->is_copy &&
+	       group + 1 == listing->kallsyms.groups.items + listing->kallsyms.groups.count &&
+	       module + 1 != listing->modules.all.items + listing->modules.all.count;
+}
+
 static int find_extents(const struct kernel_listing *listing, struct symbol_group *group)
 {
 	if (is_generated(group))
 		return extents_of_generated(group, &listing->bounds, &listing->programs);
 	const struct kernel_module *module = module_list_find(&listing->modules, group->owner);
-	if (module == NULL && listing->modules.is_known)
+	if (module != NULL ? may_be_cut_short(listing, group, module) : listing->modules.is_known)
 		return 0;
 	return extents_of_module(group, &listing->bounds, module);
 }

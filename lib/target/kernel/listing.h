@@ -11,6 +11,7 @@ struct kernel_listing {
 	struct kernel_bounds bounds;
 	struct module_list modules;
 	struct bpf_programs programs;
+	bool is_copy; /* in a sysroot, and perhaps from another machine */
 };
 
 /*

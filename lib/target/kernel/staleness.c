@@ -11,6 +11,9 @@
 /* But this many may follow each other at once, if each is for a change that is certain. */
 #define BURST 8
 
+/* Reading /proc/modules takes a microsecond or two for each module. Its answer serves this long. */
+#define MODULES_VALID_FOR (5 * NS_PER_MS)
+
 /* Memory of a module, or a function of a BPF program. */
 struct watched {
 	struct addr_range range;
@@ -25,16 +28,19 @@ struct watched {
 struct kernel_checks {
 	struct kernel_bounds bounds;
 	uint64_t modules_signature;
+	_Atomic uint64_t modules_seen_at;
 	bool knows_programs;
 	uint32_t last_program_id;
 	size_t count;
 	struct watched items[]; /* by address */
 };
 
-void reread_budget_spend(struct reread_budget *budget, uint64_t started_at)
+void reread_budget_spend(struct reread_budget *budget, uint64_t cost)
 {
-	budget->cost = clock_now() - started_at;
-	budget->paid_until = MAX(budget->paid_until, started_at) + TIME_SHARE * budget->cost;
+	uint64_t now = clock_now();
+	uint64_t paid_until = budget->paid_until;
+	budget->cost = cost;
+	budget->paid_until = MAX(paid_until, now) + TIME_SHARE * cost;
 }
 
 static bool can_afford(const struct reread_budget *budget, unsigned in_advance, uint64_t now)
@@ -132,11 +138,15 @@ bool kernel_has_unloaded(const struct root *root, struct scan_checks *checks, ui
 	return watched != NULL && is_gone(root, watched, misses);
 }
 
-static bool has_news(const struct root *root, const struct kernel_checks *checks)
+static bool has_news(const struct root *root, struct kernel_checks *checks, uint64_t now)
 {
 	uint32_t id;
 	if (checks->knows_programs && bpf_program_after(checks->last_program_id, &id) == 0)
 		return true;
+	if (now < checks->modules_seen_at + MODULES_VALID_FOR)
+		return false;
+
+	checks->modules_seen_at = now;
 	CLEANUP(module_list_deinit) struct module_list modules = { 0 };
 	return module_list_read(root, &modules) == 0 &&
 	       modules.signature != checks->modules_signature;
@@ -159,5 +169,5 @@ bool kernel_may_have_changed(const struct root *root, const struct reread_budget
 	misses->all_checked = true;
 	uint64_t now = clock_now();
 	return can_afford(budget, 0, now) ||
-	       (can_afford(budget, BURST, now) && has_news(root, checks));
+	       (can_afford(budget, BURST, now) && has_news(root, checks, now));
 }

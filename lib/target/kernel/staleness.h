@@ -21,8 +21,8 @@ struct reread_budget {
 	_Atomic uint64_t paid_until; /* on clock_now() */
 };
 
-/* Accounts for a snapshot, also for one that failed. */
-void reread_budget_spend(struct reread_budget *budget, uint64_t started_at);
+/* Accounts for a snapshot that took this much processor time, also for one that failed. */
+void reread_budget_spend(struct reread_budget *budget, uint64_t cost);
 
 int kernel_checks_create(const struct kernel_listing *listing, struct scan_checks **checks);
 

@@ -109,10 +109,7 @@ static int find_bias(struct table *table, const struct kernel_bounds *bounds, ui
 	return error;
 }
 
-/*
- * A function only shrinks, by its padding. One that is written in assembly has labels in it, and
- * each of those names the code up to the next.
- */
+/* A function in assembly has labels in it, and each of those names the code up to the next. */
 static void take_size(struct symbol_group *group, size_t first, uint64_t addr, uint64_t size)
 {
 	const struct {
@@ -120,12 +117,13 @@ static void take_size(struct symbol_group *group, size_t first, uint64_t addr, u
 		size_t count;
 	} sorted = { group->symbols.items + first, group->symbols.count - first };
 
-	size_t at = VECTOR_BOUNDARY(&sorted, sym, sym->st_value < addr);
-	for (; at < sorted.count && sorted.items[at].st_value == addr; at++) {
-		Elf64_Sym *sym = &sorted.items[at];
-		if (sym->st_size != 0 &&
-		    (sym->st_shndx == KALLSYMS_CONSTANTS || size < sym->st_size))
-			sym->st_size = size;
+	size_t start = VECTOR_BOUNDARY(&sorted, sym, sym->st_value < addr);
+	size_t end = start;
+	while (end < sorted.count && sorted.items[end].st_value == addr)
+		end++;
+	for (Elf64_Sym *sym = sorted.items + start; sym < sorted.items + end; sym++) {
+		if (sym->st_size != 0 && end < sorted.count)
+			sym->st_size = MIN(size, sorted.items[end].st_value - addr);
 	}
 }
 
