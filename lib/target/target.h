@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A target is what a handle looks at: a live or a recorded process, a core file, or a file that is
- * not run. All that the folders above know of its mappings, memory, files, threads and registers
- * comes through here, and they never ask which kind it is.
+ * A target is what a handle looks at: a live or a recorded process, a core file, a file that is
+ * not run, or the kernel. All that the folders above know of its mappings, memory, files, threads
+ * and registers comes through here, and they never ask which kind it is.
  *
  *   live/, core/, ...     the kinds of target
  *   snapshot.h            one look at a target, from which space/ lists its loaded objects

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* proc_open_kernel() on a stand-in that the toolchain builds, through a sysroot. */
-#include "support/support.h"
-#include "support/cores.h"
+#include "support/sample.h"
 
 #define KASLR 0x20000000
 
@@ -53,8 +52,6 @@ static struct proc_location locate(struct proc_handle *handle, uint64_t addr)
 	return location;
 }
 
-#define REQUIRE_NAME(expected, handle, addr) ATF_REQUIRE_STREQ(expected, name_at(handle, addr))
-
 /* The newest module comes first. `symbols` has "ADDRESS TYPE name" for each, with commas between.
  */
 static void add_module(const char *name, uint64_t addr, unsigned size, const char *symbols)
@@ -103,8 +100,8 @@ TEST(functions_and_variables_are_named_under_kaslr)
 				"entry",    "jiffies",	   "log_buffer" };
 	for (size_t i = 0; i < COUNT(names); i++) {
 		uint64_t addr = loaded(names[i]);
-		REQUIRE_NAME(names[i], handle, addr);
-		REQUIRE_NAME(names[i], handle, addr + true_size(names[i]) - 1);
+		REQUIRE_NAME(handle, addr, names[i]);
+		REQUIRE_NAME(handle, addr + true_size(names[i]) - 1, names[i]);
 		REQUIRE_HEX(addr, addr_of(handle, "kernel", names[i]));
 	}
 	struct proc_location location = locate(handle, loaded("schedule") + 2);
@@ -121,11 +118,11 @@ TEST(markers_and_padding_take_no_name_from_a_function)
 	make_root();
 	struct proc_handle *handle = open_kernel(NULL);
 	REQUIRE_HEX(loaded("schedule"), addr_of(handle, "kernel", "_stext"));
-	REQUIRE_NAME("schedule", handle, loaded("_stext"));
-	REQUIRE_NAME("spin_lock", handle, loaded("__lock_text_start"));
-	REQUIRE_NAME("copy_memory", handle, loaded("__copy_memory"));
-	REQUIRE_NAME("__pfx_padded", handle, loaded("padded") - 1);
-	REQUIRE_NAME("padded", handle, loaded("padded"));
+	REQUIRE_NAME(handle, loaded("_stext"), "schedule");
+	REQUIRE_NAME(handle, loaded("__lock_text_start"), "spin_lock");
+	REQUIRE_NAME(handle, loaded("__copy_memory"), "copy_memory");
+	REQUIRE_NAME(handle, loaded("padded") - 1, "__pfx_padded");
+	REQUIRE_NAME(handle, loaded("padded"), "padded");
 	proc_free(handle);
 }
 
@@ -150,8 +147,8 @@ TEST(address_that_no_symbol_owns_has_no_name)
 				     UINT64_MAX };
 	for (size_t i = 0; i < COUNT(outside); i++)
 		ATF_CHECK_EQ_MSG(PROC_UNMAPPED, locate(handle, outside[i]).reason, "place %zu", i);
-	REQUIRE_NAME("before_hole", handle, loaded("before_hole"));
-	REQUIRE_NAME("call_table", handle, loaded("call_table"));
+	REQUIRE_NAME(handle, loaded("before_hole"), "before_hole");
+	REQUIRE_NAME(handle, loaded("call_table"), "call_table");
 	proc_free(handle);
 }
 
@@ -160,7 +157,7 @@ TEST(per_cpu_offset_is_found_by_name_and_not_moved)
 	make_root();
 	struct proc_handle *handle = open_kernel("vmlinux");
 	REQUIRE_HEX(linked("cpu_number"), addr_of(handle, "kernel", "cpu_number"));
-	REQUIRE_NAME("", handle, loaded("cpu_number"));
+	REQUIRE_NAME(handle, loaded("cpu_number"), "");
 	proc_free(handle);
 }
 
@@ -169,9 +166,9 @@ TEST(kernel_that_lists_only_functions_has_no_data)
 	make_root();
 	sh("sed -i -E '/ [BbDdRr] /d; / _end$/d' root/proc/kallsyms");
 	struct proc_handle *handle = open_kernel(NULL);
-	REQUIRE_NAME("entry", handle, loaded("entry"));
-	REQUIRE_NAME("", handle, loaded("jiffies"));
-	REQUIRE_NAME("", handle, loaded("start_kernel"));
+	REQUIRE_NAME(handle, loaded("entry"), "entry");
+	REQUIRE_NAME(handle, loaded("jiffies"), "");
+	REQUIRE_NAME(handle, loaded("start_kernel"), "");
 	proc_free(handle);
 }
 
@@ -199,8 +196,8 @@ TEST(vmlinux_gives_lines_and_true_sizes)
 	const struct proc_addr freed = { loaded("start_kernel"), false };
 	ATF_REQUIRE_EQ(0, proc_addr2source(handle, freed, chain, COUNT(chain), sizeof(*chain)));
 	REQUIRE_HEX(true_size("schedule"), locate(handle, addr.addr).size);
-	REQUIRE_NAME("", handle, loaded("schedule") + true_size("schedule"));
-	REQUIRE_NAME("call_table", handle, loaded("call_table") + true_size("call_table") - 1);
+	REQUIRE_NAME(handle, loaded("schedule") + true_size("schedule"), "");
+	REQUIRE_NAME(handle, loaded("call_table") + true_size("call_table") - 1, "call_table");
 	proc_free(handle);
 }
 
@@ -249,7 +246,7 @@ TEST(vmlinux_opens_as_a_file_though_its_segments_are_out_of_order)
 	struct proc_handle *handle = proc_open_file("vmlinux", NULL);
 	const char *names[] = { "schedule", "jiffies", "cpu_number", "start_kernel" };
 	for (size_t i = 0; i < COUNT(names); i++) {
-		REQUIRE_NAME(names[i], handle, linked(names[i]));
+		REQUIRE_NAME(handle, linked(names[i]), names[i]);
 		ATF_REQUIRE(proc_addr2map(handle, linked(names[i])) != NULL);
 	}
 	proc_free(handle);
@@ -265,14 +262,14 @@ TEST(each_module_is_an_object_though_they_interleave)
 	ATF_REQUIRE_STREQ(readelf_build_id("vmlinux"), locate(handle, BETA_CODE).object->build_id);
 	ATF_REQUIRE_STREQ("[alpha]", locate(handle, ALPHA_DATA).object->path);
 
-	REQUIRE_NAME("alpha_read", handle, ALPHA_CODE + 0x17ff);
-	REQUIRE_NAME("alpha_exit_the_module", handle, ALPHA_CODE + 0x1fff);
-	REQUIRE_NAME("", handle, ALPHA_CODE + 0x2000);
-	REQUIRE_NAME("beta_write", handle, BETA_CODE + 0xfff);
-	REQUIRE_NAME("", handle, BETA_CODE + 0x1000);
-	REQUIRE_NAME("alpha_count", handle, ALPHA_DATA);
-	REQUIRE_NAME("", handle, ALPHA_DATA + 0x1000);
-	REQUIRE_NAME("", handle, 0x31000);
+	REQUIRE_NAME(handle, ALPHA_CODE + 0x17ff, "alpha_read");
+	REQUIRE_NAME(handle, ALPHA_CODE + 0x1fff, "alpha_exit_the_module");
+	REQUIRE_NAME(handle, ALPHA_CODE + 0x2000, "");
+	REQUIRE_NAME(handle, BETA_CODE + 0xfff, "beta_write");
+	REQUIRE_NAME(handle, BETA_CODE + 0x1000, "");
+	REQUIRE_NAME(handle, ALPHA_DATA, "alpha_count");
+	REQUIRE_NAME(handle, ALPHA_DATA + 0x1000, "");
+	REQUIRE_NAME(handle, 0x31000, "");
 	REQUIRE_HEX(BETA_CODE, addr_of(handle, "beta", "beta_write"));
 	REQUIRE_HEX(0x31000, addr_of(handle, "[alpha]", "alpha_per_cpu"));
 	proc_free(handle);
@@ -285,8 +282,8 @@ TEST(init_code_of_a_module_has_no_name)
 	sh("printf 'ffffffffc0002000 t alpha_init\\t[alpha]\\n' >>root/proc/kallsyms");
 	sh("sed -i '/^beta/s/Live/Loading/' root/proc/modules");
 	struct proc_handle *handle = open_kernel(NULL);
-	REQUIRE_NAME("", handle, ALPHA_CODE + 0x2000);
-	REQUIRE_NAME("", handle, BETA_CODE);
+	REQUIRE_NAME(handle, ALPHA_CODE + 0x2000, "");
+	REQUIRE_NAME(handle, BETA_CODE, "");
 	proc_free(handle);
 }
 
@@ -297,11 +294,11 @@ TEST(generated_code_is_named_as_far_as_its_size_is_known)
 	   "4640 bpf_prog_0123456789abcdef_second bpf 4100 bpf_prog_0123456789abcdef_first bpf "
 	   "3000 kprobe_insn_page __builtin__kprobes >>root/proc/kallsyms");
 	struct proc_handle *handle = open_kernel(NULL);
-	REQUIRE_NAME("ftrace_trampoline", handle, 0xffffffffc0001fff);
-	REQUIRE_NAME("", handle, 0xffffffffc0002000);
-	REQUIRE_NAME("kprobe_insn_page", handle, 0xffffffffc0003fff);
-	REQUIRE_NAME("bpf_prog_0123456789abcdef_first", handle, 0xffffffffc0004100);
-	REQUIRE_NAME("", handle, 0xffffffffc000463f);
+	REQUIRE_NAME(handle, 0xffffffffc0001fff, "ftrace_trampoline");
+	REQUIRE_NAME(handle, 0xffffffffc0002000, "");
+	REQUIRE_NAME(handle, 0xffffffffc0003fff, "kprobe_insn_page");
+	REQUIRE_NAME(handle, 0xffffffffc0004100, "bpf_prog_0123456789abcdef_first");
+	REQUIRE_NAME(handle, 0xffffffffc000463f, "");
 	REQUIRE_CONTAINS(proc_find_object(handle, "bpf")->problem, "only the first byte");
 	proc_free(handle);
 }
@@ -316,14 +313,14 @@ TEST(module_that_replaces_another_gives_no_stale_name)
 
 	remove_module("beta");
 	add_module("beta", BETA_CODE, 0x1000, "ffffffffc0003000 t beta_rebuilt");
-	REQUIRE_NAME("beta_rebuilt", handle, BETA_CODE);
+	REQUIRE_NAME(handle, BETA_CODE, "beta_rebuilt");
 	remove_module("beta");
-	REQUIRE_NAME("", handle, BETA_CODE);
+	REQUIRE_NAME(handle, BETA_CODE, "");
 	ATF_REQUIRE_STREQ("[kernel][alpha]", object_paths(handle));
 
 	add_module("gamma", BETA_CODE, 0x1000, "ffffffffc0003000 t gamma_open");
 	sh("sleep 0.01");
-	REQUIRE_NAME("gamma_open", handle, BETA_CODE);
+	REQUIRE_NAME(handle, BETA_CODE, "gamma_open");
 	ATF_REQUIRE(locate(handle, ALPHA_CODE).object == kept.object);
 	ATF_REQUIRE_STREQ("beta_write", gone.name);
 	proc_free(handle);
@@ -336,8 +333,8 @@ TEST(module_that_has_gone_has_no_name_even_if_kallsyms_is_hidden_since)
 	struct proc_handle *handle = open_kernel(NULL);
 	remove_module("beta");
 	sh("sed -i 's/^[0-9a-f]*/0000000000000000/' root/proc/kallsyms");
-	REQUIRE_NAME("", handle, BETA_CODE);
-	REQUIRE_NAME("alpha_read", handle, ALPHA_CODE);
+	REQUIRE_NAME(handle, BETA_CODE, "");
+	REQUIRE_NAME(handle, ALPHA_CODE, "alpha_read");
 	proc_free(handle);
 }
 
@@ -392,7 +389,7 @@ TEST(module_whose_lines_are_cut_off_has_no_names)
 	add_module("beta", BETA_CODE, 0x1000, "ffffffffc0003000 t beta_write");
 	sh("sed -i '/ second/,$d' root/proc/kallsyms");
 	struct proc_handle *handle = open_kernel(NULL);
-	REQUIRE_NAME("", handle, ALPHA_CODE + 0x100);
+	REQUIRE_NAME(handle, ALPHA_CODE + 0x100, "");
 	proc_free(handle);
 }
 
@@ -413,7 +410,7 @@ TEST(calls_that_need_a_process_or_a_file_fail)
 	REQUIRE_CONTAINS(proc_errmsg(), "no memory");
 	ATF_REQUIRE(proc_unwind(handle, 0, &(struct proc_addr){ 0 }, 1, NULL) < 0);
 	ATF_REQUIRE(proc_offset2addr(handle, proc_find_object(handle, "kernel"), 0, &addr) < 0);
-	ATF_REQUIRE(proc_resolve(handle, "schedule:return", NULL, accept_site, NULL) < 0);
+	ATF_REQUIRE(proc_resolve(handle, "schedule+1", NULL, accept_site, NULL) < 0);
 	ATF_REQUIRE(proc_name2ctf(handle, "kernel") == NULL);
 	ATF_REQUIRE_STREQ("[kernel]", proc_addr2map(handle, addr)->pr_mapname);
 	proc_free(handle);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "target/kernel/markers.h"
 
 /* The largest functions have some 50 KiB. */
 #define MAX_FUNCTION (256 * KIB)
@@ -89,38 +90,6 @@ static void set_type(Elf64_Sym *sym, unsigned type)
 	sym->st_info = (unsigned char)ELF64_ST_INFO(ELF64_ST_BIND(sym->st_info), type);
 }
 
-/* Half of a kernel's symbols may be these, which name the bytes before each function. */
-static bool is_prefix(const char *name)
-{
-	return text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_");
-}
-
-/* A marker is the linker script's name for the start or the end of a section. */
-static bool is_marker(const char *name, bool is_in_code)
-{
-	static const char *const short_ones[] = { "_text",	"_stext", "_etext", "_sinittext",
-						  "_einittext", "_sdata", "_edata", "_end" };
-	if (name[0] != '_' || is_prefix(name))
-		return false;
-	if (name[1] != '_') {
-		for (size_t i = 0; i < ARRAY_LEN(short_ones); i++)
-			if (strcmp(name, short_ones[i]) == 0)
-				return true;
-		return false;
-	}
-	const char *last_word = strrchr(name, '_') + 1;
-	bool is_edge = strcmp(last_word, "start") == 0 || strcmp(last_word, "end") == 0;
-
-	/* Only a few forms count in code, which has functions such as __start_tty(). */
-	if (is_in_code && is_edge)
-		return strstr(name, "_text_") != NULL || strstr(name, "_thunk_") != NULL;
-	if (is_in_code)
-		return strcmp(name, "__pi__text") == 0;
-	return is_edge || strcmp(last_word, "begin") == 0 || strcmp(last_word, "stop") == 0 ||
-	       text_starts_with(name, "__start_") || text_starts_with(name, "__stop_") ||
-	       text_starts_with(name, "__end_");
-}
-
 static void note_bound(struct kernel_bounds *bounds, const char *name, uint64_t addr)
 {
 	const struct {
@@ -145,7 +114,7 @@ static void find_markers(struct symbol_group *group, struct kernel_bounds *bound
 	*bounds = (struct kernel_bounds){ 0 };
 	VECTOR_FOR(sym, &group->symbols) {
 		const char *name = group_name_of(group, sym);
-		if (is_marker(name, bounds->etext == 0 && sym->st_shndx == KALLSYMS_CODE)) {
+		if (is_marker(name, sym, bounds->etext == 0 && sym->st_shndx == KALLSYMS_CODE)) {
 			set_type(sym, STT_NOTYPE);
 			note_bound(bounds, name, sym->st_value);
 		}
@@ -268,7 +237,7 @@ int extents_of_module(struct symbol_group *group, const struct kernel_bounds *bo
 		const char *name = group_name_of(group, sym);
 		next = successor(group, sym, next);
 		uint64_t end = reach_in_module(sym, next, code_limit);
-		bool marks = sym->st_shndx != KALLSYMS_CODE && is_marker(name, false);
+		bool marks = sym->st_shndx != KALLSYMS_CODE && is_marker(name, sym, false);
 		sym->st_size = marks ? 0 : size_up_to(sym, end);
 		if (marks || is_generic_alias(name))
 			set_type(sym, STT_NOTYPE);

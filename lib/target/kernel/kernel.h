@@ -3,14 +3,14 @@
  * The running kernel, as a target. It has no memory and no threads. Its objects are the kernel
  * proper, each module, and the code that BPF, ftrace and kprobes generate.
  *
- *   objects.h       the objects, which pass from one snapshot to the next
- *   listing.h       reading the four below together, for a snapshot
- *   kallsyms.h      reading /proc/kallsyms into groups of symbols, one for each object
- *   extents.h       working out sizes, which kallsyms lacks
- *   modules.h       /proc/modules; bpf_programs.h has the same knowledge of BPF programs
- *   kernel_files.h  small files in /proc and /sys: settings and build IDs
+ *   listing.h       one reading of the kernel, for a snapshot, through these:
+ *     kallsyms.h      /proc/kallsyms, as a group of symbols for each object
+ *     modules.h       /proc/modules; bpf_programs.h has the same knowledge of BPF programs
+ *     extents.h       the symbols' sizes, which kallsyms lacks; markers.h tells those that have
+ * none objects.h       the objects that are made of it, and pass from one snapshot to the next
  *   vmlinux.h       the kernel's ELF file, for its lines and true sizes
  *   staleness.h     noticing that code has come or gone
+ *   kernel_files.h  small files in /proc and /sys: settings and build IDs
  */
 #ifndef TARGET_KERNEL_KERNEL_H
 #define TARGET_KERNEL_KERNEL_H
