@@ -65,12 +65,17 @@ static bool search(const struct reading *reading, uint64_t wanted, struct genera
 	return !record->is_from_v8 || cursor_left(&bytes) < RECORD_ALIGNMENT;
 }
 
-/* V8's names end with " SCRIPT:LINE:COLUMN". Returns the end of SCRIPT, or `name`. */
+/* V8's names end with " SCRIPT:LINE", and from node 20 with ":COLUMN". Returns the end of SCRIPT. */
 static const char *end_of_script(const char *name)
 {
-	const char *column = strrchr(name, ':');
-	const char *line = column != NULL ? memrchr(name, ':', (size_t)(column - name)) : NULL;
-	return line ?: name;
+	const char *end = name + strlen(name);
+	for (int numbers = 0; numbers < 2; numbers++) {
+		const char *colon = memrchr(name, ':', (size_t)(end - name));
+		if (colon == NULL || colon + 1 + strspn(colon + 1, "0123456789") != end)
+			break;
+		end = colon;
+	}
+	return end;
 }
 
 /*
@@ -105,12 +110,21 @@ static bool search_with_shift(const struct line_record *record, uint64_t shift, 
 	return fitting > 0 ? fitting == 1 : search(&reading, wanted, found);
 }
 
+/* V8 marks that code as in "JS:^name". Its records have offsets in the bytecode for addresses. */
+static bool is_baseline_code(const struct line_record *record)
+{
+	const char *colon = strchr(record->name, ':');
+	return record->is_from_v8 && colon != NULL && colon[1] == '^';
+}
+
 /*
  * `perf inject` once needed the size of an ELF header added to each address. V8 still adds it, and
  * so do a few others, which shows in addresses beyond the function.
  */
 bool jitdump_line_at(const struct line_record *record, uint64_t offset, struct generated_line *line)
 {
+	if (is_baseline_code(record))
+		return false;
 	uint64_t header = record->word_size == 4 ? sizeof(Elf32_Ehdr) : sizeof(Elf64_Ehdr);
 	uint64_t usual = record->is_from_v8 ? header : 0;
 	return (search_with_shift(record, usual, offset, line) ||
