@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "space/generated/jitdump.h"
 #include "space/listed_files.h"
 #include "space/r_debug.h"
 #include "target/link_map.h"
@@ -174,7 +175,8 @@ static int match_the_rest(struct maps_scan *scan)
 	const struct mapping *refused = NULL;
 	VECTOR_FOR(mapping, &scan->layout->mappings) {
 		if (mapping->inode == 0 ||
-		    (mapping->flags & (MA_EXEC | MA_COW)) != (MA_EXEC | MA_COW))
+		    (mapping->flags & (MA_EXEC | MA_COW)) != (MA_EXEC | MA_COW) ||
+		    jitdump_writer(mapping) > 0)
 			continue;
 
 		/*

@@ -49,7 +49,8 @@ void threads_explain_generated_code(const struct threads *threads, struct proc_h
 	for (size_t i = 0; i < threads->frame_count; i++) {
 		if (threads->locations[i].reason == PROC_UNMAPPED &&
 		    is_executable(handle, threads->frames[i].addr)) {
-			complain("some frames are in generated code that no perf map names; %s",
+			complain("some frames are in generated code that no perf map or jitdump "
+				 "names; %s",
 				 advice_for(handle));
 			return;
 		}

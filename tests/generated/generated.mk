@@ -1,0 +1,1 @@
+$(filter $(BUILD)/tests/generated/%,$(TEST_PROGRAMS)): $(BUILD)/tests/recorded/recordings.o

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Walks through generated code, by what a jitdump tells of it. */
+#include "generated/dumps.h"
+
+#define MAX_FRAMES 32
+
+static void require_whole(struct proc_handle *handle, const struct proc_unwind_options *options)
+{
+	struct proc_addr frames[MAX_FRAMES];
+	enum proc_stack_end end;
+	ssize_t count = proc_unwind_opts(handle, options, frames, MAX_FRAMES, &end);
+	const char *names = "";
+	for (ssize_t i = 0; i < count; i++)
+		names = format("%s %s", names,
+			       name_at(handle, frames[i].addr - frames[i].is_return));
+	REQUIRE_CONTAINS(names, " trampoline main ");
+	REQUIRE_HEX(PROC_STACK_COMPLETE, end);
+}
+
+TEST(walk_crosses_a_trampoline_in_memory_and_in_a_copy_of_the_stack)
+{
+	struct dump dump = dump_start();
+	pid_t pid = dump.process.pid;
+	target_ask_addr(&dump.process, "call");
+	struct proc_handle *live = attach(pid, 0);
+	struct proc_unwind_options options = { .size = sizeof(options), .tid = pid };
+	require_whole(live, &options);
+
+	static char stack[16384];
+	struct proc_frame top;
+	enum proc_stack_end end;
+	ATF_REQUIRE(proc_unwind_frames(live, &options, &top, 1, sizeof(top), &end) == 1);
+	int size = proc_read(live, stack, sizeof(stack), top.regs.sp);
+	ATF_REQUIRE(size > 0);
+	proc_free(live);
+
+	struct proc_recording *recording = recording_of(pid, PROC_RECORDING_MONOTONIC);
+	target_stop(&dump.process);
+	options = (struct proc_unwind_options){ .size = sizeof(options),
+						.regs = &top.regs,
+						.stack = stack,
+						.stack_size = (size_t)size,
+						.stack_addr = top.regs.sp };
+	require_whole(handle_at(recording, pid, 2000), &options);
+	proc_recording_destroy(recording);
+}
