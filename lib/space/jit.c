@@ -356,42 +356,55 @@ int jit_source_at(struct jit *jit, uint64_t addr, size_t word_size, struct proc_
 	return 0;
 }
 
-static int find_part(struct jit *jit, uint64_t addr, enum load_part which,
-		     const struct generated_function **function, struct cursor *bytes)
+/* Finds the function at `addr`, or else one that has the same code. */
+static int find_code(struct jit *jit, uint64_t addr, struct dumped_function *found,
+		     uint64_t *offset)
 {
-	struct dumped_function dumped;
-	int error = find_in_dumps(jit, addr, &dumped);
-	*function = dumped.function;
-	return error < 0 ? error : jitdump_part(&dumped, which, bytes);
+	int error = find_in_dumps(jit, addr, found);
+	if (error == 0)
+		*offset = addr - found->function->start;
+	VECTOR_FOR(dump, &jit->dumps) {
+		if (error != -ENOENT)
+			break;
+		found->dump = *dump;
+		found->function = jitdump_index_twin(&(*dump)->index, addr, offset);
+		error = found->function != NULL ? 0 : -ENOENT;
+	}
+	return error;
 }
 
 int jit_rule_at(struct jit *jit, const struct frame_abi *abi, uint64_t addr,
 		union rule_buffer *buffer)
 {
 	USE_FILES(jit);
-	const struct generated_function *function;
+	struct dumped_function found;
+	uint64_t offset = 0;
 	struct cursor frames;
-	int error = find_part(jit, addr, PART_FRAMES, &function, &frames);
-	if (error < 0)
+	int error = find_code(jit, addr, &found, &offset);
+	if (error == 0)
+		error = jitdump_part(&found, PART_FRAMES, &frames);
+	if (error != 0)
 		return error;
-	return jitdump_rule_at(abi, frames, function->size, addr - function->start, buffer)
-		       ? 0
-		       : -ENOENT;
+	return jitdump_rule_at(abi, frames, found.function->size, offset, buffer) ? 0 : -ENOENT;
 }
 
 ssize_t jit_read_code(struct jit *jit, uint64_t addr, uint64_t start, void *buffer, size_t size)
 {
 	USE_FILES(jit);
-	const struct generated_function *function;
+	struct dumped_function found;
+	uint64_t offset = 0;
 	struct cursor code;
-	int error = find_part(jit, addr, PART_CODE, &function, &code);
-	if (error < 0)
+	int error = find_code(jit, addr, &found, &offset);
+	if (error == 0)
+		error = jitdump_part(&found, PART_CODE, &code);
+	if (error != 0)
 		return error;
 
-	size = MIN(size, function->start + code.size - start);
-	uint64_t first = MAX(start, function->start);
+	uint64_t code_addr = addr - offset;
+	uint64_t first = MAX(start, code_addr);
+	size = MIN(size, code_addr + code.size - start);
 	size_t before = MIN(first - start, size);
 	memset(buffer, 0, before);
-	memcpy((char *)buffer + before, code.bytes + (first - function->start), size - before);
+	memcpy((char *)buffer + before, code.bytes + (first - code_addr), size - before);
 	return (ssize_t)size;
 }

@@ -73,6 +73,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cursor file = cursor_native(data, size);
 	for (size_t i = 0; i < MIN(whole.history.functions.count, MAX_CHECKED); i++) {
 		const struct generated_function *function = &whole.history.functions.items[i];
+		uint64_t offset;
+		const struct generated_function *twin =
+			jitdump_index_twin(&whole, function->start + function->size, &offset);
+		REQUIRE(twin == NULL || offset < twin->size);
 		ask_at(&whole, file, function->start, function->made.earliest);
 		ask_at(&whole, file, function->start + function->size / 2, TIME_PRESENT);
 		ask_at(&whole, file, function->start + function->size - 1, PROC_UNKNOWN);

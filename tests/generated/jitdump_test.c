@@ -101,7 +101,7 @@ TEST(forked_child_has_only_the_code_that_it_inherited)
 	target_ask_addr(&dump.process, "call");
 	struct proc_handle *parent = attach_to(&dump);
 	struct proc_handle *handle = attach(child, PATTACH_RDONLY);
-	REQUIRE_NAME(parent, dump.code, "trampoline");
+	REQUIRE_NAME(parent, dump.code, "only_trampoline");
 	REQUIRE_NAME(handle, dump.code, "");
 	REQUIRE_NAME(handle, dump.code + 0x100, "inherited");
 	proc_free(parent);

@@ -4,7 +4,8 @@
 
 #define MAX_FRAMES 32
 
-static void require_whole(struct proc_handle *handle, const struct proc_unwind_options *options)
+static void require_whole(struct proc_handle *handle, const struct proc_unwind_options *options,
+			  const char *expected)
 {
 	struct proc_addr frames[MAX_FRAMES];
 	enum proc_stack_end end;
@@ -13,18 +14,19 @@ static void require_whole(struct proc_handle *handle, const struct proc_unwind_o
 	for (ssize_t i = 0; i < count; i++)
 		names = format("%s %s", names,
 			       name_at(handle, frames[i].addr - frames[i].is_return));
-	REQUIRE_CONTAINS(names, " trampoline main ");
+	REQUIRE_CONTAINS(names, expected);
 	REQUIRE_HEX(PROC_STACK_COMPLETE, end);
 }
 
-TEST(walk_crosses_a_trampoline_in_memory_and_in_a_copy_of_the_stack)
+/* Walks in memory, and then in a copy of the stack once the process is gone. */
+static void require_crossed(const char *command, const char *expected)
 {
 	struct dump dump = dump_start();
 	pid_t pid = dump.process.pid;
-	target_ask_addr(&dump.process, "call");
+	target_ask_addr(&dump.process, "%s", command);
 	struct proc_handle *live = attach(pid, 0);
 	struct proc_unwind_options options = { .size = sizeof(options), .tid = pid };
-	require_whole(live, &options);
+	require_whole(live, &options, expected);
 
 	static char stack[16384];
 	struct proc_frame top;
@@ -41,6 +43,16 @@ TEST(walk_crosses_a_trampoline_in_memory_and_in_a_copy_of_the_stack)
 						.stack = stack,
 						.stack_size = (size_t)size,
 						.stack_addr = top.regs.sp };
-	require_whole(handle_at(recording, pid, 2000), &options);
+	require_whole(handle_at(recording, pid, 2000), &options, expected);
 	proc_recording_destroy(recording);
+}
+
+TEST(walk_crosses_a_trampoline_by_its_unwind_record)
+{
+	require_crossed("call", " only_trampoline main ");
+}
+
+TEST(walk_crosses_a_trampoline_of_python_that_is_not_flushed)
+{
+	require_crossed("python", "  main ");
 }

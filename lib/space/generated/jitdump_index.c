@@ -14,6 +14,9 @@
 /* CPython's names start so. It never puts another function at an address. */
 #define CPYTHON_PREFIX "py::"
 
+/* Its buffer of 4 KiB holds no more records of functions than this. */
+#define CPYTHON_MAX_UNFLUSHED 24
+
 /* A part of the file, in memory. */
 struct window {
 	int fd;
@@ -254,10 +257,15 @@ const struct generated_function *jitdump_index_find(const struct jitdump_index *
 	return is_replaced ? NULL : function;
 }
 
+static bool is_from_cpython(const struct generated_function *function)
+{
+	return text_starts_with(function->name, CPYTHON_PREFIX);
+}
+
 bool jitdump_index_doubts(const struct jitdump_index *index,
 			  const struct generated_function *function, uint64_t time)
 {
-	if (LIKELY(index->gaps.count == 0) || text_starts_with(function->name, CPYTHON_PREFIX))
+	if (LIKELY(index->gaps.count == 0) || is_from_cpython(function))
 		return false;
 
 	/* Without times, the lost function may also have been there before this one. */
@@ -267,4 +275,28 @@ bool jitdump_index_doubts(const struct jitdump_index *index,
 	size_t next = VECTOR_BOUNDARY(&index->gaps, gap, gap->functions <= number);
 	return next < index->gaps.count &&
 	       (index->lacks_times || index->gaps.items[next].time < time);
+}
+
+const struct generated_function *jitdump_index_twin(const struct jitdump_index *index,
+						    uint64_t addr, uint64_t *offset)
+{
+	/* A forked child fills the same places as its parent does. */
+	const struct generated_function *known =
+		code_history_at(&index->history, addr, TIME_PRESENT);
+	if (known != NULL) {
+		*offset = addr - known->start;
+		return is_from_cpython(known) ? known : NULL;
+	}
+
+	size_t count = index->history.functions.count;
+	const struct generated_function *last =
+		count >= 3 ? &index->history.functions.items[count - 1] : NULL;
+	if (last == NULL || !is_from_cpython(last) || last->start <= last[-1].start)
+		return NULL;
+	uint64_t distance = last->start - last[-1].start;
+	if (distance != last[-1].start - last[-2].start || addr < last->start ||
+	    (addr - last->start) / distance > CPYTHON_MAX_UNFLUSHED)
+		return NULL;
+	*offset = (addr - last->start) % distance;
+	return *offset < last->size ? last : NULL;
 }

@@ -67,4 +67,12 @@ const struct generated_function *jitdump_index_find(const struct jitdump_index *
 bool jitdump_index_doubts(const struct jitdump_index *index,
 			  const struct generated_function *function, uint64_t time);
 
+/*
+ * CPython's functions are copies of one trampoline, at even distances. Returns one of them if
+ * `addr` is in a copy, also one whose record is not flushed yet, and gives the offset in it; or
+ * NULL.
+ */
+const struct generated_function *jitdump_index_twin(const struct jitdump_index *index,
+						    uint64_t addr, uint64_t *offset);
+
 #endif

@@ -44,14 +44,25 @@ static bool is_executable(struct proc_handle *handle, uint64_t addr)
 	return mapping != NULL && (mapping->pr_mflags & MA_EXEC) != 0;
 }
 
+static int complain_of_problem(void *arg, const struct proc_object *object)
+{
+	(void)arg;
+	if (!(object->flags & PROC_OBJECT_JIT) || object->problem == NULL)
+		return 0;
+	complain("some frames are in generated code that %s does not name: %s", object->name,
+		 object->problem);
+	return 1;
+}
+
 void threads_explain_generated_code(const struct threads *threads, struct proc_handle *handle)
 {
 	for (size_t i = 0; i < threads->frame_count; i++) {
 		if (threads->locations[i].reason == PROC_UNMAPPED &&
 		    is_executable(handle, threads->frames[i].addr)) {
-			complain("some frames are in generated code that no perf map or jitdump "
-				 "names; %s",
-				 advice_for(handle));
+			if (proc_visit_objects(handle, complain_of_problem, NULL) <= 0)
+				complain("some frames are in generated code that no perf map or "
+					 "jitdump names; %s",
+					 advice_for(handle));
 			return;
 		}
 	}
