@@ -96,3 +96,15 @@ TEST(terminal_gets_the_hottest_functions)
 			  text);
 	ATF_REQUIRE_MATCH("% +[1-4][0-9]\\.[0-9]% +[0-9]+ +busy +light\r\n", text);
 }
+
+TEST(generated_code_has_its_name_or_a_message_says_how_to_get_it)
+{
+	busy_build("");
+	sh("echo 'function hot() { let n = 0; for (let i = 0; i < 1e6; i++) n ^= i; return n; }"
+	   "while (process.cpuUsage().user < 300000) hot();' >hot.js");
+	sh("proctool profile -o folded -- node --perf-prof hot.js");
+	require_share("folded", ";(JS|LazyCompile):.?hot ", 20, 100);
+	REQUIRE_CONTAINS(sh("proctool profile -o folded -- node hot.js 2>&1"),
+			 "perf map or a jitdump");
+	require_share("folded", ";\\[unknown\\] [0-9]+$", 20, 100);
+}

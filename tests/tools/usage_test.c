@@ -88,6 +88,7 @@ TEST(bash_completes_commands_options_and_modules)
 	REQUIRE_PRINTS(complete("proctool sy"), "echo symbols");
 	REQUIRE_PRINTS(complete("proctool objects --de"), "echo --debug-dir --debuginfod");
 	REQUIRE_PRINTS(complete("proctool gdbserver --r"), "echo --randomize");
+	REQUIRE_PRINTS(complete("proctool profile --f"), "echo --frequency");
 	REQUIRE_PRINTS(complete("proctool truss -t read,getpp"), "echo read,getppid");
 	REQUIRE_PRINTS(complete("proctool symbols -f /bin/sh libc"), "echo libc.so.6");
 }
