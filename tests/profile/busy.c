@@ -5,7 +5,7 @@ void busy_build(const char *flags)
 {
 	if (geteuid() != 0 && strtol(sh("cat /proc/sys/kernel/perf_event_paranoid"), NULL, 10) > 2)
 		atf_tc_skip("perf_event_paranoid forbids sampling");
-	sh("gcc -O2 -g -pthread %s -o busy \"$FIXTURES/profile/busy.c\"", flags);
+	sh("gcc -O2 -g -D_GNU_SOURCE -pthread %s -o busy \"$FIXTURES/profile/busy.c\"", flags);
 }
 
 long samples_matching(const char *file, const char *pattern)

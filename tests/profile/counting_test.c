@@ -16,7 +16,7 @@ struct scene {
 
 static void scene_init(struct scene *scene)
 {
-	sh("gcc -O2 -fPIE -pie -pthread -o busy \"$FIXTURES/profile/busy.c\"");
+	sh("gcc -O2 -D_GNU_SOURCE -fPIE -pie -pthread -o busy \"$FIXTURES/profile/busy.c\"");
 	*scene = (struct scene){ .recording = proc_recording_create(NULL),
 				 .path = sh("realpath busy"),
 				 .heavy = nm_value("busy", "heavy"),

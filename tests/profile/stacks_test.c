@@ -77,10 +77,17 @@ TEST(stack_that_is_deeper_than_its_copy_is_counted_and_marked)
 			  messages);
 }
 
+TEST(stack_size_sets_how_much_is_copied)
+{
+	busy_build("-fomit-frame-pointer");
+	REQUIRE_CONTAINS(sh("proctool profile --stack-size 4 -o folded -- ./busy deep 2>&1"),
+			 "the 4 KiB that are copied; raise --stack-size");
+}
+
 TEST(samples_that_are_not_read_in_time_are_counted_and_marked)
 {
 	busy_build("");
-	const char *messages = sh("proctool profile -F 10000 -o folded -- sh -c 'kill -STOP $PPID; "
+	const char *messages = sh("proctool profile -F 4000 -o folded -- sh -c 'kill -STOP $PPID; "
 				  "./busy; ./busy; ./busy; kill -CONT $PPID; ./busy' 2>&1");
 	long lost = samples_matching("folded", "^\\[lost\\] ");
 	ATF_REQUIRE(lost > 0);

@@ -109,7 +109,7 @@ static int replace_file(const struct destination *destination, const struct prof
 
 static int write_in_place(struct destination *destination, const struct profile *profile)
 {
-	if (destination->fd < 0)
+	if (destination->path != NULL && destination->fd < 0)
 		destination->fd = open(destination->path, OPEN_FLAGS, NEW_MODE);
 	int fd = destination->fd;
 	struct stat file;

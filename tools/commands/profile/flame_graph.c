@@ -27,7 +27,7 @@
 
 /* Makes a string of a file beside this one. The Makefile knows that we depend on it. */
 #define EMBED(name, file)                                                                          \
-	extern const char name[];                                                                  \
+	extern const char(name)[];                                                                 \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"tools/commands/profile/" file "\"\n"   \
 		".byte 0\n.popsection")
 EMBED(flame_graph_style, "flame_graph.css");

@@ -91,8 +91,6 @@ static int start(struct run *run)
 	struct profile_settings *settings = run->settings;
 	if (destination_init(&run->destination, settings->output_path) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
-	if (interrupts_init(&run->interrupts) != 0)
-		return complain("cannot wait for signals: %s", strerror(errno));
 
 	const struct proc_options files = target_options(&settings->target, 0);
 	const struct proc_sampler_options options = { .size = sizeof(options),
@@ -103,6 +101,8 @@ static int start(struct run *run)
 	run->sampler = proc_sampler_create(&options);
 	if (run->sampler == NULL)
 		return complain_of_library();
+	if (interrupts_init(&run->interrupts) != 0)
+		return complain("cannot wait for signals: %s", strerror(errno));
 	if ((settings->command != NULL ? launch(run) : attach(run)) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 
@@ -179,7 +179,7 @@ static int write_profile(struct run *run)
 	profile_add_lost(&run->profile, status.lost_samples);
 	if (destination_write(&run->destination, &run->profile) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
-	profile_summarize(&run->profile, &status, run->destination.path);
+	profile_summarize(&run->profile, &status, &run->destination);
 	return EXIT_SUCCESS;
 }
 

@@ -16,6 +16,20 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
+static void print_total(const struct profile *profile, const struct destination *destination)
+{
+	double seconds = (double)profile->duration / 1e9;
+	AUTO_FREE char *total = must_format("%" PRIu64 " sample%s in %.1f s", profile->samples,
+					    plural(profile->samples), seconds);
+	if (profile->samples == 0)
+		complain("%s; only time on a processor is sampled", total);
+	else if (destination->path == NULL)
+		complain("%s", total);
+	else
+		complain("%s, written to %s%s", total, destination->path,
+			 destination->write == folded_write ? " as folded stacks" : "");
+}
+
 static void print_share(const struct profile *profile, uint64_t count, const char *what)
 {
 	if (count > 0)
@@ -68,16 +82,9 @@ static void print_kernel_problem(const struct profile *profile,
 }
 
 void profile_summarize(const struct profile *profile, const struct proc_sampler_status *status,
-		       const char *path)
+		       const struct destination *destination)
 {
-	double seconds = (double)profile->duration / 1e9;
-	if (profile->samples == 0)
-		complain("no samples in %.1f s; only time on a processor is sampled", seconds);
-	else
-		complain("%" PRIu64 " sample%s in %.1f s%s%s", profile->samples,
-			 plural(profile->samples), seconds, path != NULL ? ", written to " : "",
-			 path ?: "");
-
+	print_total(profile, destination);
 	print_marks(profile, status);
 	if (profile->in_unknown_code > profile->samples / UNKNOWN_CODE_SHARE)
 		print_share(

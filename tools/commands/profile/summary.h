@@ -3,10 +3,9 @@
 #ifndef TOOLS_PROFILE_SUMMARY_H
 #define TOOLS_PROFILE_SUMMARY_H
 
-#include "commands/profile/profile.h"
+#include "commands/profile/destination.h"
 
-/* `path` is the file that was written, or NULL. */
 void profile_summarize(const struct profile *profile, const struct proc_sampler_status *status,
-		       const char *path);
+		       const struct destination *destination);
 
 #endif
