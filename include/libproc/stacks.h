@@ -16,7 +16,7 @@ enum proc_stack_end {
 	PROC_STACK_UNREADABLE, /* it leads into memory that cannot be read */
 	PROC_STACK_NO_RULE,    /* neither unwind data nor a frame pointer leads on */
 	PROC_STACK_DAMAGED,    /* it loops, or returns to something that is not code */
-	PROC_STACK_GUESSED     /* in a core: it crosses a missing file, so it may lack frames */
+	PROC_STACK_GUESSED     /* nothing proves some step, so frames may be missing or wrong */
 };
 
 /* Walks a stopped thread's stack, innermost frame first. Returns the frames stored. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * What the unwinder must know of a processor: its register numbers, and the frames that can be
- * recognized without unwind data. All of it is constant data; lib/unwind turns it into rules.
+ * recognized without unwind data. lib/unwind turns them into rules.
  *
  * A processor with a link register lists that register in `preserved`, names it as
  * `return_register`, and gives `at_entry` no saved registers. One that signs return addresses will
@@ -12,6 +12,8 @@
 
 #include <libproc_ext.h>
 
+#include "base/cursor.h"
+
 #define REGISTER_BIT(number) ((uint64_t)1 << (number))
 
 enum frame_kind {
@@ -21,7 +23,7 @@ enum frame_kind {
 
 	/* These hold a return address too, but only if a check at run time passes. */
 	FRAME_POINTER,	/* if the frame pointer register really is a frame pointer */
-	FRAME_ENTRY,	/* by a function's first instruction: if it was called */
+	FRAME_ENTRY,	/* by the code from its function's entry: if that was called */
 	FRAME_EPILOGUE, /* by the code that follows: likewise */
 	FRAME_CLONE,	/* the end of clone(): if this thread is the parent */
 
@@ -37,21 +39,21 @@ struct frame_layout {
 	unsigned offset;	    /* of the first word, from the base register */
 	const unsigned char *saved; /* for each word, a register or NOT_A_REGISTER */
 	size_t count;
+	uint64_t also_preserved; /* a bit for each register that is, besides the callee-saved */
 };
 
 /* No pattern reaches further than this from the pc, in either direction. */
-#define FRAME_PATTERN_REACH 24
+#define FRAME_PATTERN_REACH 160
 
-/*
- * Machine code that has no unwind data, and whose frame is known. That of an outermost frame ends
- * with a call, and holds only for the call's return address.
- */
+/* Machine code whose frame is known, and that has no unwind data or none that is right. */
 struct frame_pattern {
 	const char *code; /* a '?' matches any byte */
 	size_t size;
 	size_t max_pc_offset; /* the layout holds while the pc is at most this far into the code */
 	struct frame_layout layout;
 };
+
+struct instruction;
 
 /* Registers are identified by their DWARF numbers. */
 struct frame_abi {
@@ -65,13 +67,17 @@ struct frame_abi {
 	unsigned result_register; /* of a system call */
 	uint64_t preserved;	  /* a bit for each callee-saved register */
 
-	/* A function's stack pointer differs from call to call, so unwind/epilogue.h would err. */
+	/* A function's stack pointer differs from call to call, and a callee may move it. */
 	bool pushes_arguments;
 
 	struct frame_layout at_entry;	/* after a call, before the callee's first instruction */
 	struct frame_layout by_pointer; /* of a function that keeps a frame pointer */
 	const struct frame_pattern *patterns;
 	size_t pattern_count;
+
+	/* Whether the last of these bytes can be a call instruction. */
+	bool (*ends_with_call)(const unsigned char *code, size_t size);
+	int (*decode)(struct cursor code, uint64_t vaddr, struct instruction *decoded);
 };
 
 extern const struct frame_abi x86_64_frames;

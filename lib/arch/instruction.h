@@ -35,6 +35,24 @@ enum stack_effect {
 	STACK_UNKNOWN
 };
 
+/* How an instruction moves a whole general register. Pushes and pops count too. */
+enum move_kind {
+	MOVE_NONE,
+	MOVE_COPY,	/* reg = base + offset */
+	MOVE_LOAD,	/* reg = the word at base + offset */
+	MOVE_STORE,	/* the word at base + offset = reg */
+	MOVE_PUSH_WORD, /* it pushes the word at base + offset */
+	MOVE_LEAVE	/* a MOVE_LOAD, after which the stack pointer is just above that word */
+};
+
+/* Registers have their DWARF numbers, and the values that they had before the instruction. */
+struct move {
+	uint8_t kind; /* enum move_kind */
+	uint8_t reg;
+	uint8_t base;
+	int32_t offset;
+};
+
 struct instruction {
 	uint64_t vaddr;
 	uint64_t target;
@@ -49,11 +67,13 @@ struct instruction {
 
 	int32_t stack_change;
 	enum stack_effect stack_effect;
+	struct move move;
 
 	enum flow flow;
 	enum constant_kind constant_kind;
 	bool accesses_constant; /* it uses the memory there, and not just the address */
 	bool may_copy_junk;	/* compilers push any register, just to move the stack pointer */
+	bool pops_arguments;	/* a return that takes more than its address off the stack */
 	uint8_t size;		/* never 0 */
 };
 

@@ -21,6 +21,7 @@
  *   source_functions.h functions by their names in the source, from the same DWARF
  *   source_prototypes.h  their parameters; type_prototypes.h has those from CTF
  *   unwinder.h         the unwind rule of an address; function_extents.h has unnamed functions
+ *   function_frames.h  rules from the code of named functions, for unwinder.h
  *   lock_functions.h   the functions in which a C library waits for a lock
  *   clone_suffix.h     what suffixes such as .cold and .isra.0 mean
  *   type_dict.h        CTF types; type_symbols.h has the symbol table that libctf needs

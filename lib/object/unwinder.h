@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The unwind rules of an object. This is where their sources are ranked: unwind data, then a known
- * pattern of code, then a function's first instruction, then its epilogue, then the frame pointer.
+ * pattern of code, then the linker's code, then a function's code from its entry, then its
+ * epilogue, then the frame pointer.
  *
  * An unwinder is a lazy part of its object. It works at link-time addresses, so all handles share
  * it, and no dlopen, dlclose or exec makes it stale. Any thread may use it, without a lock.
@@ -9,7 +10,7 @@
 #ifndef OBJECT_UNWINDER_H
 #define OBJECT_UNWINDER_H
 
-#include "object/object.h"
+#include "object/function_frames.h"
 #include "unwind/rule_cache.h"
 
 struct unwinder {
@@ -18,6 +19,7 @@ struct unwinder {
 	const struct frame_abi *abi;
 	struct cfi_index *index; /* the object's */
 	bool is_go;
+	struct function_frames functions;
 };
 
 /* Gives NULL for an object that is not code for `abi`. Only a shortage is a failure. */

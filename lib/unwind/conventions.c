@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "unwind/conventions.h"
 
+#include <string.h>
+
 const struct unwind_rule *rule_from_layout(const struct frame_abi *abi,
 					   const struct frame_layout *layout,
 					   union rule_buffer *buffer)
@@ -10,7 +12,8 @@ const struct unwind_rule *rule_from_layout(const struct frame_abi *abi,
 		.return_register = layout->kind == FRAME_SIGNAL ? abi->pc : abi->return_register,
 
 		/* A frame pointer does not tell where its function saved the other registers. */
-		.preserved = layout->kind == FRAME_POINTER ? 0 : abi->preserved,
+		.preserved =
+			layout->kind == FRAME_POINTER ? 0 : abi->preserved | layout->also_preserved,
 
 		.cfa = { .kind = LOCATION_REGISTER,
 			 .base = layout->base_register,
@@ -52,14 +55,15 @@ static bool matches_at(const struct nearby_code *nearby, size_t offset,
 static bool matches(const struct nearby_code *nearby, const struct frame_pattern *pattern,
 		    bool is_return)
 {
-	if (pattern->layout.kind == FRAME_OUTERMOST)
-		return is_return && matches_at(nearby, nearby->pc_offset - pattern->size, pattern);
-
-	/* A signal trampoline is the only other such code that a function returns to. */
-	if (is_return && pattern->layout.kind != FRAME_SIGNAL)
+	if (is_return && pattern->layout.kind != FRAME_SIGNAL &&
+	    pattern->layout.kind != FRAME_OUTERMOST)
 		return false;
-	for (size_t back = 0; back <= MIN(pattern->max_pc_offset, nearby->pc_offset); back++)
-		if (matches_at(nearby, nearby->pc_offset - back, pattern))
+	const unsigned char *pc = nearby->bytes + nearby->pc_offset;
+	const unsigned char *end = nearby->bytes + MIN(nearby->pc_offset + 1, nearby->size);
+	for (const unsigned char *start = pc - MIN(pattern->max_pc_offset, nearby->pc_offset);
+	     start < end && (start = memchr(start, pattern->code[0], (size_t)(end - start)));
+	     start++)
+		if (matches_at(nearby, (size_t)(start - nearby->bytes), pattern))
 			return true;
 	return false;
 }
@@ -71,4 +75,22 @@ const struct frame_layout *nearby_code_match(const struct nearby_code *nearby,
 		if (matches(nearby, &abi->patterns[i], is_return))
 			return &abi->patterns[i].layout;
 	return NULL;
+}
+
+const struct unwind_rule *rule_at_depth(const struct frame_abi *abi, enum frame_kind kind,
+					uint64_t depth, union rule_buffer *buffer)
+{
+	struct frame_layout layout = abi->at_entry;
+	layout.kind = kind;
+	layout.offset = (unsigned)depth;
+	return rule_from_layout(abi, &layout, buffer);
+}
+
+bool nearby_code_decode(const struct nearby_code *nearby, const struct frame_abi *abi,
+			uint64_t offset, struct instruction *decoded)
+{
+	if (offset >= nearby->size)
+		return false;
+	struct cursor code = { .bytes = nearby->bytes + offset, .size = nearby->size - offset };
+	return abi->decode(code, offset, decoded) == 0 && decoded->flow != FLOW_UNKNOWN;
 }

@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "elf/code_reader.h"
-#include "unwind/conventions.h"
 
 /* These bound the time that one address takes. */
 #define MAX_INSTRUCTIONS 8192
@@ -21,7 +20,7 @@
 
 #define NO_CALL INT64_MIN
 
-/* Offsets are from the stack pointer at the pc. */
+/* Offsets are from the stack pointer at the pc, or else from the frame pointer there. */
 struct path {
 	uint64_t vaddr;
 	uint64_t callee; /* the path exists only if this function returns; or 0 */
@@ -29,8 +28,11 @@ struct path {
 	int64_t highest_sp; /* what lies below has been popped, or was pushed on the way */
 	int64_t highest_call_sp;
 	unsigned calls;
-	bool uses_frame_pointer; /* it ends by setting the stack pointer from that */
-	uint32_t overwritten;	 /* these two have a bit for each register */
+	bool uses_frame_pointer; /* it has set the stack pointer from that */
+	bool is_sp_lost;	 /* it has aligned the stack, or taken an unknown amount of it */
+	bool has_own_frame;	 /* it has set the frame pointer, to `fp` */
+	int64_t fp;
+	uint32_t overwritten; /* these two have a bit for each register */
 	uint32_t popped;
 	int32_t slots[32]; /* from where each was popped */
 };
@@ -88,32 +90,84 @@ static struct path take_path(struct search *search)
 static void note_pop(struct path *path, uint32_t bit)
 {
 	path->overwritten &= ~bit;
-	if (path->sp == path->highest_sp && bit != 0) {
+	if (path->sp == path->highest_sp && !path->is_sp_lost && bit != 0) {
 		path->popped |= bit;
 		path->slots[__builtin_ctz(bit)] = (int32_t)path->sp;
 	}
 }
 
-static void apply(struct path *path, const struct instruction *instruction)
+/* Sets the stack pointer to the frame pointer plus `offset`. Returns false if that is not known. */
+static bool restore_sp(const struct frame_abi *abi, struct path *path, int64_t offset)
 {
-	if (instruction->stack_effect == STACK_POP)
+	path->is_sp_lost = false;
+	if (path->has_own_frame) {
+		path->sp = path->fp + offset;
+		return true;
+	}
+	if (((path->overwritten | path->popped) & REGISTER_BIT(abi->fp)) != 0)
+		return false;
+	path->uses_frame_pointer = true;
+	path->overwritten |= path->popped;
+	path->popped = 0;
+	path->sp = path->highest_sp = offset;
+	path->highest_call_sp = NO_CALL;
+	return true;
+}
+
+/* i386 code calls a function just to learn its own address, and needs no frame for that. */
+static bool needs_frame(const struct frame_abi *abi, const struct instruction *call)
+{
+	return !abi->pushes_arguments || call->target == 0;
+}
+
+/* Returns false if the path has lost track of the frame for good. */
+static bool apply(const struct frame_abi *abi, struct path *path,
+		  const struct instruction *instruction)
+{
+	const struct move *move = &instruction->move;
+	bool leaves = move->kind == MOVE_LEAVE;
+	if (leaves || (move->kind == MOVE_COPY && move->reg == abi->sp && move->base == abi->fp)) {
+		if (!restore_sp(abi, path, move->offset))
+			return false;
+	} else if (move->kind == MOVE_COPY && move->reg == abi->sp && move->base == abi->sp) {
+		path->sp += move->offset;
+	} else if (instruction->stack_effect == STACK_UNKNOWN) {
+		path->is_sp_lost = true;
+	}
+
+	if ((instruction->outputs & REGISTER_BIT(abi->fp)) != 0) {
+		path->has_own_frame =
+			move->kind == MOVE_COPY && move->base == abi->sp && !path->is_sp_lost;
+		path->fp = path->sp + move->offset;
+	}
+	if (instruction->stack_effect == STACK_POP || leaves)
 		note_pop(path, instruction->outputs);
 	else if (instruction->flow != FLOW_PADDING)
 		path->overwritten |= instruction->outputs;
-	path->sp += instruction->stack_change;
-	path->highest_sp = MAX(path->highest_sp, path->sp);
+	path->sp += leaves ? (int64_t)abi->word_size : instruction->stack_change;
+	if (!path->is_sp_lost)
+		path->highest_sp = MAX(path->highest_sp, path->sp);
 	path->vaddr += instruction->size;
 
-	if (instruction->flow == FLOW_CALL) {
-		path->calls++;
+	path->calls += instruction->flow == FLOW_CALL;
+	if (instruction->flow == FLOW_CALL && needs_frame(abi, instruction) && !path->is_sp_lost)
 		path->highest_call_sp = MAX(path->highest_call_sp, path->sp);
-	}
+	return true;
 }
 
 static bool can_return(const struct path *path)
 {
-	return path->sp == path->highest_sp && path->sp > path->highest_call_sp &&
-	       path->sp < INT32_MAX;
+	return !path->is_sp_lost && path->sp == path->highest_sp &&
+	       path->sp > path->highest_call_sp && path->sp < INT32_MAX;
+}
+
+/* No jump table is reached through a variable, or after the caller's registers are restored. */
+static bool is_tail_call(const struct search *search, const struct path *path,
+			 const struct instruction *jump)
+{
+	return search->code->call_depth == 0 && jump->flow == FLOW_INDIRECT_JUMP &&
+	       ((jump->constant_kind == CONSTANT_VADDR && path->calls == 0) ||
+		(path->popped & search->code->abi->preserved) != 0);
 }
 
 /* A PLT stub starts with a jump through a variable, or with a mark for such jumps before that. */
@@ -143,7 +197,8 @@ static int add_path_after_call(struct search *search, const struct path *path,
 	if (!calls_import(search->code, call))
 		return add_path(search, *path, next, call->target);
 
-	bool has_arguments = search->code->call_depth == 0 && path->sp < path->highest_sp;
+	bool has_arguments = search->code->call_depth == 0 &&
+			     (path->sp < path->highest_sp || search->code->abi->pushes_arguments);
 	int goes_on = has_arguments ? 0 : query->function_covers(query->arg, call->vaddr, next);
 	return goes_on > 0 ? add_path(search, *path, next, 0) : goes_on;
 }
@@ -166,16 +221,15 @@ static int follow(struct search *search, struct path *path)
 				    : -ENOENT;
 		if (error != 0)
 			return error == -ENOENT ? 0 : error;
-		if (instruction.flow == FLOW_RETURN)
-			return can_return(path);
-		if (instruction.stack_effect == STACK_UNKNOWN) {
-			path->uses_frame_pointer =
-				instruction.inputs == REGISTER_BIT(code->abi->fp);
-			return path->uses_frame_pointer;
-		}
-		apply(path, &instruction);
+		if (instruction.flow == FLOW_RETURN || is_tail_call(search, path, &instruction))
+			return can_return(path) &&
+			       (code->call_depth == 0 || !instruction.pops_arguments);
+		if (!apply(code->abi, path, &instruction))
+			return 0;
 	} while (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_PADDING);
 
+	if (instruction.flow == FLOW_CALL && instruction.stack_change != 0)
+		return add_path(search, *path, path->vaddr, 0);
 	if (instruction.flow == FLOW_CALL)
 		return add_path_after_call(search, path, &instruction);
 	int error = instruction.flow == FLOW_BRANCH ? add_path(search, *path, path->vaddr, 0) : 0;
@@ -231,8 +285,12 @@ static int add_path_after_return(struct search *search, uint64_t pc_vaddr)
 		int error = code_reader_decode(&search->code->reader, pc_vaddr - size, &call);
 		if (error_is_shortage(error))
 			return error;
-		if (error == 0 && call.flow == FLOW_CALL && call.size == size)
-			return add_path_after_call(search, &(struct path){ 0 }, &call);
+		if (error != 0 || call.flow != FLOW_CALL || call.size != size)
+			continue;
+		const struct path path = { .highest_call_sp = needs_frame(search->code->abi, &call)
+								      ? 0
+								      : NO_CALL };
+		return add_path_after_call(search, &path, &call);
 	}
 	return 0;
 }
@@ -249,7 +307,9 @@ static void fill_row(const struct frame_abi *abi, const struct path *path, struc
 		.kind = FRAME_EPILOGUE,
 		.return_register = abi->return_register,
 		.preserved = abi->preserved & ~(uint64_t)path->overwritten,
-		.cfa = { .kind = LOCATION_REGISTER, .base = abi->sp, .offset = (uint64_t)cfa },
+		.cfa = { .kind = LOCATION_REGISTER,
+			 .base = path->uses_frame_pointer ? abi->fp : abi->sp,
+			 .offset = (uint64_t)cfa },
 	};
 	for (unsigned number = 0; number < ARRAY_LEN(path->slots); number++)
 		if ((path->popped & row->preserved & REGISTER_BIT(number)) != 0)
@@ -270,12 +330,6 @@ int epilogue_rule(const struct frame_abi *abi, const struct epilogue_query *quer
 	if (result <= 0)
 		return result < 0 ? result : -ENOENT;
 
-	if (path.uses_frame_pointer) {
-		rule_from_layout(abi, &abi->by_pointer, buffer);
-		buffer->rule.kind = FRAME_EPILOGUE;
-		return ((path.overwritten | path.popped) & REGISTER_BIT(abi->fp)) == 0 ? 0
-										       : -ENOENT;
-	}
 	struct unwind_row row;
 	fill_row(abi, &path, &row);
 	return rule_from_row(abi, &row, buffer) ? 0 : -ENOENT;

@@ -7,7 +7,10 @@
  *   rule.h          a rule as it is worked out (`unwind_row`) and as it is kept (`unwind_rule`)
  *   cfi_program.h   rows from DWARF call frame information; cfi_index.h finds a function's entry
  *   conventions.h   rows for code without that, such as by the frame pointer
- *   epilogue.h      rules for such code, from what it pops on its way to a return
+ *   prologue.h      rules for such code, from what it has pushed since its function's entry
+ *   epilogue.h      the same from what it pops on its way to a return
+ *   linker_code.h   the same for PLT stubs and a program's first instructions
+ *   lookahead.h     what the next few instructions tell, also against the unwind data
  *   rule_cache.h    the rules that have been worked out, by address
  *   step.h          applying a rule to the registers and memory of state.h
  *
@@ -61,6 +64,14 @@ struct rule_location {
 	int32_t offset; /* for an expression: where in the rule its bytes start */
 };
 
+enum rule_flag {
+	RULE_IS_GUESS = 0x01,
+	RULE_FOLLOWS_NO_CALL = 0x02, /* it is for a return address, and no call precedes that */
+	RULE_IN_V8 = 0x04,	     /* for V8's built-in code, which keeps a frame pointer */
+	RULE_BUILDS_CALLER =
+		0x08 /* its function builds the caller's frame, which may be yet to come */
+};
+
 struct unwind_rule {
 	uint16_t size; /* with the registers and expressions that follow; a multiple of 8 */
 
@@ -72,7 +83,8 @@ struct unwind_rule {
 
 	uint8_t kind; /* enum frame_kind */
 	uint8_t return_register;
-	uint16_t count;
+	uint8_t count;
+	uint8_t flags;	    /* enum rule_flag */
 	uint64_t unchanged; /* a bit for each register that has the same value in the caller */
 	struct rule_location cfa;
 	struct rule_location registers[]; /* any that is neither here nor unchanged is lost */
@@ -93,5 +105,13 @@ union rule_buffer {
  */
 bool rule_from_row(const struct frame_abi *abi, const struct unwind_row *row,
 		   union rule_buffer *buffer);
+
+/* A rule with a flag is not simple, so that no shortcut overlooks the flag. */
+static inline void rule_add_flags(struct unwind_rule *rule, unsigned flags)
+{
+	rule->flags |= (uint8_t)flags;
+	if (flags != 0)
+		rule->saved_size = 0;
+}
 
 #endif

@@ -139,7 +139,7 @@ TEST(stack_through_a_missing_file_is_never_called_complete)
 	ATF_REQUIRE_EQ(PROC_STACK_COMPLETE, end_of_crashed_stack());
 	sh("rm crash");
 	ATF_REQUIRE_EQ(PROC_STACK_GUESSED, end_of_crashed_stack());
-	REQUIRE_CONTAINS(sh("proctool stack --core dump 2>&1"), "incomplete: a file is missing");
+	REQUIRE_CONTAINS(sh("proctool stack --core dump 2>&1"), "incomplete: a caller was guessed");
 }
 
 static void dump_with_go_build_id(const char *id)

@@ -182,6 +182,7 @@ TEST(stack_that_stops_short_says_why)
 	REQUIRE_PRINTS("true", "jq 'has(\"incomplete\") and .incomplete == null' records");
 
 	build_chain("gcc", "-fomit-frame-pointer");
+	sh("objcopy -N middle -N main chain");
 	trace(0, "-c -s leaf -- ./chain");
 	REQUIRE_CONTAINS(sh("jq -r .incomplete records"), "neither unwind data");
 	REQUIRE_CONTAINS(sh("proctool trace -s leaf -- ./chain 2>&1"),

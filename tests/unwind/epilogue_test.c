@@ -123,6 +123,6 @@ TEST(frame_pointer_is_not_trusted_above_a_function_that_keeps_none)
 	   "&& "
 	   "echo 'int rest(void) { return pause() + 1; } void idle(void) { for (;;) rest(); }' | "
 	   "gcc -O1 -fno-inline -fomit-frame-pointer -fno-asynchronous-unwind-tables "
-	   "-include unistd.h -o idle main.o -xc -");
-	require_stacks("./idle", " rest idle $", PROC_STACK_NO_RULE);
+	   "-include unistd.h -o idle main.o -xc - && objcopy -N idle idle");
+	require_stacks("./idle", " rest [?] $", PROC_STACK_NO_RULE);
 }

@@ -72,10 +72,10 @@ TEST(registers_and_bases_agree_with_libgcc)
 
 TEST(a_frame_pointer_restores_no_other_register)
 {
-	build_nest("gcc -fno-asynchronous-unwind-tables -fno-omit-frame-pointer");
-	struct target target = start_asleep("./nest plain");
+	build_nest("gcc -fno-omit-frame-pointer");
+	struct target target = start_asleep("./nest jit");
 	struct proc_handle *handle = attach(target.pid, 0);
-	const struct proc_frame *frame = frame_of(handle, walk_frames(handle), "middle");
+	const struct proc_frame *frame = frame_of(handle, walk_frames(handle), "generate");
 	REQUIRE_HEX(1 << 6 | 1 << 7 | 1 << 16, frame->regs.known);
 	REQUIRE_HEX(0, frame->regs.dwarf[3]);
 	REQUIRE_HEX(frame->regs.dwarf[6] + 16, frame->cfa);
@@ -111,7 +111,7 @@ TEST(walk_goes_on_from_any_frame)
 	target_stop(&target);
 }
 
-TEST(go_code_preserves_no_register)
+TEST(go_code_preserves_only_the_frame_pointer)
 {
 	build_nest("gcc -g -fno-asynchronous-unwind-tables");
 	sh("objcopy --add-section .go.buildinfo=nest nest");
@@ -120,7 +120,8 @@ TEST(go_code_preserves_no_register)
 	ssize_t count =
 		proc_unwind_frames(handle, NULL, frames, COUNT(frames), sizeof(*frames), NULL);
 	ATF_REQUIRE(count > 0);
-	REQUIRE_HEX(1 << 7 | 1 << 16, frame_of(handle, (size_t)count, "outer")->regs.known);
+	REQUIRE_HEX(1 << 6 | 1 << 7 | 1 << 16,
+		    frame_of(handle, (size_t)count, "outer")->regs.known);
 	proc_free(handle);
 	target_stop(&target);
 }

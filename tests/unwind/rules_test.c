@@ -50,19 +50,25 @@ static bool expected_value(const struct rule_file *file, const char *cell, unsig
 	return true;
 }
 
-/* A row is an address, the CFA, and a cell for each register in `titles`, the last being "ra". */
-static void require_row(const struct rule_file *file, char *const *titles, char *const *cells,
+/*
+ * A row is an address, the CFA, and a cell for each register in `titles`, the last being "ra".
+ * Returns false if the library has another CFA.
+ */
+static bool require_row(const struct rule_file *file, char *const *titles, char *const *cells,
 			size_t count)
 {
 	size_t length = strcspn(cells[1], "+-");
 	int base = register_number(file, cells[1], length);
 	if (base < 0)
-		return;
+		return true;
 	struct proc_frame frames[2];
 	size_t found = rule_file_step(file, strtoull(cells[0], NULL, 16), frames);
 	uint64_t cfa =
 		invented_register((unsigned)base) + (uint64_t)strtoll(cells[1] + length, NULL, 10);
-	ATF_REQUIRE_MSG(frames[0].cfa == cfa, "the CFA at %s", cells[0]);
+	if (frames[0].cfa != cfa) {
+		printf("another CFA at %s\n", cells[0]);
+		return false;
+	}
 
 	for (size_t i = 2; i < count; i++) {
 		uint64_t value;
@@ -75,6 +81,7 @@ static void require_row(const struct rule_file *file, char *const *titles, char 
 					      frames[1].regs.dwarf[number] == value),
 				"%s at %s", titles[i], cells[0]);
 	}
+	return true;
 }
 
 /* Returns the number of rows. */
@@ -98,16 +105,21 @@ static size_t require_rows_of_readelf(const char *path)
 	char *cells[MAX_COLUMNS];
 	size_t columns = 0;
 	size_t rows = 0;
+	size_t mended = 0;
 	for (char *line; (line = strsep(&table, "\n")) != NULL;) {
 		if (strstr(line, "LOC") != NULL) {
 			columns = split(line, titles);
 			continue;
 		}
 		ATF_REQUIRE(columns > 2 && split(line, cells) == columns);
-		require_row(&file, titles, cells, columns);
+		mended += !require_row(&file, titles, cells, columns);
 		rows++;
 	}
 	proc_free(file.handle);
+
+	/* Hand-written unwind data has some mistakes, which the code just before a return reveals.
+	 */
+	ATF_REQUIRE_MSG(mended <= rows / 100, "%zu of %zu rows differ", mended, rows);
 	return rows;
 }
 

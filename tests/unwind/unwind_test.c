@@ -293,11 +293,12 @@ TEST(code_without_rules_is_crossed_by_its_epilogue)
 #define GCC_WITHOUT_RULES                                                                          \
 	"gcc -fno-asynchronous-unwind-tables -fcf-protection=none -mfunction-return=thunk-inline"
 
-/* Walks from the first byte of inner(), which goes by `name`, with neither rules nor %rbp. */
+/* Walks from the first byte of inner(), which goes by `name`, with neither rules nor %rbp.
+ * middle() loses its name, and with that its entry. */
 static struct stack walk_without_rules(const char *name, const char *edits)
 {
 	build_nest(GCC_WITHOUT_RULES);
-	sh("objcopy --redefine-sym inner=%s %s nest", name, edits);
+	sh("objcopy -N middle --redefine-sym inner=%s %s nest", name, edits);
 	struct proc_handle *handle = run_to("plain", "a.out", name);
 	struct proc_regs regs;
 	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
@@ -311,7 +312,7 @@ static struct stack walk_without_rules(const char *name, const char *edits)
 TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 {
 	struct stack stack = walk_without_rules("inner", "");
-	ATF_REQUIRE_STREQ(" inner middle ", stack.names); /* an entry needs no rule */
+	ATF_REQUIRE_STREQ(" inner ? ", stack.names); /* an entry needs no rule */
 	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
 }
 
@@ -319,6 +320,7 @@ TEST(code_without_rules_or_a_frame_pointer_ends_with_a_reason)
 TEST(register_that_points_at_zeros_does_not_complete_a_stack)
 {
 	build_nest(GCC_WITHOUT_RULES);
+	sh("objcopy -N middle nest");
 	struct proc_handle *handle = run_to("plain", "a.out", "inner");
 	struct proc_regs regs;
 	REQUIRE_OK(proc_get_regs(handle, 0, &regs));
@@ -327,7 +329,7 @@ TEST(register_that_points_at_zeros_does_not_complete_a_stack)
 	REQUIRE_HEX(sizeof(zeros), proc_write(handle, zeros, sizeof(zeros), regs.dwarf[6]));
 	REQUIRE_OK(proc_set_regs(handle, 0, &regs));
 	struct stack stack = walk(handle, 0);
-	ATF_REQUIRE_STREQ(" inner middle ", stack.names);
+	ATF_REQUIRE_STREQ(" inner ? ", stack.names);
 	ATF_REQUIRE_EQ(PROC_STACK_NO_RULE, stack.end);
 	REQUIRE_OK(proc_detach(handle, PRELEASE_KILL));
 }
@@ -336,11 +338,10 @@ TEST(only_a_cold_part_starts_without_a_call)
 {
 	ATF_REQUIRE_STREQ(" inner.cold ", walk_without_rules("inner.cold", "").names);
 	ATF_REQUIRE_STREQ(" inner.cold.1 ", walk_without_rules("inner.cold.1", "").names);
-	ATF_REQUIRE_STREQ(" main.coldStart middle ",
-			  walk_without_rules("main.coldStart", "").names);
+	ATF_REQUIRE_STREQ(" main.coldStart ? ", walk_without_rules("main.coldStart", "").names);
 
 	const char *go = "--add-section .go.buildinfo=nest --redefine-sym outer=w.isra.0";
-	ATF_REQUIRE_STREQ(" pkg.cold middle ", walk_without_rules("pkg.cold", go).names);
+	ATF_REQUIRE_STREQ(" pkg.cold ? ", walk_without_rules("pkg.cold", go).names);
 	ATF_REQUIRE_STREQ(" w.isra.0.cold ", walk_without_rules("w.isra.0.cold", go).names);
 }
 

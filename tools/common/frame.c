@@ -278,7 +278,7 @@ const char *frame_stack_problem(enum proc_stack_end end)
 		[PROC_STACK_UNREADABLE] = "the stack leads into unreadable memory",
 		[PROC_STACK_NO_RULE] = "neither unwind data nor a frame pointer leads on",
 		[PROC_STACK_DAMAGED] = "the stack is damaged",
-		[PROC_STACK_GUESSED] = "a file is missing, so frames may be missing or wrong",
+		[PROC_STACK_GUESSED] = "a caller was guessed, so frames may be missing or wrong",
 	};
 	return problems[end];
 }

@@ -29,15 +29,20 @@ static ZydisRegister whole_register(ZydisRegister reg)
 }
 
 /* Zydis has the registers in the order of their encoding, as DWARF does for i386 only. */
-static uint32_t register_bit(const struct decoding *decoding, ZydisRegister reg)
+static uint8_t dwarf_number(const struct decoding *decoding, ZydisRegister whole)
 {
 	static const uint8_t dwarf_64[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
 					    R8,	 R9,  R10, R11, R12, R13, R14, R15 };
+	uint8_t encoding = (uint8_t)(whole - ZYDIS_REGISTER_RAX);
+	return decoding->long_mode ? dwarf_64[encoding] : encoding;
+}
+
+static uint32_t register_bit(const struct decoding *decoding, ZydisRegister reg)
+{
 	ZydisRegister whole = whole_register(reg);
 	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15 || whole == ZYDIS_REGISTER_RSP)
 		return 0;
-	unsigned encoding = whole - ZYDIS_REGISTER_RAX;
-	return UINT32_C(1) << (decoding->long_mode ? dwarf_64[encoding] : encoding);
+	return UINT32_C(1) << dwarf_number(decoding, whole);
 }
 
 static bool names_one_register_twice(const struct decoding *decoding)
@@ -182,6 +187,67 @@ static enum stack_effect stack_effect_of(const struct decoding *decoding,
 	}
 }
 
+/* Whether it is a general register of the full width. */
+static bool is_word(const struct decoding *decoding, ZydisRegister reg)
+{
+	return decoding->long_mode ? reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15
+				   : reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_EDI;
+}
+
+static struct move make_move(const struct decoding *decoding, enum move_kind kind,
+			     const ZydisDecodedOperand *operand, ZydisRegister base, int64_t offset)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    !is_word(decoding, operand->reg.value) || !is_word(decoding, base))
+		return (struct move){ .kind = MOVE_NONE };
+	return (struct move){ (uint8_t)kind,
+			      dwarf_number(decoding, whole_register(operand->reg.value)),
+			      dwarf_number(decoding, whole_register(base)), (int32_t)offset };
+}
+
+static struct move memory_move(const struct decoding *decoding, enum move_kind kind,
+			       const ZydisDecodedOperand *operand,
+			       const ZydisDecodedOperandMem *memory)
+{
+	if (memory->index != ZYDIS_REGISTER_NONE || memory->segment == ZYDIS_REGISTER_FS ||
+	    memory->segment == ZYDIS_REGISTER_GS)
+		return (struct move){ .kind = MOVE_NONE };
+	return make_move(decoding, kind, operand, memory->base, memory->disp.value);
+}
+
+static struct move move_of(const struct decoding *decoding)
+{
+	const ZydisDecodedOperand *first = &decoding->operands[0];
+	const ZydisDecodedOperand *second = &decoding->operands[1];
+	ZydisRegister sp = decoding->long_mode ? ZYDIS_REGISTER_RSP : ZYDIS_REGISTER_ESP;
+	uint8_t fp = decoding->long_mode ? RBP : EBP;
+	switch (decoding->zydis.mnemonic) {
+	case ZYDIS_MNEMONIC_PUSH:
+		if (first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.base == sp &&
+		    first->mem.index == ZYDIS_REGISTER_NONE)
+			return (struct move){ .kind = MOVE_PUSH_WORD,
+					      .base = dwarf_number(decoding, ZYDIS_REGISTER_RSP),
+					      .offset = (int32_t)first->mem.disp.value };
+		return make_move(decoding, MOVE_STORE, first, sp, decoding->long_mode ? -8 : -4);
+	case ZYDIS_MNEMONIC_POP:
+		return make_move(decoding, MOVE_LOAD, first, sp, 0);
+	case ZYDIS_MNEMONIC_LEAVE:
+		return (struct move){ MOVE_LEAVE, fp, fp, 0 };
+	case ZYDIS_MNEMONIC_LEA:
+		return memory_move(decoding, MOVE_COPY, first, &second->mem);
+	case ZYDIS_MNEMONIC_MOV:
+		if (first->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			return memory_move(decoding, MOVE_STORE, second, &first->mem);
+		if (second->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			return memory_move(decoding, MOVE_LOAD, first, &second->mem);
+		if (second->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			return make_move(decoding, MOVE_COPY, first, second->reg.value, 0);
+		return (struct move){ .kind = MOVE_NONE };
+	default:
+		return (struct move){ .kind = MOVE_NONE };
+	}
+}
+
 static void describe(const struct decoding *decoding, struct instruction *decoded)
 {
 	const ZydisDecodedInstruction *zydis = &decoding->zydis;
@@ -203,7 +269,9 @@ static void describe(const struct decoding *decoding, struct instruction *decode
 
 	if (sets_stack_pointer(decoding))
 		decoded->stack_effect = stack_effect_of(decoding, decoded, &decoded->stack_change);
+	decoded->move = move_of(decoding);
 	decoded->flow = flow_of(decoding, has_target);
+	decoded->pops_arguments = decoded->flow == FLOW_RETURN && zydis->operand_count_visible > 0;
 	if (decoded->flow == FLOW_CALL)
 		decoded->outputs = decoding->long_mode ? CALL_CLOBBERED_64 : CALL_CLOBBERED_32;
 	if (decoded->flow == FLOW_PADDING)
