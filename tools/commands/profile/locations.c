@@ -2,6 +2,7 @@
 #include "commands/profile/locations.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define MAX_INLINE_DEPTH 256
 
@@ -124,6 +125,11 @@ static struct proc_mapping find_mapping(const struct locator *locator, uint64_t 
 	return mapping;
 }
 
+static bool is_stripped(const struct proc_object *object)
+{
+	return object->debug_path == NULL && strstr(object->symbols_from ?: "", "symtab") == NULL;
+}
+
 /* Moves the address to where the first process had the same mapping. */
 static void place(const struct locator *locator, struct profile_location *location, uint64_t addr,
 		  const struct proc_location *where)
@@ -140,8 +146,8 @@ static void place(const struct locator *locator, struct profile_location *locati
 	struct profile_mapping *mapping = profile_mapping(profile, location->mapping);
 	if (location->mapping > known)
 		mapping->addr = found.addr;
-	mapping->lacks_names |= where->name == NULL;
-	mapping->lacks_lines |= profile_line(profile, location->line)->key.number == 0;
+	mapping->lacks_names |= where->name == NULL && is_stripped(where->object);
+	mapping->has_lines |= profile_line(profile, location->line)->key.number != 0;
 	location->addr = mapping->addr + (addr - found.addr);
 }
 

@@ -146,7 +146,7 @@ static void write_sample(struct pprof *pprof, const struct profile_row *row)
 	protobuf_end(out, start);
 }
 
-/* A reader names the addresses of a mapping itself, unless it is told that they all have names. */
+/* Unless a mapping has one of the flags, a reader replaces its names with those that it finds. */
 static void write_mapping(struct pprof *pprof, uint32_t id)
 {
 	const struct profile_mapping *mapping = profile_mapping(pprof->profile, id);
@@ -161,9 +161,9 @@ static void write_mapping(struct pprof *pprof, uint32_t id)
 	write_string(pprof, MAPPING_FILENAME, object->key.path);
 	write_string(pprof, MAPPING_BUILD_ID, object->key.build_id);
 	protobuf_number(out, MAPPING_HAS_FUNCTIONS, !mapping->lacks_names);
-	protobuf_number(out, MAPPING_HAS_FILENAMES, !mapping->lacks_lines);
-	protobuf_number(out, MAPPING_HAS_LINE_NUMBERS, !mapping->lacks_lines);
-	protobuf_number(out, MAPPING_HAS_INLINE_FRAMES, !mapping->lacks_lines);
+	protobuf_number(out, MAPPING_HAS_FILENAMES, mapping->has_lines);
+	protobuf_number(out, MAPPING_HAS_LINE_NUMBERS, mapping->has_lines);
+	protobuf_number(out, MAPPING_HAS_INLINE_FRAMES, mapping->has_lines);
 	protobuf_end(out, start);
 }
 

@@ -54,9 +54,9 @@ struct profile_mapping {
 		uint64_t length;
 		uint64_t object;
 	} key;
-	uint64_t addr; /* in the first process that was seen to have it */
-	bool lacks_names;
-	bool lacks_lines;
+	uint64_t addr;	  /* in the first process that was seen to have it */
+	bool lacks_names; /* which an unstripped copy of the file would have */
+	bool has_lines;
 };
 
 struct profile_function {
