@@ -71,7 +71,7 @@ int proc_sampler_stop(struct proc_sampler *sampler);
 struct proc_sampler_status {
 	size_t size;
 	uint64_t samples;      /* that were visited */
-	uint64_t lost_samples; /* that the kernel dropped, as the reader was behind */
+	uint64_t lost_samples; /* that the kernel dropped, as it or the reader was behind */
 	uint64_t lost_changes; /* mmaps, forks and execs that it dropped, which costs names */
 	uint64_t throttles;    /* times that it paused the sampling, to bound its own work */
 	size_t stack_size;     /* that is copied */

@@ -149,6 +149,23 @@ TEST(sampling_can_start_at_the_exec)
 	REQUIRE_TIME(session, "next;*;next`burn;*", 40);
 }
 
+/* Each program execs the next at once, so some attaches fall within an exec. */
+TEST(process_can_be_added_as_it_execs)
+{
+	struct session *session = prepare();
+	for (int i = 0; i < 20; i++) {
+		struct target chain =
+			target_start("./spinner ./spinner ./spinner ./spinner ./spinner");
+		add(session, chain.pid);
+		target_line(&chain);
+		target_ask(&chain, "spin 5");
+		target_stop(&chain);
+	}
+	session_end(session);
+	REQUIRE_TIME(session, "*;spinner`main;*;spinner`burn;*", 100);
+	ATF_REQUIRE_EQ(samples_like(session, "*`burn;*"), samples_like(session, "*`main;*`burn;*"));
+}
+
 ROOT_TEST(process_in_a_pid_namespace_has_our_numbers)
 {
 	spinner_build("");

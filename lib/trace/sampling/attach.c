@@ -10,6 +10,8 @@
  */
 #define MAX_PASSES 64
 
+#define MAX_READINGS 16
+
 /* A clone that ends later than this after the attach is taken to have begun after it. */
 #define MAX_CLONE_TIME NANOSECONDS
 
@@ -102,6 +104,16 @@ static void undo_attach(struct proc_sampler *sampler, size_t root_count, uint64_
 		}
 }
 
+/* A reading that an exec overtakes finds the old address space empty, as if the process had gone.
+ */
+static int read_mappings(struct proc_sampler *sampler, pid_t pid, uint64_t time)
+{
+	int error = -ESRCH;
+	for (int i = 0; error == -ESRCH && i < MAX_READINGS; i++)
+		error = proc_recording_add_process(sampler->recording, pid, time) < 0 ? -errno : 0;
+	return error;
+}
+
 /*
  * The mappings are read once all changes are being reported, and are dated before those. What was
  * unmapped in between is not known, so the samples of that time do not count.
@@ -117,8 +129,8 @@ static int attach_and_read(struct attach *attach, uint64_t start)
 	if (main_thread == NULL || (is_known && roots_count(&sampler->roots) == root_count))
 		return error;
 
-	if (error == 0 && proc_recording_add_process(sampler->recording, pid, start) < 0)
-		error = -errno;
+	if (error == 0)
+		error = read_mappings(sampler, pid, start);
 	if (error < 0)
 		undo_attach(sampler, root_count, start);
 	main_thread->known_from = clock_now();

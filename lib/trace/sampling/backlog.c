@@ -171,7 +171,6 @@ static void give(struct proc_sampler *sampler, pid_t pid, struct proc_handle *ha
 static int release_process(struct proc_sampler *sampler, struct held_process *process, bool all)
 {
 	struct backlog *backlog = &sampler->backlog;
-	all = all || !thread_table_has_process(&sampler->threads, process->pid);
 	size_t done = 0;
 	int error = 0;
 	for (; done < process->samples.count && !sampler->is_interrupted; done++) {

@@ -115,8 +115,7 @@ static int note_thread(struct proc_sampler *sampler, const struct perf_event_hea
 	return 0;
 }
 
-static int add_change(struct proc_sampler *sampler, const struct perf_event_header *record,
-		      uint64_t *lost_from)
+static int add_change(struct proc_sampler *sampler, const struct perf_event_header *record)
 {
 	/* read_ring() has seen that loss coming. */
 	if (record->type == PERF_RECORD_LOST) {
@@ -130,7 +129,7 @@ static int add_change(struct proc_sampler *sampler, const struct perf_event_head
 				    record->size) < 0) {
 		error = shortage_if(true);
 		sampler->counts.lost_changes++;
-		*lost_from = MIN(*lost_from, time_of(record));
+		sampler->lost_from = MIN(sampler->lost_from, time_of(record));
 	}
 	return error < 0 ? error : note_thread(sampler, record);
 }
@@ -139,7 +138,7 @@ static int add_change(struct proc_sampler *sampler, const struct perf_event_head
  * The kernel reports a loss with the next record, which may come long after the samples that it
  * affects. So a ring counts as having lost changes from when the largest would not have fitted.
  */
-static int read_ring(struct proc_sampler *sampler, struct cpu *cpu, uint64_t *lost_from)
+static int read_ring(struct proc_sampler *sampler, struct cpu *cpu)
 {
 	struct perf_ring *ring = &cpu->changes;
 	uint64_t full = ring->position + ring->size - MAX_CHANGE_SIZE;
@@ -150,7 +149,7 @@ static int read_ring(struct proc_sampler *sampler, struct cpu *cpu, uint64_t *lo
 			perf_ring_next(ring, sampler->spare_record);
 		if (ring->position <= full)
 			last_sure = time_of(record);
-		error = add_change(sampler, record, lost_from);
+		error = add_change(sampler, record);
 	}
 	if (last_sure == NEVER)
 		return error;
@@ -159,7 +158,7 @@ static int read_ring(struct proc_sampler *sampler, struct cpu *cpu, uint64_t *lo
 	perf_ring_release(ring);
 	perf_ring_refresh(ring);
 	if (ring->end > full)
-		*lost_from = MIN(*lost_from, last_sure);
+		sampler->lost_from = MIN(sampler->lost_from, last_sure);
 	return error;
 }
 
@@ -182,8 +181,9 @@ int changes_reread(struct proc_sampler *sampler, pid_t pid)
 	return error;
 }
 
-static int recover(struct proc_sampler *sampler, uint64_t lost_from)
+static int recover(struct proc_sampler *sampler)
 {
+	uint64_t lost_from = sampler->lost_from;
 	uint64_t now = clock_now();
 	bool is_last_gap_past = sampler->gap.until < sampler->read_until || sampler->gap.until == 0;
 	sampler->gap.from = is_last_gap_past ? lost_from : MIN(sampler->gap.from, lost_from);
@@ -196,16 +196,17 @@ static int recover(struct proc_sampler *sampler, uint64_t lost_from)
 	for (size_t i = 0; error == 0 && i < sampler->threads.all.count; i++)
 		if (thread_is_alive(sampler->threads.all.items[i]))
 			error = changes_reread(sampler, sampler->threads.all.items[i]->pid);
+	if (error == 0)
+		sampler->lost_from = NEVER;
 	return error;
 }
 
 int changes_read(struct proc_sampler *sampler)
 {
-	uint64_t lost_from = NEVER;
-	int error = 0;
-	VECTOR_FOR(cpu, &sampler->events.cpus)
-		if (error == 0)
-			error = read_ring(sampler, cpu, &lost_from);
-	int late_error = lost_from != NEVER ? recover(sampler, lost_from) : 0;
-	return error < 0 ? error : late_error;
+	VECTOR_FOR(cpu, &sampler->events.cpus) {
+		int error = read_ring(sampler, cpu);
+		if (error < 0)
+			return error;
+	}
+	return sampler->lost_from != NEVER ? recover(sampler) : 0;
 }

@@ -73,6 +73,7 @@ int sampler_create(const struct proc_sampler_options *options, struct proc_sampl
 	sampler->host = getpid();
 	sampler->generation = fork_generation();
 	sampler->timer_fd = -1;
+	sampler->lost_from = NEVER;
 	sampler->roots = (struct roots){ .events = &sampler->events, .epoll_fd = -1 };
 
 	int error = events_init(&sampler->events, options->hertz, options->stack_size);

@@ -46,7 +46,8 @@ struct proc_sampler {
 
 	VECTOR(pid_t) doubtful_pids; /* which may have a thread without events (attach.h) */
 	struct interval gap;	     /* the last for which changes may be missing */
-	uint64_t read_until;	     /* the samples before this time have left the rings */
+	uint64_t lost_from;  /* the start of a new one, until it has been dealt with; or NEVER */
+	uint64_t read_until; /* the samples before this time have left the rings */
 	uint64_t tidied_at;
 	uint64_t last_change_time;
 	bool has_duplicates; /* a thread was sampled by two events */
