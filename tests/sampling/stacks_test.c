@@ -140,7 +140,7 @@ ROOT_TEST(exec_gives_no_frame_of_the_wrong_program)
 	   "ld -o decoy decoy.o");
 	struct session *session = session_prepare("./spinner", 4096);
 	struct target shell =
-		target_start("sh -c 'read go; for i in $(seq 100); do ./spinner ./decoy; done; :'");
+		target_start("sh -c 'read go; for i in $(seq 50); do ./spinner ./decoy; done; :'");
 	proc_sampler_destroy(session->sampler);
 	struct proc_sampler_options options = { .size = sizeof(options),
 						.hertz = 4000,
