@@ -56,3 +56,30 @@ TEST(walk_crosses_a_trampoline_of_python_that_is_not_flushed)
 {
 	require_crossed("python", "  main ");
 }
+
+TEST(walk_without_memory_sees_a_prologue_in_the_dumped_code)
+{
+	/* push %rbp; mov %rsp,%rbp; ud2 */
+	static const char code[6] = "\x55\x48\x89\xe5\x0f\x0b";
+	struct dump dump = dump_start();
+	dump_load(&dump, 0, sizeof(code), "callee");
+	ATF_REQUIRE(truncate(dump.path, (off_t)(dump_size(&dump) - sizeof(code))) == 0);
+	dump_append(&dump, code, sizeof(code));
+	struct proc_recording *recording = recording_of(dump.process.pid, PROC_RECORDING_MONOTONIC);
+	struct proc_handle *handle = handle_at(recording, dump.process.pid, 2000);
+
+	/* It has pushed the frame pointer, and not yet set its own. */
+	uint64_t stack[] = { 0, dump.code + 0x100 };
+	struct proc_regs regs = { .pc = dump.code + 1, .sp = 0x10000 };
+	struct proc_unwind_options options = { .size = sizeof(options),
+					       .regs = &regs,
+					       .stack = stack,
+					       .stack_size = sizeof(stack),
+					       .stack_addr = regs.sp };
+	struct proc_addr frames[2];
+	enum proc_stack_end end;
+	ATF_REQUIRE_EQ(2, proc_unwind_opts(handle, &options, frames, COUNT(frames), &end));
+	REQUIRE_HEX(stack[1], frames[1].addr);
+	proc_recording_destroy(recording);
+	target_stop(&dump.process);
+}
