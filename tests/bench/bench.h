@@ -71,5 +71,6 @@ void bench_cores(void);
 void bench_kernel(void);
 void bench_unwind(void);
 void bench_lifetimes(void);
+void bench_profile(void);
 
 #endif

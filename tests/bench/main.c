@@ -21,6 +21,7 @@ static const struct section {
 	{ "locks", bench_locks },
 	{ "lifetimes", bench_lifetimes },
 	{ "kernel", bench_kernel },
+	{ "profile", bench_profile },
 };
 
 static unsigned missed;
