@@ -46,6 +46,7 @@ struct proc_change {
 	pid_t tid;	  /* 0 for `pid` */
 	pid_t parent_pid; /* these two are for a fork */
 	pid_t parent_tid;
+	unsigned flags; /* of a mapping: MA_READ, MA_WRITE, MA_EXEC and MA_COW */
 	uint64_t time;
 	const char *name; /* the thread's new name, or the mapping's path; or NULL */
 
@@ -53,7 +54,6 @@ struct proc_change {
 	uint64_t addr;
 	uint64_t length;
 	uint64_t file_offset;
-	unsigned flags; /* MA_READ, MA_WRITE, MA_EXEC and MA_COW */
 
 	/* Which file that is: by its build ID, or else by its inode */
 	const unsigned char *build_id;

@@ -39,6 +39,7 @@ struct layout {
 	uint64_t r_debug_addr;	 /* the loader's `struct r_debug`, or 0 */
 	struct auxv auxv;	 /* its hash changes with an exec */
 	bool overlapping;	 /* something is mapped over a part of a module */
+	bool has_only_objects;	 /* it is known to have no code outside its modules */
 	bool loader_busy;	 /* the loader was adding or removing an object */
 };
 

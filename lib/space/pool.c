@@ -242,9 +242,12 @@ static int add_ranges(struct scan *scan)
 		if ((*module)->object != NULL)
 			match_data(scan, *module);
 	}
+	layout->has_only_objects = true;
 	for (size_t i = 0; i < layout->mappings.count; i++) {
 		const struct mapping *mapping = &layout->mappings.items[i];
 		struct module *owner = scan->owners[i];
+		layout->has_only_objects &=
+			owner != NULL || (mapping->flags & MA_EXEC) == 0 || mapping->path[0] == '[';
 		if (owner == NULL)
 			continue;
 		uint64_t end = MIN(mapping->end, owner->info.addr + owner->info.size);

@@ -302,7 +302,7 @@ int space_follow_target(struct space *space)
 	space->mappings_serial = PROC_UNKNOWN;
 	error = is_same_program ? 0 : jit_close_files(space->jit);
 	space->program_serial = error == 0 ? target->program_serial : 0;
-	if (error == 0)
+	if (error == 0 && !layout->has_only_objects)
 		error = jit_open_files(space->jit, layout);
 	if (error == 0)
 		space->mappings_serial = target->mappings_serial;

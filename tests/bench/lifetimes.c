@@ -129,8 +129,11 @@ static void measure_forks(const void *arg, double *figures)
 {
 	struct proc_recording *recording = create_recording();
 	for (uint64_t i = 1; i <= *(const uint64_t *)arg; i++)
-		add(recording,
-		    (struct proc_change){ .pid = 1, .addr = 2 * i * PAGE, .length = PAGE });
+		add(recording, (struct proc_change){ .pid = 1,
+						     .name = "/absent.so",
+						     .addr = 2 * i * PAGE,
+						     .length = PAGE,
+						     .flags = MA_READ | MA_EXEC | MA_COW });
 	ENSURE(proc_recording_at(recording, 1, 0) != NULL, "%s", proc_errmsg());
 
 	double memory = private_memory();
@@ -158,8 +161,9 @@ static void compare_forks(void)
 void bench_lifetimes(void)
 {
 	heading("A long-lived client");
-	sh("cc -O2 -o lifetimes \"$FIXTURES/bench/lifetimes.c\" && echo 'void " FUNCTION
-	   "(void) {}' | cc -xc -shared -fPIC -Wl,--build-id=0x$(printf " FUNCTION " | od -An "
+	sh("cc -O2 -D_GNU_SOURCE -o lifetimes \"$FIXTURES/bench/lifetimes.c\" && echo "
+	   "'void " FUNCTION "(void) {}' | cc -xc -shared -fPIC -Wl,--build-id=0x$(printf " FUNCTION
+	   " | od -An "
 	   "-tx1 | tr -d ' ') -o libnumbered.so -");
 	compare_forks();
 	watch_processes();

@@ -295,7 +295,7 @@ static const struct proc_object *require_survivor(struct report report)
 TEST(threads_forks_and_execs_are_followed)
 {
 	puppet_build("gcc -static");
-	sh("gcc -pthread -o family \"$FIXTURES/recorded/family.c\"");
+	sh("gcc -D_GNU_SOURCE -pthread -o family \"$FIXTURES/recorded/family.c\"");
 	struct target family = puppet_start("./family ./puppet");
 	record(family.pid, WITH_BUILD_IDS);
 	struct report parent = parse_report(target_ask(&family, "go"));

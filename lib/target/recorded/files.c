@@ -73,7 +73,7 @@ static struct recorded_file *describe(struct recorded_files *files,
 	if (file == NULL)
 		return NULL;
 
-	memcpy(file->path, path, length);
+	text_copy(file->path, length + 1, path);
 	text_format_hex(file->build_id, change->build_id, change->build_id_size);
 	file->refs = 1;
 	file->serial = ++files->last_serial;
