@@ -10,7 +10,7 @@
 
 static int verify(const struct image *image, const char *build_id)
 {
-	const char *path = image_label(image);
+	const char *path = image->pinned.path;
 	if (build_id[0] == '\0')
 		return fail(ESTALE, "%s cannot be verified: /sys/kernel/notes shows no build ID",
 			    path);
@@ -147,7 +147,7 @@ static int take_sizes(const struct table *table, uint64_t bias, struct symbol_gr
 int vmlinux_apply(struct image *image, const struct kernel_bounds *bounds,
 		  struct symbol_group *group, uint64_t *bias)
 {
-	CLEANUP(table_deinit) struct table table = { 0 };
+	CLEANUP(table_deinit) struct table table = { .kind = TABLE_FULL };
 	int error = provider_symtab.open(&(struct provider_input){ .image = image }, &table);
 	if (error < 0 && !error_is_shortage(error))
 		return fail(ENOEXEC, "%s is unusable: %s", image_label(image), error_message());
