@@ -381,6 +381,17 @@ TEST(damaged_kallsyms_is_refused)
 	}
 }
 
+TEST(copy_from_a_terminal_gives_the_same_names)
+{
+	make_root();
+	add_two_modules();
+	sh("echo >>root/proc/kallsyms && sed -i 's/$/\\r/' root/proc/kallsyms root/proc/modules");
+	struct proc_handle *handle = open_kernel(NULL);
+	REQUIRE_NAME(handle, loaded("schedule"), "schedule");
+	REQUIRE_NAME(handle, BETA_CODE, "beta_write");
+	proc_free(handle);
+}
+
 TEST(module_whose_lines_are_cut_off_has_no_names)
 {
 	make_root();

@@ -150,10 +150,21 @@ static int start_group(struct parser *parser, const char *owner)
 	return VECTOR_PUSH(&group->names, '\0');
 }
 
+/* Terminates a line, and returns its new end. A copy from a terminal has carriage returns. */
+static char *trim(const char *text, char *end)
+{
+	while (end > text && (end[-1] == '\r' || end[-1] == ' '))
+		end--;
+	*end = '\0';
+	return end;
+}
+
 static int take_line(struct parser *parser, char *text, char *end)
 {
 	struct line line;
 	parser->line_number++;
+	if (text == end)
+		return 0;
 	if (!parse_line(text, end, &line))
 		return fail(ENOEXEC, "line %zu is damaged", parser->line_number);
 
@@ -182,8 +193,7 @@ static int take_lines(struct parser *parser, char *buffer, size_t *size)
 	char *end = buffer + *size;
 	for (char *newline; (newline = memchr(text, '\n', (size_t)(end - text))) != NULL;
 	     text = newline + 1) {
-		*newline = '\0';
-		int error = take_line(parser, text, newline);
+		int error = take_line(parser, text, trim(text, newline));
 		if (error < 0)
 			return error;
 	}
