@@ -49,7 +49,8 @@ struct frame_layout {
 struct frame_pattern {
 	const char *code; /* a '?' matches any byte */
 	size_t size;
-	size_t max_pc_offset; /* the layout holds while the pc is at most this far into the code */
+	size_t min_pc_offset; /* the layout holds while the pc is this far into the code, */
+	size_t max_pc_offset; /* and no further than this */
 	struct frame_layout layout;
 };
 

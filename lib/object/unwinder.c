@@ -187,6 +187,10 @@ static int rule_from_code(const struct site *site, union rule_buffer *buffer)
 					     &runtime);
 	if (error == -ENOENT && runtime == RUNTIME_NONE)
 		error = rule_from_epilogue(site, buffer);
+	if (error == -ENOENT && runtime == RUNTIME_NONE && site->pattern != NULL) {
+		rule_from_layout(abi, site->pattern, buffer);
+		return 0;
+	}
 	if (error == -ENOENT) {
 		rule_from_layout(abi, &abi->by_pointer, buffer);
 		buffer->rule.kind = site->has_code ? FRAME_POINTER : FRAME_UNKNOWN;
@@ -209,7 +213,7 @@ static int choose_rule(const struct site *site, union rule_buffer *buffer)
 	int error = overrules_cfi ? -ENOENT : rule_from_cfi(site, buffer);
 	if (error != -ENOENT)
 		return error;
-	if (site->pattern == NULL)
+	if (site->pattern == NULL || site->pattern->kind == FRAME_ENTRY)
 		return rule_from_code(site, buffer);
 	rule_from_layout(site->unwinder->abi, site->pattern, buffer);
 	return 0;

@@ -86,7 +86,7 @@ static int choose_rule(struct stack_walk *walk, union rule_buffer *buffer,
 	int called = may_have_been_called(walk, *rule);
 	if (called == 0) {
 		unsigned flags = (*rule)->flags & RULE_FOLLOWS_NO_CALL;
-		*rule = walk_rule_from_memory(walk, buffer);
+		*rule = rule_from_layout(abi, &abi->by_pointer, buffer);
 		rule_add_flags(&buffer->rule, flags | RULE_IS_GUESS);
 	}
 	return MIN(called, 0);

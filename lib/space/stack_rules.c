@@ -60,7 +60,9 @@ void walk_read_code(struct stack_walk *walk, struct nearby_code *nearby)
 	}
 }
 
-const struct unwind_rule *walk_rule_from_memory(struct stack_walk *walk, union rule_buffer *buffer)
+/* Builds a rule from the code in memory, for an address whose object cannot supply one. */
+static const struct unwind_rule *rule_from_memory(struct stack_walk *walk,
+						  union rule_buffer *buffer)
 {
 	const struct frame_abi *abi = walk->state.abi;
 	struct nearby_code nearby;
@@ -85,6 +87,6 @@ int walk_find_rule(struct stack_walk *walk, union rule_buffer *buffer,
 	if (error < 0)
 		return error;
 	if (*rule == NULL || (*rule)->kind == FRAME_UNKNOWN)
-		*rule = walk_rule_from_memory(walk, buffer);
+		*rule = rule_from_memory(walk, buffer);
 	return 0;
 }

@@ -80,9 +80,6 @@ static ALWAYS_INLINE const struct unwind_rule *walk_cached_rule(const struct sta
 int walk_find_rule(struct stack_walk *walk, union rule_buffer *buffer,
 		   const struct unwind_rule **rule);
 
-/* Builds a rule from the code in memory, for an address whose object cannot supply one. */
-const struct unwind_rule *walk_rule_from_memory(struct stack_walk *walk, union rule_buffer *buffer);
-
 /* Reads the code around the pc, or as much of it as the walk can. */
 void walk_read_code(struct stack_walk *walk, struct nearby_code *nearby);
 

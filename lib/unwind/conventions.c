@@ -58,8 +58,11 @@ static bool matches(const struct nearby_code *nearby, const struct frame_pattern
 	if (is_return && pattern->layout.kind != FRAME_SIGNAL &&
 	    pattern->layout.kind != FRAME_OUTERMOST)
 		return false;
+	if (nearby->pc_offset < pattern->min_pc_offset)
+		return false;
 	const unsigned char *pc = nearby->bytes + nearby->pc_offset;
-	const unsigned char *end = nearby->bytes + MIN(nearby->pc_offset + 1, nearby->size);
+	const unsigned char *end =
+		nearby->bytes + MIN(nearby->pc_offset - pattern->min_pc_offset + 1, nearby->size);
 	for (const unsigned char *start = pc - MIN(pattern->max_pc_offset, nearby->pc_offset);
 	     start < end && (start = memchr(start, pattern->code[0], (size_t)(end - start)));
 	     start++)

@@ -26,6 +26,7 @@ static int32_t add(int32_t value, int64_t offset)
 
 static void forget_all(struct frame_contents *contents)
 {
+	contents->is_realigned = false;
 	for (size_t i = 0; i < ROW_REGISTERS; i++)
 		contents->values[i] = contents->slots[i] = VALUE_UNKNOWN;
 }
@@ -122,13 +123,38 @@ static void start_anew(struct frame_contents *contents, const struct frame_abi *
 			contents->values[number] = VALUE_UNKNOWN;
 }
 
+/*
+ * gcc aligns a stack by keeping the CFA in a register, and pushing a copy of the return address on
+ * the aligned stack. The epilogue sets the stack pointer from that register again.
+ */
+static void realign(struct frame_contents *contents, const struct frame_abi *abi, unsigned base)
+{
+	bool holds_cfa = contents->values[base] == 0;
+	start_anew(contents, abi);
+	contents->is_realigned = true;
+	contents->values[base] = holds_cfa ? original(abi->sp) : VALUE_UNKNOWN;
+}
+
+static bool ends_realignment(const struct frame_contents *contents, const struct frame_abi *abi,
+			     const struct move *move)
+{
+	return move->kind == MOVE_COPY && move->reg == abi->sp &&
+	       contents->values[move->base] == original(abi->sp) &&
+	       move->offset == -(int32_t)abi->word_size;
+}
+
 void contents_apply(struct frame_contents *contents, const struct frame_abi *abi,
 		    uint64_t preserved, const struct instruction *instruction)
 {
 	const struct move *move = &instruction->move;
 	if (instruction->flow == FLOW_PADDING)
 		return;
-	if (pushes_return_address(contents, abi, instruction)) {
+	bool pushes = pushes_return_address(contents, abi, instruction);
+	if (pushes && move->base != abi->sp) {
+		realign(contents, abi, move->base);
+		return;
+	}
+	if (pushes || ends_realignment(contents, abi, move)) {
 		start_anew(contents, abi);
 		return;
 	}
@@ -169,7 +195,8 @@ static bool merge_value(int32_t *value, int32_t other)
 
 bool contents_merge(struct frame_contents *contents, const struct frame_contents *other)
 {
-	bool changed = false;
+	bool changed = other->is_realigned && !contents->is_realigned;
+	contents->is_realigned |= other->is_realigned;
 	for (size_t i = 0; i < ROW_REGISTERS; i++) {
 		changed |= merge_value(&contents->values[i], other->values[i]);
 		changed |= merge_value(&contents->slots[i], other->slots[i]);
@@ -197,7 +224,7 @@ static struct row_location locate(const struct frame_contents *contents,
 	int32_t slot = contents->slots[number];
 	bool is_original = contents_is_original(contents, number);
 	unsigned holder = holder_of(contents, number);
-	if (slot != VALUE_UNKNOWN && (!is_original || slot >= contents->values[abi->sp]))
+	if (slot != VALUE_UNKNOWN && (holder == NO_REGISTER || slot >= contents->values[abi->sp]))
 		return (struct row_location){ .kind = LOCATION_SAVED, .offset = (uint64_t)slot };
 	if (is_original)
 		return (struct row_location){ .kind = LOCATION_SAME };
@@ -213,6 +240,12 @@ bool contents_to_row(const struct frame_contents *contents, const struct frame_a
 	for (unsigned number = 0; number < abi->registers; number++)
 		if ((preserved & REGISTER_BIT(number)) != 0 || number == abi->return_register)
 			row->registers[number] = locate(contents, abi, number);
+
+	if (contents->is_realigned) {
+		row->registers[abi->sp] = locate(contents, abi, abi->sp);
+		if (row->registers[abi->sp].kind == LOCATION_UNDEFINED)
+			return false;
+	}
 
 	/* With the return address off the stack, all that is there belongs to the caller. */
 	enum location_kind kind = row->registers[abi->return_register].kind;

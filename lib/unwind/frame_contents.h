@@ -17,6 +17,10 @@ struct frame_contents {
 
 	/* Where each register's original value is saved, from the CFA; or VALUE_UNKNOWN. */
 	int32_t slots[ROW_REGISTERS];
+
+	/* The CFA is that of a copy of the return address, and the caller's stack pointer is saved.
+	 */
+	bool is_realigned;
 };
 
 void contents_init(struct frame_contents *contents, const struct frame_abi *abi);

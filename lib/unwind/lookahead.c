@@ -9,7 +9,8 @@ struct run {
 	int64_t sp;	    /* before the last, from the stack pointer at the pc */
 	int64_t highest_sp; /* if it is above `sp`, the top of the stack was pushed on the way */
 	bool is_sp_lost;    /* the two count from where it was last set */
-	uint64_t written;   /* a bit for each register */
+	uint64_t written;   /* these have a bit for each register */
+	uint64_t replaced;  /* it is written, and its value is not read before that */
 };
 
 static bool run_ahead(const struct nearby_code *nearby, const struct frame_abi *abi,
@@ -17,12 +18,15 @@ static bool run_ahead(const struct nearby_code *nearby, const struct frame_abi *
 {
 	*run = (struct run){ .last.vaddr = nearby->pc_offset };
 	struct instruction *last = &run->last;
+	uint64_t read = 0;
 	for (unsigned count = 0; count < MAX_INSTRUCTIONS; count++) {
 		if (!nearby_code_decode(nearby, abi, last->vaddr + last->size, last))
 			return false;
 		if (last->flow != FLOW_NEXT && last->flow != FLOW_PADDING)
 			return true;
+		read |= last->inputs & ~run->written;
 		run->written |= last->outputs;
+		run->replaced = run->written & ~read;
 		run->sp += last->stack_change;
 		run->highest_sp = MAX(run->highest_sp, run->sp);
 		if (last->stack_effect == STACK_UNKNOWN) {
@@ -70,6 +74,10 @@ bool lookahead_mend_row(const struct nearby_code *nearby, const struct frame_abi
 		if ((row->preserved & ~run.written & REGISTER_BIT(number)) != 0 &&
 		    row->registers[number].kind == LOCATION_SAVED_AT_EXPRESSION)
 			row->registers[number].kind = LOCATION_SAME;
+
+	/* i386's swapcontext() has switched stacks before it loads the registers that go with it.
+	 */
+	row->preserved &= ~run.replaced;
 
 	bool is_right =
 		is_based_on_sp(abi, row)

@@ -26,10 +26,21 @@ struct moment {
 	unsigned char code[16];
 };
 
-/* These update `*stack`, the innermost caller. This one returns whether control left its frame. */
-bool shadow_step(const struct shadow_frame **stack, const struct moment *before,
+/* A zeroed one is empty. */
+struct shadow_stack {
+	const struct shadow_frame *callers; /* the innermost first */
+	bool has_loaded_sp; /* from memory, since the last transfer: so the next one switches stacks
+			     */
+};
+
+/* Follows one instruction. Returns whether it has jumped to another frame. */
+bool shadow_step(struct shadow_stack *stack, const struct moment *before,
 		 const struct moment *after);
-void shadow_enter_handler(const struct shadow_frame **stack, const struct moment *before,
+
+/* Takes the thread to be at the first instruction of a function. */
+void shadow_enter(struct shadow_stack *stack, const struct moment *entry);
+
+void shadow_enter_handler(struct shadow_stack *stack, const struct moment *before,
 			  const struct moment *after);
 
 #endif

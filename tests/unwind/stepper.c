@@ -44,7 +44,7 @@ struct task {
 	size_t steps;
 	int signal; /* that is being delivered */
 	struct moment moment;
-	const struct shadow_frame *stack;
+	struct shadow_stack stack;
 	struct suspect suspects[FORMS * (MAX_TRANSIT + 1)];
 	size_t suspect_count;
 };
@@ -192,7 +192,8 @@ static void walk_as(struct stepper *stepper, enum form form, struct stack *walk)
 
 static bool has_all(const struct stepper *stepper, const struct task *task, enum form form)
 {
-	for (const struct shadow_frame *frame = task->stack; frame != NULL; frame = frame->caller)
+	for (const struct shadow_frame *frame = task->stack.callers; frame != NULL;
+	     frame = frame->caller)
 		if (form != FORM_LIVE &&
 		    frame->slot - task->moment.sp + 8 > stepper->copy_size + 8 &&
 		    frame->slot + 8 != task->moment.sp)
@@ -227,11 +228,11 @@ static void compare_walks(struct stepper *stepper, struct task *task)
 	for (enum form form = 0; form < FORMS; form++) {
 		struct suspect *suspect = &task->suspects[task->suspect_count];
 		suspect->form = form;
-		suspect->truth = task->stack;
+		suspect->truth = task->stack.callers;
 		suspect->step = task->steps;
 		walk_as(stepper, form, &suspect->walk);
 		enum proc_stack_end end = suspect->walk.end;
-		if (end != PROC_STACK_GUESSED && !agrees(&suspect->walk, task->stack))
+		if (end != PROC_STACK_GUESSED && !agrees(&suspect->walk, task->stack.callers))
 			task->suspect_count++;
 		if (end != PROC_STACK_COMPLETE && is_complete && has_all(stepper, task, form)) {
 			is_complete = false;
@@ -254,7 +255,7 @@ static void on_step(struct stepper *stepper, struct task *task)
 		shadow_enter_handler(&task->stack, &task->moment, &now);
 	else if (task->steps > 0 && has_moved && shadow_step(&task->stack, &task->moment, &now))
 		settle(stepper, task, SIZE_MAX,
-		       &(struct shadow_frame){ .addr = now.pc, .caller = task->stack });
+		       &(struct shadow_frame){ .addr = now.pc, .caller = task->stack.callers });
 	if (proc_addr2map(recorded_handle(stepper), now.pc) == NULL)
 		record_mappings(stepper);
 	task->moment = now;
@@ -289,7 +290,7 @@ static void on_child(struct stepper *stepper, struct task *parent)
 	child->steps = 0;
 	child->signal = 0;
 	bool same_stack = take_sample(stepper, child->tid).sp == parent->moment.sp;
-	child->stack = same_stack ? parent->stack : NULL;
+	child->stack = same_stack ? parent->stack : (struct shadow_stack){ 0 };
 	on_step(stepper, child);
 	resume(parent, 0);
 }
@@ -345,14 +346,17 @@ static pid_t start_traced(const char *command)
 	return pid;
 }
 
-static void run_to_entry(struct stepper *stepper)
+static uint64_t entry_of(struct stepper *stepper)
 {
-	pid_t pid = stepper->pid;
-	uint64_t entry = strtoull(sh("od -An -v -w%zu -tx%zu /proc/%d/auxv | "
-				     "awk '$1 ~ /^0*%x$/ { print $2 }'",
-				     2 * take_sample(stepper, pid).word_size,
-				     take_sample(stepper, pid).word_size, pid, AT_ENTRY),
-				  NULL, 16);
+	size_t word_size = take_sample(stepper, stepper->pid).word_size;
+	return strtoull(
+		sh("od -An -v -w%zu -tx%zu /proc/%d/auxv | awk '$1 ~ /^0*%x$/ { print $2 }'",
+		   2 * word_size, word_size, stepper->pid, AT_ENTRY),
+		NULL, 16);
+}
+
+static void run_to(pid_t pid, uint64_t entry)
+{
 	long code = ptrace(PTRACE_PEEKTEXT, pid, entry, NULL);
 	ptrace(PTRACE_POKETEXT, pid, entry, 0xccL);
 	ptrace(PTRACE_CONT, pid, NULL, NULL);
@@ -380,8 +384,13 @@ struct step_tally step_through(const char *command, enum step_start start, size_
 	       "bad expression");
 	stepper->pid = stepper->tasks[0].tid = start_traced(command);
 	if (start == FROM_ENTRY)
-		run_to_entry(stepper);
+		run_to(stepper->pid, entry_of(stepper));
 	stepper->handle = attach(stepper->pid, PATTACH_RDONLY);
+	if (start == FROM_GO_MAIN) {
+		run_to(stepper->pid, addr_of(stepper->handle, "a.out", "runtime.main"));
+		struct moment entry = take_sample(stepper, stepper->pid);
+		shadow_enter(&stepper->tasks[0].stack, &entry);
+	}
 	stepper->recording = proc_recording_create(NULL);
 	ENSURE(stepper->recording != NULL, "%s", proc_errmsg());
 	record_mappings(stepper);

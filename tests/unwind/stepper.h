@@ -6,8 +6,9 @@
 #include "support/support.h"
 
 enum step_start {
-	FROM_LOADER, /* the first instruction after the exec */
-	FROM_ENTRY,  /* the program's own first instruction */
+	FROM_LOADER,  /* the first instruction after the exec */
+	FROM_ENTRY,   /* the program's own first instruction */
+	FROM_GO_MAIN, /* the first of the first goroutine */
 };
 
 struct step_tally {

@@ -84,6 +84,17 @@ TEST(without_either_a_walk_is_still_never_wrong)
 	}
 }
 
+/* A walk may stop where Go has switched to a thread's own stack. Its signals would fake calls. */
+TEST(go_is_never_wrongly_complete)
+{
+	sh("GOCACHE=$PWD/cache GOPROXY=off GOTOOLCHAIN=local go build -ldflags=-s -o tour "
+	   "$FIXTURES/unwind/tour.go");
+	setenv("GODEBUG", "asyncpreemptoff=1", 1);
+	struct step_tally tally = step_through("./tour", FROM_GO_MAIN, 40000, SWITCHES);
+	ATF_CHECK_EQ(0, tally.wrong);
+	ATF_CHECK(tally.steps - tally.incomplete > 1000);
+}
+
 TEST(chosen_build_or_command)
 {
 	const char *command = getenv("STEP_COMMAND");

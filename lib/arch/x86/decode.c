@@ -220,14 +220,13 @@ static struct move move_of(const struct decoding *decoding)
 	const ZydisDecodedOperand *first = &decoding->operands[0];
 	const ZydisDecodedOperand *second = &decoding->operands[1];
 	ZydisRegister sp = decoding->long_mode ? ZYDIS_REGISTER_RSP : ZYDIS_REGISTER_ESP;
+	const ZydisDecodedOperand stack_pointer = { .type = ZYDIS_OPERAND_TYPE_REGISTER,
+						    .reg.value = sp };
 	uint8_t fp = decoding->long_mode ? RBP : EBP;
 	switch (decoding->zydis.mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:
-		if (first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.base == sp &&
-		    first->mem.index == ZYDIS_REGISTER_NONE)
-			return (struct move){ .kind = MOVE_PUSH_WORD,
-					      .base = dwarf_number(decoding, ZYDIS_REGISTER_RSP),
-					      .offset = (int32_t)first->mem.disp.value };
+		if (first->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			return memory_move(decoding, MOVE_PUSH_WORD, &stack_pointer, &first->mem);
 		return make_move(decoding, MOVE_STORE, first, sp, decoding->long_mode ? -8 : -4);
 	case ZYDIS_MNEMONIC_POP:
 		return make_move(decoding, MOVE_LOAD, first, sp, 0);

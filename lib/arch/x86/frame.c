@@ -44,6 +44,11 @@ static const struct frame_pattern x86_64_patterns[] = {
 	{ CODE("\x31\xed\x5f\x41\xff\xd1"), .max_pc_offset = 14, OUTERMOST(RSP) },
 	{ CODE(START_CONTEXT), .max_pc_offset = 25, OUTERMOST(RSP) },
 	{ CODE("\xf3\x0f\x1e\xfa" START_CONTEXT), OUTERMOST(RSP) },
+	/* endbr64; push %rbp; mov %rsp, %rbp */
+	{ CODE("\xf3\x0f\x1e\xfa\x55\x48\x89\xe5"), .layout = { FRAME_ENTRY, RSP, 0, SAVED(RIP) } },
+	{ CODE("\x55\x48\x89\xe5"), .layout = { FRAME_ENTRY, RSP, 0, SAVED(RIP) } },
+	{ CODE("\x55\x48\x89\xe5"), .min_pc_offset = 1, .max_pc_offset = 1,
+	  .layout = { FRAME_ENTRY, RSP, 8, SAVED(RIP) } },
 };
 
 static const struct frame_pattern i386_patterns[] = {
