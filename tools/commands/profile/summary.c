@@ -48,8 +48,8 @@ static char *explain(enum mark mark, const struct proc_sampler_status *status)
 		return must_format("the walk ended early; give the outermost code unwind data or "
 				   "frame pointers");
 	case MARK_GUESSED:
-		return must_format("code without unwind data may hide callers; build it with "
-				   "-fasynchronous-unwind-tables");
+		return must_format("code without unwind data, such as generated code, may hide a "
+				   "caller; build C with -fasynchronous-unwind-tables");
 	case MARK_NO_STACK:
 		return must_format("taken during an exec%s",
 				   status->lost_changes > 0 ? ", or while records were lost" : "");
