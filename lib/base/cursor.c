@@ -11,32 +11,6 @@ void cursor_seek(struct cursor *cursor, uint64_t position)
 		cursor->position = position;
 }
 
-const void *cursor_bytes(struct cursor *cursor, uint64_t size)
-{
-	if (cursor->failed || size > cursor_left(cursor)) {
-		cursor->failed = true;
-		return NULL;
-	}
-	const void *bytes = cursor->bytes + cursor->position;
-	cursor->position += size;
-	return bytes;
-}
-
-uint64_t cursor_uint(struct cursor *cursor, size_t size)
-{
-	const unsigned char *bytes = cursor_bytes(cursor, size);
-	uint64_t value = 0;
-	for (size_t i = 0; bytes != NULL && i < size; i++)
-		value = value << 8 | bytes[cursor->big_endian ? i : size - 1 - i];
-	return value;
-}
-
-int64_t cursor_int(struct cursor *cursor, size_t size)
-{
-	uint64_t sign = (uint64_t)1 << (size * 8 - 1);
-	return (int64_t)((cursor_uint(cursor, size) ^ sign) - sign);
-}
-
 const char *cursor_string(struct cursor *cursor)
 {
 	size_t left = cursor_left(cursor);

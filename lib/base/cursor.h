@@ -6,9 +6,11 @@
 #ifndef BASE_CURSOR_H
 #define BASE_CURSOR_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct cursor {
 	const unsigned char *bytes;
@@ -34,11 +36,33 @@ static inline size_t cursor_left(const struct cursor *cursor)
 void cursor_seek(struct cursor *cursor, uint64_t position);
 
 /* Returns the next `size` bytes, or NULL. */
-const void *cursor_bytes(struct cursor *cursor, uint64_t size);
+static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
+{
+	if (cursor->failed || size > cursor_left(cursor)) {
+		cursor->failed = true;
+		return NULL;
+	}
+	const void *bytes = cursor->bytes + cursor->position;
+	cursor->position += size;
+	return bytes;
+}
 
-/* Integers of 1 to 8 bytes. */
-uint64_t cursor_uint(struct cursor *cursor, size_t size);
-int64_t cursor_int(struct cursor *cursor, size_t size);
+/* Integers of 1 to 8 bytes. With a constant size, each is one load. */
+static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
+{
+	const void *bytes = cursor_bytes(cursor, size);
+	uint64_t stored = 0;
+	if (bytes == NULL || size == 0 || size > sizeof(stored))
+		return 0;
+	memcpy(&stored, bytes, size);
+	return cursor->big_endian ? be64toh(stored) >> (64 - 8 * size) : le64toh(stored);
+}
+
+static inline int64_t cursor_int(struct cursor *cursor, size_t size)
+{
+	uint64_t sign = (uint64_t)1 << (size * 8 - 1);
+	return (int64_t)((cursor_uint(cursor, size) ^ sign) - sign);
+}
 
 /* Returns the next terminated string, or "". */
 const char *cursor_string(struct cursor *cursor);

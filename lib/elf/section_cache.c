@@ -3,8 +3,6 @@
 
 #include "base/error.h"
 
-#define CHUNK_SIZE (16 * KIB)
-
 int section_cache_init(struct section_cache *cache, const struct section_data *data)
 {
 	*cache = (struct section_cache){ .data = *data };
@@ -15,7 +13,7 @@ int section_cache_init(struct section_cache *cache, const struct section_data *d
 	/* A compressed section cannot be read in chunks, so decompress it all now. */
 	if (data->packing != PACKING_NONE)
 		return section_data_read(data, cache->copy.bytes);
-	cache->present = calloc(data->size / CHUNK_SIZE + 1, sizeof(*cache->present));
+	cache->present = calloc(data->size / SECTION_CHUNK_SIZE + 1, sizeof(*cache->present));
 	return cache->present != NULL ? 0 : fail_memory();
 }
 
@@ -26,35 +24,17 @@ void section_cache_deinit(struct section_cache *cache)
 	*cache = (struct section_cache){ 0 };
 }
 
-static int fill_chunk(struct section_cache *cache, size_t chunk)
+int section_cache_fill(struct section_cache *cache, size_t chunk)
 {
 	LOCK_OR_FAIL(&cache->lock);
 	if (atomic_load(&cache->present[chunk]))
 		return 0;
 
 	const struct section_data *data = &cache->data;
-	size_t start = chunk * CHUNK_SIZE;
+	size_t start = chunk * SECTION_CHUNK_SIZE;
 	int error = pinned_file_read(&data->image->pinned, data->file_offset + start,
 				     (char *)cache->copy.bytes + start,
-				     MIN(CHUNK_SIZE, data->size - start));
+				     MIN(SECTION_CHUNK_SIZE, data->size - start));
 	atomic_store(&cache->present[chunk], error == 0);
 	return error;
-}
-
-int section_cache_read(struct section_cache *cache, uint64_t position, size_t size,
-		       struct cursor *bytes)
-{
-	position = MIN(position, cache->data.size);
-	size = MIN(size, cache->data.size - position);
-
-	for (size_t chunk = position / CHUNK_SIZE;
-	     cache->present != NULL && chunk * CHUNK_SIZE < position + size; chunk++) {
-		if (LIKELY(atomic_load_explicit(&cache->present[chunk], memory_order_acquire)))
-			continue;
-		int error = fill_chunk(cache, chunk);
-		if (error < 0)
-			return error;
-	}
-	*bytes = image_cursor(cache->data.image, (char *)cache->copy.bytes + position, size);
-	return 0;
 }

@@ -12,6 +12,8 @@
 #include "base/lock.h"
 #include "elf/section_data.h"
 
+#define SECTION_CHUNK_SIZE (16 * KIB)
+
 struct section_cache {
 	struct section_data data;
 	struct pages copy;
@@ -23,8 +25,26 @@ struct section_cache {
 int section_cache_init(struct section_cache *cache, const struct section_data *data);
 void section_cache_deinit(struct section_cache *cache);
 
+/* The slow part of section_cache_read(). */
+int section_cache_fill(struct section_cache *cache, size_t chunk);
+
 /* Gives a cursor over `size` bytes at `position`, or over fewer if the section ends first. */
-int section_cache_read(struct section_cache *cache, uint64_t position, size_t size,
-		       struct cursor *bytes);
+static inline int section_cache_read(struct section_cache *cache, uint64_t position, size_t size,
+				     struct cursor *bytes)
+{
+	position = MIN(position, cache->data.size);
+	size = MIN(size, cache->data.size - position);
+
+	for (size_t chunk = position / SECTION_CHUNK_SIZE;
+	     cache->present != NULL && chunk * SECTION_CHUNK_SIZE < position + size; chunk++) {
+		if (LIKELY(atomic_load_explicit(&cache->present[chunk], memory_order_acquire)))
+			continue;
+		int error = section_cache_fill(cache, chunk);
+		if (error < 0)
+			return error;
+	}
+	*bytes = image_cursor(cache->data.image, (char *)cache->copy.bytes + position, size);
+	return 0;
+}
 
 #endif
