@@ -38,6 +38,12 @@ struct proc_location {
 int proc_symbolize(struct proc_handle *handle, const struct proc_addr *addrs, size_t count,
 		   struct proc_location *locations, size_t location_size);
 
+/*
+ * Gives a number, never 0, under which an address in a file's object always has the same location.
+ * So the two together can key the caller's own cache, over all handles. Since 1.1.
+ */
+int proc_get_generation(struct proc_handle *handle, uint64_t *generation);
+
 struct proc_source {
 	const char *function; /* demangled, or NULL */
 	const char *file;     /* or NULL */

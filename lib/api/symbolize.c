@@ -32,6 +32,16 @@ EXPORT int proc_symbolize(struct proc_handle *handle, const struct proc_addr *ad
 	return 0;
 }
 
+EXPORT int proc_get_generation(struct proc_handle *handle, uint64_t *generation)
+{
+	if (handle == NULL || generation == NULL)
+		return api_result(fail_null());
+
+	SCOPED_VIEW(view, handle->space);
+	*generation = view.layout->serial;
+	return 0;
+}
+
 EXPORT int proc_get_jitdump_time(struct proc_handle *handle, uint64_t *time)
 {
 	if (handle == NULL || time == NULL)

@@ -6,10 +6,13 @@
 
 int layout_create(struct layout **layout)
 {
+	static _Atomic uint64_t last_serial;
+
 	*layout = calloc(1, sizeof(**layout));
 	if (*layout == NULL)
 		return fail_memory();
 	(*layout)->refs = 1;
+	(*layout)->serial = ++last_serial;
 	return 0;
 }
 

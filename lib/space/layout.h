@@ -24,6 +24,7 @@ struct module_range {
 
 struct layout {
 	atomic_uint refs;
+	uint64_t serial; /* that no other layout of this host process has had; never 0 */
 	struct mappings mappings;
 	VECTOR(struct module *) modules;     /* in the loader's order; holds each */
 	VECTOR(struct module *) remaps;	     /* second mappings of modules' code; holds each */

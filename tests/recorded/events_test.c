@@ -50,10 +50,21 @@ static struct succession load_in_turn(const char *compiler, unsigned flags)
 	return seen;
 }
 
+static uint64_t generation_at(pid_t pid, uint64_t time)
+{
+	uint64_t generation;
+	REQUIRE_OK(proc_get_generation(handle_at(recording, pid, time), &generation));
+	return generation;
+}
+
 static void require_each_in_its_time(const struct succession *seen)
 {
 	sample_require_all(handle_at(recording, seen->pid, seen->with_gamma), seen->gamma);
 	sample_require_all(handle_at(recording, seen->pid, seen->with_alpha), seen->alpha);
+	uint64_t generation = generation_at(seen->pid, seen->with_alpha);
+	REQUIRE_HEX(generation, generation_at(seen->pid, seen->with_alpha + 1));
+	ATF_REQUIRE(generation != generation_at(seen->pid, seen->with_gamma));
+
 	struct proc_handle *handle = handle_at(recording, seen->pid, seen->before);
 	REQUIRE_HEX(PROC_UNMAPPED, location_of(handle, seen->alpha.hidden).reason);
 	ATF_REQUIRE_STREQ(path_here("puppet"), proc_find_object(handle, "a.out")->path);

@@ -161,8 +161,8 @@ static uint64_t offset_of(struct proc_addr addr, const struct proc_location *whe
 	return addr.addr - addr.is_return - where->object->addr;
 }
 
-uint32_t location_of_code(struct locator *locator, struct proc_addr addr,
-			  const struct proc_location *where)
+static uint32_t add_location(struct locator *locator, struct proc_addr addr,
+			     const struct proc_location *where)
 {
 	struct profile *profile = locator->profile;
 	const struct proc_object *object = where->object;
@@ -189,4 +189,31 @@ uint32_t location_of_code(struct locator *locator, struct proc_addr addr,
 	if (!is_generated)
 		place(locator, location, addr.addr - addr.is_return, where);
 	return id;
+}
+
+/* Generated code, and the kernel's modules and BPF programs, change within a generation. */
+static bool may_be_cached(const struct locator *locator, const struct proc_object *object)
+{
+	return object != NULL && !(object->flags & PROC_OBJECT_JIT) &&
+	       (!locator->is_kernel || (object->flags & PROC_OBJECT_PROGRAM));
+}
+
+uint32_t location_of_code(struct locator *locator, struct proc_addr addr)
+{
+	if (locator->generation == 0)
+		proc_get_generation(locator->handle, &locator->generation);
+	uint64_t hash = (addr.addr + (locator->generation << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+	struct recent_addr *recent = &locator->profile->recent[hash >> (64 - RECENT_ADDR_BITS)];
+	if (recent->generation == locator->generation && recent->addr == addr.addr &&
+	    recent->is_return == addr.is_return && recent->location != 0)
+		return recent->location;
+
+	struct proc_location where;
+	if (proc_symbolize(locator->handle, &addr, 1, &where, sizeof(where)) != 0)
+		where = (struct proc_location){ 0 };
+	uint32_t location = add_location(locator, addr, &where);
+	if (may_be_cached(locator, where.object))
+		*recent = (struct recent_addr){ locator->generation, addr.addr, addr.is_return,
+						location };
+	return location;
 }

@@ -3,8 +3,6 @@
 
 #include "commands/profile/locations.h"
 
-#define BATCH 64 /* addresses that are named in one call */
-
 const char *mark_name(enum mark mark)
 {
 	static const char *const names[MARK_COUNT] = {
@@ -28,6 +26,7 @@ void profile_init(struct profile *profile, bool with_source)
 		.frames = TABLE_OF(struct profile_frame),
 		.threads = TABLE_OF(struct profile_thread),
 		.rows = TABLE_OF(struct profile_row),
+		.recent = must(calloc(RECENT_ADDRS, sizeof(struct recent_addr))),
 		.title = "",
 	};
 }
@@ -43,6 +42,7 @@ void profile_deinit(struct profile *profile)
 	table_deinit(&profile->frames);
 	table_deinit(&profile->threads);
 	table_deinit(&profile->rows);
+	free(profile->recent);
 }
 
 /* Each push returns the stack that `caller` has grown into. */
@@ -61,19 +61,8 @@ static uint32_t push_label(struct profile *profile, uint32_t caller, const char 
 static uint32_t push_code(struct locator *locator, uint32_t caller, const struct proc_addr *addrs,
 			  size_t count)
 {
-	static const struct proc_location nowhere;
-	struct proc_location places[BATCH];
-	while (count > 0) {
-		size_t size = count < BATCH ? count : BATCH;
-		count -= size;
-		const struct proc_addr *batch = addrs + count;
-		int error = proc_symbolize(locator->handle, batch, size, places, sizeof(*places));
-		while (size-- > 0) {
-			const struct proc_location *where = error == 0 ? &places[size] : &nowhere;
-			caller = push(locator->profile, caller,
-				      location_of_code(locator, batch[size], where));
-		}
-	}
+	while (count-- > 0)
+		caller = push(locator->profile, caller, location_of_code(locator, addrs[count]));
 	return caller;
 }
 

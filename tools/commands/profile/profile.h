@@ -113,9 +113,18 @@ struct profile_row {
 	uint64_t nanoseconds;
 };
 
+/* What an address of a process was found to be. */
+struct recent_addr {
+	uint64_t generation; /* from proc_get_generation() */
+	uint64_t addr;
+	bool is_return;
+	uint32_t location; /* 0 if the entry is free */
+};
+
 struct profile {
 	bool with_source;
 	struct table strings, objects, mappings, functions, lines, locations, frames, threads, rows;
+	struct recent_addr *recent; /* a cache, by a hash of the address and its generation */
 
 	uint64_t samples; /* with the lost ones */
 	uint64_t period;  /* the nanoseconds that the last one stood for */
