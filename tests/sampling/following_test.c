@@ -63,7 +63,7 @@ TEST(thread_id_stands_for_its_process)
 	struct session *session = prepare();
 	pid_t pid = session->spinner.pid;
 	target_ask(&session->spinner, "chains 1 1");
-	add(session, atoi(sh("ls /proc/%d/task | grep -vx %d", pid, pid)));
+	add(session, number_in(sh("ls /proc/%d/task | grep -vx %d", pid, pid)));
 	session_run(session, "spin 40");
 	session_end(session);
 	REQUIRE_TIME(session, "*`main;*`burn;*", 40);
@@ -171,8 +171,9 @@ ROOT_TEST(process_in_a_pid_namespace_has_our_numbers)
 	spinner_build("");
 	struct session *session =
 		session_prepare("unshare --pid --fork --mount-proc ./spinner", STACK_SIZE);
-	pid_t pid = atoi(sh("grep -l '^PPid:\t%d$' /proc/*/status 2>&1 | sed -n 's|^/proc/||p'",
-			    session->spinner.pid));
+	pid_t pid =
+		number_in(sh("grep -l '^PPid:\t%d$' /proc/*/status 2>&1 | sed -n 's|^/proc/||p'",
+			     session->spinner.pid));
 	add(session, pid);
 	session_run(session, "spin 40");
 	session_end(session);

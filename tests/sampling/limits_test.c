@@ -134,7 +134,7 @@ TEST(seccomp_filter_is_named)
 TEST(wrong_options_are_named)
 {
 	need_sampling();
-	unsigned limit = (unsigned)atoi(sh("cat /proc/sys/kernel/perf_event_max_sample_rate"));
+	unsigned limit = (unsigned)number_in(sh("cat /proc/sys/kernel/perf_event_max_sample_rate"));
 	require_refusal((struct proc_sampler_options){ .hertz = limit + 1 }, EINVAL,
 			"perf_event_max_sample_rate");
 	require_refusal((struct proc_sampler_options){ .stack_size = 65529 }, EINVAL, "65528");

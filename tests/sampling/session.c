@@ -7,6 +7,11 @@
 
 #define MAX_SAMPLES 100000
 
+int number_in(const char *text)
+{
+	return (int)strtol(text, NULL, 10);
+}
+
 int paranoia(void)
 {
 	return (int)host_figure("/proc/sys/kernel/perf_event_paranoid", "");
@@ -100,7 +105,7 @@ pid_t session_run(struct session *session, const char *command)
 	while (poll(fds, COUNT(fds), -1) > 0 && fds[0].revents == 0)
 		ATF_REQUIRE_MSG(proc_sampler_read(session->sampler, 0, keep_sample, session) >= 0,
 				"%s", proc_errmsg());
-	return atoi(target_line(&session->spinner));
+	return number_in(target_line(&session->spinner));
 }
 
 void session_end(struct session *session)

@@ -24,6 +24,9 @@ struct session {
 	struct proc_sampler_status status; /* once it has ended */
 };
 
+/* Returns the decimal number at the start of a text, or 0. */
+int number_in(const char *text);
+
 /* The value of kernel.perf_event_paranoid */
 int paranoia(void);
 

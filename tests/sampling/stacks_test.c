@@ -107,7 +107,7 @@ TEST(lost_changes_give_no_wrong_name)
 	spinner_pin(&session->spinner);
 	target_ask(&session->spinner, "map 12000");
 	target_ask(&session->spinner, "load ./other.so 40");
-	pid_t child = atoi(target_ask(&session->spinner, "fork"));
+	pid_t child = number_in(target_ask(&session->spinner, "fork"));
 	target_ask(&session->spinner, "spin 10");
 	ATF_REQUIRE_EQ(1, proc_sampler_read(session->sampler, 0, keep_sample, session));
 	size_t before = session->count;
@@ -194,7 +194,7 @@ TEST(example_folds_samples)
 	sh("objcopy -N burn --redefine-sym 'repeat=a;b' spinner");
 	struct target spinner = spinner_start("./spinner");
 	struct target fold = target_start("./fold %d >folded", spinner.pid);
-	while (atoi(sh("grep -sc main folded || :")) == 0)
+	while (number_in(sh("grep -sc main folded || :")) == 0)
 		target_ask(&spinner, "spin 50");
 	target_ask(&spinner, "descend 100 40");
 	target_stop(&spinner);

@@ -144,7 +144,7 @@ static int open_process_of(struct process *process, pid_t id)
 	int error = process_init(process, id);
 	if (error == 0)
 		error = status_read(process->folder, &status);
-	if (error < 0 || status.pid == id)
+	if (error != 0 || status.pid == id)
 		return error;
 	process_deinit(process);
 	return process_init(process, status.pid);
