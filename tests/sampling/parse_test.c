@@ -27,7 +27,8 @@ static __attribute__((noinline)) struct taken take_sample(uint64_t type, uint64_
 					 .read_format = read_format,
 					 .sample_regs_user = proc_perf_regs_mask(),
 					 .sample_stack_user = 16384,
-					 .exclude_kernel = true },
+					 .exclude_kernel = true,
+					 .exclude_callchain_kernel = true },
 			       .caller = (uintptr_t)__builtin_return_address(0) };
 	need_sampling();
 	int fd = (int)syscall(SYS_perf_event_open, &taken.attr, 0, -1, -1, 0);
