@@ -34,7 +34,13 @@ static enum step_result leave_clone(struct unwind_state *state, const struct unw
 	return state->regs.dwarf[result] == 0 ? STEP_OUTERMOST : unwind_step(state, rule);
 }
 
-static enum step_result apply_rule(struct stack_walk *walk, const struct unwind_rule *rule)
+static bool is_from_code(const struct unwind_rule *rule)
+{
+	return rule->kind == FRAME_ENTRY || rule->kind == FRAME_EPILOGUE;
+}
+
+static ALWAYS_INLINE enum step_result apply_rule(struct stack_walk *walk,
+						 const struct unwind_rule *rule)
 {
 	struct unwind_state *state = &walk->state;
 	const struct frame_abi *abi = state->abi;
@@ -49,8 +55,7 @@ static enum step_result apply_rule(struct stack_walk *walk, const struct unwind_
 	/* glibc's unwind data makes the interrupted stack pointer the CFA; do so for all. */
 	if (rule->kind == FRAME_SIGNAL)
 		state->cfa = result == STEP_DONE ? state->regs.sp : PROC_UNKNOWN;
-	bool was_in_chain = (rule->kind == FRAME_EPILOGUE || rule->kind == FRAME_ENTRY) &&
-			    state->cfa == cfa_by_pointer;
+	bool was_in_chain = is_from_code(rule) && state->cfa == cfa_by_pointer;
 	walk->last_kind = was_in_chain ? FRAME_POINTER : rule->kind;
 	walk->last_flags = rule->flags;
 	walk->has_guessed |= result == STEP_DONE && (rule->flags & RULE_IS_GUESS) != 0;
@@ -81,13 +86,13 @@ static int choose_rule(struct stack_walk *walk, union rule_buffer *buffer,
 	}
 
 	int error = walk_find_rule(walk, buffer, rule);
-	if (error < 0 || ((*rule)->kind != FRAME_ENTRY && (*rule)->kind != FRAME_EPILOGUE))
+	if (error < 0 || walk->is_return || !is_from_code(*rule))
 		return error;
 	int called = may_have_been_called(walk, *rule);
 	if (called == 0) {
-		unsigned flags = (*rule)->flags & RULE_FOLLOWS_NO_CALL;
+
 		*rule = rule_from_layout(abi, &abi->by_pointer, buffer);
-		rule_add_flags(&buffer->rule, flags | RULE_IS_GUESS);
+		rule_add_flags(&buffer->rule, RULE_IS_GUESS);
 	}
 	return MIN(called, 0);
 }
@@ -121,15 +126,11 @@ static NEVER_INLINE int step_general(struct stack_walk *walk)
 					   : (int)apply_rule(walk, rule);
 }
 
-/* step_general(), with a shortcut for the usual frame: a return address with a simple rule. */
-static ALWAYS_INLINE int step(struct stack_walk *walk)
+/* step_general() for a cached rule that code has given, and that needs no check. */
+static NEVER_INLINE int step_by_code(struct stack_walk *walk, const struct unwind_rule *rule)
 {
-	const struct unwind_rule *rule = walk->is_return ? walk_cached_rule(walk) : NULL;
-	if (UNLIKELY(rule == NULL || rule->kind != FRAME_CALL ||
-		     !unwind_step_simple(&walk->state, rule)))
-		return step_general(walk);
-	walk->last_kind = FRAME_CALL;
-	return STEP_DONE;
+	walk->state.cfa = PROC_UNKNOWN;
+	return (int)apply_rule(walk, rule);
 }
 
 static bool stack_holds(const struct visited_stack *stack, uint64_t sp)
@@ -151,17 +152,17 @@ static NEVER_INLINE bool enter_another_stack(struct stack_walk *walk, uint64_t s
  * the same only in a function that has popped its return address, as vfork() does. If it falls, or
  * comes from a signal frame, it counts as another stack.
  */
-static ALWAYS_INLINE bool makes_progress(struct stack_walk *walk, bool may_stay_same)
+static ALWAYS_INLINE bool makes_progress(struct stack_walk *walk, bool was_return, bool is_return)
 {
 	uint64_t sp = walk->state.regs.sp;
 	struct visited_stack *current = &walk->current_stack;
 	if (UNLIKELY(stack_holds(current, sp)))
-		return may_stay_same && sp == current->high;
+		return !was_return && is_return && sp == current->high;
 	for (size_t i = 0; UNLIKELY(i < walk->earlier_count); i++)
 		if (stack_holds(&walk->earlier_stacks[i], sp))
 			return false;
 
-	if (UNLIKELY(sp < current->low || !walk->is_return))
+	if (UNLIKELY(sp < current->low || !is_return))
 		return enter_another_stack(walk, sp);
 	current->high = sp;
 	return true;
@@ -184,45 +185,58 @@ static enum proc_stack_end end_at_zero(const struct stack_walk *walk, bool was_r
 	return was_return ? PROC_STACK_COMPLETE : PROC_STACK_GUESSED;
 }
 
-/* Moves to the next frame and returns 1, or returns 0 and says why there is none. */
-static ALWAYS_INLINE int next_frame(struct stack_walk *walk, enum proc_stack_end *end)
+/* Checks the frame that a step has led to. Returns as take_addr() does. */
+static ALWAYS_INLINE int enter_frame(struct stack_walk *walk, bool was_return, bool is_return,
+				     enum proc_stack_end *end)
 {
-	int result = step(walk);
-	if (UNLIKELY(result != STEP_DONE)) {
-		if (result == STEP_OUTERMOST)
-			return finish(end, PROC_STACK_COMPLETE);
-		if (result == STEP_UNREADABLE)
-			return finish(end, PROC_STACK_UNREADABLE);
-		return result < 0 ? result : finish(end, PROC_STACK_NO_RULE);
-	}
-
-	bool was_return = walk->is_return;
 	uint64_t pc = walk->state.regs.pc;
-	walk->is_return = walk->last_kind != FRAME_SIGNAL;
-
-	if (UNLIKELY(walk->is_return && pc == 0))
+	if (UNLIKELY(is_return && pc == 0))
 		return finish(end, end_at_zero(walk, was_return));
-	if (UNLIKELY(!makes_progress(walk, !was_return && walk->is_return)))
+	if (UNLIKELY(!makes_progress(walk, was_return, is_return)))
 		return finish(end, PROC_STACK_DAMAGED);
 
-	int found = walk->is_return ? walk_find_code(walk, pc - 1) : 1;
+	int found = is_return ? walk_find_code(walk, pc - 1) : 1;
 	return LIKELY(found != 0) ? found : finish(end, PROC_STACK_DAMAGED);
 }
 
-/* next_frame(), which also gives the address of the frame that it leaves. */
+static int end_after(int result, enum proc_stack_end *end)
+{
+	if (result == STEP_OUTERMOST)
+		return finish(end, PROC_STACK_COMPLETE);
+	if (result == STEP_UNREADABLE)
+		return finish(end, PROC_STACK_UNREADABLE);
+	return result < 0 ? result : finish(end, PROC_STACK_NO_RULE);
+}
+
+/*
+ * Gives the current frame's address. Then moves to the next frame and returns 1, or returns 0 and
+ * says why there is none. The usual frame has a return address, and a simple rule from unwind data.
+ */
 static ALWAYS_INLINE int take_addr(struct stack_walk *walk, struct proc_addr *addr,
 				   enum proc_stack_end *end)
 {
+	bool was_return = walk->is_return;
 	addr->addr = walk->state.regs.pc;
-	addr->is_return = walk->is_return;
-	int result = next_frame(walk, end);
+	addr->is_return = was_return;
+	const struct unwind_rule *rule = was_return ? walk_cached_rule(walk) : NULL;
+	if (LIKELY(rule != NULL && rule->kind == FRAME_CALL &&
+		   unwind_step_simple(&walk->state, rule))) {
+		walk->last_kind = FRAME_CALL;
+		return enter_frame(walk, true, true, end);
+	}
+
+	int result = rule != NULL && is_from_code(rule) && rule->flags == 0
+			     ? step_by_code(walk, rule)
+			     : step_general(walk);
 
 	/* No call precedes a signal's trampoline, or the code at the bottom of a new context. */
-	if (UNLIKELY(walk->last_kind != FRAME_CALL) &&
-	    (walk->last_kind == FRAME_SIGNAL || (walk->last_kind == FRAME_OUTERMOST &&
-						 (walk->last_flags & RULE_FOLLOWS_NO_CALL) != 0)))
+	if (walk->last_kind == FRAME_SIGNAL ||
+	    (walk->last_kind == FRAME_OUTERMOST && (walk->last_flags & RULE_FOLLOWS_NO_CALL) != 0))
 		addr->is_return = false;
-	return result;
+	if (result != STEP_DONE)
+		return end_after(result, end);
+	walk->is_return = walk->last_kind != FRAME_SIGNAL;
+	return enter_frame(walk, was_return, walk->is_return, end);
 }
 
 static int take_frame(struct stack_walk *walk, struct stack_output *output, size_t index)

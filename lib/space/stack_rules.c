@@ -68,7 +68,12 @@ static const struct unwind_rule *rule_from_memory(struct stack_walk *walk,
 	struct nearby_code nearby;
 	walk_read_code(walk, &nearby);
 	const struct frame_layout *layout = nearby_code_match(&nearby, abi, walk->is_return);
-	return rule_from_layout(abi, layout != NULL ? layout : &abi->by_pointer, buffer);
+	if (layout != NULL)
+		return rule_from_layout(abi, layout, buffer);
+	if (walk->by_pointer.rule.size == 0)
+		memcpy(&walk->by_pointer, rule_from_layout(abi, &abi->by_pointer, buffer),
+		       sizeof(walk->by_pointer));
+	return &walk->by_pointer.rule;
 }
 
 int walk_find_rule(struct stack_walk *walk, union rule_buffer *buffer,

@@ -106,11 +106,11 @@ union rule_buffer {
 bool rule_from_row(const struct frame_abi *abi, const struct unwind_row *row,
 		   union rule_buffer *buffer);
 
-/* A rule with a flag is not simple, so that no shortcut overlooks the flag. */
+/* With a flag, an ordinary rule stops being simple, so that the shortcut for those skips it. */
 static inline void rule_add_flags(struct unwind_rule *rule, unsigned flags)
 {
 	rule->flags |= (uint8_t)flags;
-	if (flags != 0)
+	if (flags != 0 && rule->kind == FRAME_CALL)
 		rule->saved_size = 0;
 }
 
