@@ -157,7 +157,7 @@ static bool apply(const struct frame_abi *abi, struct path *path,
 
 static bool can_return(const struct path *path)
 {
-	return !path->is_sp_lost && path->sp == path->highest_sp &&
+	return !path->is_sp_lost && path->sp >= 0 && path->sp == path->highest_sp &&
 	       path->sp > path->highest_call_sp && path->sp < INT32_MAX;
 }
 

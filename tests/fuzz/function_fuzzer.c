@@ -7,6 +7,7 @@
 #include "object/function_extents.h"
 #include "object/lock_functions.h"
 #include "unwind/epilogue.h"
+#include "unwind/prologue.h"
 
 #define MAX_FUNCTIONS 24
 
@@ -72,6 +73,21 @@ static void follow_to_return(const struct image *image, uint64_t vaddr)
 		REQUIRE(buffer.rule.cfa.offset > 0);
 }
 
+static void follow_from_entry(const struct image *image, uint64_t vaddr)
+{
+	const struct frame_abi *abi = image_word_size(image) == 8 ? &x86_64_frames : &i386_frames;
+	const struct prologue_query query = {
+		.image = image, .vaddr = vaddr, .size = 1 + vaddr % 509, .preserved = abi->preserved
+	};
+	struct function_rules *rules;
+	REQUIRE(function_rules_create(abi, &query, &rules) == 0);
+	for (uint64_t offset = 0; offset < query.size; offset++) {
+		const struct unwind_rule *rule = function_rules_at(rules, vaddr + offset);
+		REQUIRE(rule == NULL || rule->cfa.base < abi->registers);
+	}
+	function_rules_destroy(rules);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_OBJECT struct object_file *object = fuzz_object(data, size);
@@ -86,6 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t count = fuzz_code_vaddrs(object_image(object), vaddrs, ARRAY_LEN(vaddrs));
 	for (size_t i = 0; i < count; i++) {
 		follow_to_return(object_image(object), vaddrs[i]);
+		follow_from_entry(object_image(object), vaddrs[i]);
 		struct symbol symbol;
 		if (SOUND(object_symbol_at(object, vaddrs[i], &symbol)) == 0 ||
 		    SOUND(frames_function_at(object, vaddrs[i], &symbol.elf.st_value,

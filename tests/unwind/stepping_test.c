@@ -84,6 +84,14 @@ TEST(without_either_a_walk_is_still_never_wrong)
 	}
 }
 
+TEST(generated_code_that_keeps_no_frame_pointer_is_a_guess)
+{
+	struct step_tally tally = step_tour(
+		"gcc -O2 -DGENERATED -fno-omit-frame-pointer -Wl,-z,now", FROM_ENTRY, SWITCHES);
+	ATF_CHECK_EQ(0, tally.wrong);
+	ATF_CHECK(tally.incomplete > 10 && tally.incomplete < 150);
+}
+
 /* A walk may stop where Go has switched to a thread's own stack. Its signals would fake calls. */
 TEST(go_is_never_wrongly_complete)
 {
