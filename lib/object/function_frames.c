@@ -122,7 +122,7 @@ static int rule_from_code(struct function_frames *frames, const struct symbol *s
 	int error = query.size == 0 ? limit_size(frames->object, &query) : 0;
 	if (error == 0)
 		error = find_rules(frames, &query, &rules);
-	if (error < 0)
+	if (error != 0)
 		return error;
 
 	const struct unwind_rule *rule = function_rules_at(rules, vaddr);

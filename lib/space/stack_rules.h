@@ -46,15 +46,15 @@ struct stack_walk {
 	bool has_updated_dumps;
 	struct unproven_chain chain;
 
+	struct visited_stack current_stack;
+	struct visited_stack earlier_stacks[MAX_STACKS - 1];
+	size_t earlier_count;
+
 	/* The frame pointer's rule, once its size is set. */
 	union {
 		struct unwind_rule rule;
 		unsigned char bytes[sizeof(struct unwind_rule) + 2 * sizeof(struct rule_location)];
 	} by_pointer;
-
-	struct visited_stack current_stack;
-	struct visited_stack earlier_stacks[MAX_STACKS - 1];
-	size_t earlier_count;
 };
 
 static inline const struct mapping *executable_mapping_at(const struct layout *layout,
