@@ -116,6 +116,10 @@ static enum step_result follow(struct stack_walk *walk, const struct unwind_rule
 	if (result != STEP_DONE)
 		state->cfa = PROC_UNKNOWN;
 
+	/* More of the stack would not help, since it could only give a guess. */
+	if (result == STEP_UNREADABLE && (rule->flags & RULE_IS_GUESS) != 0)
+		result = STEP_NO_RULE;
+
 	bool is_guess = !is_proven || (rule->flags & RULE_IS_GUESS) != 0;
 	walk->has_guessed |= result == STEP_OUTERMOST || (result == STEP_DONE && is_guess);
 	walk->last_kind = FRAME_POINTER;
