@@ -27,7 +27,8 @@ struct object_file {
 	const char *problem;
 
 	struct lock lock;
-	atomic_uint scans; /* lookups that went without an index */
+	atomic_uint scans;	/* lookups that went without an index */
+	atomic_uint code_reads; /* that went without code_cache.c's copy */
 	struct pages demangled_pages;
 	struct arena strings;
 

@@ -22,6 +22,7 @@
  *   source_prototypes.h  their parameters; type_prototypes.h has those from CTF
  *   unwinder.h         the unwind rule of an address; function_extents.h has unnamed functions
  *   function_frames.h  rules from the code of named functions, for unwinder.h
+ *   code_cache.h       the code that those rules are checked against
  *   lock_functions.h   the functions in which a C library waits for a lock
  *   clone_suffix.h     what suffixes such as .cold and .isra.0 mean
  *   type_dict.h        CTF types; type_symbols.h has the symbol table that libctf needs

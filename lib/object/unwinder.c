@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+#include "object/code_cache.h"
 #include "object/function_extents.h"
 #include "unwind/cfi_program.h"
 #include "unwind/conventions.h"
@@ -102,7 +103,7 @@ static int read_code(struct site *site)
 	struct nearby_code *nearby = &site->nearby;
 	uint64_t vaddr = nearby_code_init(nearby, site->pc_vaddr, segment->p_vaddr,
 					  segment->p_vaddr + segment->p_filesz);
-	int error = image_read_vaddr(site->image, vaddr, nearby->bytes, nearby->size);
+	int error = object_read_code(site->unwinder->object, vaddr, nearby->bytes, nearby->size);
 	site->has_code = error == 0;
 	if (site->has_code)
 		site->pattern = nearby_code_match(nearby, site->unwinder->abi, site->is_return);
