@@ -11,8 +11,13 @@
 #define MAX_FRAMES 512
 #define RECORD	   "perf record -q -N -B -e cpu-clock -F 999 -k mono -o perf.data "
 
-/* Without --no-inline it would run addr2line, and take far longer. */
-#define SCRIPT "perf script -i perf.data --no-inline -F comm,ip,sym,dso"
+#define SCRIPT "perf script -i perf.data -F comm,ip,sym,dso"
+
+/* A recording is of so many runs of a workload. */
+#define REPEATS 10
+
+/* For inlined calls perf script asks addr2line, which can take hours. */
+#define SCRIPT_SECONDS 30
 
 static const struct workload {
 	const char *name;
@@ -108,7 +113,8 @@ static void fold_sample(struct folding *folding, const struct perf_event_header 
 static void add_change(struct folding *folding, const struct perf_event_header *record)
 {
 	ENSURE(record->type != PERF_RECORD_LOST, "perf has lost records");
-	ENSURE(proc_recording_add_perf(folding->recording, folding->attr, record, record->size) >= 0,
+	ENSURE(proc_recording_add_perf(folding->recording, folding->attr, record, record->size) >=
+		       0,
 	       "%s", proc_errmsg());
 }
 
@@ -124,14 +130,14 @@ static void each_record(const struct perf_file *file, struct folding *folding,
 }
 
 /* All of it counts: reading the kernel's names, indexing each file, and writing the result. */
-static void fold_perf_data(void)
+static void fold_perf_data(bool with_source)
 {
 	const struct perf_file *file = map_perf_data();
 	struct proc_recording_options options = { sizeof(options), PROC_RECORDING_MONOTONIC, NULL };
 	struct folding folding = { .attr = (const void *)((const char *)file + file->attrs.offset),
 				   .recording = proc_recording_create(&options) };
 	folding.kernel = folding.attr->exclude_kernel ? NULL : proc_open_kernel(NULL, NULL);
-	profile_init(&folding.profile, false);
+	profile_init(&folding.profile, with_source);
 	each_record(file, &folding, add_change);
 	each_record(file, &folding, fold_sample);
 
@@ -141,13 +147,21 @@ static void fold_perf_data(void)
 	fclose(folded);
 }
 
-static void measure_folding(const void *is_perf, double *figures)
+enum folder {
+	OURS_WITH_INLINES,
+	OURS,
+	PERF,
+	FOLDER_COUNT
+};
+
+static void measure_folding(const void *arg, double *figures)
 {
+	enum folder folder = *(const enum folder *)arg;
 	double start = now();
-	if (*(const bool *)is_perf)
-		sh(SCRIPT " >perf.text 2>/dev/null");
+	if (folder == PERF)
+		sh(SCRIPT " --no-inline >perf.text 2>/dev/null");
 	else
-		fold_perf_data();
+		fold_perf_data(folder == OURS_WITH_INLINES);
 	figures[0] = now() - start;
 }
 
@@ -169,13 +183,22 @@ static const char *check_folded(void)
 
 static void compare_folding(const struct workload *workload)
 {
-	static const bool is_perf[] = { false, true };
-	double seconds[2];
-	sh(RECORD "-m 8M --call-graph dwarf -- sh -c '%s'", workload->command);
-	in_turn(measure_folding, is_perf, sizeof(bool), 2, seconds, 1);
-	show(format("Folding %s samples with copied stacks", check_folded()), show_time(seconds[0]));
-	show("perf script", show_time(seconds[1]));
-	at_most("Ours, over perf script's", seconds[0] / seconds[1], 0.1);
+	static const enum folder folders[] = { OURS_WITH_INLINES, OURS, PERF };
+	double seconds[FOLDER_COUNT];
+	sh(RECORD "-m 4M --call-graph dwarf -- sh -c 'for run in $(seq %d); do %s; done'", REPEATS,
+	   workload->command);
+	in_turn(measure_folding, folders, sizeof(folders[0]), FOLDER_COUNT, seconds, 1);
+	show(format("Folding %s samples with copied stacks", check_folded()),
+	     show_time(seconds[OURS]));
+	show("perf script --no-inline", show_time(seconds[PERF]));
+	at_most("Ours, over perf's", seconds[OURS] / seconds[PERF], 0.1);
+
+	double plain = time_command(format(
+		"timeout %d " SCRIPT " >perf.text 2>/dev/null || [ $? = 124 ]", SCRIPT_SECONDS));
+	show("Folding with inlined calls", show_time(seconds[OURS_WITH_INLINES]));
+	show(plain < SCRIPT_SECONDS ? "perf script" : "perf script, until it was stopped",
+	     show_time(plain));
+	at_most("Ours, over perf's", seconds[OURS_WITH_INLINES] / plain, 0.1);
 }
 
 struct profiled_run {
@@ -197,14 +220,15 @@ static void compare_slowdown(const struct workload *workload)
 {
 	const struct profiled_run runs[] = { { "", workload },
 					     { RECORD "-g --", workload },
-					     { "proctool profile -F 999 -o run.folded --", workload } };
+					     { "proctool profile -F 999 -o run.folded --",
+					       workload } };
 	double seconds[COUNT(runs)];
 	in_turn(measure_target, runs, sizeof(runs[0]), COUNT(runs), seconds, 1);
 	show("The target alone", show_time(seconds[0]));
 	show("Under perf record -g", show_time(seconds[1]));
 	show("Under proctool profile", show_time(seconds[2]));
-	at_most("Our slowdown less perf's, in percent", 100 * (seconds[2] - seconds[1]) / seconds[0],
-		3);
+	at_most("Our slowdown less perf's, in percent",
+		100 * (seconds[2] - seconds[1]) / seconds[0], 3);
 }
 
 void bench_profile(void)
