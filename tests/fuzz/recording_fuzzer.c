@@ -35,9 +35,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct proc_recording *recording = proc_recording_create(&options);
 	REQUIRE(recording != NULL);
 
-	const struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_TIME,
-					      .sample_id_all = 1,
-					      .mmap = 1 };
+	const struct perf_event_attr attr = {
+		.sample_type = PERF_SAMPLE_TIME, .sample_id_all = 1, .mmap = 1, .build_id = 1
+	};
 	uint64_t newest = 0;
 	struct proc_change change;
 	for (int found; (found = perf_record_parse(&attr, data, size, &change)) >= 0;) {

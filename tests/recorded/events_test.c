@@ -123,6 +123,20 @@ TEST(records_may_come_backwards_between_questions)
 	proc_recording_destroy(recording);
 }
 
+TEST(a_build_id_flag_that_was_meant_for_another_event_is_ignored)
+{
+	struct succession seen = load_in_turn("gcc", 0);
+	perf_events_drain(&events, keep_record, NULL);
+	for (size_t i = 0; i < kept_count; i++) {
+		struct perf_event_header *one = kept[i];
+		if (one->type == PERF_RECORD_MMAP2)
+			one->misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+		REQUIRE_HEX(1, proc_recording_add_perf(recording, &events.attr, one, one->size));
+	}
+	require_each_in_its_time(&seen);
+	proc_recording_destroy(recording);
+}
+
 static void require_refused(int result, const char *words)
 {
 	ATF_REQUIRE_ERRNO(EINVAL, result == -1);
@@ -181,6 +195,24 @@ TEST(a_replaced_file_gives_no_names)
 	replace_before_the_event_is_added("rm libalpha.so; cp -p libgamma.so libalpha.so", 0,
 					  "libalpha.so");
 	replace_before_the_event_is_added("rm libalpha.so", 0, "No such file");
+	replace_before_the_event_is_added("rm libalpha.so; mkfifo libalpha.so", WITH_BUILD_IDS,
+					  "not a regular file");
+}
+
+TEST(an_odd_path_is_taken_as_it_is)
+{
+	sample_build("alpha", "gcc");
+	sh("mkdir 'a\nb' && mv libalpha.so 'a\nb/lib (deleted)' && ln -s a*b/lib* libalpha.so");
+	struct target puppet = record_puppet("gcc", 0);
+	struct sample alpha = sample_load(&puppet, "alpha", NULL);
+	uint64_t time = monotonic_time();
+	target_stop(&puppet);
+	perf_events_feed(&events, recording);
+	struct proc_handle *handle = handle_at(recording, puppet.pid, time);
+	REQUIRE_NAME(handle, alpha.hidden, "alpha_hidden");
+	ATF_REQUIRE_STREQ(path_here("a\nb/lib (deleted)"), owner_of(handle, alpha.hidden)->path);
+	REQUIRE_HEX(0, owner_of(handle, alpha.hidden)->flags & PROC_OBJECT_DELETED);
+	proc_recording_destroy(recording);
 }
 
 TEST(a_lost_file_is_found_by_its_build_id)

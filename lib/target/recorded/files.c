@@ -62,12 +62,11 @@ static struct registry_key key_of(const struct recorded_file *file, uint64_t add
 
 /* Makes a file that has not been looked for. Returns NULL if memory is short. */
 static struct recorded_file *describe(struct recorded_files *files,
-				      const struct proc_change *change)
+				      const struct proc_change *change, bool is_deleted)
 {
 	const char *path = change->name;
 	if (path == NULL || strcmp(path, ANONYMOUS_PATH) == 0)
 		path = "";
-	bool is_deleted = text_ends_with(path, DELETED_SUFFIX);
 	size_t length = strlen(path) - (is_deleted ? strlen(DELETED_SUFFIX) : 0);
 	struct recorded_file *file = calloc(1, sizeof(*file) + length + 1);
 	if (file == NULL)
@@ -148,10 +147,10 @@ static bool still_holds(const struct recorded_files *files, const struct recorde
 	       recorded_check_age(files, file, &file->image->pinned.status, change->time) == 0;
 }
 
-int recorded_files_get(struct recorded_files *files, const struct proc_change *change,
-		       struct recorded_file **result)
+static int get_file(struct recorded_files *files, const struct proc_change *change, bool is_deleted,
+		    struct recorded_file **result)
 {
-	CLEANUP(cleanup_file) struct recorded_file *described = describe(files, change);
+	CLEANUP(cleanup_file) struct recorded_file *described = describe(files, change, is_deleted);
 	if (described == NULL)
 		return fail_memory();
 
@@ -169,6 +168,22 @@ int recorded_files_get(struct recorded_files *files, const struct proc_change *c
 		error = enter(files, file);
 	if (error == 0)
 		*result = recorded_file_hold(file);
+	return error;
+}
+
+int recorded_files_get(struct recorded_files *files, const struct proc_change *change,
+		       struct recorded_file **result)
+{
+	bool seems_deleted = change->name != NULL && text_ends_with(change->name, DELETED_SUFFIX);
+	CLEANUP(cleanup_file) struct recorded_file *file = NULL;
+	int error = get_file(files, change, seems_deleted, &file);
+
+	/* The kernel does not escape a name that truly ends in " (deleted)". */
+	CLEANUP(cleanup_file) struct recorded_file *literal = NULL;
+	if (error == 0 && seems_deleted && file->error == -ENOENT)
+		error = get_file(files, change, false, &literal);
+	if (error == 0)
+		*result = literal != NULL && literal->image != NULL ? TAKE(literal) : TAKE(file);
 	return error;
 }
 
@@ -201,7 +216,7 @@ int recorded_files_get_live(struct recorded_files *files, struct snapshot *snaps
 		return recorded_files_get(files, &change, result);
 	}
 
-	CLEANUP(cleanup_file) struct recorded_file *described = describe(files, &change);
+	CLEANUP(cleanup_file) struct recorded_file *described = describe(files, &change, false);
 	if (described == NULL)
 		return fail_memory();
 	described->is_deleted = mapped.deleted;

@@ -145,6 +145,10 @@ int perf_record_parse(const struct perf_event_attr *attr, const void *record, si
 		return fail(EINVAL,
 			    "the record has no time; set sample_id_all and PERF_SAMPLE_TIME");
 
+	/* Many kernels leave this flag set from another event that was told of the same mapping. */
+	if (change->kind == PROC_CHANGE_MMAP && !attr->build_id)
+		header.misc &= (uint16_t)~PERF_RECORD_MISC_MMAP_BUILD_ID;
+
 	cursor.size = header.size;
 	take_time(attr, &cursor, change);
 	read_body(&cursor, &header, change);
