@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The calls of libproc/recording.h. A recording is a history, and a handle for each pid asked for.
- */
+/* The calls of libproc/recording.h. A recording is a history, and a handle for each pid. */
 #include "api/api.h"
 #include "space/pool.h"
 #include "target/live/live.h"

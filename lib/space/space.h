@@ -41,8 +41,7 @@ int space_create_in_pool(struct target *target, struct pool *pool, struct space 
 /* Gives such a space the layout of what its target shows now. */
 int space_follow_target(struct space *space);
 
-/* Frees the unloaded modules that only a client's pointers kept, and the names of generated code.
- */
+/* Frees what only a client's pointers kept: unloaded modules, and names of generated code. */
 int space_release_lent(struct space *space);
 
 struct target *space_target(const struct space *space);

@@ -3,8 +3,7 @@
 
 #include "unwind/cfi_program.h"
 
-/* Writers count on the layout of `perf inject`: the code, and then .eh_frame with this alignment.
- */
+/* Writers count on the layout of `perf inject`: the code, then .eh_frame so aligned. */
 #define FRAMES_ALIGNMENT 8
 
 static bool read_entry(const struct section_data *section, struct cursor frames, uint64_t position,

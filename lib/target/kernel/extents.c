@@ -58,8 +58,7 @@ static GElf_Word flags_of(const Elf64_Sym *sym)
 							     : 0);
 }
 
-/* Returns the first symbol at a higher address than `sym`, or NULL. `known` is an earlier result.
- */
+/* Returns the first symbol above `sym`, or NULL. `known` is an earlier result. */
 static const Elf64_Sym *successor(const struct symbol_group *group, const Elf64_Sym *sym,
 				  const Elf64_Sym *known)
 {

@@ -6,8 +6,9 @@
  *   listing.h       one reading of the kernel, for a snapshot, through these:
  *     kallsyms.h      /proc/kallsyms, as a group of symbols for each object
  *     modules.h       /proc/modules; bpf_programs.h has the same knowledge of BPF programs
- *     extents.h       the symbols' sizes, which kallsyms lacks; markers.h tells those that have
- * none objects.h       the objects that are made of it, and pass from one snapshot to the next
+ *     extents.h       the symbols' sizes, which kallsyms lacks
+ *     markers.h       the symbols that have no size
+ *   objects.h       the objects that are made of it, and pass from one snapshot to the next
  *   vmlinux.h       the kernel's ELF file, for its lines and true sizes
  *   staleness.h     noticing that code has come or gone
  *   kernel_files.h  small files in /proc and /sys: settings and build IDs

@@ -68,8 +68,7 @@ static int read_steadily(const struct root *root, bool wants_kernel, struct kern
 	return 0;
 }
 
-/* kallsyms has the modules in the order of their list, so its last shows whether more were to come.
- */
+/* kallsyms has the modules in the order of their list, so its last shows if more were due. */
 static bool may_be_cut_short(const struct kernel_listing *listing, const struct symbol_group *group,
 			     const struct kernel_module *module)
 {
