@@ -150,6 +150,15 @@ int jit_release_names(struct jit *jit)
 {
 	LOCK_OR_FAIL(&jit->lock);
 	lent_names_clear(&jit->names);
+
+	size_t kept = 0;
+	VECTOR_FOR(dump, &jit->dumps) {
+		if ((*dump)->is_used)
+			jit->dumps.items[kept++] = *dump;
+		else
+			jitdump_destroy(*dump);
+	}
+	jit->dumps.count = kept;
 	return 0;
 }
 

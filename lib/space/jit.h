@@ -32,7 +32,7 @@ int jit_reset(struct jit *jit);
 /* Forgets all that was read, and closes the files. The names that were lent stay. */
 int jit_close_files(struct jit *jit);
 
-/* Frees the names that were lent to clients. */
+/* Frees the names that were lent to clients, and the modules of dumps that are no longer used. */
 int jit_release_names(struct jit *jit);
 
 /* Each file has a module, which has no object. Gives -ENOENT for a number beyond the last. */

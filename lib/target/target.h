@@ -55,8 +55,7 @@ struct target {
 	 * past one on another clock. It may change between two public calls, in either direction.
 	 */
 	uint64_t time;
-	bool has_ended;	    /* it shows a past moment of a program that has since ended */
-	uint64_t forked_at; /* when it was forked, if it has run no exec since; or 0 */
+	bool has_ended; /* it shows a past moment of a program that has since ended */
 
 	/* For a target of a pool (space/pool.h). Targets with equal serials have equal mappings. */
 	uint64_t mappings_serial;
@@ -97,6 +96,10 @@ struct target_ops {
 				 const struct miss *miss, struct misses *misses);
 	bool (*has_unloaded)(struct target *target, struct scan_checks *checks, uint64_t addr,
 			     struct misses *misses);
+
+	uint64_t (*forked_from)(struct target *target, pid_t inner_pid);
+	bool (*ended_before)(struct target *target, struct timespec mtime);
+	ssize_t (*read_present)(struct target *target, uint64_t addr, void *buffer, size_t size);
 
 	const char *lack; /* the message for an operation that is NULL, if it has one of its own */
 };
@@ -193,6 +196,28 @@ int target_open_perf_map(struct target *target, struct perf_map_search *search);
 static inline bool target_shows_present(const struct target *target)
 {
 	return target->time == 0;
+}
+
+/*
+ * For one that shows the past: when its memory parted from that of the ancestor which calls itself
+ * `inner_pid`; or 0 if that is not known.
+ */
+static inline uint64_t target_forked_from(struct target *target, pid_t inner_pid)
+{
+	return target->ops->forked_from(target, inner_pid);
+}
+
+/* For one that shows the past: target_read() of the memory as it is now, if its program runs. */
+static inline ssize_t target_read_present(struct target *target, uint64_t addr, void *buffer,
+					  size_t size)
+{
+	return target->ops->read_present(target, addr, buffer, size);
+}
+
+/* Whether a file that was written at `mtime` may be the work of a later program with its pid. */
+static inline bool target_ended_before(struct target *target, struct timespec mtime)
+{
+	return target->has_ended && target->ops->ended_before(target, mtime);
 }
 
 /* Whether a second snapshot could ever differ from the first. */

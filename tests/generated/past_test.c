@@ -8,6 +8,9 @@
 
 #define PROCESSOR_CLOCK 1
 
+/* This is above the kernel's limit, so no process has it. */
+#define ABSENT_PID 5000000
+
 #define REQUIRE_NAME_AT(recording, dump, time, offset, name)                                       \
 	REQUIRE_NAME(handle_at(recording, (dump).process.pid, time), (dump).code + (offset), name)
 
@@ -154,7 +157,14 @@ TEST(time_of_the_dump_tells_when_it_has_caught_up)
 	proc_recording_destroy(recording);
 }
 
-/* These pids are above the kernel's limit, so no process has them. */
+static void add_fork(struct proc_recording *recording, pid_t parent, pid_t child, uint64_t time)
+{
+	add_change(recording, (struct proc_change){ .kind = PROC_CHANGE_FORK,
+						    .pid = child,
+						    .parent_pid = parent,
+						    .time = time });
+}
+
 TEST(many_forked_children_have_the_code_of_that_time_and_few_descriptors)
 {
 	struct dump dump = dump_start();
@@ -162,17 +172,79 @@ TEST(many_forked_children_have_the_code_of_that_time_and_few_descriptors)
 	write_reuse(&dump);
 	struct proc_recording *recording = record(&dump);
 	size_t descriptors = open_descriptors();
-	for (pid_t child = 5000000; child < 5000200; child++) {
-		add_change(recording, (struct proc_change){ .kind = PROC_CHANGE_FORK,
-							    .pid = child,
-							    .parent_pid = dump.process.pid,
-							    .time = 1500 });
+	for (pid_t child = ABSENT_PID; child < ABSENT_PID + 200; child++) {
+		add_fork(recording, dump.process.pid, child, 1500);
 		struct proc_handle *handle = handle_at(recording, child, 3000);
 		REQUIRE_NAME(handle, dump.code, "old");
 		ATF_REQUIRE_STREQ("old.src:7:0", source_at(handle, dump.code));
 	}
 	ATF_REQUIRE(open_descriptors() <= descriptors + 32);
 	finish(recording, &dump);
+}
+
+TEST(a_grandchild_has_the_code_from_when_its_line_left_the_writer)
+{
+	struct dump dump = dump_start();
+	write_reuse(&dump);
+	struct proc_recording *recording = record(&dump);
+	add_fork(recording, dump.process.pid, ABSENT_PID, 1500);
+	for (pid_t later = 1; later < 8; later++) {
+		add_fork(recording, ABSENT_PID + later - 1, ABSENT_PID + later, 2500);
+		REQUIRE_NAME(handle_at(recording, ABSENT_PID + later, 3000), dump.code,
+			     later < 3 ? "old" : "");
+	}
+	finish(recording, &dump);
+}
+
+TEST(a_fork_from_before_the_recording_has_no_known_time)
+{
+	struct dump dump = dump_start();
+	pid_t child = (pid_t)target_ask_addr(&dump.process, "fork");
+	dump_load(&dump, 0, 16, "only_in_the_writer");
+	struct proc_recording *recording = recording_of(child, PROC_RECORDING_MONOTONIC);
+	add_fork(recording, child, ABSENT_PID, 2500);
+	REQUIRE_NAME(handle_at(recording, child, 3000), dump.code, "");
+	REQUIRE_NAME(handle_at(recording, ABSENT_PID, 3000), dump.code, "");
+	finish(recording, &dump);
+}
+
+TEST(code_that_has_changed_since_the_last_record_loses_its_name)
+{
+	struct dump dump = dump_start();
+	dump_load(&dump, 0, 8, "replaced");
+	dump_load(&dump, 16, 16, "lasting");
+	struct proc_recording *recording = record(&dump);
+	uint64_t before = now();
+	REQUIRE_NAME_AT(recording, dump, before, 0, "replaced");
+
+	target_ask_addr(&dump.process, "reuse");
+	uint64_t after = now();
+	REQUIRE_NAME_AT(recording, dump, after, 0, "");
+	REQUIRE_NAME_AT(recording, dump, after, 16, "lasting");
+	REQUIRE_NAME_AT(recording, dump, before, 0, "replaced");
+
+	dump.time = now();
+	dump_load(&dump, 0, 8, "successor");
+	REQUIRE_NAME_AT(recording, dump, after, 0, "replaced");
+	finish(recording, &dump);
+}
+
+TEST(a_later_programs_dump_is_not_read)
+{
+	for (uint64_t flags = 0; flags <= PROC_RECORDING_MONOTONIC; flags++) {
+		struct dump dump = dump_start();
+		dump_load(&dump, 0, 16, "earlier");
+		struct proc_recording *recording = recording_of(dump.process.pid, flags);
+		REQUIRE_NAME_AT(recording, dump, 1500, 0, "earlier");
+		add_change(recording, (struct proc_change){ .kind = PROC_CHANGE_EXEC,
+							    .pid = dump.process.pid,
+							    .time = 2000 });
+		dump.time = 3000;
+		dump_restart(&dump, 0, 0);
+		dump_load(&dump, 0, 16, "later");
+		REQUIRE_NAME_AT(recording, dump, 1500, 0, "earlier");
+		finish(recording, &dump);
+	}
 }
 
 static void announce(const struct dump *dump, uint64_t offset, const char *name)
@@ -203,6 +275,35 @@ TEST(perf_map_names_a_reused_address_only_when_the_order_is_known)
 	REQUIRE_NAME_AT(recording, dump, before, 0, "old");
 	REQUIRE_NAME_AT(recording, dump, before, 16, "");
 	finish(recording, &dump);
+}
+
+/* Files' times come from a clock that ticks every 10 ms at the least. */
+static const char *name_once_rewritten(enum proc_change_kind end, bool is_read_before)
+{
+	struct dump dump = dump_prepare("");
+	pid_t pid = dump.process.pid;
+	sh("rm -f /tmp/perf-%d.map", pid);
+	struct proc_recording *recording = record(&dump);
+	announce(&dump, 0, "earlier");
+	uint64_t time = now();
+	if (is_read_before)
+		name_at(handle_at(recording, pid, time), dump.code);
+	add_change(recording, (struct proc_change){ .kind = end, .pid = pid, .time = now() });
+
+	sh("sleep 0.05; : >/tmp/perf-%d.map", pid);
+	announce(&dump, 0, "later");
+	const char *name = name_at(handle_at(recording, pid, time), dump.code);
+	sh("rm /tmp/perf-%d.map", pid);
+	finish(recording, &dump);
+	return name;
+}
+
+TEST(a_later_programs_perf_map_is_not_read)
+{
+	ATF_CHECK_STREQ("", name_once_rewritten(PROC_CHANGE_EXEC, false));
+	ATF_CHECK_STREQ("", name_once_rewritten(PROC_CHANGE_EXIT, false));
+	ATF_CHECK_STREQ("earlier", name_once_rewritten(PROC_CHANGE_EXEC, true));
+	ATF_CHECK_STREQ("earlier", name_once_rewritten(PROC_CHANGE_EXIT, true));
 }
 
 static bool has_name(struct proc_recording *recording, const struct dump *dump, uint64_t time,

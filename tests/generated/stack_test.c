@@ -66,6 +66,9 @@ TEST(walk_without_memory_sees_a_prologue_in_the_dumped_code)
 	ATF_REQUIRE(truncate(dump.path, (off_t)(dump_size(&dump) - sizeof(code))) == 0);
 	dump_append(&dump, code, sizeof(code));
 	struct proc_recording *recording = recording_of(dump.process.pid, PROC_RECORDING_MONOTONIC);
+	add_change(recording, (struct proc_change){ .kind = PROC_CHANGE_EXIT,
+						    .pid = dump.process.pid,
+						    .time = 3000 });
 	struct proc_handle *handle = handle_at(recording, dump.process.pid, 2000);
 
 	/* It has pushed the frame pointer, and not yet set its own. */

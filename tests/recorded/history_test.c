@@ -198,6 +198,68 @@ TEST(a_change_that_comes_too_late_leaves_no_stale_name)
 	proc_recording_destroy(recording);
 }
 
+static void fork_process(pid_t parent, pid_t child, uint64_t time)
+{
+	add_change(recording, (struct proc_change){ .kind = PROC_CHANGE_FORK,
+						    .pid = child,
+						    .parent_pid = parent,
+						    .time = time });
+}
+
+TEST(a_late_change_voids_those_that_would_have_inherited_it)
+{
+	start_with_samples();
+	uint64_t addr = map_sample(1, 10, "alpha", 0);
+	fork_process(1, 100, 15);
+	fork_process(100, 101, 25);
+	for (pid_t child = 2; child < 8; child++)
+		fork_process(child - 1, child, 20 + (uint64_t)child);
+	REQUIRE_OK(proc_recording_forget(recording, 30));
+	map_sample(1, 20, "gamma", ESTALE);
+	for (pid_t child = 2; child < 8; child++)
+		require_no_handle(recording, child, 40, ESRCH, "changes were lost");
+	REQUIRE_NAME(handle_at(recording, 100, 40), addr, "alpha_hidden");
+	REQUIRE_NAME(handle_at(recording, 101, 40), addr, "alpha_hidden");
+	proc_recording_destroy(recording);
+}
+
+static const char *threads_at(pid_t pid, uint64_t time)
+{
+	pid_t tids[4];
+	ssize_t count = proc_threads(handle_at(recording, pid, time), tids, COUNT(tids));
+	ATF_REQUIRE(count > 0 && count <= 4);
+	const char *text = "";
+	for (ssize_t i = 0; i < count; i++)
+		text = format("%s %d", text, tids[i]);
+	return text + 1;
+}
+
+static void change_thread(enum proc_change_kind kind, pid_t pid, pid_t tid, uint64_t time)
+{
+	add_change(recording,
+		   (struct proc_change){
+			   .kind = kind, .pid = pid, .parent_pid = pid, .tid = tid, .time = time });
+}
+
+TEST(a_thread_id_may_pass_to_another_process_and_back)
+{
+	recording = recording_create(0);
+	change_thread(PROC_CHANGE_FORK, 5, 9, 10);
+	change_thread(PROC_CHANGE_FORK, 5, 3, 10);
+	change_thread(PROC_CHANGE_EXIT, 5, 9, 20);
+	change_thread(PROC_CHANGE_FORK, 6, 9, 30);
+	change_thread(PROC_CHANGE_EXIT, 6, 9, 40);
+	change_thread(PROC_CHANGE_FORK, 5, 9, 50);
+	ATF_REQUIRE_STREQ("5 3 9", threads_at(5, 10));
+	REQUIRE_OK(proc_recording_forget(recording, 25));
+	ATF_REQUIRE_STREQ("5 3", threads_at(5, 30));
+	ATF_REQUIRE_STREQ("6 9", threads_at(6, 30));
+	REQUIRE_OK(proc_recording_forget(recording, 60));
+	ATF_REQUIRE_STREQ("5 3 9", threads_at(5, 60));
+	ATF_REQUIRE_STREQ("6", threads_at(6, 60));
+	proc_recording_destroy(recording);
+}
+
 TEST(the_kernels_record_of_a_loss_voids_every_process)
 {
 	start_with_samples();

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "space/generated/jitdump.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "base/log.h"
@@ -124,8 +125,18 @@ int jitdump_use(struct jitdump *dump, const struct mapping *mapping)
 	if (error_is_shortage(error))
 		return error;
 	dump->is_inherited = writer != target->pid && outer != target->pid;
+	if (dump->is_inherited && !target_shows_present(target))
+		dump->forked_at = target_forked_from(target, writer);
 	dump->is_used = true;
 	return 0;
+}
+
+/* The times of its records tell a later program's from ours, if we have a clock to go by. */
+static bool is_taken_over(const struct jitdump *dump, const struct stat *status)
+{
+	return !dump->is_inherited && target_ended_before(dump->target, status->st_mtim) &&
+	       (dump->target->time == PROC_UNKNOWN ||
+		followed_file_was_rewritten(&dump->file, status));
 }
 
 static int read_changes(struct jitdump *dump)
@@ -136,7 +147,7 @@ static int read_changes(struct jitdump *dump)
 	if (error < 0 || fstat(file->fd, &status) < 0)
 		return error == -ENOENT ? 0 : error;
 
-	if (followed_file_has_changed(file, &status)) {
+	if (followed_file_has_changed(file, &status) && !is_taken_over(dump, &status)) {
 		if (followed_file_was_rewritten(file, &status))
 			start_over(dump);
 		error = jitdump_index_read(&dump->index, file->fd, (uint64_t)status.st_size);
@@ -157,7 +168,7 @@ static uint64_t time_to_ask(const struct jitdump *dump)
 	const struct target *target = dump->target;
 	if (target_shows_present(target))
 		return TIME_PRESENT;
-	return dump->is_inherited ? target->forked_at : target->time;
+	return dump->is_inherited ? dump->forked_at : target->time;
 }
 
 static bool has_read_past(const struct jitdump *dump)
@@ -261,6 +272,55 @@ static int compare_with_memory(const struct dumped_function *found, uint64_t add
 	return low + high > 0 ? CODE_IS_PATCHED : CODE_IS_SAME;
 }
 
+static bool differs_somewhere(const unsigned char *code, const unsigned char *memory, size_t size)
+{
+	size_t part = MIN(size, COMPARED_SIZE);
+	for (size_t next = 0; next < size; next += part) {
+		size_t at = MIN(next, size - part);
+		if (count_differences(code + at, memory + at, part) > part / 2)
+			return true;
+	}
+	return false;
+}
+
+/* One look at the whole function serves all of its addresses, at all times before the look. */
+static int look_for_reuse(const struct dumped_function *found)
+{
+	uint64_t now = clock_now();
+	struct cursor code;
+	int error = jitdump_part(found, PART_CODE, &code);
+	if (error < 0)
+		return error == -ENOENT ? 0 : error;
+	AUTO_FREE unsigned char *memory = malloc(code.size);
+	if (memory == NULL)
+		return fail_memory();
+	ssize_t got =
+		target_read_present(found->dump->target, found->function->start, memory, code.size);
+	if (got < 0 && error_is_shortage((int)got))
+		return (int)got;
+
+	struct jitdump_load *load = load_of(found);
+	load->is_overwritten = got > 0 && differs_somewhere(code.bytes, memory, (size_t)got);
+	if (!load->is_overwritten)
+		load->checked_at = now;
+	return 0;
+}
+
+/*
+ * For a past time that the dump has not reached. While the program runs, its memory shows whether
+ * other code has come since, though not when. Gives -ENOENT if some has.
+ */
+static int check_not_reused(const struct dumped_function *found)
+{
+	const struct target *target = found->dump->target;
+	const struct jitdump_load *load = load_of(found);
+	if (target->has_ended || target->time == PROC_UNKNOWN || target->time <= load->checked_at ||
+	    jitdump_is_from_cpython(found->function))
+		return 0;
+	int error = load->is_overwritten ? 0 : look_for_reuse(found);
+	return error == 0 && load->is_overwritten ? -ENOENT : error;
+}
+
 int jitdump_function_at(struct jitdump *dump, uint64_t addr, struct dumped_function *found)
 {
 	const struct jitdump_index *index = &dump->index;
@@ -273,7 +333,9 @@ int jitdump_function_at(struct jitdump *dump, uint64_t addr, struct dumped_funct
 	if (!target_shows_present(dump->target)) {
 		bool may_be_from_after_fork = dump->is_inherited && index->lacks_times;
 		found->is_certain = !dump->is_inherited && has_read_past(dump);
-		return is_doubtful || may_be_from_after_fork ? -ENOENT : 0;
+		if (is_doubtful || may_be_from_after_fork)
+			return -ENOENT;
+		return found->is_certain ? 0 : check_not_reused(found);
 	}
 
 	/* The record of newer code may still be in the writer's buffer. */

@@ -22,10 +22,11 @@ struct jitdump {
 	struct target *target;
 	struct module *module; /* stands for it */
 	struct mapping mapping;
-	char *mapped_path; /* that of `mapping` */
-	bool is_used;	   /* the program that the target shows has had it mapped */
-	bool is_inherited; /* it is that of a process from which this one was forked */
-	bool is_final;	   /* it was read after the program had ended */
+	char *mapped_path;  /* that of `mapping` */
+	bool is_used;	    /* the program that the target shows has had it mapped */
+	bool is_inherited;  /* it is that of a process from which this one was forked */
+	bool is_final;	    /* it was read after the program had ended */
+	uint64_t forked_at; /* if it is inherited, as target_forked_from() */
 	struct followed_file file;
 	struct jitdump_index index;
 	size_t copied; /* the size of the copies of parts */

@@ -11,7 +11,7 @@
 
 #define MAX_SKIPPED (16 * MIB)
 
-/* CPython's names start so. It never puts another function at an address. */
+/* CPython's names start so. */
 #define CPYTHON_PREFIX "py::"
 
 /* Its buffer of 4 KiB holds no more records of functions than this. */
@@ -101,6 +101,8 @@ static int add_move(struct jitdump_index *index, const struct jitdump_record *re
 			!jitdump_index_doubts(index, old, TIME_PRESENT);
 	const char *name = is_known ? old->name : "";
 	uint32_t tag = is_known ? old->tag : 0;
+	if (is_known)
+		index->loads.items[tag].is_overwritten = false;
 
 	/* The two places may overlap, and the new one then must not bury a function of its time. */
 	uint64_t old_end = record->old_addr + record->code_size;
@@ -257,7 +259,7 @@ const struct generated_function *jitdump_index_find(const struct jitdump_index *
 	return is_replaced ? NULL : function;
 }
 
-static bool is_from_cpython(const struct generated_function *function)
+bool jitdump_is_from_cpython(const struct generated_function *function)
 {
 	return text_starts_with(function->name, CPYTHON_PREFIX);
 }
@@ -265,7 +267,7 @@ static bool is_from_cpython(const struct generated_function *function)
 bool jitdump_index_doubts(const struct jitdump_index *index,
 			  const struct generated_function *function, uint64_t time)
 {
-	if (LIKELY(index->gaps.count == 0) || is_from_cpython(function))
+	if (LIKELY(index->gaps.count == 0) || jitdump_is_from_cpython(function))
 		return false;
 
 	/* Without times, the lost function may also have been there before this one. */
@@ -285,13 +287,13 @@ const struct generated_function *jitdump_index_twin(const struct jitdump_index *
 		code_history_at(&index->history, addr, TIME_PRESENT);
 	if (known != NULL) {
 		*offset = addr - known->start;
-		return is_from_cpython(known) ? known : NULL;
+		return jitdump_is_from_cpython(known) ? known : NULL;
 	}
 
 	size_t count = index->history.functions.count;
 	const struct generated_function *last =
 		count >= 3 ? &index->history.functions.items[count - 1] : NULL;
-	if (last == NULL || !is_from_cpython(last) || last->start <= last[-1].start)
+	if (last == NULL || !jitdump_is_from_cpython(last) || last->start <= last[-1].start)
 		return NULL;
 	uint64_t distance = last->start - last[-1].start;
 	if (distance != last[-1].start - last[-2].start || addr < last->start ||

@@ -26,6 +26,10 @@ struct file_part {
 struct jitdump_load {
 	uint64_t addr; /* before any move */
 	struct file_part parts[LOAD_PARTS];
+
+	/* What the owner has seen in memory, where the function lies now */
+	uint64_t checked_at; /* when it last found no other code there; or 0 */
+	bool is_overwritten;
 };
 
 /* A damaged stretch of the file, whose records may have replaced any function before it. */
@@ -62,6 +66,9 @@ const char *jitdump_index_problem(const struct jitdump_index *index);
 /* code_history_at(), less a function that a record which is not whole yet replaces. */
 const struct generated_function *jitdump_index_find(const struct jitdump_index *index,
 						    uint64_t addr, uint64_t time);
+
+/* CPython never puts another function at an address. */
+bool jitdump_is_from_cpython(const struct generated_function *function);
 
 /* Whether a record that is lost to damage may have replaced the function by `time`. */
 bool jitdump_index_doubts(const struct jitdump_index *index,

@@ -202,7 +202,8 @@ static int read_changes(struct perf_map *map)
 	}
 
 	int error = 0;
-	if (followed_file_has_changed(file, &status)) {
+	if (followed_file_has_changed(file, &status) &&
+	    !target_ended_before(map->target, status.st_mtim)) {
 		/* Java writes its whole map again each time it is asked to. */
 		if (followed_file_was_rewritten(file, &status))
 			start_over(map);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "target/recorded/finder.h"
 #include "target/recorded/tasks.h"
 
 static void drop_changes(struct history *history, size_t count)
@@ -25,6 +26,7 @@ static bool destroy_task(void *item, void *arg)
 	struct task *task = item;
 	task_drop_states(task, task->states.count);
 	free(task->states.items);
+	free(task->tids.items);
 	free(task);
 	return false;
 }
@@ -62,7 +64,9 @@ int history_add(struct history *history, const struct change *change)
 
 	struct change loss = { .time = history->horizon,
 			       .kind = PROC_CHANGE_LOSS,
-			       .pid = change->pid };
+			       .pid = change->pid,
+			       .is_late = true,
+			       .missed_at = change->time };
 	bool is_of_thread =
 		(change->kind == PROC_CHANGE_FORK || change->kind == PROC_CHANGE_EXIT) &&
 		change->tid != 0 && change->tid != change->pid;
@@ -153,33 +157,24 @@ int history_thread_at(struct history *history, pid_t pid, pid_t tid, uint64_t ti
 	return *state != NULL ? 0 : fail(ESRCH, "no thread %d of process %d is known", tid, pid);
 }
 
-struct thread_list {
-	const struct task_state *process;
-	uint64_t time;
-	pid_t *tids;
-	size_t max;
-	size_t count;
-};
-
-static bool list_thread(void *item, void *arg)
-{
-	const struct task *task = item;
-	struct thread_list *list = arg;
-	if (thread_state_at(task, list->process, list->time) != NULL && list->count++ < list->max)
-		list->tids[list->count - 1] = (pid_t)task->link.key.words[0];
-	return true;
-}
-
 ssize_t history_threads_at(struct history *history, pid_t pid, uint64_t time, pid_t *tids,
 			   size_t max)
 {
-	struct thread_list list = { .time = time, .max = max };
-	list.tids = tids;
-	int error = history_process_at(history, pid, time, &list.process);
+	const struct task_state *process;
+	int error = history_process_at(history, pid, time, &process);
 	if (error != 0)
 		return error;
-	registry_sweep(&history->tasks, list_thread, &list);
-	return (ssize_t)list.count;
+
+	size_t count = 0;
+	if (!process->has_exited && count++ < max)
+		tids[0] = pid;
+	const struct task *leader = tasks_find(&history->tasks, pid);
+	VECTOR_FOR(tid, &leader->tids) {
+		const struct task *task = tasks_find(&history->tasks, *tid);
+		if (thread_state_at(task, process, time) != NULL && count++ < max)
+			tids[count - 1] = *tid;
+	}
+	return (ssize_t)count;
 }
 
 bool history_knows(struct history *history, pid_t pid)
@@ -202,25 +197,30 @@ bool history_has_ended(struct history *history, const struct task_state *process
 	return last == NULL || last->program != process->program || last->thread_count == 0;
 }
 
-uint64_t history_next_program(struct history *history, pid_t pid, uint64_t time)
+/* Without a clock, only a later program that we know of speaks against the file. */
+bool history_ended_before(struct history *history, const struct task_state *process,
+			  struct timespec mtime)
 {
-	const struct task *task = tasks_find(&history->tasks, pid);
-	const struct task_state *then = task_state_at(task, time);
-	if (then == NULL)
-		return PROC_UNKNOWN;
-	for (const struct task_state *state = then; state < task->states.items + task->states.count;
-	     state++) {
-		if (state->program != then->program && state->began != 0)
-			return state->began;
+	bool has_clock = (history->files.flags & PROC_RECORDING_MONOTONIC) != 0;
+	const struct task *task = tasks_find(&history->tasks, process->pid);
+	if (task == NULL)
+		return false;
+	for (size_t i = VECTOR_BOUNDARY(&task->states, state, state->time <= process->time);
+	     i < task->states.count; i++) {
+		const struct task_state *state = &task->states.items[i];
+		bool is_successor = state->program != process->program && state->began != 0;
+		bool is_exit = state->thread_count == 0 && !state->is_lost;
+		if (is_successor || (is_exit && has_clock))
+			return !has_clock || recorded_is_after(&history->files, mtime, state->time);
 	}
-	return PROC_UNKNOWN;
+	return false;
 }
 
 /* Whether a state that is the last of its task says only that the task is gone. */
 static bool is_over(struct history *history, const struct task *task,
 		    const struct task_state *state, uint64_t horizon)
 {
-	if (state->pid == (pid_t)task->link.key.words[0])
+	if (state->pid == task_id(task))
 		return state->thread_count == 0;
 
 	/* No event tells of the id that a thread gives up in an exec. */
@@ -237,7 +237,7 @@ static bool trim_task(void *item, void *arg)
 	struct history *history = arg;
 	uint64_t horizon = horizon_of(history, task);
 	VECTOR_FOR(state, &task->states) {
-		if (state->time < horizon && state->pid != (pid_t)task->link.key.words[0])
+		if (state->time < horizon && state->pid != task_id(task))
 			horizon = MIN(horizon,
 				      horizon_of(history, tasks_find(&history->tasks, state->pid)));
 	}
@@ -249,6 +249,27 @@ static bool trim_task(void *item, void *arg)
 	return task->states.count > 0 || destroy_task(task, NULL);
 }
 
+static bool has_been_in(const struct task *task, pid_t pid)
+{
+	for (size_t i = 0; task != NULL && i < task->states.count; i++) {
+		if (task->states.items[i].pid == pid)
+			return true;
+	}
+	return false;
+}
+
+static bool trim_tids(void *item, void *tasks)
+{
+	struct task *task = item;
+	size_t kept = 0;
+	VECTOR_FOR(tid, &task->tids) {
+		if (has_been_in(tasks_find(tasks, *tid), task_id(task)))
+			task->tids.items[kept++] = *tid;
+	}
+	task->tids.count = kept;
+	return true;
+}
+
 int history_forget(struct history *history, uint64_t time)
 {
 	int error = catch_up(history);
@@ -257,6 +278,7 @@ int history_forget(struct history *history, uint64_t time)
 	history->horizon = MAX(history->horizon, time);
 	drop_changes(history, VECTOR_BOUNDARY(&history->log, change, change->time < time));
 	registry_sweep(&history->tasks, trim_task, history);
+	registry_sweep(&history->tasks, trim_tids, &history->tasks);
 	return 0;
 }
 

@@ -18,8 +18,19 @@ struct change {
 	pid_t parent_pid;
 	pid_t parent_tid;
 	bool began_earlier; /* an exec that stands for the unknown past of a live process */
+	bool is_late; /* a loss that stands for a change from the forgotten time `missed_at` */
+	uint64_t missed_at;
 	char name[PROC_THREAD_NAME_MAX];
 	struct recorded_mapping mapping; /* the change holds its file */
+};
+
+/* Enough for a worker of a daemon that has forked twice. */
+#define MAX_ANCESTORS 3
+
+/* A process whose mappings another has inherited, through forks with no exec between them. */
+struct ancestor {
+	pid_t pid;	  /* 0 if there is none */
+	uint64_t left_at; /* when it forked the next in that line */
 };
 
 /* A task from one change up to its next. */
@@ -34,15 +45,16 @@ struct task_state {
 	/* Only for the task whose id is the pid */
 	size_t thread_count; /* 0 once the process has ended, or is lost */
 	bool is_lost;
-	bool is_forked; /* it has run no exec since its fork */
 	uint64_t began; /* when `program` did, or 0 if that is not known */
+	struct ancestor ancestors[MAX_ANCESTORS]; /* the parent first */
 	struct map_tree *mappings;
 };
 
 struct task {
 	struct registered link;		  /* keyed by its id */
 	VECTOR(struct task_state) states; /* in order of time */
-	uint64_t kept_from;		  /* see proc_recording_keep() */
+	VECTOR(pid_t) tids; /* all that may be its other threads at any time, in order */
+	uint64_t kept_from; /* see proc_recording_keep() */
 };
 
 /* Set up `files`, and the rest to zero. */
@@ -79,8 +91,9 @@ bool history_knows(struct history *history, pid_t pid);
 bool history_has_mappings(struct history *history, const struct task_state *process);
 bool history_has_ended(struct history *history, const struct task_state *process);
 
-/* Returns when the next program after `time` began under a pid, or PROC_UNKNOWN if none did. */
-uint64_t history_next_program(struct history *history, pid_t pid, uint64_t time);
+/* Whether a file that was written at `mtime` may be from after the program of `process` ended. */
+bool history_ended_before(struct history *history, const struct task_state *process,
+			  struct timespec mtime);
 
 /* These two are as the public calls. */
 int history_forget(struct history *history, uint64_t time);

@@ -46,35 +46,34 @@ static int open_while_live(const struct history *history, const struct task_stat
 	return error < 0 ? error : take_fd(&fd);
 }
 
-static int check_left_behind(struct history *history, const struct task_state *state, uint64_t time,
+static int check_left_behind(struct history *history, const struct task_state *state,
 			     const char *path, const struct stat *status)
 {
 	const struct recorded_files *files = &history->files;
 	bool has_clock = (files->flags & PROC_RECORDING_MONOTONIC) != 0;
-	uint64_t next = history_next_program(history, state->pid, time);
 	if (status->st_uid != 0 && status->st_uid != geteuid())
 		return fail(EPERM, "%s belongs to user %u, not to us or root", path,
 			    status->st_uid);
 	if (has_clock && state->began > CLOCK_SLACK &&
 	    !recorded_is_after(files, status->st_mtim, state->began - CLOCK_SLACK))
 		return fail(ESTALE, "%s is older than the program", path);
-	if (next != PROC_UNKNOWN && (!has_clock || recorded_is_after(files, status->st_mtim, next)))
+	if (history_ended_before(history, state, status->st_mtim))
 		return fail(ESTALE, "%s may be a later program's", path);
 	return 0;
 }
 
-static int open_left_behind(struct history *history, const struct task_state *state, uint64_t time,
+static int open_left_behind(struct history *history, const struct task_state *state,
 			    struct perf_map_search *search)
 {
 	snprintf(search->path, sizeof(search->path), "/tmp/" PERF_MAP_PREFIX "%d.map", state->pid);
 	search->can_stat = false;
 	struct stat status;
 	AUTO_CLOSE int fd = root_open(HOST_ROOT, search->path, &status);
-	int error = fd >= 0 ? check_left_behind(history, state, time, search->path, &status) : fd;
+	int error = fd >= 0 ? check_left_behind(history, state, search->path, &status) : fd;
 	return error < 0 ? error : take_fd(&fd);
 }
 
-int recorded_perf_map_open(struct history *history, const struct task_state *state, uint64_t time,
+int recorded_perf_map_open(struct history *history, const struct task_state *state,
 			   struct perf_map_search *search)
 {
 	if ((history->files.flags & PROC_RECORDING_ELSEWHERE) != 0)
@@ -83,7 +82,7 @@ int recorded_perf_map_open(struct history *history, const struct task_state *sta
 	bool may_run = !history_has_ended(history, state);
 	int fd = may_run ? open_while_live(history, state, search) : -ESRCH;
 	if (fd == -ESRCH)
-		fd = open_left_behind(history, state, time, search);
+		fd = open_left_behind(history, state, search);
 	if (fd >= 0 || error_is_shortage(fd)) {
 		perf_map_search_reset(search);
 		return fd;

@@ -8,8 +8,8 @@
 
 #include "target/recorded/history.h"
 
-/* As target_open_perf_map(), for a process that is in `state` at `time`. */
-int recorded_perf_map_open(struct history *history, const struct task_state *state, uint64_t time,
+/* As target_open_perf_map(), for a process that is in `state`. */
+int recorded_perf_map_open(struct history *history, const struct task_state *state,
 			   struct perf_map_search *search);
 
 #endif

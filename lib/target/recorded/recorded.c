@@ -123,16 +123,55 @@ static int thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_N
 	return 0;
 }
 
-static pid_t outer_tid(struct target *target, pid_t inner_tid)
+/* Opens whichever process has a pid now. */
+static int open_present(struct target *target, pid_t pid, struct target **process)
 {
 	const struct recorded_files *files = &recorded_of(target)->history->files;
+	bool is_local = (files->flags & PROC_RECORDING_ELSEWHERE) == 0;
+	return is_local ? files->open_live(pid, process) : -ESRCH;
+}
+
+static pid_t outer_tid_in(struct target *target, pid_t pid, pid_t inner_tid)
+{
 	struct target *process;
-	if (target->has_ended || (files->flags & PROC_RECORDING_ELSEWHERE) != 0 ||
-	    files->open_live(target->pid, &process) != 0)
+	if (open_present(target, pid, &process) != 0)
 		return 0;
 	pid_t tid = target_outer_tid(process, inner_tid);
 	target_destroy(process);
 	return tid;
+}
+
+static pid_t outer_tid(struct target *target, pid_t inner_tid)
+{
+	return target->has_ended ? 0 : outer_tid_in(target, target->pid, inner_tid);
+}
+
+static uint64_t forked_from(struct target *target, pid_t inner_pid)
+{
+	const struct ancestor *ancestors = recorded_of(target)->state.ancestors;
+	for (size_t i = 0; i < MAX_ANCESTORS && ancestors[i].pid != 0; i++) {
+		pid_t pid = ancestors[i].pid;
+		if (pid == inner_pid || outer_tid_in(target, pid, inner_pid) == pid)
+			return target->time != PROC_UNKNOWN ? ancestors[i].left_at : 0;
+	}
+	return 0;
+}
+
+static bool ended_before(struct target *target, struct timespec mtime)
+{
+	const struct recorded_target *recorded = recorded_of(target);
+	return history_ended_before(recorded->history, &recorded->state, mtime);
+}
+
+static ssize_t read_present(struct target *target, uint64_t addr, void *buffer, size_t size)
+{
+	struct target *process;
+	int error = target->has_ended ? -ESRCH : open_present(target, target->pid, &process);
+	if (error != 0)
+		return error;
+	ssize_t count = target_read(process, addr, buffer, size);
+	target_destroy(process);
+	return count;
 }
 
 /* Debug files are verified too, so the root of a later owner of the pid does no harm. */
@@ -155,7 +194,7 @@ static int open_mapped_file(struct target *target, const struct mapping *mapping
 static int open_perf_map(struct target *target, struct perf_map_search *search)
 {
 	const struct recorded_target *recorded = recorded_of(target);
-	return recorded_perf_map_open(recorded->history, &recorded->state, recorded->time, search);
+	return recorded_perf_map_open(recorded->history, &recorded->state, search);
 }
 
 int recorded_target_create(struct history *history, pid_t pid, struct target **target)
@@ -169,6 +208,9 @@ int recorded_target_create(struct history *history, pid_t pid, struct target **t
 		.open_root = open_root,
 		.open_mapped_file = open_mapped_file,
 		.open_perf_map = open_perf_map,
+		.forked_from = forked_from,
+		.ended_before = ended_before,
+		.read_present = read_present,
 		.lack = "a recording has only the mappings and the threads' names of a process",
 	};
 
@@ -192,7 +234,6 @@ void recorded_target_move(struct target *target, const struct task_state *state,
 
 	bool has_clock = (recorded->history->files.flags & PROC_RECORDING_MONOTONIC) != 0;
 	target->time = has_clock ? MAX(time, 1) : PROC_UNKNOWN;
-	target->forked_at = has_clock && state->is_forked ? state->began : 0;
 	target->has_ended = history_has_ended(recorded->history, state);
 	target->program_serial = state->program;
 	target->mappings_serial = map_tree_serial(state->mappings);

@@ -96,6 +96,21 @@ static int apply_mmap(struct registry *tasks, const struct change *change)
 	return error;
 }
 
+/* Ids mostly ascend, so few have to move. */
+static int note_tid(struct task *leader, pid_t tid)
+{
+	size_t at = VECTOR_BOUNDARY(&leader->tids, known, *known < tid);
+	if (at < leader->tids.count && leader->tids.items[at] == tid)
+		return 0;
+	int error = VECTOR_RESERVE(&leader->tids, 1);
+	if (error < 0)
+		return error;
+	pid_t *place = leader->tids.items + at;
+	memmove(place + 1, place, (leader->tids.count++ - at) * sizeof(*place));
+	*place = tid;
+	return 0;
+}
+
 /* Gives a thread its name, and counts it if it is new. */
 static int name_thread(struct registry *tasks, const struct change *change,
 		       const char name[PROC_THREAD_NAME_MAX])
@@ -111,7 +126,9 @@ static int name_thread(struct registry *tasks, const struct change *change,
 	thread = (struct task_state){ .pid = change->pid, .program = process.program };
 	memcpy(thread.name, name, sizeof(thread.name));
 	int error = push(tasks, change->tid, change, thread);
-	return error == 0 ? push(tasks, change->pid, change, process) : error;
+	if (error == 0)
+		error = push(tasks, change->pid, change, process);
+	return error == 0 ? note_tid(tasks_find(tasks, change->pid), change->tid) : error;
 }
 
 static int apply_fork(struct registry *tasks, const struct change *change)
@@ -125,7 +142,9 @@ static int apply_fork(struct registry *tasks, const struct change *change)
 
 	struct task_state child = new_program(change, change->time);
 	child.mappings = parent.mappings;
-	child.is_forked = true;
+	child.ancestors[0] = (struct ancestor){ change->parent_pid, change->time };
+	memcpy(child.ancestors + 1, parent.ancestors,
+	       (MAX_ANCESTORS - 1) * sizeof(struct ancestor));
 	memcpy(child.name, forker.name, sizeof(child.name));
 	return push(tasks, change->pid, change, child);
 }
@@ -160,11 +179,35 @@ struct loss {
 	int error;
 };
 
+/* Whether a process would have inherited a late change. Its line may go back beyond its list. */
+static bool may_have_missed(const struct task_state *process, const struct change *loss)
+{
+	for (size_t i = 0; i < MAX_ANCESTORS; i++) {
+		const struct ancestor *ancestor = &process->ancestors[i];
+		if (ancestor->pid == 0 || ancestor->left_at < loss->missed_at)
+			return false;
+		if (ancestor->pid == loss->pid)
+			return true;
+	}
+	return true;
+}
+
+static bool is_voided(const struct task_state *process, const struct change *loss)
+{
+	return process != NULL && process->thread_count > 0 &&
+	       (loss->pid == 0 || loss->pid == process->pid || may_have_missed(process, loss));
+}
+
+static bool may_reach_any_task(const struct change *change)
+{
+	return change->pid == 0 || change->is_late;
+}
+
 static bool mark_lost(void *item, void *arg)
 {
 	struct loss *loss = arg;
 	const struct task_state *last = task_state_at(item, UINT64_MAX);
-	if (loss->error == 0 && last != NULL && last->thread_count > 0)
+	if (loss->error == 0 && is_voided(last, loss->change))
 		loss->error =
 			push_to(item, loss->change,
 				(struct task_state){
@@ -175,10 +218,10 @@ static bool mark_lost(void *item, void *arg)
 static int apply_loss(struct registry *tasks, const struct change *change)
 {
 	struct loss loss = { change, 0 };
-	if (change->pid != 0)
-		mark_lost(tasks_find(tasks, change->pid), &loss);
-	else
+	if (may_reach_any_task(change))
 		registry_sweep(tasks, mark_lost, &loss);
+	else
+		mark_lost(tasks_find(tasks, change->pid), &loss);
 	return loss.error;
 }
 
@@ -221,7 +264,7 @@ static bool pop_state_of(void *item, void *serial)
 void tasks_undo(struct registry *tasks, const struct change *change)
 {
 	uint64_t serial = change->serial;
-	if (change->pid == 0) {
+	if (may_reach_any_task(change)) {
 		registry_sweep(tasks, pop_state_of, &serial);
 		return;
 	}

@@ -5,6 +5,11 @@
 
 #include "target/recorded/history.h"
 
+static inline pid_t task_id(const struct task *task)
+{
+	return (pid_t)task->link.key.words[0];
+}
+
 /* Returns NULL if there is none. */
 struct task *tasks_find(struct registry *tasks, pid_t id);
 
