@@ -47,13 +47,13 @@ TEST(ordinary_user_is_told_what_the_kernel_hides)
 	}
 }
 
-/* No record follows the loss, so no ring reports it. */
+/* No record follows the loss, so no ring reports it. Near its top, less of a stack is copied. */
 TEST(samples_lost_at_the_end_are_counted)
 {
 	spinner_build("");
 	struct session *session = session_start("./spinner", 65528);
 	spinner_pin(&session->spinner);
-	target_ask(&session->spinner, "spin 1000");
+	target_ask(&session->spinner, "descend 64 1000");
 	REQUIRE_OK(proc_sampler_stop(session->sampler));
 	session_end(session);
 

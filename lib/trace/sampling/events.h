@@ -27,6 +27,7 @@ struct cpu {
 	int number;
 	struct perf_ring samples;
 	struct perf_ring changes;
+	uint64_t next_time; /* of the next record in `samples`, while those are being merged */
 };
 
 struct events {

@@ -33,26 +33,40 @@ bool perf_ring_refresh(struct perf_ring *ring)
 	return perf_ring_has_record(ring);
 }
 
-/* Records are made of whole words, so no word wraps around. */
+static void copy_out(const struct perf_ring *ring, uint64_t position, void *to, size_t size)
+{
+	size_t offset = position & (ring->size - 1);
+	size_t first = MIN(size, ring->size - offset);
+	memcpy(to, ring->data + offset, first);
+	memcpy((char *)to + first, ring->data, size - first);
+}
+
+struct perf_event_header perf_ring_header(const struct perf_ring *ring)
+{
+	struct perf_event_header header;
+	copy_out(ring, ring->position, &header, sizeof(header));
+	return header;
+}
+
 uint64_t perf_ring_peek(const struct perf_ring *ring, size_t index)
 {
 	uint64_t word;
-	memcpy(&word, ring->data + ((ring->position + index * sizeof(word)) & (ring->size - 1)),
-	       sizeof(word));
+	copy_out(ring, ring->position + index * sizeof(word), &word, sizeof(word));
 	return word;
 }
 
+/*
+ * The kernel ends the copy of a stack at the top of the address space, and does not pad it. So
+ * after a stack pointer that is no multiple of 8, as is usual on i386, records may lie anywhere.
+ */
 const struct perf_event_header *perf_ring_next(struct perf_ring *ring, void *spare)
 {
+	size_t size = perf_ring_header(ring).size;
 	size_t offset = ring->position & (ring->size - 1);
-	const struct perf_event_header *record = (const void *)(ring->data + offset);
-	ring->position += record->size;
-
-	size_t room = ring->size - offset;
-	if (record->size <= room)
-		return record;
-	memcpy(spare, record, room);
-	memcpy((char *)spare + room, ring->data, record->size - room);
+	ring->position += size;
+	if (offset % sizeof(uint64_t) == 0 && size <= ring->size - offset)
+		return (const void *)(ring->data + offset);
+	copy_out(ring, offset, spare, size);
 	return spare;
 }
 

@@ -31,7 +31,8 @@ void perf_ring_deinit(struct perf_ring *ring, bool is_mapped);
 /* Looks for new records. Returns whether any are unread. */
 bool perf_ring_refresh(struct perf_ring *ring);
 
-/* Returns a word of the next record, whose header is word 0. There must be such a record. */
+/* These return a part of the next record, which must exist. Its header is word 0. */
+struct perf_event_header perf_ring_header(const struct perf_ring *ring);
 uint64_t perf_ring_peek(const struct perf_ring *ring, size_t index);
 
 static inline bool perf_ring_has_record(const struct perf_ring *ring)
@@ -39,7 +40,7 @@ static inline bool perf_ring_has_record(const struct perf_ring *ring)
 	return ring->position < ring->end;
 }
 
-/* Moves past the next record. One that wraps around is copied to `spare`, of MAX_RECORD_SIZE. */
+/* Moves past a record. One that wraps or is misaligned goes to `spare`, of MAX_RECORD_SIZE. */
 const struct perf_event_header *perf_ring_next(struct perf_ring *ring, void *spare);
 
 /* Lets the kernel overwrite the records that were read. */

@@ -130,33 +130,37 @@ static int read_record(struct proc_sampler *sampler, struct cpu *cpu)
 /* The other records have something else in the place of the time, and need no order. */
 static uint64_t next_time(const struct perf_ring *ring)
 {
-	union {
-		uint64_t word;
-		struct perf_event_header header;
-	} first = { perf_ring_peek(ring, 0) };
-	return first.header.type == PERF_RECORD_SAMPLE ? perf_ring_peek(ring, SAMPLE_TIME_WORD) : 0;
+	if (!perf_ring_has_record(ring))
+		return NEVER;
+	bool is_sample = perf_ring_header(ring).type == PERF_RECORD_SAMPLE;
+	return is_sample ? perf_ring_peek(ring, SAMPLE_TIME_WORD) : 0;
 }
 
+/* This runs for each sample, among hundreds of processors, so it touches no ring. */
 static struct cpu *earliest_cpu(struct events *events)
 {
 	struct cpu *earliest = NULL;
 	uint64_t earliest_time = NEVER;
-	VECTOR_FOR(cpu, &events->cpus) {
-		uint64_t time =
-			perf_ring_has_record(&cpu->samples) ? next_time(&cpu->samples) : NEVER;
-		if (time < earliest_time) {
+	VECTOR_FOR(cpu, &events->cpus)
+		if (cpu->next_time < earliest_time) {
 			earliest = cpu;
-			earliest_time = time;
+			earliest_time = cpu->next_time;
 		}
-	}
 	return earliest;
 }
 
 int samples_read(struct proc_sampler *sampler)
 {
+	VECTOR_FOR(cpu, &sampler->events.cpus)
+		cpu->next_time = next_time(&cpu->samples);
+
 	int error = 0;
-	for (struct cpu *cpu; error == 0 && !sampler->is_interrupted &&
-			      (cpu = earliest_cpu(&sampler->events)) != NULL;)
+	while (error == 0 && !sampler->is_interrupted) {
+		struct cpu *cpu = earliest_cpu(&sampler->events);
+		if (cpu == NULL)
+			break;
 		error = read_record(sampler, cpu);
+		cpu->next_time = next_time(&cpu->samples);
+	}
 	return error;
 }
