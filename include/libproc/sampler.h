@@ -45,7 +45,7 @@ struct proc_sample {
 	struct proc_handle *handle; /* names addresses as of `time`; NULL if there are no frames */
 	const struct proc_addr *frames;
 	size_t frame_count;
-	enum proc_stack_end stack_end; /* PROC_STACK_UNREADABLE if it is deeper than its copy */
+	enum proc_stack_end stack_end; /* PROC_STACK_TRUNCATED if it is deeper than its copy */
 
 	/* If it was in the kernel, those frames, innermost first. */
 	struct proc_handle *kernel; /* NULL if they cannot be named */

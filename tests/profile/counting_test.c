@@ -134,17 +134,17 @@ TEST(each_format_has_each_mark)
 			  "busy;[guessed];outer;heavy 1\n"
 			  "busy;[incomplete];outer;heavy 2\n"
 			  "busy;[no user stack];[kernel]_[k] 1\n"
-			  "busy;[truncated];outer;heavy 2\n"
+			  "busy;[truncated];outer;heavy 1\n"
+			  "busy;[unreadable];outer;heavy 1\n"
 			  "busy;outer;heavy 1",
 			  written(&scene, folded_write, "cat"));
 	const char *graph = written(&scene, flame_graph_write, "cat");
 	const char *table = written(&scene, hottest_write, "cat");
 	const char *top = written(&scene, pprof_write, "HOME=$PWD go tool pprof -top");
-	static const char *const shares[][2] = { { "lost", "30" },
-						 { "guessed", "10" },
-						 { "incomplete", "20" },
-						 { "truncated", "20" },
-						 { "no user stack", "10" } };
+	static const char *const shares[][2] = {
+		{ "lost", "30" },      { "guessed", "10" },    { "incomplete", "20" },
+		{ "truncated", "10" }, { "unreadable", "10" }, { "no user stack", "10" }
+	};
 	for (size_t i = 0; i < COUNT(shares); i++) {
 		const char *mark = shares[i][0];
 		const char *share = shares[i][1];

@@ -77,6 +77,15 @@ TEST(stack_that_is_deeper_than_its_copy_is_counted_and_marked)
 			  messages);
 }
 
+TEST(stack_with_a_hole_is_not_blamed_on_the_size_of_its_copy)
+{
+	busy_build("-fomit-frame-pointer -fno-stack-clash-protection");
+	const char *messages =
+		sh("proctool profile --stack-size 32 -o folded -- ./busy sparse 2>&1");
+	require_share("folded", "^busy;\\[unreadable\\];sparse[; ]", 50, 100);
+	REQUIRE_CONTAINS(messages, "marked [unreadable]: a page of the stack was not in memory");
+}
+
 TEST(stack_size_sets_how_much_is_copied)
 {
 	busy_build("-fomit-frame-pointer");

@@ -61,7 +61,7 @@ TEST(stack_deeper_than_its_copy_says_so)
 	session_end(session);
 	ATF_REQUIRE_EQ(4096, session->status.stack_size);
 	REQUIRE_TIME(session, "spinner;spinner`descend;*`burn;*", 40);
-	require_ends(session, "*`burn;*", PROC_STACK_UNREADABLE);
+	require_ends(session, "*`burn;*", PROC_STACK_TRUNCATED);
 }
 
 TEST(default_copy_holds_a_deep_stack)

@@ -17,6 +17,13 @@ static void add_kernel_frames(struct proc_sampler *sampler, const struct proc_pe
 		sampler->kernel_frames[i] = (struct proc_addr){ raw->kernel_chain[i], i > 0 };
 }
 
+/* The stack is the last field but for a word, and the kernel fills its room as far as it can. */
+static bool copy_is_full(const struct perf_event_header *record, const struct proc_perf_sample *raw)
+{
+	const char *room_end = (const char *)record + record->size - sizeof(uint64_t);
+	return raw->stack_size > 0 && (const char *)raw->stack + raw->stack_size == room_end;
+}
+
 static int walk(struct proc_sampler *sampler, struct proc_handle *handle,
 		const struct proc_perf_sample *raw, struct proc_sample *sample)
 {
@@ -76,7 +83,7 @@ static int add_user_frames(struct proc_sampler *sampler, struct sampled_thread *
 }
 
 static int give(struct proc_sampler *sampler, struct sampled_thread *thread,
-		const struct proc_perf_sample *raw)
+		const struct perf_event_header *record, const struct proc_perf_sample *raw)
 {
 	struct proc_sample sample = { .pid = raw->pid,
 				      .tid = raw->tid,
@@ -87,6 +94,9 @@ static int give(struct proc_sampler *sampler, struct sampled_thread *thread,
 				      .stack_end = PROC_STACK_UNREADABLE };
 	add_kernel_frames(sampler, raw, &sample);
 	int error = add_user_frames(sampler, thread, raw, &sample);
+	if (sample.stack_end == PROC_STACK_UNREADABLE && sample.frame_count > 0 &&
+	    copy_is_full(record, raw))
+		sample.stack_end = PROC_STACK_TRUNCATED;
 	return error < 0 ? error : backlog_give_or_hold(sampler, &sample);
 }
 
@@ -107,7 +117,7 @@ static int on_sample(struct proc_sampler *sampler, size_t cpu_index,
 	if (thread == NULL)
 		return fail_memory();
 	if (thread_claim(thread, cpu_index, raw.id, raw.time))
-		return give(sampler, thread, &raw);
+		return give(sampler, thread, record, &raw);
 	sampler->has_duplicates = true;
 	return 0;
 }

@@ -6,9 +6,9 @@
 const char *mark_name(enum mark mark)
 {
 	static const char *const names[MARK_COUNT] = {
-		[MARK_TRUNCATED] = "[truncated]", [MARK_INCOMPLETE] = "[incomplete]",
-		[MARK_GUESSED] = "[guessed]",	  [MARK_NO_STACK] = "[no user stack]",
-		[MARK_LOST] = "[lost]",
+		[MARK_TRUNCATED] = "[truncated]",    [MARK_UNREADABLE] = "[unreadable]",
+		[MARK_INCOMPLETE] = "[incomplete]",  [MARK_GUESSED] = "[guessed]",
+		[MARK_NO_STACK] = "[no user stack]", [MARK_LOST] = "[lost]",
 	};
 	return names[mark];
 }
@@ -79,8 +79,9 @@ static enum mark mark_of(const struct proc_sample *sample)
 	case PROC_STACK_COMPLETE:
 		return MARK_NONE;
 	case PROC_STACK_TRUNCATED:
+		return MARK_TRUNCATED;
 	case PROC_STACK_UNREADABLE:
-		return sample->frame_count > 0 ? MARK_TRUNCATED : MARK_NO_STACK;
+		return sample->frame_count > 0 ? MARK_UNREADABLE : MARK_NO_STACK;
 	case PROC_STACK_GUESSED:
 		return MARK_GUESSED;
 	default:

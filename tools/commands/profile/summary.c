@@ -44,6 +44,9 @@ static char *explain(enum mark mark, const struct proc_sampler_status *status)
 	case MARK_TRUNCATED:
 		return must_format("the stack is deeper than the %zu KiB that are copied%s", kib,
 				   kib < MAX_STACK_KIB ? "; raise --stack-size" : "");
+	case MARK_UNREADABLE:
+		return must_format(
+			"a page of the stack was not in memory, as within an unused buffer");
 	case MARK_INCOMPLETE:
 		return must_format("the walk ended early; give the outermost code unwind data or "
 				   "frame pointers");
