@@ -23,6 +23,14 @@ TEST(frequency_sets_the_number_of_samples)
 	ATF_REQUIRE(samples_matching("fast", "heavy") > 4 * samples_matching("slow", "heavy"));
 }
 
+TEST(time_of_threads_too_short_for_a_sample_is_told)
+{
+	busy_build("");
+	const char *messages = sh("proctool profile -F 2 -o folded -- ./busy family 2>&1");
+	ATF_REQUIRE_MATCH("the samples stand for only 0.00 s of the 0\\.[1-9][0-9] s", messages);
+	REQUIRE_CONTAINS(messages, "raise -F");
+}
+
 TEST(threads_and_children_are_followed)
 {
 	busy_build("");

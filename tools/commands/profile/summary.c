@@ -8,8 +8,9 @@
 /* Unnamed code is worth a message once it has one sample in so many. */
 #define UNKNOWN_CODE_SHARE 100
 
-/* Fewer say too little of how much time they stand for. */
-#define MIN_SAMPLES 50
+/* Time without samples is worth one from this part of all time on, and from so many nanoseconds. */
+#define UNSAMPLED_SHARE	   10
+#define MIN_UNSAMPLED_TIME 20000000
 
 static const char *plural(uint64_t count)
 {
@@ -71,17 +72,19 @@ static void print_marks(const struct profile *profile, const struct proc_sampler
 	}
 }
 
-/* The processes' own clocks also count the time that could not be sampled. */
-static void print_kernel_problem(const struct profile *profile,
+/* The processes' own clocks also count the time that gave no samples. */
+static void print_unsampled_time(const struct profile *profile,
 				 const struct proc_sampler_status *status)
 {
 	uint64_t sampled = profile->samples * profile->period;
-	complain("%s", status->kernel_problem);
-	if (profile->samples >= MIN_SAMPLES && status->cpu_time != PROC_UNKNOWN &&
-	    status->cpu_time > sampled + sampled / 10)
-		complain(
-			"the samples stand for %.1f s of the %.1f s that were spent on a processor",
-			(double)sampled / 1e9, (double)status->cpu_time / 1e9);
+	uint64_t spent = status->cpu_time;
+	if (spent == PROC_UNKNOWN || spent < sampled + MIN_UNSAMPLED_TIME ||
+	    spent - sampled < spent / UNSAMPLED_SHARE)
+		return;
+	complain("the samples stand for only %.2f s of the %.2f s on a processor; %sthreads that "
+		 "run for less than a period are mostly missed, unless you raise -F",
+		 (double)sampled / 1e9, (double)spent / 1e9,
+		 status->kernel_problem != NULL ? "the rest may be in the kernel, and " : "");
 }
 
 void profile_summarize(const struct profile *profile, const struct proc_sampler_status *status,
@@ -108,5 +111,6 @@ void profile_summarize(const struct profile *profile, const struct proc_sampler_
 			 "attach with -p as root",
 			 status->detached, status->detached == 1 ? " was" : "es were");
 	if (status->kernel_problem != NULL)
-		print_kernel_problem(profile, status);
+		complain("%s", status->kernel_problem);
+	print_unsampled_time(profile, status);
 }
