@@ -38,6 +38,14 @@ TEST(command_inherits_nothing_of_ours)
 	REQUIRE_PRINTS(sh("%s", probe), "proctool profile -o folded -- %s", probe);
 }
 
+/* The usual 1,024 are as few for 256 processors. */
+TEST(low_limit_of_descriptors_is_only_the_command_s)
+{
+	busy_build("");
+	REQUIRE_PRINTS("9",
+		       "bash -c \"ulimit -Sn 9; proctool profile -o folded -- sh -c 'ulimit -n'\"");
+}
+
 TEST(bad_output_fails_before_the_command_runs)
 {
 	require_failure(1, "cannot write no/graph.svg: No such file",

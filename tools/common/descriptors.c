@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 void descriptors_reserve_standard(void)
@@ -32,11 +31,10 @@ void descriptors_close_inherited(void)
 	descriptors_reserve_standard();
 }
 
-void descriptors_raise_limit(void)
+struct rlimit descriptors_raise_limit(void)
 {
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	struct rlimit old = { RLIM_INFINITY, RLIM_INFINITY };
+	if (getrlimit(RLIMIT_NOFILE, &old) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old.rlim_max, old.rlim_max });
+	return old;
 }

@@ -3,6 +3,8 @@
 #ifndef TOOLS_COMMON_DESCRIPTORS_H
 #define TOOLS_COMMON_DESCRIPTORS_H
 
+#include <sys/resource.h>
+
 /*
  * Fills each of 0, 1 and 2 that is closed with a descriptor that can be neither read nor written.
  * Otherwise the next file to be opened would take its number, and get what is printed there.
@@ -15,7 +17,7 @@ void descriptors_reserve_standard(void);
  */
 void descriptors_close_inherited(void);
 
-/* Each process that we watch takes some. Start a command first, so that it keeps its limit. */
-void descriptors_raise_limit(void);
+/* Each process that we watch takes some. Returns the old limit, which a command must keep. */
+struct rlimit descriptors_raise_limit(void);
 
 #endif

@@ -15,6 +15,7 @@ static _Noreturn void run_child(const struct launch *launch, int channel)
 		if (launch->diverts_output)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
 		interrupts_restore(launch->interrupts);
+		setrlimit(RLIMIT_NOFILE, &launch->descriptor_limit);
 		execvp(launch->command[0], launch->command);
 		int error = errno;
 		send(channel, &error, sizeof(error), MSG_NOSIGNAL);

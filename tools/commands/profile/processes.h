@@ -6,9 +6,12 @@
 #include "common/family.h"
 #include "common/interrupts.h"
 
+#include <sys/resource.h>
+
 struct launch {
 	char *const *command;
 	struct interrupts *interrupts;
+	struct rlimit descriptor_limit;
 	bool diverts_output; /* the command's standard output is to be our standard error */
 };
 

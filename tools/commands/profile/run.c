@@ -21,6 +21,7 @@ struct run {
 	struct profile_settings *settings;
 	struct destination destination;
 	struct interrupts interrupts;
+	struct rlimit descriptor_limit; /* that we were given */
 	struct proc_sampler *sampler;
 	struct profile profile;
 	char *title;
@@ -60,6 +61,7 @@ static int launch(struct run *run)
 	const struct launch launch = {
 		.command = run->settings->command,
 		.interrupts = &run->interrupts,
+		.descriptor_limit = run->descriptor_limit,
 		.diverts_output =
 			run->destination.path == NULL && run->destination.write == folded_write,
 	};
@@ -68,7 +70,6 @@ static int launch(struct run *run)
 	run->command_fd = child_open(run->command);
 	run->title = join(launch.command);
 	descriptors_close_inherited();
-	descriptors_raise_limit();
 	return EXIT_SUCCESS;
 }
 
@@ -76,7 +77,6 @@ static int attach(struct run *run)
 {
 	const struct pid_list *pids = &run->settings->pids;
 	size_t count;
-	descriptors_raise_limit();
 	if (processes_attach(run->sampler, pids, &count) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 	run->title = count == 1 ? must_format("process %d", pids->pids[0])
@@ -92,12 +92,15 @@ static int start(struct run *run)
 	if (destination_init(&run->destination, settings->output_path) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 
+	/* Even one thread takes four descriptors for each processor. */
+	run->descriptor_limit = descriptors_raise_limit();
 	const struct proc_options files = target_options(&settings->target, 0);
-	const struct proc_sampler_options options = { .size = sizeof(options),
-						      .hertz = settings->hertz,
-						      .stack_size = (size_t)settings->stack_kib
-								    << 10,
-						      .files = &files };
+	const struct proc_sampler_options options = {
+		.size = sizeof(options),
+		.hertz = settings->hertz,
+		.stack_size = (size_t)settings->stack_kib << 10,
+		.files = &files,
+	};
 	run->sampler = proc_sampler_create(&options);
 	if (run->sampler == NULL)
 		return complain_of_library();
