@@ -7,6 +7,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/*
+ * /proc lists processes by their ids, so a pass finds a child before its parent only if the ids
+ * wrapped around in between. But in a family that keeps forking, every pass finds someone new.
+ */
+#define MAX_PASSES 8
+
+struct family {
+	struct proc_sampler *sampler;
+	struct pid_list members;
+	size_t taken;
+	size_t refused;
+};
+
 /* The child waits for a byte, and answers with an errno if the exec fails. */
 static _Noreturn void run_child(const struct launch *launch, int channel)
 {
@@ -64,43 +77,45 @@ int processes_launch(struct proc_sampler *sampler, const struct launch *launch, 
 
 static void add_if_child(void *arg, pid_t pid, pid_t parent)
 {
-	struct pid_list *family = arg;
-	if (pid_list_has(family, parent) && pid != getpid())
-		pid_list_add(family, pid);
+	struct family *family = arg;
+	if (!pid_list_has(&family->members, parent) || pid_list_has(&family->members, pid) ||
+	    pid == getpid())
+		return;
+	pid_list_add(&family->members, pid);
+
+	/* One that has ended meanwhile is no loss. */
+	if (proc_sampler_add_process(family->sampler, pid, 0) == 0)
+		family->taken++;
+	else if (errno != ESRCH && family->refused++ == 0)
+		complain("a child is left out: %s", proc_errmsg());
 }
 
-/* Returns how many could be taken. One that has ended meanwhile is no loss. */
-static size_t take_descendants(struct proc_sampler *sampler, const pid_t *pids, size_t count)
+/*
+ * A child that is born after its parent was taken inherits the sampling, and one that was born
+ * before is found by this pass or the next. To take the first kind too does no harm.
+ */
+static void take_descendants(struct family *family)
 {
-	size_t taken = 0;
-	size_t refused = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (proc_sampler_add_process(sampler, pids[i], 0) == 0)
-			taken++;
-		else if (errno != ESRCH && refused++ == 0)
-			complain("a child is left out: %s", proc_errmsg());
+	size_t known = 0;
+	for (int pass = 0; pass < MAX_PASSES && known < family->members.count; pass++) {
+		known = family->members.count;
+		family_visit(add_if_child, family);
 	}
-	if (refused > 1)
-		complain("%zu children in all are left out", refused);
-	return taken;
+	if (family->refused > 1)
+		complain("%zu children in all are left out", family->refused);
 }
 
-/* The list is made first, as a child that is born later inherits its parent's sampling. */
 int processes_attach(struct proc_sampler *sampler, const struct pid_list *pids, size_t *count)
 {
-	struct pid_list family = { 0 };
-	for (size_t i = 0; i < pids->count; i++)
-		pid_list_add(&family, pids->pids[i]);
-	for (size_t known = 0; known < family.count;) {
-		known = family.count;
-		family_visit(add_if_child, &family);
-	}
-
-	AUTO_FREE pid_t *all = family.pids;
 	for (size_t i = 0; i < pids->count; i++)
 		if (proc_sampler_add_process(sampler, pids->pids[i], 0) != 0)
 			return complain_of_library();
-	*count = pids->count +
-		 take_descendants(sampler, all + pids->count, family.count - pids->count);
+
+	struct family family = { .sampler = sampler, .taken = pids->count };
+	for (size_t i = 0; i < pids->count; i++)
+		pid_list_add(&family.members, pids->pids[i]);
+	take_descendants(&family);
+	free(family.members.pids);
+	*count = family.taken;
 	return EXIT_SUCCESS;
 }
