@@ -64,8 +64,21 @@ TEST(failed_run_leaves_files_as_they_were)
 	require_failure(1, "2147483647", "proctool profile -o out/new.svg -p 2147483647");
 	require_failure(1, "File too large",
 			"(ulimit -f 1; proctool profile -o out/old.svg -- true)");
+	require_failure(
+		1, "File too large",
+		"ln -s out/old.svg link.svg; (ulimit -f 1; proctool profile -o link.svg -- true)");
 	REQUIRE_PRINTS("old.svg\nprecious", "ls out; cat out/old.svg");
 	require_failure(1, "No space left", "proctool profile -o /dev/full -- ./busy deep");
+}
+
+TEST(output_that_the_command_deletes_is_written_anew_or_fails)
+{
+	busy_build("");
+	sh("mkdir out && echo old >out/folded && ln -s out/folded link");
+	sh("proctool profile -o link -- sh -c 'rm out/folded; ./busy deep'");
+	ATF_REQUIRE(samples_matching("out/folded", "deep") > 0);
+	require_failure(1, "cannot write out/folded: No such file",
+			"proctool profile -o out/folded -- rm -r out");
 }
 
 TEST(output_keeps_its_mode_and_its_links)

@@ -34,6 +34,12 @@ static int complain_of(const struct destination *destination, int error)
 	return complain("cannot write %s: %s", destination->path ?: "the output", strerror(error));
 }
 
+static bool has_name(int fd)
+{
+	struct stat file;
+	return fstat(fd, &file) == 0 && file.st_nlink > 0;
+}
+
 /* These two return 0 or an errno. */
 static int open_standard_output(struct destination *destination)
 {
@@ -52,7 +58,10 @@ static int open_file(struct destination *destination)
 		return 0;
 	}
 	destination->fd = open(destination->path, OPEN_FLAGS, NEW_MODE);
-	return destination->fd >= 0 ? 0 : errno;
+	if (destination->fd < 0)
+		return errno;
+	destination->had_name = has_name(destination->fd);
+	return 0;
 }
 
 int destination_init(struct destination *destination, const char *path)
@@ -107,16 +116,46 @@ static int replace_file(const struct destination *destination, const struct prof
 	return error;
 }
 
+static ssize_t count_bytes(void *total, const char *bytes, size_t size)
+{
+	(void)bytes;
+	*(off_t *)total += (off_t)size;
+	return (ssize_t)size;
+}
+
+/* Gives a file the size of the profile. If there is no room for that, it keeps its contents. */
+static int resize_file(const struct destination *destination, const struct profile *profile,
+		       off_t old_size)
+{
+	off_t size = 0;
+	FILE *counter =
+		must(fopencookie(&size, "w", (cookie_io_functions_t){ .write = count_bytes }));
+	destination->write(profile, counter);
+	fclose(counter);
+
+	int error =
+		size > old_size ? posix_fallocate(destination->fd, old_size, size - old_size) : 0;
+	if (ftruncate(destination->fd, error == 0 ? size : old_size) != 0 && error == 0)
+		return errno;
+	return error;
+}
+
 static int write_in_place(struct destination *destination, const struct profile *profile)
 {
+	/* The command may have deleted the file, as `make clean` does. */
+	if (destination->had_name && !has_name(destination->fd))
+		destination_deinit(destination);
 	if (destination->path != NULL && destination->fd < 0)
 		destination->fd = open(destination->path, OPEN_FLAGS, NEW_MODE);
+
 	int fd = destination->fd;
 	struct stat file;
 	if (fd < 0 || fstat(fd, &file) != 0)
 		return errno;
-	if (destination->path != NULL && S_ISREG(file.st_mode) && ftruncate(fd, 0) != 0)
-		return errno;
+	bool is_file = destination->path != NULL && S_ISREG(file.st_mode);
+	int error = is_file ? resize_file(destination, profile, file.st_size) : 0;
+	if (error != 0)
+		return error;
 	destination->fd = -1;
 	return write_to(fd, destination, profile);
 }

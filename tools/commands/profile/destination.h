@@ -11,7 +11,8 @@
 struct destination {
 	const char *path; /* NULL for standard output */
 	profile_write_f *write;
-	int fd; /* -1 if the file does not exist yet, or was written */
+	int fd;	       /* -1 if the file does not exist yet, or was written */
+	bool had_name; /* when it was opened; a memfd, as /dev/fd/N, has none */
 };
 
 /* `path` may be NULL, or "-" for the same. Each of these returns an exit status. */
