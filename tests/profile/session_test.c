@@ -14,6 +14,14 @@ TEST(wrong_usage_is_named)
 	require_failure(2, "'1m' is not a whole number", "proctool profile -e 1m -- true");
 }
 
+ROOT_TEST(shifted_clock_is_refused_and_a_command_may_have_one)
+{
+	busy_build("");
+	require_failure(1, "time namespace", "unshare -T --monotonic 9 proctool profile -- true");
+	sh("unshare -T --boottime 9 proctool profile -o folded -- unshare -T --monotonic 9 ./busy");
+	require_share("folded", ";main;outer;heavy[; ]", 50, 100);
+}
+
 TEST(status_is_the_command_s)
 {
 	busy_build("");

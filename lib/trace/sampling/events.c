@@ -234,6 +234,8 @@ int events_init(struct events *events, unsigned hertz, size_t stack_size)
 		return fail(EINVAL, "the kernel copies at most %zu bytes of a stack",
 			    MAX_STACK_SIZE);
 	int error = choose_hertz(&hertz);
+	if (error == 0)
+		error = refusal_of_clock();
 	if (error < 0)
 		return error;
 

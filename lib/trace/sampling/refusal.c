@@ -89,6 +89,17 @@ int refusal_of_rings(int error, size_t size)
 		    size / KIB, soft_limit(RLIMIT_MEMLOCK) / KIB, perf_setting("mlock_kb", 0));
 }
 
+/* The file begins with a line such as "monotonic 1000 0", for seconds and nanoseconds. */
+int refusal_of_clock(void)
+{
+	char text[128];
+	if (process_read_file(AT_FDCWD, "/proc/self/timens_offsets", text, sizeof(text)) <= 0 ||
+	    strcspn(text, "123456789") >= strcspn(text, "\n"))
+		return 0;
+	return fail(ENOTSUP, "cannot sample from a time namespace that shifts CLOCK_MONOTONIC, as "
+			     "samples have the machine's time; sample from outside it");
+}
+
 void refusal_of_kernel(char *text, size_t size)
 {
 	long paranoid = perf_setting("paranoid", PARANOID_USER);

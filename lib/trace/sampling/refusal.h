@@ -16,6 +16,9 @@ int refusal_of_target(int error, pid_t pid, pid_t tid, size_t cpu_count);
 /* The same for an mmap() of the smallest rings, which take `size` bytes for each processor. */
 int refusal_of_rings(int error, size_t size);
 
+/* Fails if our CLOCK_MONOTONIC is not the one by which the kernel dates its records. */
+int refusal_of_clock(void);
+
 /* Says why time in the kernel may not be sampled. */
 void refusal_of_kernel(char *text, size_t size);
 
