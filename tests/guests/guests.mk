@@ -3,12 +3,13 @@
 # docs/guests.md has the settings.
 
 GUEST ?= debian12
+SUITE_debian11 := bullseye
 SUITE_debian12 := bookworm
 SUITE_debian13 := trixie
 GUEST_IMAGE = $(BUILD)/guests/$(GUEST)
 
 $(BUILD)/guests/%/downloaded:
-	$(if $(SUITE_$*),,$(error GUEST must be debian12 or debian13))
+	$(if $(SUITE_$*),,$(error GUEST must be debian11, debian12 or debian13))
 	tests/guests/download $(SUITE_$*) $(@D)/packages
 	@touch $@
 

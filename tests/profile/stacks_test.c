@@ -104,8 +104,9 @@ TEST(stack_size_sets_how_much_is_copied)
 TEST(samples_that_are_not_read_in_time_are_counted_and_marked)
 {
 	busy_build("");
-	const char *messages = sh("proctool profile -F 4000 -o folded -- sh -c 'kill -STOP $PPID; "
-				  "./busy; ./busy; ./busy; kill -CONT $PPID; ./busy' 2>&1");
+	const char *messages =
+		sh("proctool profile -F 4000 -o folded -- sh -c 'kill -STOP $PPID; "
+		   "for i in $(seq 12); do ./busy deep; done; kill -CONT $PPID; ./busy' 2>&1");
 	long lost = samples_matching("folded", "^\\[lost\\] ");
 	ATF_REQUIRE(lost > 0);
 	ATF_REQUIRE_MATCH(format(": %ld samples [^\n]* marked .lost.", lost), messages);
@@ -125,7 +126,8 @@ TEST(generated_code_has_its_name_or_a_message_says_how_to_get_it)
 {
 	busy_build("");
 	sh("echo 'function hot() { let n = 0; for (let i = 0; i < 1e6; i++) n ^= i; return n; }"
-	   "while (process.cpuUsage().user < 300000) hot();' >hot.js");
+	   "const start = process.cpuUsage().user;"
+	   "while (process.cpuUsage().user < 2 * start + 200000) hot();' >hot.js");
 	sh("proctool profile -o folded -- node --perf-prof hot.js");
 	require_share("folded", ";(JS|LazyCompile):.?hot ", 20, 100);
 	REQUIRE_CONTAINS(sh("proctool profile -o folded -- node hot.js 2>&1"),

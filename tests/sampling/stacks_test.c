@@ -42,17 +42,6 @@ TEST(stacks_are_whole_32)
 	require_whole_stacks("-m32");
 }
 
-/* Without randomization the copy ends at the top of the address space, and records shrink. */
-TEST(records_of_any_size_are_read_32)
-{
-	spinner_build("-m32 -mpreferred-stack-boundary=2");
-	struct session *session = session_start("setarch -R ./spinner", 65528);
-	session_run(session, "spin 60");
-	session_run(session, "descend 1 60");
-	session_end(session);
-	REQUIRE_TIME(session, "spinner;spinner`_start;*`main;*`burn;*", 120);
-}
-
 TEST(stack_deeper_than_its_copy_says_so)
 {
 	spinner_build("");

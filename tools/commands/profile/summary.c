@@ -112,5 +112,6 @@ void profile_summarize(const struct profile *profile, const struct proc_sampler_
 			 status->detached, status->detached == 1 ? " was" : "es were");
 	if (status->kernel_problem != NULL)
 		complain("%s", status->kernel_problem);
-	print_unsampled_time(profile, status);
+	if (status->throttles == 0)
+		print_unsampled_time(profile, status);
 }
