@@ -68,6 +68,16 @@ TEST(program_that_is_rebuilt_without_a_build_id_keeps_its_own_names)
 	require_share("folded", ";outer;renamed[; ]", 20, 55);
 }
 
+TEST(program_that_is_rebuilt_with_the_same_build_id_keeps_its_own_names)
+{
+	busy_build("-Wl,--build-id");
+	sh("objcopy --redefine-sym heavy=renamed busy other");
+	ATF_REQUIRE_STREQ(build_id_of("busy"), build_id_of("other"));
+	sh("proctool profile -o folded -- sh -c './busy; mv other busy; ./busy'");
+	require_share("folded", ";outer;heavy[; ]", 20, 55);
+	require_share("folded", ";outer;renamed[; ]", 20, 55);
+}
+
 ROOT_TEST(kernel_frames_are_marked_and_follow_their_caller)
 {
 	sh("proctool profile -o folded -- dd if=/dev/urandom of=/dev/null bs=1M count=30");

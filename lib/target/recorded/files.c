@@ -147,6 +147,13 @@ static bool still_holds(const struct recorded_files *files, const struct recorde
 	       recorded_check_age(files, file, &file->image->pinned.status, change->time) == 0;
 }
 
+/* GNU ld's build ID leaves out the symbols, so a successor at the path may have other names. */
+static bool may_have_successor(const struct recorded_file *file)
+{
+	return file->build_id[0] != '\0' && !file->is_anonymous && file->image != NULL &&
+	       !pinned_file_is_at(&file->image->pinned, file->image->pinned.path);
+}
+
 static int get_file(struct recorded_files *files, const struct proc_change *change, bool is_deleted,
 		    struct recorded_file **result)
 {
@@ -155,11 +162,13 @@ static int get_file(struct recorded_files *files, const struct proc_change *chan
 		return fail_memory();
 
 	struct recorded_file *known = find_equal(files, described);
-	struct recorded_file *file =
-		known != NULL && still_holds(files, known, change) ? known : described;
+	bool holds = known != NULL && still_holds(files, known, change);
+	struct recorded_file *file = holds && !may_have_successor(known) ? known : described;
 	int error = 0;
 	if (may_be_object(file, change->flags) && !was_looked_for(file))
 		error = note_result(file, recorded_find_image(files, file, change, &file->image));
+	if (holds && (file->image == NULL || file->image == known->image))
+		file = known;
 
 	/* To fail in the same way again is no news. */
 	if (known != NULL && file->error != 0 && file->error == known->error)

@@ -161,6 +161,13 @@ static uint64_t offset_of(struct proc_addr addr, const struct proc_location *whe
 	return addr.addr - addr.is_return - where->object->addr;
 }
 
+/* GNU ld gives one build ID to two programs that differ only in the names of their functions. */
+static bool has_other_symbol(const struct profile *profile, uint32_t id, const char *name)
+{
+	uint32_t symbol = profile_location(profile, id)->symbol;
+	return symbol != 0 && strcmp(profile_string(profile, symbol), name) != 0;
+}
+
 static uint32_t add_location(struct locator *locator, struct proc_addr addr,
 			     const struct proc_location *where)
 {
@@ -176,16 +183,18 @@ static uint32_t add_location(struct locator *locator, struct proc_addr addr,
 
 	bool is_generated = object->flags & PROC_OBJECT_JIT;
 	bool is_constant = object->build_id != NULL && where->name != NULL && !is_generated;
-	const struct profile_location wanted = {
-		.key = { offset_of(addr, where), locator->object,
-			 is_constant ? 0 : add_lines(locator, addr, where) }
-	};
-	uint32_t id = table_add(&profile->locations, &wanted.key);
+	struct profile_location wanted = { .key = { offset_of(addr, where), locator->object } };
+	uint32_t id = is_constant ? table_add(&profile->locations, &wanted.key) : 0;
+	if (id == 0 || has_other_symbol(profile, id, where->name)) {
+		wanted.key.line = add_lines(locator, addr, where);
+		id = table_add(&profile->locations, &wanted.key);
+	}
 	struct profile_location *location = profile_location(profile, id);
 	if (location->line != 0)
 		return id;
 
-	location->line = is_constant ? add_lines(locator, addr, where) : wanted.key.line;
+	location->line = wanted.key.line ?: add_lines(locator, addr, where);
+	location->symbol = add_string(profile, where->name);
 	if (!is_generated)
 		place(locator, location, addr.addr - addr.is_return, where);
 	return id;

@@ -85,6 +85,7 @@ struct profile_location {
 		uint32_t line;	 /* 0 if a build ID says that this offset always has the same */
 	} key;
 	uint32_t line;
+	uint32_t symbol; /* its raw name, or 0 */
 	uint32_t mapping; /* or 0 */
 	uint64_t addr;	  /* in that mapping, and for a caller inside its call; or 0 */
 };
