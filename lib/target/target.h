@@ -97,7 +97,8 @@ struct target_ops {
 	bool (*has_unloaded)(struct target *target, struct scan_checks *checks, uint64_t addr,
 			     struct misses *misses);
 
-	uint64_t (*forked_from)(struct target *target, pid_t inner_pid);
+	pid_t (*mapped_by)(struct target *target, const struct mapping *mapping);
+	uint64_t (*forked_from)(struct target *target, pid_t ancestor);
 	bool (*ended_before)(struct target *target, struct timespec mtime);
 	ssize_t (*read_present)(struct target *target, uint64_t addr, void *buffer, size_t size);
 
@@ -198,13 +199,19 @@ static inline bool target_shows_present(const struct target *target)
 	return target->time == 0;
 }
 
-/*
- * For one that shows the past: when its memory parted from that of the ancestor which calls itself
- * `inner_pid`; or 0 if that is not known.
- */
-static inline uint64_t target_forked_from(struct target *target, pid_t inner_pid)
+/* Returns the process that made a mapping which it shows now, itself or an ancestor; or 0. */
+static inline pid_t target_mapped_by(struct target *target, const struct mapping *mapping)
 {
-	return target->ops->forked_from(target, inner_pid);
+	return target->ops->mapped_by != NULL ? target->ops->mapped_by(target, mapping) : 0;
+}
+
+/*
+ * For one that shows the past: when its memory parted from that of an ancestor, or 0 if that is not
+ * known. The pid may also be the one that the ancestor has in its container.
+ */
+static inline uint64_t target_forked_from(struct target *target, pid_t ancestor)
+{
+	return target->ops->forked_from(target, ancestor);
 }
 
 /* For one that shows the past: target_read() of the memory as it is now, if its program runs. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Generated code in a recorded process, as of a time. */
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -205,6 +206,33 @@ TEST(a_fork_from_before_the_recording_has_no_known_time)
 	add_fork(recording, child, ABSENT_PID, 2500);
 	REQUIRE_NAME(handle_at(recording, child, 3000), dump.code, "");
 	REQUIRE_NAME(handle_at(recording, ABSENT_PID, 3000), dump.code, "");
+	finish(recording, &dump);
+}
+
+/* As for a process in a container, the pid in the dump's name is not the one that we know. */
+TEST(a_dump_that_a_process_has_mapped_is_its_own)
+{
+	struct dump dump = dump_start();
+	write_reuse(&dump);
+	struct stat status;
+	REQUIRE_OK(stat(dump.path, &status));
+	struct proc_recording *recording = recording_create(PROC_RECORDING_MONOTONIC);
+	add_change(recording,
+		   (struct proc_change){ .kind = PROC_CHANGE_EXEC, .pid = ABSENT_PID, .time = 1 });
+	struct proc_change mmap = { .pid = ABSENT_PID,
+				    .time = 1,
+				    .addr = dump.code,
+				    .length = 0x1000,
+				    .flags = MA_READ | MA_EXEC | MA_COW };
+	add_change(recording, mmap);
+	mmap.addr = 0x10000;
+	mmap.name = dump.path;
+	mmap.device = status.st_dev;
+	mmap.inode = status.st_ino;
+	add_change(recording, mmap);
+	add_fork(recording, ABSENT_PID, ABSENT_PID + 1, 1500);
+	REQUIRE_NAME(handle_at(recording, ABSENT_PID, 2500), dump.code, "new");
+	REQUIRE_NAME(handle_at(recording, ABSENT_PID + 1, 2500), dump.code, "old");
 	finish(recording, &dump);
 }
 

@@ -119,8 +119,9 @@ int jitdump_use(struct jitdump *dump, const struct mapping *mapping)
 		return fail_memory();
 
 	struct target *target = dump->target;
-	pid_t writer = jitdump_writer(mapping);
-	pid_t outer = target_outer_tid(target, writer);
+	pid_t mapper = target_mapped_by(target, mapping);
+	pid_t writer = mapper ?: jitdump_writer(mapping);
+	pid_t outer = mapper ?: target_outer_tid(target, writer);
 	int error = error_is_shortage(outer) ? outer : open_file(dump);
 	if (error_is_shortage(error))
 		return error;

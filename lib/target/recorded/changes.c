@@ -76,8 +76,10 @@ static int add_checked(struct history *history, const struct proc_change *given)
 		return history_add(history, &change);
 	}
 
-	struct recorded_mapping mapping = { given->addr, given->addr + given->length,
-					    given->file_offset, NULL, (uint8_t)given->flags };
+	struct recorded_mapping mapping = { .start = given->addr,
+					    .end = given->addr + given->length,
+					    .file_offset = given->file_offset,
+					    .flags = (uint8_t)given->flags };
 	int error = recorded_files_get(&history->files, given, &mapping.file);
 	return error == 0 ? add_mapping(history, &change, mapping) : error;
 }
@@ -149,8 +151,10 @@ static int add_code(const struct look *look)
 		if ((live->flags & MA_EXEC) == 0)
 			continue;
 		struct change change = change_of(look, PROC_CHANGE_MMAP, look->process->pid);
-		struct recorded_mapping mapping = { live->start, live->end, live->file_offset, NULL,
-						    live->flags };
+		struct recorded_mapping mapping = { .start = live->start,
+						    .end = live->end,
+						    .file_offset = live->file_offset,
+						    .flags = live->flags };
 		int error = recorded_files_get_live(&look->history->files, look->snapshot, live,
 						    &mapping.file);
 		if (error == 0)

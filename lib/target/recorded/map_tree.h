@@ -15,6 +15,7 @@ struct recorded_mapping {
 	uint64_t file_offset;
 	struct recorded_file *file; /* anonymous memory has one too, for its name */
 	uint8_t flags;		    /* MA_* */
+	pid_t mapped_by;	    /* 0 if that is not known */
 };
 
 struct map_tree;

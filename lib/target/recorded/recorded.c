@@ -146,12 +146,17 @@ static pid_t outer_tid(struct target *target, pid_t inner_tid)
 	return target->has_ended ? 0 : outer_tid_in(target, target->pid, inner_tid);
 }
 
-static uint64_t forked_from(struct target *target, pid_t inner_pid)
+static pid_t mapped_by(struct target *target, const struct mapping *mapping)
+{
+	return map_tree_from(recorded_of(target)->state.mappings, mapping->start)->mapped_by;
+}
+
+static uint64_t forked_from(struct target *target, pid_t ancestor)
 {
 	const struct ancestor *ancestors = recorded_of(target)->state.ancestors;
 	for (size_t i = 0; i < MAX_ANCESTORS && ancestors[i].pid != 0; i++) {
 		pid_t pid = ancestors[i].pid;
-		if (pid == inner_pid || outer_tid_in(target, pid, inner_pid) == pid)
+		if (pid == ancestor || outer_tid_in(target, pid, ancestor) == pid)
 			return target->time != PROC_UNKNOWN ? ancestors[i].left_at : 0;
 	}
 	return 0;
@@ -208,6 +213,7 @@ int recorded_target_create(struct history *history, pid_t pid, struct target **t
 		.open_root = open_root,
 		.open_mapped_file = open_mapped_file,
 		.open_perf_map = open_perf_map,
+		.mapped_by = mapped_by,
 		.forked_from = forked_from,
 		.ended_before = ended_before,
 		.read_present = read_present,

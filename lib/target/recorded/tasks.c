@@ -88,7 +88,12 @@ static bool is_thread_of(const struct task_state *thread, const struct task_stat
 static int apply_mmap(struct registry *tasks, const struct change *change)
 {
 	struct task_state process = process_of(tasks, change);
-	int error = map_tree_with(process.mappings, &change->mapping, &process.mappings);
+
+	/* For a process that is older than the recording, a change may tell of what it inherited.
+	 */
+	struct recorded_mapping mapping = change->mapping;
+	mapping.mapped_by = process.began != 0 ? change->pid : 0;
+	int error = map_tree_with(process.mappings, &mapping, &process.mappings);
 	if (error < 0)
 		return error;
 	error = push(tasks, change->pid, change, process);
