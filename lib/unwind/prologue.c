@@ -14,6 +14,10 @@
 #include "unwind/frame_contents.h"
 
 #define MAX_FUNCTION_SIZE (256 * KIB)
+#define MAX_BLOCKS	  (32 * KIB)
+
+/* How often an analysis may look at a block or an instruction. Jumps can make that quadratic. */
+#define MAX_STEPS (4 * MIB)
 
 #define NO_RULE UINT32_MAX
 
@@ -34,6 +38,8 @@ struct analysis {
 	VECTOR(struct instruction) code;
 	VECTOR(struct block) blocks;
 	size_t next_pending; /* no earlier block is pending */
+	size_t pending_count;
+	size_t steps;
 
 	bool calls_move_sp;   /* some callee pops its arguments */
 	bool is_unbalanced;   /* a return does not find its address */
@@ -80,7 +86,7 @@ static bool goes_on(const struct instruction *instruction)
 	return instruction_has_next(instruction) && instruction->flow != FLOW_BREAKPOINT;
 }
 
-/* Padding stays with the block before it. */
+/* Padding stays with the block before it. Fails with -ENOENT if there are too many. */
 static int find_blocks(struct analysis *analysis)
 {
 	const struct instruction *code = analysis->code.items;
@@ -96,6 +102,8 @@ static int find_blocks(struct analysis *analysis)
 	for (size_t i = 0; i < count; i++) {
 		if (i == 0 || is_target[i] ||
 		    (has_ended && !instruction_may_be_padding(&code[i]))) {
+			if (analysis->blocks.count == MAX_BLOCKS)
+				return -ENOENT;
 			int error = VECTOR_PUSH(&analysis->blocks, (struct block){ .first = i });
 			if (error < 0)
 				return error;
@@ -114,6 +122,7 @@ static void reach(struct analysis *analysis, struct block *block,
 		return;
 	if (!block->is_reached)
 		block->contents = *contents;
+	analysis->pending_count += !block->is_pending;
 	block->is_reached = block->is_pending = true;
 	analysis->next_pending =
 		MIN(analysis->next_pending, (size_t)(block - analysis->blocks.items));
@@ -197,15 +206,23 @@ static void follow(struct analysis *analysis, struct block *block)
 		(follows_call ? reach_by_return : reach)(analysis, block + 1, &contents);
 }
 
+static bool has_given_up(const struct analysis *analysis)
+{
+	return analysis->steps > MAX_STEPS;
+}
+
 static void follow_pending(struct analysis *analysis)
 {
-	while (analysis->next_pending < analysis->blocks.count) {
+	for (; analysis->pending_count > 0 && !has_given_up(analysis); analysis->steps++) {
 		struct block *block = &analysis->blocks.items[analysis->next_pending++];
 		if (block->is_pending) {
 			block->is_pending = false;
+			analysis->pending_count--;
+			analysis->steps += block->end - block->first;
 			follow(analysis, block);
 		}
 	}
+	analysis->next_pending = SIZE_MAX;
 }
 
 static void follow_from(struct analysis *analysis, struct block *start,
@@ -213,8 +230,9 @@ static void follow_from(struct analysis *analysis, struct block *start,
 {
 	reach(analysis, start, contents);
 	follow_pending(analysis);
-	for (bool has_more = true; has_more;) {
+	for (bool has_more = true; has_more && !has_given_up(analysis);) {
 		has_more = false;
+		analysis->steps += analysis->blocks.count;
 		VECTOR_FOR(block, &analysis->blocks) {
 			if (block->has_return && !block->is_reached) {
 				reach(analysis, block, &block->contents);
@@ -263,7 +281,7 @@ static bool has_jump_table(const struct analysis *analysis)
 	       !(analysis->has_frame && is_outside);
 }
 
-/* Returns false if the function does not behave like one. */
+/* Returns false if the function does not behave like one, or is too tangled. */
 static bool follow_all(struct analysis *analysis)
 {
 	follow_from_entry(analysis);
@@ -277,7 +295,7 @@ static bool follow_all(struct analysis *analysis)
 		return false;
 	if (has_jump_table(analysis))
 		follow_from_tables(analysis);
-	return true;
+	return !has_given_up(analysis);
 }
 
 static const struct unwind_rule *rule_of(const struct function_rules *rules, uint32_t position)
