@@ -127,28 +127,56 @@ static enum step_result follow(struct stack_walk *walk, const struct unwind_rule
 	return result;
 }
 
+static enum step_result leave_by_code(struct stack_walk *walk, const struct unwind_rule *rule)
+{
+	walk->last_kind = FRAME_EPILOGUE;
+	walk->last_flags = 0;
+	return unwind_step(&walk->state, rule);
+}
+
 /* Leaves a frame whose return address lies `depth` bytes above the stack pointer. */
 static enum step_result leave_at_depth(struct stack_walk *walk, uint64_t depth, uint64_t unchanged)
 {
 	union rule_buffer buffer;
 	rule_at_depth(walk->state.abi, FRAME_EPILOGUE, depth, &buffer);
 	buffer.rule.unchanged = unchanged;
-	walk->last_kind = FRAME_EPILOGUE;
-	walk->last_flags = 0;
-	return unwind_step(&walk->state, &buffer.rule);
+	return leave_by_code(walk, &buffer.rule);
 }
 
-/* vfork() and longjmp() hold a return address in a register, where no search of the stack sees it.
- */
+/* Leaves a function that has popped its frame, and its return address into a register. */
+static enum step_result leave_by_register(struct stack_walk *walk, unsigned number)
+{
+	const struct frame_abi *abi = walk->state.abi;
+	struct unwind_row row = { .kind = FRAME_EPILOGUE,
+				  .return_register = abi->return_register,
+				  .preserved = REGISTER_BIT(abi->fp),
+				  .cfa = { .kind = LOCATION_REGISTER, .base = abi->sp } };
+	row.registers[abi->return_register] =
+		(struct row_location){ .kind = LOCATION_REGISTER, .base = number };
+	union rule_buffer buffer;
+	rule_from_row(abi, &row, &buffer); /* so small a row always fits */
+	return leave_by_code(walk, &buffer.rule);
+}
+
+/* V8 passes each function its own address, which then lingers in that register. */
+static bool starts_generated_function(const struct stack_walk *walk, uint64_t addr)
+{
+	struct jit_symbol symbol;
+	return jit_symbol_at(space_jit(walk->view->space), addr, &symbol) == 0 &&
+	       symbol.elf.st_value == addr;
+}
+
+/* vfork(), longjmp() and V8 hold a return address where no search of the stack sees it. */
 static int has_return_in_register(struct stack_walk *walk)
 {
 	const struct unwind_state *state = &walk->state;
 	for (unsigned number = 0; !walk->is_return && number < state->abi->registers; number++) {
-		int kind = state_knows(state, number) && state->regs.dwarf[number] != state->regs.pc
-				   ? classify(walk, state->regs.dwarf[number])
-				   : WORD_DATA;
-		if (kind != WORD_DATA)
-			return kind < 0 ? kind : 1;
+		uint64_t value = state_knows(state, number) ? state->regs.dwarf[number] : 0;
+		int kind = value != state->regs.pc ? classify(walk, value) : WORD_DATA;
+		if (kind < 0)
+			return kind;
+		if (kind != WORD_DATA && !starts_generated_function(walk, value))
+			return 1;
 	}
 	return 0;
 }
@@ -208,11 +236,33 @@ static int find_progress(struct stack_walk *walk, uint64_t *depth)
 	return progress == PROGRESS_NO_FRAME && needed != *depth ? PROGRESS_UNKNOWN : (int)progress;
 }
 
+/*
+ * To drop surplus arguments, V8 pops the return address into a register. Only the code tells that
+ * from a stale address there. Returns as find_progress() does.
+ */
+static int find_popped_return(struct stack_walk *walk, unsigned *holder)
+{
+	int in_register = has_return_in_register(walk);
+	if (in_register <= 0)
+		return in_register < 0 ? in_register : PROGRESS_IN_FRAME;
+
+	struct nearby_code nearby;
+	walk_read_code(walk, &nearby);
+	if (lookahead_return_register(&nearby, walk->state.abi, holder))
+		return PROGRESS_NO_FRAME;
+	return nearby.size > nearby.pc_offset ? PROGRESS_IN_FRAME : PROGRESS_UNKNOWN;
+}
+
 static int step_in_generated_code(struct stack_walk *walk, const struct unwind_rule *rule)
 {
 	const struct unwind_state *state = &walk->state;
 	uint64_t depth = 0;
-	int progress = find_progress(walk, &depth);
+	unsigned holder = 0;
+	int progress = find_popped_return(walk, &holder);
+	if (progress == PROGRESS_NO_FRAME)
+		return (int)leave_by_register(walk, holder);
+	if (progress == PROGRESS_IN_FRAME)
+		progress = find_progress(walk, &depth);
 	if (progress < 0)
 		return progress;
 	if (progress == PROGRESS_NO_FRAME)

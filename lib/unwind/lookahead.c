@@ -6,6 +6,7 @@
 /* The instructions from the pc up to the first that may go elsewhere. */
 struct run {
 	struct instruction last;
+	struct instruction previous;
 	int64_t sp;	    /* before the last, from the stack pointer at the pc */
 	int64_t highest_sp; /* if it is above `sp`, the top of the stack was pushed on the way */
 	bool is_sp_lost;    /* the two count from where it was last set */
@@ -24,6 +25,7 @@ static bool run_ahead(const struct nearby_code *nearby, const struct frame_abi *
 			return false;
 		if (last->flow != FLOW_NEXT && last->flow != FLOW_PADDING)
 			return true;
+		run->previous = *last;
 		read |= last->inputs & ~run->written;
 		run->written |= last->outputs;
 		run->replaced = run->written & ~read;
@@ -75,8 +77,7 @@ bool lookahead_mend_row(const struct nearby_code *nearby, const struct frame_abi
 		    row->registers[number].kind == LOCATION_SAVED_AT_EXPRESSION)
 			row->registers[number].kind = LOCATION_SAME;
 
-	/* i386's swapcontext() has switched stacks before it loads the registers that go with it.
-	 */
+	/* i386's swapcontext() switches stacks before it loads the registers of the new one. */
 	row->preserved &= ~run.replaced;
 
 	bool is_right =
@@ -117,6 +118,17 @@ bool lookahead_installs_handler(const struct nearby_code *nearby, const struct f
 	return row->kind == FRAME_CALL &&
 	       row->registers[abi->result_register].kind == LOCATION_SAVED &&
 	       leads_to_jump(nearby, abi, nearby->pc_offset, 0, &budget);
+}
+
+bool lookahead_return_register(const struct nearby_code *nearby, const struct frame_abi *abi,
+			       unsigned *number)
+{
+	struct run run;
+	if (!run_ahead(nearby, abi, &run) || run.last.flow != FLOW_RETURN)
+		return false;
+	*number = run.previous.move.reg;
+	return run.previous.move.kind == MOVE_STORE && run.previous.stack_change < 0 &&
+	       (run.written & (REGISTER_BIT(*number) | REGISTER_BIT(abi->fp))) == 0;
 }
 
 static bool sets_frame_pointer(const struct frame_abi *abi, const struct move *move)

@@ -20,13 +20,20 @@ bool lookahead_mend_row(const struct nearby_code *nearby, const struct frame_abi
 bool lookahead_installs_handler(const struct nearby_code *nearby, const struct frame_abi *abi,
 				const struct unwind_row *row);
 
+/* Whether the code has left its frame, and is about to push a register and return to that. */
+bool lookahead_return_register(const struct nearby_code *nearby, const struct frame_abi *abi,
+			       unsigned *number);
+
 enum frame_progress {
 	PROGRESS_UNKNOWN,
-	PROGRESS_NO_FRAME, /* the return address lies `*depth` bytes above the stack pointer */
+	PROGRESS_NO_FRAME, /* the frame pointer is the caller's */
 	PROGRESS_IN_FRAME
 };
 
-/* For code that keeps a frame pointer: whether that is its own at this pc. */
+/*
+ * For code that keeps a frame pointer: whether that is its own at this pc. If not, the return
+ * address lies `*depth` bytes above the stack pointer.
+ */
 enum frame_progress lookahead_progress(const struct nearby_code *nearby,
 				       const struct frame_abi *abi, uint64_t *depth);
 
