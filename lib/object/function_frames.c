@@ -8,8 +8,7 @@
 #include "object/clone_suffix.h"
 #include "unwind/conventions.h"
 
-/* Assembly code and gcc's start files give their functions no size. They are no longer than this.
- */
+/* Assembly code and gcc's start files give their functions no size. This much is analysed. */
 #define MAX_UNSIZED 128
 
 struct analysed_function {

@@ -146,6 +146,15 @@ static int check_empty_entry(const struct site *site, const struct cfi_function 
 	       buffer->rule.cfa.offset > (int32_t)abi->word_size;
 }
 
+/* glibc's memset() for the i386 loader counts its pushes with the wrong sign. */
+static bool has_return_below_stack(const struct frame_abi *abi, const struct unwind_row *row)
+{
+	const struct row_location *slot = &row->registers[abi->return_register];
+	return row->kind == FRAME_CALL && row->cfa.kind == LOCATION_REGISTER &&
+	       row->cfa.base == abi->sp && slot->kind == LOCATION_SAVED &&
+	       (int64_t)(row->cfa.offset + slot->offset) < 0;
+}
+
 /* Fails with -ENOENT if the unwind data has no usable rule for the address. */
 static int rule_from_cfi(const struct site *site, union rule_buffer *buffer)
 {
@@ -169,6 +178,12 @@ static int rule_from_cfi(const struct site *site, union rule_buffer *buffer)
 	bool holds = !site->has_code ||
 		     (!lookahead_installs_handler(&site->nearby, abi, &row) &&
 		      (site->is_return || lookahead_mend_row(&site->nearby, abi, &row)));
+	if (has_return_below_stack(abi, &row)) {
+		error = rule_from_epilogue(site, buffer);
+		if (error != -ENOENT)
+			return error;
+		holds = false;
+	}
 	if (!rule_from_row(abi, &row, buffer))
 		return -ENOENT;
 	rule_add_flags(&buffer->rule, holds ? 0 : RULE_IS_GUESS);

@@ -90,7 +90,6 @@ static int choose_rule(struct stack_walk *walk, union rule_buffer *buffer,
 		return error;
 	int called = may_have_been_called(walk, *rule);
 	if (called == 0) {
-
 		*rule = rule_from_layout(abi, &abi->by_pointer, buffer);
 		rule_add_flags(&buffer->rule, RULE_IS_GUESS);
 	}
@@ -105,8 +104,7 @@ static NEVER_INLINE int step_general(struct stack_walk *walk)
 	int error = choose_rule(walk, &buffer, &rule);
 	walk->state.cfa = PROC_UNKNOWN;
 
-	/* Code that had unwind data probably keeps no frame pointer, so a guess would skip frames.
-	 */
+	/* Code that had unwind data probably keeps no frame pointer, which would skip frames. */
 	if (error == -ESTALE) {
 		walk->last_kind = FRAME_UNKNOWN;
 		return STEP_NO_RULE;
@@ -114,8 +112,7 @@ static NEVER_INLINE int step_general(struct stack_walk *walk)
 	if (error < 0)
 		return error;
 
-	/* Unless it starts a stack, an address that no call precedes was probably found in error.
-	 */
+	/* Unless it starts a stack, an address that follows no call was probably found in error. */
 	walk->has_guessed |=
 		(rule->flags & RULE_FOLLOWS_NO_CALL) != 0 && rule->kind != FRAME_OUTERMOST;
 

@@ -161,13 +161,18 @@ static bool can_return(const struct path *path)
 	       path->sp > path->highest_call_sp && path->sp < INT32_MAX;
 }
 
-/* No jump table is reached through a variable, or after the caller's registers are restored. */
+/*
+ * No jump table is reached through a variable, or after the caller's registers are restored. They
+ * are not all restored yet if the jump goes through one of them.
+ */
 static bool is_tail_call(const struct search *search, const struct path *path,
 			 const struct instruction *jump)
 {
+	uint64_t preserved = search->code->abi->preserved;
 	return search->code->call_depth == 0 && jump->flow == FLOW_INDIRECT_JUMP &&
+	       (jump->inputs & preserved) == 0 &&
 	       ((jump->constant_kind == CONSTANT_VADDR && path->calls == 0) ||
-		(path->popped & search->code->abi->preserved) != 0);
+		(path->popped & preserved) != 0);
 }
 
 /* A PLT stub starts with a jump through a variable, or with a mark for such jumps before that. */

@@ -18,8 +18,7 @@ struct frame_contents {
 	/* Where each register's original value is saved, from the CFA; or VALUE_UNKNOWN. */
 	int32_t slots[ROW_REGISTERS];
 
-	/* The CFA is that of a copy of the return address, and the caller's stack pointer is saved.
-	 */
+	/* The CFA is that of a copy of the return address; the caller's stack pointer is saved. */
 	bool is_realigned;
 };
 

@@ -68,8 +68,7 @@ enum rule_flag {
 	RULE_IS_GUESS = 0x01,
 	RULE_FOLLOWS_NO_CALL = 0x02, /* it is for a return address, and no call precedes that */
 	RULE_IN_V8 = 0x04,	     /* for V8's built-in code, which keeps a frame pointer */
-	RULE_BUILDS_CALLER =
-		0x08 /* its function builds the caller's frame, which may be yet to come */
+	RULE_BUILDS_CALLER = 0x08    /* its function builds the caller's frame */
 };
 
 struct unwind_rule {

@@ -52,22 +52,23 @@ static bool expected_value(const struct rule_file *file, const char *cell, unsig
 
 /*
  * A row is an address, the CFA, and a cell for each register in `titles`, the last being "ra".
- * Returns false if the library has another CFA.
+ * If the library has another CFA, its distance from the stack pointer is written to `mended`.
  */
-static bool require_row(const struct rule_file *file, char *const *titles, char *const *cells,
-			size_t count)
+static void require_row(const struct rule_file *file, char *const *titles, char *const *cells,
+			size_t count, FILE *mended)
 {
 	size_t length = strcspn(cells[1], "+-");
 	int base = register_number(file, cells[1], length);
 	if (base < 0)
-		return true;
+		return;
 	struct proc_frame frames[2];
 	size_t found = rule_file_step(file, strtoull(cells[0], NULL, 16), frames);
 	uint64_t cfa =
 		invented_register((unsigned)base) + (uint64_t)strtoll(cells[1] + length, NULL, 10);
 	if (frames[0].cfa != cfa) {
-		printf("another CFA at %s\n", cells[0]);
-		return false;
+		fprintf(mended, "%llx: %" PRId64 "\n", strtoull(cells[0], NULL, 16),
+			(int64_t)(frames[0].cfa - frames[0].regs.sp));
+		return;
 	}
 
 	for (size_t i = 2; i < count; i++) {
@@ -81,7 +82,14 @@ static bool require_row(const struct rule_file *file, char *const *titles, char 
 					      frames[1].regs.dwarf[number] == value),
 				"%s at %s", titles[i], cells[0]);
 	}
-	return true;
+}
+
+/* Hand-written unwind data has mistakes. Where the library differs, it must agree with the code. */
+static void require_mended_rows(const char *path, size_t word_size)
+{
+	ATF_REQUIRE_STREQ("", sh("test ! -s mended || objdump -d --no-show-raw-insn %s | "
+				 "awk -v word=%zu -f $FIXTURES/unwind/frame_sizes.awk mended -",
+				 path, word_size));
 }
 
 /* Returns the number of rows. */
@@ -105,21 +113,20 @@ static size_t require_rows_of_readelf(const char *path)
 	char *cells[MAX_COLUMNS];
 	size_t columns = 0;
 	size_t rows = 0;
-	size_t mended = 0;
+	FILE *mended = fopen("mended", "w");
+	ATF_REQUIRE(mended != NULL);
 	for (char *line; (line = strsep(&table, "\n")) != NULL;) {
 		if (strstr(line, "LOC") != NULL) {
 			columns = split(line, titles);
 			continue;
 		}
 		ATF_REQUIRE(columns > 2 && split(line, cells) == columns);
-		mended += !require_row(&file, titles, cells, columns);
+		require_row(&file, titles, cells, columns, mended);
 		rows++;
 	}
 	proc_free(file.handle);
-
-	/* Hand-written unwind data has some mistakes, which the code just before a return reveals.
-	 */
-	ATF_REQUIRE_MSG(mended <= rows / 100, "%zu of %zu rows differ", mended, rows);
+	fclose(mended);
+	require_mended_rows(path, file.word_size);
 	return rows;
 }
 
@@ -127,6 +134,11 @@ TEST(every_rule_of_libc_agrees_with_readelf)
 {
 	ATF_REQUIRE(require_rows_of_readelf(sh("gcc -print-file-name=libc.so.6")) > 10000);
 	ATF_REQUIRE(require_rows_of_readelf(sh("gcc -m32 -print-file-name=libc.so.6")) > 10000);
+}
+
+TEST(every_rule_of_the_i386_loader_agrees_with_readelf_or_the_code)
+{
+	ATF_REQUIRE(require_rows_of_readelf(sh("gcc -m32 -print-file-name=ld-linux.so.2")) > 1000);
 }
 
 TEST(rare_instructions_agree_with_readelf)
@@ -157,6 +169,30 @@ TEST(a_popped_slot_outside_the_red_zone_is_not_read)
 	proc_free(file.handle);
 }
 
+static void require_frame_size(const char *compiler, const char *code, uint64_t size)
+{
+	struct rule_file file = open_function(compiler, code);
+	struct proc_frame frames[2];
+	ATF_REQUIRE_EQ(2, rule_file_step(&file, file.code_addr, frames));
+	REQUIRE_HEX(size, frames[0].cfa - frames[0].regs.sp);
+	proc_free(file.handle);
+}
+
+TEST(a_return_address_below_the_stack_is_not_believed)
+{
+	require_frame_size(
+		"gcc -m32",
+		"push %ebx; .cfi_adjust_cfa_offset -4; here: jz 1f; nop; 1: pop %ebx; ret", 8);
+}
+
+TEST(the_target_of_a_retpoline_is_no_caller)
+{
+	const char *trap = "call 2f; 1: pause; lfence; jmp 1b; 2:";
+	require_frame_size("gcc", format("%s mov %%rax, (%%rsp); here: ret", trap), 16);
+	require_frame_size("gcc", format("%s nop; mov %%r11, (%%rsp); here: ret", trap), 16);
+	require_frame_size("gcc -m32", format("%s mov %%eax, (%%esp); here: ret", trap), 8);
+}
+
 /* The kernel's frame has the signal's number, and then a `struct sigcontext` with %eip at 56. */
 TEST(each_instruction_of_an_i386_trampoline_finds_the_interrupted_code)
 {
@@ -170,6 +206,18 @@ TEST(each_instruction_of_an_i386_trampoline_finds_the_interrupted_code)
 		ATF_REQUIRE_EQ(2, rule_file_step(&file, file.code_addr + offsets[i], frames));
 		REQUIRE_HEX(invented_word(&file, context + 56), frames[1].regs.pc);
 	}
+	proc_free(file.handle);
+}
+
+/* Each instruction is a block. An analysis that is quadratic would not end in the test's time. */
+TEST(a_tangled_function_is_not_analysed_for_ever)
+{
+	struct rule_file file = open_function(
+		"gcc",
+		".cfi_endproc; .type here, @function; here: jmp *%rax; .fill 262000, 1, 0xc3; "
+		".size here, . - here; .cfi_startproc");
+	struct proc_frame frames[2];
+	ATF_REQUIRE_EQ(2, rule_file_step(&file, file.code_addr, frames));
 	proc_free(file.handle);
 }
 

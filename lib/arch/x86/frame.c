@@ -27,6 +27,10 @@
 
 #define OUTERMOST(sp) .layout = { .kind = FRAME_OUTERMOST, .base_register = (sp) }
 
+/* A retpoline jumps by a return, so the top of its stack is the target and not a caller. */
+#define RETPOLINE(sp, word_size, pc) .layout = { FRAME_CALL, (sp), (word_size), SAVED(pc) }
+#define SPECULATION_TRAP	     "\x0f\xae\xe8\xeb\xf9"
+
 /* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi; je end; call setcontext */
 #define START_CONTEXT "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff\x74?\xe8"
 
@@ -44,6 +48,10 @@ static const struct frame_pattern x86_64_patterns[] = {
 	{ CODE("\x31\xed\x5f\x41\xff\xd1"), .max_pc_offset = 14, OUTERMOST(RSP) },
 	{ CODE(START_CONTEXT), .max_pc_offset = 25, OUTERMOST(RSP) },
 	{ CODE("\xf3\x0f\x1e\xfa" START_CONTEXT), OUTERMOST(RSP) },
+	/* lfence; jmp back; mov %reg, (%rsp); ret: gcc's retpoline. clang's and lld's use %r11. */
+	{ CODE(SPECULATION_TRAP "?\x89?\x24\xc3"), .min_pc_offset = 5, .max_pc_offset = 9,
+	  RETPOLINE(RSP, 8, RIP) },
+	{ CODE("\x4c\x89\x1c\x24\xc3"), .max_pc_offset = 4, RETPOLINE(RSP, 8, RIP) },
 	/* endbr64; push %rbp; mov %rsp, %rbp */
 	{ CODE("\xf3\x0f\x1e\xfa\x55\x48\x89\xe5"), .layout = { FRAME_ENTRY, RSP, 0, SAVED(RIP) } },
 	{ CODE("\x55\x48\x89\xe5"), .layout = { FRAME_ENTRY, RSP, 0, SAVED(RIP) } },
@@ -72,6 +80,9 @@ static const struct frame_pattern i386_patterns[] = {
 	  .layout = { FRAME_CALL, ESP, 0, SAVED(EIP),
 		      .also_preserved =
 			      REGISTER_BIT(EAX) | REGISTER_BIT(ECX) | REGISTER_BIT(EDX) } },
+	/* lfence; jmp back; mov %reg, (%esp); ret */
+	{ CODE(SPECULATION_TRAP "\x89?\x24\xc3"), .min_pc_offset = 5, .max_pc_offset = 8,
+	  RETPOLINE(ESP, 4, EIP) },
 	/* lea (%esp,%ebx,4), %esp; cmpl $0, (%esp); je end; call setcontext */
 	{ CODE("\x8d\x24\x9c\x83\x3c\x24\0\x74?\xe8"), .max_pc_offset = 30, OUTERMOST(ESP) },
 };
