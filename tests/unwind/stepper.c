@@ -60,6 +60,8 @@ struct stepper {
 	size_t report_count;
 	uint64_t random;
 	regex_t excused;
+	uint64_t interruption_handler; /* or 0 */
+	bool was_interrupted[0x40000]; /* by the low bits of the pc */
 
 	/* Of the task that is being looked at */
 	struct proc_regs regs;
@@ -212,11 +214,15 @@ static bool is_excused(const struct stepper *stepper, uint64_t addr)
 	return false;
 }
 
+static bool is_switching(const struct stepper *stepper, const struct shadow_frame *caller)
+{
+	return is_excused(stepper, stepper->regs.pc) ||
+	       (caller != NULL && is_excused(stepper, caller->addr));
+}
+
 static void note_incomplete(struct stepper *stepper, const struct suspect *suspect)
 {
-	const struct shadow_frame *caller = suspect->truth;
-	if (is_excused(stepper, stepper->regs.pc) ||
-	    (caller != NULL && is_excused(stepper, caller->addr)))
+	if (is_switching(stepper, suspect->truth))
 		return;
 	stepper->tally.incomplete++;
 	report(stepper, "incomplete", suspect);
@@ -247,11 +253,24 @@ static void resume(struct task *task, int signal)
 	ptrace(PTRACE_SINGLESTEP, task->tid, NULL, (long)signal);
 }
 
+/* Returns the signal for the next step, or 0. */
+static int choose_signal(struct stepper *stepper, const struct task *task)
+{
+	bool *was_interrupted =
+		&stepper->was_interrupted[task->moment.pc % COUNT(stepper->was_interrupted)];
+	if (stepper->interruption_handler == 0 || *was_interrupted ||
+	    is_switching(stepper, task->stack.callers))
+		return 0;
+	*was_interrupted = true;
+	return SIGWINCH;
+}
+
 static void on_step(struct stepper *stepper, struct task *task)
 {
 	struct moment now = take_sample(stepper, task->tid);
 	bool has_moved = now.pc != task->moment.pc || now.sp != task->moment.sp;
-	if (task->signal != 0 && now.sp - task->moment.sp + 256 > 512)
+	if (task->signal == SIGWINCH ? now.pc == stepper->interruption_handler && has_moved
+				     : task->signal != 0 && now.sp - task->moment.sp + 256 > 512)
 		shadow_enter_handler(&task->stack, &task->moment, &now);
 	else if (task->steps > 0 && has_moved && shadow_step(&task->stack, &task->moment, &now))
 		settle(stepper, task, SIZE_MAX,
@@ -264,7 +283,7 @@ static void on_step(struct stepper *stepper, struct task *task)
 	if (task->steps >= MAX_TRANSIT)
 		settle(stepper, task, task->steps - MAX_TRANSIT, NULL);
 	compare_walks(stepper, task);
-	resume(task, 0);
+	resume(task, choose_signal(stepper, task));
 }
 
 /* A tid of 0 gives an unused task. */
@@ -391,6 +410,9 @@ struct step_tally step_through(const char *command, enum step_start start, size_
 		struct moment entry = take_sample(stepper, stepper->pid);
 		shadow_enter(&stepper->tasks[0].stack, &entry);
 	}
+	GElf_Sym handler;
+	if (proc_name2sym(stepper->handle, "a.out", "on_interruption", &handler, NULL) == 0)
+		stepper->interruption_handler = handler.st_value;
 	stepper->recording = proc_recording_create(NULL);
 	ENSURE(stepper->recording != NULL, "%s", proc_errmsg());
 	record_mappings(stepper);

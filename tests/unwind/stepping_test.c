@@ -64,6 +64,14 @@ TEST(musl_has_no_unwind_data)
 	check_tour("musl-gcc -O2 -static", FROM_LOADER);
 }
 
+TEST(a_signal_at_each_instruction)
+{
+	const char *compiler = "gcc -O2 -m32 -DINTERRUPTED -fuse-ld=lld -Wl,-z,lazy";
+	struct step_tally tally = step_tour(compiler, FROM_ENTRY, SWITCHES);
+	ATF_CHECK_EQ(0, tally.wrong);
+	ATF_CHECK(tally.incomplete < tally.steps / 100);
+}
+
 TEST(symbols_make_up_for_unwind_data)
 {
 	check_tour("clang -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables -Wl,-z,now",
@@ -108,7 +116,7 @@ TEST(chosen_build_or_command)
 	const char *command = getenv("STEP_COMMAND");
 	const char *compiler = getenv("STEP_COMPILER");
 	if (command != NULL)
-		ATF_CHECK_EQ(0, step_through(command, FROM_LOADER, MAX_STEPS, SWITCHES).wrong);
+		ATF_CHECK_EQ(0, step_through(command, FROM_ENTRY, MAX_STEPS, SWITCHES).wrong);
 	else
 		check_tour(compiler != NULL ? compiler : "musl-gcc -O0 -static", FROM_LOADER);
 }
