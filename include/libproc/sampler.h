@@ -79,9 +79,9 @@ struct proc_sampler_status {
 	/* Why time in the kernel is not sampled or not named, and what to change; or NULL */
 	const char *kernel_problem;
 
-	uint64_t
-		detached; /* processes that were sampled no further, as an exec raised privileges */
+	uint64_t detached; /* processes sampled no further, as an exec raised privileges */
 	uint64_t cpu_time; /* in nanoseconds, sampled or not; PROC_UNKNOWN before the end */
+	uint64_t waiting;  /* samples whose visit waits for a jitdump */
 };
 
 int proc_sampler_get_status(struct proc_sampler *sampler, struct proc_sampler_status *status);

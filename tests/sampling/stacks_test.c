@@ -168,7 +168,11 @@ TEST(generated_code_waits_for_its_jitdump)
 	session_run(session, "generate late 40");
 	session_run(session, "spin 900");
 	ATF_REQUIRE_EQ(0, samples_like(session, "*`late;*"));
+	struct proc_sampler_status status = { .size = sizeof(status) };
+	REQUIRE_OK(proc_sampler_get_status(session->sampler, &status));
 	session_end(session);
+	ATF_REQUIRE(status.waiting >= samples_like(session, "*`late;*"));
+	ATF_REQUIRE_EQ(0, session->status.waiting);
 	REQUIRE_TIME(session, "*`early;*", 40);
 	REQUIRE_TIME(session, "*`late;*", 40);
 	ATF_REQUIRE(samples_like(session, "*`middle;*") < 10);

@@ -120,6 +120,14 @@ static int hold(struct backlog *backlog, const struct proc_sample *sample)
 	return 0;
 }
 
+size_t backlog_count(const struct backlog *backlog)
+{
+	size_t count = 0;
+	VECTOR_FOR(process, &backlog->processes)
+		count += process->samples.count;
+	return count;
+}
+
 static bool jitdump_is_behind(struct proc_handle *handle, uint64_t time)
 {
 	uint64_t told_until;

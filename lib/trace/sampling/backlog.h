@@ -21,6 +21,8 @@ struct backlog {
 
 void backlog_deinit(struct backlog *backlog);
 
+size_t backlog_count(const struct backlog *backlog);
+
 int backlog_give_or_hold(struct proc_sampler *sampler, const struct proc_sample *sample);
 
 /* Visits the samples whose wait is over, or all, unless a visit interrupts that. */

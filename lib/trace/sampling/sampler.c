@@ -228,6 +228,7 @@ struct proc_sampler_status sampler_status(const struct proc_sampler *sampler)
 	status.stack_size = sampler->events.samples.sample_stack_user;
 	status.kernel_problem = sampler->kernel_problem[0] != '\0' ? sampler->kernel_problem : NULL;
 
+	status.waiting = backlog_count(&sampler->backlog);
 	status.detached = sampler->threads.detached;
 	VECTOR_FOR(thread, &sampler->threads.all)
 		status.detached += thread_was_detached(*thread);

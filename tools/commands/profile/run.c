@@ -151,12 +151,22 @@ static int take_sample(void *arg, const struct proc_sample *sample)
 	return 0;
 }
 
+/* Nearly all samples of a JIT compiler's code may wait until it exits. */
+static void show_progress(struct run *run)
+{
+	struct proc_sampler_status status = { .size = sizeof(status) };
+	if (now_ms() >= run->clock.due && proc_sampler_get_status(run->sampler, &status) == 0)
+		progress_clock_show(&run->clock, status.samples + status.waiting);
+}
+
 /* Returns as proc_sampler_read() does. */
 static int read_batch(struct run *run, int timeout_ms)
 {
 	int result = proc_sampler_read(run->sampler, timeout_ms, take_sample, &run->profile);
-	progress_clock_show(&run->clock, run->profile.samples);
-	return result < 0 && errno == EINTR ? 1 : result;
+	if (result < 0)
+		return errno == EINTR ? 1 : result;
+	show_progress(run);
+	return result;
 }
 
 static int sample(struct run *run)
