@@ -132,6 +132,15 @@ TEST(terminal_gets_the_hottest_functions)
 	ATF_REQUIRE_MATCH("% +[1-4][0-9]\\.[0-9]% +[0-9]+ +busy +light\r\n", text);
 }
 
+TEST(long_name_of_an_object_keeps_to_its_column)
+{
+	busy_build("");
+	const char *text = sh("mv busy busy.cpython-313-x86_64-linux-gnu && "
+			      "script -qec 'proctool profile -- ./busy.*' /dev/null </dev/null");
+	REQUIRE_CONTAINS(text, "  Object                        Function\r\n");
+	REQUIRE_CONTAINS(text, "  busy.cpython-313-x86_64-l...  heavy\r\n");
+}
+
 TEST(generated_code_has_its_name_or_a_message_says_how_to_get_it)
 {
 	busy_build("");

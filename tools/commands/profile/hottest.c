@@ -49,14 +49,27 @@ static bool is_shown(const struct share *shares, size_t rank)
 	return share->total > 0 && (rank < MAX_ROWS || share->function->key.kind == CODE_MARK);
 }
 
+/* Cuts a name such as _json.cpython-313-x86_64-linux-gnu.so, which would push its row aside. */
+static char *object_of(const struct profile *profile, const struct share *share)
+{
+	AUTO_FREE char *name =
+		escape_to_string(profile_string(profile, share->function->key.object_name));
+	if (strlen(name) <= MAX_OBJECT_WIDTH)
+		return must_format("%s", name);
+	int kept = MAX_OBJECT_WIDTH - (int)strlen("...");
+	while ((name[kept] & 0xc0) == 0x80) /* within a character of UTF-8 */
+		kept--;
+	return must_format("%.*s...", kept, name);
+}
+
 static int object_width(const struct profile *profile, const struct share *shares)
 {
 	size_t width = strlen("Object");
 	for (size_t i = 0; i < profile->functions.count; i++) {
-		size_t length =
-			strlen(profile_string(profile, shares[i].function->key.object_name));
-		if (is_shown(shares, i) && length > width && length <= MAX_OBJECT_WIDTH)
-			width = length;
+		AUTO_FREE char *object =
+			is_shown(shares, i) ? object_of(profile, &shares[i]) : NULL;
+		if (object != NULL && strlen(object) > width)
+			width = strlen(object);
 	}
 	return (int)width;
 }
@@ -65,8 +78,7 @@ static void write_share(const struct profile *profile, FILE *stream, const struc
 			int width)
 {
 	const struct profile_function *function = share->function;
-	AUTO_FREE char *object =
-		escape_to_string(profile_string(profile, function->key.object_name));
+	AUTO_FREE char *object = object_of(profile, share);
 	double percent = 100.0 / (double)profile->samples;
 	fprintf(stream, "%5.1f%% %6.1f%% %8" PRIu64 "  %-*s  ", (double)share->self * percent,
 		(double)share->total * percent, share->self, width, object);
