@@ -78,6 +78,16 @@ TEST(program_that_is_rebuilt_with_the_same_build_id_keeps_its_own_names)
 	require_share("folded", ";outer;renamed[; ]", 20, 55);
 }
 
+TEST(program_that_is_gone_before_it_can_be_opened_is_told_of)
+{
+	busy_build("");
+	const char *messages =
+		sh("proctool profile -F 100 -o folded -- "
+		   "sh -c 'kill -STOP $PPID; ./busy; rm busy; kill -CONT $PPID' 2>&1");
+	require_share("folded", ";\\[busy\\][; ]", 50, 100);
+	ATF_REQUIRE_MATCH("frames in 1 file lack names[^\n]*/busy: No such file", messages);
+}
+
 ROOT_TEST(kernel_frames_are_marked_and_follow_their_caller)
 {
 	sh("proctool profile -o folded -- dd if=/dev/urandom of=/dev/null bs=1M count=30");

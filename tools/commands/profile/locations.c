@@ -51,6 +51,8 @@ static uint32_t add_object(const struct locator *locator, const struct proc_obje
 	struct profile_object *object = profile_object(profile, id);
 	if (object->name == 0)
 		object->name = add_string(profile, name);
+	if (object->problem == 0 && (borrowed->flags & PROC_OBJECT_NO_FILE))
+		object->problem = add_string(profile, borrowed->problem);
 	return id;
 }
 

@@ -47,6 +47,7 @@ struct profile_object {
 		enum code_kind kind;
 	} key;
 	uint32_t name;
+	uint32_t problem; /* why its file could not be read, or 0 */
 };
 
 struct profile_mapping {
@@ -85,7 +86,7 @@ struct profile_location {
 		uint32_t line;	 /* 0 if a build ID says that this offset always has the same */
 	} key;
 	uint32_t line;
-	uint32_t symbol; /* its raw name, or 0 */
+	uint32_t symbol;  /* its raw name, or 0 */
 	uint32_t mapping; /* or 0 */
 	uint64_t addr;	  /* in that mapping, and for a caller inside its call; or 0 */
 };

@@ -49,8 +49,9 @@ static char *explain(enum mark mark, const struct proc_sampler_status *status)
 		return must_format(
 			"a page of the stack was not in memory, as within an unused buffer");
 	case MARK_INCOMPLETE:
-		return must_format("the walk ended early; give the outermost code unwind data or "
-				   "frame pointers");
+		return must_format(
+			"the walk ended early, in code without unwind data or frame pointers, "
+			"or where a runtime such as Go's switches stacks");
 	case MARK_GUESSED:
 		return must_format("code without unwind data, such as generated code, may hide a "
 				   "caller; build C with -fasynchronous-unwind-tables");
@@ -70,6 +71,21 @@ static void print_marks(const struct profile *profile, const struct proc_sampler
 		AUTO_FREE char *text = must_format("marked %s: %s", mark_name(mark), explanation);
 		print_share(profile, profile->marked[mark], text);
 	}
+}
+
+static void print_unread_files(const struct profile *profile)
+{
+	uint64_t count = 0;
+	uint32_t first = 0;
+	for (uint32_t id = 1; id <= profile->objects.count; id++) {
+		uint32_t problem = profile_object(profile, id)->problem;
+		count += problem != 0;
+		first = first ?: problem;
+	}
+	if (count > 0)
+		complain("frames in %" PRIu64 " file%s lack names, and may lack callers: %s%s",
+			 count, plural(count), profile_string(profile, first),
+			 count > 1 ? ", and so on" : "");
 }
 
 /* The processes' own clocks also count the time that gave no samples. */
@@ -92,6 +108,7 @@ void profile_summarize(const struct profile *profile, const struct proc_sampler_
 {
 	print_total(profile, destination);
 	print_marks(profile, status);
+	print_unread_files(profile);
 	if (profile->in_unknown_code > profile->samples / UNKNOWN_CODE_SHARE)
 		print_share(
 			profile, profile->in_unknown_code,
