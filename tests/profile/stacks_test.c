@@ -59,6 +59,16 @@ TEST(unnamed_function_is_one_frame_in_all_processes)
 	REQUIRE_PRINTS("1", "grep -c '%s' folded", heavy);
 }
 
+TEST(symbol_without_a_size_names_the_function_that_it_starts)
+{
+	busy_build("");
+	sh("objcopy -N heavy --add-symbol sizeless=.text:$((%" PRIu64 " - "
+	   "0x$(objdump -h busy | awk '$2 == \".text\" { print $4 }'))),function busy",
+	   nm_value("busy", "heavy"));
+	sh("proctool profile -o folded -- ./busy");
+	require_share("folded", ";outer;sizeless[; ]", 55, 90);
+}
+
 TEST(program_that_is_rebuilt_without_a_build_id_keeps_its_own_names)
 {
 	busy_build("-Wl,--build-id=none");

@@ -69,9 +69,27 @@ static uint32_t add_function(const struct locator *locator, const char *name, co
 	return id;
 }
 
+static bool is_stripped(const struct proc_object *object)
+{
+	return object->debug_path == NULL && strstr(object->symbols_from ?: "", "symtab") == NULL;
+}
+
+/* A symbol without a size names one byte, but unwind data may show that a function starts there. */
+static bool find_first_byte(const struct locator *locator, const struct proc_location *where,
+			    struct proc_location *first)
+{
+	const struct proc_addr start = { .addr = where->start };
+	return where->name == NULL && where->start != PROC_UNKNOWN && !is_stripped(where->object) &&
+	       proc_symbolize(locator->handle, &start, 1, first, sizeof(*first)) == 0 &&
+	       first->name != NULL && first->start == where->start && first->size == 0;
+}
+
 /* A function without a name goes by its link-time address, on which all processes agree. */
 static uint32_t add_symbol(const struct locator *locator, const struct proc_location *where)
 {
+	struct proc_location first;
+	if (find_first_byte(locator, where, &first))
+		where = &first;
 	if (where->name != NULL && where->demangled[0] != '\0')
 		return add_function(locator, where->demangled, where->name);
 
@@ -125,11 +143,6 @@ static struct proc_mapping find_mapping(const struct locator *locator, uint64_t 
 	if (mapping.file_offset == PROC_UNKNOWN)
 		mapping.file_offset = 0;
 	return mapping;
-}
-
-static bool is_stripped(const struct proc_object *object)
-{
-	return object->debug_path == NULL && strstr(object->symbols_from ?: "", "symtab") == NULL;
 }
 
 /* Moves the address to where the first process had the same mapping. */
