@@ -17,22 +17,21 @@ TEST(records_of_any_size_come_whole_and_aligned)
 	struct perf_ring ring = { .control = &control, .data = data, .size = RING_SIZE };
 
 	for (unsigned number = 0; number < 5000; number++) {
-		struct {
-			struct perf_event_header header;
-			uint64_t word;
-			unsigned char rest[40];
-		} written = { .header = { .type = number, .size = 16 + number % 41 },
-			      .word = ~(uint64_t)number };
-		memset(written.rest, (int)number, sizeof(written.rest));
-		for (size_t i = 0; i < written.header.size; i++)
-			data[control.data_head++ % RING_SIZE] = ((unsigned char *)&written)[i];
+		const struct perf_event_header header = { .type = number,
+							  .size = 16 + number % 41 };
+		const uint64_t word = ~(uint64_t)number;
+		unsigned char written[64];
+		memset(written, (int)number, sizeof(written));
+		memcpy(mempcpy(written, &header, sizeof(header)), &word, sizeof(word));
+		for (size_t i = 0; i < header.size; i++)
+			data[control.data_head++ % RING_SIZE] = written[i];
 
 		ATF_REQUIRE(perf_ring_refresh(&ring));
 		ATF_REQUIRE_EQ(number, perf_ring_header(&ring).type);
-		ATF_REQUIRE_EQ(written.word, perf_ring_peek(&ring, 1));
+		ATF_REQUIRE_EQ(word, perf_ring_peek(&ring, 1));
 		const void *record = perf_ring_next(&ring, spare);
 		ATF_REQUIRE_EQ(0, (uintptr_t)record % sizeof(uint64_t));
-		ATF_REQUIRE_EQ(0, memcmp(record, &written, written.header.size));
+		ATF_REQUIRE_EQ(0, memcmp(record, written, header.size));
 		perf_ring_release(&ring);
 		ATF_REQUIRE_EQ(control.data_head, control.data_tail);
 	}
