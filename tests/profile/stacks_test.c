@@ -17,7 +17,7 @@ TEST(shares_are_those_of_the_processor_time)
 TEST(frequency_sets_the_number_of_samples)
 {
 	busy_build("");
-	sh("proctool profile -F 100 -o slow -- ./busy && proctool profile -F 2000 -o fast -- "
+	sh("proctool profile -F '100 \r' -o slow -- ./busy && proctool profile -F 2000 -o fast -- "
 	   "./busy");
 	ATF_REQUIRE(samples_matching("slow", "heavy") > 0);
 	ATF_REQUIRE(samples_matching("fast", "heavy") > 4 * samples_matching("slow", "heavy"));

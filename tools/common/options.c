@@ -98,10 +98,11 @@ char *const *operands_command(const struct operands *operands, bool has_pids)
 
 unsigned parse_positive(const char *text, unsigned max, const char *what)
 {
-	/* ps pads its numbers with spaces. */
+	/* ps pads its numbers with spaces, and one from a file may end in a carriage return. */
 	const char *digits = text + strspn(text, " ");
 	char *end;
 	unsigned long long value = strtoull(digits, &end, 10);
+	end += strspn(end, " \t\r\n");
 	if (!isdigit((unsigned char)*digits) || *end != '\0' || value == 0 || value > max)
 		usage_error("'%s' is not %s", text, what);
 	return (unsigned)value;
