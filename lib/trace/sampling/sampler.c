@@ -233,6 +233,7 @@ struct proc_sampler_status sampler_status(const struct proc_sampler *sampler)
 	VECTOR_FOR(thread, &sampler->threads.all)
 		status.detached += thread_was_detached(*thread);
 	bool is_counted = sampler->phase == SAMPLER_ENDED && !sampler->has_duplicates;
-	status.cpu_time = is_counted ? sampler->roots.samples.nanoseconds : PROC_UNKNOWN;
+	uint64_t spent = sampler->roots.samples.nanoseconds;
+	status.cpu_time = is_counted ? spent - MIN(spent, sampler->time_in_attaches) : PROC_UNKNOWN;
 	return status;
 }

@@ -50,7 +50,8 @@ struct proc_sampler {
 	uint64_t read_until; /* the samples before this time have left the rings */
 	uint64_t tidied_at;
 	uint64_t last_change_time;
-	bool has_duplicates; /* a thread was sampled by two events */
+	uint64_t time_in_attaches; /* that the samples stand for which came too early to count */
+	bool has_duplicates;	   /* a thread was sampled by two events */
 	struct proc_sampler_status counts;
 
 	/* During a read */

@@ -110,8 +110,10 @@ static int on_sample(struct proc_sampler *sampler, size_t cpu_index,
 
 	const struct sampled_thread *main_thread = thread_table_find(&sampler->threads, raw.pid);
 	if (main_thread != NULL && main_thread->attach.from <= raw.time &&
-	    raw.time <= main_thread->attach.until)
+	    raw.time <= main_thread->attach.until) {
+		sampler->time_in_attaches += raw.period;
 		return 0;
+	}
 
 	struct sampled_thread *thread = thread_table_get(&sampler->threads, raw.pid, raw.tid);
 	if (thread == NULL)
