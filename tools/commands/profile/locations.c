@@ -198,7 +198,7 @@ static uint32_t add_location(struct locator *locator, struct proc_addr addr,
 
 	bool is_generated = object->flags & PROC_OBJECT_JIT;
 	bool is_constant = object->build_id != NULL && where->name != NULL && !is_generated;
-	struct profile_location wanted = { .key = { offset_of(addr, where), locator->object } };
+	struct profile_location wanted = { .key = { offset_of(addr, where), locator->object, 0 } };
 	uint32_t id = is_constant ? table_add(&profile->locations, &wanted.key) : 0;
 	if (id == 0 || has_other_symbol(profile, id, where->name)) {
 		wanted.key.line = add_lines(locator, addr, where);
