@@ -49,6 +49,14 @@ TEST(names_stay_text_for_pprof)
 	REQUIRE_CONTAINS(text, format("/t;\\x0a<&\\xff %s", build_id_of("busy")));
 }
 
+TEST(pprof_does_not_take_the_brackets_of_a_name_for_a_template)
+{
+	busy_build("");
+	sh("objcopy --redefine-sym 'heavy=py::<module>:(a)' busy && "
+	   "proctool profile -o cpu.pb.gz -- ./busy");
+	REQUIRE_CONTAINS(sh(PPROF "-top cpu.pb.gz"), " py::<module>:(a)\n");
+}
+
 TEST(flame_graph_answers_to_hover_click_and_search)
 {
 	busy_build("");

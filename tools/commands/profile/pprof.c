@@ -5,6 +5,8 @@
 #include "commands/profile/protobuf.h"
 #include "common/escape.h"
 
+#include <string.h>
+
 /* The numbers of each message's fields */
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -228,6 +230,13 @@ static void write_location(struct pprof *pprof, uint32_t id)
 	protobuf_end(&pprof->out, start);
 }
 
+/* pprof takes a name that is its own raw name for C++, and would make py::: of py::<module>:. */
+static uint32_t raw_name_of(const struct profile *profile, const struct profile_function *function)
+{
+	bool has_brackets = strpbrk(profile_string(profile, function->key.name), "<(") != NULL;
+	return has_brackets && function->raw_name == function->key.name ? 0 : function->raw_name;
+}
+
 static void write_function(struct pprof *pprof, uint32_t id)
 {
 	const struct pprof_function *entry = table_item(&pprof->functions, id);
@@ -236,7 +245,7 @@ static void write_function(struct pprof *pprof, uint32_t id)
 	size_t start = protobuf_begin(&pprof->out, PROFILE_FUNCTION);
 	protobuf_number(&pprof->out, FUNCTION_ID, id);
 	write_string(pprof, FUNCTION_NAME, function->key.name);
-	write_string(pprof, FUNCTION_SYSTEM_NAME, function->raw_name);
+	write_string(pprof, FUNCTION_SYSTEM_NAME, raw_name_of(pprof->profile, function));
 	write_string(pprof, FUNCTION_FILENAME, entry->key.file);
 	protobuf_end(&pprof->out, start);
 }
