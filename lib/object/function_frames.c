@@ -154,9 +154,11 @@ int function_frames_rule(struct function_frames *frames, uint64_t vaddr, union r
 		      text_starts_with(symbol.name, "_rt0_")))
 		return outermost_rule(frames->abi, buffer);
 
-	/* Only the new thread's part of clone() moves to another stack. */
+	/* These have no rule once they have moved to a thread's own stack, and never move back. */
 	error = rule_from_code(frames, &symbol, *runtime, vaddr, buffer);
-	if (error == -ENOENT && is_go && is_go_function(symbol.name, "runtime.clone"))
+	if (error == -ENOENT && is_go &&
+	    (is_go_function(symbol.name, "runtime.clone") ||
+	     is_go_function(symbol.name, "runtime.mcall")))
 		return outermost_rule(frames->abi, buffer);
 	return error;
 }

@@ -115,7 +115,7 @@ static bool jump(struct shadow_stack *stack, const struct moment *after)
 static bool loads_sp(const struct moment *moment)
 {
 	const unsigned char *code = moment->code + (moment->word_size == 8);
-	return (moment->word_size == 4 || moment->code[0] == 0x48) && code[0] == 0x8b &&
+	return (moment->word_size == 4 || (moment->code[0] | 1) == 0x49) && code[0] == 0x8b &&
 	       code[1] < 0xc0 && (code[1] >> 3 & 7) == 4;
 }
 

@@ -253,6 +253,15 @@ static void resume(struct task *task, int signal)
 	ptrace(PTRACE_SINGLESTEP, task->tid, NULL, (long)signal);
 }
 
+/* Go parks a goroutine for good there, and starts the thread's own stack afresh. */
+static bool is_in_mcall(const struct stepper *stepper, uint64_t pc)
+{
+	char name[64];
+	GElf_Sym symbol;
+	return proc_addr2sym(stepper->handle, pc, name, sizeof(name), &symbol) == 0 &&
+	       strcmp(name, "runtime.mcall") == 0;
+}
+
 /* Returns the signal for the next step, or 0. */
 static int choose_signal(struct stepper *stepper, const struct task *task)
 {
@@ -275,6 +284,8 @@ static void on_step(struct stepper *stepper, struct task *task)
 	else if (task->steps > 0 && has_moved && shadow_step(&task->stack, &task->moment, &now))
 		settle(stepper, task, SIZE_MAX,
 		       &(struct shadow_frame){ .addr = now.pc, .caller = task->stack.callers });
+	if (task->stack.has_loaded_sp && is_in_mcall(stepper, now.pc))
+		task->stack.callers = NULL;
 	if (proc_addr2map(recorded_handle(stepper), now.pc) == NULL)
 		record_mappings(stepper);
 	task->moment = now;

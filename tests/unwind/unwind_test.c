@@ -443,3 +443,15 @@ TEST(node_agrees_with_eu_stack_through_generated_code)
 {
 	require_addresses_of_eu_stack("node $FIXTURES/unwind/sleeper.js", 25);
 }
+
+TEST(idle_threads_of_go_end_in_its_scheduler)
+{
+	sh("echo 'package main; import \"time\"; func main() { println(\"ready\"); "
+	   "time.Sleep(time.Hour) }' > idle.go && "
+	   "GOCACHE=$PWD/cache GOPROXY=off GOTOOLCHAIN=local go build idle.go");
+	struct target target = start_asleep("./idle 2>&1");
+	const char *ends = sh("proctool stack -p %d | grep -A1 runtime.mcall", target.pid);
+	ATF_REQUIRE_MSG(strstr(ends, "incomplete") == NULL && strstr(ends, "mstart") == NULL, "%s",
+			ends);
+	target_stop(&target);
+}
