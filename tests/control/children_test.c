@@ -2,6 +2,7 @@
 /* Following children. The fixture exits with ten times its child's code, plus its calls. */
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -231,6 +232,25 @@ TEST(parent_is_freed_while_its_child_has_the_traps)
 		proc_free(child);
 	}
 	require_no_children();
+}
+
+/* Only a stopped task lets the controller write to code, and this parent is slow to stop. */
+TEST(freed_parent_that_is_slow_to_wake_from_vfork_keeps_no_trap)
+{
+	cpu_set_t one;
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	REQUIRE_OK(sched_setaffinity(0, sizeof(one), &one));
+	for (int round = 0; round < 10; round++) {
+		struct proc_handle *parent = follow(CC_64, "vfork");
+		struct proc_event event = RUN_UNTIL(parent, VFORK);
+		struct proc_handle *child = take_child(event);
+		REQUIRE_OK(sched_setscheduler(event.pid, SCHED_IDLE, &(struct sched_param){ 0 }));
+		REQUIRE_OK(proc_detach(parent, 0));
+		REQUIRE_HEX(W_EXITCODE(3, 0), run_to_end(child).status);
+		require_exit(event.pid, VFORKED);
+		proc_free(child);
+	}
 }
 
 /* Leaves both threads of the parent stopped at their vforks. */

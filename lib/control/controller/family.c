@@ -80,6 +80,17 @@ void family_on_clone(struct traced_process *p, struct task *parent, bool vfork)
 }
 
 /*
+ * Once a vfork child has left the memory, its parent stops by itself. Until that stop has been
+ * waited for, there may be no task through which the traps can be taken out.
+ */
+static void expect_vfork_done(struct traced_process *p, pid_t child)
+{
+	struct task *parent = vm_vfork_parent(p, child);
+	if (parent != NULL && parent->state == TASK_PARKED)
+		task_set_state(parent, TASK_STOPPING);
+}
+
+/*
  * The threads have left the address space. Other processes that share it keep it: untraced, unless
  * one of them has a handle.
  */
@@ -88,6 +99,7 @@ static void release_vm_sharers(struct traced_process *p)
 	FOR_EACH_TASK(task, p)
 		if (task_is_thread(task))
 			task_remove(task);
+	expect_vfork_done(p, p->pid);
 	if (vm_is_shared(p))
 		vm_leave(p);
 
@@ -169,6 +181,8 @@ void family_let_exit(struct task *task)
 	bool was_resumed = task_is_thread(task) && !task_is_suspended(task);
 	bool by_itself = syscall_ends_thread(&task->regs);
 	PTRACE(CONT, task->tid, 0, 0);
+	if (task_is_vfork_child(task))
+		expect_vfork_done(p, task->tid);
 	task_set_exiting(task);
 	task->is_leaving = task_is_thread(task) && by_itself && task->tid != p->pid;
 	if (was_resumed && by_itself)
