@@ -93,7 +93,8 @@ static bool tables_are_sound(const struct header *header)
 
 static int read_header(struct cursor *dict, struct header *header)
 {
-	header->big_endian = dict->size > 0 && dict->bytes[0] == CTF_MAGIC >> 8;
+	struct cursor first = *dict;
+	header->big_endian = cursor_uint(&first, 1) == CTF_MAGIC >> 8;
 	dict->big_endian = header->big_endian;
 	uint64_t magic = cursor_uint(dict, 2);
 	uint64_t version = cursor_uint(dict, 1);

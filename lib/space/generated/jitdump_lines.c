@@ -65,7 +65,7 @@ static bool search(const struct reading *reading, uint64_t wanted, struct genera
 	return !record->is_from_v8 || cursor_left(&bytes) < RECORD_ALIGNMENT;
 }
 
-/* V8's names end with " SCRIPT:LINE", and from node 20 with ":COLUMN". Returns the end of SCRIPT. */
+/* V8's names end with " SCRIPT:LINE", and from node 20 ":COLUMN". Returns the end of SCRIPT. */
 static const char *end_of_script(const char *name)
 {
 	const char *end = name + strlen(name);
