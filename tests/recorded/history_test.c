@@ -140,6 +140,17 @@ static void end_process(pid_t pid, uint64_t time)
 		   (struct proc_change){ .kind = PROC_CHANGE_EXIT, .pid = pid, .time = time });
 }
 
+TEST(an_undated_file_must_be_older_than_the_question)
+{
+	sample_build("alpha", "gcc");
+	recording = recording_create(PROC_RECORDING_MONOTONIC);
+	uint64_t addr = map_sample(1, 0, "alpha", 0);
+	map_sample(2, 0, "alpha", 0);
+	REQUIRE_NAME(handle_at(recording, 1, monotonic_time()), addr, "alpha_hidden");
+	REQUIRE_NAME(handle_at(recording, 2, 5), addr, "");
+	proc_recording_destroy(recording);
+}
+
 TEST(forgetting_frees_what_only_the_past_needed)
 {
 	start_with_samples();

@@ -175,6 +175,7 @@ static int get_file(struct recorded_files *files, const struct proc_change *chan
 		file = known;
 	if (error == 0 && file != known)
 		error = enter(files, file);
+	file->is_undated |= change->time == 0;
 	if (error == 0)
 		*result = recorded_file_hold(file);
 	return error;

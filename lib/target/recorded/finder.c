@@ -53,12 +53,15 @@ bool recorded_is_after(const struct recorded_files *files, struct timespec stamp
 	return nanoseconds_of(stamp) > nanoseconds_of(real) - monotonic + time;
 }
 
-/* `cp -p` puts the write time back, so go by the change time, unless an unlink has set that. */
+/*
+ * `cp -p` puts the write time back, so go by the change time, unless an unlink has set that.
+ * `perf record` gives the time 0 to all that was mapped before it started.
+ */
 int recorded_check_age(const struct recorded_files *files, const struct recorded_file *file,
 		       const struct stat *status, uint64_t time)
 {
 	struct timespec changed = status->st_nlink > 0 ? status->st_ctim : status->st_mtim;
-	if (file->build_id[0] == '\0' && !file->is_anonymous &&
+	if (file->build_id[0] == '\0' && !file->is_anonymous && time != 0 &&
 	    recorded_is_after(files, changed, time))
 		return fail(ESTALE, "%s has changed since it was mapped", file->path);
 	return 0;

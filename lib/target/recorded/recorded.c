@@ -51,7 +51,13 @@ static int find_image(struct snapshot *snapshot, struct mapped_file *mapped, str
 {
 	const struct recorded_target *recorded = ((struct recorded_snapshot *)snapshot)->recorded;
 	struct recorded_file *file = file_of(recorded, mapped->mapping);
-	int error = recorded_files_image(&recorded->history->files, file, image);
+	struct recorded_files *files = &recorded->history->files;
+	int error = file->is_undated && file->image != NULL
+			    ? recorded_check_age(files, file, &file->image->pinned.status,
+						 recorded->target.time)
+			    : 0;
+	if (error == 0)
+		error = recorded_files_image(files, file, image);
 	if (error == 0 && file->problem != NULL) {
 		text_copy(mapped->file_problem, sizeof(mapped->file_problem), file->problem);
 		mapped->flags = offsets_is_debug_only(*image) ? PROC_OBJECT_NO_FILE : 0;
