@@ -210,7 +210,7 @@ struct profiled_run {
 static void measure_target(const void *arg, double *figures)
 {
 	const struct profiled_run *run = arg;
-	const char *text = sh("%s sh -c 'start=$(date +%%s%%N); %s; "
+	const char *text = sh("%s sh -c 'start=$(date +%%s%%N); for run in 1 2 3; do %s; done; "
 			      "echo $(($(date +%%s%%N) - start))' 2>/dev/null",
 			      run->profiler, run->workload->command);
 	figures[0] = strtod(text, NULL) * 1e-9;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "target/live/process.h"
 #include "target/live/status.h"
 #include "trace/sampling/attach.h"
@@ -27,6 +28,16 @@ struct comm_record {
 	struct perf_event_header header;
 	pid_t pid;
 	pid_t tid;
+};
+
+struct mmap_record {
+	struct perf_event_header header;
+	pid_t pid;
+	pid_t tid;
+	uint64_t addr;
+	uint64_t length;
+	uint64_t file_offset;
+	unsigned char identity[24]; /* its build ID, or its inode */
 };
 
 static uint64_t time_of(const struct perf_event_header *record)
@@ -104,6 +115,15 @@ static int on_exit_of(struct proc_sampler *sampler, const struct task_record *re
 	return 0;
 }
 
+static void note_file(struct proc_sampler *sampler, const struct mmap_record *record)
+{
+	uint64_t hash = text_hash(record->identity, sizeof(record->identity));
+	uint64_t *seen = &sampler->seen_files[hash % ARRAY_LEN(sampler->seen_files)];
+	if (*seen != hash)
+		sampler->new_file_at = MAX(sampler->new_file_at, time_of(&record->header));
+	*seen = hash;
+}
+
 static int note_thread(struct proc_sampler *sampler, const struct perf_event_header *record)
 {
 	if (record->type == PERF_RECORD_FORK)
@@ -131,6 +151,8 @@ static int add_change(struct proc_sampler *sampler, const struct perf_event_head
 		sampler->counts.lost_changes++;
 		sampler->lost_from = MIN(sampler->lost_from, time_of(record));
 	}
+	if (record->type == PERF_RECORD_MMAP2)
+		note_file(sampler, (const void *)record);
 	return error < 0 ? error : note_thread(sampler, record);
 }
 
@@ -154,7 +176,6 @@ static int read_ring(struct proc_sampler *sampler, struct cpu *cpu)
 	if (last_sure == NEVER)
 		return error;
 
-	sampler->last_change_time = MAX(sampler->last_change_time, last_sure);
 	perf_ring_release(ring);
 	perf_ring_refresh(ring);
 	if (ring->end > full)

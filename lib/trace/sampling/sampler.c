@@ -15,11 +15,15 @@
 /*
  * A change should be read before its file is deleted, as that of a short-lived program soon may be.
  * But to have each change wake the reader makes a loop of execs a fifth slower. So a timer does it,
- * which ticks faster for a while after each change.
+ * which ticks faster for a while after a file was mapped for the first time.
  */
 #define QUIET_TICK (10 * NS_PER_MS)
 #define BUSY_TICK  (2 * NS_PER_MS)
-#define BUSY_TIME  (100 * NS_PER_MS)
+#define BUSY_TIME  (400 * NS_PER_MS)
+
+/* Between ticks the target empties the processor's caches, so samples are cheaper many at a time.
+ */
+#define BATCH_INTERVAL (100 * NS_PER_MS)
 
 /* A sample is dated before it is written, and a virtual processor may be paused in between. */
 #define MAX_WRITE_DELAY (500 * NS_PER_MS)
@@ -139,7 +143,7 @@ static void wait_for_work(const struct proc_sampler *sampler, int timeout_ms)
 {
 	struct epoll_event ready[64];
 	epoll_wait(sampler->roots.epoll_fd, ready, ARRAY_LEN(ready), timeout_ms);
-	bool is_busy = clock_now() < sampler->last_change_time + BUSY_TIME;
+	bool is_busy = clock_now() < sampler->new_file_at + BUSY_TIME;
 	tick_after(sampler, is_busy ? BUSY_TICK : QUIET_TICK);
 }
 
@@ -157,6 +161,18 @@ static int follow_processes(struct proc_sampler *sampler, int timeout_ms)
 	return error;
 }
 
+/* Fixes the ends of the rings of samples, and returns whether it is time to read them. */
+static bool has_batch(struct proc_sampler *sampler, uint64_t now)
+{
+	bool is_due =
+		sampler->phase != SAMPLER_RUNNING || now >= sampler->batch_at + BATCH_INTERVAL;
+	VECTOR_FOR(cpu, &sampler->events.cpus) {
+		struct perf_ring *ring = &cpu->samples;
+		is_due |= perf_ring_refresh(ring) && ring->end - ring->position >= ring->size / 8;
+	}
+	return is_due;
+}
+
 /*
  * A change is written before any thread can run in what it has changed. So once the ends of the
  * samples are fixed, one reading of the changes has all that those samples depend on.
@@ -164,11 +180,13 @@ static int follow_processes(struct proc_sampler *sampler, int timeout_ms)
 static int read_rings(struct proc_sampler *sampler)
 {
 	uint64_t now = clock_now();
-	VECTOR_FOR(cpu, &sampler->events.cpus)
-		perf_ring_refresh(&cpu->samples);
+	bool is_due = has_batch(sampler, now);
 	int error = changes_read(sampler);
-	if (error == 0)
-		error = samples_read(sampler);
+	if (error < 0 || !is_due)
+		return error;
+
+	sampler->batch_at = now;
+	error = samples_read(sampler);
 	if (error == 0 && !sampler->is_interrupted)
 		sampler->read_until = now - MIN(now, MAX_WRITE_DELAY);
 	return error;

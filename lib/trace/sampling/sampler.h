@@ -48,8 +48,10 @@ struct proc_sampler {
 	struct interval gap;	     /* the last for which changes may be missing */
 	uint64_t lost_from;  /* the start of a new one, until it has been dealt with; or NEVER */
 	uint64_t read_until; /* the samples before this time have left the rings */
+	uint64_t batch_at;   /* when samples were last read */
 	uint64_t tidied_at;
-	uint64_t last_change_time;
+	uint64_t new_file_at;	   /* when a file was last mapped that is not among `seen_files` */
+	uint64_t seen_files[1024]; /* hashes, each in the place that it chooses */
 	uint64_t time_in_attaches; /* that the samples stand for which came too early to count */
 	bool has_duplicates;	   /* a thread was sampled by two events */
 	struct proc_sampler_status counts;

@@ -179,8 +179,9 @@ static uint64_t offset_of(struct proc_addr addr, const struct proc_location *whe
 /* GNU ld gives one build ID to two programs that differ only in the names of their functions. */
 static bool has_other_symbol(const struct profile *profile, uint32_t id, const char *name)
 {
-	uint32_t symbol = profile_location(profile, id)->symbol;
-	return symbol != 0 && strcmp(profile_string(profile, symbol), name) != 0;
+	const struct profile_location *location = profile_location(profile, id);
+	return location->line != 0 &&
+	       strcmp(profile_string(profile, location->symbol), name ?: "") != 0;
 }
 
 static uint32_t add_location(struct locator *locator, struct proc_addr addr,
@@ -197,7 +198,8 @@ static uint32_t add_location(struct locator *locator, struct proc_addr addr,
 	}
 
 	bool is_generated = object->flags & PROC_OBJECT_JIT;
-	bool is_constant = object->build_id != NULL && where->name != NULL && !is_generated;
+	bool is_constant =
+		object->build_id != NULL && where->start != PROC_UNKNOWN && !is_generated;
 	struct profile_location wanted = { .key = { offset_of(addr, where), locator->object, 0 } };
 	uint32_t id = is_constant ? table_add(&profile->locations, &wanted.key) : 0;
 	if (id == 0 || has_other_symbol(profile, id, where->name)) {
