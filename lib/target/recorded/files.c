@@ -154,6 +154,15 @@ static bool may_have_successor(const struct recorded_file *file)
 	       !pinned_file_is_at(&file->image->pinned, file->image->pinned.path);
 }
 
+/* One look at a file serves all events from before it. */
+static bool was_checked_since(const struct recorded_files *files, const struct recorded_file *file,
+			      uint64_t time)
+{
+	return (files->flags & PROC_RECORDING_MONOTONIC) != 0 && time != 0 &&
+	       time < file->checked_at &&
+	       recorded_check_age(files, file, &file->image->pinned.status, time) == 0;
+}
+
 static int get_file(struct recorded_files *files, const struct proc_change *change, bool is_deleted,
 		    struct recorded_file **result)
 {
@@ -162,8 +171,16 @@ static int get_file(struct recorded_files *files, const struct proc_change *chan
 		return fail_memory();
 
 	struct recorded_file *known = find_equal(files, described);
+	if (known != NULL && was_checked_since(files, known, change->time)) {
+		*result = recorded_file_hold(known);
+		return 0;
+	}
+
+	uint64_t now = clock_now();
 	bool holds = known != NULL && still_holds(files, known, change);
 	struct recorded_file *file = holds && !may_have_successor(known) ? known : described;
+	if (file->image != NULL)
+		file->checked_at = now;
 	int error = 0;
 	if (may_be_object(file, change->flags) && !was_looked_for(file))
 		error = note_result(file, recorded_find_image(files, file, change, &file->image));

@@ -31,6 +31,7 @@ struct recorded_file {
 	struct image *image; /* or NULL */
 	int error;     /* why there is none: 0 if it was not looked for, -ENOEXEC if not ELF */
 	char *problem; /* why there is none, or why it has few names; or NULL */
+	uint64_t checked_at; /* by clock_now(), when `image` was last seen to be current; or 0 */
 	bool has_tried_build_id;
 	bool is_undated; /* an event of it had the time 0, so its age is checked at each use */
 	char path[];
