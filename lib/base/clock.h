@@ -28,7 +28,7 @@ static inline uint64_t clock_thread_time(void)
 {
 	struct timespec time;
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
+	return clock_nanoseconds(time);
 }
 
 static inline bool clock_same(struct timespec a, struct timespec b)

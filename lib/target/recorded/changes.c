@@ -180,7 +180,7 @@ int changes_add_process(struct history *history, pid_t pid, uint64_t time)
 {
 	if (pid <= 0)
 		return fail(EINVAL, "%d is not a process id", pid);
-	if ((history->files.flags & PROC_RECORDING_ELSEWHERE) != 0)
+	if (!recorded_is_local(&history->files))
 		return fail(EINVAL, "the recording is of another machine");
 
 	CLEANUP(look_deinit) struct look look = { .history = history, .time = time };

@@ -158,8 +158,7 @@ static bool may_have_successor(const struct recorded_file *file)
 static bool was_checked_since(const struct recorded_files *files, const struct recorded_file *file,
 			      uint64_t time)
 {
-	return (files->flags & PROC_RECORDING_MONOTONIC) != 0 && time != 0 &&
-	       time < file->checked_at &&
+	return recorded_has_clock(files) && time != 0 && time < file->checked_at &&
 	       recorded_check_age(files, file, &file->image->pinned.status, time) == 0;
 }
 

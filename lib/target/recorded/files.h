@@ -48,6 +48,17 @@ struct recorded_files {
 	VECTOR(pid_t) other_roots; /* processes in whose own root files have been found */
 };
 
+static inline bool recorded_is_local(const struct recorded_files *files)
+{
+	return (files->flags & PROC_RECORDING_ELSEWHERE) == 0;
+}
+
+/* Whether the recording's times can be compared with the host's. */
+static inline bool recorded_has_clock(const struct recorded_files *files)
+{
+	return (files->flags & PROC_RECORDING_MONOTONIC) != 0;
+}
+
 /* Every reference to a file must have been released. */
 void recorded_files_deinit(struct recorded_files *files);
 

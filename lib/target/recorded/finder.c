@@ -31,11 +31,6 @@ struct search {
 	char refusal[512]; /* of the last file that was there, or else of the first path */
 };
 
-static bool is_local(const struct recorded_files *files)
-{
-	return (files->flags & PROC_RECORDING_ELSEWHERE) == 0;
-}
-
 static __int128 nanoseconds_of(struct timespec time)
 {
 	return (__int128)time.tv_sec * NANOSECONDS + time.tv_nsec;
@@ -43,7 +38,7 @@ static __int128 nanoseconds_of(struct timespec time)
 
 bool recorded_is_after(const struct recorded_files *files, struct timespec stamp, uint64_t time)
 {
-	if ((files->flags & PROC_RECORDING_MONOTONIC) == 0)
+	if (!recorded_has_clock(files))
 		return false;
 
 	/* In this order, a delay between the two readings errs towards "no". */
@@ -164,7 +159,7 @@ static int open_other_root(pid_t pid, struct owned_root *root)
 
 int recorded_open_root(const struct recorded_files *files, pid_t pid, struct owned_root *root)
 {
-	int error = is_local(files) ? open_other_root(pid, root) : -ESRCH;
+	int error = recorded_is_local(files) ? open_other_root(pid, root) : -ESRCH;
 	return error == -ESRCH ? owned_root_init_folder(root, files->settings->sysroot) : error;
 }
 
@@ -236,12 +231,12 @@ static int try_everywhere(struct search *search)
 static int run(struct search *search)
 {
 	const struct recorded_file *file = search->file;
-	if (file->build_id[0] == '\0' && !is_local(search->files))
+	if (file->build_id[0] == '\0' && !recorded_is_local(search->files))
 		return fail(ENOENT, "it was mapped on another machine, and has no build ID");
 	if (file->build_id[0] == '\0' && file->inode == 0)
 		return fail(ENOENT,
 			    "its event has neither a build ID nor an inode to verify it by");
-	int error = is_local(search->files) ? try_everywhere(search) : try_host(search);
+	int error = recorded_is_local(search->files) ? try_everywhere(search) : try_host(search);
 	return error == -ENOENT ? fail(ENOENT, "%s", search->refusal) : error;
 }
 
@@ -263,7 +258,7 @@ static int copy_vdso(const struct recorded_files *files, pid_t pid, struct addr_
 static int find_vdso(const struct recorded_files *files, const struct proc_change *change,
 		     struct image **result)
 {
-	if (!is_local(files))
+	if (!recorded_is_local(files))
 		return fail(ENOENT, "it is the vDSO of another machine");
 	bool is_like_ours = change->addr > UINT32_MAX;
 	uint64_t start = is_like_ours ? getauxval(AT_SYSINFO_EHDR) : change->addr;

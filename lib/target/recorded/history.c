@@ -201,7 +201,7 @@ bool history_has_ended(struct history *history, const struct task_state *process
 bool history_ended_before(struct history *history, const struct task_state *process,
 			  struct timespec mtime)
 {
-	bool has_clock = (history->files.flags & PROC_RECORDING_MONOTONIC) != 0;
+	bool has_clock = recorded_has_clock(&history->files);
 	const struct task *task = tasks_find(&history->tasks, process->pid);
 	if (task == NULL)
 		return false;

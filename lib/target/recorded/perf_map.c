@@ -20,8 +20,7 @@ static int check_is_recorded(struct target *process, const struct task_state *st
 		return error;
 	snapshot_destroy(snapshot);
 
-	MAP_TREE_FOR(recorded, state->mappings)
-	{
+	MAP_TREE_FOR(recorded, state->mappings) {
 		const struct mapping *live = mappings_at(&mappings, recorded->start);
 		if (file_is_vdso(recorded->file) && (live == NULL || !mapping_is_vdso(live)))
 			return fail(ESTALE, "process %d is no longer the recorded one", state->pid);
@@ -50,7 +49,7 @@ static int check_left_behind(struct history *history, const struct task_state *s
 			     const char *path, const struct stat *status)
 {
 	const struct recorded_files *files = &history->files;
-	bool has_clock = (files->flags & PROC_RECORDING_MONOTONIC) != 0;
+	bool has_clock = recorded_has_clock(files);
 	if (status->st_uid != 0 && status->st_uid != geteuid())
 		return fail(EPERM, "%s belongs to user %u, not to us or root", path,
 			    status->st_uid);
@@ -76,7 +75,7 @@ static int open_left_behind(struct history *history, const struct task_state *st
 int recorded_perf_map_open(struct history *history, const struct task_state *state,
 			   struct perf_map_search *search)
 {
-	if ((history->files.flags & PROC_RECORDING_ELSEWHERE) != 0)
+	if (!recorded_is_local(&history->files))
 		return -ENOENT;
 
 	bool may_run = !history_has_ended(history, state);

@@ -72,8 +72,7 @@ static void destroy_snapshot(struct snapshot *snapshot)
 
 static int list_mappings(const struct map_tree *tree, struct mappings *mappings)
 {
-	MAP_TREE_FOR(recorded, tree)
-	{
+	MAP_TREE_FOR(recorded, tree) {
 		const struct recorded_file *file = recorded->file;
 		struct mapping mapping = { .start = recorded->start,
 					   .end = recorded->end,
@@ -133,8 +132,7 @@ static int thread_name(struct target *target, pid_t tid, char name[PROC_THREAD_N
 static int open_present(struct target *target, pid_t pid, struct target **process)
 {
 	const struct recorded_files *files = &recorded_of(target)->history->files;
-	bool is_local = (files->flags & PROC_RECORDING_ELSEWHERE) == 0;
-	return is_local ? files->open_live(pid, process) : -ESRCH;
+	return recorded_is_local(files) ? files->open_live(pid, process) : -ESRCH;
 }
 
 static pid_t outer_tid_in(struct target *target, pid_t pid, pid_t inner_tid)
@@ -244,7 +242,7 @@ void recorded_target_move(struct target *target, const struct task_state *state,
 	recorded->state = *state;
 	recorded->time = time;
 
-	bool has_clock = (recorded->history->files.flags & PROC_RECORDING_MONOTONIC) != 0;
+	bool has_clock = recorded_has_clock(&recorded->history->files);
 	target->time = has_clock ? MAX(time, 1) : PROC_UNKNOWN;
 	target->has_ended = history_has_ended(recorded->history, state);
 	target->program_serial = state->program;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A JIT compiler may buffer its jitdump: node writes it in pieces of 2 MiB, and the rest as it
+ * A JIT compiler may buffer its jitdump: node writes it in pieces of 4 KiB, and the rest as it
  * exits. Until the file has caught up with a sample, the sample's generated code has no name, or
  * that of earlier code at its address. So such a sample is walked at once, but visited later.
  */
