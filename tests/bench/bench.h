@@ -22,6 +22,9 @@ double now(void);
 /* This process's anonymous memory, in bytes. */
 double private_memory(void);
 
+/* The largest that its resident size has been, in bytes. */
+double peak_memory(void);
+
 /* Sorts the values. */
 double median(double *values, size_t count);
 
@@ -55,6 +58,7 @@ void at_most(const char *what, double value, double target);
 /* Judges the growth of a cost from a tenth of the size. */
 void linear(const char *what, double full, double tenth);
 
+void bench_cold(void);
 void bench_programs(void);
 void bench_generated(void);
 void bench_throughput(void);

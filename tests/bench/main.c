@@ -5,23 +5,15 @@ static const struct section {
 	const char *name;
 	void (*run)(void);
 } sections[] = {
-	{ "programs", bench_programs },
-	{ "generated", bench_generated },
-	{ "throughput", bench_throughput },
-	{ "misses", bench_misses },
-	{ "scale", bench_scale },
-	{ "source", bench_source },
-	{ "control", bench_control },
-	{ "tracing", bench_tracing },
-	{ "records", bench_records },
-	{ "growth", bench_growth },
-	{ "core", bench_cores },
-	{ "unwind", bench_unwind },
-	{ "debugger", bench_debugger },
-	{ "locks", bench_locks },
-	{ "lifetimes", bench_lifetimes },
-	{ "kernel", bench_kernel },
-	{ "profile", bench_profile },
+	{ "cold", bench_cold },		  { "programs", bench_programs },
+	{ "generated", bench_generated }, { "throughput", bench_throughput },
+	{ "misses", bench_misses },	  { "scale", bench_scale },
+	{ "source", bench_source },	  { "control", bench_control },
+	{ "tracing", bench_tracing },	  { "records", bench_records },
+	{ "growth", bench_growth },	  { "core", bench_cores },
+	{ "unwind", bench_unwind },	  { "debugger", bench_debugger },
+	{ "locks", bench_locks },	  { "lifetimes", bench_lifetimes },
+	{ "kernel", bench_kernel },	  { "profile", bench_profile },
 };
 
 static unsigned missed;

@@ -14,16 +14,27 @@ double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+static double read_kibibytes(const char *path, const char *key)
+{
+	char text[4096] = "";
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ENSURE(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0, "%s: %m", path);
+	close(fd);
+	const char *line = strstr(text, key);
+	ENSURE(line != NULL, "%s has no line for %s", path, key);
+	return strtod(line + strlen(key), NULL);
+}
+
 /* smaps_rollup counts pages; the figure in `status` is an estimate. */
 double private_memory(void)
 {
-	char text[4096] = "";
-	int fd = open("/proc/self/smaps_rollup", O_RDONLY | O_CLOEXEC);
-	ENSURE(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0, "smaps_rollup: %m");
-	close(fd);
-	const char *line = strstr(text, "Anonymous:");
-	ENSURE(line != NULL, "smaps_rollup has no line for anonymous memory");
-	return strtod(line + strlen("Anonymous:"), NULL) * 1024;
+	return read_kibibytes("/proc/self/smaps_rollup", "Anonymous:") * 1024;
+}
+
+/* getrusage() would count the program that ran here before the exec. */
+double peak_memory(void)
+{
+	return read_kibibytes("/proc/self/status", "VmHWM:") * 1024;
 }
 
 static int compare_doubles(const void *left, const void *right)

@@ -146,7 +146,8 @@ struct subject subject_libc(void)
 	struct subject subject =
 		start("libc in a small C program, with its debug file", "./puppet", path, false);
 	const char *id = sh("readelf -n %s | sed -n 's/.*Build ID: //p'", path);
-	ask_nm(&subject, "", format("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2));
+	subject.debug_path = format("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
+	ask_nm(&subject, "", subject.debug_path);
 	return subject;
 }
 
@@ -166,6 +167,17 @@ struct subject subject_llvm(void)
 	const char *path = sh("ldd /usr/bin/llvm-nm | grep -o '/.*libLLVM[^ ]*'");
 	struct subject subject = start("libLLVM", "./puppet", path, true);
 	ask_nm(&subject, DYNAMIC, path);
+	return subject;
+}
+
+struct subject subject_python(void)
+{
+	const char *path = "/usr/bin/python3-dbg";
+	struct subject subject =
+		start(sh("basename \"$(realpath %s)\"", path),
+		      format("%s -uc 'print(\"ready\"); input()'", path), path, false);
+	subject.debug_path = subject.path;
+	subject.question_count = 0;
 	return subject;
 }
 

@@ -15,6 +15,7 @@ struct question {
 struct subject {
 	const char *title;
 	const char *path;
+	const char *debug_path; /* the file with its DWARF, or NULL */
 	size_t symbol_count;
 	struct target processes[2];
 	uint64_t bias[2];
@@ -31,6 +32,7 @@ struct subject subject_generated(size_t function_count);
 struct subject subject_libc(void);
 struct subject subject_node(void);
 struct subject subject_llvm(void);
+struct subject subject_python(void); /* the debug build; it has no questions */
 
 void subject_end(struct subject *subject);
 

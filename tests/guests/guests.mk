@@ -10,7 +10,7 @@ GUEST_IMAGE = $(BUILD)/guests/$(GUEST)
 
 $(BUILD)/guests/%/downloaded:
 	$(if $(SUITE_$*),,$(error GUEST must be debian11, debian12 or debian13))
-	tests/guests/download $(SUITE_$*) $(@D)/packages
+	tests/guests/download $(SUITE_$*) $(@D)/packages linux-image-amd64 busybox-static
 	@touch $@
 
 $(BUILD)/guests/%/initramfs: $(BUILD)/guests/%/downloaded tests/guests/make-image tests/guests/init
