@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "elf/structures.h"
 
 /* A linked file has tens of sections and segments, and a few KiB of notes and dynamic entries. */
 #define MAX_SEGMENTS   4096
@@ -15,112 +16,195 @@
 #define MAX_NAMES      (64 * MIB)
 #define MAX_RANGE_SIZE MIB
 
+/*
+ * Each read takes this many earlier bytes along. Linkers put the section names and the debug link
+ * just before the section headers, and the soname near the end of .dynstr.
+ */
+#define READ_BEHIND (3 * KIB / 2)
+
 struct header_reader {
 	struct image *image;
-	Elf *elf;
 	int fd;
-	int shortage; /* -ENOMEM if an optional read ran out of memory, or 0 */
+	VECTOR(unsigned char) window; /* the bytes of the last read from `fd` */
+	uint64_t window_offset;
+	int shortage; /* -ENOMEM once a read has run out of memory, or 0 */
 };
 
-/* Notes that libelf could not read an optional part. Only errno tells damage from a shortage. */
-static void note_damage(struct header_reader *reader, const char *part)
+static void move_window(struct header_reader *reader, uint64_t offset, uint64_t size)
 {
-	if (errno == ENOMEM)
-		reader->shortage = fail_memory();
+	uint64_t behind = MIN(offset, READ_BEHIND);
+	reader->window_offset = offset - behind;
+	reader->window.count = 0;
+	if (VECTOR_RESERVE(&reader->window, behind + size) < 0) {
+		reader->shortage = -ENOMEM;
+		return;
+	}
+	ssize_t got = io_read_at(reader->fd, reader->window.items, behind + size, offset - behind);
+	reader->window.count = (size_t)MAX(got, 0);
+}
+
+static bool is_in_window(const struct header_reader *reader, uint64_t offset, uint64_t size)
+{
+	return offset >= reader->window_offset &&
+	       fits(offset - reader->window_offset, size, reader->window.count);
+}
+
+/* The cursor is valid until the next read. It has failed if the range cannot be read. */
+static struct cursor read_range(struct header_reader *reader, uint64_t offset, uint64_t size)
+{
+	const struct image *image = reader->image;
+	size_t head_size;
+	const unsigned char *head = pinned_file_head(&image->pinned, &head_size);
+	if (fits(offset, size, head_size))
+		return image_cursor(image, head + offset, size);
+
+	if (!is_in_window(reader, offset, size) && fits(offset, size, image->pinned.size))
+		move_window(reader, offset, size);
+	if (reader->window.count == 0 || !is_in_window(reader, offset, size))
+		return (struct cursor){ .failed = true };
+	return image_cursor(image, reader->window.items + (offset - reader->window_offset), size);
+}
+
+static void note_damage(const struct header_reader *reader, const char *part)
+{
 	/* An image from memory has only some of its parts. */
-	if (!reader->image->from_memory)
+	if (!reader->image->from_memory && reader->shortage == 0)
 		log_line("%s: damaged %s", image_label(reader->image), part);
 }
 
-static Elf_Data *read_range(struct header_reader *reader, uint64_t offset, uint64_t size,
-			    Elf_Type type, const char *part)
+/* read_range() for a part that an image can do without. */
+static struct cursor read_part(struct header_reader *reader, uint64_t offset, uint64_t size,
+			       const char *part)
 {
-	errno = 0;
-	Elf_Data *data = NULL;
-	if (size <= MAX_RANGE_SIZE && fits(offset, size, reader->image->pinned.size))
-		data = elf_getdata_rawchunk(reader->elf, (int64_t)offset, size, type);
-	if (data == NULL)
+	struct cursor cursor = { .failed = true };
+	if (size <= MAX_RANGE_SIZE)
+		cursor = read_range(reader, offset, size);
+	if (cursor.failed)
 		note_damage(reader, part);
-	return data;
+	return cursor;
 }
 
-/* Ignores errors: where the file cannot be read, `buffer` keeps its old contents. */
-static void read_bytes(const struct header_reader *reader, uint64_t offset, void *buffer,
-		       size_t size)
+static int fail_damaged(const struct header_reader *reader, const char *problem)
 {
-	if (reader->fd >= 0)
-		io_read_at(reader->fd, buffer, size, offset);
-	else
-		pinned_file_read(&reader->image->pinned, offset, buffer, size);
+	return reader->shortage < 0 ? fail_memory()
+				    : fail(ENOEXEC, "%s %s", image_label(reader->image), problem);
 }
 
-static int fail_libelf(const struct image *image, const char *problem)
-{
-	return errno == ENOMEM ? fail_memory()
-			       : fail(ENOEXEC, "%s %s", image_label(image), problem);
-}
-
-static int read_segments(struct header_reader *reader)
+static int read_file_header(struct header_reader *reader)
 {
 	struct image *image = reader->image;
-	size_t count;
-	if (elf_getphdrnum(reader->elf, &count) < 0 || count > MAX_SEGMENTS)
-		return fail_libelf(image, "has damaged program headers");
-
-	int error = VECTOR_RESERVE(&image->segments, count);
-	for (size_t i = 0; error == 0 && i < count; i++) {
-		GElf_Phdr *segment = &image->segments.items[image->segments.count++];
-		if (gelf_getphdr(reader->elf, (int)i, segment) == NULL)
-			error = fail_libelf(image, "has damaged program headers");
-	}
-	return error;
+	struct cursor cursor = read_range(reader, 0, MIN(sizeof(Elf64_Ehdr), image->pinned.size));
+	return parse_file_header(cursor, &image->header)
+		       ? 0
+		       : fail_damaged(reader, "is not an ELF file");
 }
 
 static int read_section_names(struct header_reader *reader)
 {
 	struct image *image = reader->image;
-	size_t index;
-	if (elf_getshdrstrndx(reader->elf, &index) < 0 || index >= image->sections.count)
+	size_t index = image->header.e_shstrndx;
+	if (index == SHN_XINDEX)
+		index = image->sections.items[0].sh_link;
+	if (index >= image->sections.count)
 		return 0;
 
 	const GElf_Shdr *section = &image->sections.items[index];
-	if (section->sh_size > MAX_NAMES ||
-	    !fits(section->sh_offset, section->sh_size, image->pinned.size)) {
-		log_line("%s: damaged section names", image_label(image));
+	struct cursor cursor = { .failed = true };
+	if (section->sh_size <= MAX_NAMES)
+		cursor = read_range(reader, section->sh_offset, section->sh_size);
+	if (cursor.failed) {
+		note_damage(reader, "section names");
 		return 0;
 	}
-	image->section_names = calloc(1, section->sh_size + 1);
+	image->section_names = malloc(cursor.size + 1);
 	if (image->section_names == NULL)
 		return fail_memory();
 
-	image->section_names_size = section->sh_size;
-	read_bytes(reader, section->sh_offset, image->section_names, section->sh_size);
+	memcpy(image->section_names, cursor.bytes, cursor.size);
+	image->section_names[cursor.size] = '\0';
+	image->section_names_size = cursor.size;
 	return 0;
 }
 
 static int read_sections(struct header_reader *reader)
 {
 	struct image *image = reader->image;
-	image->sections_damaged = image->header.e_shoff != 0;
-	size_t count;
-	if (elf_getshdrnum(reader->elf, &count) < 0 || count == 0) {
-		if (image->sections_damaged)
-			note_damage(reader, "section headers");
+	size_t word = image_word_size(image);
+	size_t entry_size = word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+	uint64_t offset = image->header.e_shoff;
+	if (offset == 0)
+		return 0;
+
+	/* A count that is too large for the ELF header is stored in the first section header. */
+	uint64_t count = image->header.e_shnum;
+	struct cursor cursor;
+	if (count == 0) {
+		cursor = read_range(reader, offset, entry_size);
+		count = parse_section_header(&cursor, word).sh_size;
+	}
+	if (count > MAX_SECTIONS && count <= image->pinned.size / sizeof(Elf32_Shdr))
+		return fail(ENOEXEC, "%s has more than %zu sections", image_label(image),
+			    MAX_SECTIONS);
+
+	cursor = read_range(reader, offset, count <= MAX_SECTIONS ? count * entry_size : 0);
+	image->sections_damaged = cursor_left(&cursor) == 0;
+	if (image->sections_damaged) {
+		note_damage(reader, "section headers");
 		return 0;
 	}
 	int error = VECTOR_RESERVE(&image->sections, count);
 	if (error < 0)
 		return error;
-
-	for (size_t i = 0; i < count; i++) {
-		if (gelf_getshdr(elf_getscn(reader->elf, i), &image->sections.items[i]) == NULL) {
-			note_damage(reader, "section headers");
-			return 0;
-		}
-	}
-	image->sections.count = count;
-	image->sections_damaged = false;
+	while (image->sections.count < count)
+		image->sections.items[image->sections.count++] = parse_section_header(&cursor, word);
 	return read_section_names(reader);
+}
+
+static int read_segments(struct header_reader *reader)
+{
+	struct image *image = reader->image;
+	size_t word = image_word_size(image);
+	size_t entry_size = word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+	uint64_t offset = image->header.e_phoff;
+	size_t count = image->header.e_phnum;
+	if (count == PN_XNUM && image->sections.count > 0)
+		count = image->sections.items[0].sh_info;
+	if (offset == 0 || count == 0)
+		return 0;
+
+	struct cursor cursor = { .failed = true };
+	if (count <= MAX_SEGMENTS)
+		cursor = read_range(reader, offset, count * entry_size);
+	if (cursor.failed)
+		return fail_damaged(reader, "has damaged program headers");
+
+	int error = VECTOR_RESERVE(&image->segments, count);
+	while (error == 0 && image->segments.count < count)
+		image->segments.items[image->segments.count++] = parse_program_header(&cursor, word);
+	return error;
+}
+
+static int read_debug_link(struct header_reader *reader)
+{
+	struct image *image = reader->image;
+	const GElf_Shdr *section = image_section_named(image, ".gnu_debuglink");
+	if (section == NULL)
+		return 0;
+
+	struct cursor cursor =
+		read_part(reader, section->sh_offset, section->sh_size, "debug link");
+	if (cursor.failed)
+		return 0;
+
+	const char *name = cursor_string(&cursor);
+	cursor_seek(&cursor, align_up(cursor.position, sizeof(uint32_t)));
+	image->debug_link_crc = (uint32_t)cursor_uint(&cursor, sizeof(uint32_t));
+	if (cursor.failed || name[0] == '\0' || strchr(name, '/') != NULL) {
+		log_line("%s: damaged debug link", image_label(image));
+		return 0;
+	}
+	image->debug_link = strdup(name);
+	return image->debug_link != NULL ? 0 : fail_memory();
 }
 
 /*
@@ -136,9 +220,8 @@ static int check_string_tables(struct header_reader *reader)
 			continue;
 
 		const GElf_Shdr *strings = &image->sections.items[section->sh_link];
-		char last = '\0';
-		read_bytes(reader, strings->sh_offset + strings->sh_size - 1, &last, 1);
-		if (last != '\0')
+		struct cursor last = read_range(reader, strings->sh_offset + strings->sh_size - 1, 1);
+		if (cursor_uint(&last, 1) != '\0')
 			section->sh_link = SHN_UNDEF;
 	}
 	return 0;
@@ -156,12 +239,16 @@ static int read_dynamic(struct header_reader *reader)
 	    image_section_of_type(image, SHT_SYMTAB) != NULL)
 		return 0;
 
-	Elf_Data *data = read_range(reader, segment->p_offset, segment->p_filesz, ELF_T_DYN,
-				    "dynamic section");
-	GElf_Dyn entry;
-	int error = 0;
-	for (int i = 0; error == 0 && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
-		error = VECTOR_PUSH(&image->dynamic, entry);
+	size_t word = image_word_size(image);
+	struct cursor cursor =
+		read_part(reader, segment->p_offset, segment->p_filesz, "dynamic section");
+	int error = VECTOR_RESERVE(&image->dynamic, cursor.size / (2 * word));
+	while (error == 0) {
+		GElf_Dyn entry = parse_dynamic_entry(&cursor, word);
+		if (cursor.failed || entry.d_tag == DT_NULL)
+			break;
+		image->dynamic.items[image->dynamic.count++] = entry;
+	}
 	return error;
 }
 
@@ -175,11 +262,11 @@ static int read_soname(struct header_reader *reader)
 	    !image_vaddr_to_offset(image, image_dynamic(image, DT_STRTAB) + name, &offset))
 		return 0;
 
-	Elf_Data *data =
-		read_range(reader, offset, MIN(size - name, NAME_MAX + 1), ELF_T_BYTE, "soname");
-	if (data == NULL || memchr(data->d_buf, '\0', data->d_size) == NULL)
+	struct cursor cursor = read_part(reader, offset, MIN(size - name, NAME_MAX + 1), "soname");
+	const char *soname = cursor_string(&cursor);
+	if (cursor.failed)
 		return 0;
-	image->soname = strdup(data->d_buf);
+	image->soname = strdup(soname);
 	return image->soname != NULL ? 0 : fail_memory();
 }
 
@@ -190,19 +277,14 @@ static void find_build_id(struct header_reader *reader, uint64_t offset, uint64_
 	if (image->build_id[0] != '\0' || size == 0)
 		return;
 
-	Elf_Data *data =
-		read_range(reader, offset, size, align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR, "notes");
-	GElf_Nhdr note;
-	size_t name;
-	size_t value;
-	for (size_t at = 0; data != NULL && (at = gelf_getnote(data, at, &note, &name, &value));) {
-		const unsigned char *bytes = data->d_buf;
-		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof("GNU") ||
-		    memcmp(bytes + name, "GNU", sizeof("GNU")) != 0 || note.n_descsz > MAX_BUILD_ID)
+	struct cursor cursor = read_part(reader, offset, size, "notes");
+	for (struct note note; parse_note(&cursor, align == 8 ? 8 : 4, &note);) {
+		if (note.type != NT_GNU_BUILD_ID || note.name_size != sizeof("GNU") ||
+		    memcmp(note.name, "GNU", sizeof("GNU")) != 0 || note.value_size > MAX_BUILD_ID)
 			continue;
 
-		text_format_hex(image->build_id, bytes + value, note.n_descsz);
-		image->build_id_offset = offset + value;
+		text_format_hex(image->build_id, note.value, note.value_size);
+		image->build_id_offset = offset + (uint64_t)(note.value - cursor.bytes);
 		return;
 	}
 }
@@ -224,30 +306,6 @@ static int read_build_id(struct header_reader *reader)
 				      segment->p_align);
 	}
 	return 0;
-}
-
-static int read_debug_link(struct header_reader *reader)
-{
-	struct image *image = reader->image;
-	const GElf_Shdr *section = image_section_named(image, ".gnu_debuglink");
-	if (section == NULL)
-		return 0;
-
-	Elf_Data *data =
-		read_range(reader, section->sh_offset, section->sh_size, ELF_T_BYTE, "debug link");
-	if (data == NULL)
-		return 0;
-
-	struct cursor cursor = image_cursor(image, data->d_buf, data->d_size);
-	const char *name = cursor_string(&cursor);
-	cursor_seek(&cursor, align_up(cursor.position, sizeof(uint32_t)));
-	image->debug_link_crc = (uint32_t)cursor_uint(&cursor, sizeof(uint32_t));
-	if (cursor.failed || name[0] == '\0' || strchr(name, '/') != NULL) {
-		log_line("%s: damaged debug link", image_label(image));
-		return 0;
-	}
-	image->debug_link = strdup(name);
-	return image->debug_link != NULL ? 0 : fail_memory();
 }
 
 /*
@@ -274,17 +332,21 @@ static struct identity identity_of(const struct image *image)
 	return identity;
 }
 
-static int keep_prefix(struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
+/* Bytes beyond the end of a small file are zeroes in memory too. */
+static int keep_prefix(struct header_reader *reader)
 {
+	struct image *image = reader->image;
 	const struct identity identity = identity_of(image);
 	size_t size = EI_NIDENT;
 	for (size_t i = 0; i < ARRAY_LEN(identity.ranges); i++)
 		size = MAX(size, identity.ranges[i].offset + identity.ranges[i].size);
 
-	image->prefix = malloc(size);
+	image->prefix = calloc(1, size);
 	if (image->prefix == NULL)
 		return fail_memory();
-	memcpy(image->prefix, bytes, size);
+	struct cursor cursor = read_range(reader, 0, MIN(size, image->pinned.size));
+	if (!cursor.failed)
+		memcpy(image->prefix, cursor.bytes, cursor.size);
 	return 0;
 }
 
@@ -299,80 +361,19 @@ bool headers_match_prefix(const struct image *image, const unsigned char bytes[I
 	return true;
 }
 
-/*
- * libelf allocates memory for every section before we can check the count, so check it by hand
- * first. A count too large for the ELF header is stored in the first section header, and a sparse
- * file could back any value there.
- */
-static int check_section_count(const struct header_reader *reader, const unsigned char *prefix)
-{
-	const struct image *image = reader->image;
-	unsigned char bytes[sizeof(Elf64_Ehdr)];
-	memcpy(bytes, prefix, sizeof(bytes));
-
-	bool wide = bytes[EI_CLASS] == ELFCLASS64;
-	size_t word = wide ? 8 : 4;
-	struct cursor cursor = { .bytes = bytes,
-				 .size = sizeof(bytes),
-				 .big_endian = bytes[EI_DATA] == ELFDATA2MSB };
-	cursor_seek(&cursor, wide ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff));
-	uint64_t table = cursor_uint(&cursor, word);
-	cursor_seek(&cursor, wide ? offsetof(Elf64_Ehdr, e_shnum) : offsetof(Elf32_Ehdr, e_shnum));
-	if (memcmp(bytes, ELFMAG, SELFMAG) != 0 || table == 0 || cursor_uint(&cursor, 2) != 0)
-		return 0;
-
-	read_bytes(reader, table, bytes, sizeof(bytes));
-	cursor_seek(&cursor, wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size));
-	uint64_t count = cursor_uint(&cursor, word);
-	if (count > MAX_SECTIONS && count <= image->pinned.size / sizeof(Elf32_Shdr))
-		return fail(ENOEXEC, "%s has more than %zu sections", image_label(image),
-			    MAX_SECTIONS);
-	return 0;
-}
-
-static int read_all_headers(struct header_reader *reader)
-{
-	static int (*const steps[])(struct header_reader *) = {
-		read_segments, read_sections, check_string_tables, read_dynamic,
-		read_soname,   read_build_id, read_debug_link,
-	};
-	if (elf_kind(reader->elf) != ELF_K_ELF ||
-	    gelf_getehdr(reader->elf, &reader->image->header) == NULL)
-		return fail_libelf(reader->image, "is not an ELF file");
-
-	for (size_t i = 0; i < ARRAY_LEN(steps); i++) {
-		errno = 0;
-		int error = steps[i](reader);
-		if (error < 0)
-			return error;
-	}
-	return reader->shortage;
-}
-
-static void start_libelf(void)
-{
-	elf_version(EV_CURRENT);
-}
-
 int headers_read(struct image *image, int fd)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	pthread_once(&once, start_libelf);
-
+	/* In this order, most steps find their bytes in the window. */
+	static int (*const steps[])(struct header_reader *) = {
+		read_file_header, read_sections, read_debug_link, read_segments, read_dynamic, check_string_tables,	 read_soname,	  read_build_id,
+		keep_prefix,
+	};
 	struct header_reader reader = { .image = image, .fd = fd };
-	unsigned char prefix[IMAGE_PREFIX_SIZE] = { 0 };
-	read_bytes(&reader, 0, prefix, MIN(sizeof(prefix), image->pinned.size));
-	int error = check_section_count(&reader, prefix);
-	if (error < 0)
-		return error;
-
-	/* ELF_C_READ uses pread(), which a shrinking file cannot turn into SIGBUS. */
-	errno = 0;
-	reader.elf = fd >= 0 ? elf_begin(fd, ELF_C_READ, NULL)
-			     : elf_memory(image->pinned.buffer.bytes, image->pinned.size);
-	error = read_all_headers(&reader);
-	elf_end(reader.elf);
-	return error < 0 ? error : keep_prefix(image, prefix);
+	int error = 0;
+	for (size_t i = 0; error == 0 && i < ARRAY_LEN(steps); i++)
+		error = steps[i](&reader);
+	free(reader.window.items);
+	return reader.shortage < 0 ? fail_memory() : error;
 }
 
 void headers_free(struct image *image)

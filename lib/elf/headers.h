@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Parses the headers of a new image, through libelf. Only for use inside lib/elf. */
+/* Parses the headers of a new image. Only for use inside lib/elf. */
 #ifndef ELF_HEADERS_H
 #define ELF_HEADERS_H
 

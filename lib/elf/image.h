@@ -5,7 +5,7 @@
  *
  *   image.h           finding sections, segments and dynamic entries (this file)
  *   image_store.c     opening images, and sharing them between handles
- *   headers.h         parsing the headers of a new image
+ *   headers.h         reading the headers of a new image; structures.h parses each
  *   pinned_file.h     reading the bytes, even if the file is deleted or shrinks
  *   section_data.h    locating and decompressing debug and unwind sections
  *   section_cache.h   copying such a section in chunks, as they are needed

@@ -158,6 +158,12 @@ bool pinned_file_has_same_bytes(const struct pinned_file *a, const struct pinned
 	return agrees_where_filled(a, b->buffer.bytes) && agrees_where_filled(b, a->buffer.bytes);
 }
 
+const void *pinned_file_head(const struct pinned_file *pinned, size_t *size)
+{
+	*size = pinned->mapping != NULL ? MIN(END_SIZE, pinned->size) : pinned->size;
+	return pinned->mapping != NULL ? pinned->ends : pinned->buffer.bytes;
+}
+
 bool pinned_file_is_of(const struct pinned_file *pinned, const struct stat *status)
 {
 	return status->st_dev == pinned->status.st_dev && status->st_ino == pinned->status.st_ino;

@@ -49,6 +49,9 @@ int pinned_file_note_filled(struct pinned_file *pinned, uint64_t offset, uint64_
 uint64_t pinned_file_hash(const struct pinned_file *pinned);
 bool pinned_file_has_same_bytes(const struct pinned_file *a, const struct pinned_file *b);
 
+/* Returns the first bytes, as far as they are in memory: all of a buffer, or a KiB of a file. */
+const void *pinned_file_head(const struct pinned_file *pinned, size_t *size);
+
 /* Reads exactly `size` bytes. Fails with -ENOEXEC beyond the end, -ESTALE if the file changed. */
 int pinned_file_read(const struct pinned_file *pinned, uint64_t offset, void *buffer, size_t size);
 
