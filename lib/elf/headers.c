@@ -156,7 +156,8 @@ static int read_sections(struct header_reader *reader)
 	if (error < 0)
 		return error;
 	while (image->sections.count < count)
-		image->sections.items[image->sections.count++] = parse_section_header(&cursor, word);
+		image->sections.items[image->sections.count++] =
+			parse_section_header(&cursor, word);
 	return read_section_names(reader);
 }
 
@@ -180,7 +181,8 @@ static int read_segments(struct header_reader *reader)
 
 	int error = VECTOR_RESERVE(&image->segments, count);
 	while (error == 0 && image->segments.count < count)
-		image->segments.items[image->segments.count++] = parse_program_header(&cursor, word);
+		image->segments.items[image->segments.count++] =
+			parse_program_header(&cursor, word);
 	return error;
 }
 
@@ -220,7 +222,8 @@ static int check_string_tables(struct header_reader *reader)
 			continue;
 
 		const GElf_Shdr *strings = &image->sections.items[section->sh_link];
-		struct cursor last = read_range(reader, strings->sh_offset + strings->sh_size - 1, 1);
+		struct cursor last =
+			read_range(reader, strings->sh_offset + strings->sh_size - 1, 1);
 		if (cursor_uint(&last, 1) != '\0')
 			section->sh_link = SHN_UNDEF;
 	}
@@ -365,8 +368,8 @@ int headers_read(struct image *image, int fd)
 {
 	/* In this order, most steps find their bytes in the window. */
 	static int (*const steps[])(struct header_reader *) = {
-		read_file_header, read_sections, read_debug_link, read_segments, read_dynamic, check_string_tables,	 read_soname,	  read_build_id,
-		keep_prefix,
+		read_file_header,    read_sections, read_debug_link, read_segments, read_dynamic,
+		check_string_tables, read_soname,   read_build_id,   keep_prefix,
 	};
 	struct header_reader reader = { .image = image, .fd = fd };
 	int error = 0;

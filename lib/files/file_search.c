@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -24,10 +25,19 @@ int file_search_consider(const struct file_search *search, int error, struct ima
 	return error == 0 || error_is_shortage(error) ? error : -ENOENT;
 }
 
+/* Most candidates are missing, or pinned already, and a stat() tells both. */
 static int try_in(const struct file_search *search, const struct root *root, const char *path)
 {
-	struct image *candidate = NULL;
-	int error = root_image(root, path, &candidate);
+	struct stat status;
+	int error = root_stat(root, path, &status);
+	if (error == -ENOENT) {
+		log_line("%s: cannot open %s%s: %s", search->label, root->prefix, path,
+			 strerrordesc_np(ENOENT));
+		return error;
+	}
+	struct image *candidate = error == 0 ? image_find(&status) : NULL;
+	if (candidate == NULL)
+		error = root_image(root, path, &candidate);
 	return file_search_consider(search, error, candidate);
 }
 

@@ -16,12 +16,12 @@
 #define MAX_SYMLINKS 40 /* as in the kernel */
 
 /* The same folder in another mount namespace has other mounts below it, and another mount id. */
-static bool is_host_root(int fd)
+static bool has_host_root(int folder)
 {
 	const unsigned wanted = STATX_INO | STATX_MNT_ID;
 	struct statx theirs;
 	struct statx ours;
-	return statx(fd, "", AT_EMPTY_PATH, wanted, &theirs) == 0 &&
+	return statx(folder, "root", 0, wanted, &theirs) == 0 &&
 	       statx(AT_FDCWD, "/", 0, wanted, &ours) == 0 &&
 	       (theirs.stx_mask & ours.stx_mask & wanted) == wanted &&
 	       theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino;
@@ -30,14 +30,15 @@ static bool is_host_root(int fd)
 int owned_root_init_process(struct owned_root *root, int folder, pid_t tid)
 {
 	*root = (struct owned_root){ .root = { .fd = -1, .prefix = root->prefix } };
-	AUTO_CLOSE int fd = openat(folder, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (has_host_root(folder))
+		return 0;
+
+	int fd = openat(folder, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return errno == ENOENT ? fail(ESRCH, "process %d has exited", tid)
 				       : fail_errno("cannot open the root of process %d", tid);
-	if (!is_host_root(fd)) {
-		snprintf(root->prefix, sizeof(root->prefix), "/proc/%d/root", tid);
-		root->root.fd = take_fd(&fd);
-	}
+	snprintf(root->prefix, sizeof(root->prefix), "/proc/%d/root", tid);
+	root->root.fd = fd;
 	return 0;
 }
 
@@ -165,6 +166,17 @@ int root_find(const struct root *root, const char *path)
 	if (root->fd >= 0)
 		errno = -fd;
 	return fail_errno("cannot open %s%s", root->prefix, path);
+}
+
+int root_stat(const struct root *root, const char *path, struct stat *status)
+{
+	if (root->fd < 0)
+		return stat(path, status) == 0 ? 0 : -errno;
+
+	AUTO_CLOSE int fd = find_inside(root->fd, path);
+	if (fd < 0)
+		return fd;
+	return fstat(fd, status) == 0 ? 0 : -errno;
 }
 
 /* Opening a FIFO would block, and opening a device may do anything. */

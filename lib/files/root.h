@@ -33,6 +33,9 @@ void owned_root_deinit(struct owned_root *root);
 /* Returns an O_PATH descriptor for `path`, which opens nothing, or a negative errno. */
 int root_find(const struct root *root, const char *path);
 
+/* stat() of a path under the root. A failure leaves no message. */
+int root_stat(const struct root *root, const char *path, struct stat *status);
+
 /* Fails unless an O_PATH descriptor leads to a regular file. */
 int root_check_regular(int path_fd, const char *path, struct stat *status);
 

@@ -36,6 +36,7 @@ int module_matcher_init(struct module_matcher *matcher, struct snapshot *snapsho
 		.known = known,
 		.sorted_count = known->count,
 	};
+	buffered_memory_init(&matcher->names, &snapshot->memory);
 	return matcher->owners != NULL ? 0 : fail_memory();
 }
 
@@ -312,7 +313,7 @@ int module_match(struct module_matcher *matcher, const struct mapping *mapping,
 		return error;
 
 	char name[PATH_MAX];
-	memory_read_string(&matcher->snapshot->memory, hint->name_addr, name, sizeof(name));
+	memory_read_string(&matcher->names.memory, hint->name_addr, name, sizeof(name));
 	if (hint->unloadable && !name_leads_to_module(matcher, *module, name))
 		return 0;
 	return module_learn_name(*module, name);

@@ -17,9 +17,10 @@ struct module_matcher {
 	struct snapshot *snapshot;
 	struct debug_search search;
 	struct layout *layout;
-	struct module **owners; /* parallel to the layout's mappings; NULL if unowned */
-	module_vector *known;	/* modules of all scans so far; holds each */
-	size_t sorted_count;	/* the first of `known`, which are sorted by inode */
+	struct module **owners;	      /* parallel to the layout's mappings; NULL if unowned */
+	module_vector *known;	      /* modules of all scans so far; holds each */
+	size_t sorted_count;	      /* the first of `known`, which are sorted by inode */
+	struct buffered_memory names; /* reads the loader's names for the objects */
 };
 
 /* What the kernel or the link map says of the object that a mapping belongs to. */

@@ -104,9 +104,13 @@ static int walk(const struct memory *memory, const struct scope *scope, unsigned
 }
 
 /* Leaves the last namespace that it came to in `*scope`. */
-static int walk_namespaces(const struct memory *memory, struct scope *scope, bool only_consistent,
+static int walk_namespaces(const struct memory *source, struct scope *scope, bool only_consistent,
 			   link_vector *links)
 {
+	struct buffered_memory buffered;
+	buffered_memory_init(&buffered, source);
+	const struct memory *memory = &buffered.memory;
+
 	int error = 0;
 	for (unsigned lmid = 0; error == 0 && scope->next != 0; lmid++) {
 		if (lmid == MAX_NAMESPACES || !read_namespace(memory, scope->next, scope))

@@ -84,3 +84,33 @@ void memory_read_string(const struct memory *memory, uint64_t addr, char *buffer
 	    memory_read_bounded(memory, addr, buffer, size, &end) < 0 || end != PROC_STRING_WHOLE)
 		buffer[0] = '\0';
 }
+
+static ssize_t read_buffered(void *arg, uint64_t addr, void *buffer, size_t size)
+{
+	struct buffered_memory *buffered = arg;
+	const struct memory *source = buffered->source;
+	uint64_t page_addr = align_down(addr, sizeof(buffered->page));
+	if (!fits(addr - page_addr, size, sizeof(buffered->page)))
+		return source->read(source->source, addr, buffer, size);
+
+	if (!buffered->has_page || buffered->page_addr != page_addr) {
+		buffered->page_addr = page_addr;
+		buffered->has_page =
+			memory_read(source, page_addr, buffered->page, sizeof(buffered->page));
+	}
+	/* A core file may have only a part of a page. */
+	if (!buffered->has_page)
+		return source->read(source->source, addr, buffer, size);
+	memcpy(buffer, buffered->page + (addr - page_addr), size);
+	return (ssize_t)size;
+}
+
+void buffered_memory_init(struct buffered_memory *buffered, const struct memory *source)
+{
+	buffered->memory =
+		(struct memory){ .read = memory_is_readable(source) ? read_buffered : NULL,
+				 .source = buffered,
+				 .word_size = source->word_size };
+	buffered->source = source;
+	buffered->has_page = false;
+}

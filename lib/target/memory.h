@@ -51,4 +51,19 @@ ssize_t memory_read_bounded(const struct memory *memory, uint64_t addr, char *bu
 /* Gives "" for a string that cannot be read or does not fit. */
 void memory_read_string(const struct memory *memory, uint64_t addr, char *buffer, size_t size);
 
+/*
+ * A reader for many small reads that lie close together, as those of a link map do. It keeps the
+ * last page that it has read, and so does not see later changes there.
+ */
+struct buffered_memory {
+	struct memory memory; /* read through this */
+	const struct memory *source;
+	uint64_t page_addr;
+	bool has_page;
+	unsigned char page[4096]; /* every page size is a multiple of this */
+};
+
+/* `source` must outlast it. */
+void buffered_memory_init(struct buffered_memory *buffered, const struct memory *source);
+
 #endif

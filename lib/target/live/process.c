@@ -182,6 +182,8 @@ int process_init(struct process *process, pid_t pid)
 	process->folder = process_open_folder(pid);
 	if (process->folder < 0 && errno != ENOENT && errno != EPERM)
 		return fail_errno("cannot open /proc/%d", pid);
+	if (process->folder >= 0 && check_address_space(process->folder) == 0)
+		return 0;
 
 	AUTO_CLOSE int live = process->folder >= 0 ? process_open_live(process, NULL)
 						   : fail(ESRCH, "no such process: %d", pid);
@@ -200,21 +202,8 @@ void process_deinit(struct process *process)
 	cleanup_close(&lent);
 }
 
-static time_t start_time(const char *stat_line)
+int process_start_time(const struct process *process, time_t *started)
 {
-	struct timespec since_boot;
-	clock_gettime(CLOCK_BOOTTIME, &since_boot);
-	time_t ticks = (time_t)stat_number(stat_line, STAT_START_TIME);
-	return time(NULL) - since_boot.tv_sec + ticks / sysconf(_SC_CLK_TCK);
-}
-
-int process_identify(const struct process *process, struct process_identity *identity)
-{
-	struct status status;
-	int error = status_read(process->folder, &status);
-	if (error != 0)
-		return error;
-
 	char line[STAT_LINE_SIZE];
 	ssize_t length = process_read_file(process->folder, "stat", line, sizeof(line));
 	if (length < 0) {
@@ -222,12 +211,10 @@ int process_identify(const struct process *process, struct process_identity *ide
 		return fail_errno("cannot read the state of process %d", process->pid);
 	}
 
-	*identity = (struct process_identity){
-		.inner_pid = status.inner_pid > 0 ? status.inner_pid : process->pid,
-		.real_uid = status.uids[ID_REAL],
-		.file_uid = status.uids[ID_FILES],
-		.started = start_time(line),
-	};
+	struct timespec since_boot;
+	clock_gettime(CLOCK_BOOTTIME, &since_boot);
+	time_t ticks = (time_t)stat_number(line, STAT_START_TIME);
+	*started = time(NULL) - since_boot.tv_sec + ticks / sysconf(_SC_CLK_TCK);
 	return 0;
 }
 

@@ -35,14 +35,8 @@ bool process_is_hidden(pid_t pid);
 /* Reads a small file of a /proc folder into a terminated buffer. Returns its length, or -errno. */
 ssize_t process_read_file(int folder, const char *name, char *buffer, size_t size);
 
-struct process_identity {
-	pid_t inner_pid; /* as the process knows itself */
-	uid_t real_uid;
-	uid_t file_uid;
-	time_t started; /* on the real-time clock */
-};
-
-int process_identify(const struct process *process, struct process_identity *identity);
+/* Gives it on the real-time clock. */
+int process_start_time(const struct process *process, time_t *started);
 
 void process_lend_memory(struct process *process, int fd);
 

@@ -10,7 +10,8 @@
  *   6. the dynamic symbols in the target's memory.
  *
  * A file is accepted only if it is the mapped inode and, where we may read the target's memory, has
- * the headers and build ID that are there. The log has the reason for each refusal.
+ * the headers and build ID that are there. The log has the reason for each refusal. A file that
+ * is pinned already passes the same checks by one stat() of its path, before any of these is tried.
  */
 #include <dirent.h>
 #include <fcntl.h>
@@ -53,8 +54,8 @@ static const char *below_root(const struct live_snapshot *live, const char *path
 static bool path_leads_to_inode(const struct live_snapshot *live, const struct mapped_file *file)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = root_find(&live->root.root, file->inner_path);
-	return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == file->mapping->inode;
+	return root_stat(&live->root.root, file->inner_path, &status) == 0 &&
+	       status.st_ino == file->mapping->inode;
 }
 
 void live_snapshot_name_file(const struct snapshot *snapshot, struct mapped_file *file)
@@ -251,6 +252,24 @@ static int try_opener(file_opener *find, struct live_snapshot *live, const struc
 }
 
 /*
+ * Returns the image of a file that is pinned already, if its path shows it to be the mapped inode.
+ * An image is keyed by its change time too, so a file that was written since has none.
+ */
+static struct image *find_pinned(const struct live_snapshot *live, const struct mapped_file *file)
+{
+	struct stat status;
+	if (file->deleted || root_stat(&live->root.root, file->inner_path, &status) < 0 ||
+	    status.st_dev != file->mapping->device || status.st_ino != file->mapping->inode)
+		return NULL;
+
+	AUTO_IMAGE struct image *image = image_find(&status);
+	if (image == NULL || !snapshot_agrees_with(&live->snapshot, file, image))
+		return NULL;
+	log_line("%s: using %s, which is open already", file->path, image_label(image));
+	return TAKE(image);
+}
+
+/*
  * Whether the file is still mapped where its image was just read from memory. After a dlclose(),
  * those bytes could be another file's.
  */
@@ -285,6 +304,10 @@ int live_snapshot_find_image(struct snapshot *snapshot, struct mapped_file *file
 			     struct image **image)
 {
 	struct live_snapshot *live = (struct live_snapshot *)snapshot;
+	*image = find_pinned(live, file);
+	if (*image != NULL)
+		return 0;
+
 	char refusal[256] = "its file is deleted";
 	for (size_t i = 0; i < ARRAY_LEN(openers); i++) {
 		int error = try_opener(openers[i], live, file, image);
@@ -360,6 +383,6 @@ bool live_snapshot_name_leads_to(const struct snapshot *snapshot, const char *na
 		return false;
 
 	struct stat status;
-	AUTO_CLOSE int fd = root_find(&live->root.root, path);
-	return fd >= 0 && fstat(fd, &status) == 0 && pinned_file_is_of(&image->pinned, &status);
+	return root_stat(&live->root.root, path, &status) == 0 &&
+	       pinned_file_is_of(&image->pinned, &status);
 }

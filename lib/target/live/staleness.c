@@ -90,12 +90,16 @@ static int read_data_size(int fd, void *arg)
 	return *data_size != 0 ? 0 : -ESRCH;
 }
 
-/* A size that cannot be read stays 0, so that every later check reports a change. */
+/*
+ * A size that is not read stays 0, so that every later check of it reports a change. That of the
+ * data is checked only once scans are rationed.
+ */
 struct baseline staleness_before_scan(const struct staleness *staleness)
 {
 	struct baseline baseline = { .time = clock_now() };
 	proc_file_query_once(&staleness->stat, read_counters, &baseline);
-	proc_file_query_once(&staleness->statm, read_data_size, &baseline.data_size);
+	if (staleness->idle_rescans >= FREE_RESCANS)
+		proc_file_query_once(&staleness->statm, read_data_size, &baseline.data_size);
 	return baseline;
 }
 
