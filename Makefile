@@ -20,7 +20,7 @@ LIB_FLAGS := -Ilib -I$(BUILD)/generated -DLIBPROC_VERSION='"$(VERSION)"' \
 	$(if $(filter yes,$(WITH_CTF)),-DWITH_CTF)
 # Our references to Zydis are weak, so a linker would otherwise drop it as not needed.
 DECODER_LIBS := -Wl,--push-state,--no-as-needed,-lZydis,--pop-state
-LIBS := -ldw -lelf -llzma -lz $(DECODER_LIBS) -liberty -ldl -pthread
+LIBS := -lelf -ldeflate -llzma -lz $(DECODER_LIBS) -liberty -ldl -pthread
 # For clients that use a dictionary. The library has a copy of its own; see lib/ctf/ctf.mk.
 CTF_LIBS := $(if $(filter yes,$(WITH_CTF)),-lctf-nobfd)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)

@@ -47,6 +47,17 @@ static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
 	return bytes;
 }
 
+/* Cuts the next `size` bytes out as a cursor of their own, which has failed if they are not there.
+ */
+static inline struct cursor cursor_part(struct cursor *from, uint64_t size)
+{
+	const void *bytes = cursor_bytes(from, size);
+	return (struct cursor){ .bytes = bytes,
+				.size = from->failed ? 0 : size,
+				.big_endian = from->big_endian,
+				.failed = from->failed };
+}
+
 /* Integers of 1 to 8 bytes. With a constant size, each is one load. */
 static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 {

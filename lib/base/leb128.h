@@ -4,6 +4,7 @@
 #define BASE_LEB128_H
 
 #include "base/cursor.h"
+#include "base/macros.h"
 
 static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
 {
@@ -23,6 +24,8 @@ static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
 
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
+	if (LIKELY(cursor_left(cursor) > 0 && cursor->bytes[cursor->position] < 0x80))
+		return cursor->bytes[cursor->position++];
 	return cursor_leb128(cursor, false);
 }
 

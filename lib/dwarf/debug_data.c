@@ -2,82 +2,221 @@
 #include "dwarf/debug_data.h"
 
 #include "base/error.h"
-#include "dwarf/libdw_guard.h"
+#include "base/log.h"
 
-static const char *const section_names[][DEBUG_SECTIONS] = {
-	[DEBUG_WHOLE] = { ".debug_info", ".debug_abbrev", ".debug_str", ".debug_str_offsets",
-			  ".debug_rnglists", ".debug_ranges", ".debug_addr", ".debug_line",
-			  ".debug_line_str" },
-	[DEBUG_LOCATIONS] = { [DEBUG_LOCLISTS] = ".debug_loclists", ".debug_loc" },
-	[DEBUG_SPLIT] = { ".debug_info.dwo", ".debug_abbrev.dwo", ".debug_str.dwo",
-			  ".debug_str_offsets.dwo",
-			  ".debug_rnglists.dwo", [DEBUG_LOCLISTS] = ".debug_loclists.dwo",
-			  ".debug_loc.dwo" },
+/* Up to this size, a file's sections cost less to copy at once than in pieces. */
+#define SMALL_DWARF (256 * KIB)
+
+static const struct {
+	const char *whole;
+	const char *split; /* NULL if a split unit uses the main file's */
+} section_names[DEBUG_SECTIONS] = {
+	[DEBUG_INFO] = { ".debug_info", ".debug_info.dwo" },
+	[DEBUG_LINE] = { ".debug_line", NULL },
+	[DEBUG_ARANGES] = { ".debug_aranges", NULL },
+	[DEBUG_ABBREV] = { ".debug_abbrev", ".debug_abbrev.dwo" },
+	[DEBUG_STR] = { ".debug_str", ".debug_str.dwo" },
+	[DEBUG_STR_OFFSETS] = { ".debug_str_offsets", ".debug_str_offsets.dwo" },
+	[DEBUG_LINE_STR] = { ".debug_line_str", NULL },
+	[DEBUG_ADDR] = { ".debug_addr", NULL },
+	[DEBUG_RNGLISTS] = { ".debug_rnglists", ".debug_rnglists.dwo" },
+	[DEBUG_RANGES] = { ".debug_ranges", NULL },
+	[DEBUG_LOCLISTS] = { ".debug_loclists", ".debug_loclists.dwo" },
+	[DEBUG_LOC] = { ".debug_loc", ".debug_loc.dwo" },
 };
 
-int debug_data_init(struct debug_data *data, const struct image *image, enum debug_kind kind)
+static void drop_sections(struct debug_data *data, size_t first, size_t end)
 {
-	*data = (struct debug_data){ 0 };
-	struct memory_elf_section sections[DEBUG_SECTIONS] = { 0 };
-	for (size_t i = 0; i < DEBUG_SECTIONS; i++) {
-		const char *name = section_names[kind][i];
-		sections[i].name = name ?: "";
-		int error = name != NULL ? section_data_find(image, name, &sections[i].data) : 0;
-		if (error < 0)
-			return error;
+	for (size_t i = first; i < end; i++)
+		section_cache_deinit(&data->sections[i]);
+}
+
+static int add_sections(struct debug_data *data, size_t first, size_t end)
+{
+	struct section_data found[DEBUG_SECTIONS] = { 0 };
+	uint64_t total = 0;
+	int error = 0;
+	for (size_t i = first; error == 0 && i < end; i++) {
+		const char *name = data->is_split ? section_names[i].split : section_names[i].whole;
+		error = name != NULL ? section_data_find(data->image, name, &found[i]) : 0;
+		total += found[i].size;
 	}
-	if (kind != DEBUG_LOCATIONS && sections[DEBUG_INFO].data.size == 0)
+	if (error == 0 && first == DEBUG_INFO && found[DEBUG_INFO].size == 0)
 		return -ENOENT;
 
-	int error = memory_elf_init(&data->copy, image, sections, DEBUG_SECTIONS);
-	for (size_t i = 0; error == 0 && i < DEBUG_SECTIONS; i++)
-		data->sections[i] = sections[i].copy;
+	for (size_t i = first; error == 0 && i < end; i++) {
+		struct section_cache *section = &data->sections[i];
+		if (found[i].size == 0)
+			continue;
+		if (total <= SMALL_DWARF || found[i].packing != PACKING_NONE)
+			error = section_cache_init_whole(section, &found[i]);
+		else if (i <= DEBUG_ARANGES)
+			section->data = found[i];
+		else
+			error = section_cache_init(section, &found[i]);
+	}
+	if (error < 0)
+		drop_sections(data, first, end);
+	for (size_t i = first; i < end; i++)
+		data->memory += data->sections[i].filled;
 	return error;
 }
 
-static void end_session(struct debug_data *data)
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is written through `data` */
+int debug_data_init(struct debug_data *data, struct image *image, bool is_split, int *failure)
 {
-	dwarf_end(TAKE(data->dwarf));
-	elf_end(TAKE(data->elf));
-	data->shared = false;
+	*data = (struct debug_data){ .image = image_hold(image),
+				     .is_split = is_split,
+				     .failure = failure };
+	int error = add_sections(data, DEBUG_INFO, DEBUG_LOCLISTS);
+	if (error < 0)
+		debug_data_deinit(data);
+	return error;
 }
 
 void debug_data_deinit(struct debug_data *data)
 {
-	end_session(data);
-	memory_elf_deinit(&data->copy);
+	debug_data_close(data);
+	drop_sections(data, 0, DEBUG_SECTIONS);
+	image_release(data->image);
 	*data = (struct debug_data){ 0 };
 }
 
-int debug_data_begin(struct debug_data *data)
+int debug_data_add_locations(struct debug_data *data)
 {
-	if (data->dwarf != NULL) {
-		data->shared |= !pthread_equal(data->first_thread, pthread_self());
-		return 0;
-	}
-
-	errno = 0;
-	data->elf = memory_elf_open(&data->copy);
-	if (data->elf != NULL)
-		data->dwarf = dwarf_begin_elf(data->elf, DWARF_C_READ, NULL);
-	if (data->dwarf == NULL) {
-		int error = errno == ENOMEM ? fail_memory()
-					    : fail(ENOEXEC, "libdw says: %s", dwarf_errmsg(-1));
-		end_session(data);
-		return error;
-	}
-	libdw_guard(data->dwarf);
-	data->first_thread = pthread_self();
+	int error = data->has_locations ? 0 : add_sections(data, DEBUG_LOCLISTS, DEBUG_SECTIONS);
+	if (error_is_shortage(error))
+		return debug_data_note(data, error);
+	if (error < 0)
+		log_line("%s: its location lists are skipped: %s", image_label(data->image),
+			 error_message());
+	data->has_locations = true;
 	return 0;
 }
 
-void debug_data_abandon(struct debug_data *data)
+void debug_data_close(struct debug_data *data)
 {
-	/*
-	 * libdw keeps a table of pools, one for each thread. If it fails to grow that table it
-	 * loses it, and dwarf_end() would follow a null pointer. A leak is the lesser harm.
-	 */
-	if (data->shared)
-		data->dwarf = NULL;
-	end_session(data);
+	if (data->reader.pinned != NULL)
+		pinned_reader_deinit(&data->reader);
+	data->reader.pinned = NULL;
+}
+
+int debug_data_note(const struct debug_data *data, int error)
+{
+	if (*data->failure == 0 && error != -ENOEXEC)
+		*data->failure = error;
+	return error;
+}
+
+static const struct pinned_reader *open_reader(struct debug_data *data)
+{
+	const struct pinned_file *pinned = &data->image->pinned;
+	if (data->reader.pinned == NULL)
+		pinned_reader_init(&data->reader, pinned, pinned->size);
+	return &data->reader;
+}
+
+static NEVER_INLINE int fill(struct debug_data *data, struct section_cache *cache, uint64_t offset,
+			     size_t size)
+{
+	if (*data->failure != 0)
+		return *data->failure;
+	size_t before = cache->filled;
+	int error = section_cache_fill(cache, open_reader(data), offset, size);
+	data->memory += cache->filled - before;
+	return debug_data_note(data, error);
+}
+
+struct cursor debug_data_at(struct debug_data *data, enum debug_section section, uint64_t offset,
+			    size_t size)
+{
+	struct section_cache *cache = &data->sections[section];
+	if (offset >= cache->data.size)
+		return (struct cursor){ 0 };
+
+	size = MIN(size, cache->data.size - offset);
+	if (UNLIKELY(!section_cache_has(cache, offset, size)) &&
+	    fill(data, cache, offset, size) < 0)
+		return (struct cursor){ 0 };
+	return image_cursor(data->image, (const char *)cache->copy.bytes + offset, size);
+}
+
+const char *debug_data_string(struct debug_data *data, enum debug_section section, uint64_t offset)
+{
+	for (uint64_t at = offset;;) {
+		struct cursor chunk = debug_data_at(data, section, at,
+						    SECTION_CHUNK_SIZE - at % SECTION_CHUNK_SIZE);
+		if (chunk.size == 0)
+			return NULL;
+		if (memchr(chunk.bytes, '\0', chunk.size) != NULL)
+			return (const char *)data->sections[section].copy.bytes + offset;
+		at += chunk.size;
+	}
+}
+
+bool debug_data_item(struct debug_data *data, enum debug_section section, uint64_t base,
+		     uint64_t index, size_t size, uint64_t *item)
+{
+	if (index > UINT32_MAX || base > debug_data_size(data, section))
+		return false;
+	struct cursor bytes = debug_data_at(data, section, base + index * size, size);
+	*item = cursor_uint(&bytes, size);
+	return !bytes.failed;
+}
+
+static bool is_whole(const struct section_cache *cache)
+{
+	return cache->filled == cache->data.size;
+}
+
+static int check_bounds(const struct debug_data *data, enum debug_section section, uint64_t offset,
+			uint64_t size)
+{
+	if (!fits(offset, size, debug_data_size(data, section)))
+		return fail(ENOEXEC, "its %s is cut short", section_names[section].whole);
+	return 0;
+}
+
+int debug_data_copy(struct debug_data *data, enum debug_section section, uint64_t offset,
+		    void *buffer, size_t size)
+{
+	const struct section_cache *cache = &data->sections[section];
+	int error = check_bounds(data, section, offset, size);
+	if (error < 0 || size == 0)
+		return error;
+	if (is_whole(cache)) {
+		memcpy(buffer, (const char *)cache->copy.bytes + offset, size);
+		return 0;
+	}
+	return debug_data_note(data,
+			       pinned_reader_read(open_reader(data),
+						  cache->data.file_offset + offset, buffer, size));
+}
+
+int debug_data_read(struct debug_data *data, enum debug_section section, uint64_t offset,
+		    uint64_t size, struct debug_bytes *bytes)
+{
+	*bytes = (struct debug_bytes){ 0 };
+	int error = check_bounds(data, section, offset, size);
+	if (error < 0 || size == 0)
+		return error;
+	if (is_whole(&data->sections[section])) {
+		bytes->cursor = debug_data_at(data, section, offset, size);
+		return 0;
+	}
+
+	AUTO_FREE void *copy = malloc(size);
+	error = copy != NULL ? debug_data_copy(data, section, offset, copy, size)
+			     : debug_data_note(data, fail_memory());
+	if (error == 0) {
+		bytes->cursor = image_cursor(data->image, copy, size);
+		bytes->copy = TAKE(copy);
+	}
+	return error;
+}
+
+void debug_bytes_deinit(struct debug_bytes *bytes)
+{
+	free(bytes->copy);
+	*bytes = (struct debug_bytes){ 0 };
 }

@@ -3,28 +3,46 @@
 
 #include <string.h>
 
+#include "base/error.h"
+#include "dwarf/die_origin.h"
 #include "dwarf/die_prototype.h"
 
 /* Many declarations can share one long name. */
 #define MAX_NAME 4096
 
-struct search {
-	struct declarations *declarations;
-	struct units *units;
-	const char *name;
-	struct prototype *prototype;
-};
-
-static int add_if_declaration(struct declarations *declarations, Dwarf_Die *die)
+void declarations_deinit(struct declarations *declarations)
 {
-	if (dwarf_tag(die) != DW_TAG_subprogram || !dwarf_hasattr(die, DW_AT_declaration) ||
-	    !dwarf_hasattr(die, DW_AT_external))
+	free(declarations->all.items);
+	arena_deinit(&declarations->names);
+	*declarations = (struct declarations){ 0 };
+}
+
+static int add_if_declaration(struct declarations *declarations, const struct die *die)
+{
+	if (die_tag(die) != DW_TAG_subprogram || !die_has(die, DW_AT_declaration) ||
+	    !die_has(die, DW_AT_external))
 		return 0;
 	struct die_names names = die_names(die);
 	const char *name = names.linkage ?: names.name;
-	if (name == NULL || strnlen(name, MAX_NAME) == MAX_NAME)
+	size_t length = name != NULL ? strnlen(name, MAX_NAME) : MAX_NAME;
+	if (length == MAX_NAME || declarations->names.size > MAX_COPIED_NAMES)
 		return 0;
-	return VECTOR_PUSH(&declarations->all, (struct declaration){ name, dwarf_dieoffset(die) });
+
+	const struct declaration declaration = { arena_copy(&declarations->names, name, length),
+						 die->unit->offset + die->position };
+	return declaration.name != NULL ? VECTOR_PUSH(&declarations->all, declaration)
+					: fail_memory();
+}
+
+static int add_unit(struct declarations *declarations, struct unit *unit)
+{
+	struct die die;
+	int error = 0;
+	for (bool found = unit_load(unit, &die) == 0 && die_child(&die, &die); found && error == 0;
+	     found = die_next_sibling(&die))
+		error = add_if_declaration(declarations, &die);
+	unit_unload(unit);
+	return debug_data_check(&unit->file->data, error);
 }
 
 static int compare_declarations(const void *a, const void *b)
@@ -34,53 +52,44 @@ static int compare_declarations(const void *a, const void *b)
 	return strcmp(left->name, right->name) ?: COMPARE(left->die_offset, right->die_offset);
 }
 
-static int list_declarations(void *arg)
+static int list_declarations(struct declarations *declarations, struct units *units)
 {
-	const struct search *search = arg;
-	struct declarations *declarations = search->declarations;
-	declarations->all.count = 0;
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die;
+	declarations_deinit(declarations);
+	struct unit *unit;
 	int error = 0;
-	while (error == 0 && dwarf_get_units(search->units->main.dwarf, unit, &unit, NULL, NULL,
-					     &die, NULL) == 0) {
-		/* libdw clears the DIE of a unit whose version it does not know. */
-		for (int end = die.addr != NULL ? dwarf_child(&die, &die) : 1;
-		     end == 0 && error == 0; end = dwarf_siblingof(&die, &die))
-			error = add_if_declaration(declarations, &die);
-	}
+	for (size_t i = 0; error == 0 && (unit = dwarf_file_unit(&units->main, i)) != NULL; i++)
+		error = add_unit(declarations, unit);
+	error = debug_data_check(&units->main.data, error);
+	if (error < 0)
+		return error;
 	VECTOR_SORT(&declarations->all, compare_declarations);
-	return error;
+	declarations->generation = units->generation;
+	return 0;
 }
 
-static int read_declaration(void *arg)
+static bool read_declaration(struct dwarf_file *file, uint64_t offset, struct prototype *prototype)
 {
-	const struct search *search = arg;
-	const struct declarations *declarations = search->declarations;
-	size_t i = VECTOR_BOUNDARY(&declarations->all, each, strcmp(each->name, search->name) < 0);
-	for (; i < declarations->all.count; i++) {
-		const struct declaration *declaration = &declarations->all.items[i];
-		Dwarf_Die die;
-		if (strcmp(declaration->name, search->name) != 0)
-			break;
-		if (dwarf_offdie(search->units->main.dwarf, declaration->die_offset, &die) !=
-			    NULL &&
-		    die_declared_prototype(image_arch(search->units->image), &die,
-					   search->prototype))
-			return 0;
-	}
-	return -ENOENT;
+	struct unit *unit = dwarf_file_unit_at(file, offset);
+	struct die die;
+	bool found = unit_load(unit, &die) == 0 && die_at(unit, offset - unit->offset, &die) &&
+		     die_declared_prototype(image_arch(file->data.image), &die, prototype);
+	unit_unload(unit);
+	return found;
 }
 
 int declarations_find(struct declarations *declarations, struct units *units, const char *name,
 		      struct prototype *prototype)
 {
-	struct search search = { declarations, units, name, prototype };
-	if (declarations->generation != units->generation) {
-		int error = units_guarded(units, list_declarations, &search);
-		if (error < 0)
-			return error;
-		declarations->generation = units->generation;
-	}
-	return units_guarded(units, read_declaration, &search);
+	int error = declarations->generation != units->generation
+			    ? list_declarations(declarations, units)
+			    : 0;
+	if (error < 0)
+		return error;
+
+	const struct declaration *all = declarations->all.items;
+	bool found = false;
+	for (size_t i = VECTOR_BOUNDARY(&declarations->all, each, strcmp(each->name, name) < 0);
+	     !found && i < declarations->all.count && strcmp(all[i].name, name) == 0; i++)
+		found = read_declaration(&units->main, all[i].die_offset, prototype);
+	return debug_data_check(&units->main.data, found ? 0 : -ENOENT);
 }

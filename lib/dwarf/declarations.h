@@ -8,18 +8,22 @@
 #define DWARF_DECLARATIONS_H
 
 #include "arch/prototype.h"
+#include "base/arena.h"
 #include "dwarf/units.h"
 
 struct declaration {
 	const char *name;
-	uint64_t die_offset;
+	uint64_t die_offset; /* in .debug_info */
 };
 
-/* A zeroed structure is empty. free(all.items) releases it. */
+/* A zeroed structure is empty. */
 struct declarations {
 	unsigned generation;		/* of the units; 0 until they are listed */
 	VECTOR(struct declaration) all; /* by name */
+	struct arena names;
 };
+
+void declarations_deinit(struct declarations *declarations);
 
 /*
  * The first call lists those of all units. The parameters have no names. Returns -ENOENT, with no
@@ -30,7 +34,7 @@ int declarations_find(struct declarations *declarations, struct units *units, co
 
 static inline size_t declarations_memory(const struct declarations *declarations)
 {
-	return declarations->all.capacity * sizeof(struct declaration);
+	return declarations->all.capacity * sizeof(struct declaration) + declarations->names.size;
 }
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/leb128.h"
 #include "base/macros.h"
+#include "dwarf/die_ranges.h"
 
 /* Compilers sort a list by address, but a function's cold part may come first. */
 #define MAX_LIST_ENTRIES 1024
@@ -10,68 +11,18 @@
 /* The kinds of entry in a split unit's list before DWARF 5. The first four are as in DWARF 5. */
 #define GNU_LAST_KIND DW_LLE_startx_length
 
-static void describe_whole_unit(struct location_reader *reader, Dwarf_Die *die)
-{
-	struct skeleton *unit = &reader->unit;
-	Dwarf_Die root;
-	if (dwarf_cu_die(die->cu, &root, &unit->version, NULL, &unit->address_size,
-			 &unit->offset_size, NULL, NULL) == NULL)
-		return;
-	dwarf_lowpc(&root, &unit->base_vaddr);
-	unit->addr_base = die_number(&root, DW_AT_addr_base, 0, 0);
-
-	/* libdw refuses an offset into a section that it lacks. */
-	Dwarf_Attribute base;
-	if (dwarf_attr(&root, DW_AT_loclists_base, &base) != NULL) {
-		struct cursor value = die_attribute_bytes(reader->info, &base);
-		reader->offsets_base = cursor_uint(&value, unit->offset_size);
-	}
-}
-
-struct location_reader location_reader_of(const struct units *units, const struct body *body)
-{
-	const struct debug_data *split = body->reader->split;
-	struct location_reader reader = {
-		.main = &units->main,
-		.is_split = split != NULL,
-		.info = (split ?: &units->main)->sections[DEBUG_INFO],
-	};
-	if (split != NULL) {
-		reader.unit = *body->reader->skeleton;
-		reader.offsets_base = reader.unit.offset_size == 8 ? 20 : 12; /* after the header */
-	} else {
-		describe_whole_unit(&reader, body->die);
-	}
-	const struct debug_data *lists = split ?: &units->locations;
-	reader.lists = lists->sections[reader.unit.version < 5 ? DEBUG_LOC : DEBUG_LOCLISTS];
-	return reader;
-}
-
-static uint64_t take_indexed(const struct location_reader *reader, struct cursor *from)
-{
-	return skeleton_take_address(&reader->unit, reader->main, from, 0);
-}
-
-static struct cursor take_block(struct cursor *from, uint64_t size)
-{
-	const void *bytes = cursor_bytes(from, size);
-	return (struct cursor){ .bytes = bytes,
-				.size = bytes != NULL ? size : 0,
-				.big_endian = from->big_endian };
-}
-
 struct list_walk {
-	const struct location_reader *reader;
-	struct cursor list; /* it fails at the end */
+	const struct unit *unit;
+	struct cursor list; /* at an entry; it fails at the end of the list */
 	uint64_t base;
 	struct range range; /* these two are of the last entry */
-	struct cursor expression;
+	uint64_t expression_size;
 };
 
-/* These three take an entry, and return whether it has a location. */
+/* These three take an entry up to its expression, and return whether it has a location. */
 static bool take_old_entry(struct list_walk *walk)
 {
-	size_t size = walk->reader->unit.address_size;
+	size_t size = walk->unit->format.address_size;
 	uint64_t start = cursor_uint(&walk->list, size);
 	uint64_t end = cursor_uint(&walk->list, size);
 	walk->list.failed |= start == 0 && end == 0;
@@ -80,31 +31,31 @@ static bool take_old_entry(struct list_walk *walk)
 		return false;
 	}
 	walk->range = (struct range){ walk->base + start, walk->base + end };
-	walk->expression = take_block(&walk->list, cursor_uint(&walk->list, 2));
+	walk->expression_size = cursor_uint(&walk->list, 2);
 	return true;
 }
 
 static bool take_range(struct list_walk *walk, uint64_t kind)
 {
-	const struct location_reader *reader = walk->reader;
+	const struct unit *unit = walk->unit;
 	struct cursor *list = &walk->list;
 	struct range *range = &walk->range;
-	size_t size = reader->unit.address_size;
+	size_t size = unit->format.address_size;
 	switch (kind) {
 	case DW_LLE_base_addressx:
-		walk->base = take_indexed(reader, list);
+		walk->base = unit_take_address(unit, list);
 		return false;
 	case DW_LLE_base_address:
 		walk->base = cursor_uint(list, size);
 		return false;
 	case DW_LLE_startx_endx:
-		range->start = take_indexed(reader, list);
-		range->end = take_indexed(reader, list);
+		range->start = unit_take_address(unit, list);
+		range->end = unit_take_address(unit, list);
 		return true;
 	case DW_LLE_startx_length:
-		range->start = take_indexed(reader, list);
+		range->start = unit_take_address(unit, list);
 		range->end = range->start +
-			     (reader->unit.version < 5 ? cursor_uint(list, 4) : cursor_uleb(list));
+			     (unit->format.version < 5 ? cursor_uint(list, 4) : cursor_uleb(list));
 		return true;
 	case DW_LLE_offset_pair:
 		range->start = walk->base + cursor_uleb(list);
@@ -126,15 +77,14 @@ static bool take_range(struct list_walk *walk, uint64_t kind)
 
 static bool take_entry(struct list_walk *walk)
 {
-	bool is_old = walk->reader->unit.version < 5;
-	if (is_old && !walk->reader->is_split)
+	bool is_old = walk->unit->format.version < 5;
+	if (is_old && walk->unit->skeleton == NULL)
 		return take_old_entry(walk);
 
 	uint64_t kind = cursor_uint(&walk->list, 1);
 	if (!take_range(walk, is_old && kind > GNU_LAST_KIND ? DW_LLE_end_of_list : kind))
 		return false;
-	walk->expression = take_block(&walk->list, is_old ? cursor_uint(&walk->list, 2)
-							  : cursor_uleb(&walk->list));
+	walk->expression_size = is_old ? cursor_uint(&walk->list, 2) : cursor_uleb(&walk->list);
 	return true;
 }
 
@@ -142,62 +92,51 @@ static bool take_entry(struct list_walk *walk)
  * If a function's first statement changes a parameter, the list may give the new value from the
  * entry on. GCC then puts an empty range with the old value before it.
  */
-static struct die_location search_list(const struct location_reader *reader, uint64_t offset,
-				       uint64_t entry_vaddr)
+static struct die_location search_list(const struct unit *unit, enum debug_section section,
+				       uint64_t offset, uint64_t entry_vaddr)
 {
-	struct list_walk walk = { .reader = reader,
-				  .list = reader->lists,
-				  .base = reader->unit.base_vaddr };
-	cursor_seek(&walk.list, offset);
+	struct debug_data *data = &unit->file->data;
+	struct list_walk walk = { .unit = unit, .base = (unit->skeleton ?: unit)->base_vaddr };
 	struct die_location first = { .kind = DIE_LOCATION_NONE };
 	for (unsigned i = 0; i < MAX_LIST_ENTRIES && !walk.list.failed; i++) {
-		if (!take_entry(&walk) || walk.list.failed)
+		walk.list = debug_data_at(data, section, offset, MAX_LIST_ENTRY_SIZE);
+		bool has_location = take_entry(&walk);
+		offset += walk.list.position;
+		if (!has_location || walk.list.failed)
 			continue;
+		if (!fits(offset, walk.expression_size, debug_data_size(data, section)))
+			break;
+
+		struct cursor expression =
+			debug_data_at(data, section, offset, walk.expression_size);
+		offset += walk.expression_size;
 		if (walk.range.start == entry_vaddr)
-			return (struct die_location){ DIE_LOCATION_AT_ENTRY, walk.expression };
+			return (struct die_location){ DIE_LOCATION_AT_ENTRY, expression };
 		if (first.kind == DIE_LOCATION_NONE)
-			first = (struct die_location){ DIE_LOCATION_LATER, walk.expression };
+			first = (struct die_location){ DIE_LOCATION_LATER, expression };
 	}
 	return first;
 }
 
-static bool read_block(const struct location_reader *reader, Dwarf_Attribute *attribute,
-		       struct cursor *bytes)
+struct die_location die_location(const struct die *die, unsigned name, uint64_t entry_vaddr)
 {
-	Dwarf_Block block;
-	if (dwarf_formblock(attribute, &block) != 0)
-		return false;
-	*bytes = (struct cursor){ .bytes = block.data,
-				  .size = block.length,
-				  .big_endian = reader->info.big_endian };
-	return true;
-}
-
-struct die_location die_location(const struct location_reader *reader, Dwarf_Die *die,
-				 unsigned name, uint64_t entry_vaddr)
-{
+	const struct unit *unit = die->unit;
 	struct die_location location = { .kind = DIE_LOCATION_NONE };
-	Dwarf_Attribute attribute;
-	if (dwarf_attr(die, name, &attribute) == NULL)
+	struct attribute attribute;
+	if (!die_attribute(die, name, &attribute))
 		return location;
-	if (read_block(reader, &attribute, &location.expression)) {
+	if (attribute_block(unit, &attribute, &location.expression)) {
 		location.kind =
 			location.expression.size > 0 ? DIE_LOCATION_SINGLE : DIE_LOCATION_NONE;
 		return location;
 	}
 
-	size_t offset_size = reader->unit.offset_size;
-	struct cursor value = die_attribute_bytes(reader->info, &attribute);
+	enum debug_section section = unit->format.version < 5 ? DEBUG_LOC : DEBUG_LOCLISTS;
 	uint64_t offset;
-	if (attribute.form == DW_FORM_loclistx) {
-		struct cursor offsets = reader->lists;
-		cursor_seek(&offsets, reader->offsets_base + cursor_uleb(&value) * offset_size);
-		offset = reader->offsets_base + cursor_uint(&offsets, offset_size);
-		value.failed |= offsets.failed;
-	} else {
-		offset = cursor_uint(&value, offset_size);
-	}
-	return value.failed ? location : search_list(reader, offset, entry_vaddr);
+	if (debug_data_add_locations(&unit->file->data) < 0 ||
+	    !attribute_list(unit, &attribute, section, unit->loclists_base, &offset))
+		return location;
+	return search_list(unit, section, offset, entry_vaddr);
 }
 
 static struct place take_register(struct cursor *expression, unsigned op)
@@ -217,8 +156,7 @@ static struct place constant_of_block(struct cursor block)
 }
 
 /* Takes an operation that pushes a constant. */
-static struct place take_constant(const struct location_reader *reader, struct cursor *expression,
-				  unsigned op)
+static struct place take_constant(const struct unit *unit, struct cursor *expression, unsigned op)
 {
 	struct place place = { .kind = PLACE_IS_CONSTANT };
 	if (op >= DW_OP_lit0 && op <= DW_OP_lit31) {
@@ -232,16 +170,16 @@ static struct place take_constant(const struct location_reader *reader, struct c
 		place.number = cursor_leb128(expression, op == DW_OP_consts);
 	} else if (op == DW_OP_addr) {
 		place = (struct place){ PLACE_IS_VADDR,
-					cursor_uint(expression, reader->unit.address_size) };
+					cursor_uint(expression, unit->format.address_size) };
 	} else if (op == DW_OP_addrx || op == DW_OP_GNU_addr_index) {
-		place = (struct place){ PLACE_IS_VADDR, take_indexed(reader, expression) };
+		place = (struct place){ PLACE_IS_VADDR, unit_take_address(unit, expression) };
 	} else {
 		place.kind = PLACE_IS_COMPLEX;
 	}
 	return place;
 }
 
-static struct place take_place(const struct location_reader *reader, struct cursor *expression)
+static struct place take_place(const struct unit *unit, struct cursor *expression)
 {
 	unsigned op = (unsigned)cursor_uint(expression, 1);
 	if (op == DW_OP_fbreg)
@@ -249,19 +187,19 @@ static struct place take_place(const struct location_reader *reader, struct curs
 	if (op == DW_OP_call_frame_cfa)
 		return (struct place){ PLACE_IS_CFA, 0 };
 	if (op == DW_OP_implicit_value)
-		return constant_of_block(take_block(expression, cursor_uleb(expression)));
+		return constant_of_block(cursor_part(expression, cursor_uleb(expression)));
 
 	struct place place = take_register(expression, op);
 	if (place.kind == PLACE_IS_REGISTER)
 		return place;
-	place = take_constant(reader, expression, op);
+	place = take_constant(unit, expression, op);
 	expression->failed |= cursor_uint(expression, 1) != DW_OP_stack_value;
 	return place;
 }
 
-struct place place_of_expression(const struct location_reader *reader, struct cursor expression)
+struct place place_of_expression(const struct unit *unit, struct cursor expression)
 {
-	struct place place = take_place(reader, &expression);
+	struct place place = take_place(unit, &expression);
 	if (!expression.failed && cursor_left(&expression) == 0 && place.kind != PLACE_IS_COMPLEX)
 		return place;
 	if (expression.size == 0 || expression.bytes[expression.size - 1] != DW_OP_stack_value)
@@ -273,16 +211,16 @@ struct place place_of_expression(const struct location_reader *reader, struct cu
 }
 
 /* GCC writes a negative number as DW_FORM_sdata, so the other forms have no sign. */
-struct place place_of_constant(const struct location_reader *reader, Dwarf_Die *die)
+struct place place_of_constant(const struct die *die)
 {
-	Dwarf_Attribute attribute;
+	struct attribute attribute;
 	struct cursor block;
-	Dwarf_Word number;
-	if (dwarf_attr(die, DW_AT_const_value, &attribute) == NULL)
+	uint64_t number;
+	if (!die_attribute(die, DW_AT_const_value, &attribute))
 		return (struct place){ PLACE_IS_COMPLEX, 0 };
-	if (read_block(reader, &attribute, &block))
+	if (attribute_block(die->unit, &attribute, &block))
 		return constant_of_block(block);
-	if (dwarf_formudata(&attribute, &number) != 0)
+	if (!attribute_constant(&attribute, &number))
 		return (struct place){ PLACE_IS_COMPLEX, 0 };
 	return (struct place){ PLACE_IS_CONSTANT, number };
 }

@@ -1,25 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * Reads the location of a parameter. libdw is not given the location lists, which only tracing
- * needs, and it could not read those of a split unit (die_ranges.h).
- */
+/* Reads the location of a parameter. */
 #ifndef DWARF_DIE_LOCATION_H
 #define DWARF_DIE_LOCATION_H
 
-#include "dwarf/unit_code.h"
-
-/* The tables of one unit. */
-struct location_reader {
-	const struct debug_data *main;
-	struct skeleton unit; /* as a skeleton would have it, even if the unit is not split */
-	bool is_split;
-	struct cursor info;
-	struct cursor lists;
-	uint64_t offsets_base; /* in `lists` */
-};
-
-/* Call units_load_locations() before the walk that gave the body. */
-struct location_reader location_reader_of(const struct units *units, const struct body *body);
+#include "dwarf/die.h"
 
 enum die_location_kind {
 	DIE_LOCATION_NONE,
@@ -34,8 +18,7 @@ struct die_location {
 };
 
 /* `name` is DW_AT_location or DW_AT_frame_base. */
-struct die_location die_location(const struct location_reader *reader, Dwarf_Die *die,
-				 unsigned name, uint64_t entry_vaddr);
+struct die_location die_location(const struct die *die, unsigned name, uint64_t entry_vaddr);
 
 enum place_kind {
 	PLACE_IS_COMPLEX,
@@ -54,9 +37,9 @@ struct place {
 };
 
 /* Decodes the simple expressions that compilers use at a function's entry. */
-struct place place_of_expression(const struct location_reader *reader, struct cursor expression);
+struct place place_of_expression(const struct unit *unit, struct cursor expression);
 
 /* Decodes DW_AT_const_value. */
-struct place place_of_constant(const struct location_reader *reader, Dwarf_Die *die);
+struct place place_of_constant(const struct die *die);
 
 #endif

@@ -4,13 +4,14 @@
 #include "arch/passing.h"
 #include "base/text.h"
 #include "dwarf/die_location.h"
+#include "dwarf/die_origin.h"
 #include "dwarf/die_type.h"
 
 #define MAX_ORIGINS  16
 #define MAX_CHILDREN 4096
 #define MAX_LISTED   64
 
-/* Later versions of libdw name these. */
+/* Later versions of dwarf.h name these. */
 #define LANG_CPP_17 0x2a
 #define LANG_CPP_20 0x2b
 #define LANG_C17    0x2c
@@ -30,7 +31,7 @@ enum compiler {
 };
 
 struct parameter_list {
-	Dwarf_Die dies[MAX_LISTED];
+	struct die dies[MAX_LISTED];
 	size_t count;
 	bool has_more;
 };
@@ -39,7 +40,6 @@ struct parameter_list {
 struct function {
 	const struct arch *arch;
 	const struct body *body;
-	struct location_reader locations;
 	enum compiler compiler;
 	bool tracks_variables; /* a single location in a register holds from the entry on */
 	bool has_first_values; /* a parameter that was removed still starts with its own value */
@@ -47,11 +47,9 @@ struct function {
 	bool is_optimized;
 };
 
-static enum language language_of(Dwarf_Die *die)
+static enum language language_of(const struct die *die)
 {
-	Dwarf_Die root;
-	if (dwarf_diecu(die, &root, NULL, NULL) == NULL)
-		return LANGUAGE_UNSAID;
+	const struct die root = die_root(die);
 	switch (die_number(&root, DW_AT_language, 0, 0)) {
 	case 0:
 		return LANGUAGE_UNSAID;
@@ -87,10 +85,8 @@ static bool gcc_tracks_variables(const char *producer)
 
 static void identify_compiler(struct function *function)
 {
-	Dwarf_Die root;
-	const char *producer = dwarf_diecu(function->body->die, &root, NULL, NULL) != NULL
-				       ? die_string(&root, DW_AT_producer, 0)
-				       : NULL;
+	const struct die root = die_root(function->body->die);
+	const char *producer = die_string(&root, DW_AT_producer, 0);
 	if (producer != NULL && text_starts_with(producer, "GNU ")) {
 		function->compiler = COMPILER_GCC;
 		function->tracks_variables = gcc_tracks_variables(producer);
@@ -102,19 +98,19 @@ static void identify_compiler(struct function *function)
 		function->has_first_values = true;
 	} else {
 		/* clang describes calls only if it optimizes. */
-		Dwarf_Die *die = function->body->die;
+		const struct die *die = function->body->die;
 		function->compiler = COMPILER_LLVM;
 		function->tracks_variables = true;
-		function->is_optimized = dwarf_hasattr(die, DW_AT_call_all_calls) ||
-					 dwarf_hasattr(die, DW_AT_GNU_all_call_sites);
+		function->is_optimized = die_has(die, DW_AT_call_all_calls) ||
+					 die_has(die, DW_AT_GNU_all_call_sites);
 	}
 }
 
 /* Moves to the DIE that this one is an instance of. Fails if that cannot be read. */
-static bool find_origin(Dwarf_Die *die)
+static bool find_origin(struct die *die)
 {
 	for (unsigned i = 0; i < MAX_ORIGINS; i++) {
-		if (!dwarf_hasattr(die, DW_AT_abstract_origin))
+		if (!die_has(die, DW_AT_abstract_origin))
 			return true;
 		if (!die_follow(die, DW_AT_abstract_origin))
 			return false;
@@ -122,54 +118,45 @@ static bool find_origin(Dwarf_Die *die)
 	return false;
 }
 
-static bool has_inherited(Dwarf_Die die, unsigned attribute)
-{
-	return die_inherit(&die, attribute) == INHERITED;
-}
-
 /* Go lists its results as parameters. */
-static void list_child(struct parameter_list *list, Dwarf_Die *child)
+static void list_child(struct parameter_list *list, const struct die *child)
 {
-	int tag = dwarf_tag(child);
+	unsigned tag = die_tag(child);
 	if (tag == DW_TAG_unspecified_parameters ||
 	    (tag == DW_TAG_formal_parameter && list->count == MAX_LISTED)) {
 		list->has_more = true;
 	} else if (tag == DW_TAG_formal_parameter) {
-		Dwarf_Die origin = *child;
-		Dwarf_Attribute attribute;
-		bool is_result = false;
+		struct die origin = *child;
 		find_origin(&origin);
-		dwarf_formflag(dwarf_attr(&origin, DW_AT_variable_parameter, &attribute),
-			       &is_result);
-		if (!is_result)
+		if (!die_flag(&origin, DW_AT_variable_parameter))
 			list->dies[list->count++] = *child;
 	}
 }
 
-static void list_parameters(Dwarf_Die *function, struct parameter_list *list)
+static void list_parameters(const struct die *function, struct parameter_list *list)
 {
 	list->count = 0;
 	list->has_more = false;
 	unsigned visits = 0;
-	Dwarf_Die child;
-	for (int end = dwarf_child(function, &child); end == 0 && visits++ < MAX_CHILDREN;
-	     end = dwarf_siblingof(&child, &child)) {
+	struct die child;
+	for (bool found = die_child(function, &child); found && visits++ < MAX_CHILDREN;
+	     found = die_next_sibling(&child)) {
 		list_child(list, &child);
-		if (dwarf_tag(&child) != DW_TAG_GNU_formal_parameter_pack)
+		if (die_tag(&child) != DW_TAG_GNU_formal_parameter_pack)
 			continue;
-		Dwarf_Die packed;
-		for (int last = dwarf_child(&child, &packed); last == 0 && visits++ < MAX_CHILDREN;
-		     last = dwarf_siblingof(&packed, &packed))
+		struct die packed;
+		for (bool more = die_child(&child, &packed); more && visits++ < MAX_CHILDREN;
+		     more = die_next_sibling(&packed))
 			list_child(list, &packed);
 	}
 }
 
-static bool is_instance(Dwarf_Die die, const Dwarf_Die *declared)
+static bool is_instance(struct die die, const struct die *declared)
 {
-	return find_origin(&die) && die.addr == declared->addr;
+	return find_origin(&die) && die_equal(&die, declared);
 }
 
-static Dwarf_Die *find_instance(struct parameter_list *instances, const Dwarf_Die *declared)
+static const struct die *find_instance(struct parameter_list *instances, const struct die *declared)
 {
 	for (size_t i = 0; i < instances->count; i++)
 		if (is_instance(instances->dies[i], declared))
@@ -229,17 +216,16 @@ static bool llvm_may_drop(enum die_location_kind kind, struct place place)
 }
 
 /* `instance` is NULL if the code lacks the parameter. */
-static void locate(struct function *function, Dwarf_Die *instance, struct parameter *parameter)
+static void locate(struct function *function, const struct die *instance,
+		   struct parameter *parameter)
 {
-	const struct location_reader *reader = &function->locations;
 	struct die_location location = { .kind = DIE_LOCATION_NONE };
 	struct place place = { .kind = PLACE_IS_COMPLEX };
 	if (instance != NULL) {
-		location =
-			die_location(reader, instance, DW_AT_location, function->body->entry_vaddr);
+		location = die_location(instance, DW_AT_location, function->body->entry_vaddr);
 		place = location.kind == DIE_LOCATION_NONE
-				? place_of_constant(reader, instance)
-				: place_of_expression(reader, location.expression);
+				? place_of_constant(instance)
+				: place_of_expression(instance->unit, location.expression);
 	}
 	if (parameter->type.shown_as == PROC_VALUE_OPAQUE)
 		return;
@@ -301,8 +287,8 @@ static void drop_reassigned(const struct arch *arch, bool has_c_order, struct pr
 }
 
 /* Returns NULL once the prototype is full. */
-static struct parameter *add_parameter(const struct arch *arch, Dwarf_Die *die, const char *name,
-				       struct prototype *prototype)
+static struct parameter *add_parameter(const struct arch *arch, const struct die *die,
+				       const char *name, struct prototype *prototype)
 {
 	struct signature *signature = &prototype->signature;
 	if (signature->count == PROC_MAX_VALUES) {
@@ -320,8 +306,9 @@ static void read_parameters(struct function *function, struct parameter_list *de
 			    struct prototype *prototype)
 {
 	for (size_t i = 0; i < declared->count; i++) {
-		Dwarf_Die *die = &declared->dies[i];
-		Dwarf_Die *instance = declared == instances ? die : find_instance(instances, die);
+		const struct die *die = &declared->dies[i];
+		const struct die *instance =
+			declared == instances ? die : find_instance(instances, die);
 		const char *name = die_names(die).name;
 		if (instance == NULL && is_optional(name))
 			continue;
@@ -329,7 +316,7 @@ static void read_parameters(struct function *function, struct parameter_list *de
 		struct parameter *parameter = add_parameter(function->arch, die, name, prototype);
 		if (parameter == NULL)
 			continue;
-		parameter->is_artificial = has_inherited(*die, DW_AT_artificial);
+		parameter->is_artificial = die_inherits(*die, DW_AT_artificial);
 
 		/* Without a prototype, a float is passed as a double. */
 		if (is_old_style && parameter->type.shown_as == PROC_VALUE_FLOAT &&
@@ -340,27 +327,27 @@ static void read_parameters(struct function *function, struct parameter_list *de
 	}
 }
 
-static bool is_type(int tag)
+static bool is_type(unsigned tag)
 {
 	return tag == DW_TAG_base_type || tag == DW_TAG_pointer_type ||
 	       tag == DW_TAG_structure_type || tag == DW_TAG_imported_unit;
 }
 
-static bool unit_has_types(struct prototype_reader *reader, Dwarf_Die *die)
+static bool unit_has_types(struct prototype_reader *reader, const struct die *die)
 {
-	Dwarf_Die child;
-	if (die->cu == reader->last_unit || dwarf_diecu(die, &child, NULL, NULL) == NULL)
+	if (die->unit == reader->last_unit)
 		return reader->last_has_types;
 
-	int end = dwarf_child(&child, &child);
-	for (unsigned i = 0; end == 0 && i < MAX_CHILDREN && !is_type(dwarf_tag(&child)); i++)
-		end = dwarf_siblingof(&child, &child);
-	reader->last_unit = die->cu;
-	reader->last_has_types = end == 0 && is_type(dwarf_tag(&child));
+	struct die child = die_root(die);
+	bool found = die_child(&child, &child);
+	for (unsigned i = 0; found && i < MAX_CHILDREN && !is_type(die_tag(&child)); i++)
+		found = die_next_sibling(&child);
+	reader->last_unit = die->unit;
+	reader->last_has_types = found && is_type(die_tag(&child));
 	return reader->last_has_types;
 }
 
-static bool has_usual_convention(Dwarf_Die die)
+static bool has_usual_convention(struct die die)
 {
 	return die_inherit(&die, DW_AT_calling_convention) == NOT_INHERITED ||
 	       die_number(&die, DW_AT_calling_convention, 0, 0) == DW_CC_normal;
@@ -376,26 +363,23 @@ static enum convention convention_of(const struct function *function)
 
 static struct function function_of(const struct prototype_reader *reader, const struct body *body)
 {
-	struct function function = { .arch = reader->arch,
-				     .body = body,
-				     .locations = location_reader_of(reader->units, body) };
+	struct function function = { .arch = reader->arch, .body = body };
 	identify_compiler(&function);
-	struct die_location base =
-		die_location(&function.locations, body->die, DW_AT_frame_base, body->entry_vaddr);
+	struct die_location base = die_location(body->die, DW_AT_frame_base, body->entry_vaddr);
 	function.frame_base_is_cfa =
 		base.kind == DIE_LOCATION_SINGLE &&
-		place_of_expression(&function.locations, base.expression).kind == PLACE_IS_CFA;
+		place_of_expression(body->die->unit, base.expression).kind == PLACE_IS_CFA;
 	return function;
 }
 
 bool die_prototype(struct prototype_reader *reader, const struct body *body,
 		   struct prototype *prototype)
 {
-	Dwarf_Die origin = *body->die;
+	struct die origin = *body->die;
 	if (!find_origin(&origin))
 		return false;
 	enum language language = language_of(&origin) ?: language_of(body->die);
-	bool is_prototyped = has_inherited(origin, DW_AT_prototyped);
+	bool is_prototyped = die_inherits(origin, DW_AT_prototyped);
 
 	struct parameter_list declared;
 	struct parameter_list instances;
@@ -425,7 +409,8 @@ bool die_prototype(struct prototype_reader *reader, const struct body *body,
 	return true;
 }
 
-bool die_declared_prototype(const struct arch *arch, Dwarf_Die *die, struct prototype *prototype)
+bool die_declared_prototype(const struct arch *arch, const struct die *die,
+			    struct prototype *prototype)
 {
 	if (language_of(die) == LANGUAGE_OTHER || !has_usual_convention(*die))
 		return false;
@@ -441,5 +426,5 @@ bool die_declared_prototype(const struct arch *arch, Dwarf_Die *die, struct prot
 
 	/* Code that needs only a function's address often says `void (void)`, whatever it is. */
 	return declared.count > 0 ||
-	       (dwarf_hasattr(die, DW_AT_prototyped) && signature->result.shape.kind != SHAPE_VOID);
+	       (die_has(die, DW_AT_prototyped) && signature->result.shape.kind != SHAPE_VOID);
 }

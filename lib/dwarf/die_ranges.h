@@ -1,50 +1,27 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * Reads the address ranges of a DIE. In a split unit, those refer to tables in the main file. libdw
- * follows such references only if it has opened the .dwo file itself, which we do not allow, so
- * they are resolved here.
- */
+/* Reads the address ranges of a DIE. */
 #ifndef DWARF_DIE_RANGES_H
 #define DWARF_DIE_RANGES_H
 
-#include "dwarf/debug_data.h"
 #include "dwarf/die.h"
 
-/* What a skeleton unit, in the main file, says of its split unit. */
-struct skeleton {
-	const char *file; /* NULL if the unit is not split */
-	uint64_t id;
-	uint64_t base_vaddr;
-	uint64_t addr_base;   /* in .debug_addr */
-	uint64_t ranges_base; /* in .debug_ranges, before DWARF 5 */
-	Dwarf_Half version;
-	uint8_t address_size;
-	uint8_t offset_size;
-};
-
-/*
- * Reads an index of `size` bytes (0 for LEB128) from `from`, and returns that entry of .debug_addr.
- * An index that is out of range marks `from` as failed.
- */
-uint64_t skeleton_take_address(const struct skeleton *skeleton, const struct debug_data *main,
-			       struct cursor *from, size_t size);
+/* No entry of a list of ranges is longer, nor one of locations without its expression. */
+#define MAX_LIST_ENTRY_SIZE 32
 
 struct range {
 	uint64_t start;
 	uint64_t end;
 };
 
+/* A zeroed reader is ready. free(ranges.items) releases it. */
 struct range_reader {
-	const struct debug_data *main;
-	const struct debug_data *split; /* NULL unless the DIEs are a split unit's */
-	const struct skeleton *skeleton;
 	uint64_t ranges_read;
 	VECTOR(struct range) ranges; /* of the last DIE read, in DWARF's order; none is empty */
 };
 
-int die_read_ranges(struct range_reader *reader, Dwarf_Die *die);
+int die_read_ranges(struct range_reader *reader, const struct die *die);
 
 /* Gives a function's entry address. Call it right after die_read_ranges() on the same DIE. */
-bool die_entry(const struct range_reader *reader, Dwarf_Die *die, uint64_t *vaddr);
+bool die_entry(const struct range_reader *reader, const struct die *die, uint64_t *vaddr);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "dwarf/die_origin.h"
 
 /* Damaged types can contain themselves. These limits are for one parameter. */
 #define MAX_ALIASES 64
@@ -25,14 +26,14 @@ struct type_walk {
 	unsigned visits;
 };
 
-static bool is_alias(int tag)
+static bool is_alias(unsigned tag)
 {
 	return tag == DW_TAG_typedef || tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
 	       tag == DW_TAG_restrict_type || tag == DW_TAG_atomic_type;
 }
 
 /* Finds the type that `owner` refers to, behind any typedefs and qualifiers. */
-static enum lookup find_type(Dwarf_Die *owner, Dwarf_Die *type, bool *is_atomic)
+static enum lookup find_type(const struct die *owner, struct die *type, bool *is_atomic)
 {
 	*type = *owner;
 	for (unsigned i = 0; i < MAX_ALIASES; i++) {
@@ -40,28 +41,28 @@ static enum lookup find_type(Dwarf_Die *owner, Dwarf_Die *type, bool *is_atomic)
 		if (found != INHERITED)
 			return found == NOT_INHERITED ? TYPE_VOID : TYPE_MISSING;
 		if (!die_follow(type, DW_AT_type) ||
-		    (dwarf_hasattr(type, DW_AT_signature) && !die_follow(type, DW_AT_signature)))
+		    (die_has(type, DW_AT_signature) && !die_follow(type, DW_AT_signature)))
 			return TYPE_MISSING;
-		if (!is_alias(dwarf_tag(type)))
+		if (!is_alias(die_tag(type)))
 			return TYPE_FOUND;
-		if (is_atomic != NULL && dwarf_tag(type) == DW_TAG_atomic_type)
+		if (is_atomic != NULL && die_tag(type) == DW_TAG_atomic_type)
 			*is_atomic = true;
 	}
 	return TYPE_MISSING;
 }
 
 /* Returns the tag of that type, or 0. */
-static int find_tag(Dwarf_Die *owner, Dwarf_Die *type)
+static unsigned find_tag(const struct die *owner, struct die *type)
 {
-	return find_type(owner, type, NULL) == TYPE_FOUND ? dwarf_tag(type) : 0;
+	return find_type(owner, type, NULL) == TYPE_FOUND ? die_tag(type) : 0;
 }
 
-static const char *name_of(Dwarf_Die *die)
+static const char *name_of(const struct die *die)
 {
 	return die_string(die, DW_AT_name, 0) ?: "";
 }
 
-static struct data_type base_type(Dwarf_Die *type)
+static struct data_type base_type(const struct die *type)
 {
 	uint64_t size = die_number(type, DW_AT_byte_size, 0, 0);
 	switch (die_number(type, DW_AT_encoding, 0, 0)) {
@@ -83,46 +84,46 @@ static struct data_type base_type(Dwarf_Die *type)
 }
 
 /* Older DWARF does not say whether an enumeration has a sign. */
-static struct data_type enumeration_type(Dwarf_Die *type)
+static struct data_type enumeration_type(const struct die *type)
 {
-	Dwarf_Die base;
+	struct die base;
 	if (find_tag(type, &base) == DW_TAG_base_type)
 		return base_type(&base);
 	return integer_type(PROC_VALUE_HEX, die_number(type, DW_AT_byte_size, 0, 0));
 }
 
 /* By custom, `unsigned char *` points to bytes, and not to text. */
-static bool points_to_char(Dwarf_Die *pointer)
+static bool points_to_char(const struct die *pointer)
 {
-	Dwarf_Die target;
+	struct die target;
 	return find_tag(pointer, &target) == DW_TAG_base_type &&
 	       strcmp(name_of(&target), "char") == 0;
 }
 
 /* A pointer to a member is an offset. One to a method is two words. */
-static struct data_type member_pointer_type(const struct type_walk *walk, Dwarf_Die *type)
+static struct data_type member_pointer_type(const struct type_walk *walk, const struct die *type)
 {
-	Dwarf_Die member;
-	int tag = find_tag(type, &member);
+	struct die member;
+	unsigned tag = find_tag(type, &member);
 	struct data_type word = integer_type(PROC_VALUE_SIGNED, tag != 0 ? walk->word_size : 0);
 	return tag == DW_TAG_subroutine_type ? opaque_type(shape_of_array(word.shape, 2)) : word;
 }
 
 /* GCC omits the members of a transparent union, such as the address that bind() takes. */
-static bool is_transparent(const struct type_walk *walk, Dwarf_Die *type)
+static bool is_transparent(const struct type_walk *walk, const struct die *type)
 {
-	return walk->nesting == 1 && dwarf_haschildren(type) == 0 &&
+	return walk->nesting == 1 && !type->abbrev->has_children &&
 	       die_number(type, DW_AT_byte_size, 0, 0) == walk->word_size;
 }
 
-static bool first_child(struct type_walk *walk, Dwarf_Die *parent, Dwarf_Die *child)
+static bool first_child(struct type_walk *walk, const struct die *parent, struct die *child)
 {
-	return ++walk->visits < MAX_VISITS && dwarf_child(parent, child) == 0;
+	return ++walk->visits < MAX_VISITS && die_child(parent, child);
 }
 
-static bool next_child(struct type_walk *walk, Dwarf_Die *child)
+static bool next_child(struct type_walk *walk, struct die *child)
 {
-	return ++walk->visits < MAX_VISITS && dwarf_siblingof(child, child) == 0;
+	return ++walk->visits < MAX_VISITS && die_next_sibling(child);
 }
 
 /* What the methods of a C++ class say of how it is passed. The latest in this list decides. */
@@ -135,19 +136,19 @@ enum copying {
 };
 
 /* Returns the tag of a method's first parameter if that refers to its own class, or else 0. */
-static int self_reference(struct type_walk *walk, Dwarf_Die *method, const char *class_name,
-			  bool *has_more)
+static unsigned self_reference(struct type_walk *walk, const struct die *method,
+			       const char *class_name, bool *has_more)
 {
-	Dwarf_Die parameter;
+	struct die parameter;
 	bool found = first_child(walk, method, &parameter);
-	while (found && dwarf_hasattr(&parameter, DW_AT_artificial))
+	while (found && die_has(&parameter, DW_AT_artificial))
 		found = next_child(walk, &parameter);
 
-	Dwarf_Die reference;
-	Dwarf_Die target;
-	int tag = found && dwarf_tag(&parameter) == DW_TAG_formal_parameter
-			  ? find_tag(&parameter, &reference)
-			  : 0;
+	struct die reference;
+	struct die target;
+	unsigned tag = found && die_tag(&parameter) == DW_TAG_formal_parameter
+			       ? find_tag(&parameter, &reference)
+			       : 0;
 	if ((tag != DW_TAG_reference_type && tag != DW_TAG_rvalue_reference_type) ||
 	    find_tag(&reference, &target) == 0 || strcmp(name_of(&target), class_name) != 0)
 		return 0;
@@ -155,10 +156,10 @@ static int self_reference(struct type_walk *walk, Dwarf_Die *method, const char 
 	return tag;
 }
 
-static enum copying copying_by_method(struct type_walk *walk, Dwarf_Die *method,
+static enum copying copying_by_method(struct type_walk *walk, const struct die *method,
 				      const char *class_name)
 {
-	if (dwarf_hasattr(method, DW_AT_artificial))
+	if (die_has(method, DW_AT_artificial))
 		return COPYING_IMPLICIT;
 
 	const char *name = name_of(method);
@@ -181,32 +182,32 @@ static enum copying copying_by_method(struct type_walk *walk, Dwarf_Die *method,
 	 */
 	if (has_more)
 		return COPYING_UNKNOWN;
-	if (dwarf_hasattr(method, DW_AT_deleted))
+	if (die_has(method, DW_AT_deleted))
 		return COPYING_MAY_BE_DELETED;
 	return is_defaulted ? COPYING_DEFAULTED : COPYING_BY_CODE;
 }
 
 /* Before DWARF 4, the offset counts from the highest bit of a word. Ours are little-endian. */
-static uint64_t first_bit_of(Dwarf_Die *member, uint64_t offset, uint64_t bits)
+static uint64_t first_bit_of(const struct die *member, uint64_t offset, uint64_t bits)
 {
 	uint64_t word_end = 8 * (offset + die_number(member, DW_AT_byte_size, 0, 0));
 	return die_number(member, DW_AT_data_bit_offset, 0,
 			  word_end - die_number(member, DW_AT_bit_offset, 0, 0) - bits);
 }
 
-static void raise_alignment(struct shape *shape, Dwarf_Die *die)
+static void raise_alignment(struct shape *shape, const struct die *die)
 {
 	uint64_t alignment = die_number(die, DW_AT_alignment, 0, 1);
 	if (powerof2(alignment) && alignment <= UINT32_MAX)
 		shape->alignment = MAX(shape->alignment, (uint32_t)alignment);
 }
 
-static struct data_type describe(struct type_walk *walk, Dwarf_Die *owner);
+static struct data_type describe(struct type_walk *walk, const struct die *owner);
 
-static void add_member(struct type_walk *walk, Dwarf_Die *member, struct shape *shape)
+static void add_member(struct type_walk *walk, const struct die *member, struct shape *shape)
 {
 	uint64_t offset = die_number(member, DW_AT_data_member_location, 0, ABSENT);
-	if (!dwarf_hasattr(member, DW_AT_data_member_location))
+	if (!die_has(member, DW_AT_data_member_location))
 		offset = 0;
 	uint64_t bits = die_number(member, DW_AT_bit_size, 0, 0);
 	if (offset == ABSENT)
@@ -219,7 +220,7 @@ static void add_member(struct type_walk *walk, Dwarf_Die *member, struct shape *
 }
 
 /* clang says how a class is passed. For GCC, it follows from the methods, bases and members. */
-static struct shape structure_shape(struct type_walk *walk, Dwarf_Die *type)
+static struct shape structure_shape(struct type_walk *walk, const struct die *type)
 {
 	uint64_t convention = die_number(type, DW_AT_calling_convention, 0, 0);
 	enum copying copying =
@@ -227,16 +228,16 @@ static struct shape structure_shape(struct type_walk *walk, Dwarf_Die *type)
 	struct shape shape = shape_of_aggregate(die_number(type, DW_AT_byte_size, 0, ABSENT));
 	raise_alignment(&shape, type);
 
-	Dwarf_Die child;
+	struct die child;
 	for (bool found = first_child(walk, type, &child); found && copying != COPYING_BY_CODE;
 	     found = next_child(walk, &child)) {
-		int tag = dwarf_tag(&child);
+		unsigned tag = die_tag(&child);
 		enum copying said = COPYING_IMPLICIT;
 		if (die_number(&child, DW_AT_virtuality, 0, 0) != 0)
 			said = COPYING_BY_CODE;
 		else if (tag == DW_TAG_subprogram && convention == 0)
 			said = copying_by_method(walk, &child, name_of(type));
-		else if ((tag == DW_TAG_member && !dwarf_hasattr(&child, DW_AT_declaration)) ||
+		else if ((tag == DW_TAG_member && !die_has(&child, DW_AT_declaration)) ||
 			 tag == DW_TAG_inheritance)
 			add_member(walk, &child, &shape);
 		copying = MAX(copying, said);
@@ -253,27 +254,26 @@ static struct shape structure_shape(struct type_walk *walk, Dwarf_Die *type)
 }
 
 /* Compilers differ on flexible arrays, and on vectors of less than 8 bytes. */
-static struct shape array_shape(struct type_walk *walk, Dwarf_Die *type)
+static struct shape array_shape(struct type_walk *walk, const struct die *type)
 {
 	struct shape shape = describe(walk, type).shape;
-	Dwarf_Die range;
+	struct die range;
 	for (bool found = first_child(walk, type, &range); found;
 	     found = next_child(walk, &range)) {
-		if (!dwarf_hasattr(&range, DW_AT_count) &&
-		    !dwarf_hasattr(&range, DW_AT_upper_bound))
+		if (!die_has(&range, DW_AT_count) && !die_has(&range, DW_AT_upper_bound))
 			return UNKNOWN_SHAPE;
 		uint64_t last = die_number(&range, DW_AT_upper_bound, 0, ABSENT - 1);
 		shape = shape_of_array(shape, die_number(&range, DW_AT_count, 0, last + 1));
 	}
-	if (!dwarf_hasattr(type, DW_AT_GNU_vector))
+	if (!die_has(type, DW_AT_GNU_vector))
 		return shape;
 	return shape.size >= 8 && powerof2(shape.size) ? shape_of_scalar(SCALAR_VECTOR, shape.size)
 						       : UNKNOWN_SHAPE;
 }
 
-static struct data_type describe_type(struct type_walk *walk, Dwarf_Die *type)
+static struct data_type describe_type(struct type_walk *walk, const struct die *type)
 {
-	switch (dwarf_tag(type)) {
+	switch (die_tag(type)) {
 	case DW_TAG_base_type:
 		return base_type(type);
 	case DW_TAG_enumeration_type:
@@ -304,9 +304,9 @@ static struct data_type describe_type(struct type_walk *walk, Dwarf_Die *type)
 	}
 }
 
-static struct data_type describe(struct type_walk *walk, Dwarf_Die *owner)
+static struct data_type describe(struct type_walk *walk, const struct die *owner)
 {
-	Dwarf_Die type;
+	struct die type;
 	bool is_atomic = false;
 	enum lookup lookup = find_type(owner, &type, &is_atomic);
 	if (lookup != TYPE_FOUND || walk->nesting == MAX_NESTING)
@@ -324,14 +324,14 @@ static struct data_type describe(struct type_walk *walk, Dwarf_Die *owner)
 	return described;
 }
 
-struct data_type die_type_of(Dwarf_Die *owner, size_t word_size)
+struct data_type die_type_of(const struct die *owner, size_t word_size)
 {
 	return describe(&(struct type_walk){ .word_size = word_size }, owner);
 }
 
-bool die_returned_function(Dwarf_Die *function, Dwarf_Die *type)
+bool die_returned_function(const struct die *function, struct die *type)
 {
-	Dwarf_Die pointer;
+	struct die pointer;
 	return find_tag(function, &pointer) == DW_TAG_pointer_type &&
 	       find_tag(&pointer, type) == DW_TAG_subroutine_type;
 }

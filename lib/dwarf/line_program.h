@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * Decodes one unit's line program in .debug_line, versions 2 to 5.
- *
- * libdw can read these too, but it sorts the rows of all sequences into one list. The rows of code
- * that the linker discarded start at address 0, so they then mix with real ones and give wrong
- * lines.
- */
+/* Decodes one unit's line program in .debug_line, versions 2 to 5. */
 #ifndef DWARF_LINE_PROGRAM_H
 #define DWARF_LINE_PROGRAM_H
 
-#include "dwarf/debug_data.h"
+#include "base/arena.h"
+#include "dwarf/unit.h"
 
 struct line_file {
 	const char *name; /* or NULL */
@@ -21,11 +16,34 @@ struct line_files {
 	VECTOR(struct line_file) all;
 };
 
-/* Its strings are borrowed from the debug data. */
-struct line_names {
+struct line_program {
 	struct line_files folders; /* the first is where the compiler ran */
 	struct line_files files;
+	char *unit_folder;
+	struct debug_bytes header; /* names may point into it */
+
+	uint64_t code_offset; /* in .debug_line */
+	uint64_t code_size;
+	struct debug_bytes code; /* see line_program_load() */
+
+	bool starts_as_statement;
+	int8_t line_base;
+	uint8_t line_range;
+	uint8_t instruction_size;
+	uint8_t opcode_base;
+	const unsigned char *operand_counts; /* of the standard opcodes, from 1 */
 };
+
+/*
+ * Reads the header. If that is damaged, it is logged and the program has no code. Returns -ENOENT,
+ * with no error message, if the unit has no lines. line_program_deinit() is safe after a failure.
+ */
+int line_program_init(struct line_program *program, struct unit *unit);
+void line_program_deinit(struct line_program *program);
+
+/* Gives the path of a file, or NULL if there is no such number. It is kept in `paths`. */
+int line_program_path(struct line_program *program, uint64_t file, struct arena *paths,
+		      const char **path);
 
 struct line_row {
 	uint64_t vaddr;
@@ -33,13 +51,22 @@ struct line_row {
 	uint32_t line;
 	uint32_t column;
 	bool is_statement;
+	bool ends_sequence; /* then it gives only the address of the end */
 };
 
-/* The last row of a sequence gives only its end. A result other than 0 ends the run. */
-typedef int line_row_visitor(void *arg, const struct line_row *row, bool ends_sequence);
+/* How far a run has come. It can go on from a copy, any number of times. */
+struct line_state {
+	size_t position;
+	struct line_row row;
+};
 
-/* Fills `names`, which starts empty and is the caller's to free, then visits the rows. */
-int line_program_run(const struct debug_data *data, uint64_t offset, const char *unit_folder,
-		     struct line_names *names, line_row_visitor *visit, void *arg);
+/* Reads the code, and gives the state at its start. */
+int line_program_load(struct line_program *program, struct unit *unit, struct line_state *start);
+
+#define LINE_BATCH 64
+
+/* Decodes a batch of rows. It has fewer after the end of a sequence, and none after the last. */
+size_t line_program_run(const struct line_program *program, struct line_state *state,
+			struct line_row rows[LINE_BATCH]);
 
 #endif

@@ -1,152 +1,149 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "dwarf/line_table.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "base/error.h"
-#include "base/log.h"
 
-struct builder {
-	struct line_table *table;
-	const struct image *image;
-	size_t first_row; /* of the sequence that is being read */
+struct line_block {
+	uint64_t vaddr;	       /* of its first row */
+	struct line_row *rows; /* NULL until they are needed */
+	size_t count;
+};
+
+/* The sequence that is being read. */
+struct sequence {
+	size_t first_block;
+	uint64_t last_vaddr;
 	bool disordered;
 };
 
-static int end_sequence(struct builder *builder, uint64_t end)
+static int end_sequence(struct line_table *table, const struct image *image,
+			const struct sequence *sequence, uint64_t end)
 {
-	struct line_table *table = builder->table;
-	uint64_t start = table->rows.count > builder->first_row
-				 ? table->rows.items[builder->first_row].vaddr
-				 : end;
-	if (builder->disordered || start >= end || !image_has_code_at(builder->image, start)) {
-		builder->disordered = false;
-		table->rows.count = builder->first_row;
+	size_t first = sequence->first_block;
+	uint64_t start = table->blocks.count > first ? table->blocks.items[first].vaddr : end;
+	if (sequence->disordered || start >= end || !image_has_code_at(image, start)) {
+		table->blocks.count = table->starts.count = first;
 		return 0;
 	}
 
-	builder->first_row = table->rows.count;
-	int error = VECTOR_PUSH(&table->sequence_ends, table->rows.count);
+	int error = VECTOR_PUSH(&table->sequence_ends, table->blocks.count);
 	if (error < 0)
 		return error;
 	return spans_add(&table->sequences, start, end, (uint32_t)(table->sequence_ends.count - 1));
 }
 
-static int add_row(void *arg, const struct line_row *row, bool ends_sequence)
+static int add_block(struct line_table *table, struct sequence *sequence, struct line_state start,
+		     const struct line_row *rows, size_t count)
 {
-	struct builder *builder = arg;
-	if (ends_sequence)
-		return end_sequence(builder, row->vaddr);
-
-	/* Of several rows for one address, the last is the one that describes the instruction. */
-	struct line_table *table = builder->table;
-	if (table->rows.count > builder->first_row) {
-		uint64_t previous = table->rows.items[table->rows.count - 1].vaddr;
-		builder->disordered |= row->vaddr < previous;
-		if (row->vaddr == previous)
-			table->rows.count--;
+	for (size_t i = 0; i < count; i++) {
+		sequence->disordered |= rows[i].vaddr < sequence->last_vaddr;
+		sequence->last_vaddr = rows[i].vaddr;
 	}
-	return VECTOR_PUSH(&table->rows, *row);
+	int error = VECTOR_PUSH(&table->starts, start);
+	return error < 0 ? error
+			 : VECTOR_PUSH(&table->blocks,
+				       (struct line_block){ rows->vaddr, NULL, count });
 }
 
-int line_table_init(struct line_table *table, const struct units *units, const struct unit *unit)
+static int add_sequences(struct line_table *table, struct unit *unit)
+{
+	struct sequence sequence = { 0 };
+	struct line_state state;
+	int error = line_program_load(&table->program, unit, &state);
+	while (error == 0) {
+		const struct line_state start = state;
+		struct line_row rows[LINE_BATCH];
+		size_t count = line_program_run(&table->program, &state, rows);
+		if (count == 0)
+			break;
+
+		const struct line_row *last = &rows[count - 1];
+		count -= last->ends_sequence;
+		if (count > 0)
+			error = add_block(table, &sequence, start, rows, count);
+		if (error == 0 && last->ends_sequence) {
+			error = end_sequence(table, unit->file->data.image, &sequence, last->vaddr);
+			sequence = (struct sequence){ .first_block = table->blocks.count };
+		}
+	}
+	return error;
+}
+
+int line_table_init(struct line_table *table, struct unit *unit)
 {
 	*table = (struct line_table){ 0 };
-	if (unit->line_offset == NO_LINES)
-		return 0;
-
-	struct builder builder = { .table = table, .image = units->image };
-	int error = line_program_run(&units->main, unit->line_offset, unit->folder, &table->names,
-				     add_row, &builder);
-	if (error_is_shortage(error)) {
+	int error = line_program_init(&table->program, unit);
+	if (error == 0)
+		error = add_sequences(table, unit);
+	if (error < 0 && error != -ENOENT) {
 		line_table_deinit(table);
 		return error;
 	}
-	if (error < 0)
-		log_line("the unit at %#" PRIx64 " lacks lines: %s", unit->die_offset,
-			 error_message());
 	spans_seal(&table->sequences);
 	return 0;
 }
 
 void line_table_deinit(struct line_table *table)
 {
-	free(table->names.folders.all.items);
-	free(table->names.files.all.items);
-	free(table->rows.items);
+	line_program_deinit(&table->program);
+	VECTOR_FOR(block, &table->blocks)
+		free(block->rows);
+	free(table->blocks.items);
+	free(table->starts.items);
 	free(table->sequence_ends.items);
 	spans_deinit(&table->sequences);
 	*table = (struct line_table){ 0 };
 }
 
-const struct line_row *line_table_row_at(const struct line_table *table, uint64_t vaddr)
+/* Of several rows for one address, the last is the one that describes the instruction. */
+static NEVER_INLINE int decode_block(const struct line_table *table, struct line_block *block)
 {
+	struct line_state state = table->starts.items[block - table->blocks.items];
+	struct line_row rows[LINE_BATCH];
+	line_program_run(&table->program, &state, rows);
+
+	size_t last = 0;
+	for (size_t i = 1; i < block->count; i++) {
+		last += rows[i].vaddr != rows[last].vaddr;
+		rows[last] = rows[i];
+	}
+	size_t size = (last + 1) * sizeof(*rows);
+	block->rows = malloc(size);
+	if (block->rows == NULL)
+		return fail_memory();
+	memcpy(block->rows, rows, size);
+	block->count = last + 1;
+	return (int)size;
+}
+
+/* The searches have no branch, which the processor would guess wrong half the time. */
+int line_table_row_at(struct line_table *table, uint64_t vaddr, const struct line_row **found)
+{
+	*found = NULL;
 	const struct span *sequence = spans_find(&table->sequences, vaddr);
 	if (sequence == NULL)
-		return NULL;
-
-	size_t low = sequence->value > 0 ? table->sequence_ends.items[sequence->value - 1] : 0;
-	size_t high = table->sequence_ends.items[sequence->value];
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-		if (table->rows.items[middle].vaddr <= vaddr)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &table->rows.items[low];
-}
-
-static const char *folder_name(const struct line_table *table, uint64_t folder)
-{
-	const struct line_files *folders = &table->names.folders;
-	return folder < folders->all.count ? folders->all.items[folder].name : NULL;
-}
-
-/* Puts `folder` before `*path`, a heap string, unless that is absolute. */
-static int prepend(char **path, const char *folder)
-{
-	if ((*path)[0] == '/' || folder == NULL || folder[0] == '\0')
 		return 0;
 
-	char *joined = malloc(strlen(folder) + strlen(*path) + 2);
-	if (joined == NULL)
-		return fail_memory();
-	char *end = stpcpy(joined, folder);
-	stpcpy(end[-1] == '/' ? end : stpcpy(end, "/"), *path);
-	free(*path);
-	*path = joined;
-	return 0;
-}
+	const size_t *end = &table->sequence_ends.items[sequence->value];
+	size_t first = sequence->value > 0 ? end[-1] : 0;
+	struct line_block *block = &table->blocks.items[first];
+	for (size_t count = *end - first; count > 1; count -= count / 2)
+		block += block[count / 2].vaddr <= vaddr ? count / 2 : 0;
+	int added = block->rows == NULL ? decode_block(table, block) : 0;
+	if (added < 0)
+		return added;
 
-static int join_path(const struct line_table *table, struct line_file *file, struct arena *paths)
-{
-	AUTO_FREE char *path = strdup(file->name);
-	int error = path != NULL ? prepend(&path, folder_name(table, file->folder)) : fail_memory();
-	if (error == 0 && file->folder != 0)
-		error = prepend(&path, folder_name(table, 0));
-	if (error < 0)
-		return error;
-	file->path = arena_copy(paths, path, strlen(path));
-	return file->path != NULL ? 0 : fail_memory();
-}
-
-int line_table_path(struct line_table *table, uint64_t file, struct arena *paths, const char **path)
-{
-	*path = NULL;
-	if (file >= table->names.files.all.count)
-		return 0;
-
-	struct line_file *entry = &table->names.files.all.items[file];
-	int error = entry->path == NULL && entry->name != NULL ? join_path(table, entry, paths) : 0;
-	*path = entry->path;
-	return error;
+	const struct line_row *row = block->rows;
+	for (size_t count = block->count; count > 1; count -= count / 2)
+		row += row[count / 2].vaddr <= vaddr ? count / 2 : 0;
+	*found = row;
+	return added;
 }
 
 size_t line_table_memory(const struct line_table *table)
 {
-	return table->rows.capacity * sizeof(struct line_row) +
-	       table->names.files.all.capacity * sizeof(struct line_file) +
+	return table->program.code_size +
+	       table->program.files.all.capacity * sizeof(struct line_file) +
+	       table->blocks.capacity * (sizeof(struct line_block) + sizeof(struct line_state)) +
 	       spans_memory(&table->sequences);
 }

@@ -1,30 +1,35 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* One unit's source positions, by address. The lock of `struct units` guards it. */
+/*
+ * One unit's source positions, by address. The rows would take six times the memory of the program
+ * that encodes them, and faulting that in would take longer than running it. So the table keeps the
+ * state at the start of each block of rows, and decodes a block again when an address falls into
+ * it.
+ *
+ * Each sequence is searched by itself. The rows of code that the linker discarded start at address
+ * 0, and in one sorted list they would mix with real ones.
+ */
 #ifndef DWARF_LINE_TABLE_H
 #define DWARF_LINE_TABLE_H
 
-#include "base/arena.h"
+#include "base/spans.h"
 #include "dwarf/line_program.h"
-#include "dwarf/units.h"
 
 struct line_table {
-	struct line_names names;
-	VECTOR(struct line_row) rows;
-	VECTOR(size_t) sequence_ends; /* each sequence's rows follow those of the one before */
+	struct line_program program;
+	VECTOR(struct line_block) blocks;
+	VECTOR(struct line_state) starts; /* of each block */
+	VECTOR(size_t) sequence_ends; /* each sequence's blocks follow those of the one before */
 	struct spans sequences;
 };
 
-/* Fails only for a shortage: damage is logged, and keeps the sequences that came before it. */
-int line_table_init(struct line_table *table, const struct units *units, const struct unit *unit);
+/* Damage keeps the sequences that came before it. */
+int line_table_init(struct line_table *table, struct unit *unit);
 void line_table_deinit(struct line_table *table);
 
-/* Returns NULL if no sequence covers `vaddr`. */
-const struct line_row *line_table_row_at(const struct line_table *table, uint64_t vaddr);
+/* Gives NULL if no sequence covers `vaddr`. Returns how many bytes that added, or -ENOMEM. */
+int line_table_row_at(struct line_table *table, uint64_t vaddr, const struct line_row **row);
 
-/* Gives the path of a file, or NULL if there is no such number. It is kept in `paths`. */
-int line_table_path(struct line_table *table, uint64_t file, struct arena *paths,
-		    const char **path);
-
+/* Without the blocks that have been decoded. */
 size_t line_table_memory(const struct line_table *table);
 
 #endif

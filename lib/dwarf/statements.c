@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "dwarf/line_table.h"
+#include "dwarf/line_program.h"
 #include "dwarf/unit_code.h"
 
 enum {
@@ -25,9 +25,9 @@ struct scope {
 struct unit_search {
 	struct statement_search *search;
 	struct units *units;
-	const struct unit *unit;
+	struct unit *unit;
 
-	struct line_table table; /* only its names are filled */
+	struct line_program program;
 	struct arena paths;
 	VECTOR(const char *) wanted; /* for each file, its path if it is wanted, or else NULL */
 
@@ -53,13 +53,16 @@ static int choose_files(struct unit_search *unit)
 {
 	struct statement_search *search = unit->search;
 	int result = NO_WANTED_FILE;
-	for (size_t file = 0; file < unit->table.names.files.all.count; file++) {
+	for (size_t file = 0; file < unit->program.files.all.count; file++) {
 		const char *path;
-		int error = line_table_path(&unit->table, file, &unit->paths, &path);
-		if (error == 0 && unit->paths.size > MAX_COPIED_NAMES)
-			error = fail(ENOEXEC, "its names are too long");
+		int error = line_program_path(&unit->program, file, &unit->paths, &path);
 		if (error < 0)
 			return error;
+		if (unit->paths.size > MAX_COPIED_NAMES) {
+			log_line("the unit at %#" PRIx64 " has names that are too long",
+				 unit->unit->offset);
+			return NO_WANTED_FILE;
+		}
 
 		const char *kept = NULL;
 		if (path != NULL && search->wants_file(search->arg, path)) {
@@ -82,9 +85,7 @@ static int choose_files(struct unit_search *unit)
  */
 static void end_sequence(struct unit_search *unit, uint64_t end_vaddr)
 {
-	const struct units *units = unit->units;
-	const struct span *owner = spans_find(&units->by_vaddr, unit->sequence_vaddr);
-	bool is_kept = owner != NULL && &units->all.items[owner->value] == unit->unit;
+	bool is_kept = unit_map_owner(&unit->units->map, unit->sequence_vaddr) == unit->unit;
 	while (unit->rows.count > unit->sequence_row &&
 	       (!is_kept || unit->rows.items[unit->rows.count - 1].vaddr >= end_vaddr))
 		unit->rows.count--;
@@ -110,11 +111,10 @@ static int keep_if_wanted(struct unit_search *unit, const struct line_row *row,
  * A row is dealt with when the next one comes, which tells whether it has any code. A statement
  * that has none counts as a marker until place_row() knows better.
  */
-static int add_row(void *arg, const struct line_row *row, bool ends_sequence)
+static int add_row(struct unit_search *unit, const struct line_row *row)
 {
-	struct unit_search *unit = arg;
 	const struct line_row *previous = &unit->previous;
-	int result = unit->wanted.count == 0 ? choose_files(unit) : 0;
+	int result = 0;
 	if (!unit->in_sequence) {
 		unit->sequence_vaddr = row->vaddr;
 	} else if (previous->is_statement) {
@@ -127,29 +127,39 @@ static int add_row(void *arg, const struct line_row *row, bool ends_sequence)
 	}
 
 	unit->previous = *row;
-	unit->in_sequence = !ends_sequence;
-	if (ends_sequence)
+	unit->in_sequence = !row->ends_sequence;
+	if (row->ends_sequence)
 		end_sequence(unit, row->vaddr);
 	return result;
 }
 
-static int read_rows(struct unit_search *unit)
+/* Returns NO_WANTED_FILE if the unit need not be searched. */
+static int read_files(struct unit_search *unit)
 {
-	int result = line_program_run(&unit->units->main, unit->unit->line_offset,
-				      unit->unit->folder, &unit->table.names, add_row, unit);
-	unit->rows.count = unit->sequence_row;
-	if (result < 0 && !error_is_shortage(result))
-		log_line("the unit at %#" PRIx64 " lacks lines: %s", unit->unit->die_offset,
-			 error_message());
-	return result > 0 || error_is_shortage(result) ? result : 0;
+	int result = line_program_init(&unit->program, unit->unit);
+	unit->search->saw_dwarf |= result == 0;
+	if (result == 0)
+		return choose_files(unit);
+	return result == -ENOENT ? NO_WANTED_FILE : result;
 }
 
-static bool is_by_gcc(Dwarf_Die *die)
+static int read_rows(struct unit_search *unit)
 {
-	Dwarf_Die root;
-	const char *producer = dwarf_diecu(die, &root, NULL, NULL) != NULL
-				       ? die_string(&root, DW_AT_producer, 0)
-				       : NULL;
+	struct line_state state;
+	struct line_row rows[LINE_BATCH];
+	int error = line_program_load(&unit->program, unit->unit, &state);
+	for (size_t count;
+	     error == 0 && (count = line_program_run(&unit->program, &state, rows)) > 0;)
+		for (size_t i = 0; error == 0 && i < count; i++)
+			error = add_row(unit, &rows[i]);
+	unit->rows.count = unit->sequence_row;
+	return error;
+}
+
+static bool is_by_gcc(const struct die *die)
+{
+	const struct die root = die_root(die);
+	const char *producer = die_string(&root, DW_AT_producer, 0);
 	return producer != NULL && text_starts_with(producer, "GNU ") &&
 	       !text_starts_with(producer, "GNU AS");
 }
@@ -190,7 +200,7 @@ static int read_scopes(struct unit_search *unit, const struct dwarf_finder *find
 	bool complete;
 	int error = VECTOR_PUSH(&unit->scopes, (struct scope){ 0 });
 	if (error == 0)
-		error = unit_each_body(unit->units, unit->unit, finder, add_body, unit, &complete);
+		error = unit_each_body(unit->unit, finder, add_body, unit, &complete);
 	spans_seal(&unit->by_vaddr);
 	return error;
 }
@@ -278,7 +288,7 @@ static int keep_rows(struct unit_search *unit)
 
 static void unit_search_deinit(struct unit_search *unit)
 {
-	line_table_deinit(&unit->table);
+	line_program_deinit(&unit->program);
 	arena_deinit(&unit->paths);
 	free(unit->wanted.items);
 	free(unit->rows.items);
@@ -286,12 +296,14 @@ static void unit_search_deinit(struct unit_search *unit)
 	free(unit->scopes.items);
 }
 
-static int search_unit(struct statement_search *search, struct units *units,
-		       const struct unit *searched, const struct dwarf_finder *finder)
+static int search_unit(struct statement_search *search, struct units *units, struct unit *searched,
+		       const struct dwarf_finder *finder)
 {
 	CLEANUP(unit_search_deinit)
 	struct unit_search unit = { .search = search, .units = units, .unit = searched };
-	int result = read_rows(&unit);
+	int result = read_files(&unit);
+	if (result == 0)
+		result = read_rows(&unit);
 	if (result == 0)
 		result = read_scopes(&unit, finder);
 	return result == 0 ? keep_rows(&unit) : MIN(result, 0);
@@ -300,12 +312,8 @@ static int search_unit(struct statement_search *search, struct units *units,
 int statements_find(struct statement_search *search, struct units *units,
 		    const struct dwarf_finder *finder)
 {
-	int error = 0;
-	VECTOR_FOR(unit, &units->all) {
-		if (error < 0 || unit->line_offset == NO_LINES)
-			continue;
-		search->saw_dwarf = true;
-		error = search_unit(search, units, unit, finder);
-	}
+	int error = units_list(units);
+	for (size_t i = 0; error == 0 && i < units->map.with_code.count; i++)
+		error = search_unit(search, units, units->map.with_code.items[i], finder);
 	return error;
 }

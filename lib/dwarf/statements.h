@@ -53,7 +53,7 @@ struct statement_search {
 
 void statement_search_deinit(struct statement_search *search);
 
-/* Adds to `found`. It fails only for a shortage: damage is logged, and ends a unit. */
+/* Adds to `found`. Damage is logged, and ends a unit. */
 int statements_find(struct statement_search *search, struct units *units,
 		    const struct dwarf_finder *finder);
 

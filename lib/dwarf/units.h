@@ -1,22 +1,27 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * lib/dwarf reads an object's DWARF: with libdw where that is safe, and by itself elsewhere. Its
- * main type, `struct units`, is the list of the compilation units that have code.
+ * lib/dwarf reads an object's DWARF, and only as much of it as each question needs. Its main type,
+ * `struct units`, is all that has been read for one object.
  *
- *   units.h          the list, and the unit at an address (this file)
- *   debug_data.h     one file's debug sections, and libdw's session on them
+ *   units.h          the files that have the DWARF, and the lock (this file)
  *   dwarf_finder.h   how the caller supplies .dwo files and dwz's common file
- *   libdw_guard.h    surviving libdw's handling of a failed allocation
+ *   debug_data.h     reading one file's debug sections
+ *   unit.h           one file's units; abbrev.h has the layouts of their DIEs
+ *   unit_map.h       the unit at an address
  *   unit_code.h      the functions and inlined calls of a unit
- *   line_table.h     a unit's lines by address, decoded by line_program.h
+ *   line_table.h     a unit's lines by address, from line_program.h and line_header.c
  *   statements.h     the addresses of a line
  *   declarations.h   the functions that are only declared
  *   die_prototype.h  a function's parameters, by die_type.h and die_location.h
- *   die.h            DIEs; die_ranges.h gives their addresses, die_scopes.h their C++ scopes
+ *   die.h            DIEs; die_ranges.h gives their addresses, die_origin.h their names, and
+ *                    die_scopes.h their C++ scopes
  *
- * An object owns its `struct units` (object/debug_info.h). libdw is not thread-safe, so `lock`
- * guards every member that is not atomic. Hold it around every call into this folder, except
- * units_create(), units_destroy() and units_find_common().
+ * An object owns its `struct units` (object/debug_info.h). Any question may read more, so hold
+ * LOCK_UNITS_OR_FAIL() around every call into this folder, except units_create(), units_destroy()
+ * and units_find_common().
+ *
+ * Damage (-ENOEXEC) is logged, and costs what it hides. The calls here fail only for a shortage, or
+ * because a file can no longer be read.
  */
 #ifndef DWARF_UNITS_H
 #define DWARF_UNITS_H
@@ -24,45 +29,26 @@
 #include <stdatomic.h>
 
 #include "base/lock.h"
-#include "base/spans.h"
-#include "dwarf/die_ranges.h"
 #include "dwarf/dwarf_finder.h"
-
-#define NO_LINES UINT64_MAX
-
-/* Its strings last as long as the object. */
-struct unit {
-	uint64_t die_offset;
-	uint64_t line_offset;	  /* in .debug_line, or NO_LINES */
-	const char *folder;	  /* where the compiler ran, or NULL */
-	struct skeleton skeleton; /* leads to its .dwo file, if it is split */
-};
+#include "dwarf/unit_map.h"
 
 struct units {
 	struct lock lock;
-	const struct image *image; /* the one that has the DWARF */
-	struct debug_data main;
-	struct debug_data common;    /* what dwz has moved to a file of its own */
-	struct debug_data locations; /* the main file's; see units_load_locations() */
-	bool has_loaded_locations;
+	int failure; /* of the current question; see debug_data.h */
+	struct dwarf_file main;
+	struct dwarf_file common;	       /* what dwz has moved to a file of its own */
+	struct unit_map map;		       /* of `main` */
 	_Atomic uint64_t common_missed_by[16]; /* each a dwarf_finder.serial that missed it */
 	atomic_bool common_search_done;	       /* it was found, or there is none to find */
 
-	/*
-	 * Changes when the common file is found and the units are listed again. Anything that was
-	 * derived from an earlier generation is then stale.
+	/* It is not 0, and changes when the common file is found. What was derived before is stale.
 	 */
-	unsigned generation; /* 0 until they are listed */
-	VECTOR(struct unit) all;
-	struct spans by_vaddr; /* indexes into `all` */
-	atomic_size_t memory;  /* bytes in use, for the cache's budget */
+	unsigned generation;
+	atomic_size_t memory; /* bytes in use, for the cache's budget */
 };
 
-/*
- * Copies the DWARF of `debug`, which may be NULL, or else that of `image`. Both images must outlive
- * the list.
- */
-int units_create(const struct image *image, const struct image *debug, struct units **units);
+/* Uses the DWARF of `debug`, which may be NULL, or else that of `image`. */
+int units_create(struct image *image, struct image *debug, struct units **units);
 void units_destroy(struct units *units);
 
 /*
@@ -72,13 +58,24 @@ void units_destroy(struct units *units);
  */
 int units_find_common(struct units *units, const struct dwarf_finder *finder);
 
-/* Brings the list up to date. Call it first, each time that the lock is taken. */
-int units_update(struct units *units);
+/* LOCK_OR_FAIL() for one question. At the end of the scope, the files are closed too. */
+#define LOCK_UNITS_OR_FAIL(which)                                                                  \
+	LOCK_OR_FAIL(&(which)->lock);                                                              \
+	CLEANUP(units_end_question)                                                                \
+	__attribute__((unused)) struct units *const asked_units = (which)
 
-/* Copies the location lists, unless that is done. Damaged ones are left empty. */
-int units_load_locations(struct units *units);
+void units_end_question(struct units *const *asked);
 
-/* Runs `read` under libdw_guarded(), with libdw sessions open on the main and common files. */
-int units_guarded(struct units *units, int (*read)(void *arg), void *arg);
+/* Gives the unit that has the code at `vaddr`, or NULL. */
+static inline int units_find(struct units *units, uint64_t vaddr, struct unit **unit)
+{
+	return unit_map_find(&units->map, &units->main, vaddr, unit);
+}
+
+/* Fills `map.with_code`. */
+static inline int units_list(struct units *units)
+{
+	return unit_map_complete(&units->map, &units->main);
+}
 
 #endif

@@ -9,7 +9,6 @@
  *   pinned_file.h     reading the bytes, even if the file is deleted or shrinks
  *   section_data.h    locating and decompressing debug and unwind sections
  *   section_cache.h   copying such a section in chunks, as they are needed
- *   memory_elf.h      a small ELF file in memory, made for libdw to read
  *   code_reader.h     decoding instructions
  *   relocations.h     walking relocations; plt_area.h locates the PLT
  *   offsets.h         working out a file's offsets from its debug file alone

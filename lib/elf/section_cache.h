@@ -12,21 +12,42 @@
 #include "base/lock.h"
 #include "elf/section_data.h"
 
-#define SECTION_CHUNK_SIZE (16 * KIB)
+#define SECTION_CHUNK_SIZE (4 * KIB)
 
 struct section_cache {
 	struct section_data data;
 	struct pages copy;
-	atomic_bool *present; /* for each chunk */
-	struct lock lock;     /* held to fill a chunk */
+	atomic_bool *present; /* for each chunk; NULL if the copy was made whole */
+	struct lock lock;     /* held to fill chunks */
+	size_t filled;	      /* bytes; under the lock */
 };
 
-/* section_cache_deinit() is safe after a failure, and on a zeroed cache. */
+/*
+ * A compressed section cannot be read in chunks, so the first does as the second for one.
+ * section_cache_deinit() is safe after a failure, and on a zeroed cache.
+ */
 int section_cache_init(struct section_cache *cache, const struct section_data *data);
+int section_cache_init_whole(struct section_cache *cache, const struct section_data *data);
 void section_cache_deinit(struct section_cache *cache);
 
-/* The slow part of section_cache_read(). */
-int section_cache_fill(struct section_cache *cache, size_t chunk);
+/* These three take a range that lies in the section. */
+static inline bool section_cache_has(const struct section_cache *cache, uint64_t position,
+				     size_t size)
+{
+	for (size_t chunk = position / SECTION_CHUNK_SIZE;
+	     cache->present != NULL && chunk * SECTION_CHUNK_SIZE < position + size; chunk++) {
+		if (!atomic_load_explicit(&cache->present[chunk], memory_order_acquire))
+			return false;
+	}
+	return true;
+}
+
+int section_cache_fill(struct section_cache *cache, const struct pinned_reader *reader,
+		       uint64_t position, size_t size);
+
+/* Without a reader each read costs as much as several chunks, so this fills their neighbours too.
+ */
+int section_cache_fill_around(struct section_cache *cache, uint64_t position, size_t size);
 
 /* Gives a cursor over `size` bytes at `position`, or over fewer if the section ends first. */
 static inline int section_cache_read(struct section_cache *cache, uint64_t position, size_t size,
@@ -35,11 +56,8 @@ static inline int section_cache_read(struct section_cache *cache, uint64_t posit
 	position = MIN(position, cache->data.size);
 	size = MIN(size, cache->data.size - position);
 
-	for (size_t chunk = position / SECTION_CHUNK_SIZE;
-	     cache->present != NULL && chunk * SECTION_CHUNK_SIZE < position + size; chunk++) {
-		if (LIKELY(atomic_load_explicit(&cache->present[chunk], memory_order_acquire)))
-			continue;
-		int error = section_cache_fill(cache, chunk);
+	if (UNLIKELY(!section_cache_has(cache, position, size))) {
+		int error = section_cache_fill_around(cache, position, size);
 		if (error < 0)
 			return error;
 	}

@@ -42,7 +42,6 @@ int object_statements(struct object_file *object, const struct dwarf_finder *fin
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
 
-	LOCK_OR_FAIL(&units->lock);
-	error = units_update(units);
-	return error < 0 ? error : statements_find(search, units, finder);
+	LOCK_UNITS_OR_FAIL(units);
+	return statements_find(search, units, finder);
 }

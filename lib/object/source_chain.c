@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "dwarf/die_origin.h"
 #include "dwarf/line_table.h"
 #include "dwarf/unit_code.h"
 #include "object/debug_info.h"
@@ -11,11 +13,15 @@
 
 #define NO_FILE UINT32_MAX
 
-/* What is kept of a `struct body`. */
+/*
+ * What is kept of a `struct body`. Its name may lie anywhere in a large section, so its DIE is read
+ * only when a chain leads through it.
+ */
 struct scope {
+	size_t position; /* of the DIE in the unit, until it has been read; then 0 */
+	size_t caller;
 	const char *name;
 	const char *mangled; /* until it has been demangled into `name` */
-	size_t caller;
 	uint32_t call_file;
 	uint32_t call_line;
 	uint32_t call_column;
@@ -27,6 +33,7 @@ struct scopes {
 };
 
 struct unit_tables {
+	struct unit *unit; /* it is kept */
 	struct line_table lines;
 	struct scopes scopes;
 	bool complete;	  /* no .dwo file is missing */
@@ -36,9 +43,8 @@ struct unit_tables {
 /* The lazy part. It is guarded by the lock of the object's `struct units`. */
 struct chains {
 	unsigned generation;
-	size_t count;
-	struct unit_tables **tables; /* for each unit; NULL until it is asked about */
-	struct arena strings;	     /* callers keep these, so they outlast the tables */
+	VECTOR(struct unit_tables *) tables; /* by the number of the unit; NULL until asked about */
+	struct arena strings;		     /* callers keep these, so they outlast the tables */
 	atomic_size_t memory;
 };
 
@@ -64,26 +70,44 @@ static int keep_string(struct arena *strings, const char **text)
 	return 0;
 }
 
-static int add_scope(void *arg, const struct body *body)
+static int read_scope(struct scope *scope, const struct die *die)
 {
-	struct builder *builder = arg;
-	if (builder->strings->size > MAX_COPIED_NAMES)
-		return fail(ENOEXEC, "its names are too long");
+	struct die_names names = die_names(die);
+	int error = debug_data_check(&die->unit->file->data, 0);
+	if (error < 0)
+		return error;
 
-	struct die_names names = die_names(body->die);
-	struct scope scope = {
+	*scope = (struct scope){
+		.caller = scope->caller,
 		/* A linkage name that is not mangled is a label, such as glibc's __GI_memcpy. */
 		.name = names.name != NULL ? names.name : names.linkage,
 		.mangled = names.linkage != NULL && demangle_applies(names.linkage) ? names.linkage
 										    : NULL,
-		.caller = body->caller,
-		.call_file = (uint32_t)die_number(body->die, DW_AT_call_file, 0, NO_FILE),
-		.call_line = (uint32_t)die_number(body->die, DW_AT_call_line, 0, 0),
-		.call_column = (uint32_t)die_number(body->die, DW_AT_call_column, 0, 0),
+		.call_file = (uint32_t)die_number(die, DW_AT_call_file, 0, NO_FILE),
+		.call_line = (uint32_t)die_number(die, DW_AT_call_line, 0, 0),
+		.call_column = (uint32_t)die_number(die, DW_AT_call_column, 0, 0),
 	};
-	int error = body->transient ? keep_string(builder->strings, &scope.name) : 0;
-	if (error == 0 && body->transient)
-		error = keep_string(builder->strings, &scope.mangled);
+	return 0;
+}
+
+/* A .dwo file is closed after the walk, so this cannot wait. */
+static int read_split_scope(struct scope *scope, const struct die *die, struct arena *strings)
+{
+	if (strings->size > MAX_COPIED_NAMES)
+		return fail(ENOEXEC, "its names are too long");
+	int error = read_scope(scope, die);
+	if (error == 0)
+		error = keep_string(strings, &scope->name);
+	return error < 0 ? error : keep_string(strings, &scope->mangled);
+}
+
+static int add_scope(void *arg, const struct body *body)
+{
+	struct builder *builder = arg;
+	struct scope scope = { .position = body->die->position, .caller = body->caller };
+	int error = body->die->unit->skeleton != NULL
+			    ? read_split_scope(&scope, body->die, builder->strings)
+			    : 0;
 
 	struct scopes *scopes = &builder->scopes;
 	uint32_t index = (uint32_t)scopes->all.count;
@@ -95,12 +119,12 @@ static int add_scope(void *arg, const struct body *body)
 	return error;
 }
 
-static int read_scopes(struct chains *chains, struct units *units, const struct unit *unit,
-		       const struct dwarf_finder *finder, struct unit_tables *tables)
+static int read_scopes(struct chains *chains, struct unit_tables *tables,
+		       const struct dwarf_finder *finder)
 {
 	struct builder builder = { .strings = &chains->strings };
 	bool complete;
-	int error = unit_each_body(units, unit, finder, add_scope, &builder, &complete);
+	int error = unit_each_body(tables->unit, finder, add_scope, &builder, &complete);
 	if (error < 0) {
 		scopes_deinit(&builder.scopes);
 		return error;
@@ -117,59 +141,49 @@ static int read_scopes(struct chains *chains, struct units *units, const struct 
 	return 0;
 }
 
-static int read_lines(struct chains *chains, const struct units *units, size_t index)
+static int read_lines(struct chains *chains, struct unit *unit)
 {
 	AUTO_FREE struct unit_tables *tables = calloc(1, sizeof(*tables));
 	if (tables == NULL)
 		return fail_memory();
-	int error = line_table_init(&tables->lines, units, &units->all.items[index]);
+	unit->is_kept = true;
+	tables->unit = unit;
+	int error = line_table_init(&tables->lines, unit);
 	if (error < 0)
 		return error;
 	chains->memory += line_table_memory(&tables->lines);
-	chains->tables[index] = TAKE(tables);
+	chains->tables.items[unit->number] = TAKE(tables);
 	return 0;
 }
 
 static void drop_tables(struct chains *chains)
 {
-	for (size_t i = 0; i < chains->count; i++) {
-		if (chains->tables[i] == NULL)
+	VECTOR_FOR(tables, &chains->tables) {
+		if (*tables == NULL)
 			continue;
-		line_table_deinit(&chains->tables[i]->lines);
-		scopes_deinit(&chains->tables[i]->scopes);
-		free(chains->tables[i]);
+		line_table_deinit(&(*tables)->lines);
+		scopes_deinit(&(*tables)->scopes);
+		free(*tables);
 	}
-	free(TAKE(chains->tables));
-	chains->count = 0;
+	chains->tables.count = 0;
 	chains->memory = 0;
 }
 
-static int drop_stale_tables(struct chains *chains, const struct units *units)
+static int get_tables(struct chains *chains, struct unit *unit, const struct dwarf_finder *finder,
+		      struct unit_tables **tables)
 {
-	if (chains->generation == units->generation)
-		return 0;
-	drop_tables(chains);
-	chains->tables = calloc(units->all.count, sizeof(struct unit_tables *));
-	if (chains->tables == NULL)
-		return fail_memory();
-	chains->count = units->all.count;
-	chains->generation = units->generation;
-	return 0;
-}
-
-static int get_tables(struct chains *chains, struct units *units, size_t index,
-		      const struct dwarf_finder *finder, struct unit_tables **tables)
-{
-	int error = drop_stale_tables(chains, units);
-	if (error == 0 && chains->tables[index] == NULL)
-		error = read_lines(chains, units, index);
+	int error = 0;
+	while (error == 0 && chains->tables.count <= unit->number)
+		error = VECTOR_PUSH(&chains->tables, NULL);
+	if (error == 0 && chains->tables.items[unit->number] == NULL)
+		error = read_lines(chains, unit);
 	if (error < 0)
 		return error;
 
-	*tables = chains->tables[index];
+	*tables = chains->tables.items[unit->number];
 	if ((*tables)->complete || (*tables)->read_by == finder->serial)
 		return 0;
-	return read_scopes(chains, units, &units->all.items[index], finder, *tables);
+	return read_scopes(chains, *tables, finder);
 }
 
 static int demangle_scope(struct scope *scope, struct arena *strings)
@@ -198,13 +212,19 @@ static int describe(struct unit_tables *tables, struct arena *strings, struct sc
 	*source = (struct proc_source){ .function = scope != NULL ? scope->name : NULL,
 					.line = position->line,
 					.column = position->column };
-	return line_table_path(&tables->lines, position->file, strings, &source->file);
+	return line_program_path(&tables->lines.program, position->file, strings, &source->file);
 }
 
-static ssize_t fill_chain(struct unit_tables *tables, struct arena *strings, uint64_t vaddr,
+static ssize_t fill_chain(struct chains *chains, struct unit_tables *tables, uint64_t vaddr,
 			  struct proc_source *chain, size_t max)
 {
-	const struct line_row *row = line_table_row_at(&tables->lines, vaddr);
+	const struct line_row *row;
+	int added = line_table_row_at(&tables->lines, vaddr, &row);
+	if (added < 0)
+		return added;
+	if (added > 0)
+		chains->memory += (size_t)added;
+
 	const struct span *innermost = spans_find(&tables->scopes.by_vaddr, vaddr);
 	if (row == NULL && innermost == NULL)
 		return 0;
@@ -213,8 +233,13 @@ static ssize_t fill_chain(struct unit_tables *tables, struct arena *strings, uin
 	struct scope *scope =
 		innermost != NULL ? &tables->scopes.all.items[innermost->value] : NULL;
 	for (size_t count = 0;; count++) {
-		int error = count < max ? describe(tables, strings, scope, &position, &chain[count])
-					: 0;
+		struct die die;
+		int error = scope != NULL && scope->position != 0 &&
+					    die_at(tables->unit, scope->position, &die)
+				    ? read_scope(scope, &die)
+				    : 0;
+		if (error == 0 && count < max)
+			error = describe(tables, &chains->strings, scope, &position, &chain[count]);
 		if (error < 0)
 			return error;
 		if (scope == NULL || scope->caller == NO_CALLER)
@@ -237,6 +262,7 @@ static void chains_destroy(void *data)
 {
 	struct chains *chains = data;
 	drop_tables(chains);
+	free(chains->tables.items);
 	arena_deinit(&chains->strings);
 	free(chains);
 }
@@ -247,6 +273,25 @@ static size_t chains_memory(const void *data)
 }
 
 static const struct lazy_part chains_part = { chains_create, chains_destroy, chains_memory };
+
+static ssize_t find_chain(struct chains *chains, struct units *units,
+			  const struct dwarf_finder *finder, uint64_t vaddr,
+			  struct proc_source *chain, size_t max)
+{
+	LOCK_UNITS_OR_FAIL(units);
+	if (chains->generation != units->generation)
+		drop_tables(chains);
+	chains->generation = units->generation;
+
+	struct unit *unit;
+	int error = units_find(units, vaddr, &unit);
+	if (error < 0 || unit == NULL)
+		return error;
+
+	struct unit_tables *tables;
+	error = get_tables(chains, unit, finder, &tables);
+	return error < 0 ? error : fill_chain(chains, tables, vaddr, chain, max);
+}
 
 ssize_t source_chain_at(struct object_file *object, const struct dwarf_finder *finder,
 			uint64_t vaddr, struct proc_source *chain, size_t max)
@@ -259,14 +304,9 @@ ssize_t source_chain_at(struct object_file *object, const struct dwarf_finder *f
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
 
-	LOCK_OR_FAIL(&units->lock);
-	error = units_update(units);
-	const struct span *unit = error == 0 ? spans_find(&units->by_vaddr, vaddr) : NULL;
-	if (unit == NULL)
-		return error;
-
-	struct chains *chains = data;
-	struct unit_tables *tables;
-	error = get_tables(chains, units, unit->value, finder, &tables);
-	return error < 0 ? error : fill_chain(tables, &chains->strings, vaddr, chain, max);
+	ssize_t count = find_chain(data, units, finder, vaddr, chain, max);
+	if (count >= 0 || error_is_shortage((int)count))
+		return count;
+	log_line("no source line is given: %s", error_message());
+	return 0;
 }

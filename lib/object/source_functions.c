@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "dwarf/die_origin.h"
 #include "dwarf/die_scopes.h"
 #include "dwarf/unit_code.h"
 #include "object/debug_info.h"
@@ -43,13 +44,14 @@ struct function_cache {
 /* Maps a function's names in the DWARF to the index of their copy in the list. */
 struct recent {
 	struct die_names found;
+	const struct unit *walked; /* `found` points into this, and holds for no other */
 	uint32_t names;
 };
 
 struct builder {
 	struct function_list list;
-	struct die_scopes scopes;
-	VECTOR(const void *) declarations;  /* of the bodies of the current unit */
+	const struct unit *walked;
+	VECTOR(struct die) declarations;    /* of the bodies of that unit */
 	struct recent recent[RECENT_NAMES]; /* most bodies are instances of a few functions */
 };
 
@@ -78,10 +80,10 @@ static int add_names(struct function_list *list, const struct names *names)
 	return VECTOR_PUSH(&list->names, kept);
 }
 
-static bool language_has_scopes(Dwarf_Die *die)
+static bool language_has_scopes(const struct die *die)
 {
-	Dwarf_Die root;
-	int language = dwarf_diecu(die, &root, NULL, NULL) != NULL ? dwarf_srclang(&root) : -1;
+	const struct die root = die_root(die);
+	uint64_t language = die_number(&root, DW_AT_language, 0, 0);
 	return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 &&
 	       language != DW_LANG_C11 && language != DW_LANG_Go;
 }
@@ -90,33 +92,34 @@ static bool language_has_scopes(Dwarf_Die *die)
  * Gives the name with its scopes as a heap string, or leaves NULL if `name` is complete. The
  * linkage name is the quickest source, but gcc gives a static function none.
  */
-static int qualify(struct builder *builder, Dwarf_Die *body, struct die_names *found,
-		   const char *name, char **qualified)
+static int qualify(const struct die *body, const struct die_names *found, const char *name,
+		   char **qualified)
 {
 	if (found->linkage != NULL && demangle_applies(found->linkage))
 		return demangle(found->linkage, DEMANGLE_NAME_ONLY, qualified);
 	if (!language_has_scopes(body))
 		return 0;
-	return die_scopes_qualify(&builder->scopes, &found->declaration, name, qualified);
+	return die_scopes_qualify(&found->declaration, name, qualified);
 }
 
-static int learn_names(struct builder *builder, Dwarf_Die *body, struct die_names *found)
+static int learn_names(struct builder *builder, const struct die *body,
+		       const struct die_names *found)
 {
 	struct names names = { .name = found->name != NULL ? found->name : found->linkage,
 			       .linkage = found->linkage };
 	AUTO_FREE char *qualified = NULL;
-	int error = qualify(builder, body, found, names.name, &qualified);
+	int error = qualify(body, found, names.name, &qualified);
 	if (error < 0)
 		return error;
 	names.qualified = qualified != NULL ? qualified : names.name;
 	return add_names(&builder->list, &names);
 }
 
-static bool is_absent_or_equal(Dwarf_Die *instance, unsigned of_call, unsigned of_function)
+static bool is_absent_or_equal(const struct die *instance, unsigned of_call, unsigned of_function)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Word declared = 0;
-	dwarf_formudata(dwarf_attr_integrate(instance, of_function, &attribute), &declared);
+	struct die function = *instance;
+	die_inherit(&function, of_function);
+	uint64_t declared = die_number(&function, of_function, 0, 0);
 	return die_number(instance, of_call, 0, declared) == declared;
 }
 
@@ -129,7 +132,7 @@ static bool is_reinlined_part(const struct builder *builder, const struct body *
 			      const struct die_names *found)
 {
 	if (body->caller == NO_CALLER ||
-	    builder->declarations.items[body->caller] != found->declaration.addr)
+	    !die_equal(&builder->declarations.items[body->caller], &found->declaration))
 		return false;
 
 	return is_absent_or_equal(body->die, DW_AT_call_line, DW_AT_decl_line) &&
@@ -144,7 +147,7 @@ static bool is_reinlined_part(const struct builder *builder, const struct body *
 static bool is_wrapper(const struct body *body, const struct names *names)
 {
 	return body->caller != NO_CALLER && names->qualified == names->name &&
-	       dwarf_hasattr_integrate(body->die, DW_AT_artificial);
+	       die_inherits(*body->die, DW_AT_artificial);
 }
 
 static int add_body(void *arg, const struct body *body)
@@ -154,18 +157,20 @@ static int add_body(void *arg, const struct body *body)
 		return fail(ENOEXEC, "its names are too long");
 
 	struct die_names found = die_names(body->die);
-	int error = VECTOR_PUSH(&builder->declarations, found.declaration.addr);
+	int error = VECTOR_PUSH(&builder->declarations, found.declaration);
 	if (error < 0 || (found.name == NULL && found.linkage == NULL) ||
 	    is_reinlined_part(builder, body, &found))
 		return error;
 
-	struct recent *recent = &builder->recent[(uintptr_t)found.declaration.addr % RECENT_NAMES];
-	if (recent->found.declaration.addr != found.declaration.addr ||
+	struct recent *recent = &builder->recent[found.declaration.position % RECENT_NAMES];
+	if (recent->walked != builder->walked ||
+	    !die_equal(&recent->found.declaration, &found.declaration) ||
 	    recent->found.name != found.name || recent->found.linkage != found.linkage) {
 		error = learn_names(builder, body->die, &found);
 		if (error < 0)
 			return error;
-		*recent = (struct recent){ found, (uint32_t)(builder->list.names.count - 1) };
+		*recent = (struct recent){ found, builder->walked,
+					   (uint32_t)(builder->list.names.count - 1) };
 	}
 	if (is_wrapper(body, &builder->list.names.items[recent->names]))
 		return 0;
@@ -173,28 +178,20 @@ static int add_body(void *arg, const struct body *body)
 								   body->caller != NO_CALLER });
 }
 
-/* Forgets pointers to DIEs, since the next .dwo file may be loaded at the same addresses. */
-static void forget_dies(struct builder *builder)
-{
-	die_scopes_deinit(&builder->scopes);
-	memset(builder->recent, 0, sizeof(builder->recent));
-}
-
 static int add_units(struct builder *builder, struct units *units,
 		     const struct dwarf_finder *finder, bool *complete)
 {
 	*complete = true;
-	VECTOR_FOR(unit, &units->all) {
+	int error = units_list(units);
+	for (size_t i = 0; error == 0 && i < units->map.with_code.count; i++) {
+		struct unit *unit = units->map.with_code.items[i];
 		bool found;
+		builder->walked = unit;
 		builder->declarations.count = 0;
-		int error = unit_each_body(units, unit, finder, add_body, builder, &found);
-		if (error < 0)
-			return error;
+		error = unit_each_body(unit, finder, add_body, builder, &found);
 		*complete &= found;
-		if (unit->skeleton.file != NULL)
-			forget_dies(builder);
 	}
-	return 0;
+	return error;
 }
 
 static int update_cache(struct function_cache *cache, struct units *units,
@@ -209,7 +206,6 @@ static int update_cache(struct function_cache *cache, struct units *units,
 		return fail_memory();
 	bool complete;
 	int error = add_units(builder, units, finder, &complete);
-	die_scopes_deinit(&builder->scopes);
 	free(builder->declarations.items);
 	if (error < 0) {
 		list_deinit(&builder->list);
@@ -291,11 +287,9 @@ static int look_up(struct object_file *object, const struct dwarf_finder *finder
 	if (error != 0)
 		return error == -ENOENT ? 0 : error;
 
-	LOCK_OR_FAIL(&units->lock);
+	LOCK_UNITS_OR_FAIL(units);
 	struct function_cache *cache = data;
-	error = units_update(units);
-	if (error == 0)
-		error = update_cache(cache, units, finder);
+	error = update_cache(cache, units, finder);
 	return error < 0 ? error : select_entries(&cache->list, wanted, arg, selected);
 }
 

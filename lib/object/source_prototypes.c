@@ -30,7 +30,7 @@ struct unit_table {
 /* The lazy part. It is guarded by the lock of the object's `struct units`. */
 struct prototypes {
 	unsigned generation;
-	VECTOR(struct unit_table) tables; /* for each unit */
+	VECTOR(struct unit_table) tables; /* by the number of the unit */
 	struct arena names;		  /* callers keep these, so they outlast the tables */
 	struct declarations declarations;
 	atomic_size_t memory;
@@ -85,7 +85,7 @@ static int add_function(void *arg, const struct body *body)
 	if (die_prototype(&builder->reader, body, &prototype))
 		error = add_entry(builder, body->entry_vaddr, PROTOTYPE_OF_FUNCTION, &prototype);
 
-	Dwarf_Die type;
+	struct die type;
 	if (error == 0 && die_returned_function(body->die, &type) &&
 	    die_declared_prototype(builder->reader.arch, &type, &prototype))
 		error = add_entry(builder, body->entry_vaddr, PROTOTYPE_OF_RESULT, &prototype);
@@ -99,25 +99,22 @@ static int compare_entries(const void *a, const void *b)
 	return COMPARE(left->vaddr, right->vaddr) ?: COMPARE(left->of, right->of);
 }
 
-static int read_table(struct prototypes *prototypes, struct units *units, size_t index,
+static int read_table(struct prototypes *prototypes, struct unit *unit,
 		      const struct dwarf_finder *finder)
 {
 	struct unit_table table = { .read_by = finder->serial };
-	struct builder builder = { { .units = units, .arch = image_arch(units->image) },
+	struct builder builder = { { .arch = image_arch(unit->file->data.image) },
 				   &table,
 				   &prototypes->names };
 	size_t names_before = prototypes->names.size;
-	int error = units_load_locations(units);
-	if (error == 0)
-		error = unit_each_body(units, &units->all.items[index], finder, add_function,
-				       &builder, &table.complete);
+	int error = unit_each_body(unit, finder, add_function, &builder, &table.complete);
 	if (error < 0) {
 		table_deinit(&table);
 		return error;
 	}
 
 	VECTOR_SORT(&table.entries, compare_entries);
-	struct unit_table *kept = &prototypes->tables.items[index];
+	struct unit_table *kept = &prototypes->tables.items[unit->number];
 	prototypes->memory +=
 		table_memory(&table) - table_memory(kept) + prototypes->names.size - names_before;
 	table_deinit(kept);
@@ -136,14 +133,13 @@ static void drop_tables(struct prototypes *prototypes)
 
 static int renew_tables(struct prototypes *prototypes, const struct units *units)
 {
-	if (prototypes->generation == units->generation)
-		return 0;
-	drop_tables(prototypes);
+	if (prototypes->generation != units->generation)
+		drop_tables(prototypes);
+	prototypes->generation = units->generation;
+
 	int error = 0;
-	while (error == 0 && prototypes->tables.count < units->all.count)
+	while (error == 0 && prototypes->tables.count < units->main.units.count)
 		error = VECTOR_PUSH(&prototypes->tables, (struct unit_table){ 0 });
-	if (error == 0)
-		prototypes->generation = units->generation;
 	return error;
 }
 
@@ -159,7 +155,7 @@ static void destroy(void *data)
 	struct prototypes *prototypes = data;
 	drop_tables(prototypes);
 	free(prototypes->tables.items);
-	free(prototypes->declarations.all.items);
+	declarations_deinit(&prototypes->declarations);
 	arena_deinit(&prototypes->names);
 	free(prototypes);
 }
@@ -190,7 +186,7 @@ static int get_parts(struct object_file *object, const struct dwarf_finder *find
 	int error = object_units(object, finder, units);
 	if (error != 0)
 		return error;
-	const struct arch *arch = image_arch((*units)->image);
+	const struct arch *arch = image_arch((*units)->main.data.image);
 	if (arch == NULL || arch->calls == NULL)
 		return -ENOENT;
 
@@ -209,17 +205,17 @@ int source_prototype_at(struct object_file *object, const struct dwarf_finder *f
 	if (error != 0)
 		return error;
 
-	LOCK_OR_FAIL(&units->lock);
-	error = units_update(units);
+	LOCK_UNITS_OR_FAIL(units);
+	struct unit *unit;
+	error = units_find(units, vaddr, &unit);
 	if (error == 0)
 		error = renew_tables(prototypes, units);
-	const struct span *unit = error == 0 ? spans_find(&units->by_vaddr, vaddr) : NULL;
-	if (unit == NULL)
+	if (error < 0 || unit == NULL)
 		return error < 0 ? error : -ENOENT;
 
-	const struct unit_table *table = &prototypes->tables.items[unit->value];
+	const struct unit_table *table = &prototypes->tables.items[unit->number];
 	if (!table->complete && table->read_by != finder->serial)
-		error = read_table(prototypes, units, unit->value, finder);
+		error = read_table(prototypes, unit, finder);
 	return error < 0 ? error : look_up(table, vaddr, of, prototype);
 }
 
@@ -232,12 +228,10 @@ int source_prototype_declared(struct object_file *object, const struct dwarf_fin
 	if (error != 0)
 		return error;
 
-	LOCK_OR_FAIL(&units->lock);
+	LOCK_UNITS_OR_FAIL(units);
 	struct declarations *declarations = &prototypes->declarations;
 	size_t memory_before = declarations_memory(declarations);
-	error = units_update(units);
-	if (error == 0)
-		error = declarations_find(declarations, units, name, prototype);
+	error = declarations_find(declarations, units, name, prototype);
 	prototypes->memory += declarations_memory(declarations) - memory_before;
 	return error;
 }

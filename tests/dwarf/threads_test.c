@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* libdw is not thread-safe, but the calls that use it are. */
+/* Any lookup may read more of the DWARF, on whichever thread comes first. */
 #include <pthread.h>
 
 #include "dwarf/compare.h"

@@ -175,6 +175,11 @@ TEST(source_lines_from_compressed_sections)
 	sweep_source("-g -gz");
 }
 
+TEST(source_lines_from_sections_that_are_read_in_parts)
+{
+	sweep_source("-g -xc \"$FIXTURES/dwarf/padding.c\"");
+}
+
 TEST(source_lines_from_split_dwarf)
 {
 	sweep_source("-g -gsplit-dwarf");

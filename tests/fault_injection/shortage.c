@@ -99,31 +99,7 @@ void shortage_show_refusal(void)
 	backtrace_symbols_fd(refused_stack, refused_depth, STDERR_FILENO);
 }
 
-EARLY static bool is_in_libdw(const void *code)
-{
-	Dl_info info;
-	return dladdr(code, &info) != 0 && strstr(info.dli_fname, "/libdw") != NULL;
-}
-
-static bool is_in_function(const void *code, const char *name)
-{
-	Dl_info info;
-	return dladdr(code, &info) != 0 && info.dli_sname != NULL &&
-	       strstr(info.dli_sname, name) != NULL;
-}
-
-bool shortage_made_libdw_leak(void)
-{
-	bool within = false;
-	for (int i = 0; i < refused_depth; i++) {
-		if (within && is_in_libdw(refused_stack[i]))
-			return true;
-		within |= is_in_function(refused_stack[i], "tsearch");
-	}
-	return false;
-}
-
-/* The sweeps count the heap themselves, at every trial, and know which leaks are libdw's. */
+/* The sweeps count the heap themselves, at every trial. */
 int __lsan_is_turned_off(void)
 {
 	return 1;
@@ -170,19 +146,9 @@ EARLY static void *counted(void *block)
 	return block;
 }
 
-/*
- * libdw 0.188 does not check that it got a unit's table of abbreviations, and uses it before its
- * caller can tell. So that one block is never refused: 42 cells, or 84 once it has grown.
- */
-EARLY static bool is_abbreviation_table(size_t size, const void *caller)
-{
-	return current != SHORTAGE_KINDS && (size == 42 * 16 || size == 84 * 16) &&
-	       is_in_libdw(caller);
-}
-
 EARLY void *malloc(size_t size)
 {
-	if (!is_abbreviation_table(size, __builtin_return_address(0)) && refuses_memory())
+	if (refuses_memory())
 		return NULL;
 	return counted(NEXT(malloc)(size));
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Makes the test's own process run short. It replaces the C library's allocator and its calls that
- * map or open, so it reaches into libc, libelf, libdw, liblzma and zlib too, on every thread. Under
- * ASan, the sanitizer's own strdup() and the like get past it.
+ * map or open, so it reaches into libc, libelf, libdeflate, liblzma and zlib too, on every thread.
+ * Under ASan, the sanitizer's own strdup() and the like get past it.
  */
 #ifndef TESTS_FAULT_INJECTION_SHORTAGE_H
 #define TESTS_FAULT_INJECTION_SHORTAGE_H
@@ -25,12 +25,6 @@ bool shortage_end(void);
 
 /* Prints the stack of the first request that was refused. */
 void shortage_show_refusal(void);
-
-/*
- * libdw 0.188 loses a block of its own if it cannot enter a unit in its tree, or cannot allocate
- * the next frame of a stack. Returns whether the first refusal came within one of those two.
- */
-bool shortage_made_libdw_leak(void);
 
 /* What the process holds, in units that only serve to compare. */
 long shortage_heap_held(void);

@@ -135,8 +135,6 @@ static bool try_without_leak(const struct sweep *sweep, struct trial trial)
 {
 	struct holdings gain;
 	bool refused = try(sweep, trial, &gain);
-	if (shortage_made_libdw_leak())
-		gain.heap = 0;
 	if (gain.heap > 0)
 		try(sweep, trial, &gain);
 	ENSURE(gain.heap <= 0 && gain.pages == 0 && gain.descriptors == 0,
