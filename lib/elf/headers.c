@@ -335,7 +335,10 @@ static struct identity identity_of(const struct image *image)
 	return identity;
 }
 
-/* Bytes beyond the end of a small file are zeroes in memory too. */
+/*
+ * The ranges nearly always lie in the head of the pinned file, and then need no copy. Bytes beyond
+ * the end of a small file are zeroes in memory too.
+ */
 static int keep_prefix(struct header_reader *reader)
 {
 	struct image *image = reader->image;
@@ -343,6 +346,11 @@ static int keep_prefix(struct header_reader *reader)
 	size_t size = EI_NIDENT;
 	for (size_t i = 0; i < ARRAY_LEN(identity.ranges); i++)
 		size = MAX(size, identity.ranges[i].offset + identity.ranges[i].size);
+
+	size_t head_size;
+	pinned_file_head(&image->pinned, &head_size);
+	if (size <= head_size)
+		return 0;
 
 	image->prefix = calloc(1, size);
 	if (image->prefix == NULL)
@@ -355,10 +363,12 @@ static int keep_prefix(struct header_reader *reader)
 
 bool headers_match_prefix(const struct image *image, const unsigned char bytes[IMAGE_PREFIX_SIZE])
 {
+	size_t head_size;
+	const unsigned char *own = image->prefix ?: pinned_file_head(&image->pinned, &head_size);
 	const struct identity identity = identity_of(image);
 	for (size_t i = 0; i < ARRAY_LEN(identity.ranges); i++) {
 		const struct file_range *part = &identity.ranges[i];
-		if (memcmp(image->prefix + part->offset, bytes + part->offset, part->size) != 0)
+		if (memcmp(own + part->offset, bytes + part->offset, part->size) != 0)
 			return false;
 	}
 	return true;

@@ -51,7 +51,7 @@ struct image {
 	uint32_t debug_link_crc;
 	char build_id[2 * MAX_BUILD_ID + 1]; /* in hexadecimal, or "" */
 	uint64_t build_id_offset;
-	unsigned char *prefix; /* its first bytes, for image_has_prefix() */
+	unsigned char *prefix; /* its first bytes, if image_has_prefix() needs more than the head */
 };
 
 /* Gives the image of an open regular file. `fd` stays the caller's. -ENOEXEC if it is not ELF. */

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include "base/error.h"
 #include "base/io.h"
@@ -199,9 +200,10 @@ static bool is_kernel_file(int path_fd)
 		system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
 }
 
-static int reopen(int path_fd, const char *path)
+/* Only a file system without a disk, whose major number is 0, can be the kernel's own. */
+static int reopen(int path_fd, const char *path, const struct stat *status)
 {
-	if (is_kernel_file(path_fd))
+	if (major(status->st_dev) == 0 && is_kernel_file(path_fd))
 		return fail(EINVAL, "%s is not a regular file", path);
 	int fd = io_reopen(path_fd);
 	return fd >= 0 ? fd : fail_errno("cannot open %s", path);
@@ -211,7 +213,7 @@ int root_open(const struct root *root, const char *path, struct stat *status)
 {
 	AUTO_CLOSE int found = root_find(root, path);
 	int error = found >= 0 ? root_check_regular(found, path, status) : found;
-	return error < 0 ? error : reopen(found, path);
+	return error < 0 ? error : reopen(found, path, status);
 }
 
 int root_image_of(int path_fd, const char *path, struct image **image)
@@ -225,7 +227,7 @@ int root_image_of(int path_fd, const char *path, struct image **image)
 	if (*image != NULL)
 		return 0;
 
-	AUTO_CLOSE int fd = reopen(path_fd, path);
+	AUTO_CLOSE int fd = reopen(path_fd, path, &status);
 	return fd >= 0 ? image_open(fd, path, image) : fd;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Finding and verifying the file behind a mapping of a live process. The order is:
+ * Finding and verifying the file behind a mapping of a live process. Usually its path leads to it,
+ * with the device and inode numbers that the maps show. If not, the order is:
  *
  *   1. /proc/PID/map_files, which needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE;
  *   2. its path inside the target's root;
@@ -10,8 +11,7 @@
  *   6. the dynamic symbols in the target's memory.
  *
  * A file is accepted only if it is the mapped inode and, where we may read the target's memory, has
- * the headers and build ID that are there. The log has the reason for each refusal. A file that
- * is pinned already passes the same checks by one stat() of its path, before any of these is tried.
+ * the headers and build ID that are there. The log has the reason for each refusal.
  */
 #include <dirent.h>
 #include <fcntl.h>
@@ -252,21 +252,26 @@ static int try_opener(file_opener *find, struct live_snapshot *live, const struc
 }
 
 /*
- * Returns the image of a file that is pinned already, if its path shows it to be the mapped inode.
- * An image is keyed by its change time too, so a file that was written since has none.
+ * The usual case: the file's path leads to the mapped inode. One stat() then finds the image if the
+ * file is pinned already, and a path is quicker to open than map_files. An image is keyed by its
+ * change time too, so a file that was written since has none.
  */
-static struct image *find_pinned(const struct live_snapshot *live, const struct mapped_file *file)
+static int try_plain_path(struct live_snapshot *live, const struct mapped_file *file,
+			  struct image **result)
 {
 	struct stat status;
 	if (file->deleted || root_stat(&live->root.root, file->inner_path, &status) < 0 ||
 	    status.st_dev != file->mapping->device || status.st_ino != file->mapping->inode)
-		return NULL;
+		return NOT_TRIED;
 
 	AUTO_IMAGE struct image *image = image_find(&status);
-	if (image == NULL || !snapshot_agrees_with(&live->snapshot, file, image))
-		return NULL;
-	log_line("%s: using %s, which is open already", file->path, image_label(image));
-	return TAKE(image);
+	if (image == NULL)
+		return try_opener(by_inner_path, live, file, result);
+	if (!snapshot_agrees_with(&live->snapshot, file, image))
+		return NOT_TRIED;
+	log_line("%s: using %s%s", file->path, live->root.prefix, file->inner_path);
+	*result = TAKE(image);
+	return 0;
 }
 
 /*
@@ -304,13 +309,13 @@ int live_snapshot_find_image(struct snapshot *snapshot, struct mapped_file *file
 			     struct image **image)
 {
 	struct live_snapshot *live = (struct live_snapshot *)snapshot;
-	*image = find_pinned(live, file);
-	if (*image != NULL)
-		return 0;
+	int error = try_plain_path(live, file, image);
+	if (error == 0 || error_is_shortage(error))
+		return error;
 
 	char refusal[256] = "its file is deleted";
 	for (size_t i = 0; i < ARRAY_LEN(openers); i++) {
-		int error = try_opener(openers[i], live, file, image);
+		error = try_opener(openers[i], live, file, image);
 		if (error == 0 || error_is_shortage(error))
 			return error;
 		if (error == NOT_TRIED)
@@ -327,7 +332,7 @@ int live_snapshot_find_image(struct snapshot *snapshot, struct mapped_file *file
 	if (live->memory.fd < 0 || file->header == NULL)
 		return fail(ENOENT, "%s, and its headers cannot be read from memory", refusal);
 
-	int error = rebuild_image(live, file, image);
+	error = rebuild_image(live, file, image);
 	if (error < 0)
 		return error == -ENOMEM ? error
 					: fail(-error, "%s, and %s", refusal, error_message());
