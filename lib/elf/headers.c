@@ -170,7 +170,7 @@ static int read_segments(struct header_reader *reader)
 	size_t count = image->header.e_phnum;
 	if (count == PN_XNUM && image->sections.count > 0)
 		count = image->sections.items[0].sh_info;
-	if (offset == 0 || count == 0)
+	if (offset == 0 || count == 0 || !fits(offset, entry_size, image->pinned.size))
 		return 0;
 
 	struct cursor cursor = { .failed = true };
