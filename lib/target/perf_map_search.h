@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The state of the search for a process's perf map, /tmp/perf-PID.map. A search takes a dozen
+ * The state of the search for a process's perf map, /tmp/perf-PID.map. A search takes several
  * system calls, and most processes have no map. So for a second after one has failed, a single
  * stat() of the path stands for it. All zeroes is a search that has not begun. The owner locks.
  */

@@ -55,32 +55,6 @@ static void let_a_moment_pass(void)
 	set_time += 5000;
 }
 
-/* Runs `work` in a traced child, which has a copy of every handle. */
-static unsigned count_system_calls(void (*work)(const void *), const void *arg)
-{
-	pid_t child = child_start();
-	if (child == 0) {
-		CHILD_REQUIRE(ptrace(PTRACE_TRACEME, 0, 0, 0) == 0);
-		kill(getpid(), SIGSTOP);
-		work(arg);
-		syscall(SYS_exit_group, 0);
-	}
-	int status;
-	unsigned stops = 0;
-	for (; waitpid(child, &status, 0) == child && WIFSTOPPED(status); stops++)
-		ATF_REQUIRE(ptrace(PTRACE_SYSCALL, child, 0, 0) == 0);
-	REQUIRE_HEX(0, status);
-
-	/* Each call stops twice, but for the last. The signal makes up for that. */
-	return stops / 2 - 1;
-}
-
-#define REQUIRE_AT_MOST(limit, count, what)                                                        \
-	do {                                                                                       \
-		unsigned counted = (count);                                                        \
-		ATF_REQUIRE_MSG(counted <= (limit), "%s: %u system calls", what, counted);         \
-	} while (0)
-
 struct miss {
 	const char *label;
 	void (*ask)(struct proc_handle *handle, uint64_t addr);

@@ -3,6 +3,8 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define HANG_SECONDS 30
@@ -32,6 +34,25 @@ void child_require_success(pid_t child)
 	ATF_REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
 	ATF_REQUIRE_MSG(status != SIGALRM, "the child hung");
 	REQUIRE_HEX(0, status);
+}
+
+unsigned count_system_calls(void (*work)(const void *), const void *arg)
+{
+	pid_t child = child_start();
+	if (child == 0) {
+		CHILD_REQUIRE(ptrace(PTRACE_TRACEME, 0, 0, 0) == 0);
+		kill(getpid(), SIGSTOP);
+		work(arg);
+		syscall(SYS_exit_group, 0);
+	}
+	int status;
+	unsigned stops = 0;
+	for (; waitpid(child, &status, 0) == child && WIFSTOPPED(status); stops++)
+		ATF_REQUIRE(ptrace(PTRACE_SYSCALL, child, 0, 0) == 0);
+	REQUIRE_HEX(0, status);
+
+	/* Each call stops twice, but for the last. The signal makes up for that. */
+	return stops / 2 - 1;
 }
 
 void child_require_name(struct proc_handle *handle, uint64_t addr, const char *name)

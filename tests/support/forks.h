@@ -22,6 +22,15 @@ void child_require_success(pid_t child);
 /* In a child: requires that an address has this name. */
 void child_require_name(struct proc_handle *handle, uint64_t addr, const char *name);
 
+/* Runs `work` in a traced child, which has a copy of every handle. */
+unsigned count_system_calls(void (*work)(const void *), const void *arg);
+
+#define REQUIRE_AT_MOST(limit, count, what)                                                        \
+	do {                                                                                       \
+		unsigned counted = (count);                                                        \
+		ATF_REQUIRE_MSG(counted <= (limit), "%s: %u system calls", what, counted);         \
+	} while (0)
+
 /* Stops the first thread that reaches it, until it is opened. */
 struct gate {
 	sem_t reached;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Whether a live process may have changed since its last scan. A scan takes a hundred system calls
- * or more, and a profiler's lookups miss all the time. So a miss first makes a check, which takes
+ * Whether a live process may have changed since its last scan. A scan takes dozens of system
+ * calls, and a profiler's lookups miss all the time. So a miss first makes a check, which takes
  * one:
  *
  * - For an address, PROCMAP_QUERY (Linux 6.11) tells whether its mapping, or the gap that it lies
