@@ -116,7 +116,6 @@ static NEVER_INLINE int decode_block(const struct line_table *table, struct line
 	return (int)size;
 }
 
-/* The searches have no branch, which the processor would guess wrong half the time. */
 int line_table_row_at(struct line_table *table, uint64_t vaddr, const struct line_row **found)
 {
 	*found = NULL;
@@ -126,17 +125,13 @@ int line_table_row_at(struct line_table *table, uint64_t vaddr, const struct lin
 
 	const size_t *end = &table->sequence_ends.items[sequence->value];
 	size_t first = sequence->value > 0 ? end[-1] : 0;
-	struct line_block *block = &table->blocks.items[first];
-	for (size_t count = *end - first; count > 1; count -= count / 2)
-		block += block[count / 2].vaddr <= vaddr ? count / 2 : 0;
+	struct line_block *block = table->blocks.items + first;
+	block += ARRAY_BOUNDARY(block, *end - first, each, each->vaddr <= vaddr) - 1;
 	int added = block->rows == NULL ? decode_block(table, block) : 0;
 	if (added < 0)
 		return added;
 
-	const struct line_row *row = block->rows;
-	for (size_t count = block->count; count > 1; count -= count / 2)
-		row += row[count / 2].vaddr <= vaddr ? count / 2 : 0;
-	*found = row;
+	*found = block->rows + ARRAY_BOUNDARY(block->rows, block->count, row, row->vaddr <= vaddr) - 1;
 	return added;
 }
 

@@ -8,6 +8,9 @@
 #include "base/log.h"
 #include "dwarf/die_ranges.h"
 
+/* Marks a span that no root has borne out yet. The rest of its value is the index of its set. */
+#define UNCONFIRMED ((uint32_t)1 << 31)
+
 /* One unit's part of .debug_aranges. */
 struct arange_set {
 	uint64_t unit_offset;
@@ -97,7 +100,7 @@ int unit_map_complete(struct unit_map *map, struct dwarf_file *file)
 	int error = 0;
 	for (size_t i = 0; error == 0 && (unit = dwarf_file_unit(file, i)) != NULL; i++) {
 		size_t spans_before = map->by_vaddr.all.count;
-		error = add_root(&map->by_vaddr, &reader, unit, map->with_code.count);
+		error = add_root(&map->by_vaddr, &reader, unit, unit->number);
 		if (error == 0 && map->by_vaddr.all.count > spans_before)
 			error = VECTOR_PUSH(&map->with_code, unit);
 	}
@@ -113,10 +116,10 @@ int unit_map_complete(struct unit_map *map, struct dwarf_file *file)
 	return 0;
 }
 
-struct unit *unit_map_owner(const struct unit_map *map, uint64_t vaddr)
+uint32_t unit_map_owner(const struct unit_map *map, uint64_t vaddr)
 {
 	const struct span *span = spans_find(&map->by_vaddr, vaddr);
-	return span != NULL ? map->with_code.items[span->value] : NULL;
+	return span != NULL ? span->value : NO_UNIT;
 }
 
 /* A set is a header, padding to the size of an entry, and entries of an address and a length. */
@@ -134,7 +137,7 @@ static int take_set(struct unit_map *map, const struct dwarf_file *file, struct 
 	size_t size = cursor_uint(&set, 1);
 	bool has_segments = cursor_uint(&set, 1) != 0;
 	size_t index = map->sets.count;
-	if (set.failed || version != 2 || (size != 4 && size != 8) || has_segments ||
+	if (set.failed || version != 2 || (size != 4 && size != 8) || has_segments || index >= UNCONFIRMED ||
 	    (index > 0 && unit_offset <= map->sets.items[index - 1].unit_offset))
 		return -ENOEXEC;
 
@@ -143,7 +146,7 @@ static int take_set(struct unit_map *map, const struct dwarf_file *file, struct 
 	while (error == 0 && cursor_left(&set) >= 2 * size) {
 		struct range range = { .start = cursor_uint(&set, size) };
 		range.end = range.start + cursor_uint(&set, size);
-		error = add_code(&map->by_vaddr, file, range, index);
+		error = add_code(&map->by_vaddr, file, range, UNCONFIRMED | index);
 	}
 	return error;
 }
@@ -204,32 +207,35 @@ static int check_set(struct unit_map *map, struct dwarf_file *file, struct arang
 	return error;
 }
 
-/* Leaves `*unit` NULL if there is a doubt. */
-static int find_by_aranges(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr,
-			   struct unit **unit)
+/* Gives a span the number of its unit, if the unit's root has all of it. */
+static int confirm(struct unit_map *map, struct dwarf_file *file, struct span *span)
 {
-	int error = map->has_aranges ? 0 : read_aranges(map, file);
-	const struct span *span = spans_find(&map->by_vaddr, vaddr);
-	if (error < 0 || span == NULL)
+	struct arange_set *set = &map->sets.items[span->value & ~UNCONFIRMED];
+	int error = set->unit == NULL ? check_set(map, file, set) : 0;
+	if (set->unit == NULL)
 		return error;
 
-	struct arange_set *set = &map->sets.items[span->value];
-	if (set->unit == NULL)
-		error = check_set(map, file, set);
-	if (set->unit != NULL && spans_find(&set->root_ranges, vaddr) != NULL)
-		*unit = set->unit;
+	const struct span *range = spans_find(&set->root_ranges, span->start);
+	if (range != NULL && range->end >= span->end)
+		span->value = set->unit->number;
+	return 0;
+}
+
+static NEVER_INLINE int find_slowly(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr, uint32_t *number)
+{
+	int error = map->has_aranges ? 0 : read_aranges(map, file);
+	const struct span *found = spans_find(&map->by_vaddr, vaddr);
+	if (found != NULL)
+		error = confirm(map, file, &map->by_vaddr.all.items[found - map->by_vaddr.all.items]);
+	if (error == 0 && (found == NULL || (found->value & UNCONFIRMED) != 0))
+		error = unit_map_complete(map, file);
+	*number = error == 0 ? unit_map_owner(map, vaddr) : NO_UNIT;
 	return error;
 }
 
-int unit_map_find(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr, struct unit **unit)
+int unit_map_find(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr, uint32_t *number)
 {
-	*unit = NULL;
-	int error = map->is_complete ? 0 : find_by_aranges(map, file, vaddr, unit);
-	if (error < 0 || *unit != NULL)
-		return error;
-
-	error = unit_map_complete(map, file);
-	if (error == 0)
-		*unit = unit_map_owner(map, vaddr);
-	return error;
+	*number = unit_map_owner(map, vaddr);
+	bool is_sure = map->is_complete || (*number != NO_UNIT && (*number & UNCONFIRMED) == 0);
+	return is_sure ? 0 : find_slowly(map, file, vaddr, number);
 }

@@ -13,28 +13,33 @@
 #include "base/spans.h"
 #include "dwarf/unit.h"
 
+#define NO_UNIT UINT32_MAX
+
 /* A zeroed map is empty. */
 struct unit_map {
-	bool has_aranges;		 /* they have been read */
-	VECTOR(struct arange_set) sets;	 /* by the offset of the unit */
-	size_t checked_units;		 /* so many have a set, or no code */
-	bool is_complete;		 /* all roots have been read */
-	VECTOR(struct unit *) with_code; /* once it is complete */
-	struct spans
-		by_vaddr; /* indexes into `with_code` once it is complete, until then into `sets` */
+	struct spans by_vaddr; /* to the numbers of units */
+
+	/* Once all roots have been read */
+	bool is_complete;
+	VECTOR(struct unit *) with_code;
+
+	/* Until then */
+	bool has_aranges;		/* they have been read */
+	VECTOR(struct arange_set) sets; /* by the offset of the unit */
+	size_t checked_units;		/* so many have a set, or no code */
 };
 
 void unit_map_deinit(struct unit_map *map);
 size_t unit_map_memory(const struct unit_map *map);
 
-/* Gives NULL if no unit covers `vaddr`. */
+/* Gives the number of the unit that covers `vaddr`, or NO_UNIT. */
 int unit_map_find(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr,
-		  struct unit **unit);
+		  uint32_t *number);
 
 /* Fills `with_code`. Damaged units are logged and left out. */
 int unit_map_complete(struct unit_map *map, struct dwarf_file *file);
 
 /* unit_map_find() in a complete map. */
-struct unit *unit_map_owner(const struct unit_map *map, uint64_t vaddr);
+uint32_t unit_map_owner(const struct unit_map *map, uint64_t vaddr);
 
 #endif

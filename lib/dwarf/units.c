@@ -88,13 +88,14 @@ int units_find_common(struct units *units, const struct dwarf_finder *finder)
 void units_end_question(struct units *const *asked)
 {
 	struct units *units = *asked;
-	debug_data_close(&units->main.data);
-	debug_data_close(&units->common.data);
 	units->failure = 0;
-	atomic_store_explicit(&units->memory,
-			      dwarf_file_memory(&units->main) + dwarf_file_memory(&units->common) +
-				      unit_map_memory(&units->map),
-			      memory_order_relaxed);
+	debug_data_close(&units->main.data);
+	size_t memory = dwarf_file_memory(&units->main) + unit_map_memory(&units->map);
+	if (units->main.common != NULL) {
+		debug_data_close(&units->common.data);
+		memory += dwarf_file_memory(&units->common);
+	}
+	atomic_store_explicit(&units->memory, memory, memory_order_relaxed);
 }
 
 void units_destroy(struct units *units)

@@ -66,10 +66,10 @@ int units_find_common(struct units *units, const struct dwarf_finder *finder);
 
 void units_end_question(struct units *const *asked);
 
-/* Gives the unit that has the code at `vaddr`, or NULL. */
-static inline int units_find(struct units *units, uint64_t vaddr, struct unit **unit)
+/* Gives the index in `main.units` of the unit that has the code at `vaddr`, or NO_UNIT. */
+static inline int units_find(struct units *units, uint64_t vaddr, uint32_t *number)
 {
-	return unit_map_find(&units->map, &units->main, vaddr, unit);
+	return unit_map_find(&units->map, &units->main, vaddr, number);
 }
 
 /* Fills `map.with_code`. */

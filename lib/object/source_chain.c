@@ -169,18 +169,18 @@ static void drop_tables(struct chains *chains)
 	chains->memory = 0;
 }
 
-static int get_tables(struct chains *chains, struct unit *unit, const struct dwarf_finder *finder,
+static int get_tables(struct chains *chains, const struct units *units, uint32_t number, const struct dwarf_finder *finder,
 		      struct unit_tables **tables)
 {
 	int error = 0;
-	while (error == 0 && chains->tables.count <= unit->number)
+	while (error == 0 && chains->tables.count <= number)
 		error = VECTOR_PUSH(&chains->tables, NULL);
-	if (error == 0 && chains->tables.items[unit->number] == NULL)
-		error = read_lines(chains, unit);
+	if (error == 0 && chains->tables.items[number] == NULL)
+		error = read_lines(chains, units->main.units.items[number]);
 	if (error < 0)
 		return error;
 
-	*tables = chains->tables.items[unit->number];
+	*tables = chains->tables.items[number];
 	if ((*tables)->complete || (*tables)->read_by == finder->serial)
 		return 0;
 	return read_scopes(chains, *tables, finder);
@@ -283,13 +283,13 @@ static ssize_t find_chain(struct chains *chains, struct units *units,
 		drop_tables(chains);
 	chains->generation = units->generation;
 
-	struct unit *unit;
-	int error = units_find(units, vaddr, &unit);
-	if (error < 0 || unit == NULL)
+	uint32_t number;
+	int error = units_find(units, vaddr, &number);
+	if (error < 0 || number == NO_UNIT)
 		return error;
 
 	struct unit_tables *tables;
-	error = get_tables(chains, unit, finder, &tables);
+	error = get_tables(chains, units, number, finder, &tables);
 	return error < 0 ? error : fill_chain(chains, tables, vaddr, chain, max);
 }
 

@@ -206,16 +206,16 @@ int source_prototype_at(struct object_file *object, const struct dwarf_finder *f
 		return error;
 
 	LOCK_UNITS_OR_FAIL(units);
-	struct unit *unit;
-	error = units_find(units, vaddr, &unit);
+	uint32_t number;
+	error = units_find(units, vaddr, &number);
 	if (error == 0)
 		error = renew_tables(prototypes, units);
-	if (error < 0 || unit == NULL)
+	if (error < 0 || number == NO_UNIT)
 		return error < 0 ? error : -ENOENT;
 
-	const struct unit_table *table = &prototypes->tables.items[unit->number];
+	const struct unit_table *table = &prototypes->tables.items[number];
 	if (!table->complete && table->read_by != finder->serial)
-		error = read_table(prototypes, unit, finder);
+		error = read_table(prototypes, units->main.units.items[number], finder);
 	return error < 0 ? error : look_up(table, vaddr, of, prototype);
 }
 
