@@ -44,15 +44,15 @@
  * `is_before` is an expression that uses the pointer `item`. It must be true for all items before
  * some index, and false from there on.
  */
-#define VECTOR_BOUNDARY(vector, item, is_before) \
+#define VECTOR_BOUNDARY(vector, item, is_before)                                                   \
 	ARRAY_BOUNDARY((vector)->items, (vector)->count, item, is_before)
 
-#define ARRAY_BOUNDARY(array, count, item, is_before)                                                   \
+#define ARRAY_BOUNDARY(array, count, item, is_before)                                              \
 	({                                                                                         \
 		size_t low = 0;                                                                    \
-		for (size_t high = (count); low < high;) {                                 \
+		for (size_t high = (count); low < high;) {                                         \
 			size_t middle = (low + high) / 2;                                          \
-			__auto_type(item) = &(array)[middle];                              \
+			__auto_type(item) = &(array)[middle];                                      \
 			if (is_before)                                                             \
 				low = middle + 1;                                                  \
 			else                                                                       \

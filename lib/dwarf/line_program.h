@@ -17,8 +17,8 @@ struct line_files {
 };
 
 struct line_program {
-	struct line_files folders; /* the first is where the compiler ran */
 	struct line_files files;
+	struct line_files folders; /* the first is where the compiler ran */
 	char *unit_folder;
 	struct debug_bytes header; /* names may point into it */
 

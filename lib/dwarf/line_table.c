@@ -6,7 +6,8 @@
 struct line_block {
 	uint64_t vaddr;	       /* of its first row */
 	struct line_row *rows; /* NULL until they are needed */
-	size_t count;
+	uint32_t count;
+	uint32_t sequence_length; /* in blocks; set in the first block of a sequence */
 };
 
 /* The sequence that is being read. */
@@ -26,10 +27,8 @@ static int end_sequence(struct line_table *table, const struct image *image,
 		return 0;
 	}
 
-	int error = VECTOR_PUSH(&table->sequence_ends, table->blocks.count);
-	if (error < 0)
-		return error;
-	return spans_add(&table->sequences, start, end, (uint32_t)(table->sequence_ends.count - 1));
+	table->blocks.items[first].sequence_length = (uint32_t)(table->blocks.count - first);
+	return spans_add(&table->sequences, start, end, (uint32_t)first);
 }
 
 static int add_block(struct line_table *table, struct sequence *sequence, struct line_state start,
@@ -42,7 +41,8 @@ static int add_block(struct line_table *table, struct sequence *sequence, struct
 	int error = VECTOR_PUSH(&table->starts, start);
 	return error < 0 ? error
 			 : VECTOR_PUSH(&table->blocks,
-				       (struct line_block){ rows->vaddr, NULL, count });
+				       (struct line_block){ .vaddr = rows->vaddr,
+							    .count = (uint32_t)count });
 }
 
 static int add_sequences(struct line_table *table, struct unit *unit)
@@ -50,7 +50,7 @@ static int add_sequences(struct line_table *table, struct unit *unit)
 	struct sequence sequence = { 0 };
 	struct line_state state;
 	int error = line_program_load(&table->program, unit, &state);
-	while (error == 0) {
+	while (error == 0 && table->blocks.count < UINT32_MAX) {
 		const struct line_state start = state;
 		struct line_row rows[LINE_BATCH];
 		size_t count = line_program_run(&table->program, &state, rows);
@@ -90,7 +90,6 @@ void line_table_deinit(struct line_table *table)
 		free(block->rows);
 	free(table->blocks.items);
 	free(table->starts.items);
-	free(table->sequence_ends.items);
 	spans_deinit(&table->sequences);
 	*table = (struct line_table){ 0 };
 }
@@ -112,7 +111,7 @@ static NEVER_INLINE int decode_block(const struct line_table *table, struct line
 	if (block->rows == NULL)
 		return fail_memory();
 	memcpy(block->rows, rows, size);
-	block->count = last + 1;
+	block->count = (uint32_t)last + 1;
 	return (int)size;
 }
 
@@ -123,15 +122,14 @@ int line_table_row_at(struct line_table *table, uint64_t vaddr, const struct lin
 	if (sequence == NULL)
 		return 0;
 
-	const size_t *end = &table->sequence_ends.items[sequence->value];
-	size_t first = sequence->value > 0 ? end[-1] : 0;
-	struct line_block *block = table->blocks.items + first;
-	block += ARRAY_BOUNDARY(block, *end - first, each, each->vaddr <= vaddr) - 1;
+	struct line_block *block = &table->blocks.items[sequence->value];
+	block += ARRAY_BOUNDARY(block, block->sequence_length, each, each->vaddr <= vaddr) - 1;
 	int added = block->rows == NULL ? decode_block(table, block) : 0;
 	if (added < 0)
 		return added;
 
-	*found = block->rows + ARRAY_BOUNDARY(block->rows, block->count, row, row->vaddr <= vaddr) - 1;
+	*found = block->rows + ARRAY_BOUNDARY(block->rows, block->count, row, row->vaddr <= vaddr) -
+		 1;
 	return added;
 }
 

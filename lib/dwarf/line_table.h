@@ -15,11 +15,10 @@
 #include "dwarf/line_program.h"
 
 struct line_table {
-	struct line_program program;
+	struct spans sequences; /* each leads to its first block */
 	VECTOR(struct line_block) blocks;
+	struct line_program program;
 	VECTOR(struct line_state) starts; /* of each block */
-	VECTOR(size_t) sequence_ends; /* each sequence's blocks follow those of the one before */
-	struct spans sequences;
 };
 
 /* Damage keeps the sequences that came before it. */

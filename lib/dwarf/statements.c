@@ -85,7 +85,8 @@ static int choose_files(struct unit_search *unit)
  */
 static void end_sequence(struct unit_search *unit, uint64_t end_vaddr)
 {
-	bool is_kept = unit_map_owner(&unit->units->map, unit->sequence_vaddr) == unit->unit->number;
+	bool is_kept =
+		unit_map_owner(&unit->units->map, unit->sequence_vaddr) == unit->unit->number;
 	while (unit->rows.count > unit->sequence_row &&
 	       (!is_kept || unit->rows.items[unit->rows.count - 1].vaddr >= end_vaddr))
 		unit->rows.count--;

@@ -137,7 +137,8 @@ static int take_set(struct unit_map *map, const struct dwarf_file *file, struct 
 	size_t size = cursor_uint(&set, 1);
 	bool has_segments = cursor_uint(&set, 1) != 0;
 	size_t index = map->sets.count;
-	if (set.failed || version != 2 || (size != 4 && size != 8) || has_segments || index >= UNCONFIRMED ||
+	if (set.failed || version != 2 || (size != 4 && size != 8) || has_segments ||
+	    index >= UNCONFIRMED ||
 	    (index > 0 && unit_offset <= map->sets.items[index - 1].unit_offset))
 		return -ENOEXEC;
 
@@ -221,12 +222,14 @@ static int confirm(struct unit_map *map, struct dwarf_file *file, struct span *s
 	return 0;
 }
 
-static NEVER_INLINE int find_slowly(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr, uint32_t *number)
+static NEVER_INLINE int find_slowly(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr,
+				    uint32_t *number)
 {
 	int error = map->has_aranges ? 0 : read_aranges(map, file);
 	const struct span *found = spans_find(&map->by_vaddr, vaddr);
 	if (found != NULL)
-		error = confirm(map, file, &map->by_vaddr.all.items[found - map->by_vaddr.all.items]);
+		error = confirm(map, file,
+				&map->by_vaddr.all.items[found - map->by_vaddr.all.items]);
 	if (error == 0 && (found == NULL || (found->value & UNCONFIRMED) != 0))
 		error = unit_map_complete(map, file);
 	*number = error == 0 ? unit_map_owner(map, vaddr) : NO_UNIT;

@@ -33,8 +33,7 @@ void unit_map_deinit(struct unit_map *map);
 size_t unit_map_memory(const struct unit_map *map);
 
 /* Gives the number of the unit that covers `vaddr`, or NO_UNIT. */
-int unit_map_find(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr,
-		  uint32_t *number);
+int unit_map_find(struct unit_map *map, struct dwarf_file *file, uint64_t vaddr, uint32_t *number);
 
 /* Fills `with_code`. Damaged units are logged and left out. */
 int unit_map_complete(struct unit_map *map, struct dwarf_file *file);

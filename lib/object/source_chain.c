@@ -32,12 +32,13 @@ struct scopes {
 	struct spans by_vaddr;
 };
 
+/* What a warm lookup needs comes first, in two cache lines. */
 struct unit_tables {
-	struct unit *unit; /* it is kept */
-	struct line_table lines;
+	bool complete; /* no .dwo file is missing */
 	struct scopes scopes;
-	bool complete;	  /* no .dwo file is missing */
-	uint64_t read_by; /* the serial of the finder that was last tried for it */
+	struct line_table lines;
+	struct unit *unit; /* it is kept */
+	uint64_t read_by;  /* the serial of the finder that was last tried for the .dwo file */
 };
 
 /* The lazy part. It is guarded by the lock of the object's `struct units`. */
@@ -169,8 +170,8 @@ static void drop_tables(struct chains *chains)
 	chains->memory = 0;
 }
 
-static int get_tables(struct chains *chains, const struct units *units, uint32_t number, const struct dwarf_finder *finder,
-		      struct unit_tables **tables)
+static int get_tables(struct chains *chains, const struct units *units, uint32_t number,
+		      const struct dwarf_finder *finder, struct unit_tables **tables)
 {
 	int error = 0;
 	while (error == 0 && chains->tables.count <= number)
