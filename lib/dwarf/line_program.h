@@ -63,7 +63,7 @@ struct line_state {
 /* Reads the code, and gives the state at its start. */
 int line_program_load(struct line_program *program, struct unit *unit, struct line_state *start);
 
-#define LINE_BATCH 64
+#define LINE_BATCH 32
 
 /* Decodes a batch of rows. It has fewer after the end of a sequence, and none after the last. */
 size_t line_program_run(const struct line_program *program, struct line_state *state,

@@ -3,9 +3,18 @@
 
 #include "base/error.h"
 
+/* No linker makes a piece of code so long. */
+#define MAX_SEQUENCE_SIZE INT32_MAX
+
+/* A block's rows, with one for each address. */
+struct decoded_block {
+	int32_t offsets[LINE_BATCH]; /* from the first row; INT32_MAX after the last */
+	struct line_position positions[];
+};
+
 struct line_block {
-	uint64_t vaddr;	       /* of its first row */
-	struct line_row *rows; /* NULL until they are needed */
+	uint64_t vaddr;		       /* of its first row */
+	struct decoded_block *decoded; /* NULL until it is needed */
 	uint32_t count;
 	uint32_t sequence_length; /* in blocks; set in the first block of a sequence */
 };
@@ -22,7 +31,8 @@ static int end_sequence(struct line_table *table, const struct image *image,
 {
 	size_t first = sequence->first_block;
 	uint64_t start = table->blocks.count > first ? table->blocks.items[first].vaddr : end;
-	if (sequence->disordered || start >= end || !image_has_code_at(image, start)) {
+	if (sequence->disordered || start >= end || end - start >= MAX_SEQUENCE_SIZE ||
+	    !image_has_code_at(image, start)) {
 		table->blocks.count = table->starts.count = first;
 		return 0;
 	}
@@ -87,7 +97,7 @@ void line_table_deinit(struct line_table *table)
 {
 	line_program_deinit(&table->program);
 	VECTOR_FOR(block, &table->blocks)
-		free(block->rows);
+		free(block->decoded);
 	free(table->blocks.items);
 	free(table->starts.items);
 	spans_deinit(&table->sequences);
@@ -106,16 +116,23 @@ static NEVER_INLINE int decode_block(const struct line_table *table, struct line
 		last += rows[i].vaddr != rows[last].vaddr;
 		rows[last] = rows[i];
 	}
-	size_t size = (last + 1) * sizeof(*rows);
-	block->rows = malloc(size);
-	if (block->rows == NULL)
+	size_t size = sizeof(struct decoded_block) + (last + 1) * sizeof(struct line_position);
+	struct decoded_block *decoded = malloc(size);
+	if (decoded == NULL)
 		return fail_memory();
-	memcpy(block->rows, rows, size);
-	block->count = (uint32_t)last + 1;
+
+	for (size_t i = 0; i < LINE_BATCH; i++)
+		decoded->offsets[i] =
+			i <= last ? (int32_t)MIN(rows[i].vaddr - block->vaddr, INT32_MAX)
+				  : INT32_MAX;
+	for (size_t i = 0; i <= last; i++)
+		decoded->positions[i] =
+			(struct line_position){ rows[i].file, rows[i].line, rows[i].column };
+	block->decoded = decoded;
 	return (int)size;
 }
 
-int line_table_row_at(struct line_table *table, uint64_t vaddr, const struct line_row **found)
+int line_table_find(struct line_table *table, uint64_t vaddr, const struct line_position **found)
 {
 	*found = NULL;
 	const struct span *sequence = spans_find(&table->sequences, vaddr);
@@ -124,12 +141,18 @@ int line_table_row_at(struct line_table *table, uint64_t vaddr, const struct lin
 
 	struct line_block *block = &table->blocks.items[sequence->value];
 	block += ARRAY_BOUNDARY(block, block->sequence_length, each, each->vaddr <= vaddr) - 1;
-	int added = block->rows == NULL ? decode_block(table, block) : 0;
+	int added = block->decoded == NULL ? decode_block(table, block) : 0;
 	if (added < 0)
 		return added;
 
-	*found = block->rows + ARRAY_BOUNDARY(block->rows, block->count, row, row->vaddr <= vaddr) -
-		 1;
+	/* This compiles to a few vector instructions, which beat a search's mispredicted branches.
+	 */
+	const struct decoded_block *decoded = block->decoded;
+	int32_t offset = (int32_t)(vaddr - block->vaddr);
+	int passed = 0;
+	for (size_t i = 0; i < LINE_BATCH; i++)
+		passed += decoded->offsets[i] <= offset;
+	*found = &decoded->positions[passed - 1];
 	return added;
 }
 

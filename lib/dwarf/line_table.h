@@ -14,6 +14,12 @@
 #include "base/spans.h"
 #include "dwarf/line_program.h"
 
+struct line_position {
+	uint32_t file;
+	uint32_t line;
+	uint32_t column;
+};
+
 struct line_table {
 	struct spans sequences; /* each leads to its first block */
 	VECTOR(struct line_block) blocks;
@@ -26,7 +32,7 @@ int line_table_init(struct line_table *table, struct unit *unit);
 void line_table_deinit(struct line_table *table);
 
 /* Gives NULL if no sequence covers `vaddr`. Returns how many bytes that added, or -ENOMEM. */
-int line_table_row_at(struct line_table *table, uint64_t vaddr, const struct line_row **row);
+int line_table_find(struct line_table *table, uint64_t vaddr, const struct line_position **found);
 
 /* Without the blocks that have been decoded. */
 size_t line_table_memory(const struct line_table *table);

@@ -22,9 +22,7 @@ struct scope {
 	size_t caller;
 	const char *name;
 	const char *mangled; /* until it has been demangled into `name` */
-	uint32_t call_file;
-	uint32_t call_line;
-	uint32_t call_column;
+	struct line_position call;
 };
 
 struct scopes {
@@ -84,11 +82,18 @@ static int read_scope(struct scope *scope, const struct die *die)
 		.name = names.name != NULL ? names.name : names.linkage,
 		.mangled = names.linkage != NULL && demangle_applies(names.linkage) ? names.linkage
 										    : NULL,
-		.call_file = (uint32_t)die_number(die, DW_AT_call_file, 0, NO_FILE),
-		.call_line = (uint32_t)die_number(die, DW_AT_call_line, 0, 0),
-		.call_column = (uint32_t)die_number(die, DW_AT_call_column, 0, 0),
+		.call = { (uint32_t)die_number(die, DW_AT_call_file, 0, NO_FILE),
+			  (uint32_t)die_number(die, DW_AT_call_line, 0, 0),
+			  (uint32_t)die_number(die, DW_AT_call_column, 0, 0) },
 	};
 	return 0;
+}
+
+static int read_scope_once(struct scope *scope, struct unit *unit)
+{
+	struct die die;
+	return scope->position != 0 && die_at(unit, scope->position, &die) ? read_scope(scope, &die)
+									   : 0;
 }
 
 /* A .dwo file is closed after the walk, so this cannot wait. */
@@ -205,7 +210,7 @@ static int demangle_scope(struct scope *scope, struct arena *strings)
 }
 
 static int describe(struct unit_tables *tables, struct arena *strings, struct scope *scope,
-		    const struct line_row *position, struct proc_source *source)
+		    const struct line_position *position, struct proc_source *source)
 {
 	int error = scope != NULL ? demangle_scope(scope, strings) : 0;
 	if (error < 0)
@@ -219,35 +224,32 @@ static int describe(struct unit_tables *tables, struct arena *strings, struct sc
 static ssize_t fill_chain(struct chains *chains, struct unit_tables *tables, uint64_t vaddr,
 			  struct proc_source *chain, size_t max)
 {
-	const struct line_row *row;
-	int added = line_table_row_at(&tables->lines, vaddr, &row);
+	/* The scope is fetched from memory while the line is found. */
+	const struct span *innermost = spans_find(&tables->scopes.by_vaddr, vaddr);
+	struct scope *scope =
+		innermost != NULL ? &tables->scopes.all.items[innermost->value] : NULL;
+	__builtin_prefetch(scope);
+
+	const struct line_position *row;
+	int added = line_table_find(&tables->lines, vaddr, &row);
 	if (added < 0)
 		return added;
 	if (added > 0)
 		chains->memory += (size_t)added;
-
-	const struct span *innermost = spans_find(&tables->scopes.by_vaddr, vaddr);
-	if (row == NULL && innermost == NULL)
+	if (row == NULL && scope == NULL)
 		return 0;
 
-	struct line_row position = row != NULL ? *row : (struct line_row){ .file = NO_FILE };
-	struct scope *scope =
-		innermost != NULL ? &tables->scopes.all.items[innermost->value] : NULL;
+	struct line_position position =
+		row != NULL ? *row : (struct line_position){ .file = NO_FILE };
 	for (size_t count = 0;; count++) {
-		struct die die;
-		int error = scope != NULL && scope->position != 0 &&
-					    die_at(tables->unit, scope->position, &die)
-				    ? read_scope(scope, &die)
-				    : 0;
+		int error = scope != NULL ? read_scope_once(scope, tables->unit) : 0;
 		if (error == 0 && count < max)
 			error = describe(tables, &chains->strings, scope, &position, &chain[count]);
 		if (error < 0)
 			return error;
 		if (scope == NULL || scope->caller == NO_CALLER)
 			return (ssize_t)count + 1;
-		position = (struct line_row){ .file = scope->call_file,
-					      .line = scope->call_line,
-					      .column = scope->call_column };
+		position = scope->call;
 		scope = &tables->scopes.all.items[scope->caller];
 	}
 }
