@@ -5,6 +5,9 @@
 
 #define NO_SPAN UINT32_MAX
 
+/* Counting so many is quicker than a search, whose branches are mispredicted. */
+#define FEW_SPANS 8
+
 int spans_add(struct spans *spans, uint64_t start, uint64_t end, uint32_t value)
 {
 	if (start >= end)
@@ -54,7 +57,19 @@ void spans_deinit(struct spans *spans)
 
 const struct span *spans_find(const struct spans *spans, uint64_t point)
 {
-	size_t begun = VECTOR_BOUNDARY(&spans->all, span, span->start <= point);
+	size_t low = 0;
+	size_t high = spans->all.count;
+	while (high - low > FEW_SPANS) {
+		size_t middle = (low + high) / 2;
+		if (spans->all.items[middle].start <= point)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	size_t begun = low;
+	for (size_t i = low; i < high; i++)
+		begun += spans->all.items[i].start <= point;
+
 	uint32_t index = reaching_past(spans, begun > 0 ? (uint32_t)(begun - 1) : NO_SPAN, point);
 	return index != NO_SPAN ? &spans->all.items[index] : NULL;
 }

@@ -2,9 +2,9 @@
 #include "elf/image.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "base/error.h"
 #include "elf/headers.h"
@@ -170,7 +170,7 @@ static int compute_crc(const struct pinned_file *pinned, uint64_t *crc)
 		int error = pinned_reader_read(&reader, offset, buffer, size);
 		if (error < 0)
 			return error;
-		*crc = crc32_z(*crc, buffer, size);
+		*crc = libdeflate_crc32((uint32_t)*crc, buffer, size);
 	}
 	return 0;
 }
