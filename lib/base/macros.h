@@ -70,6 +70,12 @@ static inline uint64_t align_up(uint64_t value, uint64_t alignment)
 	return align_down(value + alignment - 1, alignment);
 }
 
+/* How many bits it takes to write `value`. */
+static inline unsigned bit_width(uint64_t value)
+{
+	return value != 0 ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define AUTO_FREE	  CLEANUP(cleanup_free)
 #define AUTO_CLOSE	  CLEANUP(cleanup_close)

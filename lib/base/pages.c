@@ -17,7 +17,7 @@ static char *map_anonymous(size_t size)
 }
 
 /* Only aligned ranges can become huge pages, and older kernels do not align a mapping. */
-static char *map_huge(size_t size)
+static char *map_huge(size_t size, size_t dense_size)
 {
 	char *loose = map_anonymous(size + HUGE_PAGE);
 	if (loose == NULL)
@@ -27,14 +27,16 @@ static char *map_huge(size_t size)
 	if (lead > 0)
 		munmap(loose, lead);
 	munmap(loose + lead + size, HUGE_PAGE - lead);
-	madvise(loose + lead, size, MADV_HUGEPAGE);
+	madvise(loose + lead, dense_size, MADV_HUGEPAGE);
+	if (dense_size < size)
+		madvise(loose + lead + dense_size, size - dense_size, MADV_NOHUGEPAGE);
 	return loose + lead;
 }
 
-static char *map_for(size_t size, enum pages_use use)
+static char *map_for(size_t size, size_t dense_size)
 {
-	if (use == PAGES_DENSE && size >= HUGE_PAGE)
-		return map_huge(size);
+	if (dense_size >= HUGE_PAGE)
+		return map_huge(size, align_up(dense_size, (size_t)getpagesize()));
 
 	char *bytes = map_anonymous(size);
 	if (bytes != NULL && size >= HUGE_PAGE)
@@ -42,7 +44,7 @@ static char *map_for(size_t size, enum pages_use use)
 	return bytes;
 }
 
-int pages_init(struct pages *pages, size_t size, enum pages_use use)
+int pages_init_partly_dense(struct pages *pages, size_t size, size_t dense_size)
 {
 	*pages = (struct pages){ 0 };
 	if (size > SIZE_MAX / 2)
@@ -50,11 +52,16 @@ int pages_init(struct pages *pages, size_t size, enum pages_use use)
 
 	if (size >= SMALL_BLOCK)
 		size = align_up(size, (size_t)getpagesize());
-	pages->bytes = size < SMALL_BLOCK ? calloc(1, MAX(size, 1)) : map_for(size, use);
+	pages->bytes = size < SMALL_BLOCK ? calloc(1, MAX(size, 1)) : map_for(size, dense_size);
 	if (pages->bytes == NULL)
 		return fail_memory();
 	pages->size = size;
 	return 0;
+}
+
+int pages_init(struct pages *pages, size_t size, enum pages_use use)
+{
+	return pages_init_partly_dense(pages, size, use == PAGES_DENSE ? size : 0);
 }
 
 void pages_deinit(struct pages *pages)

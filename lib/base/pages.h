@@ -19,6 +19,9 @@ enum pages_use {
 };
 
 int pages_init(struct pages *pages, size_t size, enum pages_use use);
+
+/* Makes a block whose first `dense_size` bytes are PAGES_DENSE, and the rest PAGES_SPARSE. */
+int pages_init_partly_dense(struct pages *pages, size_t size, size_t dense_size);
 void pages_deinit(struct pages *pages);
 
 /* Frees what lies beyond the first `size` bytes. The block does not move. */

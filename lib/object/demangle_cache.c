@@ -6,16 +6,18 @@
 #include "object/internal.h"
 #include "symbols/demangle.h"
 
-static int make_slots(struct object_file *object)
+static int make_cache(struct object_file *object)
 {
-	if (object->demangled != NULL)
+	if (object->demangled_pages.bytes != NULL)
 		return 0;
 
-	const struct addr_index *index = object->by_addr;
-	int error = pages_init(&object->demangled_pages, index->sorted.count * sizeof(const char *),
-			       PAGES_SPARSE);
-	if (error == 0)
-		object->demangled = object->demangled_pages.bytes;
+	size_t rows = tables_row_count(object->tables, object->table_count);
+	int error = pages_init(&object->demangled_pages, rows * sizeof(const char *), PAGES_SPARSE);
+	_Atomic(const char *) *names = object->demangled_pages.bytes;
+	for (size_t i = 0; error == 0 && i < object->table_count; i++) {
+		object->demangled[i] = names;
+		names += object->tables[i].row_count;
+	}
 	return error;
 }
 
@@ -23,7 +25,7 @@ static int keep(struct object_file *object, const struct symbol *symbol, const c
 		const char **name)
 {
 	LOCK_OR_FAIL(&object->lock);
-	int error = symbol->slot != NO_SLOT ? make_slots(object) : 0;
+	int error = symbol->slot != NO_SLOT ? make_cache(object) : 0;
 	if (error < 0)
 		return error;
 
@@ -31,7 +33,7 @@ static int keep(struct object_file *object, const struct symbol *symbol, const c
 	if (*name == NULL)
 		return fail_memory();
 	if (symbol->slot != NO_SLOT)
-		object->demangled[symbol->slot] = *name;
+		object->demangled[symbol->table][symbol->row] = *name;
 	return 0;
 }
 
@@ -47,7 +49,8 @@ static __attribute__((noinline)) int decode(struct object_file *object, const st
 int object_demangle(struct object_file *object, const struct symbol *symbol, const char **name)
 {
 	/* Check the cache first, so that a hit does not have to load the raw name from memory. */
-	*name = symbol->slot != NO_SLOT ? object_cached_name(object, symbol->slot) : NULL;
+	*name = symbol->slot != NO_SLOT ? object_cached_name(object, symbol->table, symbol->row)
+					: NULL;
 	if (*name != NULL)
 		return 0;
 	*name = symbol->name;

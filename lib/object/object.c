@@ -106,6 +106,7 @@ void object_destroy(struct object_file *object)
 	}
 	name_index_destroy(object->by_name);
 	addr_index_destroy(object->by_addr);
+	coarse_index_destroy(object->coarse);
 	for (size_t i = 0; i < object->table_count; i++)
 		table_deinit(&object->tables[i]);
 	free(object->tables);
@@ -129,7 +130,8 @@ size_t object_memory(const struct object_file *object)
 	size_t total = sizeof(*object) + ARRAY_LEN(providers) * sizeof(struct table) +
 		       image_memory(object->image) + image_memory(object->debug) +
 		       addr_index_memory(object->by_addr) + name_index_memory(object->by_name) +
-		       object->demangled_pages.size + object->strings.size;
+		       coarse_index_memory(object->coarse) + object->demangled_pages.size +
+		       object->strings.size;
 
 	for (const struct table *table = object->tables;
 	     table < object->tables + object->table_count; table++) {

@@ -3,16 +3,25 @@
 
 #include "base/error.h"
 
+/* Ranking this many rows costs no more than putting it off. */
+#define FEW_ROWS 256
+
+/* The most entries at one address that a lookup, or the search for a twin, goes through. */
+#define MAX_WALK 32
+
+/* How many rows ahead of the search for a twin its candidates are prefetched. */
+#define PREFETCH_DISTANCE 8
+
 /*
  * A stack of the symbols that cover the sweep's position, with the innermost on top. A symbol that
  * has ended stays until it reaches the top.
  */
 typedef VECTOR(struct enclosed_range) open_symbols;
 
-static uint64_t end_of(const struct sym_entry *entry, uint64_t size)
-{
-	return entry->vaddr + MIN(covered_size(size, entry->info), UINT64_MAX - entry->vaddr);
-}
+struct sweep {
+	struct addr_index *index;
+	open_symbols open;
+};
 
 /* Assigns [from, to), which the nearest entry does not cover, to the enclosing symbols. */
 static int add_enclosed_ranges(struct addr_index *index, open_symbols *open, uint64_t from,
@@ -33,44 +42,76 @@ static int add_enclosed_ranges(struct addr_index *index, open_symbols *open, uin
 	return 0;
 }
 
-static int sweep_entry(struct addr_index *index, const struct table *tables, open_symbols *open,
-		       uint32_t slot, uint64_t next_vaddr)
+static uint64_t end_of(uint64_t vaddr, uint64_t size)
 {
-	const struct sym_entry *entry = &index->sorted.entries[slot];
-	uint64_t size;
-	int error = entry_size(tables, entry, &size);
-	if (error == 0)
-		error = VECTOR_PUSH(
-			open, (struct enclosed_range){ entry->vaddr, end_of(entry, size), slot });
-	return error < 0 ? error
-			 : add_enclosed_ranges(index, open, end_of(entry, entry->size), next_vaddr);
+	return vaddr + MIN(size, UINT64_MAX - vaddr);
 }
 
-/* One pass over the entries fills the buckets and finds the enclosed ranges. */
-static int sweep(struct addr_index *index, const struct table *tables, uint32_t *buckets)
+/* The entry that ends up in `slot` covers `least` bytes or more, and its aliases `most`. */
+static int sweep_slot(struct sweep *sweep, uint32_t slot, uint64_t least, uint64_t most)
+{
+	const struct sorted_entries *sorted = &sweep->index->sorted;
+	uint64_t vaddr = sorted->entries[slot].vaddr;
+	uint64_t next =
+		slot + 1 < sorted->biased_count ? sorted->entries[slot + 1].vaddr : UINT64_MAX;
+	int error = VECTOR_PUSH(&sweep->open,
+				(struct enclosed_range){ vaddr, end_of(vaddr, most), slot });
+	return error < 0 ? error
+			 : add_enclosed_ranges(sweep->index, &sweep->open, end_of(vaddr, least),
+					       next);
+}
+
+/* Gives each alias its own ranges, so that no lookup has to search for the one that covers it. */
+static int sweep_each(struct sweep *sweep, uint32_t first, uint32_t end)
+{
+	struct addr_index *index = sweep->index;
+	int result = ranking_rank_one(&index->ranking, end - 1);
+	for (uint32_t slot = first; result == 0 && slot < end; slot++) {
+		const struct sym_entry *entry = &index->sorted.entries[slot];
+		uint64_t size;
+		result = entry_size(index->ranking.tables, entry, &size);
+		if (result == 0)
+			result = sweep_slot(sweep, slot, covered_size(entry->size, entry->info),
+					    covered_size(size, entry->info));
+	}
+	return result;
+}
+
+/* Sweeps the entries of one address, mostly as one symbol, since their order is not yet known. */
+static int sweep_run(struct sweep *sweep, uint32_t first, uint32_t end)
+{
+	const struct sym_entry *entries = sweep->index->sorted.entries;
+	uint64_t least = UINT64_MAX;
+	uint64_t most = 0;
+	for (const struct sym_entry *entry = entries + first; entry < entries + end; entry++) {
+		least = MIN(least, covered_size(entry->size, entry->info));
+		most = MAX(most, covered_size(entry->size, entry->info));
+	}
+	if (most == HUGE_SIZE || (least != most && end - first > MAX_WALK))
+		return sweep_each(sweep, first, end);
+	return sweep_slot(sweep, end - 1, least, most);
+}
+
+/* Finds the enclosed ranges. Most entries end before the next one starts, and add none. */
+static int find_enclosed_ranges(struct addr_index *index)
 {
 	const struct sym_entry *entries = index->sorted.entries;
 	const uint32_t count = index->sorted.biased_count;
-	const uint64_t base = index->base;
-	const unsigned shift = index->shift;
-	open_symbols open = { 0 };
-	int error = 0;
-
-	for (uint32_t slot = 0; error == 0 && slot < count; slot++) {
+	struct sweep sweep = { .index = index };
+	int result = 0;
+	for (uint32_t slot = 0; result == 0 && slot < count; slot++) {
 		const struct sym_entry *entry = &entries[slot];
-		buckets[((entry->vaddr - base) >> shift) + 1] = slot + 1;
+		if (LIKELY(slot + 1 < count &&
+			   entry->size < entry[1].vaddr - entry->vaddr + (entry->size != 0) &&
+			   entry->size != HUGE_SIZE && sweep.open.count == 0))
+			continue;
 
-		uint64_t next = slot + 1 < count ? entry[1].vaddr : UINT64_MAX;
-		if (UNLIKELY(open.count > 0 || entry->size == HUGE_SIZE ||
-			     covered_size(entry->size, entry->info) > next - entry->vaddr))
-			error = sweep_entry(index, tables, &open, slot, next);
+		uint32_t end = sorted_run_end(&index->sorted, slot, count);
+		result = sweep_run(&sweep, slot, end);
+		slot = end - 1;
 	}
-	free(open.items);
-
-	/* An empty bucket ends where the one before it does. */
-	for (uint32_t i = 1, end = 0; i <= index->last_bucket + 1; i++)
-		buckets[i] = end = MAX(buckets[i], end);
-	return error;
+	free(sweep.open.items);
+	return result;
 }
 
 /* Two to four entries a bucket: more would cost cache lines, and fewer a table too big to cache. */
@@ -81,53 +122,152 @@ static void choose_buckets(struct addr_index *index)
 		return;
 
 	index->base = index->sorted.entries[0].vaddr;
+	index->shift = 0;
 	uint64_t span = index->sorted.entries[count - 1].vaddr - index->base;
 	while (span >> index->shift > count / 2 + 1)
 		index->shift++;
 	index->last_bucket = (uint32_t)(span >> index->shift);
 }
 
-static int fill_buckets(struct addr_index *index, const struct table *tables)
+static int fill_buckets(struct addr_index *index)
 {
+	choose_buckets(index);
 	size_t count = (size_t)index->last_bucket + 2;
 	size_t milestone_count = index->last_bucket / MILESTONE_STRIDE + 2;
+	pages_deinit(&index->bucket_pages);
 	int error = pages_init(&index->bucket_pages, (count + milestone_count) * sizeof(uint32_t),
 			       PAGES_DENSE);
 	if (error < 0)
 		return error;
 
 	uint32_t *buckets = index->bucket_pages.bytes;
-	error = sweep(index, tables, buckets);
+	const struct sorted_entries sorted = index->sorted;
+	const uint64_t base = index->base;
+	const unsigned shift = index->shift;
+	for (uint32_t slot = 0; slot < sorted.biased_count; slot++)
+		buckets[((sorted.entries[slot].vaddr - base) >> shift) + 1] = slot + 1;
+
+	/* An empty bucket ends where the one before it does. */
+	for (uint32_t i = 1, end = 0; i < count; i++)
+		buckets[i] = end = MAX(buckets[i], end);
 	for (size_t i = 0; i < milestone_count; i++)
 		buckets[count + i] = buckets[MIN(i * MILESTONE_STRIDE, count - 1)];
 	index->buckets = buckets;
 	index->milestones = buckets + count;
-	return error;
+	return 0;
 }
 
-int addr_index_create(struct table *tables, size_t table_count, struct addr_index **result)
+/* Looks for the entry that `sym` probably repeats, and makes the two a pair. */
+static bool pair_with_twin(struct addr_index *index, const Elf64_Sym *sym, uint32_t packed)
+{
+	uint32_t slot = addr_index_nearest(index, sym->st_value);
+	for (uint32_t left = MIN(slot + 1, MAX_WALK); left > 0; left--, slot--) {
+		struct sym_entry *entry = &index->sorted.entries[slot];
+		if (entry->vaddr != sym->st_value)
+			break;
+		if (entry->size == sym->st_size && entry->info == sym->st_info &&
+		    !entry_is_pair(entry)) {
+			entry_make_pair(entry, packed);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Adds each of a table's symbols to `loose`, unless `has_twins` and it is paired. */
+static int add_table(struct addr_index *index, const struct table *table, bool has_twins,
+		     struct loose_entries *loose)
+{
+	AUTO_ROWS struct rows reading;
+	int status = rows_init(&reading, table);
+	while (status >= 0 && (status = rows_next(&reading)) > 0) {
+		const struct rows rows = reading;
+		for (uint32_t i = 0; i < rows.count; i++) {
+			if (has_twins && i + PREFETCH_DISTANCE < rows.count)
+				addr_index_prefetch(index,
+						    rows.syms[i + PREFETCH_DISTANCE].st_value);
+
+			const Elf64_Sym *sym = &rows.syms[i];
+			if (!rows_is_definition(&rows, sym) ||
+			    (has_twins && !rows_is_unbiased(&rows, sym) &&
+			     pair_with_twin(index, sym, rows_packed(&rows, i))))
+				continue;
+			if (loose_entries_add(loose, rows_entry(&rows, i)) < 0)
+				return -ENOMEM;
+		}
+	}
+	return status;
+}
+
+/* Sorts the largest table. The others mostly repeat it, or are small. */
+static int sort_tables(struct addr_index *index, const struct table *tables, size_t table_count,
+		       enum rank_time when)
+{
+	static const struct table empty;
+	const struct table *largest = &empty;
+	for (const struct table *table = tables; table < tables + table_count; table++) {
+		if (table->row_count >= largest->row_count)
+			largest = table;
+	}
+	CLEANUP(loose_entries_deinit) struct loose_entries loose = { 0 };
+	int error =
+		sort_table(largest, tables_row_count(tables, table_count), &index->sorted, &loose);
+
+	for (const struct table *table = tables; error == 0 && table < tables + table_count;
+	     table++) {
+		bool has_twins = when == RANK_LATER && largest->kind == TABLE_FULL &&
+				 table->kind == TABLE_DYNAMIC;
+		if (has_twins)
+			error = fill_buckets(index);
+		if (error == 0 && table != largest)
+			error = add_table(index, table, has_twins, &loose);
+	}
+	return error < 0 ? error : sort_merge(&index->sorted, &loose);
+}
+
+static int build(struct addr_index *index, struct table *tables, size_t table_count,
+		 enum rank_time when)
+{
+	struct sorted_entries *sorted = &index->sorted;
+	int result = sort_tables(index, tables, table_count, when);
+	if (result < 0)
+		return result;
+
+	uint32_t bucketed =
+		index->buckets != NULL ? index->buckets[index->last_bucket + 1] : NO_SLOT;
+	index->ranking =
+		(struct ranking){ .tables = tables, .table_count = table_count, .sorted = sorted };
+	result = when == RANK_NOW ? ranking_do_now(&index->ranking)
+				  : ranking_put_off(&index->ranking);
+	pages_shrink(&sorted->pages, sorted->count * sizeof(struct sym_entry));
+	if (result == 0 && bucketed != sorted->biased_count)
+		result = fill_buckets(index);
+	return result != 0 ? result : find_enclosed_ranges(index);
+}
+
+int addr_index_create(struct table *tables, size_t table_count, enum rank_time when,
+		      struct addr_index **result)
 {
 	struct addr_index *index = calloc(1, sizeof(*index));
 	if (index == NULL)
 		return fail_memory();
 
-	int error = sort_tables(tables, table_count, &index->sorted);
-	if (error == 0) {
-		choose_buckets(index);
-		error = fill_buckets(index, tables);
-	}
-	if (error < 0) {
+	bool is_small = tables_row_count(tables, table_count) <= FEW_ROWS;
+	int status = build(index, tables, table_count, is_small ? RANK_NOW : when);
+	if (status == 0)
+		*result = index;
+	else
 		addr_index_destroy(index);
-		return error;
-	}
-	*result = index;
-	return 0;
+	return status == RANKING_NO_ROOM ? addr_index_create(tables, table_count, RANK_NOW, result)
+					 : status;
 }
 
 void addr_index_destroy(struct addr_index *index)
 {
 	if (index == NULL)
 		return;
+	addr_index_destroy(index->replaced);
+	ranking_deinit(&index->ranking);
 	pages_deinit(&index->sorted.pages);
 	pages_deinit(&index->bucket_pages);
 	free(index->enclosed.items);
@@ -138,7 +278,8 @@ size_t addr_index_memory(const struct addr_index *index)
 {
 	if (index == NULL)
 		return 0;
-	return index->sorted.pages.size + index->bucket_pages.size +
+	return index->sorted.pages.size + index->bucket_pages.size + index->ranking.pending.size +
+	       addr_index_memory(index->replaced) +
 	       index->enclosed.capacity * sizeof(struct enclosed_range);
 }
 
@@ -149,9 +290,18 @@ static int compare_with_range(const void *key, const void *item)
 	return (vaddr >= range->end) - (vaddr < range->start);
 }
 
-uint32_t addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr)
+bool addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr, uint32_t *slot)
 {
 	const struct enclosed_range *range =
 		VECTOR_SEARCH(&index->enclosed, &vaddr, compare_with_range);
-	return range != NULL ? range->slot : NO_SLOT;
+	*slot = range != NULL ? range->slot : NO_SLOT;
+	if (range == NULL)
+		return true;
+	if (ranking_is_pending(&index->ranking, *slot))
+		return false;
+
+	const struct sym_entry *entry = &index->sorted.entries[*slot];
+	for (; entry->size != HUGE_SIZE && !entry_covers(entry, vaddr); entry--)
+		--*slot;
+	return true;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The index by address. It is immutable once built, so lookups take no lock.
+ * The index by address. It is built without reading names, so the entries that share an address are
+ * at first in no order. ranking.h puts them right when they are first asked about. Until then a
+ * lookup reads only their `vaddr`, which never changes, so it takes no lock.
  *
  * The address range is divided into equal buckets of a few entries each. A lookup finds the bucket
  * by a shift, and in it the last entry that starts at or below the address. If that entry covers
@@ -16,11 +18,14 @@
 #ifndef SYMBOLS_ADDR_INDEX_H
 #define SYMBOLS_ADDR_INDEX_H
 
-#include "symbols/sort.h"
+#include "symbols/ranking.h"
 
 #define MILESTONE_STRIDE 32
 
-/* Addresses after the end of a nested symbol, which belong to the enclosing symbol in `slot`. */
+/*
+ * Addresses after the end of a nested symbol, which belong to an enclosing one. That is the one in
+ * `slot`, or if that is too short, the first before it that is not: an alias of another size.
+ */
 struct enclosed_range {
 	uint64_t start;
 	uint64_t end;
@@ -29,6 +34,7 @@ struct enclosed_range {
 
 struct addr_index {
 	struct sorted_entries sorted;
+	struct ranking ranking;
 	uint64_t base;
 	unsigned shift;
 	uint32_t last_bucket;
@@ -36,14 +42,21 @@ struct addr_index {
 	const uint32_t *milestones;
 	struct pages bucket_pages; /* holds `buckets` and `milestones` */
 	VECTOR(struct enclosed_range) enclosed;
+	struct addr_index *replaced; /* an earlier index, which other threads may still read */
 };
 
-int addr_index_create(struct table *tables, size_t table_count, struct addr_index **index);
+enum rank_time {
+	RANK_LATER,
+	RANK_NOW /* reads the names at once, and so never gives RANKING_NO_ROOM */
+};
+
+int addr_index_create(struct table *tables, size_t table_count, enum rank_time when,
+		      struct addr_index **index);
 void addr_index_destroy(struct addr_index *index);
 size_t addr_index_memory(const struct addr_index *index);
 
 /* The slow path of addr_index_find(), for an address that the nearest entry does not cover. */
-uint32_t addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr);
+bool addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr, uint32_t *slot);
 
 /* An address outside the entries' range gets the last bucket. */
 static inline size_t addr_index_bucket(const struct addr_index *index, uint64_t vaddr)
@@ -61,6 +74,12 @@ PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size
 	__builtin_prefetch((const void *)(first + 2 * CACHE_LINE));
 }
 
+/* The same for an address, by way of its bucket. */
+PREFETCHER void addr_index_prefetch(const struct addr_index *index, uint64_t vaddr)
+{
+	addr_index_prefetch_entries(index, index->buckets[addr_index_bucket(index, vaddr)]);
+}
+
 /* Estimates a bucket's first slot from the milestones, without reading the bucket. */
 static inline size_t addr_index_guess(const struct addr_index *index, size_t number)
 {
@@ -69,9 +88,8 @@ static inline size_t addr_index_guess(const struct addr_index *index, size_t num
 	       (milestone[1] - milestone[0]) * (number % MILESTONE_STRIDE) / MILESTONE_STRIDE;
 }
 
-/* Returns the slot of the symbol at `vaddr`, or NO_SLOT. */
-static inline __attribute__((always_inline)) uint32_t
-addr_index_find(const struct addr_index *index, uint64_t vaddr)
+/* Returns the slot of the last entry that starts at or below `vaddr`, or NO_SLOT. */
+static ALWAYS_INLINE uint32_t addr_index_nearest(const struct addr_index *index, uint64_t vaddr)
 {
 	if (UNLIKELY(vaddr < index->base || index->sorted.biased_count == 0))
 		return NO_SLOT;
@@ -87,11 +105,23 @@ addr_index_find(const struct addr_index *index, uint64_t vaddr)
 	uint32_t slot = bucket[0] - (bucket[0] > 0);
 	for (uint32_t count = bucket[1] - slot; count > 1; count -= count / 2)
 		slot += entries[slot + count / 2].vaddr <= vaddr ? count / 2 : 0;
+	return slot;
+}
 
-	const struct sym_entry *entry = &entries[slot];
-	if (LIKELY(vaddr - entry->vaddr < covered_size(entry->size, entry->info)))
-		return slot;
-	return addr_index_find_enclosing(index, vaddr);
+/*
+ * Gives the slot of the symbol at `vaddr`, or NO_SLOT. Returns false if that is not yet known: the
+ * caller has to rank the entries at the address of `*slot`, and then ask again.
+ */
+static ALWAYS_INLINE bool addr_index_find(const struct addr_index *index, uint64_t vaddr,
+					  uint32_t *slot)
+{
+	*slot = addr_index_nearest(index, vaddr);
+	if (UNLIKELY(*slot == NO_SLOT))
+		return true;
+	if (UNLIKELY(ranking_is_pending(&index->ranking, *slot)))
+		return false;
+	return LIKELY(entry_covers(&index->sorted.entries[*slot], vaddr)) ||
+	       addr_index_find_enclosing(index, vaddr, slot);
 }
 
 #endif

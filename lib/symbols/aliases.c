@@ -140,3 +140,11 @@ int sort_aliases(struct alias_sorter *sorter, struct sym_entry *to, const struct
 	*count = kept;
 	return 0;
 }
+
+int preferred_alias(struct table *tables, struct sym_entry *entries, size_t count,
+		    struct symbol *symbol)
+{
+	CLEANUP(alias_sorter_deinit) struct alias_sorter sorter = { .tables = tables };
+	int error = sort_aliases(&sorter, entries, entries, &count);
+	return error < 0 ? error : entry_symbol(tables, &entries[count - 1], symbol);
+}

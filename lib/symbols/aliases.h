@@ -24,4 +24,8 @@ void alias_sorter_deinit(struct alias_sorter *sorter);
 int sort_aliases(struct alias_sorter *sorter, struct sym_entry *to, const struct sym_entry *from,
 		 size_t *count);
 
+/* Gives the preferred one of some entries of one address, and leaves them in no useful order. */
+int preferred_alias(struct table *tables, struct sym_entry *entries, size_t count,
+		    struct symbol *symbol);
+
 #endif

@@ -35,7 +35,7 @@ struct name_index {
 static const char *name_in(const struct name_index *index, uint32_t slot)
 {
 	const struct sym_entry *entry = &index->entries[slot];
-	return index->strings[entry_table(entry)] + entry->name;
+	return entry_is_vacant(entry) ? "" : index->strings[entry_table(entry)] + entry->name;
 }
 
 static uint64_t hash_name(const char *name)
@@ -152,11 +152,6 @@ static void note_strings(struct name_index *index, size_t table_count, uint32_t 
 int name_index_create(struct table *tables, size_t table_count, const struct sorted_entries *sorted,
 		      struct name_index **result)
 {
-	for (size_t i = 0; i < table_count; i++) {
-		int error = strtab_copy_all(&tables[i].strings);
-		if (error < 0)
-			return error;
-	}
 	struct name_index *index = malloc(sizeof(*index));
 	if (index == NULL)
 		return fail_memory();

@@ -12,7 +12,7 @@
 
 struct name_index;
 
-/* Makes each table copy all its strings. `tables` and `sorted` must outlive the index. */
+/* The tables have copied all their strings, and all entries are ranked. Both outlive the index. */
 int name_index_create(struct table *tables, size_t table_count, const struct sorted_entries *sorted,
 		      struct name_index **index);
 void name_index_destroy(struct name_index *index);

@@ -117,11 +117,10 @@ static int answer(struct table *tables, struct query *query)
 {
 	struct matches *matches = &query->matches;
 	query->answer->name = NULL;
-	int error = sort_matches(tables, matches);
-	if (error < 0 || matches->entries.count == 0)
-		return error;
-	return entry_symbol(tables, &matches->entries.items[matches->entries.count - 1],
-			    query->answer);
+	if (matches->entries.count == 0)
+		return 0;
+	return preferred_alias(tables, matches->entries.items, matches->entries.count,
+			       query->answer);
 }
 
 int scan_for_addrs(struct table *tables, size_t table_count, const uint64_t *vaddrs, size_t count,

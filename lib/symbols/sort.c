@@ -1,22 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * A radix sort from the high bits down. The address range is cut into partitions. One pass over the
- * files counts the rows in each partition, and a second puts each row in its partition of the final
+ * table counts the rows in each partition, and a second puts each row in its partition of the final
  * array. Then each partition, which fits in the processor's cache, is sorted there. Reading the
- * files twice is cheaper than faulting in a second array.
+ * table twice is cheaper than faulting in a second array.
  */
 #include "symbols/sort.h"
 
 #include <string.h>
 
 #include "base/error.h"
-#include "symbols/aliases.h"
 
 #define MAX_PARTITIONS	  2048U
 #define ROWS_IN_PARTITION 128U
 #define MAX_DIGIT_BITS	  10U
 #define FEW_ENTRIES	  12U
-#define LARGE_STRINGS	  (8 * MIB)
 
 struct partition {
 	uint32_t count; /* of definitions, as the first pass found */
@@ -25,18 +23,22 @@ struct partition {
 };
 
 struct plan {
-	struct table *tables;
-	size_t table_count;
-
 	uint64_t base;
 	unsigned shift;
-	uint32_t last_biased; /* the partition after this one holds the unbiased symbols */
+	uint32_t last; /* the number of the last partition */
 	struct partition *partitions;
 };
 
-static unsigned bit_width(uint64_t value)
+int loose_entries_add(struct loose_entries *loose, struct sym_entry entry)
 {
-	return value != 0 ? 64 - (unsigned)__builtin_clzll(value) : 0;
+	entry_list *list = entry.packed & ENTRY_UNBIASED ? &loose->unbiased : &loose->biased;
+	return VECTOR_PUSH(list, entry);
+}
+
+void loose_entries_deinit(struct loose_entries *loose)
+{
+	free(loose->biased.items);
+	free(loose->unbiased.items);
 }
 
 static inline void insertion_sort(struct sym_entry *to, const struct sym_entry *from, size_t count)
@@ -90,63 +92,41 @@ static void sort_entries(struct sym_entry *entries, size_t count, struct sym_ent
 	insertion_sort(entries, scratch, count);
 }
 
-/*
- * Spreads the partitions over the code and data segments, where most symbols lie. A symbol outside
- * that range goes to the first or last partition.
- */
-static void choose_partitions(struct plan *plan)
+/* A symbol outside the usual range goes to the first or last partition. */
+static struct plan choose_partitions(const struct table *table)
 {
-	uint64_t low = UINT64_MAX;
-	uint64_t high = 0;
-	uint64_t rows = 0;
-	for (const struct table *table = plan->tables; table < plan->tables + plan->table_count;
-	     table++) {
-		rows += table->row_count;
-		for (size_t i = 0; table->image != NULL && i < table->image->segments.count; i++) {
-			const GElf_Phdr *segment = &table->image->segments.items[i];
-			if (segment->p_type != PT_LOAD || !(segment->p_flags & (PF_X | PF_W)))
-				continue;
-			low = MIN(low, segment->p_vaddr);
-			high = MAX(high, segment->p_vaddr + segment->p_memsz);
-		}
-	}
-	uint64_t span = high > low ? high - low : 0;
-	plan->base = high > low ? low : 0;
-	plan->shift = MIN(bit_width(span / MIN(rows / ROWS_IN_PARTITION + 1, MAX_PARTITIONS)), 63);
-	plan->last_biased = (uint32_t)(span >> plan->shift);
+	struct vaddr_range range = table_usual_range(table);
+	uint32_t wanted = MIN(table->row_count / ROWS_IN_PARTITION + 1, MAX_PARTITIONS);
+	unsigned shift = MIN(bit_width(range.size / wanted), 63);
+	return (struct plan){ range.start, shift, (uint32_t)(range.size >> shift), NULL };
 }
 
-static inline struct partition *partition_of(const struct plan *plan, const struct rows *rows,
-					     const Elf64_Sym *sym)
+static inline struct partition *partition_of(const struct plan *plan, const Elf64_Sym *sym)
 {
 	uint64_t number = (MAX(sym->st_value, plan->base) - plan->base) >> plan->shift;
-	number = MIN(number, plan->last_biased);
-	return &plan->partitions[rows_is_unbiased(rows, sym) ? plan->last_biased + 1 : number];
+	return &plan->partitions[MIN(number, plan->last)];
 }
 
-static int count_rows(const struct plan *shared_plan, const struct table *table)
+/* Here and below, copies of `plan` and `rows` stay in registers, since no store can alias them. */
+static int count_rows(const struct plan plan, struct rows *reading)
 {
-	/* Local copies stay in registers, since no store to a partition can alias them. */
-	const struct plan plan = *shared_plan;
-
-	AUTO_ROWS struct rows reading;
-	int status = rows_init(&reading, table);
-	while (status >= 0 && (status = rows_next(&reading)) > 0) {
-		const struct rows rows = reading;
+	int status;
+	while ((status = rows_next(reading)) > 0) {
+		const struct rows rows = *reading;
 		for (const Elf64_Sym *sym = rows.syms; sym < rows.syms + rows.count; sym++) {
-			if (rows_is_definition(&rows, sym))
-				partition_of(&plan, &rows, sym)->count++;
+			if (rows_is_definition(&rows, sym) && !rows_is_unbiased(&rows, sym))
+				partition_of(&plan, sym)->count++;
 		}
 	}
 	return status;
 }
 
 /* Gives each partition its range of the array. Returns the number of entries. */
-static uint32_t lay_out(struct plan *plan, uint32_t *largest)
+static uint32_t lay_out(const struct plan *plan, uint32_t *largest)
 {
 	uint32_t total = 0;
 	*largest = 0;
-	for (uint32_t i = 0; i <= plan->last_biased + 1; i++) {
+	for (uint32_t i = 0; i <= plan->last; i++) {
 		struct partition *partition = &plan->partitions[i];
 		partition->next = total;
 		partition->end = total += partition->count;
@@ -155,30 +135,27 @@ static uint32_t lay_out(struct plan *plan, uint32_t *largest)
 	return total;
 }
 
-static int fail_changed(void)
+static int place_rows(const struct plan plan, struct rows *reading, struct sym_entry *entries,
+		      struct loose_entries *loose)
 {
-	return fail(ESTALE, "a symbol table changed while it was read");
-}
-
-static int place_rows(const struct plan *shared_plan, const struct table *table,
-		      struct sym_entry *entries)
-{
-	const struct plan plan = *shared_plan;
-
-	AUTO_ROWS struct rows reading;
-	int status = rows_init(&reading, table);
-	while (status >= 0 && (status = rows_next(&reading)) > 0) {
-		const struct rows rows = reading;
+	int status;
+	while ((status = rows_next(reading)) > 0) {
+		const struct rows rows = *reading;
 		for (uint32_t i = 0; i < rows.count; i++) {
-			if (!rows_is_definition(&rows, &rows.syms[i]))
+			const Elf64_Sym *sym = &rows.syms[i];
+			if (!rows_is_definition(&rows, sym))
 				continue;
-
-			struct partition *partition = partition_of(&plan, &rows, &rows.syms[i]);
+			if (UNLIKELY(rows_is_unbiased(&rows, sym))) {
+				if (loose_entries_add(loose, rows_entry(&rows, i)) < 0)
+					return -ENOMEM;
+				continue;
+			}
+			struct partition *partition = partition_of(&plan, sym);
 			if (partition->next == partition->end)
-				return fail_changed();
+				return table_fail_changed();
 
 			struct sym_entry *entry = &entries[partition->next++];
-			*entry = rows_entry(&rows, i);
+			*entry = entry_pack(sym, rows_packed(&rows, i));
 			__builtin_prefetch((const void *)((uintptr_t)entry + CACHE_LINE), 1);
 		}
 	}
@@ -195,87 +172,75 @@ static bool is_sorted(const struct sym_entry *entries, size_t count)
 	return true;
 }
 
-static int sort_partitions(const struct plan *plan, uint32_t largest, struct sorted_entries *sorted)
+static int sort_partitions(const struct plan *plan, uint32_t largest, struct sym_entry *all)
 {
 	CLEANUP(pages_deinit) struct pages scratch;
-	CLEANUP(alias_sorter_deinit) struct alias_sorter sorter = { .tables = plan->tables };
 	int error = pages_init(&scratch, largest * sizeof(struct sym_entry), PAGES_DENSE);
-
-	for (uint32_t i = 0; error == 0 && i <= plan->last_biased + 1; i++) {
+	for (uint32_t i = 0; error == 0 && i <= plan->last; i++) {
 		const struct partition *partition = &plan->partitions[i];
 		if (partition->next != partition->end)
-			return fail_changed();
+			return table_fail_changed();
 
-		size_t count = partition->count;
-		struct sym_entry *entries = sorted->entries + (partition->end - count);
-		if (!is_sorted(entries, count))
-			sort_entries(entries, count, scratch.bytes);
-		error = sort_aliases(&sorter, sorted->entries + sorted->count, entries, &count);
-		sorted->biased_count = sorted->count;
-		sorted->count += (uint32_t)count;
+		struct sym_entry *entries = all + (partition->end - partition->count);
+		if (!is_sorted(entries, partition->count))
+			sort_entries(entries, partition->count, scratch.bytes);
 	}
 	return error;
 }
 
-static int follow_plan(struct plan *plan, struct sorted_entries *sorted)
+int sort_table(const struct table *table, size_t capacity, struct sorted_entries *sorted,
+	       struct loose_entries *loose)
 {
-	int error = 0;
-	for (size_t i = 0; error == 0 && i < plan->table_count; i++)
-		error = count_rows(plan, &plan->tables[i]);
+	*sorted = (struct sorted_entries){ 0 };
+	struct plan plan = choose_partitions(table);
+	AUTO_FREE struct partition *partitions = calloc(plan.last + 1, sizeof(*partitions));
+	if (partitions == NULL)
+		return fail_memory();
+	plan.partitions = partitions;
+
+	AUTO_ROWS struct rows rows;
+	int error = rows_init(&rows, table);
+	if (error == 0)
+		error = count_rows(plan, &rows);
 	if (error < 0)
 		return error;
 
 	uint32_t largest;
-	uint32_t total = lay_out(plan, &largest);
-	error = pages_init(&sorted->pages, total * sizeof(struct sym_entry), PAGES_DENSE);
-	sorted->entries = sorted->pages.bytes;
-	for (size_t i = 0; error == 0 && i < plan->table_count; i++)
-		error = place_rows(plan, &plan->tables[i], sorted->entries);
-	return error < 0 ? error : sort_partitions(plan, largest, sorted);
-}
-
-static int plan_and_sort(struct table *tables, size_t table_count, struct sorted_entries *sorted)
-{
-	struct plan plan = { .tables = tables, .table_count = table_count };
-	choose_partitions(&plan);
-	AUTO_FREE struct partition *partitions = calloc(plan.last_biased + 2, sizeof(*partitions));
-	if (partitions == NULL)
-		return fail_memory();
-
-	plan.partitions = partitions;
-	int error = follow_plan(&plan, sorted);
+	sorted->count = sorted->biased_count = lay_out(&plan, &largest);
+	error = pages_init_partly_dense(&sorted->pages, capacity * sizeof(struct sym_entry),
+					sorted->count * sizeof(struct sym_entry));
 	if (error < 0)
-		pages_deinit(&sorted->pages);
-	else
-		pages_shrink(&sorted->pages, sorted->count * sizeof(struct sym_entry));
-	return error;
+		return error;
+
+	sorted->entries = sorted->pages.bytes;
+	rows_rewind(&rows);
+	error = place_rows(plan, &rows, sorted->entries, loose);
+	return error < 0 ? error : sort_partitions(&plan, largest, sorted->entries);
 }
 
-static bool has_large_strings(const struct table *tables, size_t table_count)
+/* Merges a list into the `count` sorted entries, after which there is room for it. */
+static void merge(struct sym_entry *entries, size_t count, entry_list *list)
 {
-	for (size_t i = 0; i < table_count; i++) {
-		if (tables[i].strings.size > LARGE_STRINGS)
-			return true;
+	if (!is_sorted(list->items, list->count))
+		sort_entries(list->items, list->count, entries + count);
+
+	for (size_t left = list->count; left > 0; left--) {
+		const struct sym_entry *added = &list->items[left - 1];
+		for (; count > 0 && entries[count - 1].vaddr > added->vaddr; count--)
+			entries[count - 1 + left] = entries[count - 1];
+		entries[count - 1 + left] = *added;
 	}
-	return false;
 }
 
-/*
- * Finding the duplicates may read every name. The tables keep what was read, which spares the first
- * lookups a system call. But large string tables take several times the memory of the index, so
- * those are read through temporary views.
- */
-int sort_tables(struct table *tables, size_t table_count, struct sorted_entries *sorted)
+int sort_merge(struct sorted_entries *sorted, struct loose_entries *loose)
 {
-	*sorted = (struct sorted_entries){ 0 };
-	if (!has_large_strings(tables, table_count))
-		return plan_and_sort(tables, table_count, sorted);
+	size_t count = sorted->count + loose->biased.count + loose->unbiased.count;
+	if (count > sorted->pages.size / sizeof(struct sym_entry))
+		return table_fail_changed();
 
-	struct table views[MAX_TABLES];
-	for (size_t i = 0; i < table_count; i++)
-		table_view_init(&views[i], &tables[i]);
-	int error = plan_and_sort(views, table_count, sorted);
-	for (size_t i = 0; i < table_count; i++)
-		table_view_deinit(&views[i]);
-	return error;
+	merge(sorted->entries, sorted->count, &loose->biased);
+	sorted->biased_count += (uint32_t)loose->biased.count;
+	merge(sorted->entries + sorted->biased_count, 0, &loose->unbiased);
+	sorted->count = (uint32_t)count;
+	return 0;
 }

@@ -8,37 +8,33 @@
 
 #define VERSION_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.+-"
 
-#define CHUNK_SIZE (2 * KIB)
+/* Copying one string costs about as much as this many bytes of a copy of the whole table. */
+#define SINGLE_COST (8 * KIB)
 
-/* After this many chunks, copy the whole table: that is cheaper, and can use huge pages. */
-#define MAX_SINGLE_CHUNKS(total) (32 + (total) / 32)
+/* The first read for a string; few are longer. */
+#define USUAL_LENGTH 256U
 
-enum chunk_state {
-	ABSENT,
-	COPIED,
-	READY /* every string that starts in it is copied to its end */
+struct single_string {
+	uint32_t offset;
+	struct suffix suffix;
+	char text[]; /* the name, and after its terminator the version */
 };
-
-static size_t chunk_count(const struct strtab *table)
-{
-	return table->size / CHUNK_SIZE + 1;
-}
-
-static atomic_uchar *states(const struct strtab *table)
-{
-	return table->metadata.bytes;
-}
-
-static atomic_uchar *suffix_bitmap(const struct strtab *table)
-{
-	return states(table) + chunk_count(table);
-}
 
 static bool was_at_sign(const struct strtab *table, size_t offset)
 {
-	return atomic_load_explicit(&suffix_bitmap(table)[offset / 8], memory_order_relaxed) >>
-		       offset % 8 &
-	       1;
+	const unsigned char *bitmap = table->at_signs.bytes;
+	return bitmap[offset / 8] >> offset % 8 & 1;
+}
+
+static size_t max_singles(const struct strtab *table)
+{
+	return table->size / SINGLE_COST;
+}
+
+/* At least half of the cells stay empty. */
+static size_t single_cells(const struct strtab *table)
+{
+	return 2 * max_singles(table);
 }
 
 int strtab_init(struct strtab *table, const struct pinned_file *pinned, uint64_t offset,
@@ -68,14 +64,17 @@ int strtab_check_end(const struct strtab *table)
 
 void strtab_deinit(struct strtab *table)
 {
-	pages_deinit(&table->partial);
-	pages_deinit(&table->metadata);
+	for (size_t i = 0; table->singles != NULL && i < single_cells(table); i++)
+		free(table->singles[i]);
+	free(table->singles);
+	pages_deinit(&table->at_signs);
 	pages_deinit(&table->copy);
 }
 
 size_t strtab_memory(const struct strtab *table)
 {
-	return table->copy.size + table->chunks_copied * CHUNK_SIZE;
+	size_t cells = table->singles != NULL ? single_cells(table) : 0;
+	return table->copy.size + table->single_bytes + cells * sizeof(*table->singles);
 }
 
 /* Go and Zig have '@' inside names, and then what follows is no version. */
@@ -88,53 +87,37 @@ size_t strtab_suffix_length(const char *at)
 	return length > marks && length < MAX_SUFFIX && at[length] == '\0' ? length : 0;
 }
 
-/*
- * Whether the '@' at `offset` starts a version suffix, or a negative errno. `text` is filled only
- * up to `end`, so the rest of the string may have to be read from the file.
- */
-static int starts_suffix(const struct strtab *table, const char *text, size_t offset, size_t end)
+/* Returns the '@' that starts the suffix of `name`, or NULL. */
+static const char *find_suffix(const struct strtab *table, const char *name)
 {
-	if (end - offset > MAX_SUFFIX && memchr(text + offset, '\0', MAX_SUFFIX) == NULL)
-		return false;
-	if (memchr(text + offset, '\0', end - offset) != NULL)
-		return strtab_suffix_length(text + offset) > 0;
-
-	char rest[MAX_SUFFIX + 1] = "";
-	int error = pinned_file_read(table->pinned, table->offset + offset, rest,
-				     MIN(MAX_SUFFIX, table->size - offset));
-	return error < 0 ? error : strtab_suffix_length(rest) > 0;
+	const char *at = table->has_suffixes ? strchr(name, '@') : NULL;
+	while (at != NULL && strtab_suffix_length(at) == 0)
+		at = strchr(at + 1, '@');
+	return at;
 }
 
-/* Copies [start, end) to the same place in `text`. */
-static int copy_range(struct strtab *table, char *text, size_t start, size_t end)
+static struct suffix parse_suffix(const char *at)
 {
-	CLEANUP(pinned_reader_deinit) struct pinned_reader reader;
-	pinned_reader_init(&reader, table->pinned, end - start);
-	int error = pinned_reader_read(&reader, table->offset + start, text + start, end - start);
-	if (error < 0 || !table->has_suffixes)
+	return (struct suffix){ at + (at[1] == '@' ? 2 : 1), at[1] != '@' };
+}
+
+static int cut_suffixes(struct strtab *table)
+{
+	int error = pages_init(&table->at_signs, table->size / 8 + 1, PAGES_SPARSE);
+	if (error < 0)
 		return error;
 
-	for (char *at = text + start; (at = memchr(at, '@', (size_t)(text + end - at))) != NULL;
-	     at++) {
-		size_t offset = (size_t)(at - text);
-		int cut = starts_suffix(table, text, offset, end);
-		if (cut < 0)
-			return cut;
-		if (!cut)
+	unsigned char *bitmap = table->at_signs.bytes;
+	char *text = table->copy.bytes;
+	const char *end = text + table->size;
+	for (char *at = text; (at = memchr(at, '@', (size_t)(end - at))) != NULL; at++) {
+		if (strtab_suffix_length(at) == 0)
 			continue;
-		atomic_fetch_or(&suffix_bitmap(table)[offset / 8],
-				(unsigned char)(1U << offset % 8));
+		size_t offset = (size_t)(at - text);
+		bitmap[offset / 8] |= (unsigned char)(1U << offset % 8);
 		*at = '\0';
 	}
 	return 0;
-}
-
-static int init_metadata(struct strtab *table)
-{
-	if (table->metadata.bytes != NULL)
-		return 0;
-	size_t bitmap = table->has_suffixes ? table->size / 8 + 1 : 0;
-	return pages_init(&table->metadata, chunk_count(table) + bitmap, PAGES_SPARSE);
 }
 
 static int copy_all(struct strtab *table)
@@ -142,12 +125,15 @@ static int copy_all(struct strtab *table)
 	if (table->whole != NULL)
 		return 0;
 
+	CLEANUP(pinned_reader_deinit) struct pinned_reader reader;
+	pinned_reader_init(&reader, table->pinned, table->size);
+
 	/* The extra zero byte terminates the last string, even if the file has changed. */
-	int error = init_metadata(table);
+	int error = pages_init(&table->copy, (size_t)table->size + 1, PAGES_DENSE);
 	if (error == 0)
-		error = pages_init(&table->copy, (size_t)table->size + 1, PAGES_DENSE);
-	if (error == 0)
-		error = copy_range(table, table->copy.bytes, 0, table->size);
+		error = pinned_reader_read(&reader, table->offset, table->copy.bytes, table->size);
+	if (error == 0 && table->has_suffixes)
+		error = cut_suffixes(table);
 	if (error < 0)
 		pages_deinit(&table->copy);
 	else
@@ -161,92 +147,30 @@ int strtab_copy_all(struct strtab *table)
 	return copy_all(table);
 }
 
-static bool has_terminator(const struct strtab *table, size_t start, size_t end)
+/* Returns the string, or NULL. `*cell` is where it is, or where it belongs. */
+static const struct single_string *find_single(const struct strtab *table, uint32_t offset,
+					       size_t *cell)
 {
-	const char *text = table->partial.bytes;
-	for (size_t at = start; at < end; at++) {
-		if (text[at] == '\0' && !(table->has_suffixes && was_at_sign(table, at)))
-			return true;
+	_Atomic(struct single_string *) *cells =
+		atomic_load_explicit(&table->singles, memory_order_acquire);
+	if (cells == NULL)
+		return NULL;
+
+	size_t count = single_cells(table);
+	uint32_t hash = offset * 0x9e3779b1U;
+	for (*cell = (uint64_t)hash * count >> 32;; *cell = *cell + 1 < count ? *cell + 1 : 0) {
+		const struct single_string *single =
+			atomic_load_explicit(&cells[*cell], memory_order_acquire);
+		if (single == NULL || single->offset == offset)
+			return single;
 	}
-	return false;
 }
 
-/* Copies a chunk, and in the same read the next one, into which its last string may run. */
-static int copy_chunks(struct strtab *table, size_t first)
+const char *strtab_get_if_single(const struct strtab *table, uint32_t offset)
 {
-	size_t end = first + 1;
-	end += end < chunk_count(table) && states(table)[end] == ABSENT;
-	int error = copy_range(table, table->partial.bytes, first * CHUNK_SIZE,
-			       MIN(end * CHUNK_SIZE, table->size));
-	for (size_t chunk = first; error == 0 && chunk < end; chunk++) {
-		states(table)[chunk] = COPIED;
-		table->chunks_copied++;
-	}
-	return error;
-}
-
-/* Copies a chunk, and as many more as its last string runs into. */
-static int make_ready(struct strtab *table, size_t first)
-{
-	for (size_t chunk = first; chunk < chunk_count(table); chunk++) {
-		size_t start = chunk * CHUNK_SIZE;
-		int error = states(table)[chunk] == ABSENT ? copy_chunks(table, chunk) : 0;
-		if (error < 0)
-			return error;
-		if (chunk > first &&
-		    has_terminator(table, start, MIN(start + CHUNK_SIZE, table->size)))
-			break;
-	}
-	states(table)[first] = READY;
-	return 0;
-}
-
-static int start_partial_copy(struct strtab *table)
-{
-	if (table->started)
-		return 0;
-
-	int error = init_metadata(table);
-	if (error == 0)
-		error = pages_init(&table->partial, (size_t)table->size + 1, PAGES_SPARSE);
-	table->started = error == 0;
-	return error;
-}
-
-static int copy_for(struct strtab *table, uint32_t offset)
-{
-	LOCK_OR_FAIL(&table->lock);
-	if (table->whole != NULL || chunk_count(table) <= 2 ||
-	    table->chunks_copied >= MAX_SINGLE_CHUNKS(chunk_count(table)))
-		return copy_all(table);
-
-	int error = start_partial_copy(table);
-	return error < 0 ? error : make_ready(table, offset / CHUNK_SIZE);
-}
-
-int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text)
-{
-	if (!table->started || states(table)[offset / CHUNK_SIZE] != READY) {
-		int error = copy_for(table, offset);
-		if (error < 0)
-			return error;
-	}
-	const char *whole = table->whole;
-	*text = (whole != NULL ? whole : (const char *)table->partial.bytes) + offset;
-	return 0;
-}
-
-struct suffix strtab_suffix(const struct strtab *table, uint32_t offset, const char *text)
-{
-	if (!table->has_suffixes)
-		return (struct suffix){ 0 };
-
-	size_t length = strlen(text);
-	if (!was_at_sign(table, offset + length))
-		return (struct suffix){ 0 };
-
-	bool is_default = was_at_sign(table, offset + length + 1);
-	return (struct suffix){ text + length + (is_default ? 2 : 1), !is_default };
+	size_t cell;
+	const struct single_string *single = find_single(table, offset, &cell);
+	return single != NULL ? single->text : NULL;
 }
 
 /* Whether the window holds the string at `offset` to its end. */
@@ -259,15 +183,11 @@ static bool window_holds(const struct strtab *table, const struct strtab_window 
 	       memchr(window->bytes + (offset - window->start), '\0', window->end - offset) != NULL;
 }
 
-static int move_window(const struct strtab *table, struct strtab_window *window, uint32_t offset)
+/* Reads `size` bytes, and more until the window holds the string at `offset`. */
+static int move_window(const struct strtab *table, struct strtab_window *window, uint32_t offset,
+		       size_t size)
 {
-	if (window->reader.pinned == NULL)
-		pinned_reader_init(&window->reader, table->pinned, table->size);
-
-	/* .symtab's names mostly come in order, so read ahead. Those of .dynsym do not. */
-	bool in_order = offset >= window->start && offset <= (uint64_t)window->end + KIB;
-	for (size_t size = in_order ? 32 * KIB : 256; !window_holds(table, window, offset);
-	     size *= 2) {
+	for (; !window_holds(table, window, offset); size *= 4) {
 		size = MIN(size, table->size - offset);
 		window->start = window->end = offset;
 		int error = vector_reserve(&window->bytes, &window->capacity, size + 1, 1);
@@ -282,6 +202,82 @@ static int move_window(const struct strtab *table, struct strtab_window *window,
 	return 0;
 }
 
+static int copy_single(struct strtab *table, uint32_t offset, size_t cell)
+{
+	CLEANUP(strtab_window_deinit) struct strtab_window window = { 0 };
+	pinned_reader_init(&window.reader, table->pinned, USUAL_LENGTH);
+	int error = move_window(table, &window, offset, USUAL_LENGTH);
+	if (error < 0)
+		return error;
+
+	size_t size = strlen(window.bytes) + 1;
+	struct single_string *single = malloc(sizeof(*single) + size);
+	if (single == NULL)
+		return fail_memory();
+
+	*single = (struct single_string){ .offset = offset };
+	memcpy(single->text, window.bytes, size);
+	const char *at = find_suffix(table, single->text);
+	if (at != NULL) {
+		single->suffix = parse_suffix(at);
+		single->text[at - single->text] = '\0';
+	}
+	table->single_count++;
+	table->single_bytes += sizeof(*single) + size;
+	table->singles[cell] = single;
+	return 0;
+}
+
+/* Strings may overlap, so those that are copied singly could outgrow the table. */
+static bool should_copy_all(const struct strtab *table)
+{
+	return table->whole != NULL || table->single_count >= max_singles(table) ||
+	       table->single_bytes > table->size;
+}
+
+static int copy_for(struct strtab *table, uint32_t offset)
+{
+	LOCK_OR_FAIL(&table->lock);
+	if (should_copy_all(table))
+		return copy_all(table);
+
+	if (table->singles == NULL)
+		table->singles = calloc(single_cells(table), sizeof(*table->singles));
+	if (table->singles == NULL)
+		return fail_memory();
+
+	size_t cell = 0;
+	return find_single(table, offset, &cell) != NULL ? 0 : copy_single(table, offset, cell);
+}
+
+int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text)
+{
+	*text = strtab_get_if_single(table, offset);
+	if (*text != NULL)
+		return 0;
+
+	int error = copy_for(table, offset);
+	if (error == 0)
+		*text = strtab_get_if_whole(table, offset) ?: strtab_get_if_single(table, offset);
+	return error;
+}
+
+struct suffix strtab_suffix(const struct strtab *table, uint32_t offset, const char *text)
+{
+	if (!table->has_suffixes)
+		return (struct suffix){ 0 };
+	if (text != strtab_get_if_whole(table, offset)) {
+		size_t cell;
+		return find_single(table, offset, &cell)->suffix;
+	}
+	size_t length = strlen(text);
+	if (!was_at_sign(table, offset + length))
+		return (struct suffix){ 0 };
+
+	bool is_default = was_at_sign(table, offset + length + 1);
+	return (struct suffix){ text + length + (is_default ? 2 : 1), !is_default };
+}
+
 int strtab_peek(struct strtab *table, struct strtab_window *window, uint32_t offset,
 		const char **text, struct suffix *suffix)
 {
@@ -291,19 +287,22 @@ int strtab_peek(struct strtab *table, struct strtab_window *window, uint32_t off
 		*suffix = strtab_suffix(table, offset, *text);
 		return 0;
 	}
-	int error = window_holds(table, window, offset) ? 0 : move_window(table, window, offset);
+	if (window->reader.pinned == NULL)
+		pinned_reader_init(&window->reader, table->pinned, table->size);
+
+	/* .symtab's names mostly come in order, so read ahead. Those of .dynsym do not. */
+	bool in_order = offset >= window->start && offset <= (uint64_t)window->end + KIB;
+	int error = move_window(table, window, offset, in_order ? 32 * KIB : USUAL_LENGTH);
 	if (error < 0)
 		return error;
 
 	*text = window->bytes + (offset - window->start);
 	*suffix = (struct suffix){ 0 };
-	const char *at = table->has_suffixes ? strchr(*text, '@') : NULL;
-	while (at != NULL && strtab_suffix_length(at) == 0)
-		at = strchr(at + 1, '@');
+	const char *at = find_suffix(table, *text);
 	if (at == NULL)
 		return 0;
 
-	*suffix = (struct suffix){ at + (at[1] == '@' ? 2 : 1), at[1] != '@' };
+	*suffix = parse_suffix(at);
 	free(window->name);
 	*text = window->name = strndup(*text, (size_t)(at - *text));
 	return *text != NULL ? 0 : fail_memory();

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A string table, copied from its file on demand: in chunks while few names are needed, and whole
+ * A string table, copied from its file on demand: name by name while few are needed, and whole
  * once many are. A string never moves while the table lives. Any thread may read it, and only
  * copying takes the lock.
  *
@@ -25,11 +25,13 @@ struct strtab {
 	bool has_suffixes;
 
 	struct lock lock;
-	atomic_bool started;   /* `partial` and `metadata` are allocated */
-	struct pages partial;  /* as large as the table, and filled chunk by chunk */
-	struct pages metadata; /* a state for each chunk, then the bitmap */
 	struct pages copy;     /* the memory that `whole` points to */
-	size_t chunks_copied;
+	struct pages at_signs; /* the bitmap */
+
+	/* The strings that were copied singly, in a hash table by offset that never grows */
+	_Atomic(_Atomic(struct single_string *) *) singles;
+	size_t single_count;
+	size_t single_bytes;
 };
 
 /* A buffer for strtab_peek(), which slides over the table and caches nothing. Starts zeroed. */
@@ -69,6 +71,9 @@ static inline const char *strtab_get_if_whole(const struct strtab *table, uint32
 	const char *whole = atomic_load_explicit(&table->whole, memory_order_acquire);
 	return whole != NULL ? whole + offset : NULL;
 }
+
+/* Returns the string at `offset` if it has been copied singly, or else NULL. */
+const char *strtab_get_if_single(const struct strtab *table, uint32_t offset);
 
 /* Gives the string at `offset`, which must be less than the table's size. */
 static inline int strtab_get(struct strtab *table, uint32_t offset, const char **text)

@@ -160,6 +160,44 @@ int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym)
 	return read_rows(table, &(struct pinned_reader){ rows_file(table), -1 }, row, 1, sym);
 }
 
+size_t tables_row_count(const struct table *tables, size_t table_count)
+{
+	size_t total = 0;
+	for (size_t i = 0; i < table_count; i++)
+		total += tables[i].row_count;
+	return total;
+}
+
+struct vaddr_range table_usual_range(const struct table *table)
+{
+	uint64_t low = UINT64_MAX;
+	uint64_t high = 0;
+	for (size_t i = 0; table->image != NULL && i < table->image->segments.count; i++) {
+		const GElf_Phdr *segment = &table->image->segments.items[i];
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & (PF_X | PF_W)))
+			continue;
+		low = MIN(low, segment->p_vaddr);
+		high = MAX(high, segment->p_vaddr + segment->p_memsz);
+	}
+	return high > low ? (struct vaddr_range){ low, high - low } : (struct vaddr_range){ 0 };
+}
+
+int table_copy_rows(const struct table *table, struct pages *copy)
+{
+	int error = pages_init(copy, table->row_count * sizeof(Elf64_Sym), PAGES_DENSE);
+	if (error < 0)
+		return error;
+
+	CLEANUP(pinned_reader_deinit) struct pinned_reader reader;
+	pinned_reader_init(&reader, rows_file(table), copy->size);
+	return read_rows(table, &reader, 0, table->row_count, copy->bytes);
+}
+
+int table_fail_changed(void)
+{
+	return fail(ESTALE, "a symbol table changed while it was read");
+}
+
 /* Each page of a chunk costs a fault, and each chunk a few system calls. */
 static uint32_t chunk_rows(uint32_t total)
 {
@@ -208,6 +246,20 @@ int rows_next(struct rows *rows)
 		to_host_order(table->image, rows->versyms, size, ELF_T_HALF);
 	}
 	return error < 0 ? error : 1;
+}
+
+int entry_restore(const struct table *table, const Elf64_Sym *copied_rows, struct sym_entry *entry)
+{
+	Elf64_Sym read;
+	int error = copied_rows == NULL ? table_read_row(table, entry_row(entry), &read) : 0;
+	if (error < 0)
+		return error;
+
+	const Elf64_Sym *sym = copied_rows != NULL ? &copied_rows[entry_row(entry)] : &read;
+	if (sym->st_value != entry->vaddr || sym->st_name >= table->strings.size)
+		return table_fail_changed();
+	*entry = entry_pack(sym, entry->packed);
+	return 0;
 }
 
 int entry_size(const struct table *tables, const struct sym_entry *entry, uint64_t *size)

@@ -42,6 +42,9 @@ struct sym_entry {
 };
 
 #define HUGE_SIZE UINT32_MAX
+#define NO_NAME	  UINT32_MAX /* of a vacant entry, which holds no symbol */
+
+typedef VECTOR(struct sym_entry) entry_list;
 
 /* Masks, not bit-fields: compilers assemble those in memory, which took a third of index time. */
 #define ENTRY_UNBIASED	 (1U << (ROW_BITS + TABLE_BITS))
@@ -79,6 +82,22 @@ void table_view_deinit(struct table *view);
 
 int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym);
 
+size_t tables_row_count(const struct table *tables, size_t table_count);
+
+struct vaddr_range {
+	uint64_t start;
+	uint64_t size;
+};
+
+/* The addresses from the first code or data segment to the last, where most symbols lie. */
+struct vaddr_range table_usual_range(const struct table *table);
+
+/* Fills `copy` with all rows, as Elf64_Sym. The caller frees it, also after a failure. */
+int table_copy_rows(const struct table *table, struct pages *copy);
+
+/* The error for rows that differ between two reads. */
+int table_fail_changed(void);
+
 /* One pass over a table's rows. */
 struct rows {
 	const struct table *table;
@@ -104,6 +123,11 @@ void rows_deinit(struct rows *rows);
 /* Reads the next chunk: 1, 0 at the end, or a negative errno. */
 int rows_next(struct rows *rows);
 
+static inline void rows_rewind(struct rows *rows)
+{
+	rows->first = rows->count = 0;
+}
+
 static inline bool rows_is_definition(const struct rows *rows, const Elf64_Sym *sym)
 {
 	if (sym->st_shndx == SHN_UNDEF || sym->st_name >= rows->strings_size)
@@ -121,27 +145,55 @@ static inline bool rows_is_unbiased(const struct rows *rows, const Elf64_Sym *sy
 	return !(rows->sections[sym->st_shndx].sh_flags & SHF_ALLOC);
 }
 
-/* Packs row `i` of the current chunk, which must be a definition. */
-static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
+static inline struct sym_entry entry_pack(const Elf64_Sym *sym, uint32_t packed)
 {
-	const Elf64_Sym *sym = &rows->syms[i];
 	return (struct sym_entry){
 		.vaddr = sym->st_value,
 		.size = (uint32_t)MIN(sym->st_size, HUGE_SIZE),
 		.name = sym->st_name,
-		.packed = (rows->first + i) | rows->table_bits |
-			  (rows_is_unbiased(rows, sym) ? ENTRY_UNBIASED : 0) |
-			  (rows->versyms[i] & VERSYM_HIDDEN ? ENTRY_OBSOLETE : 0),
+		.packed = packed,
 		.section = sym->st_shndx,
 		.info = sym->st_info,
 		.other = sym->st_other,
 	};
 }
 
+/* The `packed` of row `i` of the current chunk, less ENTRY_UNBIASED. */
+static inline uint32_t rows_packed(const struct rows *rows, uint32_t i)
+{
+	return (rows->first + i) | rows->table_bits |
+	       (rows->versyms[i] & VERSYM_HIDDEN ? ENTRY_OBSOLETE : 0);
+}
+
+/* Packs row `i` of the current chunk, which must be a definition. */
+static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
+{
+	const Elf64_Sym *sym = &rows->syms[i];
+	return entry_pack(sym, rows_packed(rows, i) |
+				       (rows_is_unbiased(rows, sym) ? ENTRY_UNBIASED : 0));
+}
+
+/*
+ * Completes an entry of which only `vaddr` and `packed` were kept, from its row. That is taken from
+ * `copied_rows`, or read from the file if that is NULL.
+ */
+int entry_restore(const struct table *table, const Elf64_Sym *copied_rows, struct sym_entry *entry);
+
+static inline bool entry_is_vacant(const struct sym_entry *entry)
+{
+	return entry->name == NO_NAME;
+}
+
 /* How many addresses a symbol covers. A function of size 0 still covers its first byte. */
 static inline uint64_t covered_size(uint64_t size, uint8_t info)
 {
 	return size != 0 ? size : symbol_type_is_function(ELF64_ST_TYPE(info));
+}
+
+/* Counts no more than HUGE_SIZE bytes. */
+static inline bool entry_covers(const struct sym_entry *entry, uint64_t vaddr)
+{
+	return vaddr - entry->vaddr < covered_size(entry->size, entry->info);
 }
 
 /* False for the symbol of a source file or a section, which lookups by name ignore. */
