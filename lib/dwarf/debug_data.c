@@ -4,16 +4,21 @@
 #include "base/error.h"
 #include "base/log.h"
 
-/* Up to this size, a file's sections cost less to copy at once than in pieces. */
+/* Up to this size, a file's sections cost less to copy at once than in pieces. Fuzzers lower it. */
+#ifndef SMALL_DWARF
 #define SMALL_DWARF (256 * KIB)
+#endif
+
+/* Many DIEs can name one string, and each looks for its end. Real ones stay far below. */
+#define MAX_STRING_SIZE MIB
 
 static const struct {
 	const char *whole;
 	const char *split; /* NULL if a split unit uses the main file's */
 } section_names[DEBUG_SECTIONS] = {
+	[DEBUG_ARANGES] = { ".debug_aranges", NULL },
 	[DEBUG_INFO] = { ".debug_info", ".debug_info.dwo" },
 	[DEBUG_LINE] = { ".debug_line", NULL },
-	[DEBUG_ARANGES] = { ".debug_aranges", NULL },
 	[DEBUG_ABBREV] = { ".debug_abbrev", ".debug_abbrev.dwo" },
 	[DEBUG_STR] = { ".debug_str", ".debug_str.dwo" },
 	[DEBUG_STR_OFFSETS] = { ".debug_str_offsets", ".debug_str_offsets.dwo" },
@@ -31,35 +36,59 @@ static void drop_sections(struct debug_data *data, size_t first, size_t end)
 		section_cache_deinit(&data->sections[i]);
 }
 
+/* Returns the size of the sections from `first` to before `end`, once they are unpacked. */
+static uint64_t total_size(const struct section_data *found, size_t first, size_t end)
+{
+	uint64_t total = 0;
+	for (size_t i = first; i < end; i++)
+		total += found[i].size;
+	return total;
+}
+
+static int add_section(struct section_cache *section, const struct section_data *found,
+		       bool is_cached, bool is_small)
+{
+	if (found->size == 0)
+		return 0;
+	if (is_small || found->packing != PACKING_NONE)
+		return section_cache_init_whole(section, found);
+	if (is_cached)
+		return section_cache_init(section, found);
+	section->data = *found;
+	return 0;
+}
+
+/* Adds all of the sections from `first` to before `end`, or none. */
 static int add_sections(struct debug_data *data, size_t first, size_t end)
 {
 	struct section_data found[DEBUG_SECTIONS] = { 0 };
-	uint64_t total = 0;
 	int error = 0;
 	for (size_t i = first; error == 0 && i < end; i++) {
 		const char *name = data->is_split ? section_names[i].split : section_names[i].whole;
 		error = name != NULL ? section_data_find(data->image, name, &found[i]) : 0;
-		total += found[i].size;
 	}
 	if (error == 0 && first == DEBUG_INFO && found[DEBUG_INFO].size == 0)
 		return -ENOENT;
 
-	for (size_t i = first; error == 0 && i < end; i++) {
-		struct section_cache *section = &data->sections[i];
-		if (found[i].size == 0)
-			continue;
-		if (total <= SMALL_DWARF || found[i].packing != PACKING_NONE)
-			error = section_cache_init_whole(section, &found[i]);
-		else if (i <= DEBUG_ARANGES)
-			section->data = found[i];
-		else
-			error = section_cache_init(section, &found[i]);
-	}
+	bool is_small = total_size(found, first, end) <= SMALL_DWARF;
+	for (size_t i = first; error == 0 && i < end; i++)
+		error = add_section(&data->sections[i], &found[i], i > DEBUG_LINE, is_small);
 	if (error < 0)
 		drop_sections(data, first, end);
 	for (size_t i = first; i < end; i++)
 		data->memory += data->sections[i].filled;
 	return error;
+}
+
+/* The same for sections that most answers can do without. Damaged ones are left empty. */
+static int add_optional_sections(struct debug_data *data, size_t first, size_t end,
+				 const char *what)
+{
+	int error = add_sections(data, first, end);
+	if (error != -ENOEXEC && error != -ENOTSUP)
+		return error;
+	log_line("%s: its %s are skipped: %s", image_label(data->image), what, error_message());
+	return 0;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is written through `data` */
@@ -69,6 +98,8 @@ int debug_data_init(struct debug_data *data, struct image *image, bool is_split,
 				     .is_split = is_split,
 				     .failure = failure };
 	int error = add_sections(data, DEBUG_INFO, DEBUG_LOCLISTS);
+	if (error == 0)
+		error = add_optional_sections(data, DEBUG_ARANGES, DEBUG_INFO, "address ranges");
 	if (error < 0)
 		debug_data_deinit(data);
 	return error;
@@ -84,14 +115,11 @@ void debug_data_deinit(struct debug_data *data)
 
 int debug_data_add_locations(struct debug_data *data)
 {
-	int error = data->has_locations ? 0 : add_sections(data, DEBUG_LOCLISTS, DEBUG_SECTIONS);
-	if (error_is_shortage(error))
-		return debug_data_note(data, error);
-	if (error < 0)
-		log_line("%s: its location lists are skipped: %s", image_label(data->image),
-			 error_message());
-	data->has_locations = true;
-	return 0;
+	if (data->has_locations)
+		return 0;
+	int error = add_optional_sections(data, DEBUG_LOCLISTS, DEBUG_SECTIONS, "location lists");
+	data->has_locations = error == 0;
+	return debug_data_note(data, error);
 }
 
 void debug_data_close(struct debug_data *data)
@@ -143,7 +171,7 @@ struct cursor debug_data_at(struct debug_data *data, enum debug_section section,
 
 const char *debug_data_string(struct debug_data *data, enum debug_section section, uint64_t offset)
 {
-	for (uint64_t at = offset;;) {
+	for (uint64_t at = offset; at - offset < MAX_STRING_SIZE;) {
 		struct cursor chunk = debug_data_at(data, section, at,
 						    SECTION_CHUNK_SIZE - at % SECTION_CHUNK_SIZE);
 		if (chunk.size == 0)
@@ -152,6 +180,7 @@ const char *debug_data_string(struct debug_data *data, enum debug_section sectio
 			return (const char *)data->sections[section].copy.bytes + offset;
 		at += chunk.size;
 	}
+	return NULL;
 }
 
 bool debug_data_item(struct debug_data *data, enum debug_section section, uint64_t base,

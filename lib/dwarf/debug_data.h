@@ -16,9 +16,9 @@
 
 enum debug_section {
 	/* These are not cached, so debug_data_at() cannot read them. */
+	DEBUG_ARANGES,
 	DEBUG_INFO,
 	DEBUG_LINE,
-	DEBUG_ARANGES,
 
 	DEBUG_ABBREV,
 	DEBUG_STR,

@@ -51,34 +51,49 @@ static const char *scope_name(struct unit *unit, const struct scope_node *node)
 	return name == NULL && die_tag(&die) == DW_TAG_namespace ? "(anonymous namespace)" : name;
 }
 
-/* Puts `scope` before `*name`, a heap string. */
-static int prepend(char **name, const char *scope)
+/* Moves `*node` out to the nearest scope that has a name, and returns that name or NULL. */
+static const char *next_scope(struct unit *unit, const struct scope_node **node)
 {
-	char *longer = malloc(strlen(scope) + strlen("::") + strlen(*name) + 1);
-	if (longer == NULL)
-		return fail_memory();
-	stpcpy(stpcpy(stpcpy(longer, scope), "::"), *name);
-	free(*name);
-	*name = longer;
-	return 0;
+	const char *name = NULL;
+	while (name == NULL && *node != NULL && (*node)->parent != NO_PARENT) {
+		*node = &unit->scopes.items[(*node)->parent];
+		name = scope_name(unit, *node);
+	}
+	return name;
+}
+
+static char *put_before(char *start, const char *text)
+{
+	size_t length = strlen(text);
+	/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): the text after it is terminated */
+	return memcpy(start - length, text, length);
 }
 
 int die_scopes_qualify(const struct die *declaration, const char *name, char **qualified)
 {
 	struct unit *unit = declaration->unit;
-	AUTO_FREE char *text = strdup(name);
-	if (text == NULL)
-		return fail_memory();
 	int error = unit->scopes.count == 0 ? list_nodes(declaration) : 0;
+	if (error < 0)
+		return error;
 
 	const struct scope_node key = { .position = declaration->position };
-	const struct scope_node *node = VECTOR_SEARCH(&unit->scopes, &key, compare_nodes);
-	while (error == 0 && node != NULL && node->parent != NO_PARENT) {
-		node = &unit->scopes.items[node->parent];
-		const char *scope = scope_name(unit, node);
-		error = scope != NULL ? prepend(&text, scope) : 0;
-	}
-	if (error == 0)
-		*qualified = TAKE(text);
-	return error;
+	const struct scope_node *function = VECTOR_SEARCH(&unit->scopes, &key, compare_nodes);
+	const struct scope_node *node = function;
+	size_t length = strlen(name);
+	for (const char *scope; (scope = next_scope(unit, &node)) != NULL;)
+		length += strlen(scope) + strlen("::");
+
+	/* Unless a read has failed, the second pass finds the same names. */
+	error = debug_data_check(&unit->file->data, 0);
+	if (error < 0)
+		return error;
+	*qualified = calloc(1, length + 1);
+	if (*qualified == NULL)
+		return fail_memory();
+
+	char *start = put_before(*qualified + length, name);
+	node = function;
+	for (const char *scope; (scope = next_scope(unit, &node)) != NULL;)
+		start = put_before(put_before(start, "::"), scope);
+	return 0;
 }

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/leb128.h"
 #include "base/log.h"
-#include "dwarf/die_ranges.h"
 
 /* Marks a span that no root has borne out yet. The rest of its value is the index of its set. */
 #define UNCONFIRMED ((uint32_t)1 << 31)
@@ -23,6 +22,7 @@ void unit_map_deinit(struct unit_map *map)
 	VECTOR_FOR(set, &map->sets)
 		spans_deinit(&set->root_ranges);
 	free(map->sets.items);
+	free(map->reader.ranges.items);
 	free(map->with_code.items);
 	spans_deinit(&map->by_vaddr);
 	*map = (struct unit_map){ 0 };
@@ -79,40 +79,42 @@ static int add_root(struct spans *spans, struct range_reader *reader, struct uni
 }
 
 /* Gives the ranges of one root. `ranges` is the caller's to free, even after a failure. */
-static int read_root(struct unit *unit, struct spans *ranges)
+static int read_root(struct unit_map *map, struct unit *unit, struct spans *ranges)
 {
-	struct range_reader reader = { 0 };
 	spans_deinit(ranges);
-	int error = add_root(ranges, &reader, unit, 0);
-	free(reader.ranges.items);
+	int error = add_root(ranges, &map->reader, unit, 0);
 	spans_seal(ranges);
 	return error;
 }
 
-int unit_map_complete(struct unit_map *map, struct dwarf_file *file)
+static int add_roots(struct unit_map *map, struct dwarf_file *file)
 {
-	if (map->is_complete)
-		return 0;
-	unit_map_deinit(map);
-
-	struct range_reader reader = { 0 };
 	struct unit *unit;
 	int error = 0;
 	for (size_t i = 0; error == 0 && (unit = dwarf_file_unit(file, i)) != NULL; i++) {
 		size_t spans_before = map->by_vaddr.all.count;
-		error = add_root(&map->by_vaddr, &reader, unit, unit->number);
+		error = add_root(&map->by_vaddr, &map->reader, unit, unit->number);
 		if (error == 0 && map->by_vaddr.all.count > spans_before)
 			error = VECTOR_PUSH(&map->with_code, unit);
 	}
-	free(reader.ranges.items);
+	return debug_data_check(&file->data, error);
+}
 
-	error = debug_data_check(&file->data, error);
+/* After a failure, the units that had been found are found still. */
+int unit_map_complete(struct unit_map *map, struct dwarf_file *file)
+{
+	if (map->is_complete)
+		return 0;
+
+	struct unit_map complete = { .is_complete = true };
+	int error = add_roots(&complete, file);
 	if (error < 0) {
-		unit_map_deinit(map);
+		unit_map_deinit(&complete);
 		return error;
 	}
-	seal(&map->by_vaddr);
-	map->is_complete = true;
+	seal(&complete.by_vaddr);
+	unit_map_deinit(map);
+	*map = complete;
 	return 0;
 }
 
@@ -188,7 +190,7 @@ static int is_first_claimant(struct unit_map *map, const struct unit *last)
 	for (; map->checked_units < last->number; map->checked_units++) {
 		struct unit *unit = last->file->units.items[map->checked_units];
 		CLEANUP(spans_deinit) struct spans ranges = { 0 };
-		int error = has_set(map, unit) ? 0 : read_root(unit, &ranges);
+		int error = has_set(map, unit) ? 0 : read_root(map, unit, &ranges);
 		if (error < 0 || ranges.all.count > 0)
 			return error;
 	}
@@ -202,7 +204,7 @@ static int check_set(struct unit_map *map, struct dwarf_file *file, struct arang
 	int result = unit != NULL ? is_first_claimant(map, unit) : debug_data_check(&file->data, 0);
 	if (result <= 0)
 		return result;
-	int error = read_root(unit, &set->root_ranges);
+	int error = read_root(map, unit, &set->root_ranges);
 	if (error == 0)
 		set->unit = unit;
 	return error;

@@ -11,13 +11,14 @@
 #define DWARF_UNIT_MAP_H
 
 #include "base/spans.h"
-#include "dwarf/unit.h"
+#include "dwarf/die_ranges.h"
 
 #define NO_UNIT UINT32_MAX
 
 /* A zeroed map is empty. */
 struct unit_map {
-	struct spans by_vaddr; /* to the numbers of units */
+	struct spans by_vaddr;	    /* to the numbers of units */
+	struct range_reader reader; /* of all roots, so that they share its limit */
 
 	/* Once all roots have been read */
 	bool is_complete;

@@ -115,7 +115,9 @@ static int use_dwarf(struct units *units, struct image *image)
 	if (image->header.e_type == ET_REL)
 		return 0;
 
-	int error = dwarf_file_init(&units->main, image, false, &units->failure);
+	int error = pinned_file_changed(&image->pinned)
+			    ? -ESTALE
+			    : dwarf_file_init(&units->main, image, false, &units->failure);
 	if (error < 0 && error != -ENOENT)
 		log_line("%s: its DWARF is skipped: %s", image_label(image), error_message());
 	return error_is_shortage(error) ? error : 0;

@@ -98,7 +98,11 @@ TEST(wrong_aranges_change_no_answer)
 	rewrite_aranges("greedy", "i == 6 ? 65536 : i > 11 && i % 4 == 2 && w < 4096 ? 0 : w");
 	rewrite_aranges("shifted", "i > 11 && i % 4 == 0 && w > 4095 ? w + 24 : w");
 
-	static const char *const files[] = { "absent", "damaged", "greedy", "shifted" };
+	sh("printf 'ZLIB\\0\\0\\0\\0\\0\\0\\0\\100damaged' >packed && "
+	   "objcopy --add-section .zdebug_aranges=packed absent packed-badly");
+
+	static const char *const files[] = { "packed-badly", "absent", "damaged", "greedy",
+					     "shifted" };
 	for (size_t i = 0; i < COUNT(files); i++)
 		require_chains(files[i], "program");
 }
@@ -134,6 +138,8 @@ static void require_no_answer_after(const char *change)
 	ATF_REQUIRE_ERRNO(
 		ESTALE, proc_resolve(handle, "changing:middle", NULL, count_inlined, &inlined) < 0);
 	ATF_REQUIRE_EQ(0, inlined);
+	ATF_REQUIRE_STREQ("", chain_at(handle, nm_value("program", "_start")));
+	ATF_REQUIRE_STREQ(chain, chain_at(handle, known));
 	proc_free(handle);
 }
 
@@ -159,5 +165,36 @@ TEST(a_deleted_file_gives_the_units_that_were_not_yet_read)
 	const char *instances =
 		sh("llvm-dwarfdump program | grep -c 'abstract_origin.*\"middle\"'");
 	ATF_REQUIRE_EQ(strtol(instances, NULL, 10), inlined);
+	proc_free(handle);
+}
+
+TEST(a_touched_file_gives_lines_again_after_an_update)
+{
+	puppet_build("cc -O2 -g " PADDING);
+	struct target puppet = puppet_start("./puppet");
+	struct proc_handle *handle = attach(puppet.pid, PATTACH_RDONLY);
+	uint64_t padding = addr_of(handle, "puppet", "padding_code");
+	REQUIRE_CONTAINS(chain_at(handle, addr_of(handle, "puppet", "main")), "main ");
+
+	sh("touch -d 2001-01-01 puppet");
+	proc_updatesyms(handle);
+	REQUIRE_CONTAINS(chain_at(handle, padding), "/padding.c:");
+	proc_free(handle);
+	target_stop(&puppet);
+}
+
+static void keep_refusal(void *seen, const char *line)
+{
+	*(bool *)seen |= strstr(line, "too many address ranges") != NULL;
+}
+
+TEST(units_that_share_one_long_list_share_its_limit)
+{
+	sh("gcc -nostdlib -static -Wl,-e,main -o program \"$FIXTURES/dwarf/shared_list.s\"");
+	struct proc_handle *handle = open_file("program", NULL);
+	bool refused = false;
+	proc_set_log(keep_refusal, &refused);
+	ATF_REQUIRE_STREQ("", chain_at(handle, nm_value("program", "main")));
+	ATF_REQUIRE(refused);
 	proc_free(handle);
 }

@@ -27,8 +27,9 @@ $(BUILD)/seeds.stamp: tests/fuzz/make-seeds $(wildcard tests/fixtures/*/*.*)
 fuzzers: $(FUZZ_CHOSEN:%=$(BUILD)/tests/fuzz/%_fuzzer) $(BUILD)/seeds.stamp
 
 # The stack's depth would count as coverage, and it varies with where the kernel starts the stack.
+# With that limit, some of the seeds have their DWARF read in parts, and some have it copied whole.
 fuzz: deps-lint
 	@$(MAKE) $(SUBMAKE_FLAGS) -s BUILD=$(BUILD)/fuzz CC=clang \
-		CFLAGS='-O1 -g -fno-sanitize-coverage=stack-depth' \
+		CPPFLAGS=-DSMALL_DWARF=6000 CFLAGS='-O1 -g -fno-sanitize-coverage=stack-depth' \
 		SANITIZE=fuzzer-no-link,address,undefined fuzzers
 	@tests/fuzz/run $(BUILD)/fuzz '$(FUZZ_SECONDS)' $(FUZZ_CHOSEN)
