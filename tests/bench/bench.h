@@ -16,6 +16,9 @@
 
 #define ROUNDS 5
 
+/* How many rounds in_turn() makes. Sections whose measurements take seconds have fewer. */
+extern size_t round_count;
+
 /* Seconds on the monotonic clock. */
 double now(void);
 
@@ -32,9 +35,21 @@ double median(double *values, size_t count);
 void isolated(void (*measure)(const void *arg, double *figures), const void *arg, double *figures,
 	      size_t count);
 
-/* The same for each of several arguments in turn, ROUNDS times over; gives each figure's median. */
+/* The same for each of several arguments in turn, for each round; gives each figure's median. */
 void in_turn(void (*measure)(const void *arg, double *figures), const void *args, size_t arg_size,
 	     size_t arg_count, double *figures, size_t count);
+
+/* isolated() in two halves, so that measurements that are not of time can run at once. */
+struct measurement {
+	pid_t pid;
+	int fd;
+	double *figures;
+	size_t size;
+};
+
+struct measurement measurement_start(void (*measure)(const void *arg, double *figures),
+				     const void *arg, double *figures, size_t count);
+void measurement_finish(struct measurement measurement);
 
 struct proc_handle *open_read_only(pid_t pid, int flags);
 

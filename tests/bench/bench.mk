@@ -36,13 +36,14 @@ bench-release:
 bench-vmlinux:
 	@[ -e $(BUILD)/bench/vmlinux ] || tests/bench/get-vmlinux $(BUILD)/bench || true
 
-COLD_INPUTS = $(if $(BENCH_VMLINUX),,$(if $(filter vmlinux,$(or $(BENCH_COLD),vmlinux)),bench-vmlinux)) \
-	bench-release $(BUILD)/tests/bench/client/client
+NEEDS_VMLINUX = $(if $(BENCH_VMLINUX),,$(filter vmlinux,$(or $(BENCH_COLD),vmlinux)))
+COLD_INPUTS = $(if $(NEEDS_VMLINUX),bench-vmlinux) bench-release $(BUILD)/tests/bench/client/client
 
 .PHONY: bench
 bench: deps-bench
 	@$(MAKE) $(SUBMAKE_FLAGS) -s $(if $(filter cold,$(or $(B),cold)),$(COLD_INPUTS)) \
 		all $(BUILD)/tests/bench/bench
 	@mkdir -p $(BUILD)/bench && cd $(BUILD)/bench && unset DEBUGINFOD_URLS && \
+		$(if $(BENCH_VMLINUX),BENCH_VMLINUX='$(abspath $(BENCH_VMLINUX))') \
 		FIXTURES='$(CURDIR)/tests/fixtures' \
 		PATH='$(abspath $(BUILD))':/usr/sbin:/usr/bin:/sbin:/bin ../tests/bench/bench $(B)

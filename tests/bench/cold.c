@@ -45,7 +45,7 @@ static void judge_cold(const char *what, double time_target, double memory_targe
 	struct outcome outcome = trials_run(MAX_TRIALS, COLD_ROUNDS);
 	time_rows(what, &outcome, time_target);
 	row("  private memory", outcome.median[PRIVATE_BYTES], show_bytes, memory_target);
-	row("  at worst", outcome.worst[PRIVATE_BYTES], show_bytes, 0);
+	row("    at worst", outcome.worst[PRIVATE_BYTES], show_bytes, 0);
 }
 
 static void judge_peak(const char *what, size_t count, double time_target, double mebibytes)
@@ -53,8 +53,8 @@ static void judge_peak(const char *what, size_t count, double time_target, doubl
 	struct outcome outcome = trials_run(count, COLD_ROUNDS);
 	time_rows(what, &outcome, time_target);
 	row("  peak resident size", outcome.median[PEAK_BYTES], show_bytes, 0);
-	row("  at worst", outcome.worst[PEAK_BYTES], show_bytes, 0);
-	at_most("  the worst, in MiB", outcome.worst[PEAK_BYTES][PRESENT] / MIB, mebibytes);
+	row("    at worst", outcome.worst[PEAK_BYTES], show_bytes, 0);
+	at_most("    the same, in MiB", outcome.worst[PEAK_BYTES][PRESENT] / MIB, mebibytes);
 }
 
 static void judge_warm(const char *what, size_t questions)
@@ -63,7 +63,7 @@ static void judge_warm(const char *what, size_t questions)
 	for (size_t i = 0; i < ENTRANTS; i++)
 		outcome.median[SECONDS][i] /= (double)questions;
 	row(what, outcome.median[SECONDS], show_time, NO_SLOWER);
-	row("  peak resident size", outcome.median[PEAK_BYTES], show_bytes, 0);
+	row("  private memory", outcome.median[PRIVATE_BYTES], show_bytes, 0);
 }
 
 static void judge_warm_symbols(const struct subject *subject)
@@ -124,7 +124,9 @@ static void on_libc(void)
 static void on_vmlinux(void)
 {
 	static const char *const names[] = { "rw_verify_area", "fdget_pos", "kzalloc" };
-	const char *path = getenv("BENCH_VMLINUX") != NULL ? getenv("BENCH_VMLINUX") : "vmlinux";
+	const char *path = getenv("BENCH_VMLINUX");
+	if (path == NULL)
+		path = "vmlinux";
 	if (access(path, R_OK) < 0) {
 		heading("vmlinux is skipped, as there is none. BENCH_VMLINUX=PATH names one");
 		return;

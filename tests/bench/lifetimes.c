@@ -13,6 +13,13 @@
 /* The name of a library's function, and its build ID. Each copy gets another number. */
 #define FUNCTION "numbered_000000"
 
+/* The figures are the memory after so many of the lifetimes. */
+enum {
+	TENTH,
+	ALL,
+	FIGURES
+};
+
 static struct perf_events events;
 
 static struct proc_recording *create_recording(void)
@@ -62,18 +69,18 @@ static struct report next_lifetime(struct target *target)
 	return report;
 }
 
-static void judge_memory(const char *what, double tenth, double full)
+static void judge_memory(const char *what, const double memory[FIGURES])
 {
-	show(format("Memory after 10,000 %s", what), show_bytes(tenth));
-	show(format("Memory after 100,000 %s", what), show_bytes(full));
-	at_most("The second, over the first", full / tenth, 1.1);
+	show(format("Memory after 10,000 %s", what), show_bytes(memory[TENTH]));
+	show(format("Memory after 100,000 %s", what), show_bytes(memory[ALL]));
+	at_most("The second, over the first", memory[ALL] / memory[TENTH], 1.1);
 }
 
-static void watch_processes(void)
+static void watch_processes(const void *arg, double *memory)
 {
+	(void)arg;
 	struct target target = puppet_start("./lifetimes processes");
 	struct proc_recording *recording = record(target.pid);
-	double tenth = 0;
 	for (unsigned count = 1; count <= LIFETIMES; count++) {
 		struct report child = next_lifetime(&target);
 		perf_events_feed(&events, recording);
@@ -82,20 +89,20 @@ static void watch_processes(void)
 		if (count % FORGET_EVERY == 0)
 			proc_recording_forget(recording, child.time);
 		if (count == LIFETIMES / 10)
-			tenth = private_memory();
+			memory[TENTH] = private_memory();
 	}
-	judge_memory("processes", tenth, private_memory());
+	memory[ALL] = private_memory();
 	target_stop(&target);
 	proc_recording_destroy(recording);
 }
 
 /* Watches with a recording and with a live handle at once. */
-static void watch_libraries(void)
+static void watch_libraries(const void *arg, double *memory)
 {
+	(void)arg;
 	struct target target = puppet_start("./lifetimes libraries");
 	struct proc_recording *recording = record(target.pid);
 	struct proc_handle *live = open_read_only(target.pid, 0);
-	double tenth = 0;
 	for (unsigned count = 1; count <= LIFETIMES; count++) {
 		char name[32];
 		snprintf(name, sizeof(name), "numbered_%06u", count);
@@ -109,9 +116,9 @@ static void watch_libraries(void)
 			proc_release_borrowed(live);
 		}
 		if (count == LIFETIMES / 10)
-			tenth = private_memory();
+			memory[TENTH] = private_memory();
 	}
-	judge_memory("different libraries", tenth, private_memory());
+	memory[ALL] = private_memory();
 	fclose(target.input);
 	waitpid(target.pid, NULL, 0);
 	proc_free(live);
@@ -166,6 +173,12 @@ void bench_lifetimes(void)
 	   " | od -An "
 	   "-tx1 | tr -d ' ') -o libnumbered.so -");
 	compare_forks();
-	watch_processes();
-	watch_libraries();
+
+	double processes[FIGURES];
+	double libraries[FIGURES];
+	struct measurement other = measurement_start(watch_processes, NULL, processes, FIGURES);
+	isolated(watch_libraries, NULL, libraries, FIGURES);
+	measurement_finish(other);
+	judge_memory("processes", processes);
+	judge_memory("different libraries", libraries);
 }

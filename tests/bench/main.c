@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <sys/resource.h>
+
 #include "bench/bench.h"
 
 static const struct section {
 	const char *name;
 	void (*run)(void);
+	size_t rounds;
 } sections[] = {
-	{ "cold", bench_cold },		  { "programs", bench_programs },
-	{ "generated", bench_generated }, { "throughput", bench_throughput },
-	{ "misses", bench_misses },	  { "scale", bench_scale },
-	{ "source", bench_source },	  { "control", bench_control },
-	{ "tracing", bench_tracing },	  { "records", bench_records },
-	{ "growth", bench_growth },	  { "core", bench_cores },
-	{ "unwind", bench_unwind },	  { "debugger", bench_debugger },
-	{ "locks", bench_locks },	  { "lifetimes", bench_lifetimes },
-	{ "kernel", bench_kernel },	  { "profile", bench_profile },
+	{ "cold", bench_cold, ROUNDS },		  { "programs", bench_programs, ROUNDS },
+	{ "generated", bench_generated, ROUNDS }, { "throughput", bench_throughput, ROUNDS },
+	{ "misses", bench_misses, ROUNDS },	  { "scale", bench_scale, ROUNDS },
+	{ "source", bench_source, ROUNDS },	  { "control", bench_control, ROUNDS },
+	{ "tracing", bench_tracing, ROUNDS },	  { "records", bench_records, 3 },
+	{ "growth", bench_growth, ROUNDS },	  { "core", bench_cores, ROUNDS },
+	{ "unwind", bench_unwind, ROUNDS },	  { "debugger", bench_debugger, 3 },
+	{ "locks", bench_locks, ROUNDS },	  { "lifetimes", bench_lifetimes, ROUNDS },
+	{ "kernel", bench_kernel, ROUNDS },	  { "profile", bench_profile, 3 },
 };
 
 static unsigned missed;
@@ -73,10 +76,34 @@ void linear(const char *what, double full, double tenth)
 	at_most(format("%s, over that of a tenth", what), full / tenth, 15);
 }
 
-static void count_misses(const void *section, double *figures)
+static double seconds_of(struct timeval time)
 {
+	return (double)time.tv_sec + (double)time.tv_usec * 1e-6;
+}
+
+static void show_cost(const char *name, double seconds)
+{
+	static const int whose[] = { RUSAGE_SELF, RUSAGE_CHILDREN };
+	double busy = 0;
+	long largest = 0;
+	for (size_t i = 0; i < COUNT(whose); i++) {
+		struct rusage usage;
+		getrusage(whose[i], &usage);
+		busy += seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+		largest = usage.ru_maxrss > largest ? usage.ru_maxrss : largest;
+	}
+	printf("\n[%s: %.0f s, with %.0f s of processor time; its largest process had %s]\n", name,
+	       seconds, busy, show_bytes(1024 * (double)largest));
+}
+
+static void count_misses(const void *arg, double *figures)
+{
+	const struct section *section = arg;
+	double start = now();
 	missed = 0;
-	((const struct section *)section)->run();
+	round_count = section->rounds;
+	section->run();
+	show_cost(section->name, now() - start);
 	figures[0] = missed;
 }
 
@@ -96,6 +123,7 @@ static void run_section(const char *name)
 
 int main(int argc, char **argv)
 {
+	double start = now();
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	printf("%s, %s processors, Linux %s\n",
 	       sh("sed -n 's/^model name.*: //p' /proc/cpuinfo | head -1"), sh("nproc"),
@@ -106,6 +134,6 @@ int main(int argc, char **argv)
 		run_section(argv[i]);
 	for (size_t i = 0; argc == 1 && i < COUNT(sections); i++)
 		run_section(sections[i].name);
-	printf("\ntargets missed: %u\n", missed);
+	printf("\ntargets missed: %u, in %.0f s\n", missed, now() - start);
 	return 0;
 }

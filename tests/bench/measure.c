@@ -7,6 +7,8 @@
 
 #include "bench/bench.h"
 
+size_t round_count = ROUNDS;
+
 double now(void)
 {
 	struct timespec time;
@@ -65,25 +67,38 @@ static void fill_heap(void)
 	malloc_trim(0);
 }
 
-void isolated(void (*measure)(const void *arg, double *figures), const void *arg, double *figures,
-	      size_t count)
+struct measurement measurement_start(void (*measure)(const void *arg, double *figures),
+				     const void *arg, double *figures, size_t count)
 {
 	int results[2];
 	ENSURE(pipe2(results, O_CLOEXEC) == 0, "pipe: %m");
-	ssize_t size = (ssize_t)(count * sizeof(*figures));
-	memset(figures, 0, (size_t)size);
+	size_t size = count * sizeof(*figures);
+	memset(figures, 0, size);
 
 	fill_heap();
 	pid_t child = fork();
 	ENSURE(child >= 0, "fork: %m");
 	if (child == 0) {
 		measure(arg, figures);
-		_exit(write(results[1], figures, (size_t)size) != size);
+		_exit(write(results[1], figures, size) != (ssize_t)size);
 	}
 	close(results[1]);
-	ENSURE(read(results[0], figures, (size_t)size) == size, "a measurement failed");
-	close(results[0]);
-	waitpid(child, NULL, 0);
+	return (struct measurement){ child, results[0], figures, size };
+}
+
+void measurement_finish(struct measurement measurement)
+{
+	ENSURE(read(measurement.fd, measurement.figures, measurement.size) ==
+		       (ssize_t)measurement.size,
+	       "a measurement failed");
+	close(measurement.fd);
+	waitpid(measurement.pid, NULL, 0);
+}
+
+void isolated(void (*measure)(const void *arg, double *figures), const void *arg, double *figures,
+	      size_t count)
+{
+	measurement_finish(measurement_start(measure, arg, figures, count));
 }
 
 void in_turn(void (*measure)(const void *arg, double *figures), const void *args, size_t arg_size,
@@ -92,7 +107,7 @@ void in_turn(void (*measure)(const void *arg, double *figures), const void *args
 	size_t total = arg_count * count;
 	double(*rounds)[ROUNDS] = calloc(total, sizeof(*rounds));
 	ENSURE(rounds != NULL, "out of memory");
-	for (size_t round = 0; round < ROUNDS; round++) {
+	for (size_t round = 0; round < round_count; round++) {
 		for (size_t i = 0; i < arg_count; i++)
 			isolated(measure, (const char *)args + i * arg_size, figures + i * count,
 				 count);
@@ -100,7 +115,7 @@ void in_turn(void (*measure)(const void *arg, double *figures), const void *args
 			rounds[i][round] = figures[i];
 	}
 	for (size_t i = 0; i < total; i++)
-		figures[i] = median(rounds[i], ROUNDS);
+		figures[i] = median(rounds[i], round_count);
 	free(rounds);
 }
 

@@ -16,8 +16,11 @@
 /* A recording is of so many runs of a workload. */
 #define REPEATS 10
 
-/* For inlined calls perf script asks addr2line, which can take hours. */
-#define SCRIPT_SECONDS 30
+/*
+ * For inlined calls perf script asks addr2line, which can take hours. It gets so many times our own
+ * time, which is enough to judge whether we need a tenth.
+ */
+#define SCRIPT_PATIENCE 12
 
 static const struct workload {
 	const char *name;
@@ -193,11 +196,11 @@ static void compare_folding(const struct workload *workload)
 	show("perf script --no-inline", show_time(seconds[PERF]));
 	at_most("Ours, over perf's", seconds[OURS] / seconds[PERF], 0.1);
 
-	double plain = time_command(format(
-		"timeout %d " SCRIPT " >perf.text 2>/dev/null || [ $? = 124 ]", SCRIPT_SECONDS));
+	double limit = SCRIPT_PATIENCE * seconds[OURS_WITH_INLINES];
+	double plain = time_command(
+		format("timeout %f " SCRIPT " >perf.text 2>/dev/null || [ $? = 124 ]", limit));
 	show("Folding with inlined calls", show_time(seconds[OURS_WITH_INLINES]));
-	show(plain < SCRIPT_SECONDS ? "perf script" : "perf script, until it was stopped",
-	     show_time(plain));
+	show(plain < limit ? "perf script" : "perf script, until it was stopped", show_time(plain));
 	at_most("Ours, over perf's", seconds[OURS_WITH_INLINES] / plain, 0.1);
 }
 

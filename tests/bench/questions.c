@@ -62,16 +62,18 @@ static void choose_addrs(const struct debuggee *debuggee, size_t count)
 		uint64_t vaddr;
 		uint64_t size;
 	};
-	char *rest = sh("objdump -t %s | awk '/ F / && $(NF - 1) !~ /^0+$/ && $(NF - 2) == \"%s\" "
-			"{ print $1, $(NF - 1) }'",
-			debuggee->debug_path, debuggee->section);
-	struct range *functions = calloc(strlen(rest) / 4 + 1, sizeof(*functions));
+	char *rest = sh(
+		"objdump -t %s | sed -n 's/^\\([0-9a-f]*\\) .*F %s\\t\\([0-9a-f]*\\) .*/\\1 \\2/p'",
+		debuggee->debug_path, debuggee->section);
+	struct range *functions = reallocarray(NULL, strlen(rest) / 4 + 1, sizeof(*functions));
 	FILE *file = fopen("addrs", "we");
 	ENSURE(functions != NULL && file != NULL, "cannot choose addresses: %m");
 	size_t function_count = 0;
-	for (; rest[0] != '\0'; function_count++) {
-		functions[function_count].vaddr = strtoull(rest, &rest, 16);
-		functions[function_count].size = strtoull(rest, &rest, 16);
+	while (rest[0] != '\0') {
+		uint64_t vaddr = strtoull(rest, &rest, 16);
+		uint64_t size = strtoull(rest, &rest, 16);
+		if (size > 0)
+			functions[function_count++] = (struct range){ vaddr, size };
 	}
 	ENSURE(function_count > 0, "%s has no functions", debuggee->debug_path);
 

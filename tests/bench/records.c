@@ -35,19 +35,14 @@ static void measure_command(const void *arg, double *figures)
 	check_log(contestant);
 }
 
-/* The first contestant is ours. A `target` of 0 is none. */
-static void compare(const char *title, void (*measure)(const void *arg, double *figures),
-		    const struct contestant pair[2], double target)
+static void compare_pair(const char *title, const struct contestant pair[2], double target)
 {
 	double seconds[2];
-	in_turn(measure, pair, sizeof(*pair), 2, seconds, 1);
+	in_turn(measure_calls, pair, sizeof(*pair), 2, seconds, 1);
 	heading(title);
 	for (size_t i = 0; i < 2; i++)
 		show(pair[i].name, show_time(seconds[i]));
-	if (target > 0)
-		at_most("The first over the second", seconds[0] / seconds[1], target);
-	else
-		show("The first over the second", format("%.2f", seconds[0] / seconds[1]));
+	at_most("The first over the second", seconds[0] / seconds[1], target);
 }
 
 #define TRACE(options, idle)                                                                       \
@@ -64,43 +59,74 @@ static void compare(const char *title, void (*measure)(const void *arg, double *
 
 static void compare_calls(bool is_root)
 {
-	const struct contestant kernel[] = { { "trace", TRACE("", ""), "`work", 400000 },
-					     { "bpftrace", BPFTRACE, "`work", 400000 } };
+	const struct contestant kernel[] = { { "trace", TRACE("", ""), "`work", 200000 },
+					     { "bpftrace", BPFTRACE, "`work", 200000 } };
 	if (is_root)
-		compare("A call's entry and return, by the kernel engine", measure_calls, kernel,
-			1.25);
+		compare_pair("A call's entry and return, by the kernel engine", kernel, 1.25);
 
 	const struct contestant controller[] = {
 		{ "among 100 idle threads", TRACE("--ptrace", "100"), "`work", 20000 },
 		{ "among none", TRACE("--ptrace", "0"), "`work", 20000 },
 	};
-	compare("A call's entry and return, by the controller", measure_calls, controller, 1.5);
+	compare_pair("A call's entry and return, by the controller", controller, 1.5);
 }
 
-/* These times are those of the whole commands, with their start and end. */
-static void compare_tracers(const char *title, const char *ours, const char *theirs,
-			    struct contestant work, double target)
+/* strace against truss with one or both engines. The times include their start and end. */
+struct race {
+	const char *title;
+	const char *strace_options;
+	struct {
+		const char *options;
+		double target; /* or 0 */
+	} truss[2];
+	size_t truss_count;
+};
+
+static void compare_tracers(struct race race, struct contestant work)
 {
-	struct contestant pair[] = { work, work };
-	pair[0].name = format("truss %s", ours);
-	pair[0].command = format("proctool truss %s -o log -- %s", ours, work.command);
-	pair[1].name = format("strace %s", theirs);
-	pair[1].command = format("strace %s -o log %s", theirs, work.command);
-	compare(title, measure_command, pair, target);
+	struct contestant all[] = { work, work, work };
+	all[0].name = format("strace %s", race.strace_options);
+	all[0].command = format("%s -o log %s", all[0].name, work.command);
+	for (size_t i = 0; i < race.truss_count; i++) {
+		all[1 + i].name = format("truss %s", race.truss[i].options);
+		all[1 + i].command =
+			format("proctool %s -o log -- %s", all[1 + i].name, work.command);
+	}
+	double seconds[COUNT(all)];
+	in_turn(measure_command, all, sizeof(*all), 1 + race.truss_count, seconds, 1);
+
+	heading(race.title);
+	show(all[0].name, show_time(seconds[0]));
+	for (size_t i = 0; i < race.truss_count; i++) {
+		const char *what =
+			format("%s (%s), over that", all[1 + i].name, show_time(seconds[1 + i]));
+		double ratio = seconds[1 + i] / seconds[0];
+		if (race.truss[i].target > 0)
+			at_most(what, ratio, race.truss[i].target);
+		else
+			show(what, format("%.2f", ratio));
+	}
 }
 
+/* Without --ptrace, root gets the kernel engine. */
 static void compare_system_calls(bool is_root)
 {
 	sh("cc -O2 -o syscalls \"$FIXTURES/bench/syscalls.c\"");
 	const struct contestant all = { .command = "./syscalls 100000", "\"/dev/zero\"", 10000 };
-	compare_tracers("100,000 system calls, by the controller", "-f --ptrace", "-f", all, 1);
+	const struct race on_all = { .title = "100,000 system calls",
+				     .strace_options = "-f",
+				     .truss = { { "-f --ptrace", 1 }, { "-f", 0.2 } },
+				     .truss_count = is_root ? 2 : 1 };
+	compare_tracers(on_all, all);
 	if (!is_root)
 		return;
-	compare_tracers("100,000 system calls, by the kernel engine", "-f", "-f", all, 0.2);
 
 	const struct contestant few = { .command = "./syscalls 1000000", "\"/dev/zero\"", 10000 };
-	compare_tracers("One of each 100 in a million, by the kernel engine", "-f -t access",
-			"-f --seccomp-bpf -e trace=access", few, 2);
+	const struct race on_few = { .title = "One of each 100 in a million",
+				     .strace_options = "-f --seccomp-bpf -e trace=access",
+				     .truss = { { "-f -t access", 2 } },
+				     .truss_count = 1 };
+	compare_tracers(on_few, few);
 }
 
 /* gcc runs two more programs for each file. */
@@ -115,10 +141,11 @@ static void compare_builds(bool is_root)
 		"execve(\"[^\"]*/cc1\"",
 		40
 	};
-	compare_tracers("make -j2 with gcc on 40 files, by the controller", "-f --ptrace", "-f",
-			build, 0);
-	if (is_root)
-		compare_tracers("The same, by the kernel engine", "-f", "-f", build, 0);
+	const struct race race = { .title = "make -j2 with gcc on 40 files",
+				   .strace_options = "-f",
+				   .truss = { { "-f --ptrace", 0 }, { "-f", 0 } },
+				   .truss_count = is_root ? 2 : 1 };
+	compare_tracers(race, build);
 	show("Untraced", show_time(time_command(build.command)));
 }
 

@@ -3,6 +3,8 @@
 
 #include <sys/mman.h>
 
+#include "bench/library.h"
+
 #define QUESTIONS 1000000
 #define NAME_SIZE 61
 #define DYNAMIC	  "-D --without-symbol-versions"
@@ -36,13 +38,6 @@ static struct subject start(const char *title, const char *command, const char *
 	subject.questions = allocate(QUESTIONS * sizeof(struct question));
 	return subject;
 }
-
-struct function {
-	uint64_t vaddr;
-	uint64_t size;
-	const char *name;
-	const char *demangled;
-};
 
 /* Each name is copied, so that reading the questions in order reads memory in order. */
 static void ask_about(struct subject *subject, const struct function *functions, size_t count)
@@ -98,23 +93,7 @@ static void generated_name(size_t number, char name[NAME_SIZE])
 		 next_random(&seed), number % 100000000);
 }
 
-static void write_library(const struct function *functions, size_t count, const char *path)
-{
-	printf("\nbuilding %s\n", path);
-	FILE *source = fopen("generated.s", "we");
-	ENSURE(source != NULL, "generated.s: %m");
-	fputs(".section .note.GNU-stack,\"\",@progbits\n.text\n", source);
-	for (const struct function *at = functions; at < functions + count; at++)
-		fprintf(source,
-			".globl %s\n.type %s,@function\n%s: .skip %" PRIu64
-			", 0xc3\n.size %s,%" PRIu64 "\n",
-			at->name, at->name, at->name, at->size, at->name, at->size);
-	ENSURE(fclose(source) == 0, "generated.s: %m");
-	sh("cc -shared -o unfinished.so generated.s && rm generated.s && mv unfinished.so %s",
-	   path);
-}
-
-struct subject subject_generated(size_t function_count)
+static struct subject generate(size_t function_count, bool by_linker)
 {
 	size_t size = function_count * (sizeof(struct function) + NAME_SIZE);
 	struct function *functions = allocate(size);
@@ -125,19 +104,34 @@ struct subject subject_generated(size_t function_count)
 		functions[i] = (struct function){ offset, 8 + next_random(&seed) % 80, name, name };
 		name += NAME_SIZE;
 	}
-	const char *path = format("lib%zu.so", function_count);
-	if (access(path, F_OK) < 0)
-		write_library(functions, function_count, path);
+	const char *path = format("lib%s%zu.so", by_linker ? "" : "written", function_count);
+	if (access(path, F_OK) < 0) {
+		(by_linker ? library_link : library_write)(functions, function_count,
+							   "unfinished.so");
+		ENSURE(rename("unfinished.so", path) == 0, "%s: %m", path);
+	}
 
 	struct subject subject =
 		start(format("%zu generated functions", function_count), "./puppet", path, true);
 	subject.symbol_count = function_count;
-	uint64_t first = target_ask_addr(&subject.processes[0], "dlsym %s", functions[0].name);
+	uint64_t first =
+		by_linker ? target_ask_addr(&subject.processes[0], "dlsym %s", functions[0].name)
+			  : subject.bias[0] + TEXT_VADDR;
 	for (size_t i = 0; i < function_count; i++)
 		functions[i].vaddr += first - subject.bias[0];
 	ask_about(&subject, functions, function_count);
 	munmap(functions, size);
 	return subject;
+}
+
+struct subject subject_generated(size_t function_count)
+{
+	return generate(function_count, true);
+}
+
+struct subject subject_written(size_t function_count)
+{
+	return generate(function_count, false);
 }
 
 struct subject subject_libc(void)

@@ -29,6 +29,9 @@ struct subject {
 /* A library of that many functions with 60-character names, in .dynsym and in .symtab. */
 struct subject subject_generated(size_t function_count);
 
+/* The same without a linker, for sizes at which that needs gigabytes. */
+struct subject subject_written(size_t function_count);
+
 struct subject subject_libc(void);
 struct subject subject_node(void);
 struct subject subject_llvm(void);

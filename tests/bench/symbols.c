@@ -3,9 +3,14 @@
 #include "bench/resolver.h"
 #include "bench/subject.h"
 
-/* A slow contestant answers as many questions as it can in this time, and then those again. */
-#define SECONDS_A_PASS 0.5
-#define MIN_QUESTIONS  3
+/*
+ * A contestant answers as many questions as it can in a pass, and then those again. A peer that is
+ * slow enough to be searching linearly gets a shorter pass, as no target rests on that figure.
+ */
+#define SECONDS_A_PASS	    0.5
+#define SECONDS_A_SLOW_PASS 0.1
+#define SLOW_QUESTIONS	    5000
+#define MIN_QUESTIONS	    3
 
 #define COLUMNS "  %-14s %12s %12s %14s %12s %12s  %s\n"
 
@@ -76,6 +81,12 @@ static void ask_name(struct contest *contest, const struct question *question)
 
 typedef void asker(struct contest *contest, const struct question *question);
 
+static double pass_seconds(const struct contest *contest, size_t answered)
+{
+	bool is_peer = contest->resolver == &resolver_libdwfl || contest->resolver == &resolver_bcc;
+	return is_peer && answered < SLOW_QUESTIONS ? SECONDS_A_SLOW_PASS : SECONDS_A_PASS;
+}
+
 /* The first pass warms the contestant and checks its names; the second is timed. */
 static double time_warm(struct contest *contest, asker *first_pass, asker *second_pass)
 {
@@ -83,8 +94,8 @@ static double time_warm(struct contest *contest, asker *first_pass, asker *secon
 	size_t count = 0;
 	while (count < MIN_QUESTIONS)
 		first_pass(contest, &questions[count++]);
-	for (double end = now() + SECONDS_A_PASS;
-	     count < contest->subject->question_count && now() < end;)
+	for (double begun = now(); count < contest->subject->question_count &&
+				   now() < begun + pass_seconds(contest, count);)
 		first_pass(contest, &questions[count++]);
 
 	double start = now();

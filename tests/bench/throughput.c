@@ -73,7 +73,7 @@ static void measure_batches(const void *subject, double *figures)
 static double time_threads(const struct run *run, size_t thread_count)
 {
 	enum {
-		REPEATS = 8
+		REPEATS = 4
 	};
 	struct run shares[2];
 	pthread_t threads[2];
@@ -166,10 +166,9 @@ static void measure_attach(const void *arg, double *figures)
 	figures[1] = private_memory() - before;
 }
 
-/* Building the larger library takes minutes, and 6 GB of memory. */
 void bench_growth(void)
 {
-	struct subject subjects[] = { subject_generated(1000000), subject_generated(10000000) };
+	struct subject subjects[] = { subject_written(1000000), subject_written(10000000) };
 	double figures[2][2];
 	heading(subjects[1].title);
 	in_turn(measure_attach, subjects, sizeof(*subjects), 2, figures[0], 2);

@@ -8,16 +8,19 @@
  *	name OBJECT NAME	gives the function's start
  *	line HEX		gives the line, then FILE:LINE for it and for each inlined call
  *	probe TEXT		gives the address of each site, on a line of its own
- *	start			what follows is timed
- *	repeat			all questions are asked once more, and only that is timed
+ *	start			only what follows is measured
+ *	repeat			asks all questions again and again; the time is the fastest pass's
  *
  * Each answer begins with a hexadecimal number. The last line has the seconds, the growth of
  *private memory, and the peak resident size. Another client may print "unsupported" there instead.
  */
+#include <float.h>
+
 #include "bench/bench.h"
 #include "bench/resolver.h"
 
-#define MAX_CHAIN 64
+#define MAX_CHAIN	   64
+#define SECONDS_OF_REPEATS 0.15
 
 struct step {
 	uint64_t (*run)(const struct step *step);
@@ -33,6 +36,7 @@ static struct proc_handle *handle;
 static bool repeating;
 static double start_time;
 static double start_memory;
+static double fastest_pass = DBL_MAX;
 
 void give_up(const char *reason)
 {
@@ -120,9 +124,15 @@ static uint64_t start(const struct step *step)
 static uint64_t repeat(const struct step *step)
 {
 	repeating = true;
-	start(step);
-	for (const struct step *at = steps; at < step; at++)
-		ENSURE(!at->is_question || at->run(at) == at->answer, "an answer has changed");
+	double end = now() + SECONDS_OF_REPEATS;
+	do {
+		double begun = now();
+		for (const struct step *at = steps; at < step; at++)
+			ENSURE(!at->is_question || at->run(at) == at->answer,
+			       "an answer has changed");
+		double seconds = now() - begun;
+		fastest_pass = seconds < fastest_pass ? seconds : fastest_pass;
+	} while (now() < end);
 	return 0;
 }
 
@@ -179,9 +189,10 @@ int main(void)
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
 
 	size_t count = read_steps();
+	start(NULL);
 	for (struct step *step = steps; step < steps + count; step++)
 		step->answer = step->run(step);
-	double seconds = now() - start_time;
+	double seconds = repeating ? fastest_pass : now() - start_time;
 	double memory = private_memory() - start_memory;
 	printf("%.9f %.0f %.0f\n", seconds, memory, peak_memory());
 	return 0;
