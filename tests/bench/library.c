@@ -153,9 +153,9 @@ void library_write(const struct function *functions, size_t count, const char *p
 	fseeko(file, (off_t)(TEXT_VADDR + text_size), SEEK_SET);
 	write_table(file, functions, count, headers.sections, DYNSTR);
 	write_table(file, functions, count, headers.sections, STRTAB);
+	describe_loading(&headers);
 	write_section_names(file, headers.sections);
 
-	describe_loading(&headers);
 	fseeko(file, 0, SEEK_SET);
 	fwrite(&headers, sizeof(headers), 1, file);
 	ENSURE(!ferror(file) && fclose(file) == 0, "cannot write %s: %m", path);
