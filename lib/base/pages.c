@@ -9,6 +9,10 @@
 #define SMALL_BLOCK (64 * KIB)
 #define HUGE_PAGE   (2 * MIB)
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 static char *map_anonymous(size_t size)
 {
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
@@ -44,6 +48,12 @@ static char *map_for(size_t size, size_t dense_size)
 	return bytes;
 }
 
+/* One call costs less than a fault for each page. Before Linux 5.14 it fails, which is harmless. */
+static void populate(void *bytes, size_t size)
+{
+	madvise(bytes, align_down(size, (size_t)getpagesize()), MADV_POPULATE_WRITE);
+}
+
 int pages_init_partly_dense(struct pages *pages, size_t size, size_t dense_size)
 {
 	*pages = (struct pages){ 0 };
@@ -56,6 +66,8 @@ int pages_init_partly_dense(struct pages *pages, size_t size, size_t dense_size)
 	if (pages->bytes == NULL)
 		return fail_memory();
 	pages->size = size;
+	if (dense_size >= SMALL_BLOCK)
+		populate(pages->bytes, dense_size);
 	return 0;
 }
 

@@ -216,6 +216,7 @@ static inline const char *warm_name(struct object_file *object, const struct sym
 	const struct strtab *strings = &object->tables[entry_table(entry)].strings;
 	const char *raw = strtab_get_if_whole(strings, entry->name)
 				  ?: strtab_get_if_single(strings, entry->name);
+	__builtin_prefetch((const void *)((uintptr_t)raw + CACHE_LINE - 1));
 	return raw != NULL && !demangle_applies(raw) ? raw : NULL;
 }
 
@@ -244,7 +245,7 @@ int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_
 }
 
 /*
- * A lookup has three cache misses in a row: the bucket, the entry and the name. Each loop below
+ * A lookup has two cache misses in a row: the entry with its bucket, and the name. Each loop below
  * starts one of them for all addresses, so that they overlap.
  */
 int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t count,
@@ -261,8 +262,6 @@ int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t
 		return error;
 
 	const struct addr_index *index = addr_index_of(object);
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&index->buckets[addr_index_bucket(index, vaddrs[i])]);
 	for (size_t i = 0; i < count; i++)
 		addr_index_prefetch(index, vaddrs[i]);
 

@@ -7,10 +7,12 @@
 #define FEW_ROWS 256
 
 /* The most entries at one address that a lookup, or the search for a twin, goes through. */
-#define MAX_WALK 32
+#define MAX_WALK 128
 
-/* How many rows ahead of the search for a twin its candidates are prefetched. */
-#define PREFETCH_DISTANCE 8
+#define MIN_SLOTS_PER_MILESTONE 16
+
+/* How many rows look for their twins together. */
+#define GROUP 32U
 
 /*
  * A stack of the symbols that cover the sweep's position, with the innermost on top. A symbol that
@@ -114,60 +116,136 @@ static int find_enclosed_ranges(struct addr_index *index)
 	return result;
 }
 
-/* Two to four entries a bucket: more would cost cache lines, and fewer a table too big to cache. */
-static void choose_buckets(struct addr_index *index)
+/* Fills in the `base`, `span` and `shift`. Returns the number of milestones. */
+static size_t space_milestones(struct addr_index *index)
 {
 	uint32_t count = index->sorted.biased_count;
-	if (count == 0)
-		return;
-
-	index->base = index->sorted.entries[0].vaddr;
-	index->shift = 0;
-	uint64_t span = index->sorted.entries[count - 1].vaddr - index->base;
-	while (span >> index->shift > count / 2 + 1)
+	index->base = count > 0 ? index->sorted.entries[0].vaddr : 0;
+	index->span = count > 0 ? index->sorted.entries[count - 1].vaddr - index->base : 0;
+	index->shift = 1;
+	while (index->span >> index->shift > count / MIN_SLOTS_PER_MILESTONE + 1)
 		index->shift++;
-	index->last_bucket = (uint32_t)(span >> index->shift);
+	return (index->span >> index->shift) + 2;
 }
 
-static int fill_buckets(struct addr_index *index)
+/* This and the next take a copy of the index, which stays in registers since no store aliases it.
+ */
+static void fill_milestones(const struct addr_index index, size_t count)
 {
-	choose_buckets(index);
-	size_t count = (size_t)index->last_bucket + 2;
-	size_t milestone_count = index->last_bucket / MILESTONE_STRIDE + 2;
+	uint32_t *milestones = index.milestones;
+	const struct sym_entry *entries = index.sorted.entries;
+	uint32_t slot = 0;
+	for (size_t i = 0; i + 1 < count; i++) {
+		uint64_t vaddr = index.base + (i << index.shift);
+		while (slot + 8 < index.sorted.biased_count && entries[slot + 8].vaddr < vaddr)
+			slot += 8;
+		while (i > 0 && entries[slot].vaddr < vaddr)
+			slot++;
+		milestones[i] = slot;
+	}
+	milestones[count - 1] = index.sorted.biased_count;
+}
+
+static void fill_buckets(const struct addr_index index)
+{
+	uint32_t *buckets = index.buckets;
+	for (uint32_t slot = 0; slot < index.sorted.biased_count; slot++) {
+		size_t guess = addr_index_guess(&index, index.sorted.entries[slot].vaddr);
+		buckets[guess / SLOTS_IN_BUCKET + 1] = slot + 1;
+	}
+	/* An empty bucket ends where the one before it does. */
+	for (uint32_t i = 1, end = 0; i < index.bucket_count; i++)
+		buckets[i] = end = MAX(buckets[i], end);
+}
+
+static int make_buckets(struct addr_index *index)
+{
+	size_t milestone_count = space_milestones(index);
+	index->bucket_count = index->sorted.biased_count / SLOTS_IN_BUCKET + 2;
 	pages_deinit(&index->bucket_pages);
-	int error = pages_init(&index->bucket_pages, (count + milestone_count) * sizeof(uint32_t),
-			       PAGES_DENSE);
+	int error =
+		pages_init(&index->bucket_pages,
+			   (milestone_count + index->bucket_count) * sizeof(uint32_t), PAGES_DENSE);
 	if (error < 0)
 		return error;
 
-	uint32_t *buckets = index->bucket_pages.bytes;
-	const struct sorted_entries sorted = index->sorted;
-	const uint64_t base = index->base;
-	const unsigned shift = index->shift;
-	for (uint32_t slot = 0; slot < sorted.biased_count; slot++)
-		buckets[((sorted.entries[slot].vaddr - base) >> shift) + 1] = slot + 1;
-
-	/* An empty bucket ends where the one before it does. */
-	for (uint32_t i = 1, end = 0; i < count; i++)
-		buckets[i] = end = MAX(buckets[i], end);
-	for (size_t i = 0; i < milestone_count; i++)
-		buckets[count + i] = buckets[MIN(i * MILESTONE_STRIDE, count - 1)];
-	index->buckets = buckets;
-	index->milestones = buckets + count;
+	index->milestones = index->bucket_pages.bytes;
+	index->buckets = index->milestones + milestone_count;
+	fill_milestones(*index, milestone_count);
+	fill_buckets(*index);
 	return 0;
 }
 
-/* Looks for the entry that `sym` probably repeats, and makes the two a pair. */
-static bool pair_with_twin(struct addr_index *index, const Elf64_Sym *sym, uint32_t packed)
+/* Makes room for entries that were merged in. While they are few, the old guesses remain good. */
+static int update_buckets(struct addr_index *index, const entry_list *added)
 {
-	uint32_t slot = addr_index_nearest(index, sym->st_value);
+	if (added->count == 0)
+		return 0;
+	if (added->count > index->bucket_count / 64 || added->items[0].vaddr < index->base)
+		return make_buckets(index);
+
+	size_t bucket = 0;
+	for (uint32_t before = 0; before <= added->count; before++) {
+		size_t end = before < added->count
+				     ? addr_index_guess(index, added->items[before].vaddr) /
+						       SLOTS_IN_BUCKET +
+					       1
+				     : index->bucket_count;
+		for (; bucket < end; bucket++)
+			index->buckets[bucket] += before;
+	}
+	return 0;
+}
+
+/*
+ * addr_index_nearest() for a group of rows, except that an address below all entries gets any slot.
+ * Each step is taken for all rows before the next, so that their reads of memory overlap.
+ */
+static void find_nearest(const struct addr_index *index, const Elf64_Sym *syms, uint32_t count,
+			 uint32_t slots[restrict GROUP])
+{
+	uint32_t candidates[GROUP]; /* how many there are, from the slot on */
+	uint32_t undecided[GROUP];
+	for (uint32_t i = 0; i < count; i++) {
+		slots[i] = (uint32_t)addr_index_guess(index, syms[i].st_value);
+		__builtin_prefetch(&index->buckets[slots[i] / SLOTS_IN_BUCKET]);
+		__builtin_prefetch(&index->sorted.entries[slots[i]]);
+	}
+	const struct sym_entry *entries = index->sorted.entries;
+	for (uint32_t i = 0; i < count; i++) {
+		const uint32_t *bucket = &index->buckets[slots[i] / SLOTS_IN_BUCKET];
+		slots[i] = bucket[0] - (bucket[0] > 0);
+		candidates[i] = bucket[1] - slots[i];
+		undecided[i] = i;
+		__builtin_prefetch(&entries[slots[i] + candidates[i] / 2]);
+	}
+	for (uint32_t left; count > 0; count = left) {
+		left = 0;
+		for (uint32_t n = 0; n < count; n++) {
+			uint32_t i = undecided[n];
+			uint32_t half = candidates[i] / 2;
+			slots[i] += half &
+				    -(uint32_t)(entries[slots[i] + half].vaddr <= syms[i].st_value);
+			candidates[i] -= half;
+			undecided[left] = i;
+			left += candidates[i] > 1;
+		}
+	}
+}
+
+/* Looks from `slot` down for the entry that `sym` probably repeats, and makes the two a pair. */
+static bool pair_with_twin(struct addr_index *index, uint32_t slot, const Elf64_Sym *sym,
+			   uint32_t packed)
+{
 	for (uint32_t left = MIN(slot + 1, MAX_WALK); left > 0; left--, slot--) {
 		struct sym_entry *entry = &index->sorted.entries[slot];
 		if (entry->vaddr != sym->st_value)
 			break;
-		if (entry->size == sym->st_size && entry->info == sym->st_info &&
+		if (entry->size == sym->st_size &&
+		    ELF64_ST_TYPE(entry->info) == ELF64_ST_TYPE(sym->st_info) &&
 		    !entry_is_pair(entry)) {
 			entry_make_pair(entry, packed);
+			index->ranking.pair_count++;
 			return true;
 		}
 	}
@@ -178,19 +256,18 @@ static bool pair_with_twin(struct addr_index *index, const Elf64_Sym *sym, uint3
 static int add_table(struct addr_index *index, const struct table *table, bool has_twins,
 		     struct loose_entries *loose)
 {
+	uint32_t slots[GROUP];
 	AUTO_ROWS struct rows reading;
 	int status = rows_init(&reading, table);
 	while (status >= 0 && (status = rows_next(&reading)) > 0) {
 		const struct rows rows = reading;
 		for (uint32_t i = 0; i < rows.count; i++) {
-			if (has_twins && i + PREFETCH_DISTANCE < rows.count)
-				addr_index_prefetch(index,
-						    rows.syms[i + PREFETCH_DISTANCE].st_value);
-
 			const Elf64_Sym *sym = &rows.syms[i];
+			if (has_twins && i % GROUP == 0)
+				find_nearest(index, sym, MIN(GROUP, rows.count - i), slots);
 			if (!rows_is_definition(&rows, sym) ||
 			    (has_twins && !rows_is_unbiased(&rows, sym) &&
-			     pair_with_twin(index, sym, rows_packed(&rows, i))))
+			     pair_with_twin(index, slots[i % GROUP], sym, rows_packed(&rows, i))))
 				continue;
 			if (loose_entries_add(loose, rows_entry(&rows, i)) < 0)
 				return -ENOMEM;
@@ -216,32 +293,34 @@ static int sort_tables(struct addr_index *index, const struct table *tables, siz
 	for (const struct table *table = tables; error == 0 && table < tables + table_count;
 	     table++) {
 		bool has_twins = when == RANK_LATER && largest->kind == TABLE_FULL &&
-				 table->kind == TABLE_DYNAMIC;
+				 table->kind == TABLE_DYNAMIC && index->sorted.count > 0;
 		if (has_twins)
-			error = fill_buckets(index);
+			error = make_buckets(index);
 		if (error == 0 && table != largest)
 			error = add_table(index, table, has_twins, &loose);
 	}
-	return error < 0 ? error : sort_merge(&index->sorted, &loose);
+	if (error < 0)
+		return error;
+
+	sort_merge(&index->sorted, &loose);
+	return index->buckets != NULL ? update_buckets(index, &loose.biased) : 0;
 }
 
 static int build(struct addr_index *index, struct table *tables, size_t table_count,
 		 enum rank_time when)
 {
 	struct sorted_entries *sorted = &index->sorted;
+	index->ranking =
+		(struct ranking){ .tables = tables, .table_count = table_count, .sorted = sorted };
 	int result = sort_tables(index, tables, table_count, when);
 	if (result < 0)
 		return result;
 
-	uint32_t bucketed =
-		index->buckets != NULL ? index->buckets[index->last_bucket + 1] : NO_SLOT;
-	index->ranking =
-		(struct ranking){ .tables = tables, .table_count = table_count, .sorted = sorted };
 	result = when == RANK_NOW ? ranking_do_now(&index->ranking)
 				  : ranking_put_off(&index->ranking);
 	pages_shrink(&sorted->pages, sorted->count * sizeof(struct sym_entry));
-	if (result == 0 && bucketed != sorted->biased_count)
-		result = fill_buckets(index);
+	if (result == 0 && index->buckets == NULL)
+		result = make_buckets(index);
 	return result != 0 ? result : find_enclosed_ranges(index);
 }
 
@@ -278,7 +357,7 @@ size_t addr_index_memory(const struct addr_index *index)
 {
 	if (index == NULL)
 		return 0;
-	return index->sorted.pages.size + index->bucket_pages.size + index->ranking.pending.size +
+	return index->sorted.pages.size + index->bucket_pages.size + index->ranking.ranked.size +
 	       addr_index_memory(index->replaced) +
 	       index->enclosed.capacity * sizeof(struct enclosed_range);
 }

@@ -4,23 +4,23 @@
  * at first in no order. ranking.h puts them right when they are first asked about. Until then a
  * lookup reads only their `vaddr`, which never changes, so it takes no lock.
  *
- * The address range is divided into equal buckets of a few entries each. A lookup finds the bucket
- * by a shift, and in it the last entry that starts at or below the address. If that entry covers
- * the address, it is the answer. If not, the address lies in a gap, or in a larger symbol that
- * encloses the entry. The ranges of the second kind are listed in advance, so nested symbols cost
- * one more binary search, however deep the nesting.
+ * A lookup first guesses the slot, between two milestones: those say how many entries lie below
+ * evenly spaced addresses, and are few enough to stay in the cache. The guess picks a bucket, which
+ * has the range of entries that get such a guess. So a bucket holds few entries even where symbols
+ * are dense, and they can be prefetched while the bucket is read.
  *
- * In a large object, reading the bucket and then its entries would be two cache misses in a row. So
- * every 32nd bucket is copied to a small array of milestones, which stays in the cache. A lookup
- * interpolates between two milestones, and prefetches the entries while it waits for the bucket.
- * Without that, a lookup among a million symbols takes 15 to 20% longer.
+ * The last entry that starts at or below the address is the answer, if it covers the address. If
+ * not, the address lies in a gap, or in a larger symbol that encloses the entry. The ranges of the
+ * second kind are listed in advance, so nested symbols cost one more binary search, however deep
+ * the nesting.
  */
 #ifndef SYMBOLS_ADDR_INDEX_H
 #define SYMBOLS_ADDR_INDEX_H
 
 #include "symbols/ranking.h"
 
-#define MILESTONE_STRIDE 32
+/* On average. More would cost cache lines, and fewer memory. */
+#define SLOTS_IN_BUCKET 3
 
 /*
  * Addresses after the end of a nested symbol, which belong to an enclosing one. That is the one in
@@ -35,11 +35,12 @@ struct enclosed_range {
 struct addr_index {
 	struct sorted_entries sorted;
 	struct ranking ranking;
-	uint64_t base;
-	unsigned shift;
-	uint32_t last_bucket;
-	const uint32_t *buckets; /* the first slot of each, and the end of the last */
-	const uint32_t *milestones;
+	uint64_t base;		   /* the first entry's address */
+	uint64_t span;		   /* from there to the last */
+	unsigned shift;		   /* milestones are 1 << shift apart; it is not 0 */
+	uint32_t *milestones;	   /* the first slot at or above each */
+	uint32_t *buckets;	   /* the first slot of each, and the end of the last */
+	uint32_t bucket_count;	   /* with that end */
 	struct pages bucket_pages; /* holds `buckets` and `milestones` */
 	VECTOR(struct enclosed_range) enclosed;
 	struct addr_index *replaced; /* an earlier index, which other threads may still read */
@@ -58,34 +59,30 @@ size_t addr_index_memory(const struct addr_index *index);
 /* The slow path of addr_index_find(), for an address that the nearest entry does not cover. */
 bool addr_index_find_enclosing(const struct addr_index *index, uint64_t vaddr, uint32_t *slot);
 
-/* An address outside the entries' range gets the last bucket. */
-static inline size_t addr_index_bucket(const struct addr_index *index, uint64_t vaddr)
+/* Never falls as `vaddr` rises from the base. An address outside the span counts as its end. */
+static inline size_t addr_index_guess(const struct addr_index *index, uint64_t vaddr)
 {
-	return MIN((vaddr - index->base) >> index->shift, index->last_bucket);
+	uint64_t offset = MIN(vaddr - index->base, index->span);
+	const uint32_t *milestone = &index->milestones[offset >> index->shift];
+	uint64_t fraction = offset << (64 - index->shift) >> 32;
+	return milestone[0] + (fraction * (milestone[1] - milestone[0]) >> 32);
 }
 
-/* Starts to load the candidates, so that the search waits for memory only once. */
-PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size_t first_slot)
+/* Starts to load the likely candidates, so that the search waits for memory only once. */
+PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size_t guess)
 {
-	uintptr_t first = (uintptr_t)index->sorted.entries + first_slot * sizeof(struct sym_entry);
-	__builtin_prefetch((const void *)(first - CACHE_LINE));
-	__builtin_prefetch((const void *)first);
-	__builtin_prefetch((const void *)(first + CACHE_LINE));
-	__builtin_prefetch((const void *)(first + 2 * CACHE_LINE));
+	uintptr_t entry = (uintptr_t)index->sorted.entries + guess * sizeof(struct sym_entry);
+	__builtin_prefetch((const void *)(entry - CACHE_LINE));
+	__builtin_prefetch((const void *)entry);
+	__builtin_prefetch((const void *)(entry + CACHE_LINE));
 }
 
-/* The same for an address, by way of its bucket. */
+/* Starts to load all that a later search for `vaddr` reads. */
 PREFETCHER void addr_index_prefetch(const struct addr_index *index, uint64_t vaddr)
 {
-	addr_index_prefetch_entries(index, index->buckets[addr_index_bucket(index, vaddr)]);
-}
-
-/* Estimates a bucket's first slot from the milestones, without reading the bucket. */
-static inline size_t addr_index_guess(const struct addr_index *index, size_t number)
-{
-	const uint32_t *milestone = &index->milestones[number / MILESTONE_STRIDE];
-	return milestone[0] +
-	       (milestone[1] - milestone[0]) * (number % MILESTONE_STRIDE) / MILESTONE_STRIDE;
+	size_t guess = addr_index_guess(index, vaddr);
+	__builtin_prefetch(&index->buckets[guess / SLOTS_IN_BUCKET]);
+	addr_index_prefetch_entries(index, guess);
 }
 
 /* Returns the slot of the last entry that starts at or below `vaddr`, or NO_SLOT. */
@@ -94,13 +91,11 @@ static ALWAYS_INLINE uint32_t addr_index_nearest(const struct addr_index *index,
 	if (UNLIKELY(vaddr < index->base || index->sorted.biased_count == 0))
 		return NO_SLOT;
 
-	/*
-	 * Include the entry before the bucket, so that the first candidate starts at or below
-	 * vaddr.
-	 */
-	size_t number = addr_index_bucket(index, vaddr);
-	const uint32_t *bucket = &index->buckets[number];
-	addr_index_prefetch_entries(index, addr_index_guess(index, number));
+	size_t guess = addr_index_guess(index, vaddr);
+	const uint32_t *bucket = &index->buckets[guess / SLOTS_IN_BUCKET];
+	addr_index_prefetch_entries(index, guess);
+
+	/* Include the entry before the bucket, so that the first candidate is not above vaddr. */
 	const struct sym_entry *entries = index->sorted.entries;
 	uint32_t slot = bucket[0] - (bucket[0] > 0);
 	for (uint32_t count = bucket[1] - slot; count > 1; count -= count / 2)

@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "symbols/aliases.h"
 
-/* A granule of 16 KiB has a hundred or so symbols. */
-#define MAX_SHIFT 14U
+/* On average. Larger granules have longer lists, and smaller ones more pages of heads. */
+#define MIN_ROWS_IN_GRANULE 2
 
 /* Each costs a read, so a scan is quicker for an address with more. */
 #define MAX_ALIASES 64
@@ -54,8 +54,9 @@ static int link_rows(const struct coarse_index index, const struct table *table,
 static int fill(struct coarse_index *index)
 {
 	size_t numbers = tables_row_count(index->tables, index->table_count) + 1;
-	index->shift = MIN(31 - bit_width(numbers), MAX_SHIFT);
 	index->range = table_usual_range(&index->tables[0]);
+	index->shift = MIN(bit_width(index->range.size / numbers * MIN_ROWS_IN_GRANULE),
+			   31 - bit_width(numbers));
 	index->range.size = MIN(index->range.size, (uint64_t)numbers << index->shift);
 
 	size_t granules = (index->range.size >> index->shift) + 1;
@@ -126,8 +127,9 @@ static void search_granule(const struct coarse_index *index, uint64_t granule, u
 	}
 }
 
-static int read_entry(const struct coarse_index *index, uint32_t number, uint64_t vaddr,
-		      struct sym_entry *entry)
+/* Gives the entry's `vaddr` and `packed`. */
+static struct sym_entry sketch_entry(const struct coarse_index *index, uint32_t number,
+				     uint64_t offset)
 {
 	const struct table *table = index->tables;
 	uint32_t row = number - 1;
@@ -135,10 +137,9 @@ static int read_entry(const struct coarse_index *index, uint32_t number, uint64_
 		row -= table->row_count;
 
 	bool hidden = index->links[number] >> index->shift & 1;
-	*entry = (struct sym_entry){ .vaddr = vaddr,
-				     .packed = row | table->number * MAX_ROWS |
-					       (hidden ? ENTRY_OBSOLETE : 0) };
-	return entry_restore(table, NULL, entry);
+	return (struct sym_entry){ .vaddr = index->range.start + offset,
+				   .packed = row | table->number * MAX_ROWS |
+					     (hidden ? ENTRY_OBSOLETE : 0) };
 }
 
 int coarse_index_find(const struct coarse_index *index, uint64_t vaddr, struct symbol *symbol)
@@ -153,17 +154,19 @@ int coarse_index_find(const struct coarse_index *index, uint64_t vaddr, struct s
 	if (nearest.count > MAX_ALIASES)
 		return -ENOENT;
 
-	struct sym_entry covering[MAX_ALIASES];
-	size_t count = 0;
-	for (size_t i = nearest.count; i-- > 0;) {
-		struct sym_entry *entry = &covering[count];
-		int error = read_entry(index, nearest.numbers[i],
-				       index->range.start + nearest.offset, entry);
-		if (error < 0)
-			return error;
-		if (entry->size == HUGE_SIZE)
+	struct sym_entry entries[MAX_ALIASES];
+	for (size_t i = 0; i < nearest.count; i++)
+		entries[i] = sketch_entry(index, nearest.numbers[i], nearest.offset);
+	int error = entries_read_again(index->tables, entries, nearest.count);
+	if (error < 0)
+		return error;
+
+	size_t covering = 0;
+	for (size_t i = 0; i < nearest.count; i++) {
+		if (entries[i].size == HUGE_SIZE)
 			return -ENOENT;
-		count += entry_covers(entry, vaddr);
+		if (entry_covers(&entries[i], vaddr))
+			entries[covering++] = entries[i];
 	}
-	return count > 0 ? preferred_alias(index->tables, covering, count, symbol) : -ENOENT;
+	return covering > 0 ? preferred_alias(index->tables, entries, covering, symbol) : -ENOENT;
 }

@@ -8,11 +8,13 @@
 
 /* Ranking one run from the file costs about as much as this many bytes of names in a full copy. */
 #define SINGLE_COST (32 * KIB)
+#define MIN_SINGLES 8
 
 #define LARGE_STRINGS (8 * MIB)
 
 /* How many slots are ranked together, so that their reads of memory overlap. */
-#define BATCH 512U
+#define BATCH		  1024U
+#define PREFETCH_DISTANCE 16
 
 /* Working memory, and where rows and names come from. */
 struct ranker {
@@ -65,44 +67,62 @@ int ranking_do_now(struct ranking *ranking)
 				     sorted->entries + sorted->biased_count, &unbiased);
 	sorted->biased_count = (uint32_t)biased;
 	sorted->count = (uint32_t)(biased + unbiased);
+	ranking->is_done = true;
 	return error;
 }
 
-/* Sets the bit of each run in [first, end) that has several symbols. Returns their number. */
-static uint32_t mark_runs(struct ranking *ranking, uint32_t first, uint32_t end)
+/* How many runs are worth ranking one by one. */
+static size_t max_singles(const struct ranking *ranking)
 {
-	const struct sym_entry *entries = ranking->sorted->entries;
-	uint64_t *bits = ranking->pending.bytes;
-	uint32_t count = 0;
-	bool continues = false; /* the entry before has the same address */
-	for (uint32_t slot = first; slot < end; slot++) {
-		bool is_last = slot + 1 == end || entries[slot + 1].vaddr != entries[slot].vaddr;
-		bool is_pending = is_last & (continues | entry_is_pair(&entries[slot]));
-		bits[slot / 64] |= (uint64_t)is_pending << slot % 64;
-		count += is_pending;
-		continues = !is_last;
-	}
-	return count;
+	size_t bytes = 0;
+	for (size_t i = 0; i < ranking->table_count; i++)
+		bytes += ranking->tables[i].strings.size;
+	return bytes / SINGLE_COST + MIN_SINGLES;
 }
 
 int ranking_put_off(struct ranking *ranking)
 {
-	const struct sorted_entries *sorted = ranking->sorted;
-	int error = pages_init(&ranking->pending, (sorted->count / 64 + 1) * sizeof(uint64_t),
-			       PAGES_DENSE);
-	if (error < 0)
-		return error;
-
-	ranking->pending_count = mark_runs(ranking, 0, sorted->biased_count) +
-				 mark_runs(ranking, sorted->biased_count, sorted->count);
-	for (size_t i = 0; i < ranking->table_count; i++)
-		ranking->singles_left += ranking->tables[i].strings.size / SINGLE_COST + 1;
-	return 0;
+	size_t words = ranking->sorted->count / 64 + 1;
+	return pages_init(&ranking->ranked, words * sizeof(uint64_t), PAGES_SPARSE);
 }
 
 void ranking_deinit(struct ranking *ranking)
 {
-	pages_deinit(&ranking->pending);
+	pages_deinit(&ranking->ranked);
+}
+
+static void mark_ranked(struct ranking *ranking, uint32_t slot)
+{
+	/* There is one writer, so a store will do, at a fraction of the cost of an exchange. */
+	_Atomic(uint64_t) *word = (_Atomic(uint64_t) *)ranking->ranked.bytes + slot / 64;
+	atomic_store_explicit(word, *word | (uint64_t)1 << slot % 64, memory_order_release);
+}
+
+PREFETCHER void prefetch_row(const struct ranker *ranker, uint32_t packed)
+{
+	const struct sym_entry entry = { .packed = packed };
+	uintptr_t rows = (uintptr_t)ranker->rows[entry_table(&entry)].bytes;
+	__builtin_prefetch((const void *)(rows + entry_row(&entry) * sizeof(Elf64_Sym)));
+	__builtin_prefetch((const void *)(rows + (entry_row(&entry) + 1) * sizeof(Elf64_Sym) - 1));
+}
+
+static int restore_pair(struct ranker *ranker, struct sym_entry both[2])
+{
+	struct table *tables = ranker->sorter.tables;
+	if (ranker->rows[0].bytes == NULL)
+		return entries_read_again(tables, both, 2);
+
+	int error = 0;
+	for (struct sym_entry *entry = both; error == 0 && entry < both + 2; entry++) {
+		const Elf64_Sym *rows = ranker->rows[entry_table(entry)].bytes;
+		error = entry_restore(&tables[entry_table(entry)], &rows[entry_row(entry)], entry);
+	}
+	return error;
+}
+
+static bool has_same_extent(const struct sym_entry *a, const struct sym_entry *b)
+{
+	return covered_size(a->size, a->info) == covered_size(b->size, b->info);
 }
 
 /* Adds the symbols of an entry to the ranker's list, which has room for them. */
@@ -113,21 +133,17 @@ static int unpack(struct ranker *ranker, const struct sym_entry *entry)
 		list->items[list->count++] = *entry;
 		return 0;
 	}
-	const uint32_t both[] = { entry->name, entry->packed & ~ENTRY_DUPLICATED };
-	for (size_t i = 0; i < ARRAY_LEN(both); i++) {
-		struct sym_entry *symbol = &list->items[list->count++];
-		*symbol = (struct sym_entry){ .vaddr = entry->vaddr, .packed = both[i] };
-		unsigned table = entry_table(symbol);
-		int error = entry_restore(&ranker->sorter.tables[table], ranker->rows[table].bytes,
-					  symbol);
-		if (error < 0)
-			return error;
+	struct sym_entry *both = &list->items[list->count];
+	list->count += 2;
+	both[0] = (struct sym_entry){ .vaddr = entry->vaddr, .packed = entry->name };
+	both[1] = (struct sym_entry){ .vaddr = entry->vaddr,
+				      .packed = entry->packed & ~ENTRY_DUPLICATED };
+	int error = restore_pair(ranker, both);
 
-		/* The enclosed ranges were worked out from these. */
-		if (symbol->size != entry->size || symbol->info != entry->info)
-			return table_fail_changed();
-	}
-	return 0;
+	/* The enclosed ranges were worked out from the pair's extent. */
+	if (error == 0 && !(has_same_extent(&both[0], entry) && has_same_extent(&both[1], entry)))
+		return table_fail_changed();
+	return error;
 }
 
 /* Writes all but `vaddr`, which other threads may be reading. */
@@ -146,24 +162,29 @@ static void publish(struct ranking *ranking, uint32_t first, uint32_t end,
 	for (uint32_t slot = first; slot < end; slot++)
 		overwrite(&ranking->sorted->entries[slot],
 			  end - slot > count ? &vacant : &ranked[count - (end - slot)]);
-
-	/* There is one writer, so a store will do, at a fraction of the cost of an exchange. */
-	_Atomic(uint64_t) *word = (_Atomic(uint64_t) *)ranking->pending.bytes + (end - 1) / 64;
-	atomic_store_explicit(word, *word & ~((uint64_t)1 << (end - 1) % 64), memory_order_release);
-	atomic_store_explicit(&ranking->pending_count, ranking->pending_count - 1,
-			      memory_order_release);
+	mark_ranked(ranking, end - 1);
 }
 
-/* Lists the symbols of the pending runs in [first, limit). */
-static int unpack_runs(const struct ranking *ranking, struct ranker *ranker, uint32_t first,
+/* Lists the symbols of the pending runs in [first, limit). A run of one symbol is done at once. */
+static int unpack_runs(struct ranking *ranking, struct ranker *ranker, uint32_t first,
 		       uint32_t limit)
 {
 	ranker->entries.count = 0;
 	int error = VECTOR_RESERVE(&ranker->entries, 2 * (size_t)(limit - first));
 	for (uint32_t end; error == 0 && first < limit; first = end) {
+		const struct sym_entry *ahead =
+			&ranking->sorted->entries[MIN(first + PREFETCH_DISTANCE, limit - 1)];
+		if (entry_is_pair(ahead)) {
+			prefetch_row(ranker, ahead->name);
+			prefetch_row(ranker, ahead->packed);
+		}
 		end = sorted_run_end(ranking->sorted, first, limit);
 		if (!ranking_is_pending(ranking, end - 1))
 			continue;
+		if (end == first + 1 && !entry_is_pair(&ranking->sorted->entries[first])) {
+			mark_ranked(ranking, first);
+			continue;
+		}
 		for (uint32_t slot = first; error == 0 && slot < end; slot++)
 			error = unpack(ranker, &ranking->sorted->entries[slot]);
 	}
@@ -199,10 +220,9 @@ int ranking_rank_one(struct ranking *ranking, uint32_t slot)
 {
 	if (!ranking_is_pending(ranking, slot))
 		return 0;
-	if (ranking->singles_left == 0)
+	if (ranking->singles++ >= max_singles(ranking))
 		return ranking_rank_all(ranking);
 
-	ranking->singles_left--;
 	AUTO_RANKER struct ranker ranker = { .sorter.tables = ranking->tables };
 	return rank_runs(ranking, &ranker, sorted_run_start(ranking->sorted, slot), slot + 1);
 }
@@ -218,14 +238,13 @@ static int rank_in_batches(struct ranking *ranking, struct ranker *ranker, uint3
 	return result;
 }
 
-/* Only an object with several tables has pairs. */
 static int copy_tables(const struct ranking *ranking, struct ranker *ranker)
 {
 	int error = 0;
 	for (size_t i = 0; error == 0 && i < ranking->table_count; i++) {
 		struct table *table = &ranker->sorter.tables[i];
 		error = strtab_copy_all(&table->strings);
-		if (error == 0 && ranking->table_count > 1)
+		if (error == 0)
 			error = table_copy_rows(table, &ranker->rows[i]);
 	}
 	return error;
@@ -239,11 +258,11 @@ int ranking_rank_all(struct ranking *ranking)
 	AUTO_RANKER struct ranker ranker = { 0 };
 	ranker.sorter.tables = tables_to_read(ranking, &ranker);
 	const struct sorted_entries *sorted = ranking->sorted;
-	int result =
-		ranking->pending_count > ranking->singles_left ? copy_tables(ranking, &ranker) : 0;
+	int result = ranking->pair_count > max_singles(ranking) ? copy_tables(ranking, &ranker) : 0;
 	if (result == 0)
 		result = rank_in_batches(ranking, &ranker, 0, sorted->biased_count);
 	if (result == 0)
 		result = rank_in_batches(ranking, &ranker, sorted->biased_count, sorted->count);
+	ranking->is_done = result == 0;
 	return result;
 }

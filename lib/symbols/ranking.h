@@ -8,8 +8,8 @@
  * has the address, size and type of both, and says only where their rows are. Ranking reads those
  * again, and only the names prove that the two are one.
  *
- * A run is ranked in place. Its last slot has a bit, which is cleared afterwards, and a thread that
- * has not seen it clear may read only the entries' `vaddr`. The caller lets one thread rank at a
+ * A run is ranked in place. Its last slot has a bit, which is set afterwards, and a thread that
+ * has not seen it set may read only the entries' `vaddr`. The caller lets one thread rank at a
  * time.
  */
 #ifndef SYMBOLS_RANKING_H
@@ -23,15 +23,16 @@
  */
 #define RANKING_NO_ROOM 1
 
-/* Set the first three members, zero the rest, and call ranking_do_now() or ranking_put_off(). */
+/* Set the first four members, zero the rest, and call ranking_do_now() or ranking_put_off(). */
 struct ranking {
 	struct table *tables;
 	size_t table_count;
 	struct sorted_entries *sorted;
+	size_t pair_count;
 
-	_Atomic(uint32_t) pending_count; /* of runs */
-	struct pages pending;		 /* a bit for each slot */
-	size_t singles_left;		 /* how many more runs are worth ranking one by one */
+	atomic_bool is_done;
+	struct pages ranked; /* a bit for each slot */
+	size_t singles;	     /* runs that were ranked one by one */
 };
 
 /* For entries that have no pairs and no readers yet. It leaves none vacant. */
@@ -45,15 +46,15 @@ int ranking_rank_all(struct ranking *ranking);
 
 static inline bool ranking_is_done(const struct ranking *ranking)
 {
-	return atomic_load_explicit(&ranking->pending_count, memory_order_acquire) == 0;
+	return atomic_load_explicit(&ranking->is_done, memory_order_acquire);
 }
 
 /* `slot` is the last of its run. */
 static inline bool ranking_is_pending(const struct ranking *ranking, uint32_t slot)
 {
-	const _Atomic(uint64_t) *bits = ranking->pending.bytes;
+	const _Atomic(uint64_t) *bits = ranking->ranked.bytes;
 	return !ranking_is_done(ranking) &&
-	       (atomic_load_explicit(&bits[slot / 64], memory_order_acquire) >> slot % 64 & 1);
+	       !(atomic_load_explicit(&bits[slot / 64], memory_order_acquire) >> slot % 64 & 1);
 }
 
 /* For an entry of a pending run. */

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A radix sort from the high bits down. The address range is cut into partitions. One pass over the
- * table counts the rows in each partition, and a second puts each row in its partition of the final
- * array. Then each partition, which fits in the processor's cache, is sorted there. Reading the
- * table twice is cheaper than faulting in a second array.
+ * A radix sort. The address range is cut into partitions. One pass over the table packs its rows
+ * into the final array, and counts those of each partition. Then the entries are swapped into their
+ * partitions, which needs no second array, and each partition is sorted in the processor's cache.
  */
 #include "symbols/sort.h"
 
@@ -13,12 +12,12 @@
 
 #define MAX_PARTITIONS	  2048U
 #define ROWS_IN_PARTITION 128U
-#define MAX_DIGIT_BITS	  10U
-#define FEW_ENTRIES	  12U
+#define MAX_DIGIT_BITS	  11U
+#define FEW_ENTRIES	  32U
 
 struct partition {
-	uint32_t count; /* of definitions, as the first pass found */
-	uint32_t next;	/* where the second pass puts the next entry */
+	uint32_t count;
+	uint32_t next; /* the entries before this slot are its own */
 	uint32_t end;
 };
 
@@ -41,22 +40,52 @@ void loose_entries_deinit(struct loose_entries *loose)
 	free(loose->unbiased.items);
 }
 
-static inline void insertion_sort(struct sym_entry *to, const struct sym_entry *from, size_t count)
+static void insertion_sort(struct sym_entry *entries, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		struct sym_entry entry = from[i];
+	for (size_t i = 1; i < count; i++) {
+		struct sym_entry entry = entries[i];
 		size_t at = i;
-		for (; at > 0 && to[at - 1].vaddr > entry.vaddr; at--)
-			to[at] = to[at - 1];
-		to[at] = entry;
+		for (; at > 0 && entries[at - 1].vaddr > entry.vaddr; at--)
+			entries[at] = entries[at - 1];
+		entries[at] = entry;
 	}
 }
 
-/* `scratch` has room for `count`. Each level uses up at least four bits of the address. */
+/* `bits` bits of an address's distance from `base`, from bit `shift` up. */
+struct digit {
+	uint64_t base;
+	unsigned shift;
+	unsigned bits;
+};
+
+static inline size_t digit_of(struct digit digit, const struct sym_entry *entry)
+{
+	return (entry->vaddr - digit.base) >> digit.shift & ((1U << digit.bits) - 1);
+}
+
+/* Entries with the same digit keep their order. */
+static void sort_by_digit(struct sym_entry *to, const struct sym_entry *from, size_t count,
+			  struct digit digit)
+{
+	uint32_t next[1U << MAX_DIGIT_BITS];
+	memset(next, 0, sizeof(*next) << digit.bits);
+	for (size_t i = 0; i < count; i++)
+		next[digit_of(digit, &from[i])]++;
+
+	for (uint32_t value = 0, start = 0; value < 1U << digit.bits; value++) {
+		uint32_t size = next[value];
+		next[value] = start;
+		start += size;
+	}
+	for (size_t i = 0; i < count; i++)
+		to[next[digit_of(digit, &from[i])]++] = from[i];
+}
+
+/* From the low bits up, which has no branch to mispredict. `scratch` has room for `count`. */
 static void sort_entries(struct sym_entry *entries, size_t count, struct sym_entry *scratch)
 {
 	if (count <= FEW_ENTRIES) {
-		insertion_sort(entries, entries, count);
+		insertion_sort(entries, count);
 		return;
 	}
 	uint64_t low = UINT64_MAX;
@@ -65,31 +94,15 @@ static void sort_entries(struct sym_entry *entries, size_t count, struct sym_ent
 		low = MIN(low, entries[i].vaddr);
 		high = MAX(high, entries[i].vaddr);
 	}
-	if (low == high)
-		return;
-
+	/* Each round sorts by two digits: into `scratch`, and back. */
 	unsigned width = bit_width(high - low);
-	unsigned shift = width - MIN(width, MIN(bit_width(count) + 1, MAX_DIGIT_BITS));
-	size_t digits = ((high - low) >> shift) + 1;
-	uint32_t next[(1U << MAX_DIGIT_BITS) + 1];
-	memset(next, 0, (digits + 1) * sizeof(*next));
-	for (size_t i = 0; i < count; i++)
-		next[((entries[i].vaddr - low) >> shift) + 1]++;
-
-	uint32_t most = 0;
-	for (size_t digit = 1; digit <= digits; digit++) {
-		most = MAX(most, next[digit]);
-		next[digit] += next[digit - 1];
+	unsigned rounds = howmany(width, 2 * MIN(bit_width(count) + 2, MAX_DIGIT_BITS));
+	for (unsigned round = 0; round < rounds; round++) {
+		unsigned bits = howmany(width, 2 * rounds);
+		unsigned shift = 2 * round * bits;
+		sort_by_digit(scratch, entries, count, (struct digit){ low, shift, bits });
+		sort_by_digit(entries, scratch, count, (struct digit){ low, shift + bits, bits });
 	}
-	for (size_t i = 0; i < count; i++)
-		scratch[next[(entries[i].vaddr - low) >> shift]++] = entries[i];
-
-	for (size_t digit = 0, start = 0; most > FEW_ENTRIES && digit < digits;
-	     start = next[digit++]) {
-		if (next[digit] - start > FEW_ENTRIES)
-			sort_entries(scratch + start, next[digit] - start, entries + start);
-	}
-	insertion_sort(entries, scratch, count);
 }
 
 /* A symbol outside the usual range goes to the first or last partition. */
@@ -101,21 +114,31 @@ static struct plan choose_partitions(const struct table *table)
 	return (struct plan){ range.start, shift, (uint32_t)(range.size >> shift), NULL };
 }
 
-static inline struct partition *partition_of(const struct plan *plan, const Elf64_Sym *sym)
+static inline struct partition *partition_of(const struct plan *plan, uint64_t vaddr)
 {
-	uint64_t number = (MAX(sym->st_value, plan->base) - plan->base) >> plan->shift;
+	uint64_t number = (MAX(vaddr, plan->base) - plan->base) >> plan->shift;
 	return &plan->partitions[MIN(number, plan->last)];
 }
 
 /* Here and below, copies of `plan` and `rows` stay in registers, since no store can alias them. */
-static int count_rows(const struct plan plan, struct rows *reading)
+static int pack_rows(const struct plan plan, const struct table *table, struct sym_entry *entry,
+		     struct loose_entries *loose)
 {
-	int status;
-	while ((status = rows_next(reading)) > 0) {
-		const struct rows rows = *reading;
-		for (const Elf64_Sym *sym = rows.syms; sym < rows.syms + rows.count; sym++) {
-			if (rows_is_definition(&rows, sym) && !rows_is_unbiased(&rows, sym))
-				partition_of(&plan, sym)->count++;
+	AUTO_ROWS struct rows reading;
+	int status = rows_init(&reading, table);
+	while (status >= 0 && (status = rows_next(&reading)) > 0) {
+		const struct rows rows = reading;
+		for (uint32_t i = 0; i < rows.count; i++) {
+			const Elf64_Sym *sym = &rows.syms[i];
+			if (UNLIKELY(!rows_is_definition(&rows, sym)))
+				continue;
+			if (UNLIKELY(rows_is_unbiased(&rows, sym))) {
+				if (loose_entries_add(loose, rows_entry(&rows, i)) < 0)
+					return -ENOMEM;
+				continue;
+			}
+			partition_of(&plan, sym->st_value)->count++;
+			*entry++ = entry_pack(sym, rows_packed(&rows, i));
 		}
 	}
 	return status;
@@ -135,31 +158,27 @@ static uint32_t lay_out(const struct plan *plan, uint32_t *largest)
 	return total;
 }
 
-static int place_rows(const struct plan plan, struct rows *reading, struct sym_entry *entries,
-		      struct loose_entries *loose)
+/*
+ * Each swap puts one entry in its partition. The one that comes back is left for the next round, so
+ * no swap has to wait for the one before it. A round places at least half of those that are left.
+ */
+static void distribute(const struct plan plan, struct sym_entry *entries, uint32_t count)
 {
-	int status;
-	while ((status = rows_next(reading)) > 0) {
-		const struct rows rows = *reading;
-		for (uint32_t i = 0; i < rows.count; i++) {
-			const Elf64_Sym *sym = &rows.syms[i];
-			if (!rows_is_definition(&rows, sym))
-				continue;
-			if (UNLIKELY(rows_is_unbiased(&rows, sym))) {
-				if (loose_entries_add(loose, rows_entry(&rows, i)) < 0)
-					return -ENOMEM;
-				continue;
+	while (count > 0) {
+		for (const struct partition *from = plan.partitions;
+		     from <= plan.partitions + plan.last; from++) {
+			count -= from->end - from->next;
+			for (uint32_t slot = from->next, end = from->end; slot < end; slot++) {
+				struct sym_entry entry = entries[slot];
+				struct sym_entry *to =
+					&entries[partition_of(&plan, entry.vaddr)->next++];
+				__builtin_prefetch((const void *)((uintptr_t)to + 2 * CACHE_LINE),
+						   1);
+				entries[slot] = *to;
+				*to = entry;
 			}
-			struct partition *partition = partition_of(&plan, sym);
-			if (partition->next == partition->end)
-				return table_fail_changed();
-
-			struct sym_entry *entry = &entries[partition->next++];
-			*entry = entry_pack(sym, rows_packed(&rows, i));
-			__builtin_prefetch((const void *)((uintptr_t)entry + CACHE_LINE), 1);
 		}
 	}
-	return status;
 }
 
 /* The kernel's symbols and Go's come in order. For most others this ends at once. */
@@ -178,9 +197,6 @@ static int sort_partitions(const struct plan *plan, uint32_t largest, struct sym
 	int error = pages_init(&scratch, largest * sizeof(struct sym_entry), PAGES_DENSE);
 	for (uint32_t i = 0; error == 0 && i <= plan->last; i++) {
 		const struct partition *partition = &plan->partitions[i];
-		if (partition->next != partition->end)
-			return table_fail_changed();
-
 		struct sym_entry *entries = all + (partition->end - partition->count);
 		if (!is_sorted(entries, partition->count))
 			sort_entries(entries, partition->count, scratch.bytes);
@@ -198,24 +214,18 @@ int sort_table(const struct table *table, size_t capacity, struct sorted_entries
 		return fail_memory();
 	plan.partitions = partitions;
 
-	AUTO_ROWS struct rows rows;
-	int error = rows_init(&rows, table);
+	int error = pages_init_partly_dense(&sorted->pages, capacity * sizeof(struct sym_entry),
+					    table->row_count * sizeof(struct sym_entry));
+	sorted->entries = sorted->pages.bytes;
 	if (error == 0)
-		error = count_rows(plan, &rows);
+		error = pack_rows(plan, table, sorted->entries, loose);
 	if (error < 0)
 		return error;
 
 	uint32_t largest;
 	sorted->count = sorted->biased_count = lay_out(&plan, &largest);
-	error = pages_init_partly_dense(&sorted->pages, capacity * sizeof(struct sym_entry),
-					sorted->count * sizeof(struct sym_entry));
-	if (error < 0)
-		return error;
-
-	sorted->entries = sorted->pages.bytes;
-	rows_rewind(&rows);
-	error = place_rows(plan, &rows, sorted->entries, loose);
-	return error < 0 ? error : sort_partitions(&plan, largest, sorted->entries);
+	distribute(plan, sorted->entries, sorted->count);
+	return sort_partitions(&plan, largest, sorted->entries);
 }
 
 /* Merges a list into the `count` sorted entries, after which there is room for it. */
@@ -232,15 +242,10 @@ static void merge(struct sym_entry *entries, size_t count, entry_list *list)
 	}
 }
 
-int sort_merge(struct sorted_entries *sorted, struct loose_entries *loose)
+void sort_merge(struct sorted_entries *sorted, struct loose_entries *loose)
 {
-	size_t count = sorted->count + loose->biased.count + loose->unbiased.count;
-	if (count > sorted->pages.size / sizeof(struct sym_entry))
-		return table_fail_changed();
-
-	merge(sorted->entries, sorted->count, &loose->biased);
+	merge(sorted->entries, sorted->biased_count, &loose->biased);
 	sorted->biased_count += (uint32_t)loose->biased.count;
 	merge(sorted->entries + sorted->biased_count, 0, &loose->unbiased);
-	sorted->count = (uint32_t)count;
-	return 0;
+	sorted->count = sorted->biased_count + (uint32_t)loose->unbiased.count;
 }

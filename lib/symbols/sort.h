@@ -47,7 +47,7 @@ void loose_entries_deinit(struct loose_entries *loose);
 int sort_table(const struct table *table, size_t capacity, struct sorted_entries *sorted,
 	       struct loose_entries *loose);
 
-/* Completes the array with the loose entries. */
-int sort_merge(struct sorted_entries *sorted, struct loose_entries *loose);
+/* Completes the array with the loose entries, whose lists it sorts. */
+void sort_merge(struct sorted_entries *sorted, struct loose_entries *loose);
 
 #endif

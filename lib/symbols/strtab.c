@@ -184,16 +184,16 @@ static bool window_holds(const struct strtab *table, const struct strtab_window 
 }
 
 /* Reads `size` bytes, and more until the window holds the string at `offset`. */
-static int move_window(const struct strtab *table, struct strtab_window *window, uint32_t offset,
-		       size_t size)
+static int move_window(const struct strtab *table, const struct pinned_reader *reader,
+		       struct strtab_window *window, uint32_t offset, size_t size)
 {
 	for (; !window_holds(table, window, offset); size *= 4) {
 		size = MIN(size, table->size - offset);
 		window->start = window->end = offset;
 		int error = vector_reserve(&window->bytes, &window->capacity, size + 1, 1);
 		if (error == 0)
-			error = pinned_reader_read(&window->reader, table->offset + offset,
-						   window->bytes, size);
+			error = pinned_reader_read(reader, table->offset + offset, window->bytes,
+						   size);
 		if (error < 0)
 			return error;
 		window->bytes[size] = '\0';
@@ -202,11 +202,11 @@ static int move_window(const struct strtab *table, struct strtab_window *window,
 	return 0;
 }
 
-static int copy_single(struct strtab *table, uint32_t offset, size_t cell)
+static int copy_single(struct strtab *table, const struct pinned_reader *reader, uint32_t offset,
+		       size_t cell)
 {
 	CLEANUP(strtab_window_deinit) struct strtab_window window = { 0 };
-	pinned_reader_init(&window.reader, table->pinned, USUAL_LENGTH);
-	int error = move_window(table, &window, offset, USUAL_LENGTH);
+	int error = move_window(table, reader, &window, offset, USUAL_LENGTH);
 	if (error < 0)
 		return error;
 
@@ -235,7 +235,7 @@ static bool should_copy_all(const struct strtab *table)
 	       table->single_bytes > table->size;
 }
 
-static int copy_for(struct strtab *table, uint32_t offset)
+int strtab_copy(struct strtab *table, const struct pinned_reader *reader, uint32_t offset)
 {
 	LOCK_OR_FAIL(&table->lock);
 	if (should_copy_all(table))
@@ -247,7 +247,8 @@ static int copy_for(struct strtab *table, uint32_t offset)
 		return fail_memory();
 
 	size_t cell = 0;
-	return find_single(table, offset, &cell) != NULL ? 0 : copy_single(table, offset, cell);
+	return find_single(table, offset, &cell) != NULL ? 0
+							 : copy_single(table, reader, offset, cell);
 }
 
 int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text)
@@ -256,7 +257,7 @@ int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text)
 	if (*text != NULL)
 		return 0;
 
-	int error = copy_for(table, offset);
+	int error = strtab_copy(table, &(struct pinned_reader){ table->pinned, -1 }, offset);
 	if (error == 0)
 		*text = strtab_get_if_whole(table, offset) ?: strtab_get_if_single(table, offset);
 	return error;
@@ -292,7 +293,8 @@ int strtab_peek(struct strtab *table, struct strtab_window *window, uint32_t off
 
 	/* .symtab's names mostly come in order, so read ahead. Those of .dynsym do not. */
 	bool in_order = offset >= window->start && offset <= (uint64_t)window->end + KIB;
-	int error = move_window(table, window, offset, in_order ? 32 * KIB : USUAL_LENGTH);
+	int error = move_window(table, &window->reader, window, offset,
+				in_order ? 32 * KIB : USUAL_LENGTH);
 	if (error < 0)
 		return error;
 

@@ -63,6 +63,9 @@ int strtab_check_end(const struct strtab *table);
 size_t strtab_memory(const struct strtab *table);
 
 int strtab_copy_all(struct strtab *table);
+
+/* Copies one string ahead of strtab_get(), through a reader of the table's file. */
+int strtab_copy(struct strtab *table, const struct pinned_reader *reader, uint32_t offset);
 int strtab_get_slowly(struct strtab *table, uint32_t offset, const char **text);
 
 /* Returns the string at `offset`, or NULL until the whole table is copied. */

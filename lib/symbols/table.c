@@ -248,18 +248,34 @@ int rows_next(struct rows *rows)
 	return error < 0 ? error : 1;
 }
 
-int entry_restore(const struct table *table, const Elf64_Sym *copied_rows, struct sym_entry *entry)
+/* Uses `shared` for whichever of the row and the name lies in its file. */
+static int read_again(struct table *table, const struct pinned_reader *shared,
+		      struct sym_entry *entry)
 {
-	Elf64_Sym read;
-	int error = copied_rows == NULL ? table_read_row(table, entry_row(entry), &read) : 0;
-	if (error < 0)
-		return error;
+	const struct pinned_reader own = { rows_file(table), -1 };
+	Elf64_Sym sym;
+	int error = read_rows(table, shared->pinned == own.pinned ? shared : &own, entry_row(entry),
+			      1, &sym);
+	if (error == 0)
+		error = entry_restore(table, &sym, entry);
+	if (error == 0 && shared->pinned == table->strings.pinned)
+		error = strtab_copy(&table->strings, shared, entry->name);
+	return error;
+}
 
-	const Elf64_Sym *sym = copied_rows != NULL ? &copied_rows[entry_row(entry)] : &read;
-	if (sym->st_value != entry->vaddr || sym->st_name >= table->strings.size)
-		return table_fail_changed();
-	*entry = entry_pack(sym, entry->packed);
-	return 0;
+int entries_read_again(struct table *tables, struct sym_entry *entries, size_t count)
+{
+	if (count == 0)
+		return 0;
+
+	/* A descriptor pays for itself from the third read on, and each entry takes two. */
+	CLEANUP(pinned_reader_deinit) struct pinned_reader reader;
+	pinned_reader_init(&reader, rows_file(&tables[entry_table(&entries[count - 1])]),
+			   count > 1 ? UINT64_MAX : 0);
+	int error = 0;
+	for (size_t i = 0; error == 0 && i < count; i++)
+		error = read_again(&tables[entry_table(&entries[i])], &reader, &entries[i]);
+	return error;
 }
 
 int entry_size(const struct table *tables, const struct sym_entry *entry, uint64_t *size)

@@ -123,11 +123,6 @@ void rows_deinit(struct rows *rows);
 /* Reads the next chunk: 1, 0 at the end, or a negative errno. */
 int rows_next(struct rows *rows);
 
-static inline void rows_rewind(struct rows *rows)
-{
-	rows->first = rows->count = 0;
-}
-
 static inline bool rows_is_definition(const struct rows *rows, const Elf64_Sym *sym)
 {
 	if (sym->st_shndx == SHN_UNDEF || sym->st_name >= rows->strings_size)
@@ -173,11 +168,18 @@ static inline struct sym_entry rows_entry(const struct rows *rows, uint32_t i)
 				       (rows_is_unbiased(rows, sym) ? ENTRY_UNBIASED : 0));
 }
 
-/*
- * Completes an entry of which only `vaddr` and `packed` were kept, from its row. That is taken from
- * `copied_rows`, or read from the file if that is NULL.
- */
-int entry_restore(const struct table *table, const Elf64_Sym *copied_rows, struct sym_entry *entry);
+/* Completes an entry of which only `vaddr` and `packed` were kept, from a copy of its row. */
+static inline int entry_restore(const struct table *table, const Elf64_Sym *sym,
+				struct sym_entry *entry)
+{
+	if (sym->st_value != entry->vaddr || sym->st_name >= table->strings.size)
+		return table_fail_changed();
+	*entry = entry_pack(sym, entry->packed);
+	return 0;
+}
+
+/* entry_restore() for a few entries, whose rows it reads. It also copies their names. */
+int entries_read_again(struct table *tables, struct sym_entry *entries, size_t count);
 
 static inline bool entry_is_vacant(const struct sym_entry *entry)
 {
