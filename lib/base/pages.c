@@ -48,10 +48,14 @@ static char *map_for(size_t size, size_t dense_size)
 	return bytes;
 }
 
-/* One call costs less than a fault for each page. Before Linux 5.14 it fails, which is harmless. */
-static void populate(void *bytes, size_t size)
+/*
+ * Faults in the end of a dense range, which fills no huge page. One call costs less than a fault
+ * for each page. Before Linux 5.14 it fails, which is harmless.
+ */
+static void populate_tail(char *bytes, size_t size)
 {
-	madvise(bytes, align_down(size, (size_t)getpagesize()), MADV_POPULATE_WRITE);
+	madvise(bytes + align_down(size, HUGE_PAGE),
+		align_down(size % HUGE_PAGE, (size_t)getpagesize()), MADV_POPULATE_WRITE);
 }
 
 int pages_init_partly_dense(struct pages *pages, size_t size, size_t dense_size)
@@ -67,7 +71,7 @@ int pages_init_partly_dense(struct pages *pages, size_t size, size_t dense_size)
 		return fail_memory();
 	pages->size = size;
 	if (dense_size >= SMALL_BLOCK)
-		populate(pages->bytes, dense_size);
+		populate_tail(pages->bytes, dense_size);
 	return 0;
 }
 

@@ -2,17 +2,15 @@
 #include "symbols/addr_index.h"
 
 #include "base/error.h"
+#include "symbols/pairing.h"
 
 /* Ranking this many rows costs no more than putting it off. */
 #define FEW_ROWS 256
 
-/* The most entries at one address that a lookup, or the search for a twin, goes through. */
+/* The most entries at one address that a lookup goes through. */
 #define MAX_WALK 128
 
 #define MIN_SLOTS_PER_MILESTONE 16
-
-/* How many rows look for their twins together. */
-#define GROUP 32U
 
 /*
  * A stack of the symbols that cover the sweep's position, with the innermost on top. A symbol that
@@ -94,6 +92,12 @@ static int sweep_run(struct sweep *sweep, uint32_t first, uint32_t end)
 	return sweep_slot(sweep, end - 1, least, most);
 }
 
+/* False also if the next entry has the same address. */
+static bool ends_before_next(const struct sym_entry *entry)
+{
+	return MAX(entry->size, 1) <= entry[1].vaddr - entry->vaddr && entry->size != HUGE_SIZE;
+}
+
 /* Finds the enclosed ranges. Most entries end before the next one starts, and add none. */
 static int find_enclosed_ranges(struct addr_index *index)
 {
@@ -102,10 +106,8 @@ static int find_enclosed_ranges(struct addr_index *index)
 	struct sweep sweep = { .index = index };
 	int result = 0;
 	for (uint32_t slot = 0; result == 0 && slot < count; slot++) {
-		const struct sym_entry *entry = &entries[slot];
-		if (LIKELY(slot + 1 < count &&
-			   entry->size < entry[1].vaddr - entry->vaddr + (entry->size != 0) &&
-			   entry->size != HUGE_SIZE && sweep.open.count == 0))
+		if (LIKELY(slot + 1 < count && ends_before_next(&entries[slot]) &&
+			   sweep.open.count == 0))
 			continue;
 
 		uint32_t end = sorted_run_end(&index->sorted, slot, count);
@@ -128,8 +130,7 @@ static size_t space_milestones(struct addr_index *index)
 	return (index->span >> index->shift) + 2;
 }
 
-/* This and the next take a copy of the index, which stays in registers since no store aliases it.
- */
+/* This and the next take a copy of the index, which no store aliases, so it stays in registers. */
 static void fill_milestones(const struct addr_index index, size_t count)
 {
 	uint32_t *milestones = index.milestones;
@@ -184,96 +185,26 @@ static int update_buckets(struct addr_index *index, const entry_list *added)
 	if (added->count > index->bucket_count / 64 || added->items[0].vaddr < index->base)
 		return make_buckets(index);
 
-	size_t bucket = 0;
-	for (uint32_t before = 0; before <= added->count; before++) {
-		size_t end = before < added->count
-				     ? addr_index_guess(index, added->items[before].vaddr) /
-						       SLOTS_IN_BUCKET +
-					       1
-				     : index->bucket_count;
-		for (; bucket < end; bucket++)
-			index->buckets[bucket] += before;
+	/* Each bucket starts later by the number of entries that were added to those before it. */
+	uint32_t *bucket = index->buckets;
+	for (uint32_t i = 0; i < added->count; i++) {
+		size_t guess = addr_index_guess(index, added->items[i].vaddr);
+		for (; bucket <= addr_index_bucket(index, guess); bucket++)
+			*bucket += i;
 	}
+	for (; bucket < index->buckets + index->bucket_count; bucket++)
+		*bucket += (uint32_t)added->count;
 	return 0;
 }
 
-/*
- * addr_index_nearest() for a group of rows, except that an address below all entries gets any slot.
- * Each step is taken for all rows before the next, so that their reads of memory overlap.
- */
-static void find_nearest(const struct addr_index *index, const Elf64_Sym *syms, uint32_t count,
-			 uint32_t slots[restrict GROUP])
-{
-	uint32_t candidates[GROUP]; /* how many there are, from the slot on */
-	uint32_t undecided[GROUP];
-	for (uint32_t i = 0; i < count; i++) {
-		slots[i] = (uint32_t)addr_index_guess(index, syms[i].st_value);
-		__builtin_prefetch(&index->buckets[slots[i] / SLOTS_IN_BUCKET]);
-		__builtin_prefetch(&index->sorted.entries[slots[i]]);
-	}
-	const struct sym_entry *entries = index->sorted.entries;
-	for (uint32_t i = 0; i < count; i++) {
-		const uint32_t *bucket = &index->buckets[slots[i] / SLOTS_IN_BUCKET];
-		slots[i] = bucket[0] - (bucket[0] > 0);
-		candidates[i] = bucket[1] - slots[i];
-		undecided[i] = i;
-		__builtin_prefetch(&entries[slots[i] + candidates[i] / 2]);
-	}
-	for (uint32_t left; count > 0; count = left) {
-		left = 0;
-		for (uint32_t n = 0; n < count; n++) {
-			uint32_t i = undecided[n];
-			uint32_t half = candidates[i] / 2;
-			slots[i] += half &
-				    -(uint32_t)(entries[slots[i] + half].vaddr <= syms[i].st_value);
-			candidates[i] -= half;
-			undecided[left] = i;
-			left += candidates[i] > 1;
-		}
-	}
-}
-
-/* Looks from `slot` down for the entry that `sym` probably repeats, and makes the two a pair. */
-static bool pair_with_twin(struct addr_index *index, uint32_t slot, const Elf64_Sym *sym,
-			   uint32_t packed)
-{
-	for (uint32_t left = MIN(slot + 1, MAX_WALK); left > 0; left--, slot--) {
-		struct sym_entry *entry = &index->sorted.entries[slot];
-		if (entry->vaddr != sym->st_value)
-			break;
-		if (entry->size == sym->st_size &&
-		    ELF64_ST_TYPE(entry->info) == ELF64_ST_TYPE(sym->st_info) &&
-		    !entry_is_pair(entry)) {
-			entry_make_pair(entry, packed);
-			index->ranking.pair_count++;
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Adds each of a table's symbols to `loose`, unless `has_twins` and it is paired. */
-static int add_table(struct addr_index *index, const struct table *table, bool has_twins,
+static int add_table(struct addr_index *index, const struct table *table, bool may_pair,
 		     struct loose_entries *loose)
 {
-	uint32_t slots[GROUP];
-	AUTO_ROWS struct rows reading;
-	int status = rows_init(&reading, table);
-	while (status >= 0 && (status = rows_next(&reading)) > 0) {
-		const struct rows rows = reading;
-		for (uint32_t i = 0; i < rows.count; i++) {
-			const Elf64_Sym *sym = &rows.syms[i];
-			if (has_twins && i % GROUP == 0)
-				find_nearest(index, sym, MIN(GROUP, rows.count - i), slots);
-			if (!rows_is_definition(&rows, sym) ||
-			    (has_twins && !rows_is_unbiased(&rows, sym) &&
-			     pair_with_twin(index, slots[i % GROUP], sym, rows_packed(&rows, i))))
-				continue;
-			if (loose_entries_add(loose, rows_entry(&rows, i)) < 0)
-				return -ENOMEM;
-		}
-	}
-	return status;
+	if (!may_pair || table->kind == TABLE_EXTRA || index->sorted.count == 0)
+		return loose_entries_add_table(loose, table);
+
+	int error = index->buckets == NULL ? make_buckets(index) : 0;
+	return error < 0 ? error : pair_table(index, table, loose);
 }
 
 /* Sorts the largest table. The others mostly repeat it, or are small. */
@@ -292,12 +223,10 @@ static int sort_tables(struct addr_index *index, const struct table *tables, siz
 
 	for (const struct table *table = tables; error == 0 && table < tables + table_count;
 	     table++) {
-		bool has_twins = when == RANK_LATER && largest->kind == TABLE_FULL &&
-				 table->kind == TABLE_DYNAMIC && index->sorted.count > 0;
-		if (has_twins)
-			error = make_buckets(index);
-		if (error == 0 && table != largest)
-			error = add_table(index, table, has_twins, &loose);
+		if (table != largest)
+			error = add_table(index, table,
+					  when == RANK_LATER && largest->kind == TABLE_FULL,
+					  &loose);
 	}
 	if (error < 0)
 		return error;

@@ -19,7 +19,7 @@
 
 #include "symbols/ranking.h"
 
-/* On average. More would cost cache lines, and fewer memory. */
+/* On average. Larger buckets would span more cache lines, and smaller ones take more memory. */
 #define SLOTS_IN_BUCKET 3
 
 /*
@@ -68,10 +68,16 @@ static inline size_t addr_index_guess(const struct addr_index *index, uint64_t v
 	return milestone[0] + (fraction * (milestone[1] - milestone[0]) >> 32);
 }
 
+static inline const uint32_t *addr_index_bucket(const struct addr_index *index, size_t guess)
+{
+	return &index->buckets[guess / SLOTS_IN_BUCKET];
+}
+
 /* Starts to load the likely candidates, so that the search waits for memory only once. */
 PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size_t guess)
 {
 	uintptr_t entry = (uintptr_t)index->sorted.entries + guess * sizeof(struct sym_entry);
+	__builtin_prefetch((const void *)(entry - 2 * CACHE_LINE));
 	__builtin_prefetch((const void *)(entry - CACHE_LINE));
 	__builtin_prefetch((const void *)entry);
 	__builtin_prefetch((const void *)(entry + CACHE_LINE));
@@ -81,7 +87,7 @@ PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size
 PREFETCHER void addr_index_prefetch(const struct addr_index *index, uint64_t vaddr)
 {
 	size_t guess = addr_index_guess(index, vaddr);
-	__builtin_prefetch(&index->buckets[guess / SLOTS_IN_BUCKET]);
+	__builtin_prefetch(addr_index_bucket(index, guess));
 	addr_index_prefetch_entries(index, guess);
 }
 
@@ -92,7 +98,7 @@ static ALWAYS_INLINE uint32_t addr_index_nearest(const struct addr_index *index,
 		return NO_SLOT;
 
 	size_t guess = addr_index_guess(index, vaddr);
-	const uint32_t *bucket = &index->buckets[guess / SLOTS_IN_BUCKET];
+	const uint32_t *bucket = addr_index_bucket(index, guess);
 	addr_index_prefetch_entries(index, guess);
 
 	/* Include the entry before the bucket, so that the first candidate is not above vaddr. */

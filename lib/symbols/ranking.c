@@ -162,7 +162,8 @@ static void publish(struct ranking *ranking, uint32_t first, uint32_t end,
 	for (uint32_t slot = first; slot < end; slot++)
 		overwrite(&ranking->sorted->entries[slot],
 			  end - slot > count ? &vacant : &ranked[count - (end - slot)]);
-	mark_ranked(ranking, end - 1);
+	for (uint32_t slot = first; slot < end; slot++)
+		mark_ranked(ranking, slot);
 }
 
 /* Lists the symbols of the pending runs in [first, limit). A run of one symbol is done at once. */
@@ -238,9 +239,11 @@ static int rank_in_batches(struct ranking *ranking, struct ranker *ranker, uint3
 	return result;
 }
 
+/* The names in .dynsym are the ones that stay, so the table itself gets those, however many. */
 static int copy_tables(const struct ranking *ranking, struct ranker *ranker)
 {
-	int error = 0;
+	int error = strtab_copy_all(&ranking->tables[0].strings);
+	ranker->sorter.tables = tables_to_read(ranking, ranker);
 	for (size_t i = 0; error == 0 && i < ranking->table_count; i++) {
 		struct table *table = &ranker->sorter.tables[i];
 		error = strtab_copy_all(&table->strings);
@@ -256,9 +259,13 @@ int ranking_rank_all(struct ranking *ranking)
 		return 0;
 
 	AUTO_RANKER struct ranker ranker = { 0 };
-	ranker.sorter.tables = tables_to_read(ranking, &ranker);
+	int result = 0;
+	if (ranking->pair_count > max_singles(ranking))
+		result = copy_tables(ranking, &ranker);
+	else
+		ranker.sorter.tables = tables_to_read(ranking, &ranker);
+
 	const struct sorted_entries *sorted = ranking->sorted;
-	int result = ranking->pair_count > max_singles(ranking) ? copy_tables(ranking, &ranker) : 0;
 	if (result == 0)
 		result = rank_in_batches(ranking, &ranker, 0, sorted->biased_count);
 	if (result == 0)

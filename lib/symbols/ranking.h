@@ -8,9 +8,9 @@
  * has the address, size and type of both, and says only where their rows are. Ranking reads those
  * again, and only the names prove that the two are one.
  *
- * A run is ranked in place. Its last slot has a bit, which is set afterwards, and a thread that
- * has not seen it set may read only the entries' `vaddr`. The caller lets one thread rank at a
- * time.
+ * A run is ranked in place. Each slot has a bit, which is set once its whole run is written. A
+ * thread that has not seen it set may read only the entries' `vaddr`. The caller lets one thread
+ * rank at a time.
  */
 #ifndef SYMBOLS_RANKING_H
 #define SYMBOLS_RANKING_H
@@ -49,7 +49,6 @@ static inline bool ranking_is_done(const struct ranking *ranking)
 	return atomic_load_explicit(&ranking->is_done, memory_order_acquire);
 }
 
-/* `slot` is the last of its run. */
 static inline bool ranking_is_pending(const struct ranking *ranking, uint32_t slot)
 {
 	const _Atomic(uint64_t) *bits = ranking->ranked.bytes;

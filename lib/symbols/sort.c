@@ -34,6 +34,19 @@ int loose_entries_add(struct loose_entries *loose, struct sym_entry entry)
 	return VECTOR_PUSH(list, entry);
 }
 
+int loose_entries_add_table(struct loose_entries *loose, const struct table *table)
+{
+	AUTO_ROWS struct rows rows;
+	int status = rows_init(&rows, table);
+	while (status >= 0 && (status = rows_next(&rows)) > 0) {
+		for (uint32_t i = 0; status >= 0 && i < rows.count; i++) {
+			if (rows_is_definition(&rows, &rows.syms[i]))
+				status = loose_entries_add(loose, rows_entry(&rows, i));
+		}
+	}
+	return status;
+}
+
 void loose_entries_deinit(struct loose_entries *loose)
 {
 	free(loose->biased.items);
@@ -106,12 +119,20 @@ static void sort_entries(struct sym_entry *entries, size_t count, struct sym_ent
 }
 
 /* A symbol outside the usual range goes to the first or last partition. */
-static struct plan choose_partitions(const struct table *table)
+static int plan_init(struct plan *plan, const struct table *table)
 {
 	struct vaddr_range range = table_usual_range(table);
 	uint32_t wanted = MIN(table->row_count / ROWS_IN_PARTITION + 1, MAX_PARTITIONS);
-	unsigned shift = MIN(bit_width(range.size / wanted), 63);
-	return (struct plan){ range.start, shift, (uint32_t)(range.size >> shift), NULL };
+	plan->base = range.start;
+	plan->shift = MIN(bit_width(range.size / wanted), 63);
+	plan->last = (uint32_t)(range.size >> plan->shift);
+	plan->partitions = calloc(plan->last + 1, sizeof(*plan->partitions));
+	return plan->partitions != NULL ? 0 : fail_memory();
+}
+
+static void plan_deinit(struct plan *plan)
+{
+	free(plan->partitions);
 }
 
 static inline struct partition *partition_of(const struct plan *plan, uint64_t vaddr)
@@ -208,14 +229,11 @@ int sort_table(const struct table *table, size_t capacity, struct sorted_entries
 	       struct loose_entries *loose)
 {
 	*sorted = (struct sorted_entries){ 0 };
-	struct plan plan = choose_partitions(table);
-	AUTO_FREE struct partition *partitions = calloc(plan.last + 1, sizeof(*partitions));
-	if (partitions == NULL)
-		return fail_memory();
-	plan.partitions = partitions;
-
-	int error = pages_init_partly_dense(&sorted->pages, capacity * sizeof(struct sym_entry),
-					    table->row_count * sizeof(struct sym_entry));
+	CLEANUP(plan_deinit) struct plan plan;
+	int error = plan_init(&plan, table);
+	if (error == 0)
+		error = pages_init_partly_dense(&sorted->pages, capacity * sizeof(struct sym_entry),
+						table->row_count * sizeof(struct sym_entry));
 	sorted->entries = sorted->pages.bytes;
 	if (error == 0)
 		error = pack_rows(plan, table, sorted->entries, loose);
@@ -226,6 +244,20 @@ int sort_table(const struct table *table, size_t capacity, struct sorted_entries
 	sorted->count = sorted->biased_count = lay_out(&plan, &largest);
 	distribute(plan, sorted->entries, sorted->count);
 	return sort_partitions(&plan, largest, sorted->entries);
+}
+
+int sort_roughly(const struct table *table, struct sym_entry *entries, uint32_t count)
+{
+	CLEANUP(plan_deinit) struct plan plan;
+	int error = plan_init(&plan, table);
+	if (error < 0)
+		return error;
+
+	for (uint32_t i = 0; i < count; i++)
+		partition_of(&plan, entries[i].vaddr)->count++;
+	uint32_t largest;
+	distribute(plan, entries, lay_out(&plan, &largest));
+	return 0;
 }
 
 /* Merges a list into the `count` sorted entries, after which there is room for it. */

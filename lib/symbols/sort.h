@@ -38,6 +38,7 @@ struct loose_entries {
 };
 
 int loose_entries_add(struct loose_entries *loose, struct sym_entry entry);
+int loose_entries_add_table(struct loose_entries *loose, const struct table *table);
 void loose_entries_deinit(struct loose_entries *loose);
 
 /*
@@ -46,6 +47,9 @@ void loose_entries_deinit(struct loose_entries *loose);
  */
 int sort_table(const struct table *table, size_t capacity, struct sorted_entries *sorted,
 	       struct loose_entries *loose);
+
+/* Brings together those of some entries of a table that are near in address. */
+int sort_roughly(const struct table *table, struct sym_entry *entries, uint32_t count);
 
 /* Completes the array with the loose entries, whose lists it sorts. */
 void sort_merge(struct sorted_entries *sorted, struct loose_entries *loose);

@@ -85,7 +85,8 @@ void table_view_init(struct table *view, const struct table *table)
 {
 	const struct strtab *strings = &table->strings;
 	*view = (struct table){
-		.strings = { .pinned = strings->pinned,
+		.strings = { .whole = strings->has_suffixes ? NULL : strings->whole,
+			     .pinned = strings->pinned,
 			     .offset = strings->offset,
 			     .size = strings->size,
 			     .has_suffixes = strings->has_suffixes },

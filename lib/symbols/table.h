@@ -74,8 +74,9 @@ int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym
 void table_deinit(struct table *table);
 
 /*
- * A view is a table that borrows the rows of another, and makes its own copies of the strings.
- * Names read through it are freed with it, where the table itself would keep them for life.
+ * A view is a table that borrows the rows of another, and mostly makes its own copies of the
+ * strings. Names read through it are freed with it, where the table itself would keep them for
+ * life.
  */
 void table_view_init(struct table *view, const struct table *table);
 void table_view_deinit(struct table *view);

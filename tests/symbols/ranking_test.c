@@ -238,3 +238,34 @@ TEST(rewritten_file_gives_no_new_name_and_takes_no_old_one)
 		proc_free(library.handle);
 	}
 }
+
+/* So many are ranked at the attach, unlike the symbols around them. */
+TEST(each_of_hundreds_of_nested_aliases_names_its_own_last_byte)
+{
+	const size_t count = 300;
+	sh("seq %zu | sed 's/.*/.globl size&; .type size&,@function; .size size&,&; size&:/; "
+	   "$s/$/ .skip %zu/' | gcc -shared -nostdlib -Wl,-z,noexecstack -o libnest.so -x "
+	   "assembler -",
+	   count, count);
+	struct scene scene = scene_start("./libnest.so");
+	uint64_t start = target_ask_addr(&scene.puppet, "dlsym size1");
+	for (size_t size = count; size > 0; size--)
+		REQUIRE_NAME(scene.handle, start + size - 1, format("size%zu", size));
+	scene_end(&scene);
+}
+
+/* Such a table is paired in batches, which are sorted first. */
+TEST(every_symbol_of_a_very_large_dynsym_is_listed_once)
+{
+	const size_t count = 270000;
+	sh("seq %zu | sed 's/.*/.globl f&; .type f&,@function; .size f&,1; f&: .skip 1/' | "
+	   "gcc -shared -nostdlib -Wl,-z,noexecstack -o libmany.so -x assembler -",
+	   count);
+	struct scene scene = scene_start("./libmany.so");
+	library.handle = scene.handle;
+	uint64_t start = target_ask_addr(&scene.puppet, "dlsym f1");
+	for (size_t i = 0; i < count; i += 997)
+		require_answer(start + i, format("f%zu", i + 1));
+	require_counts();
+	scene_end(&scene);
+}
