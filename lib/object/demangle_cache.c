@@ -6,18 +6,35 @@
 #include "object/internal.h"
 #include "symbols/demangle.h"
 
-static int make_cache(struct object_file *object)
+/*
+ * Returns the index in which the symbol has its slot, or NULL. An index that has replaced another
+ * may be asked about a symbol from that one.
+ */
+static struct addr_index *index_of(struct object_file *object, const struct symbol *symbol)
 {
-	if (object->demangled_pages.bytes != NULL)
+	if (symbol->slot == NO_SLOT)
+		return NULL;
+
+	struct addr_index *index = object->by_addr;
+	if (LIKELY(index->replaced == NULL))
+		return index;
+	if (symbol->slot >= index->sorted.count)
+		return NULL;
+
+	const struct sym_entry *entry = &index->sorted.entries[symbol->slot];
+	return entry_table(entry) == symbol->table && entry_row(entry) == symbol->row ? index
+										      : NULL;
+}
+
+static int make_slots(struct addr_index *index)
+{
+	if (index->demangled != NULL)
 		return 0;
 
-	size_t rows = tables_row_count(object->tables, object->table_count);
-	int error = pages_init(&object->demangled_pages, rows * sizeof(const char *), PAGES_SPARSE);
-	_Atomic(const char *) *names = object->demangled_pages.bytes;
-	for (size_t i = 0; error == 0 && i < object->table_count; i++) {
-		object->demangled[i] = names;
-		names += object->tables[i].row_count;
-	}
+	int error = pages_init(&index->demangled_pages, index->sorted.count * sizeof(const char *),
+			       PAGES_SPARSE);
+	if (error == 0)
+		index->demangled = index->demangled_pages.bytes;
 	return error;
 }
 
@@ -25,15 +42,16 @@ static int keep(struct object_file *object, const struct symbol *symbol, const c
 		const char **name)
 {
 	LOCK_OR_FAIL(&object->lock);
-	int error = symbol->slot != NO_SLOT ? make_cache(object) : 0;
+	struct addr_index *index = index_of(object, symbol);
+	int error = index != NULL ? make_slots(index) : 0;
 	if (error < 0)
 		return error;
 
 	*name = arena_copy(&object->strings, text, strlen(text));
 	if (*name == NULL)
 		return fail_memory();
-	if (symbol->slot != NO_SLOT)
-		object->demangled[symbol->table][symbol->row] = *name;
+	if (index != NULL)
+		index->demangled[symbol->slot] = *name;
 	return 0;
 }
 
@@ -49,8 +67,8 @@ static __attribute__((noinline)) int decode(struct object_file *object, const st
 int object_demangle(struct object_file *object, const struct symbol *symbol, const char **name)
 {
 	/* Check the cache first, so that a hit does not have to load the raw name from memory. */
-	*name = symbol->slot != NO_SLOT ? object_cached_name(object, symbol->table, symbol->row)
-					: NULL;
+	const struct addr_index *index = index_of(object, symbol);
+	*name = index != NULL ? object_cached_name(index, symbol->slot) : NULL;
 	if (*name != NULL)
 		return 0;
 	*name = symbol->name;

@@ -20,7 +20,6 @@ struct object_file {
 	/* Published under `lock`. `by_addr` may be replaced, but only before `by_name` is made. */
 	_Atomic(struct addr_index *) by_addr;
 	_Atomic(struct name_index *) by_name;
-	_Atomic(_Atomic(const char *) *) demangled[MAX_TABLES]; /* by row; NULL until asked for */
 
 	struct table *tables; /* .dynsym first */
 	size_t table_count;
@@ -32,7 +31,6 @@ struct object_file {
 	atomic_uint code_reads;	     /* that went without code_cache.c's copy */
 	struct coarse_index *coarse; /* only while there is no `by_addr` */
 	size_t coarse_lookups;
-	struct pages demangled_pages;
 	struct arena strings;
 
 	struct lock lazy_parts_lock;
@@ -46,13 +44,12 @@ struct object_file {
 	struct object_file *older;
 };
 
-/* Returns the demangled name that object_demangle() has cached for a row, or NULL. */
-static inline const char *object_cached_name(struct object_file *object, unsigned table,
-					     uint32_t row)
+/* Returns the demangled name that object_demangle() has cached for a slot, or NULL. */
+static inline const char *object_cached_name(const struct addr_index *index, uint32_t slot)
 {
-	_Atomic(const char *) *names =
-		atomic_load_explicit(&object->demangled[table], memory_order_acquire);
-	return names != NULL ? atomic_load_explicit(&names[row], memory_order_acquire) : NULL;
+	_Atomic(const char *) *slots =
+		atomic_load_explicit(&index->demangled, memory_order_acquire);
+	return slots != NULL ? atomic_load_explicit(&slots[slot], memory_order_acquire) : NULL;
 }
 
 int object_create(const struct provider_input *input, struct object_file **object);

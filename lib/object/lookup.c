@@ -207,16 +207,17 @@ static __attribute__((noinline)) int name_at_slowly(struct object_file *object, 
 }
 
 /* Returns the demangled name if it is already in memory, or else NULL. */
-static inline const char *warm_name(struct object_file *object, const struct sym_entry *entry)
+static inline const char *warm_name(struct object_file *object, const struct addr_index *index,
+				    uint32_t slot)
 {
-	const char *cached = object_cached_name(object, entry_table(entry), entry_row(entry));
+	const char *cached = object_cached_name(index, slot);
 	if (cached != NULL)
 		return cached;
 
+	const struct sym_entry *entry = &index->sorted.entries[slot];
 	const struct strtab *strings = &object->tables[entry_table(entry)].strings;
 	const char *raw = strtab_get_if_whole(strings, entry->name)
 				  ?: strtab_get_if_single(strings, entry->name);
-	__builtin_prefetch((const void *)((uintptr_t)raw + CACHE_LINE - 1));
 	return raw != NULL && !demangle_applies(raw) ? raw : NULL;
 }
 
@@ -233,9 +234,8 @@ int object_name_at(struct object_file *object, uint64_t vaddr, char *name, size_
 		     size == 0))
 		return name_at_slowly(object, vaddr, name, size, elf);
 
-	const struct sym_entry *entry = &index->sorted.entries[slot];
-	const GElf_Sym found = entry_elf(entry);
-	const char *warm = warm_name(object, entry);
+	const GElf_Sym found = entry_elf(&index->sorted.entries[slot]);
+	const char *warm = warm_name(object, index, slot);
 	if (UNLIKELY(warm == NULL || found.st_size == HUGE_SIZE))
 		return name_at_slowly(object, vaddr, name, size, elf);
 
@@ -273,10 +273,8 @@ int object_symbols_at(struct object_file *object, const uint64_t *vaddrs, size_t
 		if (error < 0)
 			return error;
 
-		_Atomic(const char *) *demangled = object->demangled[symbol->table];
-		__builtin_prefetch(demangled != NULL
-					   ? (const void *)(uintptr_t)&demangled[symbol->row]
-					   : symbol->name);
+		if (index->demangled == NULL)
+			__builtin_prefetch(symbol->name);
 	}
 	return 0;
 }

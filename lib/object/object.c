@@ -110,7 +110,6 @@ void object_destroy(struct object_file *object)
 	for (size_t i = 0; i < object->table_count; i++)
 		table_deinit(&object->tables[i]);
 	free(object->tables);
-	pages_deinit(&object->demangled_pages);
 	arena_deinit(&object->strings);
 	image_release(object->image);
 	image_release(object->debug);
@@ -130,8 +129,7 @@ size_t object_memory(const struct object_file *object)
 	size_t total = sizeof(*object) + ARRAY_LEN(providers) * sizeof(struct table) +
 		       image_memory(object->image) + image_memory(object->debug) +
 		       addr_index_memory(object->by_addr) + name_index_memory(object->by_name) +
-		       coarse_index_memory(object->coarse) + object->demangled_pages.size +
-		       object->strings.size;
+		       coarse_index_memory(object->coarse) + object->strings.size;
 
 	for (const struct table *table = object->tables;
 	     table < object->tables + object->table_count; table++) {

@@ -278,6 +278,7 @@ void addr_index_destroy(struct addr_index *index)
 	ranking_deinit(&index->ranking);
 	pages_deinit(&index->sorted.pages);
 	pages_deinit(&index->bucket_pages);
+	pages_deinit(&index->demangled_pages);
 	free(index->enclosed.items);
 	free(index);
 }
@@ -287,7 +288,7 @@ size_t addr_index_memory(const struct addr_index *index)
 	if (index == NULL)
 		return 0;
 	return index->sorted.pages.size + index->bucket_pages.size + index->ranking.ranked.size +
-	       addr_index_memory(index->replaced) +
+	       index->demangled_pages.size + addr_index_memory(index->replaced) +
 	       index->enclosed.capacity * sizeof(struct enclosed_range);
 }
 

@@ -43,6 +43,10 @@ struct addr_index {
 	uint32_t bucket_count;	   /* with that end */
 	struct pages bucket_pages; /* holds `buckets` and `milestones` */
 	VECTOR(struct enclosed_range) enclosed;
+
+	/* Filled in by the index's owner, and freed with the index */
+	_Atomic(_Atomic(const char *) *) demangled; /* by slot; NULL until asked for */
+	struct pages demangled_pages;
 	struct addr_index *replaced; /* an earlier index, which other threads may still read */
 };
 
@@ -83,12 +87,22 @@ PREFETCHER void addr_index_prefetch_entries(const struct addr_index *index, size
 	__builtin_prefetch((const void *)(entry + CACHE_LINE));
 }
 
+PREFETCHER void addr_index_prefetch_demangled(const struct addr_index *index, size_t guess)
+{
+	uintptr_t names = (uintptr_t)atomic_load_explicit(&index->demangled, memory_order_relaxed);
+	if (names == 0)
+		return;
+	__builtin_prefetch((const void *)(names + guess * sizeof(char *) - CACHE_LINE / 2));
+	__builtin_prefetch((const void *)(names + guess * sizeof(char *) + CACHE_LINE / 2));
+}
+
 /* Starts to load all that a later search for `vaddr` reads. */
 PREFETCHER void addr_index_prefetch(const struct addr_index *index, uint64_t vaddr)
 {
 	size_t guess = addr_index_guess(index, vaddr);
 	__builtin_prefetch(addr_index_bucket(index, guess));
 	addr_index_prefetch_entries(index, guess);
+	addr_index_prefetch_demangled(index, guess);
 }
 
 /* Returns the slot of the last entry that starts at or below `vaddr`, or NO_SLOT. */
@@ -100,6 +114,7 @@ static ALWAYS_INLINE uint32_t addr_index_nearest(const struct addr_index *index,
 	size_t guess = addr_index_guess(index, vaddr);
 	const uint32_t *bucket = addr_index_bucket(index, guess);
 	addr_index_prefetch_entries(index, guess);
+	addr_index_prefetch_demangled(index, guess);
 
 	/* Include the entry before the bucket, so that the first candidate is not above vaddr. */
 	const struct sym_entry *entries = index->sorted.entries;
