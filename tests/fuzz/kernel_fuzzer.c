@@ -66,7 +66,7 @@ static void check_at(const struct visit *visit, uint64_t addr)
 
 	bool is_listed = false;
 	for (const char *line = visit->kallsyms; !is_listed && *line != '\0';
-	     line = strchr(line, '\n') + 1) {
+	     line += strcspn(line, "\n"), line += *line == '\n') {
 		char *rest;
 		is_listed = strtoull(line, &rest, 16) == at.start &&
 			    strncmp(rest + strlen(" T "), at.name, strlen(at.name)) == 0;
