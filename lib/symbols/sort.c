@@ -12,7 +12,7 @@
 
 #define MAX_PARTITIONS	  2048U
 #define ROWS_IN_PARTITION 128U
-#define MAX_DIGIT_BITS	  11U
+#define MAX_DIGIT_BITS	  10U
 #define FEW_ENTRIES	  32U
 
 struct partition {
@@ -64,34 +64,39 @@ static void insertion_sort(struct sym_entry *entries, size_t count)
 	}
 }
 
-/* `bits` bits of an address's distance from `base`, from bit `shift` up. */
-struct digit {
-	uint64_t base;
-	unsigned shift;
-	unsigned bits;
-};
-
-static inline size_t digit_of(struct digit digit, const struct sym_entry *entry)
+/* Turns the number of entries with each digit into the slot of the first. */
+static void accumulate(uint32_t *counts, uint32_t digits)
 {
-	return (entry->vaddr - digit.base) >> digit.shift & ((1U << digit.bits) - 1);
+	for (uint32_t digit = 0, start = 0; digit < digits; digit++) {
+		uint32_t count = counts[digit];
+		counts[digit] = start;
+		start += count;
+	}
 }
 
-/* Entries with the same digit keep their order. */
-static void sort_by_digit(struct sym_entry *to, const struct sym_entry *from, size_t count,
-			  struct digit digit)
+/*
+ * Sorts by two digits of `bits` bits, from bit `shift` of the distance from `base`: by the lower
+ * into `scratch`, and by the higher back. Entries with the same digits keep their order.
+ */
+static void sort_by_digits(struct sym_entry *entries, size_t count, struct sym_entry *scratch,
+			   uint64_t base, unsigned shift, unsigned bits)
 {
-	uint32_t next[1U << MAX_DIGIT_BITS];
-	memset(next, 0, sizeof(*next) << digit.bits);
-	for (size_t i = 0; i < count; i++)
-		next[digit_of(digit, &from[i])]++;
-
-	for (uint32_t value = 0, start = 0; value < 1U << digit.bits; value++) {
-		uint32_t size = next[value];
-		next[value] = start;
-		start += size;
+	const uint32_t mask = (1U << bits) - 1;
+	uint32_t low[1U << MAX_DIGIT_BITS];
+	uint32_t high[1U << MAX_DIGIT_BITS];
+	memset(low, 0, sizeof(*low) << bits);
+	memset(high, 0, sizeof(*high) << bits);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t key = (entries[i].vaddr - base) >> shift;
+		low[key & mask]++;
+		high[key >> bits & mask]++;
 	}
+	accumulate(low, mask + 1);
+	accumulate(high, mask + 1);
 	for (size_t i = 0; i < count; i++)
-		to[next[digit_of(digit, &from[i])]++] = from[i];
+		scratch[low[(entries[i].vaddr - base) >> shift & mask]++] = entries[i];
+	for (size_t i = 0; i < count; i++)
+		entries[high[(scratch[i].vaddr - base) >> (shift + bits) & mask]++] = scratch[i];
 }
 
 /* From the low bits up, which has no branch to mispredict. `scratch` has room for `count`. */
@@ -107,14 +112,11 @@ static void sort_entries(struct sym_entry *entries, size_t count, struct sym_ent
 		low = MIN(low, entries[i].vaddr);
 		high = MAX(high, entries[i].vaddr);
 	}
-	/* Each round sorts by two digits: into `scratch`, and back. */
 	unsigned width = bit_width(high - low);
 	unsigned rounds = howmany(width, 2 * MIN(bit_width(count) + 2, MAX_DIGIT_BITS));
 	for (unsigned round = 0; round < rounds; round++) {
 		unsigned bits = howmany(width, 2 * rounds);
-		unsigned shift = 2 * round * bits;
-		sort_by_digit(scratch, entries, count, (struct digit){ low, shift, bits });
-		sort_by_digit(entries, scratch, count, (struct digit){ low, shift + bits, bits });
+		sort_by_digits(entries, count, scratch, low, 2 * round * bits, bits);
 	}
 }
 
