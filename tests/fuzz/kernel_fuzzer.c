@@ -104,9 +104,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(errno == ENOEXEC || errno == EPERM || errno == ENOENT);
 		return 0;
 	}
-	AUTO_FREE char *text = fuzz_text(data, size);
+	AUTO_FREE char *text = calloc(size + 1, 1);
+	REQUIRE(text != NULL);
 	for (size_t i = 0; i < size; i++) /* the lines after a zero byte count too */
-		text[i] = (char)(text[i] ?: ' ');
+		text[i] = (char)(data[i] != 0 ? data[i] : ' ');
 	text[strcspn(text, "\f")] = '\0';
 	REQUIRE(proc_visit_objects(handle, check_object, &(struct visit){ handle, text, 0 }) == 0);
 	proc_free(handle);
