@@ -147,8 +147,8 @@ static int visit_slot(struct object_file *object, const struct addr_index *index
 }
 
 /*
- * Answers all addresses from the coarse index, or gives -ENOENT. An object's first question is left
- * to a scan, which takes no memory, since many objects get no second one.
+ * Answers all addresses from the coarse index, or gives -ENOENT. A first batch is left to a scan,
+ * which takes no memory, since it is often all that a caller has to ask.
  */
 static int find_coarsely(struct object_file *object, const uint64_t *vaddrs, size_t count,
 			 struct symbol *symbols)
@@ -158,9 +158,9 @@ static int find_coarsely(struct object_file *object, const uint64_t *vaddrs, siz
 		return -ENOENT;
 
 	LOCK_OR_FAIL(&object->lock);
-	bool is_first = object->coarse_lookups == 0;
+	bool is_first_batch = object->coarse_lookups == 0 && count > 1;
 	object->coarse_lookups += count;
-	if (is_first || object->by_addr != NULL)
+	if (is_first_batch || object->by_addr != NULL)
 		return -ENOENT;
 	if (object->coarse_lookups > rows / ROWS_PER_COARSE_LOOKUP) {
 		object->scans = MAX_SCANS;

@@ -10,7 +10,7 @@
 #include "symbols/aliases.h"
 
 /* On average. Larger granules have longer lists, and smaller ones more pages of heads. */
-#define MIN_ROWS_IN_GRANULE 8
+#define MIN_ROWS_IN_GRANULE 4
 
 /* Each costs a read, so a scan is quicker for an address with more. */
 #define MAX_ALIASES 64

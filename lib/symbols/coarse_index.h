@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The coarse index serves a large object between its first lookup, which scans, and the lookup at
- * which sorting has become worth its cost. It is built in one pass, and keeps four bytes of each
- * row: where the symbol starts. A lookup finds the rows that start nearest below the address, and
- * reads those from the file. One thread may use it at a time.
+ * The coarse index serves a large object until it has had so many lookups that sorting is worth its
+ * cost. It is built in one pass, and keeps four bytes of each row: where the symbol starts. A
+ * lookup finds the rows that start nearest below the address, and reads those from the file. One
+ * thread may use it at a time.
  */
 #ifndef SYMBOLS_COARSE_INDEX_H
 #define SYMBOLS_COARSE_INDEX_H

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-#define GROUP 32U
+#define GROUP 64U
 
 /* The most entries at one address that are tried. */
 #define MAX_TRIES 128
@@ -27,11 +27,11 @@
 static void find_nearest(const struct addr_index *index, const struct sym_entry *group,
 			 uint32_t count, uint32_t slots[restrict GROUP])
 {
+	const struct sym_entry *entries = index->sorted.entries;
 	size_t guesses[GROUP];
 	for (uint32_t i = 0; i < count; i++) {
 		guesses[i] = addr_index_guess(index, group[i].vaddr);
 		__builtin_prefetch(addr_index_bucket(index, guesses[i]));
-		addr_index_prefetch_entries(index, guesses[i]);
 	}
 	uint32_t candidates[GROUP]; /* how many there are, from the slot on */
 	uint32_t undecided[GROUP];
@@ -40,8 +40,8 @@ static void find_nearest(const struct addr_index *index, const struct sym_entry 
 		slots[i] = bucket[0] - (bucket[0] > 0);
 		candidates[i] = bucket[1] - slots[i];
 		undecided[i] = i;
+		__builtin_prefetch(&entries[slots[i] + candidates[i] / 2]);
 	}
-	const struct sym_entry *entries = index->sorted.entries;
 	for (uint32_t left; count > 0; count = left) {
 		left = 0;
 		for (uint32_t n = 0; n < count; n++) {
@@ -49,6 +49,7 @@ static void find_nearest(const struct addr_index *index, const struct sym_entry 
 			uint32_t half = candidates[i] / 2;
 			slots[i] += half * (entries[slots[i] + half].vaddr <= group[i].vaddr);
 			candidates[i] -= half;
+			__builtin_prefetch(&entries[slots[i] + candidates[i] / 2]);
 			undecided[left] = i;
 			left += candidates[i] > 1;
 		}

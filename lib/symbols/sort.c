@@ -11,7 +11,7 @@
 #include "base/error.h"
 
 #define MAX_PARTITIONS	  2048U
-#define ROWS_IN_PARTITION 128U
+#define ROWS_IN_PARTITION 256U
 #define MAX_DIGIT_BITS	  10U
 #define FEW_ENTRIES	  32U
 

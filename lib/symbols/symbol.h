@@ -7,7 +7,7 @@
  *   providers/     one file for each source of names; each gives a table
  *   table.h        reading a table's rows; strtab.h reads its strings
  *   scan.h         an object's first few lookups, which read through its tables without an index
- *   coarse_index.h a large object's next few hundred, from the starts of its symbols alone
+ *   coarse_index.h a large object's first few hundred, from the starts of its symbols alone
  *   sort.h         sorting all tables into one array; pairing.h spares it the duplicates
  *   aliases.h      the order of each address's names; ranking.h applies it on first need
  *   addr_index.h   the index by address, over that array
