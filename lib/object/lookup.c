@@ -15,6 +15,9 @@
 /* With fewer rows than this, a scan costs little more than such a lookup. */
 #define MIN_COARSE_ROWS 16384
 
+/* A coarse index takes up to five bytes a row. */
+#define MEBIBYTE_OF_COARSE_ROWS (MIB / 5)
+
 static struct addr_index *addr_index_of(struct object_file *object)
 {
 	return atomic_load_explicit(&object->by_addr, memory_order_acquire);
@@ -78,9 +81,7 @@ static int index_names(struct object_file *object)
 		return 0;
 
 	/* The strings come first, or ranking would make a temporary copy of large ones. */
-	int error = 0;
-	for (size_t i = 0; error == 0 && i < object->table_count; i++)
-		error = strtab_copy_all(&object->tables[i].strings);
+	int error = tables_copy_strings(object->tables, object->table_count);
 	if (error == 0)
 		error = index_and_rank(object);
 	if (error < 0)
@@ -147,8 +148,8 @@ static int visit_slot(struct object_file *object, const struct addr_index *index
 }
 
 /*
- * Answers all addresses from the coarse index, or gives -ENOENT. A first batch is left to a scan,
- * which takes no memory, since it is often all that a caller has to ask.
+ * Answers all addresses from the coarse index, or gives -ENOENT. A first question may be the
+ * only one. So a scan, which keeps no memory, takes that if it is a batch or the index is large.
  */
 static int find_coarsely(struct object_file *object, const uint64_t *vaddrs, size_t count,
 			 struct symbol *symbols)
@@ -158,9 +159,9 @@ static int find_coarsely(struct object_file *object, const uint64_t *vaddrs, siz
 		return -ENOENT;
 
 	LOCK_OR_FAIL(&object->lock);
-	bool is_first_batch = object->coarse_lookups == 0 && count > 1;
+	bool scans = object->coarse_lookups == 0 && (count > 1 || rows > MEBIBYTE_OF_COARSE_ROWS);
 	object->coarse_lookups += count;
-	if (is_first_batch || object->by_addr != NULL)
+	if (scans || object->by_addr != NULL)
 		return -ENOENT;
 	if (object->coarse_lookups > rows / ROWS_PER_COARSE_LOOKUP) {
 		object->scans = MAX_SCANS;

@@ -4,10 +4,14 @@
 #include "base/error.h"
 #include "symbols/pairing.h"
 
-/* Ranking this many rows costs no more than putting it off. */
-#define FEW_ROWS 256
+/*
+ * An object with no more than this is ranked at once, and keeps its strings. That costs little, and
+ * its names then outlast a rewrite of its file, as when a plugin is built again.
+ */
+#define FEW_ROWS	 2048
+#define FEW_STRING_BYTES (64 * KIB)
 
-/* The most entries at one address that a lookup goes through. */
+/* A lookup goes through aliases of mixed sizes. Where there are more, the build ranks them. */
 #define MAX_WALK 128
 
 #define MIN_SLOTS_PER_MILESTONE 16
@@ -253,15 +257,26 @@ static int build(struct addr_index *index, struct table *tables, size_t table_co
 	return result != 0 ? result : find_enclosed_ranges(index);
 }
 
+static bool is_small(const struct table *tables, size_t table_count)
+{
+	return tables_row_count(tables, table_count) <= FEW_ROWS &&
+	       tables_string_bytes(tables, table_count) <= FEW_STRING_BYTES;
+}
+
 int addr_index_create(struct table *tables, size_t table_count, enum rank_time when,
 		      struct addr_index **result)
 {
+	if (is_small(tables, table_count)) {
+		int error = tables_copy_strings(tables, table_count);
+		if (error < 0)
+			return error;
+		when = RANK_NOW;
+	}
 	struct addr_index *index = calloc(1, sizeof(*index));
 	if (index == NULL)
 		return fail_memory();
 
-	bool is_small = tables_row_count(tables, table_count) <= FEW_ROWS;
-	int status = build(index, tables, table_count, is_small ? RANK_NOW : when);
+	int status = build(index, tables, table_count, when);
 	if (status == 0)
 		*result = index;
 	else

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The index by address. It is built without reading names, so the entries that share an address are
- * at first in no order. ranking.h puts them right when they are first asked about. Until then a
- * lookup reads only their `vaddr`, which never changes, so it takes no lock.
+ * The index by address. In all but small objects it is built without reading names, so the entries
+ * that share an address are at first in no order. ranking.h puts them right when they are first
+ * asked about. Until then a lookup reads only their `vaddr`, which never changes, so it takes no
+ * lock.
  *
  * A lookup first guesses the slot, between two milestones: those say how many entries lie below
  * evenly spaced addresses, and are few enough to stay in the cache. The guess picks a bucket, which

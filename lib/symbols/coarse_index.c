@@ -15,6 +15,9 @@
 /* Each costs a read, so a scan is quicker for an address with more. */
 #define MAX_ALIASES 64
 
+/* A lookup gives up after so many rows and granules, where a table is very dense or very sparse. */
+#define MAX_STEPS 8192
+
 struct coarse_index {
 	struct table *tables;
 	size_t table_count;
@@ -76,6 +79,9 @@ static int fill(struct coarse_index *index)
 
 int coarse_index_create(struct table *tables, size_t table_count, struct coarse_index **result)
 {
+	if (table_usual_range(&tables[0]).size == 0)
+		return -ENOENT;
+
 	struct coarse_index *index = malloc(sizeof(*index));
 	if (index == NULL)
 		return fail_memory();
@@ -106,6 +112,7 @@ size_t coarse_index_memory(const struct coarse_index *index)
 struct nearest_rows {
 	uint64_t offset; /* in the index's range */
 	size_t count;
+	size_t steps;
 	uint32_t numbers[MAX_ALIASES];
 };
 
@@ -113,7 +120,7 @@ struct nearest_rows {
 static void search_granule(const struct coarse_index *index, uint64_t granule, uint64_t limit,
 			   struct nearest_rows *nearest)
 {
-	for (uint32_t number = index->heads[granule]; number != 0;
+	for (uint32_t number = index->heads[granule]; number != 0 && nearest->steps++ < MAX_STEPS;
 	     number = index->links[number] >> index->shift >> 1) {
 		uint64_t offset = granule << index->shift |
 				  (index->links[number] & ((1U << index->shift) - 1));
@@ -149,9 +156,10 @@ int coarse_index_find(const struct coarse_index *index, uint64_t vaddr, struct s
 		return -ENOENT;
 
 	struct nearest_rows nearest = { 0 };
-	for (uint64_t granule = (offset >> index->shift) + 1; nearest.count == 0 && granule-- > 0;)
+	for (uint64_t granule = (offset >> index->shift) + 1;
+	     nearest.count == 0 && granule-- > 0 && nearest.steps++ < MAX_STEPS;)
 		search_granule(index, granule, offset, &nearest);
-	if (nearest.count > MAX_ALIASES)
+	if (nearest.count > MAX_ALIASES || nearest.steps >= MAX_STEPS)
 		return -ENOENT;
 
 	struct sym_entry entries[MAX_ALIASES];

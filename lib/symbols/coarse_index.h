@@ -12,7 +12,7 @@
 
 struct coarse_index;
 
-/* `tables` must outlive the index. */
+/* `tables` must outlive the index. -ENOENT if they come from no file with segments. */
 int coarse_index_create(struct table *tables, size_t table_count, struct coarse_index **index);
 void coarse_index_destroy(struct coarse_index *index);
 size_t coarse_index_memory(const struct coarse_index *index);

@@ -74,10 +74,8 @@ int ranking_do_now(struct ranking *ranking)
 /* How many runs are worth ranking one by one. */
 static size_t max_singles(const struct ranking *ranking)
 {
-	size_t bytes = 0;
-	for (size_t i = 0; i < ranking->table_count; i++)
-		bytes += ranking->tables[i].strings.size;
-	return bytes / SINGLE_COST + MIN_SINGLES;
+	return tables_string_bytes(ranking->tables, ranking->table_count) / SINGLE_COST +
+	       MIN_SINGLES;
 }
 
 int ranking_put_off(struct ranking *ranking)
@@ -221,8 +219,13 @@ int ranking_rank_one(struct ranking *ranking, uint32_t slot)
 {
 	if (!ranking_is_pending(ranking, slot))
 		return 0;
-	if (ranking->singles++ >= max_singles(ranking))
-		return ranking_rank_all(ranking);
+
+	/* If ranking all fails, this run may still need little or nothing from the file. */
+	if (ranking->singles++ == max_singles(ranking)) {
+		int result = ranking_rank_all(ranking);
+		if (result >= 0 || !ranking_is_pending(ranking, slot))
+			return MAX(result, 0);
+	}
 
 	AUTO_RANKER struct ranker ranker = { .sorter.tables = ranking->tables };
 	return rank_runs(ranking, &ranker, sorted_run_start(ranking->sorted, slot), slot + 1);
@@ -253,6 +256,14 @@ static int copy_tables(const struct ranking *ranking, struct ranker *ranker)
 	return error;
 }
 
+/* A table may claim any number of empty rows. */
+static bool should_copy_tables(const struct ranking *ranking)
+{
+	size_t symbols = ranking->sorted->count + ranking->pair_count;
+	return ranking->pair_count > max_singles(ranking) &&
+	       tables_row_count(ranking->tables, ranking->table_count) / 4 <= symbols;
+}
+
 int ranking_rank_all(struct ranking *ranking)
 {
 	if (ranking_is_done(ranking))
@@ -260,7 +271,7 @@ int ranking_rank_all(struct ranking *ranking)
 
 	AUTO_RANKER struct ranker ranker = { 0 };
 	int result = 0;
-	if (ranking->pair_count > max_singles(ranking))
+	if (should_copy_tables(ranking))
 		result = copy_tables(ranking, &ranker);
 	else
 		ranker.sorter.tables = tables_to_read(ranking, &ranker);

@@ -23,7 +23,8 @@
  */
 #define RANKING_NO_ROOM 1
 
-/* Set the first four members, zero the rest, and call ranking_do_now() or ranking_put_off(). */
+/* Set the first three members, zero the rest, pair, and call ranking_do_now() or ranking_put_off().
+ */
 struct ranking {
 	struct table *tables;
 	size_t table_count;

@@ -216,15 +216,18 @@ static bool is_sorted(const struct sym_entry *entries, size_t count)
 
 static int sort_partitions(const struct plan *plan, uint32_t largest, struct sym_entry *all)
 {
-	CLEANUP(pages_deinit) struct pages scratch;
-	int error = pages_init(&scratch, largest * sizeof(struct sym_entry), PAGES_DENSE);
-	for (uint32_t i = 0; error == 0 && i <= plan->last; i++) {
+	CLEANUP(pages_deinit) struct pages scratch = { 0 };
+	for (uint32_t i = 0; i <= plan->last; i++) {
 		const struct partition *partition = &plan->partitions[i];
 		struct sym_entry *entries = all + (partition->end - partition->count);
-		if (!is_sorted(entries, partition->count))
-			sort_entries(entries, partition->count, scratch.bytes);
+		if (is_sorted(entries, partition->count))
+			continue;
+		if (scratch.bytes == NULL &&
+		    pages_init(&scratch, largest * sizeof(struct sym_entry), PAGES_DENSE) < 0)
+			return -ENOMEM;
+		sort_entries(entries, partition->count, scratch.bytes);
 	}
-	return error;
+	return 0;
 }
 
 int sort_table(const struct table *table, size_t capacity, struct sorted_entries *sorted,

@@ -154,6 +154,22 @@ static int read_rows(const struct table *table, const struct pinned_reader *read
 	return 0;
 }
 
+size_t tables_string_bytes(const struct table *tables, size_t count)
+{
+	size_t bytes = 0;
+	for (size_t i = 0; i < count; i++)
+		bytes += tables[i].strings.size;
+	return bytes;
+}
+
+int tables_copy_strings(struct table *tables, size_t count)
+{
+	int error = 0;
+	for (size_t i = 0; error == 0 && i < count; i++)
+		error = strtab_copy_all(&tables[i].strings);
+	return error;
+}
+
 int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym)
 {
 	if (row >= table->row_count)

@@ -49,7 +49,7 @@ typedef VECTOR(struct sym_entry) entry_list;
 /* Masks, not bit-fields: compilers assemble those in memory, which took a third of index time. */
 #define ENTRY_UNBIASED	 (1U << (ROW_BITS + TABLE_BITS))
 #define ENTRY_OBSOLETE	 (ENTRY_UNBIASED << 1)
-#define ENTRY_DUPLICATED (ENTRY_UNBIASED << 2) /* a later table has the same symbol */
+#define ENTRY_DUPLICATED (ENTRY_UNBIASED << 2) /* a later table has it too; but see ranking.h */
 
 static inline uint32_t entry_row(const struct sym_entry *entry)
 {
@@ -74,12 +74,15 @@ int table_make_rows(struct table *table, uint64_t count, size_t extra, Elf64_Sym
 void table_deinit(struct table *table);
 
 /*
- * A view is a table that borrows the rows of another, and mostly makes its own copies of the
- * strings. Names read through it are freed with it, where the table itself would keep them for
- * life.
+ * A view is a table that borrows the rows of another, and a whole copy of its strings if
+ * that has no suffixes. Other names that are read through it are freed with it, where the table
+ * itself would keep them for life.
  */
 void table_view_init(struct table *view, const struct table *table);
 void table_view_deinit(struct table *view);
+
+size_t tables_string_bytes(const struct table *tables, size_t count);
+int tables_copy_strings(struct table *tables, size_t count);
 
 int table_read_row(const struct table *table, uint32_t row, Elf64_Sym *sym);
 

@@ -239,6 +239,40 @@ TEST(rewritten_file_gives_no_new_name_and_takes_no_old_one)
 	}
 }
 
+/* An address with one symbol needs no read once the strings are there, however many reads failed.
+ */
+TEST(failed_reads_cost_no_name_that_is_in_memory)
+{
+	sh("seq 3000 | sed 's/.*/.type f&,@function; .size f&,1; f&: .skip 1/; "
+	   "1,100s/^.type \\(f[0-9]*\\)/.globl \\1; &/' | "
+	   "gcc -shared -nostdlib -Wl,-z,noexecstack -o libfew.so -x assembler -");
+	struct scene scene = scene_start("./libfew.so");
+	uint64_t start = target_ask_addr(&scene.puppet, "dlsym f1");
+	for (size_t i = 200; i < 205; i++)
+		REQUIRE_NAME(scene.handle, start + i, format("f%zu", i + 1));
+
+	target_stop(&scene.puppet);
+	sh("touch -d @1 libfew.so");
+	for (size_t i = 0; i < 100; i++) {
+		ATF_REQUIRE_STREQ("", name_at(scene.handle, start + i));
+		REQUIRE_NAME(scene.handle, start + 1000 + i, format("f%zu", 1000 + i + 1));
+	}
+	proc_free(scene.handle);
+}
+
+TEST(small_library_keeps_all_its_names_when_it_is_rewritten)
+{
+	sh("seq 500 | sed 's/.*/.globl f&; .type f&,@function; .size f&,1; f&: .skip 1/' | "
+	   "gcc -shared -nostdlib -Wl,-z,noexecstack -o libfew.so -x assembler -");
+	struct scene scene = scene_start("./libfew.so");
+	uint64_t start = target_ask_addr(&scene.puppet, "dlsym f1");
+	target_stop(&scene.puppet);
+	sh("truncate -s 0 libfew.so");
+	for (size_t i = 0; i < 500; i++)
+		REQUIRE_NAME(scene.handle, start + i, format("f%zu", i + 1));
+	proc_free(scene.handle);
+}
+
 /* So many are ranked at the attach, unlike the symbols around them. */
 TEST(each_of_hundreds_of_nested_aliases_names_its_own_last_byte)
 {
