@@ -12,6 +12,9 @@
 /* Or as a lookup in the coarse index for each this many rows. */
 #define ROWS_PER_COARSE_LOOKUP 256
 
+/* More would read so many names of .symtab that its strings were copied whole, and kept. */
+#define MAX_COARSE_LOOKUPS 1024
+
 /* With fewer rows than this, a scan costs little more than such a lookup. */
 #define MIN_COARSE_ROWS 16384
 
@@ -163,7 +166,7 @@ static int find_coarsely(struct object_file *object, const uint64_t *vaddrs, siz
 	object->coarse_lookups += count;
 	if (scans || object->by_addr != NULL)
 		return -ENOENT;
-	if (object->coarse_lookups > rows / ROWS_PER_COARSE_LOOKUP) {
+	if (object->coarse_lookups > MIN(rows / ROWS_PER_COARSE_LOOKUP, MAX_COARSE_LOOKUPS)) {
 		object->scans = MAX_SCANS;
 		return -ENOENT;
 	}
