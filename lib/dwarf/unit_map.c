@@ -201,7 +201,9 @@ static int is_first_claimant(struct unit_map *map, const struct unit *last)
 static int check_set(struct unit_map *map, struct dwarf_file *file, struct arange_set *set)
 {
 	struct unit *unit = dwarf_file_unit_at(file, set->unit_offset);
-	int result = unit != NULL ? is_first_claimant(map, unit) : debug_data_check(&file->data, 0);
+	if (unit == NULL)
+		return debug_data_check(&file->data, 0);
+	int result = is_first_claimant(map, unit);
 	if (result <= 0)
 		return result;
 	int error = read_root(map, unit, &set->root_ranges);
