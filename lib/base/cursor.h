@@ -47,8 +47,7 @@ static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
 	return bytes;
 }
 
-/* Cuts the next `size` bytes out as a cursor of their own, which has failed if they are not there.
- */
+/* Cuts out the next `size` bytes as a cursor, which has failed if they are not there. */
 static inline struct cursor cursor_part(struct cursor *from, uint64_t size)
 {
 	const void *bytes = cursor_bytes(from, size);

@@ -145,8 +145,7 @@ int line_table_find(struct line_table *table, uint64_t vaddr, const struct line_
 	if (added < 0)
 		return added;
 
-	/* This compiles to a few vector instructions, which beat a search's mispredicted branches.
-	 */
+	/* A few vector instructions beat the mispredicted branches of a search. */
 	const struct decoded_block *decoded = block->decoded;
 	int32_t offset = (int32_t)(vaddr - block->vaddr);
 	int passed = 0;

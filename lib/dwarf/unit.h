@@ -14,8 +14,7 @@ struct unit {
 	uint32_t number; /* its index in the file's `units` */
 
 	/* From its header */
-	uint8_t type; /* DW_UT_*; 0 for an unknown version. Before DWARF 5, known once it is loaded
-		       */
+	uint8_t type; /* DW_UT_*, or 0 if unreadable; before DWARF 5, the root tells */
 	uint8_t header_size;
 	struct unit_format format;
 	uint64_t offset;

@@ -45,8 +45,7 @@ static inline bool section_cache_has(const struct section_cache *cache, uint64_t
 int section_cache_fill(struct section_cache *cache, const struct pinned_reader *reader,
 		       uint64_t position, size_t size);
 
-/* Without a reader each read costs as much as several chunks, so this fills their neighbours too.
- */
+/* Without a reader, a read costs as much as several chunks. This fills the neighbours too. */
 int section_cache_fill_around(struct section_cache *cache, uint64_t position, size_t size);
 
 /* Gives a cursor over `size` bytes at `position`, or over fewer if the section ends first. */

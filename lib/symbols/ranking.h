@@ -23,8 +23,7 @@
  */
 #define RANKING_NO_ROOM 1
 
-/* Set the first three members, zero the rest, pair, and call ranking_do_now() or ranking_put_off().
- */
+/* Set the first three members. After any pairing, call ranking_do_now() or ranking_put_off(). */
 struct ranking {
 	struct table *tables;
 	size_t table_count;

@@ -76,7 +76,10 @@ TEST(every_function_of_python_agrees_with_readelf)
 {
 	char *extents = sh("readelf --debug-dump=frames,no-follow-links /usr/bin/python3 | "
 			   "sed -n 's/.* FDE .* pc=\\(.*\\)\\.\\./\\1 /p'");
-	struct proc_handle *handle = open_file("/usr/bin/python3", NULL);
+
+	/* Its debug file, which the benchmark installs, would name them all. */
+	sh("llvm-objcopy -R .note.gnu.build-id -R .gnu_debuglink /usr/bin/python3 python");
+	struct proc_handle *handle = open_file("python", NULL);
 	size_t unnamed = 0;
 	for (char *line; (line = strsep(&extents, "\n")) != NULL;) {
 		uint64_t start = strtoull(line, &line, 16);
