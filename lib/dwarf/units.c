@@ -115,6 +115,8 @@ static int use_dwarf(struct units *units, struct image *image)
 	if (image->header.e_type == ET_REL)
 		return 0;
 
+	/* Large sections are not read yet, and a changed file is to be skipped whatever its size.
+	 */
 	int error = pinned_file_changed(&image->pinned)
 			    ? -ESTALE
 			    : dwarf_file_init(&units->main, image, false, &units->failure);
