@@ -281,15 +281,11 @@ static void find_build_id(struct header_reader *reader, uint64_t offset, uint64_
 		return;
 
 	struct cursor cursor = read_part(reader, offset, size, "notes");
-	for (struct note note; parse_note(&cursor, align == 8 ? 8 : 4, &note);) {
-		if (note.type != NT_GNU_BUILD_ID || note.name_size != sizeof("GNU") ||
-		    memcmp(note.name, "GNU", sizeof("GNU")) != 0 || note.value_size > MAX_BUILD_ID)
-			continue;
-
-		text_format_hex(image->build_id, note.value, note.value_size);
-		image->build_id_offset = offset + (uint64_t)(note.value - cursor.bytes);
+	struct note note;
+	if (!parse_build_id(cursor, align == 8 ? 8 : 4, &note))
 		return;
-	}
+	text_format_hex(image->build_id, note.value, note.value_size);
+	image->build_id_offset = offset + (uint64_t)(note.value - cursor.bytes);
 }
 
 /* Tries sections before segments, whose offsets in a debug file may be the stripped file's. */

@@ -2,6 +2,7 @@
 #include "elf/structures.h"
 
 #include "base/macros.h"
+#include "elf/image.h"
 
 static uint16_t next_16(struct cursor *cursor)
 {
@@ -86,7 +87,8 @@ GElf_Dyn parse_dynamic_entry(struct cursor *cursor, size_t word)
 	return entry;
 }
 
-bool parse_note(struct cursor *cursor, size_t alignment, struct note *note)
+/* Moves past one note and its padding. False if no whole note is left. */
+static bool parse_note(struct cursor *cursor, size_t alignment, struct note *note)
 {
 	note->name_size = next_32(cursor);
 	note->value_size = next_32(cursor);
@@ -96,4 +98,15 @@ bool parse_note(struct cursor *cursor, size_t alignment, struct note *note)
 	note->value = cursor_bytes(cursor, note->value_size);
 	cursor_seek(cursor, align_up(cursor->position, alignment));
 	return !cursor->failed;
+}
+
+bool parse_build_id(struct cursor notes, size_t alignment, struct note *note)
+{
+	while (parse_note(&notes, alignment, note)) {
+		if (note->type == NT_GNU_BUILD_ID && note->name_size == sizeof("GNU") &&
+		    memcmp(note->name, "GNU", sizeof("GNU")) == 0 &&
+		    note->value_size <= MAX_BUILD_ID)
+			return true;
+	}
+	return false;
 }

@@ -26,7 +26,7 @@ struct note {
 	const unsigned char *value;
 };
 
-/* Moves past one note and its padding. False if no whole note is left. */
-bool parse_note(struct cursor *cursor, size_t alignment, struct note *note);
+/* Gives the first note that is a GNU build ID of at most MAX_BUILD_ID bytes. */
+bool parse_build_id(struct cursor notes, size_t alignment, struct note *note);
 
 #endif

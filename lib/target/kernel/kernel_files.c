@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "elf/structures.h"
 
 #define MAX_FILE   (16 * MIB)
 #define NOTE_ALIGN 4
@@ -40,30 +41,15 @@ int kernel_setting(const struct root *root, const char *name, char value[SETTING
 	return error_is_shortage(error) ? error : 0;
 }
 
-static void find_build_id(struct cursor notes, char hex[BUILD_ID_TEXT])
-{
-	while (cursor_left(&notes) > 0) {
-		uint64_t name_size = cursor_uint(&notes, sizeof(GElf_Word));
-		uint64_t size = cursor_uint(&notes, sizeof(GElf_Word));
-		uint64_t type = cursor_uint(&notes, sizeof(GElf_Word));
-		const char *name = cursor_bytes(&notes, align_up(name_size, NOTE_ALIGN));
-		const unsigned char *bytes = cursor_bytes(&notes, align_up(size, NOTE_ALIGN));
-		if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof("GNU") &&
-		    memcmp(name, "GNU", sizeof("GNU")) == 0 && size <= MAX_BUILD_ID) {
-			text_format_hex(hex, bytes, size);
-			return;
-		}
-	}
-}
-
 int kernel_build_id(const struct root *root, const char *notes_path, char hex[BUILD_ID_TEXT])
 {
 	AUTO_FREE char *notes = NULL;
 	size_t size = 0;
 	int error = kernel_file_read(root, notes_path, &notes, &size);
 	hex[0] = '\0';
-	if (error == 0)
-		find_build_id(cursor_native(notes, size), hex);
+	struct note note;
+	if (error == 0 && parse_build_id(cursor_native(notes, size), NOTE_ALIGN, &note))
+		text_format_hex(hex, note.value, note.value_size);
 	return error_is_shortage(error) ? error : 0;
 }
 
