@@ -3,10 +3,21 @@
 
 #include <dirent.h>
 
+#include "support/host.h"
+
 void build(const char *cc, const char *name)
 {
 	sh("%s -O1 -mno-red-zone -D_GNU_SOURCE -pthread -o %s \"$FIXTURES/control/%s.c\"", cc, name,
 	   name);
+}
+
+char *build_for_ordinary_user(const char *cc, const char *name)
+{
+	build(cc, name);
+	sh("chmod -R a+rX .");
+	char *program = sh("realpath %s", name);
+	host_become_ordinary();
+	return program;
 }
 
 char *build_plugin(const char *cc, const char *name, int value)
@@ -24,6 +35,11 @@ struct target start(const char *command)
 struct target start_for_any_tracer(const char *command)
 {
 	return start(format("env ADMIT_ANY_TRACER=1 %s", command));
+}
+
+bool yama_wants_ancestors(void)
+{
+	return strcmp(sh("cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || :"), "1") == 0;
 }
 
 int await_status(struct target *target)

@@ -40,6 +40,9 @@
 /* Builds fixtures/control/NAME.c as ./NAME. */
 void build(const char *cc, const char *name);
 
+/* The same, and then becomes an ordinary user. Returns the program's full path. */
+char *build_for_ordinary_user(const char *cc, const char *name);
+
 /* Builds fixtures/control/plugin.c as ./libNAME.so, and returns its full path. */
 char *build_plugin(const char *cc, const char *name, int value);
 
@@ -48,6 +51,9 @@ struct target start(const char *command);
 
 /* The same for a target whose tracer will not be its ancestor, or cannot tell Yama so. */
 struct target start_for_any_tracer(const char *command);
+
+/* Whether Yama is at scope 1. */
+bool yama_wants_ancestors(void);
 
 /* Returns the wait status of its end, and closes its pipes. */
 int await_status(struct target *target);

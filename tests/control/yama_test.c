@@ -1,20 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An ordinary user attaches to a descendant. That is hard only under Yama, as in the guests. */
 #include "control/subjects.h"
-#include "support/host.h"
-
-static bool yama_wants_ancestors(void)
-{
-	return strcmp(sh("cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || :"), "1") == 0;
-}
 
 static struct target start_as_ordinary(const char *cc, const char *name, const char *pattern)
 {
-	build(cc, name);
-	sh("chmod -R a+rX .");
-	const char *program = sh("realpath %s", name);
-	host_become_ordinary();
-	setenv("PROGRAM", program, 1);
+	setenv("PROGRAM", build_for_ordinary_user(cc, name), 1);
 	return start(pattern);
 }
 

@@ -29,22 +29,33 @@
 struct admission {
 	struct space *space;
 	pid_t controller;
+	pid_t tracer; /* our own thread that runs admit() */
 	pid_t tid;
-	int folder; /* of that thread */
+	int folder; /* of `tid` */
 	uint64_t deadline;
 	bool seized;
 	bool vanished;
 	const char *obstacle; /* or NULL */
 };
 
+static void nap(void)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
+}
+
+static bool has_exited(const struct admission *admission)
+{
+	char line[STAT_LINE_SIZE];
+	process_read_file(admission->folder, "stat", line, sizeof(line));
+	return strchr("ZX", *stat_field(line, STAT_STATE)) != NULL;
+}
+
 /* An exit may take the thread away, and an exec may give its id to one that we do not trace. */
 static bool has_vanished(const struct admission *admission)
 {
-	char line[STAT_LINE_SIZE];
 	struct status status;
-	process_read_file(admission->folder, "stat", line, sizeof(line));
-	return strchr("ZX", *stat_field(line, STAT_STATE)) != NULL ||
-	       status_read(admission->folder, &status) < 0 || status.tracer == 0;
+	return has_exited(admission) || status_read(admission->folder, &status) < 0 ||
+	       status.tracer == 0;
 }
 
 /* Any thread of the host can take the stop's wait status from us, so poll for the stop itself. */
@@ -57,7 +68,7 @@ static bool await_stop(struct admission *admission, siginfo_t *info)
 		admission->vanished = !stopped && has_vanished(admission);
 		if (stopped || admission->vanished || clock_now() > admission->deadline)
 			return stopped;
-		nanosleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
+		nap();
 	}
 }
 
@@ -176,34 +187,56 @@ static const char *name_controller(struct admission *admission, const struct reg
 	return NULL;
 }
 
-/* A seize that has waited for an exec finds the thread dead, and another under its id. */
+/*
+ * The kernel refuses a dead thread with EPERM. A seize that has waited for an exec finds the thread
+ * dead, and another under its id.
+ */
 static void seize(struct admission *admission)
 {
 	for (int attempt = 0; !admission->seized && attempt < SEIZE_ATTEMPTS; attempt++)
 		admission->seized = ptrace(PTRACE_SEIZE, admission->tid, NULL,
 					   (long)PTRACE_O_TRACESYSGOOD) == 0;
-	admission->vanished = !admission->seized && errno == ESRCH;
+	admission->vanished = !admission->seized && (errno == ESRCH || has_exited(admission));
 }
 
 /* Runs in a thread of its own, whose exit detaches from a target that never stopped. */
 static void *admit(void *arg)
 {
 	struct admission *admission = arg;
+	admission->tracer = gettid();
 	seize(admission);
 	siginfo_t stop;
-	struct regs regs;
 	admission->obstacle = "it did not stop";
-	if (!admission->seized || !stop_thread(admission, &stop) ||
-	    regs_fetch(admission->tid, &regs) < 0)
+	if (!admission->seized || !stop_thread(admission, &stop))
 		return NULL;
 
-	admission->deadline = clock_now() + TIMEOUT_NS;
-	admission->obstacle = name_controller(admission, &regs, &stop);
-	if (syscall_was_interrupted(&regs) && syscall_wait_kind(&regs) == WAIT_ENDLESS)
-		syscall_restart(&regs);
-	regs_store(admission->tid, &regs);
+	struct regs regs;
+	if (regs_fetch(admission->tid, &regs) == 0) {
+		admission->deadline = clock_now() + TIMEOUT_NS;
+		admission->obstacle = name_controller(admission, &regs, &stop);
+		if (syscall_was_interrupted(&regs) && syscall_wait_kind(&regs) == WAIT_ENDLESS)
+			syscall_restart(&regs);
+		regs_store(admission->tid, &regs);
+	} else {
+		admission->obstacle = "its registers cannot be read";
+	}
+
+	/* An exec or an exit in another thread kills even a stopped one. Then this fails too. */
 	admission->vanished |= ptrace(PTRACE_DETACH, admission->tid, NULL, NULL) < 0;
 	return NULL;
+}
+
+/*
+ * The kernel wakes pthread_join() before it detaches the exiting thread from its tracee. Until the
+ * thread's id is free, the target may refuse the next tracer.
+ */
+static void await_tracer_exit(pthread_t thread, const struct admission *admission)
+{
+	pthread_join(thread, NULL);
+	uint64_t deadline = clock_now() + TIMEOUT_NS;
+	while (admission->vanished && tgkill(getpid(), admission->tracer, 0) == 0 &&
+	       clock_now() < deadline)
+		nap();
 }
 
 /* A handler of SIGCHLD that ran now would be told of the stops. */
@@ -216,7 +249,7 @@ static int run_without_signals(struct admission *admission)
 	pthread_t thread;
 	int error = thread_start(&thread, 0, admit, admission);
 	if (error == 0)
-		pthread_join(thread, NULL);
+		await_tracer_exit(thread, admission);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return error;
 }
