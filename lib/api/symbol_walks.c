@@ -124,7 +124,7 @@ static int walk_namespace(struct symbol_walk *walk, const struct view *view, uin
 		if (!layout_namespace_has(view->layout, lmid, *module))
 			continue;
 		int error = walk_module(walk, view->space, *module, table);
-		if (error_is_shortage(error))
+		if (error_ends_search(error))
 			return error;
 		has_table |= error == 0;
 	}

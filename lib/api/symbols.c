@@ -130,7 +130,7 @@ static int search_layout(const struct layout *layout, uint64_t lmid, const char 
 		    !layout_namespace_has(layout, lmid, found.module))
 			continue;
 		int error = object_symbol_named(found.module->object, name, &found.symbol);
-		if (error_is_shortage(error))
+		if (error_ends_search(error))
 			return error;
 		if (error == 0 && rank_of(&found) < best_rank) {
 			*best = found;

@@ -54,4 +54,13 @@ static inline bool error_is_shortage(int error)
 	       error == -ENOTRECOVERABLE;
 }
 
+/*
+ * A search may pass over damaged data, which has an answer for nobody. It must not pass over a file
+ * that has changed since it was opened, as the right answer may have been in there.
+ */
+static inline bool error_ends_search(int error)
+{
+	return error == -ESTALE || error_is_shortage(error);
+}
+
 #endif

@@ -280,7 +280,7 @@ static int find_function(struct object_file *object, struct statement *row)
 	struct symbol symbol;
 	int error = object_symbol_at(object, row->vaddr, &symbol);
 	row->function_vaddr = error == 0 ? symbol.elf.st_value : row->vaddr;
-	return error_is_shortage(error) ? error : 0;
+	return error_ends_search(error) ? error : 0;
 }
 
 int statement_copies_choose(struct statement_search *search, struct target *target,

@@ -71,7 +71,7 @@ static int visit_entry(const struct relocation_scan *scan, const struct table *t
 	if (relocation.kind == RELOCATION_IRELATIVE && !table->has_addends) {
 		int error = relocation_stored_word(scan->image, &relocation, &relocation.addend);
 		if (error < 0)
-			return error_is_shortage(error) ? error : 0;
+			return error_ends_search(error) ? error : 0;
 	}
 	return scan->visit(scan->arg, &relocation);
 }
@@ -85,7 +85,7 @@ static int walk_table(const struct relocation_scan *scan, const struct table *ta
 		unsigned char chunk[CHUNK_SIZE];
 		size_t length = MIN(sizeof(chunk), size - done);
 		int result = image_read_vaddr(scan->image, table->vaddr + done, chunk, length);
-		if (error_is_shortage(result))
+		if (error_ends_search(result))
 			return result;
 		if (result < 0) {
 			log_line("skipping a table of relocations: %s", error_message());

@@ -204,7 +204,7 @@ static int add_stub(struct plt *plt, const struct builder *builder, const struct
 	const char *name = NULL;
 	int error = target_name(builder->object, relocation, &name);
 	if (error < 0 || name[0] == '\0')
-		return error_is_shortage(error) ? error : 0;
+		return error_ends_search(error) ? error : 0;
 
 	AUTO_FREE char *demangled = NULL;
 	error = demangle_applies(name) ? demangle(name, DEMANGLE_FULL, &demangled) : 0;
@@ -270,7 +270,7 @@ static int plt_create(struct object_file *object, void **data)
 		return fail_memory();
 
 	int error = find_stubs(plt, object);
-	if (error_is_shortage(error)) {
+	if (error_ends_search(error)) {
 		plt_destroy(plt);
 		return error;
 	}

@@ -105,7 +105,7 @@ static int create(struct object_file *object, void **data)
 	int error = read_notes(usdt, object, object_image(object));
 	if (error == 0 && usdt->bytes == NULL)
 		error = read_notes(usdt, object, object_debug_image(object));
-	if (error_is_shortage(error)) {
+	if (error_ends_search(error)) {
 		destroy(usdt);
 		return error;
 	}

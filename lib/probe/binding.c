@@ -125,7 +125,7 @@ static int look_in(struct lookup lookup, struct module *module, const char *name
 {
 	lookup.best.module = module;
 	int error = object_each_named(module->object, name, keep_best, &lookup);
-	if (error_is_shortage(error))
+	if (error_ends_search(error))
 		return error;
 	if (lookup.match == VERSION_MATCH_NONE)
 		return -ENOENT;
@@ -186,7 +186,7 @@ int binding_find_definition(struct binding *binding, const struct relocation *re
 	struct object_file *object = binding->from->object;
 	struct row_search own = { .row = relocation->row };
 	int result = object_each_named(object, name, stop_at_row, &own);
-	if (error_is_shortage(result))
+	if (error_ends_search(result))
 		return result;
 
 	if (result > 0 && GELF_ST_VISIBILITY(own.symbol.elf.st_other) != STV_DEFAULT) {
@@ -200,7 +200,7 @@ int binding_find_definition(struct binding *binding, const struct relocation *re
 	const struct symbol reference = { .row = relocation->row, .dynamic = true };
 	const char *version;
 	result = object_symbol_version(object, &reference, &version);
-	if (error_is_shortage(result))
+	if (error_ends_search(result))
 		return result;
 	return search_scope(binding, relocation, name, version, definition);
 }

@@ -113,7 +113,7 @@ static int find_by_name(const struct view *view, struct module *from, const char
 		const struct module *module = scope.modules.items[i];
 		struct export export = { 0 };
 		error = object_each_named(module->object, name, note_export, &export);
-		if (error_is_shortage(error) || export.count > 1)
+		if (error_ends_search(error) || export.count > 1)
 			break;
 		error = 0;
 		if (export.count == 0)
@@ -124,7 +124,7 @@ static int find_by_name(const struct view *view, struct module *from, const char
 			       ? find_by_resolver(view->space, module, vaddr, callee)
 			       : find_at(view->space, module, vaddr, callee);
 	}
-	return error_is_shortage(error) ? error : -ENOENT;
+	return error_ends_search(error) ? error : -ENOENT;
 }
 
 /* One function may have several versions, or a resolver in each of several objects. */
@@ -141,7 +141,7 @@ static int find_indirect(struct view *view, const struct proc_site *site, struct
 	int error = object_symbol_named(module->object, site->name, &symbol);
 	if (error == 0 && GELF_ST_TYPE(symbol.elf.st_info) == STT_GNU_IFUNC)
 		return find_by_resolver(view->space, module, symbol.elf.st_value, callee);
-	if (error_is_shortage(error))
+	if (error_ends_search(error))
 		return error;
 
 	/* The choice lies in another object, such as the vDSO. */

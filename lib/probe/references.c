@@ -23,7 +23,7 @@ static int follow(void *arg, const struct relocation *relocation)
 	if (result == 0)
 		result = name_match(&scan->probe->name, name);
 	if (result <= MATCH_NONE)
-		return error_is_shortage(result) ? result : 0;
+		return error_ends_search(result) ? result : 0;
 
 	scan->referred = true;
 	struct definition definition;

@@ -42,7 +42,7 @@ static int add_needed(struct scope *scope, const struct scope *loaded, const str
 	AUTO_FREE char *needed = NULL;
 	int error = image_dynamic_string(image, entry->d_un.d_val, &needed);
 	if (error < 0)
-		return error_is_shortage(error) ? error : 0;
+		return error_ends_search(error) ? error : 0;
 	VECTOR_FOR(module, &loaded->modules)
 		if (satisfies_needed(*module, needed))
 			return add_once(scope, *module);

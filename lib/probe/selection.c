@@ -77,7 +77,7 @@ int selection_each(const struct selection *selection, const struct view *view,
 		if (module->object == NULL || !selection_has(selection, module))
 			continue;
 		int error = search(arg, module);
-		if (error_is_shortage(error) ||
+		if (error_ends_search(error) ||
 		    (error < 0 && (module == selection->named || module == selection->only)))
 			return error;
 		if (error < 0)

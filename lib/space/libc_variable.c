@@ -19,7 +19,7 @@ int libc_variable_read(const struct view *view, const char *name, uint64_t *valu
 			continue;
 		struct symbol symbol;
 		int error = object_symbol_named(module->object, name, &symbol);
-		if (error_is_shortage(error))
+		if (error_ends_search(error))
 			return error;
 		if (error != 0 || !is_the_definition(module, &symbol))
 			continue;

@@ -39,7 +39,7 @@ int cfi_index_next(const struct cfi_match *match, struct cfi_function *next);
 /* Reduces the result of reading a section to 0 or one of those three failures. */
 static inline int cfi_error(int error)
 {
-	return error == 0 || error == -ESTALE || error_is_shortage(error) ? error : -ENOENT;
+	return error == 0 || error_ends_search(error) ? error : -ENOENT;
 }
 
 #endif
