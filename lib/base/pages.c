@@ -9,6 +9,9 @@
 #define SMALL_BLOCK (64 * KIB)
 #define HUGE_PAGE   (2 * MIB)
 
+/* The small pages of this size take longer to allocate and free than one huge page. */
+#define WORTH_A_HUGE_PAGE (HUGE_PAGE / 4)
+
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
@@ -77,7 +80,9 @@ int pages_init_partly_dense(struct pages *pages, size_t size, size_t dense_size)
 
 int pages_init(struct pages *pages, size_t size, enum pages_use use)
 {
-	return pages_init_partly_dense(pages, size, use == PAGES_DENSE ? size : 0);
+	if (use == PAGES_BRIEF && size >= WORTH_A_HUGE_PAGE)
+		size = MAX(size, align_up(size, HUGE_PAGE));
+	return pages_init_partly_dense(pages, size, use != PAGES_SPARSE ? size : 0);
 }
 
 void pages_deinit(struct pages *pages)

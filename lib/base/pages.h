@@ -15,7 +15,8 @@ struct pages {
 
 enum pages_use {
 	PAGES_SPARSE, /* only the parts that are touched cost memory */
-	PAGES_DENSE   /* all will be touched: huge pages save faults now and TLB misses later */
+	PAGES_DENSE,  /* all will be touched: huge pages save faults now and TLB misses later */
+	PAGES_BRIEF   /* dense, and soon freed, so it may be rounded up to whole huge pages */
 };
 
 int pages_init(struct pages *pages, size_t size, enum pages_use use);

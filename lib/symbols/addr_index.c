@@ -167,7 +167,6 @@ static int make_buckets(struct addr_index *index)
 {
 	size_t milestone_count = space_milestones(index);
 	index->bucket_count = index->sorted.biased_count / SLOTS_IN_BUCKET + 2;
-	pages_deinit(&index->bucket_pages);
 	int error =
 		pages_init(&index->bucket_pages,
 			   (milestone_count + index->bucket_count) * sizeof(uint32_t), PAGES_DENSE);
@@ -181,34 +180,12 @@ static int make_buckets(struct addr_index *index)
 	return 0;
 }
 
-/* Makes room for entries that were merged in. While they are few, the old guesses remain good. */
-static int update_buckets(struct addr_index *index, const entry_list *added)
-{
-	if (added->count == 0)
-		return 0;
-	if (added->count > index->bucket_count / 64 || added->items[0].vaddr < index->base)
-		return make_buckets(index);
-
-	/* Each bucket starts later by the number of entries that were added to those before it. */
-	uint32_t *bucket = index->buckets;
-	for (uint32_t i = 0; i < added->count; i++) {
-		size_t guess = addr_index_guess(index, added->items[i].vaddr);
-		for (; bucket <= addr_index_bucket(index, guess); bucket++)
-			*bucket += i;
-	}
-	for (; bucket < index->buckets + index->bucket_count; bucket++)
-		*bucket += (uint32_t)added->count;
-	return 0;
-}
-
 static int add_table(struct addr_index *index, const struct table *table, bool may_pair,
 		     struct loose_entries *loose)
 {
 	if (!may_pair || table->kind == TABLE_EXTRA || index->sorted.count == 0)
 		return loose_entries_add_table(loose, table);
-
-	int error = index->buckets == NULL ? make_buckets(index) : 0;
-	return error < 0 ? error : pair_table(index, table, loose);
+	return pair_table(&index->ranking, table, loose);
 }
 
 /* Sorts the largest table. The others mostly repeat it, or are small. */
@@ -232,11 +209,9 @@ static int sort_tables(struct addr_index *index, const struct table *tables, siz
 					  when == RANK_LATER && largest->kind == TABLE_FULL,
 					  &loose);
 	}
-	if (error < 0)
-		return error;
-
-	sort_merge(&index->sorted, &loose);
-	return index->buckets != NULL ? update_buckets(index, &loose.biased) : 0;
+	if (error == 0)
+		sort_merge(&index->sorted, &loose);
+	return error;
 }
 
 static int build(struct addr_index *index, struct table *tables, size_t table_count,
@@ -252,7 +227,7 @@ static int build(struct addr_index *index, struct table *tables, size_t table_co
 	result = when == RANK_NOW ? ranking_do_now(&index->ranking)
 				  : ranking_put_off(&index->ranking);
 	pages_shrink(&sorted->pages, sorted->count * sizeof(struct sym_entry));
-	if (result == 0 && index->buckets == NULL)
+	if (result == 0)
 		result = make_buckets(index);
 	return result != 0 ? result : find_enclosed_ranges(index);
 }

@@ -1,116 +1,146 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * .dynsym is in no order, so each search for a twin waits for memory. The searches therefore go in
- * groups, and a large table is taken in a few batches, each of which is roughly sorted first.
+ * Twins are found in a temporary hash table of the entries, by address. .dynsym is in no order, so
+ * each search waits for memory. The searches therefore go in groups, and all of a group take one
+ * step before any takes the next.
  */
 #include "symbols/pairing.h"
 
 #include "base/error.h"
 
-#define GROUP 64U
+#define GROUP 128U
 
-/* The most entries at one address that are tried. */
+/* The most entries of one chain that are tried. */
 #define MAX_TRIES 128
 
-/* With more rows, the index is too large for the processor's cache. */
-#define MANY_ROWS (256 * 1024U)
+#define HEADS_PER_ENTRY 2
 
-/* Fewer would take more memory, and more would each go through the whole index again. */
-#define SORTED_BATCHES 4
+/* A link is a slot plus one. A chain ends with 0. */
+struct chains {
+	struct sym_entry *entries;
+	uint32_t *heads;
+	uint32_t *next; /* by slot */
+	uint32_t head_count;
+};
 
-#define UNSORTED_BATCH 256U
+struct search {
+	uint32_t wanted; /* its index in the group */
+	uint32_t link;	 /* to the entry that it tries next */
+};
 
-/*
- * addr_index_nearest() for a group, except that an address below all entries gets any slot. Each
- * step is taken for the whole group before the next, so that its reads of memory overlap.
- */
-static void find_nearest(const struct addr_index *index, const struct sym_entry *group,
-			 uint32_t count, uint32_t slots[restrict GROUP])
+struct pairing {
+	struct chains chains;
+	struct loose_entries *loose;
+	size_t pair_count;
+	struct sym_entry group[GROUP];
+};
+
+static inline uint32_t *head_of(const struct chains *chains, uint64_t vaddr)
 {
-	const struct sym_entry *entries = index->sorted.entries;
-	size_t guesses[GROUP];
-	for (uint32_t i = 0; i < count; i++) {
-		guesses[i] = addr_index_guess(index, group[i].vaddr);
-		__builtin_prefetch(addr_index_bucket(index, guesses[i]));
+	uint64_t hash = vaddr * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+	return &chains->heads[hash * chains->head_count >> 32];
+}
+
+/* Here and below, a copy of `chains` stays in registers, since no store can alias it. */
+static void link_entries(const struct chains chains, uint32_t count)
+{
+	for (uint32_t slot = 0; slot < count; slot++) {
+		uint32_t *head = head_of(&chains, chains.entries[slot].vaddr);
+		chains.next[slot] = *head;
+		*head = slot + 1;
 	}
-	uint32_t candidates[GROUP]; /* how many there are, from the slot on */
-	uint32_t undecided[GROUP];
+}
+
+static inline void follow(const struct chains *chains, struct search *search, uint32_t link)
+{
+	uintptr_t end = (uintptr_t)(chains->entries + link);
+	__builtin_prefetch((const void *)(end - sizeof(struct sym_entry)));
+	search->link = link;
+}
+
+/* Every fifth try fails, at random. With a branch for that, pairing takes a third longer. */
+static inline bool try_pair(struct sym_entry *entry, const struct sym_entry *wanted)
+{
+	bool is_twin = ((entry->vaddr ^ wanted->vaddr) | (entry->size ^ wanted->size) |
+			ELF64_ST_TYPE(entry->info ^ wanted->info) | entry_is_pair(entry)) == 0;
+	entry_make_pair_if(is_twin, entry, wanted->packed);
+	return is_twin;
+}
+
+static int pair_group(struct pairing *pairing, uint32_t count)
+{
+	const struct chains chains = pairing->chains;
+	struct search searches[GROUP];
 	for (uint32_t i = 0; i < count; i++) {
-		const uint32_t *bucket = addr_index_bucket(index, guesses[i]);
-		slots[i] = bucket[0] - (bucket[0] > 0);
-		candidates[i] = bucket[1] - slots[i];
-		undecided[i] = i;
-		__builtin_prefetch(&entries[slots[i] + candidates[i] / 2]);
+		searches[i].wanted = i;
+		follow(&chains, &searches[i], *head_of(&chains, pairing->group[i].vaddr));
 	}
-	for (uint32_t left; count > 0; count = left) {
+	pairing->pair_count += count;
+	for (uint32_t tries = 0, left; count > 0; tries++, count = left) {
 		left = 0;
-		for (uint32_t n = 0; n < count; n++) {
-			uint32_t i = undecided[n];
-			uint32_t half = candidates[i] / 2;
-			slots[i] += half * (entries[slots[i] + half].vaddr <= group[i].vaddr);
-			candidates[i] -= half;
-			__builtin_prefetch(&entries[slots[i] + candidates[i] / 2]);
-			undecided[left] = i;
-			left += candidates[i] > 1;
+		for (uint32_t i = 0; i < count; i++) {
+			const struct search search = searches[i];
+			const struct sym_entry *wanted = &pairing->group[search.wanted];
+			if (LIKELY(search.link != 0 && tries < MAX_TRIES)) {
+				searches[left] = search;
+				left += !try_pair(&chains.entries[search.link - 1], wanted);
+				continue;
+			}
+			pairing->pair_count--;
+			if (loose_entries_add(pairing->loose, *wanted) < 0)
+				return -ENOMEM;
 		}
+		for (uint32_t i = 0; i < left; i++)
+			follow(&chains, &searches[i], chains.next[searches[i].link - 1]);
 	}
+	return 0;
 }
 
-/* Looks from `slot` down. Returns false if there is no twin. */
-static bool pair_one(struct addr_index *index, uint32_t slot, const struct sym_entry *wanted)
+static int pair_rows(struct pairing *pairing, const struct table *table)
 {
-	for (uint32_t left = MIN(slot + 1, MAX_TRIES); left > 0; left--, slot--) {
-		struct sym_entry *entry = &index->sorted.entries[slot];
-		if (entry->vaddr != wanted->vaddr)
-			break;
-		if (entry->size == wanted->size && !entry_is_pair(entry) &&
-		    ELF64_ST_TYPE(entry->info) == ELF64_ST_TYPE(wanted->info)) {
-			entry_make_pair(entry, wanted->packed);
-			index->ranking.pair_count++;
-			return true;
-		}
-	}
-	return false;
-}
-
-static int pair_batch(struct addr_index *index, const struct table *table, struct sym_entry *batch,
-		      uint32_t count, struct loose_entries *loose)
-{
-	int error = table->row_count > MANY_ROWS ? sort_roughly(table, batch, count) : 0;
-	uint32_t slots[GROUP];
-	for (uint32_t i = 0; error == 0 && i < count; i++) {
-		if (i % GROUP == 0)
-			find_nearest(index, &batch[i], MIN(GROUP, count - i), slots);
-		if ((batch[i].packed & ENTRY_UNBIASED) ||
-		    !pair_one(index, slots[i % GROUP], &batch[i]))
-			error = loose_entries_add(loose, batch[i]);
-	}
-	return error;
-}
-
-int pair_table(struct addr_index *index, const struct table *table, struct loose_entries *loose)
-{
-	uint32_t capacity = table->row_count > MANY_ROWS ? table->row_count / SORTED_BATCHES + 1
-							 : UNSORTED_BATCH;
-	CLEANUP(pages_deinit) struct pages pages;
-	int status = pages_init(&pages, capacity * sizeof(struct sym_entry), PAGES_DENSE);
-	if (status < 0)
-		return status;
-
-	struct sym_entry *batch = pages.bytes;
+	const struct chains chains = pairing->chains;
 	uint32_t count = 0;
 	AUTO_ROWS struct rows reading;
-	status = rows_init(&reading, table);
+	int status = rows_init(&reading, table);
 	while (status >= 0 && (status = rows_next(&reading)) > 0) {
 		const struct rows rows = reading;
 		for (uint32_t i = 0; status >= 0 && i < rows.count; i++) {
-			if (rows_is_definition(&rows, &rows.syms[i]))
-				batch[count++] = rows_entry(&rows, i);
-			if (count == capacity) {
-				status = pair_batch(index, table, batch, count, loose);
+			const Elf64_Sym *sym = &rows.syms[i];
+			if (UNLIKELY(!rows_is_definition(&rows, sym)))
+				continue;
+			if (UNLIKELY(rows_is_unbiased(&rows, sym))) {
+				status = loose_entries_add(pairing->loose, rows_entry(&rows, i));
+				continue;
+			}
+			__builtin_prefetch(head_of(&chains, sym->st_value));
+			pairing->group[count++] = entry_pack(sym, rows_packed(&rows, i));
+			if (count == GROUP) {
+				status = pair_group(pairing, count);
 				count = 0;
 			}
 		}
 	}
-	return status < 0 ? status : pair_batch(index, table, batch, count, loose);
+	return status < 0 ? status : pair_group(pairing, count);
+}
+
+int pair_table(struct ranking *ranking, const struct table *table, struct loose_entries *loose)
+{
+	uint32_t count = ranking->sorted->count;
+	uint32_t head_count = HEADS_PER_ENTRY * count;
+	CLEANUP(pages_deinit) struct pages pages;
+	int error =
+		pages_init(&pages, ((size_t)head_count + count) * sizeof(uint32_t), PAGES_BRIEF);
+	if (error < 0)
+		return error;
+
+	uint32_t *words = pages.bytes;
+	struct pairing pairing = { .chains = { .entries = ranking->sorted->entries,
+					       .heads = words,
+					       .next = words + head_count,
+					       .head_count = head_count },
+				   .loose = loose };
+	link_entries(pairing.chains, count);
+	error = pair_rows(&pairing, table);
+	ranking->pair_count += pairing.pair_count;
+	return error;
 }

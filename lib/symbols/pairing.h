@@ -3,12 +3,13 @@
 #ifndef SYMBOLS_PAIRING_H
 #define SYMBOLS_PAIRING_H
 
-#include "symbols/addr_index.h"
+#include "symbols/ranking.h"
 
 /*
- * Makes a pair (ranking.h) of each of a table's symbols that has a twin in the index: an entry with
- * its address, size and type. Adds the others to `loose`. The index has buckets, and is not empty.
+ * Makes a pair (ranking.h) of each of a table's symbols that has a twin among the ranking's
+ * entries: one with its address, size and type. Adds the others to `loose`. There is at least one
+ * entry.
  */
-int pair_table(struct addr_index *index, const struct table *table, struct loose_entries *loose);
+int pair_table(struct ranking *ranking, const struct table *table, struct loose_entries *loose);
 
 #endif

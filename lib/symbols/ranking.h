@@ -62,11 +62,12 @@ static inline bool entry_is_pair(const struct sym_entry *entry)
 	return entry->packed & ENTRY_DUPLICATED;
 }
 
-/* The twin's `packed` takes the place of the name. */
-static inline void entry_make_pair(struct sym_entry *entry, uint32_t twin_packed)
+/* The twin's `packed` takes the place of the name. This takes no branch. */
+static inline void entry_make_pair_if(bool is_twin, struct sym_entry *entry, uint32_t twin_packed)
 {
-	entry->name = twin_packed;
-	entry->packed |= ENTRY_DUPLICATED;
+	uint32_t mask = -(uint32_t)is_twin;
+	entry->name = (entry->name & ~mask) | (twin_packed & mask);
+	entry->packed |= ENTRY_DUPLICATED & mask;
 }
 
 #endif

@@ -99,24 +99,35 @@ static void sort_by_digits(struct sym_entry *entries, size_t count, struct sym_e
 		entries[high[(scratch[i].vaddr - base) >> (shift + bits) & mask]++] = scratch[i];
 }
 
-/* From the low bits up, which has no branch to mispredict. `scratch` has room for `count`. */
-static void sort_entries(struct sym_entry *entries, size_t count, struct sym_entry *scratch)
+/* All addresses lie less than 1 << `width` above `base`. */
+struct key_range {
+	uint64_t base;
+	unsigned width;
+};
+
+static struct key_range measure_keys(const struct sym_entry *entries, size_t count)
 {
-	if (count <= FEW_ENTRIES) {
-		insertion_sort(entries, count);
-		return;
-	}
 	uint64_t low = UINT64_MAX;
 	uint64_t high = 0;
 	for (size_t i = 0; i < count; i++) {
 		low = MIN(low, entries[i].vaddr);
 		high = MAX(high, entries[i].vaddr);
 	}
-	unsigned width = bit_width(high - low);
-	unsigned rounds = howmany(width, 2 * MIN(bit_width(count) + 2, MAX_DIGIT_BITS));
+	return (struct key_range){ low, bit_width(high - low) };
+}
+
+/* From the low bits up, which has no branch to mispredict. `scratch` has room for `count`. */
+static void sort_entries(struct sym_entry *entries, size_t count, struct key_range keys,
+			 struct sym_entry *scratch)
+{
+	if (count <= FEW_ENTRIES) {
+		insertion_sort(entries, count);
+		return;
+	}
+	unsigned rounds = howmany(keys.width, 2 * MIN(bit_width(count) + 2, MAX_DIGIT_BITS));
 	for (unsigned round = 0; round < rounds; round++) {
-		unsigned bits = howmany(width, 2 * rounds);
-		sort_by_digits(entries, count, scratch, low, 2 * round * bits, bits);
+		unsigned bits = howmany(keys.width, 2 * rounds);
+		sort_by_digits(entries, count, scratch, keys.base, 2 * round * bits, bits);
 	}
 }
 
@@ -225,7 +236,12 @@ static int sort_partitions(const struct plan *plan, uint32_t largest, struct sym
 		if (scratch.bytes == NULL &&
 		    pages_init(&scratch, largest * sizeof(struct sym_entry), PAGES_DENSE) < 0)
 			return -ENOMEM;
-		sort_entries(entries, partition->count, scratch.bytes);
+
+		/* The first and the last partition have no bound on one side. */
+		struct key_range keys = { plan->base + ((uint64_t)i << plan->shift), plan->shift };
+		if (i == 0 || i == plan->last)
+			keys = measure_keys(entries, partition->count);
+		sort_entries(entries, partition->count, keys, scratch.bytes);
 	}
 	return 0;
 }
@@ -251,25 +267,12 @@ int sort_table(const struct table *table, size_t capacity, struct sorted_entries
 	return sort_partitions(&plan, largest, sorted->entries);
 }
 
-int sort_roughly(const struct table *table, struct sym_entry *entries, uint32_t count)
-{
-	CLEANUP(plan_deinit) struct plan plan;
-	int error = plan_init(&plan, table);
-	if (error < 0)
-		return error;
-
-	for (uint32_t i = 0; i < count; i++)
-		partition_of(&plan, entries[i].vaddr)->count++;
-	uint32_t largest;
-	distribute(plan, entries, lay_out(&plan, &largest));
-	return 0;
-}
-
 /* Merges a list into the `count` sorted entries, after which there is room for it. */
 static void merge(struct sym_entry *entries, size_t count, entry_list *list)
 {
 	if (!is_sorted(list->items, list->count))
-		sort_entries(list->items, list->count, entries + count);
+		sort_entries(list->items, list->count, measure_keys(list->items, list->count),
+			     entries + count);
 
 	for (size_t left = list->count; left > 0; left--) {
 		const struct sym_entry *added = &list->items[left - 1];

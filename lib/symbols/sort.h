@@ -48,9 +48,6 @@ void loose_entries_deinit(struct loose_entries *loose);
 int sort_table(const struct table *table, size_t capacity, struct sorted_entries *sorted,
 	       struct loose_entries *loose);
 
-/* Brings together those of some entries of a table that are near in address. */
-int sort_roughly(const struct table *table, struct sym_entry *entries, uint32_t count);
-
 /* Completes the array with the loose entries, whose lists it sorts. */
 void sort_merge(struct sorted_entries *sorted, struct loose_entries *loose);
 

@@ -288,7 +288,7 @@ TEST(each_of_hundreds_of_nested_aliases_names_its_own_last_byte)
 	scene_end(&scene);
 }
 
-/* Such a table is paired in batches, which are sorted first. */
+/* The index and the hash table of such a file lie in huge pages. */
 TEST(every_symbol_of_a_very_large_dynsym_is_listed_once)
 {
 	const size_t count = 270000;
