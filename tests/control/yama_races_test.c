@@ -5,6 +5,7 @@
  */
 #include <stdarg.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "control/subjects.h"
@@ -124,4 +125,37 @@ TEST(main_thread_exits)
 TEST(process_is_killed)
 {
 	depart_at_each_step("rest exec", kill_process, ALL_STEPS);
+}
+
+static struct rlimit descriptor_limit;
+
+static void use_up_descriptors(pid_t tid)
+{
+	(void)tid;
+	ATF_REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, descriptor_limit.rlim_max }) ==
+		    0);
+}
+
+/* A thread whose state cannot be read has not gone, and must get its registers and mask back. */
+TEST(host_runs_out_of_descriptors)
+{
+	const char *program = build_for_ordinary_user(CC_64, "departure");
+	ATF_REQUIRE(getrlimit(RLIMIT_NOFILE, &descriptor_limit) == 0);
+	for (int step = 0; step < ALL_STEPS && departure == NULL; step++) {
+		/* On one processor too, the host is to go on first after it has resumed the thread.
+		 */
+		target = start(format("chrt --batch 0 %s exec", program));
+		const char *mask = status_field(target.pid, "SigBlk");
+		departure = use_up_descriptors;
+		steps_left = step;
+		struct proc_handle *handle;
+		int error = proc_attach(target.pid, 0, &handle);
+		ATF_REQUIRE(setrlimit(RLIMIT_NOFILE, &descriptor_limit) == 0);
+		if (error == 0)
+			REQUIRE_OK(proc_detach(handle, 0));
+
+		ATF_REQUIRE_STREQ(mask, status_field(target.pid, "SigBlk"));
+		await_new_program(target.pid);
+		target_stop(&target);
+	}
 }

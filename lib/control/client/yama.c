@@ -43,19 +43,22 @@ static void nap(void)
 	nanosleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
 }
 
+/* Here and below, a shortage proves nothing: the thread may be in the middle of our call. */
 static bool has_exited(const struct admission *admission)
 {
 	char line[STAT_LINE_SIZE];
-	process_read_file(admission->folder, "stat", line, sizeof(line));
-	return strchr("ZX", *stat_field(line, STAT_STATE)) != NULL;
+	ssize_t length = process_read_file(admission->folder, "stat", line, sizeof(line));
+	return !error_is_shortage((int)length) &&
+	       strchr("ZX", *stat_field(line, STAT_STATE)) != NULL;
 }
 
 /* An exit may take the thread away, and an exec may give its id to one that we do not trace. */
 static bool has_vanished(const struct admission *admission)
 {
 	struct status status;
-	return has_exited(admission) || status_read(admission->folder, &status) < 0 ||
-	       status.tracer == 0;
+	int error = status_read(admission->folder, &status);
+	return (error < 0 ? !error_is_shortage(error) : status.tracer == 0) ||
+	       has_exited(admission);
 }
 
 /* Any thread of the host can take the stop's wait status from us, so poll for the stop itself. */
@@ -254,18 +257,33 @@ static int run_without_signals(struct admission *admission)
 	return error;
 }
 
+/*
+ * A thread that exits has no address space for as long as it takes to free that, and is not yet a
+ * zombie. Yama refuses it all the while, so wait until the process is gone or has a live thread.
+ */
+static int open_thread(struct admission *admission)
+{
+	struct target *target = space_target(admission->space);
+	for (;;) {
+		int folder = process_open_live(live_target_process(target), &admission->tid);
+		if (folder != -ESRCH || target_has_exited(target) ||
+		    clock_now() > admission->deadline)
+			return folder;
+		nap();
+	}
+}
+
 int yama_admit(struct space *space, pid_t controller)
 {
+	if (permission_yama_scope() != YAMA_DESCENDANTS)
+		return 0;
 	struct admission admission = { .space = space,
 				       .controller = controller,
 				       .deadline = clock_now() + TIMEOUT_NS };
-	AUTO_CLOSE int folder =
-		process_open_live(live_target_process(space_target(space)), &admission.tid);
-	admission.folder = folder;
-	if (permission_yama_scope() != YAMA_DESCENDANTS)
-		return 0;
+	AUTO_CLOSE int folder = open_thread(&admission);
 	if (folder < 0)
-		return folder == -ESRCH;
+		return error_is_shortage(folder) ? folder : folder == -ESRCH;
+	admission.folder = folder;
 
 	int error = run_without_signals(&admission);
 	if (error < 0)
