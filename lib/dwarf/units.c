@@ -22,6 +22,7 @@ static int adopt_common(struct units *units, struct image *image)
 	int error = dwarf_file_init(&units->common, image, false, &units->failure);
 	if (error == 0) {
 		units->main.common = &units->common;
+		units->common_image = image;
 		units->generation++;
 	}
 	return error;
@@ -71,7 +72,7 @@ static int find_common(struct units *units, const struct dwarf_finder *finder)
 		return 0;
 
 	int result = follow_common_link(units, finder);
-	if (error_is_shortage(result))
+	if (error_ends_search(result))
 		return result;
 	if (result == 1)
 		*missed_by = finder->serial;
@@ -115,14 +116,12 @@ static int use_dwarf(struct units *units, struct image *image)
 	if (image->header.e_type == ET_REL)
 		return 0;
 
-	/* Large sections are not read yet, and a changed file is to be skipped whatever its size.
-	 */
-	int error = pinned_file_changed(&image->pinned)
-			    ? -ESTALE
-			    : dwarf_file_init(&units->main, image, false, &units->failure);
+	int error = dwarf_file_init(&units->main, image, false, &units->failure);
+	if (error_ends_search(error))
+		return error;
 	if (error < 0 && error != -ENOENT)
 		log_line("%s: its DWARF is skipped: %s", image_label(image), error_message());
-	return error_is_shortage(error) ? error : 0;
+	return 0;
 }
 
 int units_create(struct image *image, struct image *debug, struct units **result)

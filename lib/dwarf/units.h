@@ -36,10 +36,13 @@ struct units {
 	struct lock lock;
 	int failure; /* of the current question; see debug_data.h */
 	struct dwarf_file main;
-	struct dwarf_file common;	       /* what dwz has moved to a file of its own */
-	struct unit_map map;		       /* of `main` */
-	_Atomic uint64_t common_missed_by[16]; /* each a dwarf_finder.serial that missed it */
-	atomic_bool common_search_done;	       /* it was found, or there is none to find */
+	struct dwarf_file common; /* what dwz has moved to a file of its own */
+	struct unit_map map;	  /* of `main` */
+
+	/* These may be read without the lock */
+	_Atomic(const struct image *) common_image; /* NULL until it is found */
+	_Atomic uint64_t common_missed_by[16];	    /* each a dwarf_finder.serial that missed it */
+	atomic_bool common_search_done;		    /* it was found, or there is none to find */
 
 	/* It is not 0, and changes when the common file is found. What was derived before is stale.
 	 */

@@ -6,6 +6,7 @@
  */
 #include "base/error.h"
 #include "base/fork.h"
+#include "object/debug_info.h"
 #include "object/internal.h"
 
 #define DEFAULT_LIMIT (256 * MIB)
@@ -76,6 +77,15 @@ static struct object_file *insert(struct object_file *object)
 	return object;
 }
 
+/* The caller holds a reference, so the object is not idle. */
+static void uncache(struct object_file *object)
+{
+	SCOPED_GLOBAL_LOCK();
+	if (object->is_cached)
+		registry_remove(&cache.objects, &object->link);
+	object->is_cached = false;
+}
+
 static struct object_file *take_surplus(void)
 {
 	SCOPED_GLOBAL_LOCK();
@@ -104,6 +114,12 @@ int object_get(struct image *image, struct image *debug, struct object_file **re
 	 */
 	struct registry_key key = { { (uintptr_t)image, (uintptr_t)debug, lock_epoch() } };
 	*result = find(&key);
+
+	/* The key does not tell of a change to dwz's common file, which is found later. */
+	if (*result != NULL && object_common_file_has_changed(*result)) {
+		uncache(*result);
+		object_release(TAKE(*result));
+	}
 	if (*result != NULL)
 		return 0;
 

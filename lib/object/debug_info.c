@@ -34,6 +34,23 @@ int object_units(struct object_file *object, const struct dwarf_finder *finder,
 	return units_find_common(*units, finder);
 }
 
+bool object_common_file_has_changed(const struct object_file *object)
+{
+	void *data;
+	if (!object_has_lazy_part(object, &units_part, &data))
+		return false;
+	const struct image *common = ((const struct units *)data)->common_image;
+	return common != NULL && pinned_file_changed(&common->pinned);
+}
+
+bool object_has_changed(const struct object_file *object)
+{
+	const struct image *debug = object_debug_image(object);
+	return pinned_file_changed(&object_image(object)->pinned) ||
+	       (debug != NULL && pinned_file_changed(&debug->pinned)) ||
+	       object_common_file_has_changed(object);
+}
+
 int object_statements(struct object_file *object, const struct dwarf_finder *finder,
 		      struct statement_search *search)
 {

@@ -42,7 +42,7 @@ int frames_function_at(struct object_file *object, uint64_t vaddr, uint64_t *sta
 	struct cfi_match match;
 	int error = frames_match_at(object, vaddr, &match);
 	if (error != 0)
-		return error == -ESTALE ? -ENOENT : error;
+		return error;
 	*start_vaddr = match.function.start_vaddr;
 	*size = match.function.size;
 	return 0;

@@ -177,7 +177,8 @@ bool object_has_table(const struct object_file *object, enum table_kind kind)
 	return false;
 }
 
-static bool find_part(const struct object_file *object, const struct lazy_part *part, void **data)
+bool object_has_lazy_part(const struct object_file *object, const struct lazy_part *part,
+			  void **data)
 {
 	for (const struct built_part *built = object->lazy_parts; built != NULL;
 	     built = built->next) {
@@ -209,7 +210,7 @@ int object_lazy_part(struct object_file *object, const struct lazy_part *part, v
 	 */
 	static _Thread_local const struct object_file *building;
 
-	if (find_part(object, part, data))
+	if (object_has_lazy_part(object, part, data))
 		return 0;
 	if (building != NULL && building == object)
 		return build_part(object, part, data);
@@ -217,7 +218,7 @@ int object_lazy_part(struct object_file *object, const struct lazy_part *part, v
 	LOCK_OR_FAIL(&object->lazy_parts_lock);
 	const struct object_file *outer = building;
 	building = object;
-	int error = find_part(object, part, data) ? 0 : build_part(object, part, data);
+	int error = object_has_lazy_part(object, part, data) ? 0 : build_part(object, part, data);
 	building = outer;
 	return error;
 }

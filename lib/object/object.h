@@ -135,4 +135,8 @@ struct lazy_part {
 
 int object_lazy_part(struct object_file *object, const struct lazy_part *part, void **data);
 
+/* Gives the data only if it has been built. */
+bool object_has_lazy_part(const struct object_file *object, const struct lazy_part *part,
+			  void **data);
+
 #endif

@@ -304,10 +304,10 @@ ssize_t source_chain_at(struct object_file *object, const struct dwarf_finder *f
 	int error = object_units(object, finder, &units);
 	if (error == 0)
 		error = object_lazy_part(object, &chains_part, &data);
-	if (error != 0)
-		return error == -ENOENT ? 0 : error;
+	if (error == -ENOENT)
+		return 0;
 
-	ssize_t count = find_chain(data, units, finder, vaddr, chain, max);
+	ssize_t count = error == 0 ? find_chain(data, units, finder, vaddr, chain, max) : error;
 	if (count >= 0 || error_is_shortage((int)count))
 		return count;
 	log_line("no source line is given: %s", error_message());

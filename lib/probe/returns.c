@@ -94,7 +94,7 @@ static int reason_by_frame(const struct candidate *candidate, const char **why)
 	int error = frames_function_at(candidate->module->object, vaddr, &start_vaddr, &size);
 	if (error == 0 && start_vaddr != vaddr)
 		*why = "it lies inside another function, so its return address is not known";
-	return error_is_shortage(error) ? error : 0;
+	return error_ends_search(error) ? error : 0;
 }
 
 int why_no_return(const struct candidate *candidate, bool is_go, const char **why)

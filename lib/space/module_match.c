@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "object/debug_info.h"
 #include "space/load_bias.h"
 #include "target/memory_image.h"
 
@@ -75,13 +76,10 @@ static bool is_still_valid(const struct module_matcher *matcher, const struct ma
 			   const struct object_file *object)
 {
 	const struct image *image = object_image(object);
-	const struct image *debug = object_debug_image(object);
 	bool is_vdso = file->mapping->inode == 0;
-	if (image->from_memory ? image->build_id[0] == '\0' && !is_vdso
-			       : pinned_file_changed(&image->pinned))
+	if (image->from_memory && image->build_id[0] == '\0' && !is_vdso)
 		return false;
-	return (debug == NULL || !pinned_file_changed(&debug->pinned)) &&
-	       snapshot_agrees_with(matcher->snapshot, file, image);
+	return !object_has_changed(object) && snapshot_agrees_with(matcher->snapshot, file, image);
 }
 
 static struct object_file *known_object(const struct module_matcher *matcher,

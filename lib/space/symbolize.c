@@ -162,7 +162,7 @@ static int locate_in_module(struct group *group, size_t first)
 		int error = locate(module, group->addrs[members[i]], &symbols[i], location);
 		if (UNLIKELY(error_is_shortage(error)))
 			return error;
-		if (UNLIKELY(status < 0) && location->name == NULL)
+		if (UNLIKELY(status < 0 || error == -ESTALE) && location->name == NULL)
 			location->reason = PROC_UNREADABLE;
 	}
 	return error_is_shortage(status) ? status : 0;

@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 
 #include "base/clock.h"
+#include "object/debug_info.h"
 
 /* A running target may keep causing more. */
 #define MAX_MISHAPS 32
@@ -135,10 +136,17 @@ void process_look_for_objects(struct trace_process *process)
 	view_refresh_for_objects(&view);
 }
 
+/* -ESTALE also means that the process has run a new program, which loses no event. */
+static bool has_lost_its_file(const struct probed_module *probed)
+{
+	return probed != NULL && probed->module->object != NULL &&
+	       object_has_changed(probed->module->object);
+}
+
 void process_note_failure(struct trace_process *process, struct probed_module *probed, int error)
 {
 	struct warnings *warnings = &process->trace->warnings;
-	if (error == 0 || error == -ESRCH || error == -ESTALE)
+	if (error == 0 || error == -ESRCH || (error == -ESTALE && !has_lost_its_file(probed)))
 		return;
 	if (probed == NULL)
 		warn_of(warnings, PROC_WARNING_LOSS, "events will be missing: %s", error_message());

@@ -160,7 +160,11 @@ static int prepare(struct trace_process *process)
 	process->is_starting = has_sites && !process->is_attaching;
 	if (!process->is_attaching)
 		process_check_privileges(process);
-	int error = process_begin_program(process);
+
+	/* A file that has been touched since the handle was made would give no sites. */
+	int error = has_sites ? space_refresh(process->space) : 0;
+	if (!error_is_shortage(error))
+		error = process_begin_program(process);
 	if (error == 0)
 		error = control_set_stops(process->control, stops);
 	if (error == 0 && has_sites)

@@ -183,6 +183,45 @@ TEST(a_touched_file_gives_lines_again_after_an_update)
 	target_stop(&puppet);
 }
 
+static int ignore_symbol(void *arg, const GElf_Sym *sym, const char *name)
+{
+	(void)arg, (void)sym, (void)name;
+	return 0;
+}
+
+TEST(a_file_that_changes_before_its_first_line_loses_no_site_silently)
+{
+	for (int padding = 0; padding <= 2; padding += 2) {
+		build_amid("gcc", padding);
+		struct proc_handle *handle = open_file("program", NULL);
+		REQUIRE_OK(proc_iter_symbyaddr(handle, "program", PR_SYMTAB, BIND_ANY | TYPE_ANY,
+					       ignore_symbol, NULL));
+		sh("touch -d @1 program");
+		int inlined = 0;
+		ATF_REQUIRE_ERRNO(
+			ESTALE, proc_resolve(handle, "middl?", NULL, count_inlined, &inlined) < 0);
+		ATF_REQUIRE_STREQ("", chain_at(handle, nm_value("program", "main")));
+		proc_free(handle);
+	}
+}
+
+TEST(a_touched_common_file_is_opened_again_by_the_next_handle)
+{
+	build_amid("gcc", 2);
+	sh("cp program whole && cp program twin && dwz -m \"$PWD/common\" program twin");
+	struct proc_handle *first = open_file("program", NULL);
+	REQUIRE_CONTAINS(chain_at(first, nm_value("program", "main")), "main ");
+	sh("touch -d @1 common");
+
+	struct proc_handle *second = open_file("program", NULL);
+	int inlined = 0;
+	REQUIRE_OK(proc_resolve(second, "middle", NULL, count_inlined, &inlined));
+	ATF_REQUIRE(inlined > 0);
+	require_chains_of(second, "whole");
+	proc_free(second);
+	proc_free(first);
+}
+
 static void keep_refusal(void *seen, const char *line)
 {
 	*(bool *)seen |= strstr(line, "too many address ranges") != NULL;

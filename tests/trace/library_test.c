@@ -382,6 +382,21 @@ TEST(optional_probe_may_match_nothing)
 	require_run("exit:0", probing(0, "libc:opendri", PROC_PROBE_OPTIONAL), ARGV("true"));
 }
 
+/* The padding makes the program too large to keep its names from the attach on. */
+TEST(file_that_is_touched_before_the_start_keeps_its_probes)
+{
+	sh("{ seq 3000 | sed 's/.*/char pad& = 1;/'; "
+	   "echo 'void mark(void) {} int main(void) { mark(); }'; } | gcc -o padded -x c -");
+	struct proc_trace *trace = probing(PROC_TRACE_PTRACE, "a.out:mark", 0);
+	struct proc_handle *handle =
+		proc_open_command("./padded", ARGV("./padded"), NULL, NULL, NULL, NULL);
+	sh("touch -d @1 padded");
+	REQUIRE_OK(proc_trace_add_process(trace, handle));
+	REQUIRE_OK(proc_trace_start(trace));
+	const char *said = read_all(trace);
+	ATF_REQUIRE_STREQ("mark exit:0", said);
+}
+
 static int read_again(void *trace, const struct proc_record *record)
 {
 	(void)record;
