@@ -51,10 +51,12 @@ static void link_entries(const struct chains chains, uint32_t count)
 	}
 }
 
+/* One entry in four lies in two cache lines. */
 static inline void follow(const struct chains *chains, struct search *search, uint32_t link)
 {
 	uintptr_t end = (uintptr_t)(chains->entries + link);
 	__builtin_prefetch((const void *)(end - sizeof(struct sym_entry)));
+	__builtin_prefetch((const void *)(end - 1));
 	search->link = link;
 }
 
