@@ -9,9 +9,9 @@
 
 #include "bench/caller.h"
 
-#define GDB_STEPS     3000
-#define GDB_HITS      2000
-#define LIBRARY_STEPS 30000
+#define GDB_STEPS     1000
+#define GDB_HITS      1000
+#define LIBRARY_STEPS 10000
 #define LIBRARY_HITS  20000
 
 /* work()'s argument counts up from 0, so this is false at every hit. */

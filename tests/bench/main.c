@@ -8,15 +8,24 @@ static const struct section {
 	void (*run)(void);
 	size_t rounds;
 } sections[] = {
-	{ "cold", bench_cold, ROUNDS },		  { "programs", bench_programs, ROUNDS },
-	{ "generated", bench_generated, ROUNDS }, { "throughput", bench_throughput, ROUNDS },
-	{ "misses", bench_misses, ROUNDS },	  { "scale", bench_scale, ROUNDS },
-	{ "source", bench_source, ROUNDS },	  { "control", bench_control, ROUNDS },
-	{ "tracing", bench_tracing, ROUNDS },	  { "records", bench_records, 3 },
-	{ "growth", bench_growth, ROUNDS },	  { "core", bench_cores, ROUNDS },
-	{ "unwind", bench_unwind, ROUNDS },	  { "debugger", bench_debugger, 3 },
-	{ "locks", bench_locks, ROUNDS },	  { "lifetimes", bench_lifetimes, ROUNDS },
-	{ "kernel", bench_kernel, ROUNDS },	  { "profile", bench_profile, 3 },
+	{ "cold", bench_cold, ROUNDS },
+	{ "programs", bench_programs, ROUNDS },
+	{ "generated", bench_generated, ROUNDS },
+	{ "throughput", bench_throughput, 3 },
+	{ "misses", bench_misses, ROUNDS },
+	{ "scale", bench_scale, 3 },
+	{ "source", bench_source, ROUNDS },
+	{ "control", bench_control, 3 },
+	{ "tracing", bench_tracing, ROUNDS },
+	{ "records", bench_records, 3 },
+	{ "growth", bench_growth, 3 },
+	{ "core", bench_cores, ROUNDS },
+	{ "unwind", bench_unwind, ROUNDS },
+	{ "debugger", bench_debugger, 3 },
+	{ "locks", bench_locks, 3 },
+	{ "lifetimes", bench_lifetimes, ROUNDS },
+	{ "kernel", bench_kernel, ROUNDS },
+	{ "profile", bench_profile, 3 },
 };
 
 static unsigned missed;

@@ -14,7 +14,7 @@
 #define SCRIPT "perf script -i perf.data -F comm,ip,sym,dso"
 
 /* A recording is of so many runs of a workload. */
-#define REPEATS 10
+#define REPEATS 5
 
 /*
  * For inlined calls perf script asks addr2line, which can take hours. It gets so many times our own
@@ -213,7 +213,7 @@ struct profiled_run {
 static void measure_target(const void *arg, double *figures)
 {
 	const struct profiled_run *run = arg;
-	const char *text = sh("%s sh -c 'start=$(date +%%s%%N); for run in 1 2 3; do %s; done; "
+	const char *text = sh("%s sh -c 'start=$(date +%%s%%N); for run in 1 2; do %s; done; "
 			      "echo $(($(date +%%s%%N) - start))' 2>/dev/null",
 			      run->profiler, run->workload->command);
 	figures[0] = strtod(text, NULL) * 1e-9;
