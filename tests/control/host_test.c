@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "control/subjects.h"
+#include "support/forks.h"
 #include "support/host.h"
 
 static void count_a_run(void)
@@ -188,12 +189,10 @@ TEST(forked_child_of_the_host_may_free_its_copy_of_a_handle)
 	build(CC_64, "execs");
 	struct proc_handle *handle = create("./execs 0 main");
 	break_on_calls(handle);
-	pid_t child = fork();
+	pid_t child = child_start();
 	if (child == 0)
 		_exit(proc_detach(handle, PRELEASE_KILL));
-	int status;
-	REQUIRE_HEX(child, waitpid(child, &status, 0));
-	REQUIRE_HEX(0, status);
+	child_require_success(child);
 	REQUIRE_COUNT(1, run_to_end(handle).hits);
 	proc_free(handle);
 }

@@ -344,20 +344,17 @@ static void *keep_busy(void *arg)
 
 TEST(fork_at_any_moment_of_other_threads)
 {
-	if (host_is_sanitized())
-		puts("a sanitizer's allocator may be locked in the child, so the threads stay "
-		     "idle");
-	finished = host_is_sanitized();
-
 	struct scene scene = scene_start(PATTACH_NOSTOP);
 	pthread_t threads[3];
-	for (size_t i = 0; i < COUNT(threads); i++)
+	/* A sanitizer's allocator does not survive a fork beside busy threads. */
+	size_t busy = host_is_sanitized() ? 0 : COUNT(threads);
+	for (size_t i = 0; i < busy; i++)
 		REQUIRE_OK(pthread_create(&threads[i], NULL, keep_busy, &scene));
 	for (unsigned round = 0; round < 40; round++)
 		require_fresh_start(&scene);
 
 	finished = true;
-	for (size_t i = 0; i < COUNT(threads); i++)
+	for (size_t i = 0; i < busy; i++)
 		REQUIRE_OK(pthread_join(threads[i], NULL));
 	sample_require_all(scene.handle, scene.alpha);
 	scene_end(&scene);

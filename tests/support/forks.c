@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "support/forks.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include "support/host.h"
 
 #define HANG_SECONDS 30
 
@@ -15,8 +18,44 @@ void child_fail(const char *what, const char *file, int line)
 	_exit(1);
 }
 
+static bool is_running(const char *stat_path)
+{
+	char state = '\0';
+	FILE *file = fopen(stat_path, "re");
+	if (file == NULL) /* it has exited */
+		return false;
+	bool is_read = fscanf(file, "%*s (%*[^)]) %c", &state) == 1;
+	fclose(file);
+	return is_read && (state == 'R' || state == 'D');
+}
+
+static size_t count_running_threads(void)
+{
+	glob_t threads;
+	ATF_REQUIRE(glob("/proc/self/task/*/stat", 0, NULL, &threads) == 0);
+	size_t count = 0;
+	for (size_t i = 0; i < threads.gl_pathc; i++)
+		count += is_running(threads.gl_pathv[i]);
+	globfree(&threads);
+	return count;
+}
+
+/*
+ * Unlike glibc's, a sanitizer's allocator is not locked around a fork, so the child may inherit a
+ * lock from any thread that was running. A thread that has only just started uses it too.
+ */
+static void await_other_threads(void)
+{
+	for (unsigned waited_ms = 0; count_running_threads() > 1; waited_ms++) {
+		ATF_REQUIRE_MSG(waited_ms < HANG_SECONDS * 1000, "another thread never sleeps");
+		usleep(1000);
+	}
+}
+
 pid_t child_start(void)
 {
+	if (host_is_sanitized())
+		await_other_threads();
 	pid_t child = fork();
 	if (child == 0) {
 		signal(SIGALRM, SIG_DFL);

@@ -13,7 +13,10 @@
 
 _Noreturn void child_fail(const char *what, const char *file, int line);
 
-/* fork(), with an alarm in the child that ends it if it hangs. */
+/*
+ * fork(), with an alarm in the child that ends it if it hangs. Under a sanitizer, it first waits
+ * until the other threads sleep, which include the library's.
+ */
 pid_t child_start(void);
 
 /* Reaps a child, which must have exited with 0. */

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "support/forks.h"
 #include "trace/tracing.h"
 
 struct reader {
@@ -347,16 +348,14 @@ TEST(forked_host_leaves_the_trace_to_its_parent)
 		struct proc_trace *trace = launch_on_demand(*flags, &demander);
 		ATF_REQUIRE(proc_trace_read(trace, -1, take_record, &demander.reader) == 1);
 		demand_call(&demander);
-		pid_t child = fork();
+		pid_t child = child_start();
 		if (child == 0) {
 			bool is_refused = proc_trace_read(trace, 0, take_record, &demander) < 0 &&
 					  errno == EPERM;
 			proc_trace_destroy(trace);
 			_exit(!is_refused);
 		}
-		int status;
-		ATF_REQUIRE(waitpid(child, &status, 0) == child);
-		REQUIRE_HEX(0, status);
+		child_require_success(child);
 
 		demand_call(&demander);
 		const char *rest = read_all(trace);
