@@ -210,6 +210,21 @@ TEST(second_mapping_is_hit_musl)
 	require_second_mappings_are_hit("musl-gcc");
 }
 
+/* The library makes the same check by itself, twice a second. */
+TEST(check_during_a_mapping_over_a_breakpoint_finds_no_loss)
+{
+	build(CC_64, "copier");
+	struct run run = begin("wait churn pause call");
+	struct proc_event event = { .size = sizeof(event) };
+	REQUIRE_OK(proc_continue(run.handle));
+	while (proc_wait_event(run.handle, 0, &event) == 0)
+		REQUIRE_OK(proc_check_breakpoints(run.handle));
+	REQUIRE_HEX(SIGURG, event.signal);
+	REQUIRE_COUNT(10, count_hits(&run));
+	REQUIRE_OK(proc_check_breakpoints(run.handle));
+	finish(&run, "churn");
+}
+
 TEST(deleted_breakpoint_leaves_a_second_mapping_too)
 {
 	build(CC_64, "copier");

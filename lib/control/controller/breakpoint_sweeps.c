@@ -50,6 +50,10 @@ void breakpoints_put_back(struct traced_process *p)
  */
 static void repair(struct traced_process *p, struct breakpoint *breakpoint, bool in_time)
 {
+	/* It is left to the reply to that call's notice, or else to the next sweep. */
+	if (!in_time && loader_is_mapping_over(p, breakpoint->addr))
+		return;
+
 	int error = !in_time && breakpoint_take_register(p, breakpoint)
 			    ? 0
 			    : breakpoint_insert_trap(p, breakpoint);

@@ -117,6 +117,7 @@ void loader_on_reply(struct traced_process *p, unsigned reasons, const struct no
 void loader_on_hit(struct traced_process *p, struct task *task)
 {
 	unsigned owners = breakpoint_owners(p, task_place(task).pc);
+	task->call.mapping = CALL_OTHER;
 	task->at_loader_hook = (owners & OWNER_LOADER) != 0;
 	if (task->at_loader_hook)
 		notices_raise(p, task, (struct notice){ .reasons = NOTICE_HOOK });
@@ -165,6 +166,19 @@ void loader_on_exit(struct traced_process *p, struct task *task, int64_t result)
 	if (notice.reasons != 0)
 		notices_raise(p, task, notice);
 	task->call.loading |= call == CALL_MAPS_CODE && loader_needs_calls(p);
+}
+
+bool loader_is_mapping_over(const struct traced_process *p, uint64_t addr)
+{
+	const struct task *task = TAILQ_FIRST(&p->tasks.all);
+	if (task == NULL || TAILQ_NEXT(task, in_process) != NULL || vm_is_shared(p))
+		return false;
+
+	const uint64_t *args = task->call.syscall.args;
+	bool under_way =
+		task_is_held(task) ? task->state == TASK_AWAITING_HOST : task_is_in_call(task);
+	return under_way && loader_wants_remaps(p) && task->call.mapping == CALL_MAPS_CODE &&
+	       (args[3] & MAP_FIXED) != 0 && addr - args[0] < args[1];
 }
 
 void loader_check(struct traced_process *p)

@@ -60,6 +60,12 @@ void loader_on_hit(struct traced_process *p, struct task *task);
 void loader_on_entry(struct traced_process *p, struct task *task);
 void loader_on_exit(struct traced_process *p, struct task *task, int64_t result);
 
+/*
+ * Whether the only task in this memory is in a watched mmap() of code over `addr`, or awaits the
+ * host's reply to one. No hit there can be missed meanwhile.
+ */
+bool loader_is_mapping_over(const struct traced_process *p, uint64_t addr);
+
 /* Forgets the breakpoints and semaphores whose memory is gone. */
 void loader_drop_unmapped(struct traced_process *p);
 
