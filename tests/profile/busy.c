@@ -23,3 +23,10 @@ void require_share(const char *file, const char *pattern, long least, long most)
 	ATF_REQUIRE_MSG(share >= least && share <= most, "%ld%% match %s in:\n%s", share, pattern,
 			sh("cat %s", file));
 }
+
+void require_time(const char *file, const char *pattern, long milliseconds)
+{
+	long count = samples_matching(file, pattern);
+	ATF_REQUIRE_MSG(count >= milliseconds / 2, "%ld samples match %s in:\n%s", count, pattern,
+			sh("cat %s", file));
+}

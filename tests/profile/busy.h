@@ -14,4 +14,10 @@ long samples_matching(const char *file, const char *pattern);
 /* Requires that between `least` and `most` percent of the samples match. */
 void require_share(const char *file, const char *pattern, long least, long most);
 
+/*
+ * Requires at least half of the samples that this much time in such stacks should give at 1 kHz.
+ * Unlike a share, this holds under emulation, where a program's start may outweigh its work.
+ */
+void require_time(const char *file, const char *pattern, long milliseconds);
+
 #endif

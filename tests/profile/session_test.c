@@ -19,7 +19,7 @@ ROOT_TEST(shifted_clock_is_refused_and_a_command_may_have_one)
 	busy_build("");
 	require_failure(1, "time namespace", "unshare -T --monotonic 9 proctool profile -- true");
 	sh("unshare -T --boottime 9 proctool profile -o folded -- unshare -T --monotonic 9 ./busy");
-	require_share("folded", ";main;outer;heavy[; ]", 50, 100);
+	require_time("folded", ";main;outer;heavy[; ]", 150);
 }
 
 TEST(status_is_the_command_s)

@@ -35,8 +35,8 @@ TEST(threads_and_children_are_followed)
 {
 	busy_build("");
 	sh("proctool profile -o folded -- sh -c './busy family; :'");
-	require_share("folded", "^thread;.*;worker;light[; ]", 15, 70);
-	require_share("folded", "^child;_start;.*;main;.*light[; ]", 15, 70);
+	require_time("folded", "^thread;.*;worker;light[; ]", 50);
+	require_time("folded", "^child;_start;.*;main;.*light[; ]", 50);
 }
 
 TEST(source_adds_inlined_frames_from_a_debug_folder)
@@ -120,7 +120,7 @@ TEST(stack_with_a_hole_is_not_blamed_on_the_size_of_its_copy)
 	busy_build("-fomit-frame-pointer -fno-stack-clash-protection");
 	const char *messages =
 		sh("proctool profile --stack-size 32 -o folded -- ./busy sparse 2>&1");
-	require_share("folded", "^busy;\\[unreadable\\];sparse[; ]", 50, 100);
+	require_time("folded", "^busy;\\[unreadable\\];sparse[; ]", 50);
 	REQUIRE_CONTAINS(messages, "marked [unreadable]: a page of the stack was not in memory");
 }
 
