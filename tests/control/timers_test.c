@@ -23,7 +23,8 @@ TEST_BOTH(timer_expires_under_repeated_attaches)
 {
 	build(cc, "timers");
 	for (size_t i = 0; i < COUNT(calls); i++) {
-		struct target target = start(format("./timers %s 600 rest", calls[i]));
+		struct target target = start(format("./timers %s 600 rest later", calls[i]));
+		nudge(&target);
 		while (!has_answered(&target))
 			proc_free(attach(target.pid, 0));
 		finish(&target);
@@ -52,7 +53,8 @@ TEST(program_that_retries_with_its_whole_limit_is_left_asleep)
 {
 	build(CC_64, "timers");
 	for (size_t i = 0; i < COUNT(calls); i++) {
-		struct target target = start(format("./timers %s 600 whole", calls[i]));
+		struct target target = start(format("./timers %s 600 whole later", calls[i]));
+		nudge(&target);
 		sample_until_answered(attach(target.pid, 0), &target);
 		ATF_REQUIRE(finish(&target) <= 2);
 	}

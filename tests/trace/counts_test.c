@@ -14,6 +14,13 @@ static void require_counts(const char *expected, int status, const char *argumen
 	}
 }
 
+/* Other tests have uprobes on the system's copy. */
+static void use_own_libc(void)
+{
+	sh("cp \"$(gcc -print-file-name=libc.so.6)\" .");
+	REQUIRE_OK(setenv("LD_LIBRARY_PATH", sh("pwd"), 1));
+}
+
 TEST(largest_count_comes_first)
 {
 	build_calls("");
@@ -32,6 +39,7 @@ TEST(threads_are_counted_and_children_are_not)
 TEST(count_stays_exact_when_busy_breakpoints_become_uprobes)
 {
 	build_calls("-DROUNDS=2000");
+	use_own_libc();
 	trace(0, "-c 'libc:*' -- ./calls threads");
 	REQUIRE_CONTAINS(records(), "gettid*8000 ");
 }
@@ -90,9 +98,7 @@ TEST(all_of_libc_counts_alike_and_leaves_ls_unchanged)
 	const char *expected = sh("ls -l \"$FIXTURES/trace\" nothing 2>/dev/null; [ $? = 2 ]");
 	const char *counts[COUNT(ways)];
 
-	/* Other tests have uprobes on the system's copy. */
-	sh("cp \"$(gcc -print-file-name=libc.so.6)\" .");
-	REQUIRE_OK(setenv("LD_LIBRARY_PATH", sh("pwd"), 1));
+	use_own_libc();
 	for (size_t i = 0; i < COUNT(ways); i++) {
 		const char *output = trace(
 			2, format("%s 'libc:*' -- ls -l \"$FIXTURES/trace\" nothing", ways[i]));

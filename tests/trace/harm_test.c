@@ -69,7 +69,8 @@ TEST(trace_of_system_calls_may_be_killed_with_its_controller)
 	struct target puppet = puppet_start("./puppet");
 	struct target tracer =
 		target_start("proctool trace -o records syscall:write -p %d", puppet.pid);
-	sh("until grep -q '^TracerPid:.[1-9]' /proc/%d/status; do sleep 0.01; done", puppet.pid);
+	while (*sh("cat records 2>/dev/null; :") == '\0')
+		target_ask_addr(&puppet, "heap");
 	for (int calls = 0; calls < 1100; calls += 2)
 		target_ask_addr(&puppet, "heap");
 	REQUIRE_CONTAINS(sh("head -1 records"), "syscall:write");

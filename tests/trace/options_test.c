@@ -126,8 +126,9 @@ TEST(times_lie_between_those_that_the_target_took)
 TEST(latency_puts_the_slowest_function_first)
 {
 	build_typed("");
-	require_json("[[\"typed`nap\",2,2],[\"typed`quick\",5,5]]",
-		     "map([.probe, .count, ([.histogram[].count] | add)])",
+	require_json("[true,[\"typed`nap\",2,2],[\"typed`quick\",5,5]]",
+		     "[.[0].elapsed >= .[1].elapsed] + "
+		     "(map([.probe, .count, ([.histogram[].count] | add)]) | sort)",
 		     "--latency a.out:quick:entry a.out:nap -- ./typed time");
 	require_json(
 		"[\"syscall:clock_nanosleep\",true,true,true]",
