@@ -30,10 +30,11 @@ TEST(calls_that_escape_make_the_trace_fail)
 	trace(1, "-c --ptrace polynomial -- ./copier call busy raw call");
 	REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
 	for (size_t i = 0; i < COUNT(engines); i++) {
-		trace(1,
-		      format("-c %s polynomial -- ./copier shared shared shared shared shared call",
-			     engines[i]));
-		REQUIRE_PRINTS("1", "grep -c 'hits in the copy are missing' stderr");
+		/* The third gets no debug register. The next scan must not say so again. */
+		trace(1, format("-c %s polynomial -- ./copier shared shared shared call map",
+				engines[i]));
+		ATF_REQUIRE_MATCH("^[^\n]*hits in the copy are missing \\(at 0x[0-9a-f]+\\)$",
+				  sh("grep 'in the copy' stderr"));
 		trace(1, format("-c %s polynomial -- ./copier call discard call", engines[i]));
 		REQUIRE_CONTAINS(sh("cat stderr"), "hits may be missing");
 		trace(1, format("-c %s polynomial -- ./copier call discard call exec", engines[i]));
