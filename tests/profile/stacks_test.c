@@ -35,8 +35,12 @@ TEST(threads_and_children_are_followed)
 {
 	busy_build("");
 	sh("proctool profile -o folded -- sh -c './busy family; :'");
-	require_time("folded", "^thread;.*;worker;light[; ]", 50);
-	require_time("folded", "^child;_start;.*;main;.*light[; ]", 50);
+	static const char *const workers[] = { "^thread;.*;worker;light[; ]",
+					       "^child;_start;.*;main;.*light[; ]" };
+	for (size_t i = 0; i < COUNT(workers); i++) {
+		require_time("folded", workers[i], 50);
+		require_share("folded", workers[i], 0, 70);
+	}
 }
 
 TEST(source_adds_inlined_frames_from_a_debug_folder)
